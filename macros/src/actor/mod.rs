@@ -1,0 +1,24 @@
+//! `#[derive(Actor)]`.
+
+mod generate;
+mod parse;
+mod validate;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::DeriveInput;
+
+use crate::mistakes::Mistakes;
+
+pub fn expand(input: &DeriveInput) -> TokenStream {
+    let mut mistakes = Mistakes::default();
+    let mut actor = parse::actor(input, &mut mistakes);
+    validate::actor(&actor, &mut mistakes);
+    if !mistakes.is_empty() {
+        // An empty impl beside the errors keeps every use of the type from adding one more.
+        actor.options = parse::ActorOptions::default();
+        actor.fields.clear();
+    }
+    let generated = input.generics.params.is_empty().then(|| generate::actor(&actor));
+    quote!(#mistakes #generated)
+}

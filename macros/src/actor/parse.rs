@@ -1,0 +1,109 @@
+//! Reads a struct and its attributes into a model.
+
+use darling::FromMeta;
+use darling::util::{Flag, PathList, SpannedValue};
+use syn::{Data, DeriveInput, Expr, ExprLit, Ident, Lit, Member, Type};
+
+use crate::encoding::{Encoding, EncodingOptions, QuantizeOptions};
+use crate::mistakes::Mistakes;
+
+#[derive(Default, FromMeta)]
+pub struct ActorOptions {
+    pub priority: Option<Expr>,
+    pub update_rate: Option<Expr>,
+    pub cull_distance: Option<Expr>,
+    pub audible_radius: Option<Expr>,
+    pub lifespan: Option<Expr>,
+    pub always_relevant: Flag,
+    pub owner_only: Flag,
+    pub temporary: Flag,
+    pub optional: Flag,
+    pub dormant: Flag,
+    pub hidden: Flag,
+    pub blocks_players: Flag,
+    pub remote_role: Option<Ident>,
+    #[darling(default)]
+    pub implements: PathList,
+}
+
+/// The expression of an `if`, quoted or bare.
+pub struct Condition(pub Expr);
+
+impl FromMeta for Condition {
+    fn from_expr(expr: &Expr) -> darling::Result<Self> {
+        match expr {
+            Expr::Group(group) => Self::from_expr(&group.expr),
+            Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => {
+                text.parse().map(Self).map_err(|error| {
+                    syn::Error::new(
+                        text.span(),
+                        format!("this condition is not a Rust expression: {error}"),
+                    )
+                    .into()
+                })
+            }
+            bare => Ok(Self(bare.clone())),
+        }
+    }
+}
+
+#[derive(FromMeta)]
+pub struct FieldOptions {
+    #[darling(rename = "if")]
+    pub condition: Option<Condition>,
+    pub reset: Flag,
+    pub notify: Option<Ident>,
+    pub location: Flag,
+    pub velocity: Flag,
+    pub from: Option<Ident>,
+    pub validate: Option<Ident>,
+    pub flatten: Flag,
+    pub state: Flag,
+    quantize: Option<SpannedValue<QuantizeOptions>>,
+    max_len: Option<Expr>,
+    serde: Flag,
+}
+
+pub struct Field<'a> {
+    pub member: Member,
+    pub ty: &'a Type,
+    pub options: FieldOptions,
+    pub encoding: Encoding,
+}
+
+pub struct Actor<'a> {
+    pub input: &'a DeriveInput,
+    pub options: ActorOptions,
+    /// The replicated ones.
+    pub fields: Vec<Field<'a>>,
+}
+
+pub fn actor<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Actor<'a> {
+    let options = mistakes.options(&input.attrs, "actor").unwrap_or_default();
+    mistakes.forbid(
+        &input.attrs,
+        "replicate",
+        "`#[replicate]` goes on a field; the struct takes `#[actor(..)]`",
+    );
+    let mut fields = Vec::new();
+    let Data::Struct(data) = &input.data else {
+        mistakes.add(&input.ident, "an actor is a struct; for a value inside one, derive `Wire`");
+        return Actor { input, options, fields };
+    };
+    for (field, member) in data.fields.iter().zip(data.fields.members()) {
+        mistakes.forbid(
+            &field.attrs,
+            "actor",
+            "`#[actor]` goes on the struct; a field takes `#[replicate(..)]`",
+        );
+        if let Some(mut options) = mistakes.options::<FieldOptions>(&field.attrs, "replicate") {
+            let (quantize, max_len) = (options.quantize.take(), options.max_len.take());
+            let encoding = Encoding::validate(
+                EncodingOptions { quantize, max_len, serde: options.serde },
+                mistakes,
+            );
+            fields.push(Field { member, ty: &field.ty, options, encoding });
+        }
+    }
+    Actor { input, options, fields }
+}

@@ -1,0 +1,98 @@
+//! Finds the options that make no sense, alone or together.
+
+use darling::util::Flag;
+
+use super::parse::{Actor, ActorOptions, Field, FieldOptions};
+use crate::mistakes::Mistakes;
+
+const MAX_FIELDS: usize = 128;
+
+/// Each spelling of `remote_role`, and its `Role`.
+pub const REMOTE_ROLES: [(&str, &str); 4] = [
+    ("autonomous", "AutonomousProxy"),
+    ("simulated", "SimulatedProxy"),
+    ("dumb", "DumbProxy"),
+    ("none", "None"),
+];
+
+pub fn actor(actor: &Actor, mistakes: &mut Mistakes) {
+    if !actor.input.generics.params.is_empty() {
+        mistakes.add(
+            &actor.input.generics,
+            "an actor cannot be generic, because its name identifies it on the wire",
+        );
+    }
+    settings(&actor.options, mistakes);
+    actor.fields.iter().for_each(|one| field(one, mistakes));
+    let mut at_most_one = |name: &str, flag: fn(&FieldOptions) -> Flag| {
+        for extra in
+            actor.fields.iter().map(|field| flag(&field.options)).filter(Flag::is_present).skip(1)
+        {
+            mistakes.add_at(extra.span(), format!("an actor can have only one `{name}`"));
+        }
+    };
+    at_most_one("location", |options| options.location);
+    at_most_one("velocity", |options| options.velocity);
+    at_most_one("state", |options| options.state);
+    if let Some(extra) = actor.fields.get(MAX_FIELDS) {
+        let message = format!(
+            "an actor can have {MAX_FIELDS} replicated fields at most; group some in a `Wire` struct"
+        );
+        mistakes.add(&extra.member, message);
+    }
+}
+
+fn settings(options: &ActorOptions, mistakes: &mut Mistakes) {
+    mistakes.require_positive("priority", options.priority.as_ref());
+    mistakes.require_positive("update_rate", options.update_rate.as_ref());
+    mistakes.require_positive("cull_distance", options.cull_distance.as_ref());
+    mistakes.require_positive("audible_radius", options.audible_radius.as_ref());
+    mistakes.require_positive("lifespan", options.lifespan.as_ref());
+    if let Some(role) = options
+        .remote_role
+        .as_ref()
+        .filter(|role| REMOTE_ROLES.iter().all(|(name, _)| role != name))
+    {
+        mistakes.add(role, "`remote_role` is one of `autonomous`, `simulated`, `dumb` and `none`");
+    }
+}
+
+fn field(field: &Field, mistakes: &mut Mistakes) {
+    let options = &field.options;
+    let flags = [options.reset, options.location, options.velocity, options.state];
+    let has_others = flags.iter().any(Flag::is_present)
+        || [&options.notify, &options.from, &options.validate].iter().any(|name| name.is_some())
+        || options.condition.is_some()
+        || !field.encoding.is_plain();
+    if options.flatten.is_present() && has_others {
+        return mistakes.add_at(
+            options.flatten.span(),
+            "`flatten` stands alone; put options on the embedded struct's fields",
+        );
+    }
+    if options.reset.is_present() && options.condition.is_none() {
+        mistakes.add_at(
+            options.reset.span(),
+            "`reset` says what happens when a condition turns false; add `if = ..`",
+        );
+    }
+    if options.location.is_present() && options.velocity.is_present() {
+        mistakes
+            .add_at(options.velocity.span(), "one field cannot be both `location` and `velocity`");
+    }
+    match (&options.from, &options.validate) {
+        (Some(from), _) if from != "owner" => {
+            mistakes.add(from, "the only source is `from = owner`")
+        }
+        (Some(_), _) if options.reset.is_present() => {
+            mistakes.add_at(
+                options.reset.span(),
+                "`reset` would undo the owner's writes to a `from = owner` field",
+            );
+        }
+        (None, Some(validate)) => {
+            mistakes.add(validate, "`validate` checks what the owner writes; add `from = owner`")
+        }
+        _ => {}
+    }
+}

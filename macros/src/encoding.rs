@@ -1,0 +1,159 @@
+//! `quantize`, `max_len` and `serde`: how a field or an argument is encoded.
+
+use darling::FromMeta;
+use darling::util::{Flag, SpannedValue};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Expr, RangeLimits, Type};
+
+use crate::mistakes::{Mistakes, literal};
+use crate::tokens::{as_float, at, private};
+
+#[derive(FromMeta)]
+pub struct QuantizeOptions {
+    step: Option<Expr>,
+    range: Option<Expr>,
+    bits: Option<Expr>,
+    angle: Flag,
+    unit: Flag,
+    rotation: Flag,
+}
+
+/// The contents of `#[wire(..)]`.
+#[derive(Default, FromMeta)]
+pub struct EncodingOptions {
+    pub quantize: Option<SpannedValue<QuantizeOptions>>,
+    pub max_len: Option<Expr>,
+    pub serde: Flag,
+}
+
+#[derive(Default)]
+enum Quantizer {
+    #[default]
+    Exact,
+    Serde,
+    Step(Expr),
+    Range {
+        ends: Box<[Expr; 2]>,
+        bits: Expr,
+    },
+    Angle(Expr),
+    Unit(Expr),
+    Rotation(Expr),
+}
+
+#[derive(Default)]
+pub struct Encoding {
+    quantizer: Quantizer,
+    max_len: Option<Expr>,
+}
+
+const FORMS: &str = "`quantize` takes `step = ..`, or `bits = ..` with one of `range = a..=b`, `angle`, `unit` and `rotation`";
+
+fn range_ends(range: &Expr, mistakes: &mut Mistakes) -> Option<[Expr; 2]> {
+    let ends = match range {
+        Expr::Group(group) => return range_ends(&group.expr, mistakes),
+        Expr::Range(range) if matches!(range.limits, RangeLimits::Closed(_)) => {
+            range.start.clone().zip(range.end.clone())
+        }
+        _ => None,
+    };
+    match ends {
+        None => mistakes.add(range, "`range` includes both of its ends: write it like `0.0..=1.0`"),
+        Some((min, max))
+            if literal(&min).zip(literal(&max)).is_some_and(|(min, max)| min >= max) =>
+        {
+            mistakes.add(range, "`range` must go from a lower number to a higher one");
+        }
+        Some((min, max)) => return Some([*min, *max]),
+    }
+    None
+}
+
+fn quantizer(
+    options: &SpannedValue<QuantizeOptions>,
+    mistakes: &mut Mistakes,
+) -> Option<Quantizer> {
+    let shapes = [&options.angle, &options.unit, &options.rotation].map(Flag::is_present);
+    let mut bits = |least: f64| {
+        let bits = options.bits.clone()?;
+        mistakes.require_within("bits", &bits, least..=32.0);
+        Some(bits)
+    };
+    match (&options.step, &options.range, options.bits.is_some(), shapes) {
+        (Some(step), None, false, [false, false, false]) => {
+            mistakes.require_positive("step", Some(step));
+            Some(Quantizer::Step(step.clone()))
+        }
+        (None, Some(range), true, [false, false, false]) => Some(Quantizer::Range {
+            bits: bits(1.0)?,
+            ends: Box::new(range_ends(range, mistakes)?),
+        }),
+        (None, None, true, [true, false, false]) => bits(1.0).map(Quantizer::Angle),
+        (None, None, true, [false, true, false]) => bits(3.0).map(Quantizer::Unit),
+        (None, None, true, [false, false, true]) => bits(3.0).map(Quantizer::Rotation),
+        _ => {
+            mistakes.add_at(options.span(), FORMS);
+            None
+        }
+    }
+}
+
+impl Encoding {
+    pub fn validate(options: EncodingOptions, mistakes: &mut Mistakes) -> Self {
+        let quantizer = match (&options.quantize, options.serde.is_present()) {
+            (Some(_), true) => {
+                mistakes.add_at(
+                    options.serde.span(),
+                    "a `serde` value is sent exactly, so it cannot have `quantize`",
+                );
+                None
+            }
+            (Some(quantize), false) => quantizer(quantize, mistakes),
+            (None, is_serde) => is_serde.then_some(Quantizer::Serde),
+        };
+        Self { quantizer: quantizer.unwrap_or_default(), max_len: options.max_len }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        matches!(self.quantizer, Quantizer::Exact) && self.max_len.is_none()
+    }
+
+    /// The quantiser's type.
+    pub fn marker(&self) -> TokenStream {
+        let name = match self.quantizer {
+            Quantizer::Exact => quote!(Exact),
+            Quantizer::Serde => quote!(Serde),
+            Quantizer::Step(_) => quote!(Step),
+            Quantizer::Range { .. } => quote!(Range),
+            Quantizer::Angle(_) => quote!(Angle),
+            Quantizer::Unit(_) => quote!(Unit),
+            Quantizer::Rotation(_) => quote!(Rotation),
+        };
+        let private = private();
+        quote!(#private::#name)
+    }
+
+    /// The constant `Rule` for a value of type `ty`.
+    pub fn rule(&self, ty: &Type) -> TokenStream {
+        let arguments = match &self.quantizer {
+            Quantizer::Exact | Quantizer::Serde => None,
+            Quantizer::Step(step) => Some(as_float(step, quote!(f64))),
+            Quantizer::Range { ends, bits } => {
+                let [min, max] = ends.each_ref().map(|end| as_float(end, quote!(f64)));
+                Some(quote!(#min, #max, #bits))
+            }
+            Quantizer::Angle(bits) | Quantizer::Unit(bits) | Quantizer::Rotation(bits) => {
+                Some(bits.to_token_stream())
+            }
+        };
+        let construction = arguments.map(|arguments| quote!(::new(#arguments)));
+        let bound = self.max_len.as_ref().map(|max_len| quote!(.max_len(#max_len)));
+        // With `serde`, the bound is on the encoded bytes, which any type has.
+        let needs_length = bound.is_some() && !matches!(self.quantizer, Quantizer::Serde);
+        let check = needs_length
+            .then(|| quote_spanned!(at(ty)=> ::netrole::__private::has_length::<#ty>();));
+        let (private, marker) = (private(), self.marker());
+        quote!((const { #check #private::Rule::new(#marker #construction) #bound }))
+    }
+}

@@ -1,0 +1,95 @@
+//! The macros of netrole. Use them through the `netrole` crate.
+//!
+//! Each is three stages: parse into a model, validate it, and generate code without failing.
+
+mod actor;
+mod encoding;
+mod methods;
+mod mistakes;
+mod tokens;
+mod wire;
+
+use proc_macro::TokenStream;
+
+/// Makes a struct a replicated type. It needs `Default + Send + Sync + 'static`.
+///
+/// A field without `#[replicate]` never leaves the machine.
+///
+/// | `#[replicate(..)]` | Meaning |
+/// |---|---|
+/// | `if = "net.owner && self.alive"` | Sent only to viewers for whom this holds; see `Net` |
+/// | `reset` | Goes back to the default for a viewer when `if` turns false |
+/// | `quantize(step = 0.01)` | The nearest multiple of a step |
+/// | `quantize(range = 0.0..=1.0, bits = 8)` | Even levels in a range |
+/// | `quantize(angle, bits = 10)` | Radians that wrap |
+/// | `quantize(unit, bits = 12)` | A direction |
+/// | `quantize(rotation, bits = 10)` | A quaternion, as its smallest three |
+/// | `notify = method` | Calls `method(&mut self, cx, old)` on a client after a change |
+/// | `location`, `velocity` | The actor's place, and its rate of change per second |
+/// | `from = owner` | Written by the owning client |
+/// | `validate = method` | With `from`: the server asks `method(&self, cx, &new) -> bool` |
+/// | `max_len = 64` | Bounds a string or collection |
+/// | `serde` | Sent through serde |
+/// | `flatten` | Embeds the fields of another struct that derives `Actor` |
+/// | `state` | The enum that `#[on(enter(..))]`, `exit(..)` and `tick(..)` match |
+///
+/// `#[actor(..)]` on the struct takes each field of `Settings`, with `lifespan` in seconds and
+/// `remote_role` one of `autonomous`, `simulated`, `dumb` and `none`. `implements(Trait, ..)` lets
+/// the actor be reached as a `dyn Trait`.
+#[proc_macro_derive(Actor, attributes(actor, replicate))]
+pub fn derive_actor(input: TokenStream) -> TokenStream {
+    actor::expand(&syn::parse_macro_input!(input)).into()
+}
+
+/// Makes a struct or enum usable in a replicated field or an RPC argument.
+///
+/// Its fields take `#[wire(..)]` with `quantize`, `max_len` or `serde`, as in `#[replicate(..)]`.
+#[proc_macro_derive(Wire, attributes(wire))]
+pub fn derive_wire(input: TokenStream) -> TokenStream {
+    wire::expand(&syn::parse_macro_input!(input)).into()
+}
+
+/// Makes an actor's methods run where they belong. A type may have one such block.
+///
+/// A method that takes a `Cx` and has no attribute is skipped on simulated and dumb proxies, where
+/// it returns `Default::default()`. See [`macro@rpc`], [`macro@simulated`] and [`macro@on`].
+#[proc_macro_attribute]
+pub fn methods(options: TokenStream, item: TokenStream) -> TokenStream {
+    methods::expand(options.into(), item.into()).into()
+}
+
+/// Inside `#[methods]`: calling the method sends it, or runs it if this is where it belongs.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `server` | Called by the owning client, run on the server |
+/// | `client` | Called on the server, run on the owning client |
+/// | `multicast` | Called on the server, run there and on every client that has the actor |
+/// | `reliable`, `unreliable` | Exactly once and in order, or at most once |
+/// | `validate = method` | The server first asks `method(&self, cx, &argument, ..) -> bool` |
+/// | `skip_owner` | A multicast does not go to the owner |
+/// | `timeout = 10.0` | The seconds that a caller waits for a result |
+///
+/// Arguments take `#[wire(..)]`. If the body returns an `R`, callers get a `Reply<R>`.
+#[proc_macro_attribute]
+pub fn rpc(_: TokenStream, item: TokenStream) -> TokenStream {
+    methods::stray("rpc", item.into()).into()
+}
+
+/// Inside `#[methods]`: the method also runs on simulated proxies.
+#[proc_macro_attribute]
+pub fn simulated(_: TokenStream, item: TokenStream) -> TokenStream {
+    methods::stray("simulated", item.into()).into()
+}
+
+/// Inside `#[methods]`: the runtime calls the method.
+///
+/// The events are `begin_play`, `tick`, `end_play`, `torn_off` and `owner_changed`; and, with a
+/// pattern for the `state` field, `enter(..)`, `exit(..)` and `tick(..)`.
+///
+/// A method that takes an `Authority` runs on the server only. One that takes a `Cx` runs on the
+/// owner too, and everywhere if it is `#[simulated]`.
+#[proc_macro_attribute]
+pub fn on(_: TokenStream, item: TokenStream) -> TokenStream {
+    methods::stray("on", item.into()).into()
+}

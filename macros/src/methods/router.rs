@@ -1,0 +1,153 @@
+//! Turns an RPC into a router with its name, a hidden body, and a row for the runtime's table.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::{FnArg, ImplItemFn, ReceiverKind, Visibility};
+
+use super::parse::{Context, Method, Parameter, RpcOptions};
+use crate::tokens::{as_float, at, private};
+
+const DEFAULT_TIMEOUT_SECONDS: f64 = 10.0;
+
+fn body_name(method: &Method) -> Ident {
+    let name = &method.function.sig.ident;
+    Ident::new(&format!("__netrole_{}", name.unraw()), at(name))
+}
+
+/// Calls the body on `actor`, and gives an `Option` of its result: an `Authority` may be missing.
+fn call_body(
+    method: &Method,
+    actor: &TokenStream,
+    cx: &TokenStream,
+    arguments: &[Ident],
+) -> TokenStream {
+    let body = body_name(method);
+    match method.context() {
+        Some(Context::Authority) => {
+            quote!(#cx.authority().map(|mut __netrole_cx| Self::#body(#actor, &mut __netrole_cx, #(#arguments),*)))
+        }
+        _ => quote!(::core::option::Option::Some(Self::#body(#actor, #cx, #(#arguments),*))),
+    }
+}
+
+pub fn functions(method: &Method, ordinal: usize) -> TokenStream {
+    let ImplItemFn { attrs, vis, sig, .. } = &method.function;
+    let mut body = ImplItemFn { vis: Visibility::Inherited, ..method.function.clone() };
+    body.sig.ident = body_name(method);
+    let is_for_callers = |attribute: &syn::Attribute| {
+        ["doc", "deprecated", "must_use"].iter().any(|name| attribute.path().is_ident(name))
+    };
+    body.attrs.retain(|attribute| !is_for_callers(attribute));
+    let attributes =
+        attrs.iter().filter(|attribute| is_for_callers(attribute)).chain(method.cfgs());
+
+    let is_mutable = matches!(sig.inputs.first(), Some(FnArg::Receiver(receiver)) if matches!(receiver.kind, ReceiverKind::Reference(_, _, Some(_))));
+    let receiver = if is_mutable { quote!(&mut self) } else { quote!(&self) };
+    // The author's own names, for the documentation, with the macro's hygiene.
+    let local = |Parameter { name, .. }: &Parameter| {
+        let mut name = name.clone();
+        name.set_span(at(&name));
+        name
+    };
+    let (cx, arguments) = (local(&method.parameters[0]), &method.parameters[1..]);
+    let (names, types): (Vec<_>, Vec<_>) =
+        arguments.iter().map(|argument| (local(argument), &argument.ty)).unzip();
+    let puts = arguments.iter().zip(&names).map(|(Parameter { ty, encoding, .. }, name)| {
+        let (rule, marker) = (encoding.rule(ty), encoding.marker());
+        quote_spanned!(at(ty)=> __netrole_arguments.put::<#ty, #marker>(#rule, &#name);)
+    });
+    let route = quote! {
+        (self, #cx, const { <Self as ::netrole::Actor>::METHODS.rpc_index(#ordinal) }, |__netrole_arguments| { #(#puts)* })
+    };
+    let (private, here) = (private(), call_body(method, &quote!(self), &quote!(#cx), &names));
+    let (result, dispatch) = match method.result() {
+        None => (None, quote!(if #private::send #route { let _ = #here; })),
+        Some(result) => (
+            Some(quote!(-> ::netrole::Reply<#result>)),
+            quote!(match #private::request #route {
+                #private::Routed::Here => ::netrole::Reply::ready(#here.ok_or(::netrole::ReplyError::NotSent)),
+                #private::Routed::Away(reply) => reply,
+            }),
+        ),
+    };
+    let name = &sig.ident;
+    quote! {
+        #(#attributes)*
+        // A build that is only a server, or only a client, calls half of its RPCs.
+        #[allow(dead_code, clippy::too_many_arguments)]
+        #vis fn #name(#receiver, #cx: &mut ::netrole::Cx<'_, Self>, #(#names: #types),*) #result {
+            #dispatch
+        }
+
+        #body
+    }
+}
+
+pub fn row(method: &Method, options: &RpcOptions, ordinal: usize) -> TokenStream {
+    let (private, arguments) = (private(), &method.parameters[1..]);
+    let names: Vec<_> =
+        (0..arguments.len()).map(|index| format_ident!("argument{index}")).collect();
+    let takes = arguments.iter().map(|Parameter { ty, encoding, .. }| {
+        let (rule, marker) = (encoding.rule(ty), encoding.marker());
+        quote_spanned!(at(ty)=> call.take::<#ty, #marker>(#rule)?)
+    });
+    let descriptions = arguments.iter().enumerate().map(|(index, Parameter { ty, encoding, .. })| {
+        let (rule, marker, comma) = (encoding.rule(ty), encoding.marker(), if index == 0 { "" } else { ", " });
+        quote_spanned!(at(ty)=> shape.push(#comma); <#ty as ::netrole::Wire<#marker>>::describe(#rule, shape);)
+    });
+    let result_description = method.result().map(|ty| {
+        quote_spanned!(at(ty)=> shape.push(" -> "); <#ty as ::netrole::Wire>::describe(#private::Rule::new(#private::Exact), shape);)
+    });
+    let validation = options.validate.as_ref().map(|validator| {
+        quote_spanned! {at(validator)=>
+            if !cx.authority().is_some_and(|mut cx| Self::#validator(actor, &mut cx, #(&#names),*)) {
+                call.reject();
+                return ::core::result::Result::Ok(());
+            }
+        }
+    });
+    let body = call_body(method, &quote!(actor), &quote!(cx), &names);
+    let (run, reply_timeout) = match method.result() {
+        None => (quote!(let _ = #body;), quote!(::core::option::Option::None)),
+        Some(_) => {
+            let seconds = options
+                .timeout
+                .as_ref()
+                .map_or(quote!(#DEFAULT_TIMEOUT_SECONDS), |value| as_float(value, quote!(f64)));
+            let run = quote!(if let ::core::option::Option::Some(result) = #body { call.answer(&result); });
+            (run, quote!(::core::option::Option::Some(::netrole::Settings::seconds(#seconds))))
+        }
+    };
+    let target = match (options.server.is_present(), options.client.is_present()) {
+        (true, _) => quote!(Server),
+        (_, true) => quote!(Client),
+        _ => quote!(Multicast),
+    };
+    let (name, cfgs) = (method.function.sig.ident.unraw().to_string(), method.cfgs());
+    let (is_reliable, skips_owner) =
+        (options.reliable.is_present(), options.skip_owner.is_present());
+    let needs_authority = method.context() == Some(Context::Authority);
+    quote! {
+        #(#cfgs)*
+        #private::Rpc {
+            ordinal: #ordinal,
+            info: #private::RpcInfo {
+                name: #name,
+                target: #private::Target::#target,
+                is_reliable: #is_reliable,
+                skips_owner: #skips_owner,
+                needs_authority: #needs_authority,
+                reply_timeout: #reply_timeout,
+                describe: |shape| { shape.push("("); #(#descriptions)* shape.push(")"); #result_description },
+            },
+            run: |actor, cx, call| {
+                #(let #names = #takes;)*
+                call.finish()?;
+                #validation
+                #run
+                ::core::result::Result::Ok(())
+            },
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Finds the methods that cannot be what their attributes say.
+
+use darling::util::Flag;
+use proc_macro2::Span;
+use syn::{ItemImpl, ReceiverKind, Safety, Type};
+
+use super::parse::{Context, Hook, Method, RpcOptions};
+use crate::mistakes::Mistakes;
+use crate::tokens::ungrouped;
+
+const MAX_HOOKS: usize = 128;
+
+/// Each event, its variant of `Event`, and whether it must or must not have a state.
+pub const EVENTS: [(&str, &str, Option<bool>); 7] = [
+    ("begin_play", "BeginPlay", Some(false)),
+    ("tick", "Tick", None),
+    ("end_play", "EndPlay", Some(false)),
+    ("torn_off", "TornOff", Some(false)),
+    ("owner_changed", "OwnerChanged", Some(false)),
+    ("enter", "Enter", Some(true)),
+    ("exit", "Exit", Some(true)),
+];
+
+pub fn block(block: &ItemImpl, methods: &[Method], mistakes: &mut Mistakes) {
+    if let Some((path, _)) = &block.trait_ {
+        mistakes.add(path, "`#[methods]` goes on an actor's own `impl` block, not on a trait's");
+    }
+    if !block.generics.params.is_empty() {
+        mistakes.add(
+            &block.generics,
+            "an actor cannot be generic, so its `#[methods]` block cannot be",
+        );
+    }
+    if let Some(extra) = methods.iter().flat_map(|method| &method.hooks).nth(MAX_HOOKS) {
+        mistakes
+            .add(&extra.event, format!("an actor can have {MAX_HOOKS} `#[on]` methods at most"));
+    }
+    for method in methods {
+        if let Some(span) =
+            method.simulated.filter(|_| method.context() == Some(Context::Authority))
+        {
+            mistakes.add_at(
+                span,
+                "an `Authority` exists only on the server; a `#[simulated]` method takes a `Cx`",
+            );
+        }
+        match (&method.rpc, method.hooks.first()) {
+            (Some(_), Some(hook)) => {
+                mistakes.add(&hook.event, "a method cannot be both an `#[rpc]` and an `#[on]`")
+            }
+            (Some((options, span)), None) => rpc(method, options, *span, mistakes),
+            (None, Some(_)) => hooks(method, mistakes),
+            (None, None) => {}
+        }
+    }
+}
+
+/// Checks what the runtime needs in order to call a method, and says whether it has a context.
+fn callable(method: &Method, what: &str, mistakes: &mut Mistakes) -> bool {
+    let signature = &method.function.sig;
+    if signature.asyncness.is_some()
+        || signature.constness.is_some()
+        || matches!(signature.safety, Safety::Unsafe(_))
+    {
+        mistakes.add(signature.fn_token, format!("{what} cannot be `async`, `const` or `unsafe`"));
+    }
+    if !signature.generics.params.is_empty() {
+        mistakes.add(&signature.generics, format!("{what} cannot be generic"));
+    }
+    let borrows_self = signature
+        .receiver()
+        .is_some_and(|receiver| matches!(receiver.kind, ReceiverKind::Reference(..)));
+    let is_callable =
+        borrows_self && method.parameters.first().is_some_and(|first| first.context.is_some());
+    if !is_callable {
+        mistakes.add(
+            &signature.ident,
+            format!(
+                "{what} starts with `&mut self, cx: &mut Cx<Self>`, or with an `Authority` there"
+            ),
+        );
+    }
+    is_callable
+}
+
+fn exactly_one(flags: &[Flag], span: Span, message: &str, mistakes: &mut Mistakes) -> bool {
+    let present: Vec<_> = flags.iter().filter(|flag| flag.is_present()).collect();
+    if present.len() != 1 {
+        mistakes.add_at(present.get(1).map_or(span, |second| second.span()), message);
+    }
+    present.len() == 1
+}
+
+fn rpc(method: &Method, options: &RpcOptions, span: Span, mistakes: &mut Mistakes) {
+    let targets = [options.server, options.client, options.multicast];
+    let has_target = exactly_one(
+        &targets,
+        span,
+        "an RPC needs exactly one of `server`, `client` and `multicast`",
+        mistakes,
+    );
+    let deliveries = [options.reliable, options.unreliable];
+    exactly_one(
+        &deliveries,
+        span,
+        "an RPC needs exactly one of `reliable` and `unreliable`",
+        mistakes,
+    );
+    if !callable(method, "an RPC", mistakes) || !has_target {
+        return;
+    }
+    for argument in &method.parameters[1..] {
+        if matches!(ungrouped(&argument.ty), Type::Reference(_) | Type::ImplTrait(_)) {
+            mistakes.add(&argument.ty, "an RPC's argument is decoded at the other end, so it needs an owned, concrete type");
+        }
+    }
+    if options.server.is_present() {
+        if let Some(span) = method.simulated.filter(|_| method.context() == Some(Context::Cx)) {
+            mistakes
+                .add_at(span, "a server RPC runs on the server, so it cannot be `#[simulated]`");
+        }
+    } else {
+        if method.context() == Some(Context::Authority) {
+            mistakes.add(
+                &method.parameters[0].ty,
+                "this RPC runs on clients, so it takes a `Cx`; `cx.authority()` tells them apart",
+            );
+        }
+        if let Some(validate) = &options.validate {
+            mistakes.add(validate, "only a server RPC has a validator");
+        }
+    }
+    if options.skip_owner.is_present() && !options.multicast.is_present() {
+        mistakes.add_at(options.skip_owner.span(), "only a multicast can skip the owner");
+    }
+    mistakes.require_positive("timeout", options.timeout.as_ref());
+    match (method.result(), &options.timeout) {
+        (Some(result), _) if options.multicast.is_present() => {
+            mistakes.add(result, "a multicast has no single result to return")
+        }
+        (None, Some(timeout)) => {
+            mistakes.add(timeout, "`timeout` is for an RPC that returns a value")
+        }
+        _ => {}
+    }
+}
+
+fn hooks(method: &Method, mistakes: &mut Mistakes) {
+    for Hook { event, state } in &method.hooks {
+        match (EVENTS.iter().find(|(name, ..)| event == name), state) {
+            (None, _) => {
+                let names: Vec<_> = EVENTS.iter().map(|(name, ..)| format!("`{name}`")).collect();
+                mistakes.add(event, format!("unknown event; the events are {}", names.join(", ")));
+            }
+            (Some((.., Some(true))), None) => {
+                mistakes.add(event, format!("say which state, as in `{event}(State::Idle)`"))
+            }
+            (Some((.., Some(false))), Some(state)) => {
+                mistakes.add(state, "only `enter`, `exit` and `tick` take a state")
+            }
+            _ => {}
+        }
+    }
+    if callable(method, "an `#[on]` method", mistakes)
+        && let Some(extra) = method.parameters.get(1)
+    {
+        mistakes.add(&extra.ty, "an `#[on]` method takes only `self` and a context");
+    }
+    if let Some(result) = method.result() {
+        mistakes.add(result, "an `#[on]` method returns nothing");
+    }
+}

@@ -1,0 +1,69 @@
+//! Reads a struct or an enum as a list of variants. A struct has one.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::{Data, DeriveInput, Fields, Member, Type};
+
+use crate::encoding::Encoding;
+use crate::mistakes::Mistakes;
+
+const MISPLACED: &str = "`#[wire(..)]` goes on a field";
+
+pub struct Part<'a> {
+    pub member: Member,
+    pub ty: &'a Type,
+    pub encoding: Encoding,
+}
+
+pub struct Variant<'a> {
+    /// Empty for a struct.
+    pub name: String,
+    pub path: TokenStream,
+    pub parts: Vec<Part<'a>>,
+}
+
+fn parts<'a>(fields: &'a Fields, mistakes: &mut Mistakes) -> Vec<Part<'a>> {
+    let parts = fields.iter().zip(fields.members()).map(|(field, member)| {
+        let options = mistakes.options(&field.attrs, "wire").unwrap_or_default();
+        Part { member, ty: &field.ty, encoding: Encoding::validate(options, mistakes) }
+    });
+    parts.collect()
+}
+
+pub fn variants<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Option<Vec<Variant<'a>>> {
+    mistakes.forbid(&input.attrs, "wire", MISPLACED);
+    if let Some(lifetime) = input.generics.lifetimes().next() {
+        mistakes
+            .add(lifetime, "a value that is sent must own its data, so it cannot have a lifetime");
+        return None;
+    }
+    match &input.data {
+        Data::Struct(data) => {
+            return Some(vec![Variant {
+                name: String::new(),
+                path: quote!(Self),
+                parts: parts(&data.fields, mistakes),
+            }]);
+        }
+        Data::Enum(data) if !data.variants.is_empty() => {
+            let variants =
+                data.variants.iter().map(|syn::Variant { attrs, ident, fields, .. }| {
+                    mistakes.forbid(attrs, "wire", MISPLACED);
+                    Variant {
+                        name: ident.unraw().to_string(),
+                        path: quote!(Self::#ident),
+                        parts: parts(fields, mistakes),
+                    }
+                });
+            return Some(variants.collect());
+        }
+        Data::Enum(_) => {
+            mistakes.add(&input.ident, "an enum without variants has no value to send")
+        }
+        Data::Union(_) => {
+            mistakes.add(&input.ident, "a union does not say which field it holds; use an enum")
+        }
+    }
+    None
+}

@@ -1,0 +1,207 @@
+//! The receiver's record of packets, and the acknowledgement that reports it.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::time::Duration;
+
+use super::{FIRST_SEQUENCE, SEQUENCE_BITS, WINDOW, expand};
+use crate::wire::{BitReader, BitWriter, Malformed, golomb_bits};
+
+/// The longest that a gap is held open for a packet that may only be late.
+const MAX_PATIENCE: Duration = Duration::from_millis(300);
+/// Patience halves when it has not been needed for this long.
+const PATIENCE_HALF_LIFE: Duration = Duration::from_secs(5);
+/// Slots kept beyond need, to tell a late packet from a repeated one.
+const EXTRA_SLOTS: u64 = 64;
+/// Further packets on which an acknowledgement rides, in case the first is lost.
+const ACK_REPEATS: u8 = 2;
+const KEPT_RUN_ORDER: u32 = 2;
+
+/// Everything up to `frontier` was kept, except the gaps, which run from newest to oldest.
+#[derive(Debug, Default)]
+pub(super) struct Ack {
+    pub(super) frontier: u64,
+    pub(super) gaps: Vec<Range<u64>>,
+}
+
+impl Ack {
+    pub(super) fn write(&self, writer: &mut BitWriter) {
+        writer.write(self.frontier % (1 << SEQUENCE_BITS), SEQUENCE_BITS);
+        let mut last_kept = self.frontier;
+        for gap in &self.gaps {
+            writer.flag(true);
+            writer.write_golomb(last_kept - gap.end, KEPT_RUN_ORDER);
+            writer.write_golomb(gap.end - gap.start - 1, 0);
+            last_kept = gap.start - 1;
+        }
+        writer.flag(false);
+    }
+
+    pub(super) fn read(reader: &mut BitReader, last_sent: u64) -> Result<Self, Malformed> {
+        let frontier = expand(reader.read(SEQUENCE_BITS)?, last_sent);
+        if frontier > last_sent {
+            return Err(Malformed("a packet was acknowledged that was never sent"));
+        }
+        let mut gaps = Vec::new();
+        let mut last_kept = frontier;
+        while reader.flag()? {
+            let kept = reader.read_up_to(2 * WINDOW as usize, KEPT_RUN_ORDER)? as u64;
+            let lost = reader.read_up_to(2 * WINDOW as usize, 0)? as u64 + 1;
+            let before = last_kept.checked_sub(kept + lost + 1);
+            let before = before.ok_or(Malformed("an acknowledgement reaches before the start"))?;
+            gaps.push(before + 1..last_kept - kept);
+            last_kept = before;
+        }
+        Ok(Self { frontier, gaps })
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Slot {
+    Missing { since: Duration },
+    Kept { tick: u64, resolved: u64 },
+}
+
+pub(super) struct Arrivals {
+    first: u64,
+    slots: VecDeque<Slot>,
+    /// Fates up to here are final. It is always a kept packet.
+    frontier: u64,
+    /// What the frontier's packet says that its sender had resolved.
+    horizon: u64,
+    /// The most that any packet says so; older fates need no more reporting.
+    peer_resolved: u64,
+    ack_is_due: bool,
+    ack_repeats: u8,
+    patience: Duration,
+    patience_needed_at: Duration,
+}
+
+impl Arrivals {
+    pub(super) fn new() -> Self {
+        let start = FIRST_SEQUENCE - 1;
+        Self {
+            first: start,
+            slots: VecDeque::from([Slot::Kept { tick: 0, resolved: start }]),
+            frontier: start,
+            horizon: start,
+            peer_resolved: start,
+            ack_is_due: false,
+            ack_repeats: 0,
+            patience: Duration::ZERO,
+            patience_needed_at: Duration::ZERO,
+        }
+    }
+
+    pub(super) fn horizon(&self) -> u64 {
+        self.horizon
+    }
+
+    pub(super) fn newest(&self) -> u64 {
+        self.first + self.slots.len() as u64 - 1
+    }
+
+    fn slot(&self, sequence: u64) -> Option<Slot> {
+        self.slots.get(usize::try_from(sequence.checked_sub(self.first)?).ok()?).copied()
+    }
+
+    /// Whether a packet with this number is still wanted. A late one makes us more patient.
+    pub(super) fn wants(&mut self, sequence: u64, now: Duration) -> bool {
+        match self.slot(sequence) {
+            Some(Slot::Missing { since }) => {
+                let needed = ((now - since) * 5 / 4).min(MAX_PATIENCE);
+                if needed >= self.patience / 2 {
+                    self.patience_needed_at = now;
+                }
+                self.patience = self.patience.max(needed);
+                sequence > self.frontier
+            }
+            Some(Slot::Kept { .. }) => false,
+            None => sequence > self.frontier,
+        }
+    }
+
+    /// Keeps a wanted packet and returns its tick, which the header gives relative to the tick of
+    /// the packet `resolved`.
+    pub(super) fn keep(
+        &mut self,
+        sequence: u64,
+        resolved: u64,
+        ticks_since_resolved: u64,
+        now: Duration,
+    ) -> Result<u64, Malformed> {
+        let base =
+            self.slot(resolved).filter(|_| (self.horizon..=self.frontier).contains(&resolved));
+        let Some(Slot::Kept { tick, .. }) = base else {
+            return Err(Malformed("a packet builds on one that was not acknowledged"));
+        };
+        let tick = tick.checked_add(ticks_since_resolved).filter(|tick| *tick < 1 << 62);
+        let tick = tick.ok_or(Malformed("a tick is out of range"))?;
+        let index = (sequence - self.first) as usize;
+        if index >= self.slots.len() {
+            self.slots.resize(index + 1, Slot::Missing { since: now });
+        }
+        self.slots[index] = Slot::Kept { tick, resolved };
+        self.peer_resolved = self.peer_resolved.max(resolved);
+        Ok(tick)
+    }
+
+    /// Moves the frontier over what has arrived, giving up on gaps that have been open too long.
+    pub(super) fn settle(&mut self, now: Duration) {
+        if now - self.patience_needed_at > PATIENCE_HALF_LIFE {
+            (self.patience, self.patience_needed_at) = (self.patience / 2, now);
+        }
+        for sequence in self.frontier + 1..=self.newest() {
+            match self.slots[(sequence - self.first) as usize] {
+                Slot::Missing { since } if now - since < self.patience => break,
+                Slot::Missing { .. } => {}
+                Slot::Kept { resolved, .. } => {
+                    self.frontier = sequence;
+                    self.horizon = self.horizon.max(resolved);
+                    self.ack_is_due = true;
+                }
+            }
+        }
+        while self.first + EXTRA_SLOTS < self.horizon {
+            self.slots.pop_front();
+            self.first += 1;
+        }
+    }
+
+    /// Whether there is news that deserves a packet of its own.
+    pub(super) fn ack_is_due(&self) -> bool {
+        self.ack_is_due
+    }
+
+    /// The acknowledgement for the next packet, if it needs one. When the gaps do not fit in
+    /// `max_bits`, it stops short of the frontier, and a later one carries on from there.
+    pub(super) fn take_ack(&mut self, max_bits: usize) -> Option<Ack> {
+        if std::mem::take(&mut self.ack_is_due) {
+            self.ack_repeats = ACK_REPEATS;
+        } else if self.frontier > self.peer_resolved {
+            self.ack_repeats = self.ack_repeats.checked_sub(1)?;
+        } else {
+            return None;
+        }
+        let mut ack = Ack { frontier: self.peer_resolved, gaps: Vec::new() };
+        let mut bits = SEQUENCE_BITS as usize + 1;
+        for sequence in self.peer_resolved + 1..=self.frontier {
+            if let Some(Slot::Missing { .. }) = self.slot(sequence) {
+                continue;
+            }
+            let gap = ack.frontier + 1..sequence;
+            if !gap.is_empty() {
+                let kept = gap.start - ack.gaps.last().map_or(gap.start, |last| last.end);
+                bits +=
+                    1 + golomb_bits(kept, KEPT_RUN_ORDER) + golomb_bits(sequence - gap.start, 0);
+                if bits + golomb_bits(WINDOW, 0) > max_bits {
+                    break;
+                }
+                ack.gaps.push(gap);
+            }
+            ack.frontier = sequence;
+        }
+        ack.gaps.reverse();
+        Some(ack)
+    }
+}

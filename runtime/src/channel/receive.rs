@@ -1,0 +1,106 @@
+//! Takes packets apart.
+
+use bytes::Bytes;
+
+use super::acks::Ack;
+use super::greeting::{self, Greeting};
+use super::transmit::UNRELIABLE_SECTION;
+use super::{Channel, Fate, MAX_PACKET_BYTES, SEQUENCE_BITS, WINDOW, expand};
+use crate::transport::Disconnect;
+use crate::wire::{BitReader, Malformed};
+
+/// A packet that was kept. Its messages are in the channel; its payload is the caller's to read.
+pub(crate) struct Packet {
+    pub(crate) sequence: u64,
+    /// The sender knew the fate of every packet up to this one.
+    pub(crate) resolved: u64,
+    pub(crate) tick: u64,
+    bytes: Bytes,
+    payload_position: usize,
+}
+
+impl Packet {
+    pub(crate) fn payload(&self) -> BitReader<'_> {
+        BitReader::resume(&self.bytes, self.payload_position)
+    }
+}
+
+impl Channel {
+    /// Reads what has arrived and gives each kept packet to `handle`. A peer that sends without
+    /// end gets one window of packets per call.
+    pub(crate) fn receive(
+        &mut self,
+        mut handle: impl FnMut(&mut Self, &Packet) -> Result<(), Disconnect>,
+    ) -> Result<(), Disconnect> {
+        for _ in 0..WINDOW {
+            let Some(bytes) = self.connection.receive()? else { break };
+            self.stats.packets_received += 1;
+            self.stats.bytes_received += bytes.len() as u64;
+            if let Some(packet) = self.open(bytes)? {
+                handle(self, &packet)?;
+            }
+        }
+        self.arrivals.settle(self.now);
+        Ok(())
+    }
+
+    fn open(&mut self, bytes: Bytes) -> Result<Option<Packet>, Disconnect> {
+        if bytes.len() > MAX_PACKET_BYTES {
+            return Err(Malformed("a packet is over the size limit").into());
+        }
+        let mut reader = BitReader::new(&bytes);
+        let is_numbered = reader.flag()?;
+        if !is_numbered && !reader.flag()? {
+            greeting::check(&bytes)?;
+            if self.greeting == Greeting::Awaited {
+                self.greeting = Greeting::Done;
+                return Ok(None);
+            }
+            return Ok(self.ignore());
+        }
+        if self.greeting == Greeting::Awaited {
+            return Ok(self.ignore());
+        }
+        self.greeting = Greeting::Done;
+        if !is_numbered {
+            let ack = Ack::read(&mut reader, self.flight.last_sent())?;
+            reader.finish()?;
+            self.resolve(&ack);
+            return Ok(None);
+        }
+
+        let sequence = expand(reader.read(SEQUENCE_BITS)?, self.arrivals.newest());
+        if !self.arrivals.wants(sequence, self.now) {
+            return Ok(self.ignore());
+        }
+        let resolved = sequence - 1 - reader.read_up_to(WINDOW as usize, 0)? as u64;
+        let tick = self.arrivals.keep(sequence, resolved, reader.read_golomb(1)?, self.now)?;
+        if reader.flag()? {
+            self.resolve(&Ack::read(&mut reader, self.flight.last_sent())?);
+        }
+        while reader.flag()? {
+            match reader.read_choice(UNRELIABLE_SECTION + 1)? {
+                UNRELIABLE_SECTION => self.inbox.read_piece(&mut reader)?,
+                lane => self.inbound[lane].read_chunk(&mut reader)?,
+            }
+        }
+        let payload_position = reader.position();
+        Ok(Some(Packet { sequence, resolved, tick, bytes, payload_position }))
+    }
+
+    fn ignore(&mut self) -> Option<Packet> {
+        self.stats.packets_ignored += 1;
+        None
+    }
+
+    fn resolve(&mut self, ack: &Ack) {
+        self.flight.resolve(ack, self.now, |cargo, kept| {
+            for (stream, chunk) in self.outbound.iter_mut().zip(cargo.chunks) {
+                stream.resolve(chunk, kept);
+            }
+            if cargo.payload {
+                self.fates.push_back(Fate { kept });
+            }
+        });
+    }
+}

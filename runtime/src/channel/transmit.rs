@@ -1,0 +1,223 @@
+//! Shares the budget between messages and payload, and builds the packets.
+
+use super::flight::Cargo;
+use super::greeting::{self, Greeting};
+use super::stream::CHUNK_HEADER_BITS;
+use super::{Channel, Lane, MAX_PACKET_BYTES, SEQUENCE_BITS};
+use crate::transport::{Cause, Disconnect, MIN_PACKET_SIZE};
+use crate::wire::BitWriter;
+
+/// Follows the sections of the two lanes.
+pub(super) const UNRELIABLE_SECTION: usize = 2;
+const SECTION_TAG_BITS: usize = 3;
+/// The most that precedes the first section of a packet that has no large acknowledgement.
+const HEADER_BITS: usize = 192;
+/// An acknowledgement with more gaps than this goes in a packet of its own.
+const MAX_RIDING_GAPS: usize = 1;
+/// Left free by the sections, for their end mark and that of an empty payload.
+const TRAILER_BITS: usize = 8;
+/// Messages go in pieces of at least this size, or headers would eat a small budget.
+const MIN_CHUNK_BYTES: usize = 32;
+
+/// What fills a packet after the messages. It is sent once; its owner hears of its fate.
+pub(crate) trait Payload {
+    /// The bytes still to be written.
+    fn remaining_bytes(&self) -> usize;
+
+    /// Writes until `packet` has `limit_bits` at most, and says whether anything needs a fate.
+    fn write(&mut self, packet: &mut BitWriter, limit_bits: usize) -> bool;
+}
+
+/// The payload of a client's packets.
+pub(crate) struct NoPayload;
+
+impl Payload for NoPayload {
+    fn remaining_bytes(&self) -> usize {
+        0
+    }
+
+    fn write(&mut self, _: &mut BitWriter, _: usize) -> bool {
+        false
+    }
+}
+
+/// The bytes that each kind of message may still take in this round.
+struct Allowance {
+    lanes: [usize; 2],
+    unreliable: usize,
+}
+
+impl Channel {
+    fn packet_bits(&self) -> usize {
+        self.connection.max_packet_size().min(MAX_PACKET_BYTES) * 8
+    }
+
+    /// What surely fits in one packet after its header.
+    pub(crate) fn capacity_bits(&self) -> usize {
+        self.packet_bits().saturating_sub(HEADER_BITS + TRAILER_BITS + SECTION_TAG_BITS)
+    }
+
+    fn available_bytes(&self) -> usize {
+        self.budget.available_bytes().min(self.flight.room_for_data() * self.capacity_bits() / 8)
+    }
+
+    /// What a payload may take now. Messages go first, but with three quarters at most, and bulk
+    /// data gets a third of the rest, so that none of the three can starve another.
+    pub(crate) fn payload_allowance_bytes(&self) -> usize {
+        let [main, bulk] = self.outbound.each_ref().map(|stream| stream.ready_bytes());
+        let available = self.available_bytes();
+        let rest = available - (main + self.outbox.queued_bytes()).min(available * 3 / 4);
+        rest - bulk.min(rest / 3)
+    }
+
+    fn allowance(&self, payload_bytes: usize) -> Allowance {
+        let [main, bulk] = self.outbound.each_ref().map(|stream| stream.ready_bytes());
+        let unreliable = self.outbox.queued_bytes();
+        let available = self.available_bytes();
+        // One update may overdraw the payload's share; the debt falls on the next round.
+        let shared = available - payload_bytes.min(self.payload_allowance_bytes());
+        let messages = (main + unreliable).min(shared - bulk.min(shared.div_ceil(10)));
+        let unreliable = unreliable.min(messages - main.min(messages.div_ceil(2)));
+        Allowance { lanes: [messages - unreliable, shared - messages], unreliable }
+    }
+
+    /// Sends all of `payload`, the messages that the budget allows, and any ack or probe.
+    pub(crate) fn transmit(
+        &mut self,
+        tick: u64,
+        payload: &mut impl Payload,
+    ) -> Result<(), Disconnect> {
+        if self.packet_bits() < MIN_PACKET_SIZE * 8 {
+            let message = format!("the driver's packets are smaller than {MIN_PACKET_SIZE} bytes");
+            return Err(Disconnect::new(Cause::Transport, message));
+        }
+        if self.greeting == Greeting::Awaited {
+            return Ok(());
+        }
+        let packets_before = self.stats.packets_sent;
+        let mut allowance = self.allowance(payload.remaining_bytes());
+        while self.flight.room_for_data() > 0
+            && (payload.remaining_bytes() > 0 || self.has_messages(&allowance))
+            && self.send_numbered(tick, &mut allowance, payload)
+        {}
+        if self.flight.needs_probe(self.now) {
+            self.send_numbered(tick, &mut Allowance { lanes: [0; 2], unreliable: 0 }, payload);
+        }
+        if self.arrivals.ack_is_due() {
+            self.send_or_return_ack(0);
+        }
+        self.stats.messages_dropped += self.outbox.expire(self.now);
+        if self.stats.packets_sent > packets_before {
+            self.connection.flush();
+        }
+        Ok(())
+    }
+
+    fn has_messages(&self, allowance: &Allowance) -> bool {
+        let mut lanes = self.outbound.iter().zip(allowance.lanes);
+        lanes.any(|(stream, allowed)| allowed > 0 && stream.is_ready())
+            || (allowance.unreliable > 0 && self.outbox.queued_bytes() > 0)
+    }
+
+    /// Sends the acknowledgement alone unless it has fewer than `riding_below` gaps, in which case
+    /// it is returned to ride on a numbered packet.
+    fn send_or_return_ack(&mut self, riding_below: usize) -> Option<super::acks::Ack> {
+        let ack = self.arrivals.take_ack(self.capacity_bits())?;
+        if ack.gaps.len() < riding_below {
+            return Some(ack);
+        }
+        self.packet.write(0b10, 2);
+        ack.write(&mut self.packet);
+        self.send_packet();
+        None
+    }
+
+    /// Returns whether the packet carried anything.
+    fn send_numbered(
+        &mut self,
+        tick: u64,
+        allowance: &mut Allowance,
+        payload: &mut impl Payload,
+    ) -> bool {
+        if self.greeting == Greeting::Offered {
+            self.packet.write_bytes(&greeting::packet());
+            self.send_packet();
+        }
+        let ack = self.send_or_return_ack(MAX_RIDING_GAPS + 1);
+        let sequence = self.flight.last_sent() + 1;
+        self.packet.flag(true);
+        self.packet.write(sequence % (1 << SEQUENCE_BITS), SEQUENCE_BITS);
+        self.packet.write_golomb(sequence - 1 - self.flight.resolved(), 0);
+        self.packet.write_golomb(tick - self.flight.resolved_tick(), 1);
+        self.packet.flag(ack.is_some());
+        if let Some(ack) = ack {
+            ack.write(&mut self.packet);
+        }
+
+        let mut cargo = Cargo::default();
+        let packet_bits = self.packet_bits();
+        let sections_limit = packet_bits.saturating_sub(TRAILER_BITS + SECTION_TAG_BITS);
+        self.write_chunk(Lane::Main, sections_limit, allowance, &mut cargo);
+        self.write_unreliable(sections_limit, allowance, &mut cargo);
+        // Bulk data would push the payload out of the packet that has its messages.
+        let bulk_limit = sections_limit.saturating_sub(payload.remaining_bytes().saturating_mul(8));
+        self.write_chunk(Lane::Bulk, bulk_limit, allowance, &mut cargo);
+        self.packet.flag(false);
+        cargo.payload = payload.write(&mut self.packet, packet_bits);
+
+        let carried = !cargo.is_empty();
+        self.flight.push(self.now, tick, cargo);
+        self.send_packet();
+        carried
+    }
+
+    fn write_tag(&mut self, section: usize) {
+        self.packet.flag(true);
+        self.packet.write_choice(section, UNRELIABLE_SECTION + 1);
+    }
+
+    fn write_chunk(
+        &mut self,
+        lane: Lane,
+        limit_bits: usize,
+        allowance: &mut Allowance,
+        cargo: &mut Cargo,
+    ) {
+        let lane = lane as usize;
+        let room = limit_bits.saturating_sub(self.packet.len_bits() + CHUNK_HEADER_BITS) / 8;
+        let allowed = &mut allowance.lanes[lane];
+        if *allowed > 0 && room >= MIN_CHUNK_BYTES && self.outbound[lane].is_ready() {
+            self.write_tag(lane);
+            let max_bytes = room.min(MIN_CHUNK_BYTES.max(*allowed));
+            let chunk = self.outbound[lane].write_chunk(max_bytes, &mut self.packet);
+            *allowed = allowed.saturating_sub((chunk.end - chunk.start) as usize);
+            cargo.chunks[lane] = chunk;
+        }
+    }
+
+    fn write_unreliable(
+        &mut self,
+        limit_bits: usize,
+        allowance: &mut Allowance,
+        cargo: &mut Cargo,
+    ) {
+        let capacity_bits = self.capacity_bits();
+        while allowance.unreliable > 0 {
+            let room_bits = limit_bits.saturating_sub(self.packet.len_bits());
+            let Some(bytes) = self.outbox.next_piece(room_bits, capacity_bits) else { break };
+            self.write_tag(UNRELIABLE_SECTION);
+            self.outbox.write_piece(bytes, &mut self.packet);
+            allowance.unreliable = allowance.unreliable.saturating_sub(bytes);
+            cargo.unreliable = true;
+        }
+    }
+
+    fn send_packet(&mut self) {
+        self.packet.copy_to(&mut self.packet_bytes);
+        self.packet.clear();
+        self.connection.send(&self.packet_bytes);
+        self.budget.spend(self.packet_bytes.len());
+        self.stats.packets_sent += 1;
+        self.stats.bytes_sent += self.packet_bytes.len() as u64;
+    }
+}

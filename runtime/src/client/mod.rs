@@ -1,0 +1,193 @@
+//! One player's part of a server's world, as a value in the game's own loop.
+
+mod config;
+
+use std::fmt::{self, Debug};
+use std::time::Duration;
+
+pub use config::ClientConfig;
+
+use crate::channel::{Channel, Lane, LinkStats, NoPayload};
+use crate::replication::{Mirror, Up};
+use crate::schema::{ClientId, Id, NetMode};
+use crate::session::{MAX_STEP, TickHooks, Ticker, tick_hooks};
+use crate::transport::{Cause, Connection, Disconnect};
+use crate::world::{Actor, Cx, Error, Schema, World, read_access, write_access};
+
+/// Holds copies of the actors that are relevant to one player, and runs the game's code on them.
+///
+/// When the connection ends, the actors stay as they were. Dropping it leaves with [`Cause::Left`].
+pub struct Client {
+    pub(crate) world: World,
+    pub(crate) mirror: Mirror,
+    pub(crate) channel: Channel,
+    ended: Option<Disconnect>,
+    ticker: Ticker,
+    hooks: TickHooks<Self>,
+    is_updating: bool,
+}
+
+impl Client {
+    /// Starts to join the server at the other end of `connection`. Updates do the rest.
+    pub fn new(schema: &Schema, config: ClientConfig, connection: impl Connection) -> Self {
+        let mut channel = Channel::dial(Box::new(connection), config.timeout, config.upload);
+        let hello = Up::Hello {
+            fingerprint: schema.fingerprint(),
+            bandwidth: config.bandwidth,
+            options: config.options.0,
+        };
+        channel.send_reliable(Lane::Main, &hello.header().to_bytes());
+        Self {
+            // The server says what the tick rate is, and nothing ticks before it has.
+            world: World::new(schema, NetMode::Client, 30),
+            mirror: Mirror::default(),
+            channel,
+            ended: None,
+            ticker: Ticker::default(),
+            hooks: TickHooks::default(),
+            is_updating: false,
+        }
+    }
+
+    /// Reads packets, runs the fixed ticks that `dt` makes due, and sends. It never blocks.
+    ///
+    /// What arrived takes effect in this order: state, `begin_play`, notifies, RPCs, `end_play`.
+    /// Ticks start once the client is admitted. A `dt` of over a second counts as one second.
+    pub fn update(&mut self, dt: Duration) {
+        if std::mem::replace(&mut self.is_updating, true) {
+            return self.world.report(Error::NestedUpdate);
+        }
+        let dt = dt.min(MAX_STEP);
+        self.while_open(|client| client.receive(dt));
+        let ticks = if self.world.client.is_some() {
+            self.ticker.advance(dt, self.world.tick_rate)
+        } else {
+            0
+        };
+        for _ in 0..ticks {
+            self.run_tick();
+        }
+        self.while_open(|client| client.send(ticks > 0));
+        self.world.feed.publish();
+        self.is_updating = false;
+    }
+
+    fn while_open(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Disconnect>) {
+        if self.ended.is_none()
+            && let Err(reason) = work(self)
+        {
+            self.channel.close(&reason);
+            self.world.is_cut_off = true;
+            self.world.posts.clear();
+            self.world.replies.fail_all_from(None);
+            self.ended = Some(reason);
+        }
+    }
+
+    fn receive(&mut self, dt: Duration) -> Result<(), Disconnect> {
+        self.channel.advance(dt);
+        let ending = self
+            .channel
+            .receive(|channel, packet| self.mirror.read_packet(&mut self.world, channel, packet));
+        // What arrived before the end of a connection still counts.
+        let applied = self.mirror.apply(&mut self.world, dt);
+        ending.and(applied)
+    }
+
+    fn send(&mut self, has_ticked: bool) -> Result<(), Disconnect> {
+        if has_ticked {
+            self.mirror.send_writes(&mut self.world, &mut self.channel);
+        }
+        Mirror::send_posts(&mut self.world, &mut self.channel);
+        self.channel.transmit(self.world.tick, &mut NoPayload)?;
+        self.channel.check_health()
+    }
+
+    /// Leaves the server. Calls that are still waiting are sent once, and not again if lost.
+    pub fn disconnect(&mut self) {
+        self.while_open(|client| client.send(false).and(Err(Disconnect::new(Cause::Left, ""))));
+    }
+
+    /// Whether the client has been admitted and the connection has not ended.
+    pub fn is_connected(&self) -> bool {
+        self.world.client.is_some() && self.ended.is_none()
+    }
+
+    /// Why the connection ended, once it has.
+    pub fn disconnect_reason(&self) -> Option<&Disconnect> {
+        self.ended.as_ref()
+    }
+
+    /// The id by which the server knows this client, once it has been admitted.
+    pub fn id(&self) -> Option<ClientId> {
+        self.world.client
+    }
+
+    /// What has passed over the connection, and how well.
+    pub fn stats(&self) -> LinkStats {
+        self.channel.stats()
+    }
+
+    /// Changes [`ClientConfig::bandwidth`].
+    pub fn set_bandwidth(&mut self, bytes_per_second: u32) {
+        self.channel
+            .send_reliable(Lane::Main, &Up::Bandwidth(bytes_per_second).header().to_bytes());
+    }
+
+    /// Adds a local actor: one over which this client has authority, and that exists nowhere else.
+    pub fn spawn<A: Actor>(&mut self, actor: A) -> Id<A> {
+        self.world.spawn(actor, None)
+    }
+
+    /// Loads a level actor, with the key and the values that the server gave to its own `place`.
+    /// If the server has already destroyed it, it is not added.
+    ///
+    /// # Errors
+    ///
+    /// If the key is taken in this level, or the type is not in the schema.
+    pub fn place<A: Actor>(&mut self, key: u32, actor: A) -> Result<Id<A>, Error> {
+        self.world.place(key, actor)
+    }
+
+    /// The name of the level to load, once after each change. The old level's actors are gone.
+    pub fn take_level_change(&mut self) -> Option<String> {
+        std::mem::take(&mut self.mirror.level_has_changed).then(|| self.world.level.name.clone())
+    }
+
+    /// Runs `call` on an actor, with that actor's context. This is how input reaches an RPC.
+    ///
+    /// # Errors
+    ///
+    /// If the actor is not here.
+    pub fn with<A: Actor, R>(
+        &mut self,
+        id: Id<A>,
+        call: impl FnOnce(&mut A, &mut Cx<A>) -> R,
+    ) -> Result<R, Error> {
+        self.world.with(id, call)
+    }
+
+    /// Takes the events of one type that game code has given to [`Cx::emit`], oldest first.
+    pub fn drain_events<E: 'static>(&mut self) -> impl Iterator<Item = E> + use<E> {
+        self.world.events.take().into_iter()
+    }
+
+    read_access!();
+    write_access!();
+    tick_hooks!();
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.disconnect();
+    }
+}
+
+impl Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client")
+            .field("id", &self.world.client)
+            .field("ended", &self.ended)
+            .finish_non_exhaustive()
+    }
+}

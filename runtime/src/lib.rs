@@ -1,0 +1,99 @@
+//! Unreal's networking model for any Rust game.
+//!
+//! A [`Server`] owns a world of actors. Each [`Client`] keeps the part of it that matters to its
+//! player, and runs the same game code on that. You annotate plain structs and methods; netrole
+//! works out what changed, who may see it, and how to say so in few bits.
+//!
+//! ```
+//! use netrole::prelude::*;
+//! use netrole::sim::{Link, Sim};
+//!
+//! #[derive(Actor, Default)]
+//! struct Door {
+//!     #[replicate]
+//!     is_open: bool,
+//! }
+//!
+//! #[methods]
+//! impl Door {
+//!     /// Called by the owning client, run on the server.
+//!     #[rpc(server, reliable)]
+//!     fn push(&mut self, _cx: &mut Authority<Self>) {
+//!         self.is_open = true;
+//!     }
+//! }
+//!
+//! let schema = Schema::new("house").with::<Door>();
+//! let mut sim = Sim::new(Server::new(&schema, ServerConfig::default()), 1);
+//! let ann = sim.connect(Link::new().loss(0.2))?;
+//! let bob = sim.connect(Link::new())?;
+//!
+//! let door = sim.server_mut().spawn(Door::default());
+//! sim.server_mut().set_owner(door, ann)?;
+//! sim.settle()?;
+//!
+//! sim.client_mut(ann).with(door, |door, cx| door.push(cx))?;
+//! sim.settle()?;
+//! assert!(sim.client(bob).get(door).is_some_and(|door| door.is_open));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | declare state | [`Actor`](macro@Actor), [`Wire`](macro@Wire) |
+//! | declare RPCs and hooks | [`methods`], [`Cx`], [`Authority`] |
+//! | run a game | [`Server`], [`Client`], [`GameMode`] |
+//! | connect them | the `netrole-quic` crate, [`memory`], [`transport`] |
+//! | test on a bad network | [`sim`] |
+//!
+//! This crate has no sockets, threads or clock: time comes in through `update`, and packets go
+//! through a driver.
+
+mod channel;
+mod client;
+mod replication;
+mod schema;
+mod server;
+mod session;
+pub mod sim;
+pub mod transport;
+mod wire;
+mod world;
+
+pub use bytes::Bytes;
+pub use netrole_macros::{Actor, Wire, methods, on, rpc, simulated};
+
+pub use channel::LinkStats;
+pub use client::{Client, ClientConfig};
+pub use replication::{Candidate, Stats};
+pub use schema::{AnyId, ClientId, Id, Net, NetMode, Role, Settings, Vector};
+pub use server::{Admission, ConnectionEvent, GameMode, Server, ServerConfig};
+pub use session::Options;
+pub use transport::{Cause, Disconnect, memory};
+pub use wire::Wire;
+pub use world::{
+    Actor, AnyActor, Authority, Change, Cx, Error, Owner, Reply, ReplyError, Scene, Schema,
+    Sighting,
+};
+
+/// The names that nearly every game needs.
+pub mod prelude {
+    pub use crate::{
+        Actor, AnyId, Authority, Client, ClientConfig, ClientId, Cx, Id, Role, Schema, Server,
+        ServerConfig, Wire, methods, on, rpc, simulated,
+    };
+}
+
+/// What generated code calls. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::schema::{FieldOptions, FieldSet, Pair, conversions, embedded, field};
+    pub use crate::wire::{
+        Angle, BitReader, BitWriter, Capture, Exact, Malformed, Past, Range, Rotation, Rule, Serde,
+        Shape, Step, Unit, has_length, read_member, write_member,
+    };
+    pub use crate::world::{
+        Arguments, Casts, Event, Fallback, Hook, HookInfo, Incoming, Methods, NoFieldIsMarkedState,
+        Reach, Routed, Rpc, RpcInfo, Target, request, send, skipped,
+    };
+}

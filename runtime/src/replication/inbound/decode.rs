@@ -1,0 +1,209 @@
+//! Reads packets and messages into replicas and orders.
+
+use super::history::{Arrival, History, Version};
+use super::orders::{Body, Order};
+use super::replica::Annex;
+use super::{Key, Mirror};
+use crate::channel::{Channel, Lane, MAX_CLIENT_MESSAGE_BYTES, Packet};
+use crate::replication::update::{Cursor, Handle, Identity};
+use crate::replication::{Down, Up};
+use crate::schema::{Baseline, Baselines, read_subset};
+use crate::transport::Disconnect;
+use crate::wire::{BitReader, Malformed};
+use crate::world::World;
+
+const OUT_OF_PLACE: Malformed =
+    Malformed("a message came on the wrong channel or at the wrong time");
+
+impl Mirror {
+    pub(crate) fn read_packet(
+        &mut self,
+        world: &mut World,
+        channel: &mut Channel,
+        packet: &Packet,
+    ) -> Result<(), Disconnect> {
+        let (mut reader, mut cursor) = (packet.payload(), Cursor::default());
+        let (horizon, tick) = (channel.horizon(), packet.tick);
+        let arrival =
+            Arrival { sequence: Some(packet.sequence), resolved: packet.resolved, horizon, tick };
+        while let Some(handle) = cursor.read_handle(&mut reader)? {
+            self.read_update(world, handle, arrival, &mut cursor, &mut reader)?;
+        }
+        reader.finish()?;
+        while let Some(message) = channel.next_reliable(Lane::Bulk)? {
+            self.read_bulk(world, BitReader::new(&message), horizon)?;
+        }
+        while let Some(message) = channel.next_reliable(Lane::Main)? {
+            self.read_main(world, channel, message)?;
+        }
+        while let Some(bytes) = channel.next_unreliable() {
+            let mut reader = BitReader::new(&bytes);
+            let Down::UnreliableCall { actor, rpc } = Down::read(&mut 0, &mut reader)? else {
+                return Err(OUT_OF_PLACE.into());
+            };
+            let position = reader.position();
+            self.unreliable_calls.push((actor, rpc, Body { bytes, position }));
+        }
+        Ok(())
+    }
+
+    fn replica_of(&mut self, handle: Handle) -> Key {
+        *self.handles.entry(handle).or_default().replica.get_or_insert_with(|| self.replicas.add())
+    }
+
+    #[inline]
+    fn freshen(&mut self, key: Key) {
+        if !std::mem::replace(&mut self.replicas[key].is_fresh, true) {
+            self.fresh.push(key);
+        }
+    }
+
+    #[inline]
+    fn offer(
+        &mut self,
+        key: Key,
+        (identity, version): (Identity, Version),
+    ) -> Result<(), Malformed> {
+        self.freshen(key);
+        self.replicas[key].offer(identity, version)
+    }
+
+    fn read_update(
+        &mut self,
+        world: &World,
+        handle: Handle,
+        arrival: Arrival,
+        cursor: &mut Cursor,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        if world.client.is_none() {
+            return Err(OUT_OF_PLACE);
+        }
+        let thread = self.handles.entry(handle).or_default();
+        if arrival.tick < thread.closed_in {
+            return thread.previous.read(world, arrival, cursor, reader).map(drop);
+        }
+        thread.previous = History::default();
+        let decoded = thread.history.read(world, arrival, cursor, reader)?;
+        let key = *thread.replica.get_or_insert_with(|| self.replicas.add());
+        self.offer(key, decoded)
+    }
+
+    fn read_bulk(
+        &mut self,
+        world: &World,
+        mut reader: BitReader,
+        horizon: u64,
+    ) -> Result<(), Malformed> {
+        match Down::read(&mut self.clocks[Lane::Bulk as usize], &mut reader)? {
+            // The close has brought whatever the client still needed of these.
+            Down::Parcel { handle, tick }
+                if self.handles.get(&handle).is_some_and(|thread| tick < thread.closed_in) =>
+            {
+                return Ok(());
+            }
+            Down::Annex { handle, tick, .. }
+                if self.handles.get(&handle).is_some_and(|thread| tick <= thread.closed_in) =>
+            {
+                return Ok(());
+            }
+            Down::Parcel { handle, tick } => {
+                let arrival = Arrival { sequence: None, resolved: u64::MAX, horizon, tick };
+                self.read_update(world, handle, arrival, &mut Cursor::default(), &mut reader)?;
+            }
+            Down::Annex { handle, tick, kind } => {
+                let key = self.replica_of(handle);
+                let replica = &mut self.replicas[key];
+                let known_kind = replica
+                    .identity
+                    .map(|identity| identity.kind)
+                    .or(replica.annex.as_ref().map(|annex| annex.kind));
+                let codec = world
+                    .schema
+                    .kinds()
+                    .get(kind)
+                    .filter(|_| known_kind.is_none_or(|known| known == kind));
+                let codec = &*codec.ok_or(Malformed("an annex is of the wrong type"))?.codec;
+                let fields = read_subset(codec.layout().all, &mut reader)?;
+                let base = replica.annex.as_ref().map(|annex| Baseline {
+                    snapshot: &*annex.snapshot,
+                    fields: annex.fields,
+                    tick: annex.tick,
+                });
+                let snapshot = codec.read_delta(
+                    fields,
+                    &Baselines { base, tick, ..Baselines::default() },
+                    &mut reader,
+                )?;
+                replica.annex = Some(Annex { kind, snapshot, fields, tick });
+                self.freshen(key);
+            }
+            _ => return Err(OUT_OF_PLACE),
+        }
+        reader.finish()
+    }
+
+    fn read_main(
+        &mut self,
+        world: &mut World,
+        channel: &mut Channel,
+        bytes: Vec<u8>,
+    ) -> Result<(), Disconnect> {
+        let mut reader = BitReader::new(&bytes);
+        let message = Down::read(&mut self.clocks[Lane::Main as usize], &mut reader)?;
+        let position = reader.position();
+        let order = match (message, world.client) {
+            (Down::Welcome { client, tick_rate }, None) => {
+                (world.client, world.tick_rate) = (Some(client), tick_rate);
+                return Ok(reader.finish()?);
+            }
+            (Down::Describe, None)
+                if channel.backlog_bytes(Lane::Main) < MAX_CLIENT_MESSAGE_BYTES =>
+            {
+                channel.send_reliable(
+                    Lane::Main,
+                    &Up::Description(world.schema.description()).header().to_bytes(),
+                );
+                return Ok(reader.finish()?);
+            }
+            (Down::Close { handle, tick, ending, ticks_to_live, has_state }, Some(_)) => {
+                let key = self.replica_of(handle);
+                if has_state {
+                    let arrival = Arrival { sequence: None, resolved: 0, horizon: 0, tick };
+                    let decoded = History::default().read(
+                        world,
+                        arrival,
+                        &mut Cursor::default(),
+                        &mut reader,
+                    )?;
+                    self.offer(key, decoded)?;
+                }
+                reader.finish()?;
+                self.replicas[key].ending = Some(ending);
+                let thread = self.handles.entry(handle).or_default();
+                (thread.previous, thread.replica, thread.closed_in) =
+                    (std::mem::take(&mut thread.history), None, tick);
+                Order::Close { key, ticks_to_live }
+            }
+            (Down::Call { handle, need, rpc, ticket }, Some(_)) => Order::Call {
+                key: self.replica_of(handle),
+                need,
+                rpc,
+                ticket,
+                body: Body { bytes, position },
+            },
+            (Down::Correct { handle, need }, Some(_)) => Order::Correct {
+                key: self.replica_of(handle),
+                need,
+                body: Body { bytes, position },
+            },
+            (Down::Answer { ticket, is_refused }, Some(_)) => {
+                Order::Answer { ticket, body: (!is_refused).then_some(Body { bytes, position }) }
+            }
+            (Down::Level { epoch, name }, Some(_)) => Order::Level { epoch, name },
+            (Down::LevelActorDestroyed(actor), Some(_)) => Order::LevelActorDestroyed(actor),
+            _ => return Err(OUT_OF_PLACE.into()),
+        };
+        self.push_order(order)
+    }
+}

@@ -1,0 +1,89 @@
+//! A client's half: decodes what arrives, and brings the world up to it in a fixed order.
+//!
+//! Decoding happens as packets come and touches no actor. Then [`Mirror::apply`] runs the game's
+//! code: state, `begin_play`, notifies, RPCs, `end_play`.
+
+mod apply;
+mod audit;
+mod decode;
+mod history;
+mod orders;
+mod references;
+mod replica;
+mod writes;
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::Up;
+use super::update::Handle;
+use crate::channel::{Channel, Lane};
+use crate::schema::AnyId;
+use crate::transport::Disconnect;
+use crate::world::{Post, World};
+use replica::{Key, Replicas};
+
+#[derive(Default)]
+pub(crate) struct Mirror {
+    /// The last tick read from each reliable stream.
+    clocks: [u64; 2],
+    handles: HashMap<Handle, history::Thread>,
+    replicas: Replicas,
+    /// The replica that each of the server's actors in the world belongs to.
+    holders: HashMap<AnyId, Key>,
+    /// Replicas with state that is not yet in the world.
+    fresh: Vec<Key>,
+    /// Reliable messages, which are acted on in order.
+    orders: VecDeque<orders::Order>,
+    orders_bytes: usize,
+    /// How long the first order has waited for the game to place a level actor.
+    unplaced_for: Duration,
+    unreliable_calls: Vec<(AnyId, usize, orders::Body)>,
+    references: references::References,
+    /// Replicas whose last write has not been sent reliably.
+    writing: Vec<Key>,
+    writes_sent: u64,
+    pub(crate) level_has_changed: bool,
+}
+
+impl Mirror {
+    /// Runs the game's code for everything that has arrived and is ready.
+    pub(crate) fn apply(&mut self, world: &mut World, dt: Duration) -> Result<(), Disconnect> {
+        world.batch(|_| ());
+        // An ending can free an id that a waiting replica needs, hence the loop.
+        loop {
+            self.apply_states(world)?;
+            let endings = self.run_orders(world)?;
+            if endings.is_empty() {
+                return self.check_waiting(world, dt);
+            }
+            endings.into_iter().try_for_each(|ending| self.end(world, ending))?;
+        }
+    }
+
+    /// Queues the calls and answers that game code has made.
+    pub(crate) fn send_posts(world: &mut World, channel: &mut Channel) {
+        for post in world.posts.drain(..) {
+            let (header, body, is_reliable) = match post {
+                Post::Call(call) => (
+                    Up::Call { actor: call.actor, rpc: call.rpc, ticket: call.ticket },
+                    Some(call.arguments),
+                    call.is_reliable,
+                ),
+                Post::Answer { ticket, result, .. } => {
+                    (Up::Answer { ticket, is_refused: result.is_none() }, result, true)
+                }
+                Post::Level { .. } | Post::LevelActorDestroyed(_) => continue,
+            };
+            let mut message = header.header();
+            body.into_iter().for_each(|body| message.append(&body));
+            if is_reliable {
+                channel.send_reliable(Lane::Main, &message.to_bytes());
+            } else {
+                channel.send_unreliable(message.to_bytes());
+            }
+        }
+    }
+}

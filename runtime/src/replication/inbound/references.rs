@@ -1,0 +1,47 @@
+//! Which notified fields name which actors.
+
+use std::collections::BTreeSet;
+
+use crate::schema::{AnyId, Codec, Erased, FieldMask, bit, fields_of};
+
+const ANY_ID: std::ops::RangeInclusive<AnyId> = AnyId(0)..=AnyId(u64::MAX);
+
+#[derive(Default)]
+pub(super) struct References {
+    /// Target, holder, field.
+    by_target: BTreeSet<(AnyId, AnyId, usize)>,
+    /// Holder, field, target.
+    by_holder: BTreeSet<(AnyId, usize, AnyId)>,
+}
+
+impl References {
+    pub(super) fn update(
+        &mut self,
+        codec: &dyn Codec,
+        holder: AnyId,
+        snapshot: &Erased,
+        fields: FieldMask,
+    ) {
+        for field in fields_of(fields) {
+            self.forget(holder, field..=field);
+            codec.references(snapshot, bit(field), &mut |target| {
+                self.by_target.insert((AnyId(target), holder, field));
+                self.by_holder.insert((holder, field, AnyId(target)));
+            });
+        }
+    }
+
+    pub(super) fn forget(&mut self, holder: AnyId, fields: std::ops::RangeInclusive<usize>) {
+        let range =
+            (holder, *fields.start(), *ANY_ID.start())..=(holder, *fields.end(), *ANY_ID.end());
+        for (_, field, target) in self.by_holder.extract_if(range, |_| true) {
+            self.by_target.remove(&(target, holder, field));
+        }
+    }
+
+    /// The holders and fields that name `target`.
+    pub(super) fn to(&self, target: AnyId) -> impl Iterator<Item = (AnyId, usize)> + '_ {
+        let range = (target, *ANY_ID.start(), 0)..=(target, *ANY_ID.end(), usize::MAX);
+        self.by_target.range(range).map(|(_, holder, field)| (*holder, *field))
+    }
+}

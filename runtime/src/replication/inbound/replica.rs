@@ -1,0 +1,120 @@
+//! One stay of one of the server's actors on this client.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use super::history::Version;
+use crate::replication::message::{Ending, Need};
+use crate::replication::update::{Identity, View};
+use crate::schema::{Erased, FieldMask};
+use crate::wire::Malformed;
+use crate::world::{Slot, World};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Key(usize);
+
+/// The fields that travel apart from the updates.
+pub(super) struct Annex {
+    pub(super) kind: usize,
+    pub(super) snapshot: Arc<Erased>,
+    pub(super) fields: FieldMask,
+    pub(super) tick: u64,
+}
+
+/// What has been written into the actor.
+pub(super) struct Applied {
+    pub(super) slot: Slot,
+    /// The server's last word on each field, which the client's own writes do not disturb.
+    pub(super) snapshot: Box<Erased>,
+    pub(super) view: View,
+    pub(super) tick: u64,
+}
+
+/// What an owner has told the server about `from = owner` fields.
+pub(super) struct Written {
+    pub(super) snapshot: Box<Erased>,
+    /// Every field written since the actor became this client's.
+    pub(super) fields: FieldMask,
+    pub(super) is_unconfirmed: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Replica {
+    pub(super) identity: Option<Identity>,
+    pub(super) newest: Option<Version>,
+    pub(super) annex: Option<Annex>,
+    pub(super) applied: Option<Applied>,
+    pub(super) written: Option<Written>,
+    pub(super) corrections: u64,
+    pub(super) is_fresh: bool,
+    /// The actor left and came back, and its second stay arrived first.
+    pub(super) is_superseded: bool,
+    /// Known as soon as the message comes; acted on in its turn.
+    pub(super) ending: Option<Ending>,
+}
+
+impl Replica {
+    /// Keeps a decoded state, unless a newer one has already come.
+    pub(super) fn offer(&mut self, identity: Identity, version: Version) -> Result<(), Malformed> {
+        let annex_is_foreign = self.annex.as_ref().is_some_and(|annex| annex.kind != identity.kind);
+        if *self.identity.get_or_insert(identity) != identity || annex_is_foreign {
+            return Err(Malformed("one handle names two actors"));
+        }
+        if self.newest.as_ref().is_none_or(|newest| newest.tick <= version.tick) {
+            self.newest = Some(version);
+        }
+        Ok(())
+    }
+
+    pub(super) fn satisfies(&self, need: Need) -> bool {
+        let Some(applied) = &self.applied else { return self.is_superseded };
+        // A closing update brings the annexed fields with the others.
+        let annex_tick = self.annex.as_ref().map_or(0, |annex| annex.tick);
+        let has_annex = annex_tick >= need.annex_tick && applied.view.annexed != 0;
+        let is_whole = applied.view.annexed == 0 && applied.tick >= need.annex_tick;
+        applied.tick >= need.tick && (has_annex || is_whole)
+    }
+
+    /// The actor, unless the client or a change of level has destroyed it.
+    #[inline]
+    pub(super) fn slot(&self, world: &World) -> Option<Slot> {
+        let (slot, id) = (self.applied.as_ref()?.slot, self.identity?.id);
+        Some(slot).filter(|slot| world.entries[*slot].id == id && !world.entries[*slot].is_gone())
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Replicas {
+    replicas: Vec<Replica>,
+    free: Vec<Key>,
+}
+
+impl Replicas {
+    pub(super) fn add(&mut self) -> Key {
+        self.free.pop().unwrap_or_else(|| {
+            self.replicas.push(Replica::default());
+            Key(self.replicas.len() - 1)
+        })
+    }
+
+    pub(super) fn remove(&mut self, key: Key) -> Replica {
+        self.free.push(key);
+        std::mem::take(&mut self[key])
+    }
+}
+
+impl Index<Key> for Replicas {
+    type Output = Replica;
+
+    #[inline]
+    fn index(&self, key: Key) -> &Replica {
+        &self.replicas[key.0]
+    }
+}
+
+impl IndexMut<Key> for Replicas {
+    #[inline]
+    fn index_mut(&mut self, key: Key) -> &mut Replica {
+        &mut self.replicas[key.0]
+    }
+}

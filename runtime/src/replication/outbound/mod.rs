@@ -1,0 +1,253 @@
+//! The server's half: who gets which actors, and what is sent to them next.
+//!
+//! Each actor has one current version that all clients share. Each client has a [`Record`] per
+//! actor that it holds. Work follows the notes that the world took, so an idle actor costs nothing.
+
+mod audit;
+mod bulk;
+mod capture;
+mod close;
+mod encode;
+mod grid;
+mod payload;
+mod posts;
+mod priority;
+mod receive;
+mod record;
+mod review;
+mod schedule;
+mod subscriber;
+mod versions;
+
+use std::collections::BTreeSet;
+use std::ops::{Index, IndexMut};
+
+pub use priority::Candidate;
+pub use subscriber::Stats;
+
+pub(crate) use audit::Expected;
+
+use super::Down;
+use crate::channel::{Channel, Lane};
+use crate::schema::{ClientId, Erased, FieldMask};
+use crate::transport::Disconnect;
+use crate::world::{Seat, Slot, World};
+use priority::PriorityFunction;
+use record::Record;
+use subscriber::Subscriber;
+use versions::{VersionId, Versions, Views};
+
+/// Below this, acknowledgements and keep-alives would leave nothing for the game.
+pub(crate) const MIN_BYTES_PER_SECOND: u32 = 256;
+
+/// The server's settings, in ticks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pacing {
+    pub(crate) bytes_per_second: u32,
+    pub(crate) relevancy_timeout: u64,
+    /// How often each client's distances and sight are checked.
+    pub(crate) scan_interval: u64,
+}
+
+/// What replication keeps about an actor, whoever watches it.
+#[derive(Default)]
+struct Source {
+    /// `None` until somebody needs it.
+    version: Option<VersionId>,
+    /// The actor may differ from its version.
+    is_stale: bool,
+    /// It is in the list of those that wait for their update rate.
+    is_waiting: bool,
+    /// Fields whose value cannot be sent, and that have been reported.
+    refused: FieldMask,
+    first_tick: u64,
+    placement: grid::Placement,
+    cached: encode::Chain,
+    /// A level actor as it was loaded, and the fields that have differed from that.
+    loaded: Option<Box<(Box<Erased>, FieldMask)>>,
+    /// The `from = owner` fields as the owner believes them to be.
+    owners_values: Option<Box<Erased>>,
+}
+
+#[derive(Default)]
+struct Sources(Vec<Source>);
+
+impl Index<Slot> for Sources {
+    type Output = Source;
+
+    #[inline]
+    fn index(&self, slot: Slot) -> &Source {
+        &self.0[slot.0 as usize]
+    }
+}
+
+impl IndexMut<Slot> for Sources {
+    #[inline]
+    fn index_mut(&mut self, slot: Slot) -> &mut Source {
+        &mut self.0[slot.0 as usize]
+    }
+}
+
+/// What all clients share.
+#[derive(Default)]
+struct Shared {
+    sources: Sources,
+    versions: Versions,
+    views: Views,
+    cache: encode::Cache,
+}
+
+#[derive(Default)]
+struct Subscribers(Vec<Option<Subscriber>>);
+
+impl Subscribers {
+    fn iter_mut(&mut self) -> impl Iterator<Item = &mut Subscriber> {
+        self.0.iter_mut().flatten()
+    }
+}
+
+impl Index<Seat> for Subscribers {
+    type Output = Subscriber;
+
+    #[inline]
+    fn index(&self, seat: Seat) -> &Subscriber {
+        self.0[seat as usize].as_ref().expect("a seat is forgotten when its client leaves")
+    }
+}
+
+impl IndexMut<Seat> for Subscribers {
+    #[inline]
+    fn index_mut(&mut self, seat: Seat) -> &mut Subscriber {
+        self.0[seat as usize].as_mut().expect("a seat is forgotten when its client leaves")
+    }
+}
+
+pub(crate) struct Publisher {
+    pacing: Pacing,
+    shared: Shared,
+    subscribers: Subscribers,
+    grid: grid::Grid,
+    /// Actors that are relevant wherever a client is, and are in no group.
+    everywhere: BTreeSet<Slot>,
+    /// Actors whose changes wait for their update rate.
+    waiting: Vec<Slot>,
+    /// The tick of the send before this one.
+    previous_tick: u64,
+    pub(crate) priority_function: Option<PriorityFunction>,
+}
+
+impl Publisher {
+    pub(crate) fn new(pacing: Pacing) -> Self {
+        Self {
+            pacing,
+            shared: Shared::default(),
+            subscribers: Subscribers::default(),
+            grid: grid::Grid::default(),
+            everywhere: BTreeSet::new(),
+            waiting: Vec::new(),
+            previous_tick: 0,
+            priority_function: None,
+        }
+    }
+
+    /// Admits a client that asked for `bandwidth`, and tells it who and where it is.
+    pub(crate) fn subscribe(
+        &mut self,
+        world: &mut World,
+        client: ClientId,
+        channel: Channel,
+        bandwidth: u32,
+    ) {
+        let seats = &mut self.subscribers.0;
+        let seat = seats.iter().position(Option::is_none).unwrap_or_else(|| {
+            seats.push(None);
+            seats.len() - 1
+        });
+        let subscriber = seats[seat].insert(Subscriber::new(client, seat as Seat, channel));
+        subscriber.channel.set_rate(self.pacing.rate_for(bandwidth));
+        subscriber.send(Lane::Main, &Down::Welcome { client, tick_rate: world.tick_rate }, None);
+        subscriber.welcome_end = subscriber.stream_ends[Lane::Main as usize];
+        let level = &world.level;
+        if level.epoch > 0 {
+            subscriber.send(
+                Lane::Main,
+                &Down::Level { epoch: level.epoch, name: level.name.clone() },
+                None,
+            );
+        }
+        subscriber.level_epoch = level.epoch;
+        for actor in &level.destroyed {
+            subscriber.send(Lane::Main, &Down::LevelActorDestroyed(*actor), None);
+        }
+        world.members.admit(client, seat as Seat);
+    }
+
+    /// Closes a client's connection. Its records stay until [`Self::unsubscribe`].
+    pub(crate) fn close_connection(&mut self, seat: Seat, reason: &Disconnect) {
+        self.subscribers[seat].channel.close(reason);
+    }
+
+    /// Forgets a client, and destroys what it still owns.
+    pub(crate) fn unsubscribe(&mut self, world: &mut World, seat: Seat) {
+        let Some(subscriber) = self.subscribers.0[seat as usize].take() else { return };
+        for slot in subscriber.handles.keys() {
+            world.entries[*slot].watchers.retain(|watcher| watcher.seat != seat);
+        }
+        subscriber.held_versions().for_each(|version| self.shared.versions.release(version));
+        world.dismiss(subscriber.client);
+    }
+
+    pub(crate) fn channel(&self, seat: Seat) -> &Channel {
+        &self.subscribers[seat].channel
+    }
+
+    pub(crate) fn stats(&self, seat: Seat) -> Stats {
+        self.subscribers[seat].stats()
+    }
+
+    fn make_room(&mut self, world: &World) {
+        self.shared.sources.0.resize_with(world.entries.capacity(), Source::default);
+    }
+
+    /// Sends what the ticks since the last call produced, and returns the clients that failed.
+    pub(crate) fn publish(&mut self, world: &mut World) -> Vec<(ClientId, Disconnect)> {
+        self.make_room(world);
+        self.shared.cache.clear();
+        let posts = std::mem::take(&mut world.posts);
+        let reviewed = self.take_reviewed(world);
+        let due = self.take_due(world);
+
+        self.open_for_calls(world, &posts);
+        // Closing comes before capturing, so that a client learns nothing after losing the right.
+        self.apply_rules(world, &reviewed);
+        self.capture_all(world, &due, &reviewed);
+        self.send_posts(world, posts);
+        for subscriber in self.subscribers.iter_mut() {
+            subscriber.close_last(world, &mut self.shared);
+        }
+        reviewed.into_iter().for_each(|slot| self.forget_if_gone(world, slot));
+
+        self.previous_tick = world.tick;
+        let priority = self.priority_function.as_ref();
+        let sends = self.subscribers.iter_mut().filter_map(|subscriber| {
+            let failure = subscriber.transmit(world, &mut self.shared, priority).err()?;
+            Some((subscriber.client, failure))
+        });
+        sends.collect()
+    }
+
+    fn forget_if_gone(&mut self, world: &mut World, slot: Slot) {
+        if world.entries[slot].is_gone() {
+            debug_assert!(world.entries[slot].watchers.is_empty());
+            let source = std::mem::take(&mut self.shared.sources[slot]);
+            source.version.into_iter().for_each(|version| self.shared.versions.release(version));
+            world.entries.release(slot);
+        }
+    }
+}
+
+impl Pacing {
+    pub(crate) fn rate_for(&self, asked: u32) -> u32 {
+        self.bytes_per_second.min(asked.max(MIN_BYTES_PER_SECOND))
+    }
+}

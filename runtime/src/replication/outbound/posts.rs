@@ -1,0 +1,134 @@
+//! Sends calls, answers, corrections and news of the level, in the order in which they arose.
+
+use super::capture::Outcomes;
+use super::{Publisher, Shared, Subscriber};
+use crate::channel::Lane;
+use crate::replication::Down;
+use crate::replication::message::Need;
+use crate::replication::update::Handle;
+use crate::schema::{Baselines, write_subset};
+use crate::wire::BitWriter;
+use crate::world::{Call, Post, World};
+
+impl Publisher {
+    /// A reliable call brings its actor to each recipient, whatever has happened since the call.
+    pub(super) fn open_for_calls(&mut self, world: &mut World, posts: &[Post]) {
+        for post in posts {
+            let Post::Call(call @ Call { is_reliable: true, .. }) = post else { continue };
+            for client in &call.recipients {
+                let Ok(seat) = world.members.seat(*client) else { continue };
+                let subscriber = &mut self.subscribers[seat];
+                let handle = subscriber.open(world, &mut self.shared, call.slot);
+                subscriber.records[handle as usize].called_in = world.tick;
+            }
+        }
+    }
+
+    pub(super) fn send_posts(&mut self, world: &mut World, posts: Vec<Post>) {
+        // All capturing comes first, because it can find corrections, which calls must not pass.
+        for post in &posts {
+            if let Post::Call(call @ Call { is_reliable: true, .. }) = post {
+                self.capture_on_demand(world, call.slot);
+            }
+        }
+        for subscriber in self.subscribers.iter_mut() {
+            for handle in std::mem::take(&mut subscriber.uncorrected).iter() {
+                subscriber.correct(world, &mut self.shared, handle);
+            }
+        }
+        for post in posts {
+            match post {
+                Post::Call(call) => self.send_call(world, &call),
+                Post::Answer { to, ticket, result } => {
+                    if let Some(seat) = to.and_then(|client| world.members.seat(client).ok()) {
+                        let answer = Down::Answer { ticket, is_refused: result.is_none() };
+                        self.subscribers[seat].send(Lane::Main, &answer, result.as_ref());
+                    }
+                }
+                Post::Level { epoch, name } => {
+                    for subscriber in self
+                        .subscribers
+                        .iter_mut()
+                        .filter(|subscriber| subscriber.level_epoch < epoch)
+                    {
+                        subscriber.level_epoch = epoch;
+                        subscriber.send(
+                            Lane::Main,
+                            &Down::Level { epoch, name: name.clone() },
+                            None,
+                        );
+                    }
+                }
+                Post::LevelActorDestroyed(actor) => {
+                    for subscriber in self.subscribers.iter_mut() {
+                        subscriber.send(Lane::Main, &Down::LevelActorDestroyed(actor), None);
+                    }
+                }
+            }
+        }
+    }
+
+    fn send_call(&mut self, world: &World, call: &Call) {
+        let seats = call.recipients.iter().filter_map(|client| world.members.seat(*client).ok());
+        if !call.is_reliable {
+            let mut message =
+                Down::UnreliableCall { actor: call.actor, rpc: call.rpc }.header(&mut 0);
+            message.append(&call.arguments);
+            let bytes = message.to_bytes();
+            return seats
+                .for_each(|seat| self.subscribers[seat].channel.send_unreliable(bytes.clone()));
+        }
+        for seat in seats {
+            let subscriber = &mut self.subscribers[seat];
+            let handle = subscriber.handles[&call.slot];
+            let need = subscriber.require_current(world, &mut self.shared, handle);
+            let message = Down::Call { handle, need, rpc: call.rpc, ticket: call.ticket };
+            subscriber.send(Lane::Main, &message, Some(&call.arguments));
+        }
+    }
+}
+
+impl Subscriber {
+    /// Forces the actor's state out, and returns what the client must wait for to have it.
+    fn require_current(&mut self, world: &World, shared: &mut Shared, handle: Handle) -> Need {
+        let record = &mut self.records[handle as usize];
+        record.has_news |= record.last_sent == 0;
+        record.need = if record.has_news { world.tick } else { record.last_sent };
+        let mut need =
+            Need { tick: if record.holds_up_a_call() { record.need } else { 0 }, annex_tick: 0 };
+        self.enqueue_news(handle);
+        if self.records[handle as usize].extras.as_ref().is_some_and(|extras| extras.annex_has_news)
+        {
+            self.send_annex(world, shared, handle);
+        }
+        if let Some(extras) = &mut self.records[handle as usize].extras
+            && let Some(annex) = extras
+                .annex
+                .filter(|annex| !self.channel.has_delivered(Lane::Bulk, annex.stream_end))
+        {
+            (extras.annex_need, need.annex_tick) = (annex.tick, annex.tick);
+        }
+        need
+    }
+
+    /// Tells the owner the server's values of `from = owner` fields.
+    fn correct(&mut self, world: &World, shared: &mut Shared, handle: Handle) {
+        let visible = self.visible(world, handle, true, &mut Outcomes::default());
+        let record = &mut self.records[handle as usize];
+        let fields = std::mem::take(&mut record.extras().to_correct) & visible;
+        if fields == 0 {
+            return;
+        }
+        record.extras().corrections += 1;
+        let (codec, mut body) = (world.codec(record.slot), BitWriter::default());
+        write_subset(fields, codec.layout().from_owner, &mut body);
+        codec.write_delta(
+            &*shared.versions[shared.current(record)].snapshot,
+            fields,
+            &Baselines::default(),
+            &mut body,
+        );
+        let need = self.require_current(world, shared, handle);
+        self.send(Lane::Main, &Down::Correct { handle, need }, Some(&body));
+    }
+}

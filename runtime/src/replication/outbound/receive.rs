@@ -1,0 +1,135 @@
+//! Acts on what an admitted client sends.
+
+use std::time::Duration;
+
+use super::Publisher;
+use crate::channel::Lane;
+use crate::replication::Up;
+use crate::schema::{AnyId, Baselines, bit, read_subset};
+use crate::transport::Disconnect;
+use crate::wire::{BitReader, Malformed};
+use crate::world::{ReplyError, Seat, Slot, Target, World};
+
+impl Publisher {
+    pub(crate) fn receive(
+        &mut self,
+        world: &mut World,
+        seat: Seat,
+        dt: Duration,
+    ) -> Result<(), Disconnect> {
+        let subscriber = &mut self.subscribers[seat];
+        subscriber.channel.advance(dt);
+        // What arrived before the end of a connection still counts.
+        let ending = subscriber.channel.receive(|_, packet| Ok(packet.payload().finish()?));
+        subscriber.take_fates(&mut self.shared.versions);
+        subscriber.take_deliveries(&mut self.shared);
+        let client = subscriber.client;
+        loop {
+            let channel = &mut self.subscribers[seat].channel;
+            if channel.next_reliable(Lane::Bulk)?.is_some() {
+                return Err(Malformed("a client used the bulk stream").into());
+            }
+            let Some(message) =
+                channel.next_reliable(Lane::Main)?.or_else(|| channel.next_unreliable())
+            else {
+                return ending;
+            };
+            if world.members.kicked.iter().all(|(kicked, _)| *kicked != client) {
+                self.handle(world, seat, BitReader::new(&message))?;
+            }
+        }
+    }
+
+    fn handle(
+        &mut self,
+        world: &mut World,
+        seat: Seat,
+        mut reader: BitReader,
+    ) -> Result<(), Malformed> {
+        let client = Some(self.subscribers[seat].client);
+        match Up::read(&mut reader)? {
+            Up::Hello { .. } | Up::Description(_) => Err(Malformed("a second handshake")),
+            Up::Bandwidth(asked) => {
+                self.subscribers[seat].channel.set_rate(self.pacing.rate_for(asked));
+                reader.finish()
+            }
+            Up::Answer { ticket, is_refused } => world.replies.complete(
+                client,
+                ticket,
+                if is_refused { Err(ReplyError::Refused) } else { Ok(&mut reader) },
+            ),
+            Up::Call { actor, rpc, ticket } => {
+                let Some(slot) = self.authorise(world, seat, actor) else {
+                    world.answer(client, ticket, None);
+                    return Ok(());
+                };
+                if world.kind(slot).rpcs.get(rpc).is_none_or(|rpc| rpc.target != Target::Server) {
+                    return Err(Malformed("a call names no server RPC"));
+                }
+                let was_accepted = world.deliver(slot, rpc, client, ticket, reader)?;
+                self.subscribers[seat].counts.rejected += u64::from(!was_accepted);
+                Ok(())
+            }
+            Up::Write { actor, serial, corrections } => match self.authorise(world, seat, actor) {
+                Some(slot) if self.is_fresh_write(seat, slot, serial, corrections) => {
+                    self.accept_write(world, seat, slot, reader)
+                }
+                _ => Ok(()),
+            },
+        }
+    }
+
+    /// The actor, if this client is at the top of its owner chain.
+    fn authorise(&mut self, world: &World, seat: Seat, actor: AnyId) -> Option<Slot> {
+        let subscriber = &mut self.subscribers[seat];
+        let is_theirs = |slot: &Slot| {
+            world.entries[*slot].client == Some(subscriber.client) && world.is_shared(*slot)
+        };
+        let slot = world.find(actor).filter(is_theirs);
+        subscriber.counts.unauthorised += u64::from(slot.is_none());
+        slot
+    }
+
+    /// A write is stale if a later one has come, or if the client made it before hearing of the
+    /// server's own. In that case the client writes again when it has.
+    fn is_fresh_write(&mut self, seat: Seat, slot: Slot, serial: u64, corrections: u64) -> bool {
+        let subscriber = &mut self.subscribers[seat];
+        let Some(handle) = subscriber.handles.get(&slot) else { return false };
+        let extras = subscriber.records[*handle as usize].extras();
+        let is_fresh = serial > extras.last_write && corrections == extras.corrections;
+        extras.last_write = extras.last_write.max(serial);
+        is_fresh
+    }
+
+    fn accept_write(
+        &mut self,
+        world: &mut World,
+        seat: Seat,
+        slot: Slot,
+        mut reader: BitReader,
+    ) -> Result<(), Malformed> {
+        let kind = std::sync::Arc::clone(&world.schema.kinds()[world.entries[slot].kind]);
+        let codec = &*kind.codec;
+        let fields = read_subset(codec.layout().from_owner, &mut reader)?;
+        let proposed = codec.read_delta(fields, &Baselines::default(), &mut reader)?;
+        reader.finish()?;
+        let Some(believed) = &mut self.shared.sources[slot].owners_values else { return Ok(()) };
+        // Only what the owner has changed: it repeats the rest, which the server may have written.
+        let fields = codec.diff(&*proposed, &**believed, fields);
+        let values = codec.restore(&*proposed, fields)?;
+        codec.copy(&*proposed, &mut **believed, fields);
+        let outcome = world.run(slot, |actor, cx| {
+            let valid = values
+                .iter()
+                .filter(|(field, value)| (kind.dispatch.validate)(actor, cx, *field, &**value));
+            let valid = valid.fold(0, |fields, (field, _)| fields | bit(*field));
+            codec.apply(&*proposed, actor, valid)?;
+            // Quantising a restored value need not give the same integers, and that is no dispute.
+            codec.capture(actor, &mut **believed, valid);
+            Ok(valid)
+        });
+        let valid = outcome.unwrap_or(Ok(0))?;
+        self.subscribers[seat].counts.rejected += u64::from(valid != fields);
+        Ok(())
+    }
+}

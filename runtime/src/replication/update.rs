@@ -1,0 +1,272 @@
+//! One actor's update on the wire, and the list of them that fills a packet.
+
+use std::sync::Arc;
+
+use crate::schema::{
+    AnyId, Baseline, Baselines, Codec, Erased, FieldMask, Layout, Origin, Role, read_subset,
+    write_subset,
+};
+use crate::wire::{BitReader, BitWriter, Malformed, golomb_bits};
+use crate::world::Links;
+
+/// The number by which one client knows one actor while it has it. They are small and reused.
+pub(super) type Handle = u32;
+
+/// The most actors that one client can hold.
+pub(super) const MAX_HANDLES: usize = 1 << 22;
+const PROXY_ROLES: [Role; 3] = [Role::SimulatedProxy, Role::AutonomousProxy, Role::DumbProxy];
+/// In the code for the gap between two handles, this value ends the list.
+const END_OF_LIST: u64 = 1;
+pub(super) const END_OF_LIST_BITS: usize = 3;
+/// The most that comes before an update: a handle, a kind and an id.
+pub(super) const MAX_PREFIX_BITS: usize = 34 + 16 + 76;
+const ID_GAP_ORDER: u32 = 3;
+
+/// What one client may know of one actor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct View {
+    pub(crate) fields: FieldMask,
+    /// Fields that proved too large for a packet, and travel apart from the others.
+    pub(super) annexed: FieldMask,
+    pub(crate) role: Role,
+    pub(crate) is_owned: bool,
+}
+
+impl View {
+    pub(super) const fn blank(role: Role) -> Self {
+        Self { fields: 0, annexed: 0, role, is_owned: false }
+    }
+
+    /// The fields that updates carry.
+    #[inline]
+    pub(super) fn carried(&self) -> FieldMask {
+        self.fields & !self.annexed
+    }
+}
+
+/// An actor as one client is told of it in one tick.
+#[derive(Clone, Copy)]
+pub(super) struct State<'a> {
+    pub(super) snapshot: &'a Erased,
+    pub(super) view: &'a View,
+    pub(super) links: Links,
+    pub(super) tick: u64,
+}
+
+/// The two newest states of which both ends know that the client has them.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Known<'a> {
+    pub(super) base: Option<State<'a>>,
+    pub(super) older: Option<State<'a>>,
+    pub(super) tick_rate: u32,
+}
+
+impl<'a> Known<'a> {
+    fn baselines(&self, tick: u64) -> Baselines<'a> {
+        let baseline = |state: State<'a>| Baseline {
+            snapshot: state.snapshot,
+            fields: state.view.carried(),
+            tick: state.tick,
+        };
+        Baselines {
+            base: self.base.map(baseline),
+            older: self.older.map(baseline),
+            tick,
+            tick_rate: self.tick_rate,
+        }
+    }
+
+    /// What changed last time is what will probably change again.
+    fn likely_changes(&self, codec: &dyn Codec, base: &State) -> FieldMask {
+        let fields = base.view.carried();
+        match self.older {
+            Some(older) if fields.count_ones() > 1 => {
+                codec.diff(base.snapshot, older.snapshot, fields & older.view.carried())
+            }
+            _ => fields,
+        }
+    }
+}
+
+pub(super) fn write_update(
+    codec: &dyn Codec,
+    state: &State,
+    known: &Known,
+    writer: &mut BitWriter,
+) {
+    let (fields, from) = (state.view.carried(), known.baselines(state.tick));
+    let changed = codec.news(state.snapshot, fields, &from);
+    let same_frame = known.base.filter(|base| (base.view, base.links) == (state.view, state.links));
+    let is_routine = same_frame.is_some_and(|base| changed == known.likely_changes(codec, &base));
+    if known.base.is_none() || !writer.flag(is_routine) {
+        if known.base.is_none() || writer.flag(same_frame.is_none()) {
+            write_frame(codec.layout(), state.view, state.links, writer);
+        }
+        write_subset(changed, fields, writer);
+    }
+    codec.write(state.snapshot, fields, changed, &from, writer);
+}
+
+pub(super) fn read_update(
+    codec: &dyn Codec,
+    tick: u64,
+    known: &Known,
+    reader: &mut BitReader,
+) -> Result<(Arc<Erased>, View, Links), Malformed> {
+    let (view, links, changed) = match known.base {
+        Some(base) if reader.flag()? => {
+            (*base.view, base.links, known.likely_changes(codec, &base))
+        }
+        Some(base) if !reader.flag()? => {
+            (*base.view, base.links, read_subset(base.view.carried(), reader)?)
+        }
+        _ => {
+            let (view, links) = read_frame(codec.layout(), reader)?;
+            (view, links, read_subset(view.carried(), reader)?)
+        }
+    };
+    Ok((codec.read(view.carried(), changed, &known.baselines(tick), reader)?, view, links))
+}
+
+/// The bits that each of `state`'s fields would take.
+pub(super) fn field_bits(
+    codec: &dyn Codec,
+    state: &State,
+    known: &Known,
+    field: FieldMask,
+) -> usize {
+    let (mut writer, from) = (BitWriter::default(), known.baselines(state.tick));
+    codec.write(
+        state.snapshot,
+        field,
+        codec.news(state.snapshot, field, &from),
+        &from,
+        &mut writer,
+    );
+    writer.len_bits()
+}
+
+fn usually_hidden(layout: &Layout) -> FieldMask {
+    layout.conditional | layout.from_owner
+}
+
+fn write_frame(layout: &Layout, view: &View, links: Links, writer: &mut BitWriter) {
+    let mut optional = usually_hidden(layout);
+    let is_partial = view.fields | optional != layout.all;
+    let is_plain = *view == View { fields: view.fields, ..View::blank(Role::SimulatedProxy) };
+    if writer.flag(!is_plain || is_partial || links != Links::default()) {
+        let role = PROXY_ROLES.iter().position(|role| *role == view.role);
+        writer.write_choice(role.unwrap_or_default(), PROXY_ROLES.len());
+        writer.flag(view.is_owned);
+        for link in [links.instigator, links.base] {
+            writer.flag(link.is_some());
+            link.into_iter().for_each(|id| id.write_to(writer));
+        }
+        if writer.flag(view.annexed != 0) {
+            write_subset(view.annexed, layout.all, writer);
+        }
+        if writer.flag(is_partial) {
+            optional = layout.all;
+        }
+    }
+    write_subset(view.fields & optional, optional, writer);
+}
+
+fn read_frame(layout: &Layout, reader: &mut BitReader) -> Result<(View, Links), Malformed> {
+    let (mut view, mut links) = (View::blank(Role::SimulatedProxy), Links::default());
+    let mut optional = usually_hidden(layout);
+    if reader.flag()? {
+        view.role = PROXY_ROLES[reader.read_choice(PROXY_ROLES.len())?];
+        view.is_owned = reader.flag()?;
+        for link in [&mut links.instigator, &mut links.base] {
+            *link = reader.flag()?.then(|| AnyId::read_from(reader)).transpose()?;
+        }
+        if reader.flag()? {
+            view.annexed = read_subset(layout.all, reader)?;
+        }
+        if reader.flag()? {
+            optional = layout.all;
+        }
+    }
+    view.fields = layout.all & !optional | read_subset(optional, reader)?;
+    Ok((view, links))
+}
+
+/// What an update names when the client has no state to build on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Identity {
+    pub(super) kind: usize,
+    pub(super) id: AnyId,
+}
+
+/// Codes the handles and identities of one list of updates, each against the one before.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cursor {
+    next_handle: Handle,
+    last_id: u64,
+}
+
+impl Cursor {
+    fn gap_code(&self, handle: Handle) -> u64 {
+        let gap = u64::from(handle - self.next_handle);
+        gap + u64::from(gap >= END_OF_LIST)
+    }
+
+    /// What [`Self::write_handle`] would take.
+    #[inline]
+    pub(super) fn skip_to(&mut self, handle: Handle) -> usize {
+        let bits = golomb_bits(self.gap_code(handle), 0);
+        self.next_handle = handle + 1;
+        bits
+    }
+
+    #[inline]
+    pub(super) fn write_handle(&mut self, handle: Handle, writer: &mut BitWriter) {
+        writer.write_golomb(self.gap_code(handle), 0);
+        self.next_handle = handle + 1;
+    }
+
+    pub(super) fn write_end(writer: &mut BitWriter) {
+        writer.write_golomb(END_OF_LIST, 0);
+    }
+
+    pub(super) fn read_handle(
+        &mut self,
+        reader: &mut BitReader,
+    ) -> Result<Option<Handle>, Malformed> {
+        let code =
+            reader.read_up_to(MAX_HANDLES.saturating_sub(self.next_handle as usize), 0)? as u64;
+        if code == END_OF_LIST {
+            return Ok(None);
+        }
+        self.next_handle += (code - u64::from(code > END_OF_LIST)) as Handle + 1;
+        if self.next_handle as usize > MAX_HANDLES {
+            return Err(Malformed("there are too many actors"));
+        }
+        Ok(Some(self.next_handle - 1))
+    }
+
+    pub(super) fn write_identity(
+        &mut self,
+        identity: Identity,
+        kinds: usize,
+        writer: &mut BitWriter,
+    ) {
+        writer.write_choice(identity.kind, kinds);
+        let last_id = std::mem::replace(&mut self.last_id, identity.id.0);
+        writer.write_signed(identity.id.0.wrapping_sub(last_id).cast_signed(), ID_GAP_ORDER);
+    }
+
+    pub(super) fn read_identity(
+        &mut self,
+        kinds: usize,
+        reader: &mut BitReader,
+    ) -> Result<Identity, Malformed> {
+        let kind = reader.read_choice(kinds)?;
+        self.last_id = self.last_id.wrapping_add_signed(reader.read_signed(ID_GAP_ORDER)?);
+        match AnyId(self.last_id) {
+            id if id.origin() == Origin::Client => Err(Malformed("an actor has a client's id")),
+            id => Ok(Identity { kind, id }),
+        }
+    }
+}

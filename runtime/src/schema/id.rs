@@ -1,0 +1,189 @@
+//! The names of actors and clients.
+
+use std::cmp::Ordering;
+use std::fmt::{self, Debug, Display};
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+
+use crate::wire::{
+    BitReader, BitWriter, Capture, Exact, Malformed, Rule, Shape, Wire, short_type_name,
+};
+
+const ORIGIN_BITS: u32 = 2;
+const ID_ORDER: u32 = 8;
+
+/// Who chose an id. Each has numbers of its own, so that they never collide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Server,
+    Level,
+    Client,
+}
+
+/// Names an actor of any type. `downcast` on a server, client or context gives an [`Id`] back.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AnyId(pub(crate) u64);
+
+impl AnyId {
+    pub(crate) fn new(origin: Origin, number: u64) -> Self {
+        Self(number << ORIGIN_BITS | origin as u64)
+    }
+
+    /// The id of the actor placed under `key` in the server's `epoch`th level.
+    pub(crate) fn placed(epoch: u32, key: u32) -> Self {
+        Self::new(Origin::Level, u64::from(epoch) << u32::BITS | u64::from(key))
+    }
+
+    pub(crate) fn origin(self) -> Origin {
+        match self.0 % (1 << ORIGIN_BITS) {
+            0 => Origin::Server,
+            1 => Origin::Level,
+            _ => Origin::Client,
+        }
+    }
+
+    fn number(self) -> u64 {
+        self.0 >> ORIGIN_BITS
+    }
+
+    pub(crate) fn level_epoch(self) -> u32 {
+        (self.number() >> u32::BITS) as u32
+    }
+
+    pub(crate) fn write_to(self, writer: &mut BitWriter) {
+        writer.write_golomb(self.0, ID_ORDER);
+    }
+
+    pub(crate) fn read_from(reader: &mut BitReader) -> Result<Self, Malformed> {
+        reader.read_golomb(ID_ORDER).map(Self)
+    }
+}
+
+impl Display for AnyId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.origin() {
+            Origin::Server => write!(f, "#{}", self.number()),
+            Origin::Level => write!(f, "#level{}.{}", self.level_epoch(), self.number() as u32),
+            Origin::Client => write!(f, "#local{}", self.number()),
+        }
+    }
+}
+
+impl Debug for AnyId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(self, f)
+    }
+}
+
+/// Names an actor of type `A`, with the same value on every machine.
+///
+/// An id is never used twice, so a stale one finds nothing. It has no `Default`: a field that may
+/// name nobody is an `Option<Id<A>>`.
+pub struct Id<A>(AnyId, PhantomData<fn() -> A>);
+
+impl<A> Id<A> {
+    pub(crate) fn new(id: AnyId) -> Self {
+        Self(id, PhantomData)
+    }
+
+    /// The same id without its type.
+    pub fn any(self) -> AnyId {
+        self.0
+    }
+}
+
+impl<A> From<Id<A>> for AnyId {
+    fn from(id: Id<A>) -> Self {
+        id.0
+    }
+}
+
+impl<A> Clone for Id<A> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<A> Copy for Id<A> {}
+
+impl<A> PartialEq for Id<A> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<A> Eq for Id<A> {}
+
+impl<A> PartialOrd for Id<A> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<A> Ord for Id<A> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.cmp(&other.0)
+    }
+}
+
+impl<A> Hash for Id<A> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+impl<A> Debug for Id<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", short_type_name::<A>(), self.0)
+    }
+}
+
+/// Names one connection to a server. It is never used twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClientId(pub(crate) u64);
+
+impl Display for ClientId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "client {}", self.0)
+    }
+}
+
+macro_rules! wire_as_number {
+    ($([$($generics:tt)*] $type:ty, $is_actor:literal, $into:expr, $from:expr;)*) => {$(
+        impl<$($generics)*> Wire for $type {
+            type Repr = u64;
+
+            fn describe(_: Rule<Exact>, shape: &mut Shape) {
+                shape.push(short_type_name::<Self>());
+            }
+
+            fn capture(_: Rule<Exact>, id: &Self, _: &mut Capture) -> u64 {
+                $into(*id)
+            }
+
+            fn restore(_: Rule<Exact>, number: &u64) -> Result<Self, Malformed> {
+                Ok($from(*number))
+            }
+
+            fn write(_: Rule<Exact>, number: &u64, writer: &mut BitWriter) {
+                writer.write_golomb(*number, ID_ORDER);
+            }
+
+            fn read(_: Rule<Exact>, reader: &mut BitReader) -> Result<u64, Malformed> {
+                reader.read_golomb(ID_ORDER)
+            }
+
+            fn references(number: &u64, found: &mut dyn FnMut(u64)) {
+                if $is_actor {
+                    found(*number);
+                }
+            }
+        }
+    )*};
+}
+
+wire_as_number! {
+    [] AnyId, true, |id: AnyId| id.0, AnyId;
+    [A: 'static] Id<A>, true, |id: Id<A>| id.0.0, |number| Id::new(AnyId(number));
+    [] ClientId, false, |id: ClientId| id.0, ClientId;
+}

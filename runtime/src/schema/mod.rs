@@ -1,0 +1,25 @@
+//! What an actor type is made of, as data: its fields, their conditions and its settings.
+
+mod codec;
+mod field;
+mod field_set;
+mod id;
+mod layout;
+mod mask;
+mod role;
+mod settings;
+mod vector;
+
+pub use field::{FieldOptions, conversions, field};
+pub use field_set::{FieldSet, Pair, embedded};
+pub use id::{AnyId, ClientId, Id};
+pub use role::{Net, NetMode, Role};
+pub use settings::Settings;
+pub use vector::Vector;
+
+pub(crate) use codec::{Baseline, Baselines, Codec, Erased, new_codec};
+pub(crate) use field_set::Boxed;
+pub(crate) use id::Origin;
+pub(crate) use layout::{Layout, fingerprint};
+pub(crate) use mask::{FieldMask, MAX_FIELDS, bit, fields_of, read_subset, write_subset};
+pub(crate) use vector::{Point, distance_squared};

@@ -1,0 +1,59 @@
+//! Who is in charge of an actor, and what a condition knows about its viewer.
+
+use std::cell::Cell;
+
+/// What one machine may do with its copy of an actor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// There is no copy.
+    None,
+    /// The copy receives state and never ticks.
+    DumbProxy,
+    /// The copy receives state and runs `#[simulated]` methods.
+    SimulatedProxy,
+    /// The owning client's copy, which runs every method that takes a `Cx`.
+    AutonomousProxy,
+    /// The original: on the server, or on a client that spawned it or to which it was torn off.
+    Authority,
+}
+
+/// What kind of process a world is part of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum NetMode {
+    /// A server with a local player and no listener.
+    Standalone,
+    /// A server without a local player.
+    DedicatedServer,
+    /// A server with a local player and a listener.
+    ListenServer,
+    /// Any client, a host's own included.
+    Client,
+}
+
+/// The `net` of `#[replicate(if = "...")]`: the viewer for whom the condition is being judged.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Net<'a> {
+    /// The viewer is at the top of the actor's owner chain.
+    pub owner: bool,
+    /// The viewer has not yet acknowledged any update of this actor.
+    pub initial: bool,
+    /// The viewer has not yet acknowledged a change to a field that it may see.
+    pub dirty: bool,
+    /// The sender's role.
+    pub role: Role,
+    /// The role of the viewer's copy.
+    pub remote_role: Role,
+    pub(crate) groups: &'a [u64],
+    /// Viewers can share an outcome only if it did not depend on their groups.
+    pub(crate) asked_about_groups: Cell<bool>,
+}
+
+impl Net<'_> {
+    /// Whether the viewer has joined `group`.
+    pub fn in_group(&self, group: impl Into<u64>) -> bool {
+        self.asked_about_groups.set(true);
+        self.groups.contains(&group.into())
+    }
+}

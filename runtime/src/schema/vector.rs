@@ -1,0 +1,48 @@
+//! The types that can be a location or a velocity.
+
+/// A place or direction; two-dimensional ones have zero for `z`.
+pub(crate) type Point = [f64; 3];
+
+#[inline]
+pub(crate) fn distance_squared(a: Point, b: Point) -> f64 {
+    (0..3).map(|axis| (a[axis] - b[axis]) * (a[axis] - b[axis])).sum()
+}
+
+/// A vector of two or three numbers, as `location` and `velocity` fields must be.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a `location` or a `velocity`",
+    label = "not a vector",
+    note = "use a 2D or 3D glam vector, `[f32; 2]` or `[f32; 3]`, or implement `netrole::Vector`"
+)]
+pub trait Vector: Sized + 'static {
+    /// The components, with zero for a missing third.
+    fn to_xyz(&self) -> [f64; 3];
+
+    /// The nearest vector to these components.
+    fn from_xyz(xyz: [f64; 3]) -> Self;
+}
+
+macro_rules! vectors {
+    ($($vector:ty: [$number:ty; $len:literal]),* $(,)?) => {$(
+        impl Vector for $vector {
+            #[inline]
+            fn to_xyz(&self) -> [f64; 3] {
+                let axes: [$number; $len] = (*self).into();
+                std::array::from_fn(|axis| axes.get(axis).map_or(0.0, |axis| (*axis).into()))
+            }
+
+            fn from_xyz(xyz: [f64; 3]) -> Self {
+                std::array::from_fn::<$number, $len, _>(|axis| xyz[axis] as $number).into()
+            }
+        }
+    )*};
+}
+
+vectors!([f32; 2]: [f32; 2], [f32; 3]: [f32; 3], [f64; 2]: [f64; 2], [f64; 3]: [f64; 3]);
+
+#[cfg(feature = "glam")]
+vectors! {
+    glam::Vec2: [f32; 2], glam::Vec3: [f32; 3], glam::Vec3A: [f32; 3],
+    glam::DVec2: [f64; 2], glam::DVec3: [f64; 3],
+    glam::IVec2: [i32; 2], glam::IVec3: [i32; 3],
+}

@@ -1,0 +1,172 @@
+//! How clients come and go.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::applicant::{Applicant, Stage};
+use super::{Admission, Server};
+use crate::channel::{Channel, NoPayload};
+use crate::schema::ClientId;
+use crate::transport::{Cause, Connection, Disconnect};
+use crate::world::Error;
+
+/// More connections than this wait in their listeners.
+const MAX_APPLICANTS: usize = 1024;
+/// Older ones are dropped, so a game that never looks does not grow.
+const MAX_KEPT_EVENTS: usize = 4096;
+
+/// What [`Server::drain_connection_events`] reports.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ConnectionEvent {
+    /// A client was admitted.
+    Joined(ClientId),
+    /// An admitted client has gone.
+    Left(ClientId, Disconnect),
+    /// A connection ended without being admitted.
+    NotAdmitted(ClientId, Disconnect),
+}
+
+impl Server {
+    /// Admits a client about which `pre_login` deferred, in the next update.
+    ///
+    /// # Errors
+    ///
+    /// If the client is not waiting: it gave up, timed out or was decided about.
+    pub fn admit(&mut self, client: ClientId) -> Result<(), Error> {
+        self.decide(client, Admission::Accept)
+    }
+
+    /// Turns away a client about which `pre_login` deferred, with a message that it can read.
+    ///
+    /// # Errors
+    ///
+    /// If the client is not waiting: it gave up, timed out or was decided about.
+    pub fn refuse(&mut self, client: ClientId, message: impl Into<String>) -> Result<(), Error> {
+        self.decide(client, Admission::Refuse(message.into()))
+    }
+
+    /// Takes the news of who came and went. The last 4,096 are kept.
+    pub fn drain_connection_events(&mut self) -> impl Iterator<Item = ConnectionEvent> + use<> {
+        std::mem::take(&mut self.events).into_iter()
+    }
+
+    /// Where an admitted client is, if its driver knows.
+    pub fn address_of(&self, client: ClientId) -> Option<SocketAddr> {
+        self.publisher.channel(self.world.members.seat(client).ok()?).remote_address()
+    }
+
+    fn decide(&mut self, client: ClientId, admission: Admission) -> Result<(), Error> {
+        let mut applicants = self.applicants.iter_mut();
+        let waiting = applicants.find(|other| {
+            other.id == client && matches!(other.stage, Stage::Judged(Admission::Defer))
+        });
+        waiting.ok_or(Error::NoSuchClient(client))?.stage = Stage::Judged(admission);
+        Ok(())
+    }
+
+    fn note(&mut self, event: ConnectionEvent) {
+        match &event {
+            ConnectionEvent::Joined(client) => tracing::info!("{client} joined"),
+            ConnectionEvent::Left(client, reason) => tracing::info!("{client} is gone: {reason}"),
+            ConnectionEvent::NotAdmitted(client, reason) => {
+                tracing::info!("{client} was not admitted: {reason}")
+            }
+        }
+        if self.events.len() == MAX_KEPT_EVENTS {
+            self.events.pop_front();
+        }
+        self.events.push_back(event);
+    }
+
+    pub(crate) fn take_connection(&mut self, connection: Box<dyn Connection>) -> ClientId {
+        self.connections += 1;
+        let channel = Channel::accept(connection, self.config.timeout, self.config.bandwidth);
+        self.applicants.push(Applicant::new(ClientId(self.connections), channel));
+        ClientId(self.connections)
+    }
+
+    pub(super) fn accept_connections(&mut self) {
+        for listener in 0..self.listeners.len() {
+            while self.applicants.len() < MAX_APPLICANTS
+                && let Some(connection) = self.listeners[listener].accept()
+            {
+                self.take_connection(connection);
+            }
+        }
+    }
+
+    /// Each stays in the list while the game is asked, so that `pre_login` can decide about others.
+    pub(super) fn attend_to_applicants(&mut self, dt: Duration) {
+        let mut index = 0;
+        while index < self.applicants.len() {
+            match self.attend_to(index, dt) {
+                Ok(false) => index += 1,
+                Ok(true) => {
+                    let applicant = self.applicants.remove(index);
+                    self.log_in(applicant);
+                }
+                Err(reason) => {
+                    let mut applicant = self.applicants.remove(index);
+                    applicant.channel.close(&reason);
+                    self.note(ConnectionEvent::NotAdmitted(applicant.id, reason));
+                }
+            }
+        }
+    }
+
+    /// Returns whether the applicant is to be admitted now.
+    fn attend_to(&mut self, index: usize, dt: Duration) -> Result<bool, Disconnect> {
+        let applicant = &mut self.applicants[index];
+        applicant.receive(&self.world.schema, self.fingerprint, dt)?;
+        let is_full = self.world.members.seats.len() >= self.config.max_clients;
+        if is_full
+            && matches!(applicant.stage, Stage::Introduced | Stage::Judged(Admission::Accept))
+        {
+            return Err(Disconnect::new(Cause::Full, ""));
+        }
+        if let Stage::Introduced = applicant.stage {
+            let (client, options, address) =
+                (applicant.id, applicant.options.clone(), applicant.channel.remote_address());
+            let admission =
+                self.ask_mode(|mode, server| mode.pre_login(server, client, &options, address));
+            self.applicants[index].stage = Stage::Judged(admission.unwrap_or(Admission::Accept));
+        }
+        let applicant = &mut self.applicants[index];
+        match &applicant.stage {
+            Stage::Judged(Admission::Accept) => Ok(true),
+            Stage::Judged(Admission::Refuse(message)) => {
+                Err(Disconnect::new(Cause::Refused, message))
+            }
+            _ if applicant.channel.age() > self.config.login_timeout => Err(Disconnect::new(
+                Cause::TimedOut,
+                format!("not admitted within {:?}", self.config.login_timeout),
+            )),
+            _ => {
+                applicant.channel.transmit(self.world.tick, &mut NoPayload)?;
+                applicant.channel.check_health().map(|()| false)
+            }
+        }
+    }
+
+    fn log_in(&mut self, Applicant { id: client, channel, options, bandwidth, .. }: Applicant) {
+        self.publisher.subscribe(&mut self.world, client, channel, bandwidth);
+        self.note(ConnectionEvent::Joined(client));
+        if let Some(player) =
+            self.ask_mode(|mode, server| mode.login(server, client, &options)).flatten()
+            && let Err(error) =
+                self.set_owner(player, client).and_then(|()| self.set_viewer(client, player))
+        {
+            self.world.report(error);
+        }
+        self.ask_mode(|mode, server| mode.post_login(server, client));
+    }
+
+    pub(super) fn log_out(&mut self, client: ClientId, reason: Disconnect) {
+        let Ok(seat) = self.world.members.seat(client) else { return };
+        self.publisher.close_connection(seat, &reason);
+        self.ask_mode(|mode, server| mode.logout(server, client, &reason));
+        self.publisher.unsubscribe(&mut self.world, seat);
+        self.note(ConnectionEvent::Left(client, reason));
+    }
+}

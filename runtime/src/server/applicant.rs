@@ -1,0 +1,74 @@
+//! A connection that has not been admitted, and its handshake.
+
+use std::time::Duration;
+
+use super::Admission;
+use crate::channel::{Channel, Lane};
+use crate::replication::{Down, Up};
+use crate::schema::ClientId;
+use crate::session::Options;
+use crate::transport::{Cause, Disconnect};
+use crate::wire::{BitReader, Malformed};
+use crate::world::Schema;
+
+/// Room for the description of a very large schema, which is the most that a handshake needs.
+const MAX_HANDSHAKE_BYTES: u64 = 1 << 20;
+
+pub(super) enum Stage {
+    Silent,
+    /// Its schema differs, and it has been asked how.
+    Describing,
+    /// The game has yet to be asked.
+    Introduced,
+    Judged(Admission),
+}
+
+pub(super) struct Applicant {
+    pub(super) id: ClientId,
+    pub(super) channel: Channel,
+    pub(super) stage: Stage,
+    pub(super) options: Options,
+    pub(super) bandwidth: u32,
+}
+
+impl Applicant {
+    pub(super) fn new(id: ClientId, channel: Channel) -> Self {
+        Self { id, channel, stage: Stage::Silent, options: Options::new(), bandwidth: 0 }
+    }
+
+    pub(super) fn receive(
+        &mut self,
+        schema: &Schema,
+        fingerprint: u64,
+        dt: Duration,
+    ) -> Result<(), Disconnect> {
+        self.channel.advance(dt);
+        self.channel.receive(|channel, packet| {
+            if channel.stats().bytes_received > MAX_HANDSHAKE_BYTES {
+                return Err(Malformed("the handshake is over the size limit").into());
+            }
+            Ok(packet.payload().finish()?)
+        })?;
+        while let Some(message) = self.channel.next_reliable(Lane::Main)? {
+            let mut reader = BitReader::new(&message);
+            match (Up::read(&mut reader)?, &self.stage) {
+                (Up::Hello { fingerprint: theirs, .. }, Stage::Silent) if theirs != fingerprint => {
+                    self.channel
+                        .send_reliable(Lane::Main, &Down::Describe.header(&mut 0).to_bytes());
+                    self.stage = Stage::Describing;
+                }
+                (Up::Hello { bandwidth, options, .. }, Stage::Silent) => {
+                    (self.stage, self.options, self.bandwidth) =
+                        (Stage::Introduced, Options(options), bandwidth);
+                }
+                (Up::Description(theirs), Stage::Describing) => {
+                    return Err(Disconnect::new(Cause::Incompatible, schema.difference(&theirs)));
+                }
+                (Up::Bandwidth(bandwidth), _) => self.bandwidth = bandwidth,
+                _ => return Err(Malformed("a message came before the client was admitted").into()),
+            }
+            reader.finish()?;
+        }
+        Ok(())
+    }
+}

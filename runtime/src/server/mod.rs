@@ -1,0 +1,200 @@
+//! The authority over a world, as a value in the game's own loop.
+
+mod admission;
+mod applicant;
+mod config;
+mod mode;
+
+use std::collections::VecDeque;
+use std::fmt::{self, Debug};
+use std::time::Duration;
+
+pub use admission::ConnectionEvent;
+pub use config::ServerConfig;
+pub use mode::{Admission, GameMode};
+
+use crate::client::{Client, ClientConfig};
+use crate::replication::{Candidate, Pacing, Publisher, Stats};
+use crate::schema::{ClientId, Id, NetMode};
+use crate::session::{MAX_STEP, TickHooks, Ticker, tick_hooks};
+use crate::transport::{Cause, Disconnect, Listener, memory};
+use crate::world::{
+    Actor, Error, Scene, Schema, Sighting, World, authority_access, read_access, write_access,
+};
+
+/// Owns the actors, and keeps each client's copies of them up to date.
+///
+/// Dropping it disconnects its clients with [`Cause::Shutdown`].
+pub struct Server {
+    pub(crate) world: World,
+    pub(crate) publisher: Publisher,
+    pub(crate) config: ServerConfig,
+    fingerprint: u64,
+    ticker: Ticker,
+    hooks: TickHooks<Self>,
+    is_updating: bool,
+    listeners: Vec<Box<dyn Listener>>,
+    has_local_player: bool,
+    connections: u64,
+    applicants: Vec<applicant::Applicant>,
+    mode: Option<Box<dyn GameMode>>,
+    events: VecDeque<ConnectionEvent>,
+    /// The tick of the last send.
+    pub(crate) sent_in: u64,
+}
+
+impl Server {
+    /// A server with an empty world, which nobody can reach yet.
+    pub fn new(schema: &Schema, config: ServerConfig) -> Self {
+        let world = World::new(schema, NetMode::DedicatedServer, config.tick_rate);
+        let pacing = Pacing {
+            bytes_per_second: config.bandwidth,
+            relevancy_timeout: world.ticks_in(config.relevancy_timeout),
+            scan_interval: world.ticks_in(config.relevancy_interval).max(1),
+        };
+        Self {
+            world,
+            publisher: Publisher::new(pacing),
+            config,
+            fingerprint: schema.fingerprint(),
+            ticker: Ticker::default(),
+            hooks: TickHooks::default(),
+            is_updating: false,
+            listeners: Vec::new(),
+            has_local_player: false,
+            connections: 0,
+            applicants: Vec::new(),
+            mode: None,
+            events: VecDeque::new(),
+            sent_in: 0,
+        }
+    }
+
+    /// Takes connections from one more listener.
+    pub fn listen(&mut self, listener: impl Listener) {
+        self.listeners.push(Box::new(listener));
+        self.revise_net_mode();
+    }
+
+    /// A client for the host's own player, over the [`memory`] driver. It logs in and is updated
+    /// like any other. The server becomes standalone, or a listen server if it has a listener.
+    pub fn connect_local(&mut self, config: ClientConfig) -> Client {
+        let (server_end, client_end) = memory::MemoryConnection::pair();
+        self.take_connection(Box::new(server_end));
+        self.has_local_player = true;
+        self.revise_net_mode();
+        Client::new(&self.world.schema, config, client_end)
+    }
+
+    fn revise_net_mode(&mut self) {
+        self.world.net_mode = match (self.has_local_player, self.listeners.is_empty()) {
+            (false, _) => NetMode::DedicatedServer,
+            (true, true) => NetMode::Standalone,
+            (true, false) => NetMode::ListenServer,
+        };
+    }
+
+    /// Reads packets, runs the fixed ticks that `dt` makes due, and sends. It never blocks.
+    ///
+    /// A `dt` of over a second counts as one second.
+    pub fn update(&mut self, dt: Duration) {
+        if std::mem::replace(&mut self.is_updating, true) {
+            return self.world.report(Error::NestedUpdate);
+        }
+        let dt = dt.min(MAX_STEP);
+        self.world.batch(|_| ());
+        for (client, seat) in self.world.members.seats.clone() {
+            if let Err(reason) = self.publisher.receive(&mut self.world, seat, dt) {
+                self.log_out(client, reason);
+            }
+        }
+        self.accept_connections();
+        self.attend_to_applicants(dt);
+        for _ in 0..self.ticker.advance(dt, self.config.tick_rate) {
+            self.run_tick();
+        }
+        let round =
+            |tick: u64| tick * u64::from(self.config.send_rate) / u64::from(self.config.tick_rate);
+        if self.world.tick > self.sent_in && round(self.world.tick) > round(self.sent_in) {
+            self.send();
+        }
+        self.world.feed.publish();
+        self.is_updating = false;
+    }
+
+    fn send(&mut self) {
+        self.sent_in = self.world.tick;
+        let kicked = std::mem::take(&mut self.world.members.kicked);
+        let kicks = kicked
+            .into_iter()
+            .map(|(client, message)| (client, Disconnect::new(Cause::Kicked, message)));
+        for (client, reason) in kicks.chain(self.publisher.publish(&mut self.world)) {
+            self.log_out(client, reason);
+        }
+    }
+
+    /// Disconnects everybody with a message that they can read, and stops listening. What has not
+    /// reached a client by now is not sent again.
+    pub fn shut_down(&mut self, message: impl Into<String>) {
+        let reason = Disconnect::new(Cause::Shutdown, message);
+        self.listeners.clear();
+        for applicant in &mut self.applicants {
+            applicant.channel.close(&reason);
+        }
+        for seat in self.world.members.seats.values() {
+            self.publisher.close_connection(*seat, &reason);
+        }
+    }
+
+    /// Adds an actor and runs its `begin_play`. Clients get it with the next send.
+    pub fn spawn<A: Actor>(&mut self, actor: A) -> Id<A> {
+        self.world.spawn(actor, None)
+    }
+
+    /// The counts for an admitted client.
+    pub fn stats(&self, client: ClientId) -> Option<Stats> {
+        Some(self.publisher.stats(self.world.members.seat(client).ok()?))
+    }
+
+    /// Sets the game's own test of relevancy, such as line of sight. It is asked about actors that
+    /// have a location and are within their cull distance, once per relevancy interval.
+    pub fn set_sight_test(
+        &mut self,
+        test: impl Fn(&Scene, &Sighting) -> bool + Send + Sync + 'static,
+    ) {
+        self.world.sight_test = Some(Box::new(test));
+        for slot in self.world.live_slots().collect::<Vec<_>>() {
+            self.world.review(slot);
+        }
+    }
+
+    /// Sets how much an actor counts for a client whose budget is short: twice the result is twice
+    /// the updates.
+    pub fn set_priority_function(
+        &mut self,
+        function: impl Fn(&Scene, &Candidate) -> f32 + Send + Sync + 'static,
+    ) {
+        self.publisher.priority_function = Some(Box::new(function));
+    }
+
+    read_access!();
+    write_access!();
+    authority_access!();
+    tick_hooks!();
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.shut_down("");
+    }
+}
+
+impl Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let clients = self.world.members.seats.len();
+        f.debug_struct("Server")
+            .field("tick", &self.world.tick)
+            .field("clients", &clients)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,10 @@
+//! What a server and a client both need in order to run in a game's loop.
+
+mod hooks;
+mod options;
+mod ticker;
+
+pub use options::Options;
+
+pub(crate) use hooks::{TickHooks, tick_hooks};
+pub(crate) use ticker::{MAX_STEP, Ticker};

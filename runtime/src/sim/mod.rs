@@ -1,0 +1,205 @@
+//! A server and its clients on a bad network, in virtual time, for a game's own tests.
+//!
+//! One seed decides every loss and delay, so a failure can be run again.
+
+mod link;
+mod pipe;
+mod settle;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+pub use link::Link;
+pub use settle::SimError;
+
+use crate::client::{Client, ClientConfig};
+use crate::schema::ClientId;
+use crate::server::Server;
+use crate::transport::memory::lock;
+use pipe::{End, Pipe};
+
+/// Running totals of the whole packets that were sent over one link, lost ones included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Bytes from the server.
+    pub down_bytes: u64,
+    /// Bytes from the client.
+    pub up_bytes: u64,
+    /// Packets from the server.
+    pub down_packets: u64,
+    /// Packets from the client.
+    pub up_packets: u64,
+    /// A hash of every packet from the server, to show that two runs sent the same.
+    pub down_digest: u64,
+    /// A hash of every packet from the client.
+    pub up_digest: u64,
+}
+
+struct Peer {
+    client: Client,
+    down: Arc<Mutex<Pipe>>,
+    up: Arc<Mutex<Pipe>>,
+    is_paused: bool,
+    updated_at: Duration,
+}
+
+/// A simulation. In each tick the server is updated, and then each client.
+///
+/// Methods that take a [`ClientId`] panic unless this simulation's `connect` returned it.
+pub struct Sim {
+    server: Server,
+    peers: BTreeMap<ClientId, Peer>,
+    seed: u64,
+    steps: u64,
+    now: Duration,
+}
+
+impl Sim {
+    /// A simulation of `server`, without clients.
+    pub fn new(server: Server, seed: u64) -> Self {
+        Self { server, peers: BTreeMap::new(), seed, steps: 0, now: Duration::ZERO }
+    }
+
+    /// Adds a client, and runs until it has been admitted.
+    ///
+    /// # Errors
+    ///
+    /// If it is refused or times out.
+    pub fn connect(&mut self, link: Link) -> Result<ClientId, SimError> {
+        self.connect_with(link, ClientConfig::default())
+    }
+
+    /// [`Self::connect`], with options or other settings.
+    ///
+    /// # Errors
+    ///
+    /// If the client is refused or times out.
+    pub fn connect_with(&mut self, link: Link, config: ClientConfig) -> Result<ClientId, SimError> {
+        let id = self.dial(link, config);
+        while !self.client(id).is_connected() {
+            if let Some(reason) = self.client(id).disconnect_reason() {
+                return Err(SimError::NotAdmitted(reason.clone()));
+            }
+            self.step();
+        }
+        Ok(id)
+    }
+
+    /// Adds a client without running anything, so that it can be given its resources and hooks
+    /// first, or join together with others.
+    pub fn dial(&mut self, link: Link, config: ClientConfig) -> ClientId {
+        let number = 2 * self.peers.len() as u64;
+        let [down, up] = [number, number + 1].map(|number| {
+            Arc::new(Mutex::new(Pipe::new(link.clone(), self.now, self.seed, number)))
+        });
+        let id = self.server.take_connection(Box::new(End {
+            inbound: Arc::clone(&up),
+            outbound: Arc::clone(&down),
+        }));
+        let end = End { inbound: Arc::clone(&down), outbound: Arc::clone(&up) };
+        let client = Client::new(&self.server.world.schema, config, end);
+        self.peers.insert(id, Peer { client, down, up, is_paused: false, updated_at: self.now });
+        id
+    }
+
+    /// Runs this many ticks.
+    pub fn run(&mut self, ticks: u32) {
+        (0..ticks).for_each(|_| self.step());
+    }
+
+    fn step(&mut self) {
+        self.steps += 1;
+        let nanos =
+            (u128::from(self.steps) * 1_000_000_000).div_ceil(self.server.config.tick_rate.into());
+        let before = std::mem::replace(&mut self.now, Duration::from_nanos(nanos as u64));
+        for pipe in self.peers.values().flat_map(|peer| [&peer.down, &peer.up]) {
+            lock(pipe).now = self.now;
+        }
+        self.server.update(self.now - before);
+        for peer in self.peers.values_mut().filter(|peer| !peer.is_paused) {
+            peer.client.update(self.now - std::mem::replace(&mut peer.updated_at, self.now));
+        }
+    }
+
+    /// The simulated time since the start.
+    pub fn elapsed(&self) -> Duration {
+        self.now
+    }
+
+    /// The server.
+    pub fn server(&self) -> &Server {
+        &self.server
+    }
+
+    /// The server.
+    pub fn server_mut(&mut self) -> &mut Server {
+        &mut self.server
+    }
+
+    #[track_caller]
+    fn peer(&self, id: ClientId) -> &Peer {
+        self.peers.get(&id).expect("the client is not one of this simulation's")
+    }
+
+    #[track_caller]
+    fn peer_mut(&mut self, id: ClientId) -> &mut Peer {
+        self.peers.get_mut(&id).expect("the client is not one of this simulation's")
+    }
+
+    /// A client, also after its connection has ended.
+    #[track_caller]
+    pub fn client(&self, id: ClientId) -> &Client {
+        &self.peer(id).client
+    }
+
+    /// A client, also after its connection has ended.
+    #[track_caller]
+    pub fn client_mut(&mut self, id: ClientId) -> &mut Client {
+        &mut self.peer_mut(id).client
+    }
+
+    /// Changes a client's link in both directions. Packets on their way keep their delay.
+    #[track_caller]
+    pub fn set_link(&mut self, id: ClientId, link: Link) {
+        self.set_links(id, link.clone(), link);
+    }
+
+    /// Changes a client's link from the server and to it. Each takes half of its own round trip.
+    #[track_caller]
+    pub fn set_links(&mut self, id: ClientId, down: Link, up: Link) {
+        let peer = self.peer(id);
+        (lock(&peer.down).link, lock(&peer.up).link) = (down, up);
+    }
+
+    /// Stops or resumes a client's updates, as a frozen process would. Its packets wait for it.
+    #[track_caller]
+    pub fn set_paused(&mut self, id: ClientId, is_paused: bool) {
+        self.peer_mut(id).is_paused = is_paused;
+    }
+
+    /// What has been sent over a client's link.
+    #[track_caller]
+    pub fn traffic(&self, id: ClientId) -> Traffic {
+        let peer = self.peer(id);
+        let (down, up) = (lock(&peer.down), lock(&peer.up));
+        Traffic {
+            down_bytes: down.bytes_sent,
+            up_bytes: up.bytes_sent,
+            down_packets: down.packets_sent,
+            up_packets: up.packets_sent,
+            down_digest: down.digest,
+            up_digest: up.digest,
+        }
+    }
+}
+
+impl std::fmt::Debug for Sim {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Sim")
+            .field("seed", &self.seed)
+            .field("elapsed", &self.now)
+            .finish_non_exhaustive()
+    }
+}

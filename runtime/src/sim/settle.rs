@@ -1,0 +1,128 @@
+//! Runs a simulation until it is quiet, and checks that it converged.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::{Peer, Sim};
+use crate::schema::ClientId;
+use crate::transport::{Cause, Disconnect};
+use crate::world::Error;
+
+const MAX_SETTLING_TIME: Duration = Duration::from_secs(600);
+
+/// Why a simulation did not get where it was asked to.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SimError {
+    /// The client's connection ended before it was admitted.
+    #[error("the client was not admitted: {0}")]
+    NotAdmitted(Disconnect),
+    /// Something was still going on after ten simulated minutes.
+    #[error("seed {seed}: not settled after {MAX_SETTLING_TIME:?}: {reason}")]
+    #[non_exhaustive]
+    Unsettled {
+        /// The simulation's seed.
+        seed: u64,
+        /// What was outstanding.
+        reason: &'static str,
+    },
+    /// A client does not hold what it should.
+    #[error("seed {seed}: on {client}, {difference}")]
+    #[non_exhaustive]
+    Diverged {
+        /// The simulation's seed.
+        seed: u64,
+        /// The client.
+        client: ClientId,
+        /// The actor and the field.
+        difference: String,
+    },
+    /// The server has an actor that cannot be replicated.
+    #[error(transparent)]
+    Game(Error),
+}
+
+impl Sim {
+    /// Runs until no state, RPC, acknowledgement or relevancy check is outstanding, then compares
+    /// each connected client with what it should hold.
+    ///
+    /// # Errors
+    ///
+    /// If a client differs, the game never stops changing things, or the server has spawned a type
+    /// that is not in the schema.
+    pub fn settle(&mut self) -> Result<(), SimError> {
+        let deadline = self.now + MAX_SETTLING_TIME;
+        let mut quiet_since = None;
+        loop {
+            self.step();
+            let tick = self.server.world.tick;
+            if self.server.sent_in != tick {
+                continue;
+            }
+            match self.outstanding() {
+                Some(reason) if self.now > deadline => {
+                    return Err(SimError::Unsettled { seed: self.seed, reason });
+                }
+                Some(_) => quiet_since = None,
+                // Every client must have been scanned since the last change.
+                None if tick - *quiet_since.get_or_insert(tick)
+                    > self.server.publisher.scan_interval() =>
+                {
+                    break;
+                }
+                None => {}
+            }
+        }
+        if let Some(name) = self.server.world.unregistered_type() {
+            return Err(SimError::Game(Error::Unregistered(name)));
+        }
+        assert!(
+            self.server.publisher.versions_are_accounted_for(),
+            "seed {}: netrole leaked a version",
+            self.seed
+        );
+        self.peers.iter().try_for_each(|(client, peer)| match self.difference(*client, peer) {
+            Some(difference) => {
+                Err(SimError::Diverged { seed: self.seed, client: *client, difference })
+            }
+            None => Ok(()),
+        })
+    }
+
+    fn outstanding(&self) -> Option<&'static str> {
+        self.server.publisher.outstanding(&self.server.world).or_else(|| {
+            self.peers.iter().find_map(|(id, Peer { client, is_paused, .. })| {
+                match (self.server.world.members.seat(*id).is_ok(), client.is_connected()) {
+                    (false, false) => None,
+                    (false, true) if *is_paused => None,
+                    (true, true) if !client.channel.is_idle() => {
+                        Some("a client's messages await an acknowledgement")
+                    }
+                    (true, true) => client.mirror.outstanding(&client.world),
+                    _ => Some("only one end knows that a connection has ended"),
+                }
+            })
+        })
+    }
+
+    fn difference(&self, id: ClientId, Peer { client, .. }: &Peer) -> Option<String> {
+        // A simulated link corrupts nothing, so the fault is netrole's own.
+        if let Some(reason) =
+            client.disconnect_reason().filter(|reason| reason.cause() == Cause::Malformed)
+        {
+            return Some(reason.to_string());
+        }
+        let server = &self.server.world;
+        let mut surplus: BTreeSet<_> = client.mirror.held().collect();
+        for expected in self.server.publisher.expected(server, server.members.seat(id).ok()?) {
+            let difference = expected.map_or_else(Some, |expected| {
+                surplus.remove(&expected.id);
+                client.mirror.difference(&client.world, server, &expected)
+            });
+            if difference.is_some() {
+                return difference;
+            }
+        }
+        surplus.first().map(|id| format!("actor {id} should be gone"))
+    }
+}

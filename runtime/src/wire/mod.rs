@@ -1,0 +1,28 @@
+//! Values as bits: the bit streams, the quantisers and the delta codes.
+//!
+//! A value is first *captured* as a [`Repr`], made of integers only. Comparing, predicting and
+//! encoding all work on that, so both ends compute the same thing on any platform.
+
+mod changes;
+mod codes;
+mod list_delta;
+mod quantize;
+mod reader;
+mod shape;
+mod shared;
+mod types;
+mod value;
+mod writer;
+
+pub use changes::{read_member, write_member};
+pub use quantize::{Angle, Exact, Quantizer, Range, Rotation, Step, Unit};
+pub use reader::{BitReader, Malformed};
+pub use shape::Shape;
+pub use types::{Serde, has_length};
+pub use value::{Capture, Past, Repr, Rule, Wire};
+pub use writer::BitWriter;
+
+pub(crate) use codes::{bits_for, golomb_bits};
+pub(crate) use shape::short_type_name;
+pub(crate) use value::{Drift, Span, Unsendable};
+pub(crate) use writer::BitRange;

@@ -1,0 +1,92 @@
+//! The quantisers: how a float becomes an integer and back.
+//!
+//! They use only IEEE arithmetic and square roots, never trigonometry, so every platform gets the
+//! same integers. `docs/wire.md` states the rounding and the error of each.
+
+mod direction;
+mod predict;
+mod rotation;
+mod scalar;
+
+pub use direction::Unit;
+pub use rotation::Rotation;
+pub use scalar::{Angle, Range, Step};
+
+pub(super) use predict::extrapolate;
+
+/// An encoding that reaches through options, boxes, arrays and collections to their elements.
+pub trait Quantizer: Copy + Send + Sync + 'static {}
+
+/// The encoding of a field without `quantize`: nothing is lost.
+#[derive(Clone, Copy, Debug)]
+pub struct Exact;
+
+impl Quantizer for Exact {}
+impl Quantizer for Step {}
+impl Quantizer for Range {}
+impl Quantizer for Angle {}
+impl Quantizer for Unit {}
+impl Quantizer for Rotation {}
+
+/// `f32` and `f64`.
+pub trait Float: Copy + 'static {
+    const NAME: &'static str;
+
+    fn widen(self) -> f64;
+    /// The nearest finite value.
+    fn narrow(value: f64) -> Self;
+}
+
+impl Float for f32 {
+    const NAME: &'static str = "f32";
+
+    #[inline]
+    fn widen(self) -> f64 {
+        f64::from(self)
+    }
+
+    #[inline]
+    fn narrow(value: f64) -> Self {
+        (value as Self).clamp(Self::MIN, Self::MAX)
+    }
+}
+
+impl Float for f64 {
+    const NAME: &'static str = "f64";
+
+    #[inline]
+    fn widen(self) -> f64 {
+        self
+    }
+
+    #[inline]
+    fn narrow(value: f64) -> Self {
+        value.clamp(Self::MIN, Self::MAX)
+    }
+}
+
+/// Beyond this, an `f64` no longer holds every half step.
+const MAX_STEPS: i64 = 1 << 52;
+
+/// The nearest integer, halves away from zero, within [`MAX_STEPS`]; zero for NaN.
+///
+/// `f64::round` is a library call on the baseline x86-64 target, and this is the hottest code.
+#[inline]
+fn round(value: f64) -> i64 {
+    let value = value.clamp(-MAX_STEPS as f64, MAX_STEPS as f64);
+    let whole = value as i64;
+    let fraction = value - whole as f64;
+    whole + i64::from(fraction >= 0.5) - i64::from(fraction <= -0.5)
+}
+
+/// Scales a vector to length one, or gives `None` if it is zero or not finite.
+fn normalize<const N: usize>(vector: [f64; N]) -> Option<[f64; N]> {
+    // Dividing by the largest component first keeps the squares from overflowing.
+    let largest = vector.iter().fold(0.0, |largest: f64, axis| largest.max(axis.abs()));
+    if largest == 0.0 || !vector.iter().all(|axis| axis.is_finite()) {
+        return None;
+    }
+    let scaled = vector.map(|axis| axis / largest);
+    let length = scaled.iter().map(|axis| axis * axis).sum::<f64>().sqrt();
+    Some(scaled.map(|axis| axis / length))
+}

@@ -1,0 +1,187 @@
+//! Quantisers of single numbers. Vectors and arrays apply them to each component.
+
+use std::f64::consts::TAU;
+
+use super::predict::{Guess, Ring, code_on_ring};
+use super::{Float, MAX_STEPS, round};
+use crate::wire::codes::{unzigzag, zigzag};
+use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Wire};
+
+/// `quantize(step = ..)`: the nearest multiple of a step.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    step: f64,
+}
+
+impl Step {
+    /// Evaluated at compile time, so a bad constant stops the build.
+    pub const fn new(step: f64) -> Self {
+        assert!(step > 0.0 && step.is_finite(), "`step` must be a finite number above zero");
+        Self { step }
+    }
+
+    #[inline]
+    fn guess(self, past: Past<i64>) -> Guess {
+        match past.drift.first() {
+            Some(Some(drift)) => Guess { value: past.base + round(drift / self.step), order: 0 },
+            _ => Guess::linear(past, i64::wrapping_sub),
+        }
+    }
+}
+
+#[inline]
+fn within_limit(steps: i64) -> Result<i64, Malformed> {
+    let within = (-MAX_STEPS..=MAX_STEPS).contains(&steps);
+    if within { Ok(steps) } else { Err(Malformed("a quantised number is out of range")) }
+}
+
+/// `quantize(range = .., bits = ..)`: evenly spaced levels that include both ends.
+#[derive(Clone, Copy, Debug)]
+pub struct Range {
+    min: f64,
+    max: f64,
+    top_level: i64,
+    ring: Ring,
+}
+
+impl Range {
+    /// Evaluated at compile time, so a bad constant stops the build.
+    pub const fn new(min: f64, max: f64, bits: u32) -> Self {
+        assert!(min < max && (max - min).is_finite(), "`range` must be finite and not empty");
+        assert!(bits >= 1 && bits <= 32, "`bits` must be from 1 to 32");
+        // A range around zero gives up one level to have zero itself: a stick at rest must not creep.
+        let spare_levels = (min == -max && bits > 1) as i64;
+        Self { min, max, top_level: (1 << bits) - 1 - spare_levels, ring: Ring { bits } }
+    }
+
+    /// The ring counts from minus half its size.
+    const fn first_level(self) -> i64 {
+        -(1 << (self.ring.bits - 1))
+    }
+}
+
+/// `quantize(angle, bits = ..)`: radians on a circle of `2^bits` directions.
+#[derive(Clone, Copy, Debug)]
+pub struct Angle {
+    ring: Ring,
+}
+
+impl Angle {
+    /// Evaluated at compile time, so a bad constant stops the build.
+    pub const fn new(bits: u32) -> Self {
+        assert!(bits >= 1 && bits <= 32, "`bits` must be from 1 to 32");
+        Self { ring: Ring { bits } }
+    }
+
+    #[inline]
+    fn step(self) -> f64 {
+        TAU / (1u64 << self.ring.bits) as f64
+    }
+}
+
+macro_rules! quantized_floats {
+    ($($float:ty),*) => {$(
+        impl Wire<Step> for $float {
+            type Repr = i64;
+            const AXIS: bool = true;
+
+            fn describe(rule: Rule<Step>, shape: &mut Shape) {
+                shape.push(format_args!("{} step {}", Self::NAME, rule.quantizer.step));
+            }
+
+            #[inline]
+            fn capture(rule: Rule<Step>, value: &Self, _: &mut Capture) -> i64 {
+                round(value.widen() / rule.quantizer.step)
+            }
+
+            #[inline]
+            fn restore(rule: Rule<Step>, steps: &i64) -> Result<Self, Malformed> {
+                Ok(Self::narrow(*steps as f64 * rule.quantizer.step))
+            }
+
+            #[inline]
+            fn write(_: Rule<Step>, steps: &i64, writer: &mut BitWriter) {
+                writer.write_sized(zigzag(*steps), 64);
+            }
+
+            #[inline]
+            fn read(_: Rule<Step>, reader: &mut BitReader) -> Result<i64, Malformed> {
+                within_limit(unzigzag(reader.read_sized(64)?))
+            }
+
+            #[inline]
+            fn write_delta(rule: Rule<Step>, steps: &i64, past: Past<i64>, writer: &mut BitWriter) {
+                if past.is_default() {
+                    return writer.write_sized(zigzag(steps - past.base), 64);
+                }
+                let guess = rule.quantizer.guess(past);
+                writer.write_signed(steps.wrapping_sub(guess.value), guess.order);
+            }
+
+            #[inline]
+            fn read_delta(
+                rule: Rule<Step>,
+                past: Past<i64>,
+                reader: &mut BitReader,
+            ) -> Result<i64, Malformed> {
+                if past.is_default() {
+                    return within_limit(past.base.wrapping_add(unzigzag(reader.read_sized(64)?)));
+                }
+                let guess = rule.quantizer.guess(past);
+                within_limit(guess.value.wrapping_add(reader.read_signed(guess.order)?))
+            }
+        }
+
+        impl Wire<Range> for $float {
+            type Repr = i64;
+            const AXIS: bool = true;
+
+            fn describe(rule: Rule<Range>, shape: &mut Shape) {
+                let Range { min, max, ring, .. } = rule.quantizer;
+                shape.push(format_args!("{} range {min}..={max} bits {}", Self::NAME, ring.bits));
+            }
+
+            #[inline]
+            fn capture(rule: Rule<Range>, value: &Self, _: &mut Capture) -> i64 {
+                let range @ Range { min, max, .. } = rule.quantizer;
+                let value = if value.is_nan() { 0.0 } else { value.widen() };
+                let fraction = (value.clamp(min, max) - min) / (max - min);
+                round(fraction * range.top_level as f64) + range.first_level()
+            }
+
+            #[inline]
+            fn restore(rule: Rule<Range>, level: &i64) -> Result<Self, Malformed> {
+                let range @ Range { min, max, .. } = rule.quantizer;
+                let fraction = (level - range.first_level()) as f64 / range.top_level as f64;
+                Ok(Self::narrow((min * (1.0 - fraction) + max * fraction).clamp(min, max)))
+            }
+
+            code_on_ring!(Range, write, read);
+        }
+
+        impl Wire<Angle> for $float {
+            type Repr = i64;
+            const AXIS: bool = true;
+
+            fn describe(rule: Rule<Angle>, shape: &mut Shape) {
+                shape.push(format_args!("{} angle bits {}", Self::NAME, rule.quantizer.ring.bits));
+            }
+
+            #[inline]
+            fn capture(rule: Rule<Angle>, value: &Self, _: &mut Capture) -> i64 {
+                let angle = value.widen();
+                let angle = if angle.abs() <= TAU { angle } else { angle % TAU };
+                rule.quantizer.ring.wrap(round(angle / rule.quantizer.step()))
+            }
+
+            #[inline]
+            fn restore(rule: Rule<Angle>, steps: &i64) -> Result<Self, Malformed> {
+                Ok(Self::narrow(*steps as f64 * rule.quantizer.step()))
+            }
+
+            code_on_ring!(Angle, write, read);
+        }
+    )*};
+}
+
+quantized_floats!(f32, f64);

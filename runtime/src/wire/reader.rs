@@ -1,0 +1,125 @@
+//! Unpacks a peer's bits, within limits on nesting and memory.
+
+use super::value::MAX_DEPTH;
+
+/// The most that the collections of one packet or message may occupy once decoded. An element
+/// can be one bit on the wire and kilobytes in memory.
+const MAX_DECODED_BYTES: usize = 64 << 20;
+
+/// Why a peer's bytes could not be decoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Malformed(pub &'static str);
+
+const TRUNCATED: Malformed = Malformed("the data ends too early");
+
+/// A cursor over bits that a [`BitWriter`](super::BitWriter) packed.
+#[derive(Debug)]
+pub struct BitReader<'a> {
+    bytes: &'a [u8],
+    position: usize,
+    depth: u32,
+    allowance_bytes: usize,
+}
+
+impl<'a> BitReader<'a> {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
+        Self::resume(bytes, 0)
+    }
+
+    /// Continues from an earlier reader's [`Self::position`].
+    pub(crate) fn resume(bytes: &'a [u8], position: usize) -> Self {
+        Self { bytes, position, depth: 0, allowance_bytes: MAX_DECODED_BYTES }
+    }
+
+    pub(crate) fn position(&self) -> usize {
+        self.position
+    }
+
+    #[inline]
+    pub(crate) fn remaining_bits(&self) -> usize {
+        self.bytes.len() * 8 - self.position
+    }
+
+    /// The next 57 bits or more, with zeros past the end.
+    #[inline]
+    pub(super) fn peek(&self) -> u64 {
+        let rest = &self.bytes[self.position / 8..];
+        let word = match rest.first_chunk::<8>() {
+            Some(word) => u64::from_le_bytes(*word),
+            None => rest.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)),
+        };
+        word >> (self.position % 8)
+    }
+
+    /// Reads `bits` bits, at most 64.
+    #[inline]
+    pub fn read(&mut self, bits: u32) -> Result<u64, Malformed> {
+        if bits as usize > self.remaining_bits() {
+            return Err(TRUNCATED);
+        }
+        Ok(if bits > 56 { self.take(32) | self.take(bits - 32) << 32 } else { self.take(bits) })
+    }
+
+    #[inline]
+    fn take(&mut self, bits: u32) -> u64 {
+        let value = self.peek() & ((1 << bits) - 1);
+        self.position += bits as usize;
+        value
+    }
+
+    #[inline]
+    pub(crate) fn flag(&mut self) -> Result<bool, Malformed> {
+        Ok(self.read(1)? == 1)
+    }
+
+    /// Appends `count` bytes to `out`. Nothing is allocated for bytes that are not there.
+    pub(crate) fn read_bytes(&mut self, count: usize, out: &mut Vec<u8>) -> Result<(), Malformed> {
+        if count > self.remaining_bits() / 8 {
+            return Err(TRUNCATED);
+        }
+        out.reserve(count);
+        for _ in 0..count / 7 {
+            out.extend(&self.take(56).to_le_bytes()[..7]);
+        }
+        out.extend((0..count % 7).map(|_| self.take(8) as u8));
+        Ok(())
+    }
+
+    pub(crate) fn read_blob(&mut self, max_len: usize) -> Result<Vec<u8>, Malformed> {
+        let count = self.read_length(max_len)?;
+        let mut bytes = Vec::new();
+        self.read_bytes(count, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Runs `read` one level deeper, so that a recursive type cannot overflow the stack.
+    pub(super) fn nested<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T, Malformed>,
+    ) -> Result<T, Malformed> {
+        if self.depth == MAX_DEPTH {
+            return Err(Malformed("a value is nested too deeply"));
+        }
+        self.depth += 1;
+        let value = read(self);
+        self.depth -= 1;
+        value
+    }
+
+    /// Accounts for memory that the caller is about to allocate.
+    pub(super) fn charge(&mut self, bytes: usize) -> Result<(), Malformed> {
+        let left = self.allowance_bytes.checked_sub(bytes);
+        self.allowance_bytes = left.ok_or(Malformed("a value needs too much memory"))?;
+        Ok(())
+    }
+
+    /// Checks that only the padding of the last byte is left.
+    pub(crate) fn finish(&self) -> Result<(), Malformed> {
+        if self.remaining_bits() < 8 && self.peek() == 0 {
+            Ok(())
+        } else {
+            Err(Malformed("there is data after the end"))
+        }
+    }
+}

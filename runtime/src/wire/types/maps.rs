@@ -1,0 +1,171 @@
+//! Maps and sets, as lists sorted by their captured keys: a hasher's order never reaches the wire.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::{HasLength, code_as};
+use crate::wire::list_delta::{Elements, Plain, read_edits, read_list, write_edits, write_list};
+use crate::wire::shared::Shared;
+use crate::wire::{
+    BitReader, BitWriter, Capture, Exact, Malformed, Past, Quantizer, Rule, Shape, Wire,
+    read_member, write_member,
+};
+
+/// Keys are always exact; a map's quantiser is for its values.
+const KEY: Rule<Exact> = Rule::new(Exact);
+
+struct Entries<K, V, Q>(Rule<Q>, std::marker::PhantomData<fn() -> (K, V)>);
+
+impl<K, V, Q: Copy> Entries<K, V, Q> {
+    fn new(map: Rule<Q>) -> Self {
+        Self(map.inner(), std::marker::PhantomData)
+    }
+}
+
+impl<K, V, Q: Copy> Clone for Entries<K, V, Q> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<K, V, Q: Copy> Copy for Entries<K, V, Q> {}
+
+impl<K: Wire, V: Wire<Q>, Q: Copy> Elements for Entries<K, V, Q> {
+    type Repr = (K::Repr, V::Repr);
+    const FOOTPRINT: usize = Plain::<K, Exact>::FOOTPRINT + Plain::<V, Q>::FOOTPRINT;
+
+    fn write(self, repr: &Self::Repr, past: Option<Past<Self::Repr>>, writer: &mut BitWriter) {
+        write_member::<K, _>(KEY, &repr.0, past.map(|past| past.part(|entry| &entry.0)), writer);
+        write_member::<V, Q>(self.0, &repr.1, past.map(|past| past.part(|entry| &entry.1)), writer);
+    }
+
+    fn read(
+        self,
+        past: Option<Past<Self::Repr>>,
+        reader: &mut BitReader,
+    ) -> Result<Self::Repr, Malformed> {
+        let key = read_member::<K, _>(KEY, past.map(|past| past.part(|entry| &entry.0)), reader)?;
+        let past = past.map(|past| past.part(|entry| &entry.1));
+        Ok((key, read_member::<V, Q>(self.0, past, reader)?))
+    }
+}
+
+fn sorted<R: Ord>(mut entries: Vec<R>, max_len: usize, capture: &mut Capture) -> Shared<[R]> {
+    capture.check_len(entries.len(), max_len);
+    entries.sort_unstable();
+    Shared::new(entries)
+}
+
+macro_rules! maps {
+    ($([$($generics:tt)*] $map:ty;)*) => {$(
+        impl<K, V, $($generics)*> HasLength for $map {}
+
+        impl<K: Wire, V: Wire<Q>, Q: Quantizer, $($generics)*> Wire<Q> for $map
+        where
+            Self: FromIterator<(K, V)> + 'static,
+        {
+            type Repr = Shared<[(K::Repr, V::Repr)]>;
+
+            fn describe(rule: Rule<Q>, shape: &mut Shape) {
+                shape.push("Map<");
+                K::describe(KEY, shape);
+                shape.push(", ");
+                V::describe(rule.inner(), shape);
+                shape.push(format_args!("> max_len {}", rule.max_len));
+            }
+
+            fn capture(rule: Rule<Q>, value: &Self, capture: &mut Capture) -> Self::Repr {
+                let entries = capture.nested(|capture| {
+                    let entries = value.iter().map(|(key, value)| {
+                        (K::capture(KEY, key, capture), V::capture(rule.inner(), value, capture))
+                    });
+                    entries.collect()
+                });
+                sorted(entries, rule.max_len, capture)
+            }
+
+            fn restore(rule: Rule<Q>, repr: &Self::Repr) -> Result<Self, Malformed> {
+                repr.iter()
+                    .map(|(key, value)| Ok((K::restore(KEY, key)?, V::restore(rule.inner(), value)?)))
+                    .collect()
+            }
+
+            fn write(rule: Rule<Q>, repr: &Self::Repr, writer: &mut BitWriter) {
+                write_list(Entries::<K, V, Q>::new(rule), repr, writer);
+            }
+
+            fn read(rule: Rule<Q>, reader: &mut BitReader) -> Result<Self::Repr, Malformed> {
+                read_list(Entries::<K, V, Q>::new(rule), rule.max_len, reader)
+            }
+
+            fn write_delta(
+                rule: Rule<Q>,
+                repr: &Self::Repr,
+                past: Past<Self::Repr>,
+                writer: &mut BitWriter,
+            ) {
+                write_edits(Entries::<K, V, Q>::new(rule), repr, past, writer);
+            }
+
+            fn read_delta(
+                rule: Rule<Q>,
+                past: Past<Self::Repr>,
+                reader: &mut BitReader,
+            ) -> Result<Self::Repr, Malformed> {
+                read_edits(Entries::<K, V, Q>::new(rule), rule.max_len, past, reader)
+            }
+
+            fn references(repr: &Self::Repr, found: &mut dyn FnMut(u64)) {
+                for (key, value) in repr.iter() {
+                    K::references(key, found);
+                    V::references(value, found);
+                }
+            }
+        }
+    )*};
+}
+
+maps! {
+    [] BTreeMap<K, V>;
+    [S] HashMap<K, V, S>;
+}
+
+macro_rules! sets {
+    ($([$($generics:tt)*] $set:ty;)*) => {$(
+        impl<K, $($generics)*> HasLength for $set {}
+
+        impl<K: Wire, $($generics)*> Wire for $set
+        where
+            Self: FromIterator<K> + 'static,
+        {
+            type Repr = Shared<[K::Repr]>;
+
+            fn describe(rule: Rule<Exact>, shape: &mut Shape) {
+                shape.push("Set<");
+                K::describe(KEY, shape);
+                shape.push(format_args!("> max_len {}", rule.max_len));
+            }
+
+            fn capture(rule: Rule<Exact>, value: &Self, capture: &mut Capture) -> Self::Repr {
+                let keys = capture.nested(|capture| {
+                    value.iter().map(|key| K::capture(KEY, key, capture)).collect()
+                });
+                sorted(keys, rule.max_len, capture)
+            }
+
+            fn restore(_: Rule<Exact>, repr: &Self::Repr) -> Result<Self, Malformed> {
+                repr.iter().map(|key| K::restore(KEY, key)).collect()
+            }
+
+            fn references(repr: &Self::Repr, found: &mut dyn FnMut(u64)) {
+                Vec::<K>::references(repr, found);
+            }
+
+            code_as!(Vec<K>, Exact);
+        }
+    )*};
+}
+
+sets! {
+    [] BTreeSet<K>;
+    [S] HashSet<K, S>;
+}

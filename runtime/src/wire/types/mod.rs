@@ -1,0 +1,88 @@
+//! [`Wire`](super::Wire) for the types of the standard library, `bytes`, `glam` and serde.
+
+mod arrays;
+mod lists;
+mod maps;
+mod numbers;
+mod serde;
+mod text;
+#[cfg(feature = "glam")]
+mod vectors;
+mod wrappers;
+
+pub use self::serde::Serde;
+
+/// A type that `max_len` can bound.
+#[diagnostic::on_unimplemented(
+    message = "`max_len` needs a string or a collection, and `{Self}` is neither",
+    label = "has no length to bound",
+    note = "to bound a member of a struct, put `#[wire(max_len = ..)]` on that member"
+)]
+pub trait HasLength {}
+
+/// Compiles only for a type that `max_len` can bound.
+pub const fn has_length<T: HasLength>() {}
+
+/// Implements `Wire<$quantizer>` for `$type` as it is for `$via`, with a conversion each way.
+macro_rules! wire_via {
+    ([$($generics:tt)*] $type:ty as $via:ty, $quantizer:ty, $into:expr, $from:expr) => {
+        impl<$($generics)*> Wire<$quantizer> for $type where $via: Wire<$quantizer> {
+            type Repr = <$via as Wire<$quantizer>>::Repr;
+
+            fn describe(rule: Rule<$quantizer>, shape: &mut Shape) {
+                shape.push(format_args!("{} ", $crate::wire::short_type_name::<Self>()));
+                <$via>::describe(rule, shape);
+            }
+
+            #[inline]
+            fn capture(rule: Rule<$quantizer>, value: &Self, capture: &mut Capture) -> Self::Repr {
+                let into: fn(&Self) -> $via = $into;
+                <$via>::capture(rule, &into(value), capture)
+            }
+
+            #[inline]
+            fn restore(rule: Rule<$quantizer>, repr: &Self::Repr) -> Result<Self, Malformed> {
+                let from: fn($via) -> Option<Self> = $from;
+                from(<$via>::restore(rule, repr)?).ok_or(Malformed("a value is out of range"))
+            }
+
+            $crate::wire::types::code_as!($via, $quantizer);
+        }
+    };
+}
+
+/// Implements the four coding methods of `Wire` by those of a type with the same `Repr`.
+macro_rules! code_as {
+    ($via:ty, $quantizer:ty) => {
+        #[inline]
+        fn write(rule: Rule<$quantizer>, repr: &Self::Repr, writer: &mut BitWriter) {
+            <$via as Wire<$quantizer>>::write(rule, repr, writer);
+        }
+
+        #[inline]
+        fn read(rule: Rule<$quantizer>, reader: &mut BitReader) -> Result<Self::Repr, Malformed> {
+            <$via as Wire<$quantizer>>::read(rule, reader)
+        }
+
+        #[inline]
+        fn write_delta(
+            rule: Rule<$quantizer>,
+            repr: &Self::Repr,
+            past: Past<Self::Repr>,
+            writer: &mut BitWriter,
+        ) {
+            <$via as Wire<$quantizer>>::write_delta(rule, repr, past, writer);
+        }
+
+        #[inline]
+        fn read_delta(
+            rule: Rule<$quantizer>,
+            past: Past<Self::Repr>,
+            reader: &mut BitReader,
+        ) -> Result<Self::Repr, Malformed> {
+            <$via as Wire<$quantizer>>::read_delta(rule, past, reader)
+        }
+    };
+}
+
+use {code_as, wire_via};

@@ -1,0 +1,81 @@
+//! Any serde type, as CBOR.
+//!
+//! CBOR describes itself, so untagged enums and skipped fields work, and its decoder limits
+//! recursion, which the more compact formats do not.
+
+use bytes::Bytes;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::text::capture_bytes;
+use crate::wire::shared::Shared;
+use crate::wire::value::MAX_DEPTH;
+use crate::wire::{
+    BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape, Unsendable, Wire,
+    short_type_name,
+};
+
+/// The encoding of a field marked `serde`.
+#[derive(Clone, Copy, Debug)]
+pub struct Serde;
+
+fn as_bytes(rule: Rule<Serde>) -> Rule<Exact> {
+    Rule::new(Exact).max_len(rule.max_len)
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ciborium::de::Error<std::io::Error>> {
+    ciborium::de::from_reader_with_recursion_limit(bytes, MAX_DEPTH as usize)
+}
+
+impl<T: Serialize + DeserializeOwned + 'static> Wire<Serde> for T {
+    type Repr = Shared<[u8]>;
+
+    fn describe(rule: Rule<Serde>, shape: &mut Shape) {
+        shape.push(format_args!("serde {} max_len {}", short_type_name::<T>(), rule.max_len));
+    }
+
+    fn capture(rule: Rule<Serde>, value: &Self, capture: &mut Capture) -> Self::Repr {
+        let mut bytes = Vec::new();
+        if let Err(error) = ciborium::into_writer(value, &mut bytes) {
+            capture.refuse(Unsendable::Serde(error.to_string()));
+        } else if let Err(error) = decode::<T>(&bytes) {
+            // Found here it is one field's problem; found by the peer it would end the connection.
+            capture.refuse(Unsendable::Serde(error.to_string()));
+        }
+        capture_bytes(&bytes, rule.max_len, capture)
+    }
+
+    fn matches(_: Rule<Serde>, value: &Self, repr: &Self::Repr) -> bool {
+        let mut bytes = Vec::with_capacity(repr.len());
+        ciborium::into_writer(value, &mut bytes).is_ok() && *bytes == **repr
+    }
+
+    fn restore(_: Rule<Serde>, repr: &Self::Repr) -> Result<Self, Malformed> {
+        decode(repr).map_err(|_| Malformed("a serde value does not decode"))
+    }
+
+    fn write(rule: Rule<Serde>, repr: &Self::Repr, writer: &mut BitWriter) {
+        Bytes::write(as_bytes(rule), repr, writer);
+    }
+
+    fn read(rule: Rule<Serde>, reader: &mut BitReader) -> Result<Self::Repr, Malformed> {
+        Bytes::read(as_bytes(rule), reader)
+    }
+
+    fn write_delta(
+        rule: Rule<Serde>,
+        repr: &Self::Repr,
+        past: Past<Self::Repr>,
+        writer: &mut BitWriter,
+    ) {
+        Bytes::write_delta(as_bytes(rule), repr, past, writer);
+    }
+
+    fn read_delta(
+        rule: Rule<Serde>,
+        past: Past<Self::Repr>,
+        reader: &mut BitReader,
+    ) -> Result<Self::Repr, Malformed> {
+        Bytes::read_delta(as_bytes(rule), past, reader)
+    }
+}

@@ -1,0 +1,190 @@
+//! The trait of everything that can be sent, and what its methods are given.
+
+use super::{BitReader, BitWriter, Exact, Malformed, Shape};
+
+/// How many boxes and collections may lie inside one another.
+pub(super) const MAX_DEPTH: u32 = 64;
+const DEFAULT_MAX_LEN: usize = 1 << 20;
+
+/// A value that can be a replicated field or an RPC argument.
+///
+/// Implement it with `#[derive(Wire)]`. For a type of another crate, mark the field `serde`.
+/// `Q` is the quantiser that an attribute chose; a bound on your own generics is just `T: Wire`.
+// No method takes `self`: the prelude exports this trait, and would shadow `str::matches`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be sent with the encoding `{Q}`",
+    label = "not sendable this way",
+    note = "put `#[derive(Wire)]` on a type of your own, or add the option `serde` for any serde type",
+    note = "`step`, `range` and `angle` take floats, `unit` a 2D or 3D vector, and `rotation` a quaternion"
+)]
+pub trait Wire<Q: Copy = Exact>: Sized + 'static {
+    #[doc(hidden)]
+    type Repr: Repr;
+
+    /// Whether a delta of an unchanged value is so short that a vector needs no flag per axis.
+    #[doc(hidden)]
+    const AXIS: bool = false;
+
+    #[doc(hidden)]
+    fn describe(rule: Rule<Q>, shape: &mut Shape);
+
+    #[doc(hidden)]
+    fn capture(rule: Rule<Q>, value: &Self, capture: &mut Capture) -> Self::Repr;
+
+    /// Whether capturing would give `repr`. Overridden where capturing allocates.
+    #[doc(hidden)]
+    #[inline]
+    fn matches(rule: Rule<Q>, value: &Self, repr: &Self::Repr) -> bool {
+        let mut capture = Capture::default();
+        Self::capture(rule, value, &mut capture) == *repr && capture.problem.is_none()
+    }
+
+    #[doc(hidden)]
+    fn restore(rule: Rule<Q>, repr: &Self::Repr) -> Result<Self, Malformed>;
+
+    #[doc(hidden)]
+    fn write(rule: Rule<Q>, repr: &Self::Repr, writer: &mut BitWriter);
+
+    #[doc(hidden)]
+    fn read(rule: Rule<Q>, reader: &mut BitReader) -> Result<Self::Repr, Malformed>;
+
+    #[doc(hidden)]
+    #[inline]
+    fn write_delta(rule: Rule<Q>, repr: &Self::Repr, _: Past<Self::Repr>, writer: &mut BitWriter) {
+        Self::write(rule, repr, writer);
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn read_delta(
+        rule: Rule<Q>,
+        _: Past<Self::Repr>,
+        reader: &mut BitReader,
+    ) -> Result<Self::Repr, Malformed> {
+        Self::read(rule, reader)
+    }
+
+    /// Reports the bits of every actor id inside the value.
+    #[doc(hidden)]
+    fn references(_: &Self::Repr, _found: &mut dyn FnMut(u64)) {}
+}
+
+/// A captured value. It is ordered so that maps and sets have one encoding.
+pub trait Repr: Clone + Ord + Send + Sync + 'static {}
+
+impl<T: Clone + Ord + Send + Sync + 'static> Repr for T {}
+
+/// The options of one field or argument.
+#[derive(Clone, Copy, Debug)]
+pub struct Rule<Q> {
+    pub(super) quantizer: Q,
+    pub(super) max_len: usize,
+}
+
+impl<Q: Copy> Rule<Q> {
+    /// A rule with the default bound on length.
+    pub const fn new(quantizer: Q) -> Self {
+        Self { quantizer, max_len: DEFAULT_MAX_LEN }
+    }
+
+    /// Bounds the outermost string or collection.
+    pub const fn max_len(self, max_len: usize) -> Self {
+        Self { max_len, ..self }
+    }
+
+    /// The rule for a collection's elements.
+    pub(super) const fn inner(self) -> Self {
+        Self::new(self.quantizer)
+    }
+}
+
+/// Why a value cannot be sent.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Unsendable {
+    #[error("its length is {len} and its `max_len` is {max_len}")]
+    TooLong { len: usize, max_len: usize },
+    #[error("it is nested more than {MAX_DEPTH} deep")]
+    TooDeep,
+    #[error("serde refused it: {0}")]
+    Serde(String),
+}
+
+/// Notes the first problem met while capturing, so that capturing itself cannot fail.
+#[derive(Debug, Default)]
+pub struct Capture {
+    depth: u32,
+    pub(crate) problem: Option<Unsendable>,
+}
+
+impl Capture {
+    pub(super) fn refuse(&mut self, problem: Unsendable) {
+        self.problem.get_or_insert(problem);
+    }
+
+    pub(super) fn check_len(&mut self, len: usize, max_len: usize) {
+        if len > max_len {
+            self.refuse(Unsendable::TooLong { len, max_len });
+        }
+    }
+
+    pub(super) fn nested<T>(&mut self, capture: impl FnOnce(&mut Self) -> T) -> T {
+        if self.depth == MAX_DEPTH {
+            self.refuse(Unsendable::TooDeep);
+        }
+        self.depth += 1;
+        let value = capture(self);
+        self.depth -= 1;
+        value
+    }
+}
+
+/// Distances in ticks between the versions that a delta involves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Span {
+    /// From the base to the new version; zero when the base is only the type's default.
+    pub(crate) ahead: u32,
+    /// From the older version to the base.
+    pub(crate) behind: u32,
+}
+
+/// How far each axis of a location has probably moved since the base, going by the velocity.
+pub(crate) type Drift = [Option<f64>];
+
+/// What both ends already know about a value.
+#[derive(Debug)]
+pub struct Past<'a, R> {
+    pub(crate) base: &'a R,
+    pub(crate) older: Option<&'a R>,
+    pub(crate) span: Span,
+    pub(crate) drift: &'a Drift,
+}
+
+impl<R> Clone for Past<'_, R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R> Copy for Past<'_, R> {}
+
+impl<'a, R> Past<'a, R> {
+    /// The past of one part of the value.
+    #[inline]
+    pub fn part<P>(self, select: impl Fn(&'a R) -> &'a P) -> Past<'a, P> {
+        let base = select(self.base);
+        Past { base, older: self.older.map(select), span: self.span, drift: &[] }
+    }
+
+    /// The past of a part that only some variants have.
+    #[inline]
+    pub fn variant<P>(self, select: impl Fn(&'a R) -> Option<&'a P>) -> Option<Past<'a, P>> {
+        let base = select(self.base)?;
+        Some(Past { base, older: self.older.and_then(select), span: self.span, drift: &[] })
+    }
+
+    /// Whether the base is just a default, and so says nothing about a changed number.
+    #[inline]
+    pub(super) fn is_default(self) -> bool {
+        self.span.ahead == 0
+    }
+}

@@ -1,0 +1,113 @@
+//! Packs bits, lowest first, a word at a time.
+
+/// A growing string of bits.
+#[derive(Debug, Default)]
+pub struct BitWriter {
+    words: Vec<u64>,
+    tail: u64,
+    /// Always below 64.
+    tail_bits: u32,
+}
+
+/// Bits that start on a word boundary of a [`BitWriter`] used as an arena.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct BitRange {
+    first_word: usize,
+    pub(crate) bits: usize,
+}
+
+impl BitWriter {
+    /// Writes `value`, which must fit in `bits` bits, at most 64.
+    #[inline]
+    pub fn write(&mut self, value: u64, bits: u32) {
+        debug_assert!(bits == 64 || value >> bits == 0);
+        self.tail |= value << self.tail_bits;
+        let filled = self.tail_bits + bits;
+        if filled >= 64 {
+            self.words.push(self.tail);
+            self.tail = value.checked_shr(64 - self.tail_bits).unwrap_or(0);
+        }
+        self.tail_bits = filled % 64;
+    }
+
+    /// Writes `bit` and returns it, so that the flag and its branch are one expression.
+    #[inline]
+    pub(crate) fn flag(&mut self, bit: bool) -> bool {
+        self.write(u64::from(bit), 1);
+        bit
+    }
+
+    pub(crate) fn write_bytes(&mut self, bytes: &[u8]) {
+        let (words, rest) = bytes.as_chunks::<8>();
+        for word in words {
+            self.write(u64::from_le_bytes(*word), 64);
+        }
+        for byte in rest {
+            self.write(u64::from(*byte), 8);
+        }
+    }
+
+    /// Writes a length, then the bytes.
+    pub(crate) fn write_blob(&mut self, bytes: &[u8]) {
+        self.write_length(bytes.len());
+        self.write_bytes(bytes);
+    }
+
+    #[inline]
+    pub(crate) fn len_bits(&self) -> usize {
+        self.words.len() * 64 + self.tail_bits as usize
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.truncate(0);
+    }
+
+    /// Forgets everything after the first `bits` bits.
+    pub(crate) fn truncate(&mut self, bits: usize) {
+        debug_assert!(bits <= self.len_bits());
+        let word = self.words.get(bits / 64).copied().unwrap_or(self.tail);
+        self.words.truncate(bits / 64);
+        self.tail_bits = (bits % 64) as u32;
+        self.tail = word & ((1 << self.tail_bits) - 1);
+    }
+
+    /// Keeps what `write` writes as a range that [`Self::append_range`] can copy by whole words.
+    #[inline]
+    pub(crate) fn store(&mut self, write: impl FnOnce(&mut Self)) -> BitRange {
+        debug_assert_eq!(self.tail_bits, 0);
+        let first_word = self.words.len();
+        write(self);
+        let bits = self.len_bits() - first_word * 64;
+        self.write(0, (64 - self.tail_bits) % 64);
+        BitRange { first_word, bits }
+    }
+
+    #[inline]
+    pub(crate) fn append_range(&mut self, arena: &Self, range: BitRange) {
+        let mut left = range.bits;
+        for word in &arena.words[range.first_word..][..range.bits.div_ceil(64)] {
+            self.write(*word, left.min(64) as u32);
+            left = left.saturating_sub(64);
+        }
+    }
+
+    pub(crate) fn append(&mut self, other: &Self) {
+        for word in &other.words {
+            self.write(*word, 64);
+        }
+        self.write(other.tail, other.tail_bits);
+    }
+
+    /// Replaces the contents of `bytes` with the bits, padded with zeros to a whole byte.
+    pub(crate) fn copy_to(&self, bytes: &mut Vec<u8>) {
+        bytes.clear();
+        bytes.extend(self.words.iter().flat_map(|word| word.to_le_bytes()));
+        bytes.extend(&self.tail.to_le_bytes()[..self.tail_bits.div_ceil(8) as usize]);
+    }
+
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.len_bits().div_ceil(8));
+        self.copy_to(&mut bytes);
+        bytes
+    }
+}

@@ -1,0 +1,190 @@
+//! The ways to reach actors and resources that servers, clients and contexts have in common.
+
+use super::{Actor, World};
+use crate::schema::{AnyId, Id};
+
+impl World {
+    #[inline]
+    pub(crate) fn get<A: Actor>(&self, id: Id<A>) -> Option<&A> {
+        self.entries[self.find(id.any())?].value.as_deref()?.downcast_ref()
+    }
+
+    #[inline]
+    pub(crate) fn get_mut<A: Actor>(&mut self, id: Id<A>) -> Option<&mut A> {
+        let slot = self.find(id.any())?;
+        self.mark(slot);
+        self.entries[slot].value.as_deref_mut()?.downcast_mut()
+    }
+
+    pub(crate) fn iter<A: Actor>(&self) -> impl Iterator<Item = (Id<A>, &A)> {
+        let slots = self.kind_index::<A>().map_or(&[][..], |kind| &self.slots_by_kind[kind]);
+        slots.iter().filter_map(|slot| {
+            let entry = &self.entries[*slot];
+            Some((Id::new(entry.id), entry.value.as_deref()?.downcast_ref()?))
+        })
+    }
+
+    pub(crate) fn get_as<T: ?Sized + 'static>(&self, id: AnyId) -> Option<&T> {
+        let slot = self.find(id)?;
+        self.kind(slot).cast::<T>()?.shared(self.entries[slot].value.as_deref()?)
+    }
+
+    pub(crate) fn iter_as<T: ?Sized + 'static>(&self) -> impl Iterator<Item = (AnyId, &T)> {
+        let kinds = self.kinds.iter().zip(&self.slots_by_kind);
+        kinds.filter_map(|(kind, slots)| Some((kind.cast::<T>()?, slots))).flat_map(
+            move |(cast, slots)| {
+                slots.iter().filter_map(move |slot| {
+                    let entry = &self.entries[*slot];
+                    Some((entry.id, cast.shared(entry.value.as_deref()?)?))
+                })
+            },
+        )
+    }
+}
+
+/// Declares the methods that read `self.world`.
+macro_rules! read_access {
+    () => {
+        /// The actor, unless it is not here or is running.
+        #[inline]
+        pub fn get<B: $crate::Actor>(&self, id: $crate::Id<B>) -> Option<&B> {
+            self.world.get(id)
+        }
+
+        /// Every actor of one type that is not running, in an order that is the same in every run.
+        pub fn iter<B: $crate::Actor>(&self) -> impl Iterator<Item = ($crate::Id<B>, &B)> {
+            self.world.iter()
+        }
+
+        /// The actor as a `dyn Trait` that its type lists in `#[actor(implements(..))]`.
+        pub fn get_as<T: ?Sized + 'static>(&self, id: impl Into<$crate::AnyId>) -> Option<&T> {
+            self.world.get_as(id.into())
+        }
+
+        /// Every actor that is not running and whose type lists the trait.
+        pub fn iter_as<T: ?Sized + 'static>(&self) -> impl Iterator<Item = ($crate::AnyId, &T)> {
+            self.world.iter_as()
+        }
+
+        /// The typed id, if the actor is here and is a `B`.
+        pub fn downcast<B: $crate::Actor>(&self, id: $crate::AnyId) -> Option<$crate::Id<B>> {
+            self.world.is::<B>(self.world.find(id)?).then(|| $crate::Id::new(id))
+        }
+
+        /// Whether the actor is here, running or not.
+        pub fn contains(&self, id: impl Into<$crate::AnyId>) -> bool {
+            self.world.find(id.into()).is_some()
+        }
+
+        /// This machine's role for the actor; `Role::None` if it is not here.
+        pub fn role_of(&self, id: impl Into<$crate::AnyId>) -> $crate::Role {
+            self.world
+                .find(id.into())
+                .map_or($crate::Role::None, |slot| self.world.entries[slot].role)
+        }
+
+        /// The client at the top of the actor's owner chain. A client learns only of itself.
+        pub fn owner_of(&self, id: impl Into<$crate::AnyId>) -> Option<$crate::ClientId> {
+            self.world.entries[self.world.find(id.into())?].client
+        }
+
+        /// The actor that is responsible for this one, such as the pawn that fired a rocket.
+        pub fn instigator_of(&self, id: impl Into<$crate::AnyId>) -> Option<$crate::AnyId> {
+            self.world.entries[self.world.find(id.into())?].links.instigator
+        }
+
+        /// The actor to which this one is attached.
+        pub fn base_of(&self, id: impl Into<$crate::AnyId>) -> Option<$crate::AnyId> {
+            self.world.entries[self.world.find(id.into())?].links.base
+        }
+
+        /// Where the actor is in the world: its `location` field plus those of its bases. `None`
+        /// if there is no such field, or if a base is not here.
+        pub fn location_of<V: $crate::Vector>(&self, id: impl Into<$crate::AnyId>) -> Option<V> {
+            self.world.live_location(self.world.find(id.into())?).map(V::from_xyz)
+        }
+
+        /// The resource of this type, if one was inserted.
+        pub fn resource<T: 'static>(&self) -> Option<&T> {
+            self.world.resources.get()
+        }
+
+        /// The number of fixed ticks that this machine has begun.
+        pub fn tick(&self) -> u64 {
+            self.world.tick
+        }
+
+        /// The length of a fixed tick in seconds.
+        pub fn dt(&self) -> f32 {
+            1.0 / self.world.tick_rate as f32
+        }
+
+        /// What kind of process this world is part of.
+        pub fn net_mode(&self) -> $crate::NetMode {
+            self.world.net_mode
+        }
+
+        /// The name that the server last gave to `change_level`; empty before that.
+        pub fn level(&self) -> &str {
+            &self.world.level.name
+        }
+    };
+}
+
+/// Declares the methods that change `self.world` and need no authority.
+macro_rules! write_access {
+    () => {
+        /// The actor, unless it is not here or is running. Changes are found by comparing, so
+        /// there is nothing to mark, and a borrow that changes nothing sends nothing.
+        #[inline]
+        pub fn get_mut<B: $crate::Actor>(&mut self, id: $crate::Id<B>) -> Option<&mut B> {
+            self.world.get_mut(id)
+        }
+
+        /// Like `with`, for an actor as a `dyn Trait` that its type lists in
+        /// `#[actor(implements(..))]`.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not here, is running, or does not list the trait.
+        pub fn with_as<T: ?Sized + 'static, R>(
+            &mut self,
+            id: impl Into<$crate::AnyId>,
+            call: impl FnOnce(&mut T, &mut $crate::Cx) -> R,
+        ) -> Result<R, $crate::Error> {
+            self.world.with_as(id.into(), call)
+        }
+
+        /// Destroys an actor when the outermost call into an actor returns, or at once outside of
+        /// any. What it owns loses its owner, and what is attached to it stays where it is.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not here. On a client, unless it is local, temporary or torn off.
+        pub fn destroy(&mut self, id: impl Into<$crate::AnyId>) -> Result<(), $crate::Error> {
+            self.world.destroy(id.into())
+        }
+
+        /// Stores a value that the game shares and does not replicate, and returns the one of the
+        /// same type that it replaces.
+        pub fn insert_resource<T: Send + Sync + 'static>(&mut self, resource: T) -> Option<T> {
+            self.world.resources.insert(resource)
+        }
+
+        /// The resource of this type, if one was inserted.
+        pub fn resource_mut<T: 'static>(&mut self) -> Option<&mut T> {
+            self.world.resources.get_mut()
+        }
+    };
+}
+
+pub(crate) use {read_access, write_access};
+
+/// A read-only view of the server's world, for sight tests and priority functions.
+pub struct Scene<'a> {
+    pub(crate) world: &'a World,
+}
+
+impl Scene<'_> {
+    read_access!();
+}

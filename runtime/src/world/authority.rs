@@ -1,0 +1,343 @@
+//! What only the server may do.
+
+use std::ops::{Deref, DerefMut};
+use std::time::Duration;
+
+use super::{Actor, AnyActor, Cx};
+use crate::schema::Id;
+
+/// A [`Cx`] on the server. A method that takes one cannot be called from simulated code.
+pub struct Authority<'a, A = AnyActor>(pub(crate) Cx<'a, A>);
+
+impl<'a, A> Deref for Authority<'a, A> {
+    type Target = Cx<'a, A>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<A> DerefMut for Authority<'_, A> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+/// Declares the methods that a server and an `Authority` have in common.
+macro_rules! authority_access {
+    () => {
+        /// Runs `call` on an actor, with that actor's context.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not here or is running.
+        pub fn with<B: $crate::Actor, R>(
+            &mut self,
+            id: $crate::Id<B>,
+            call: impl FnOnce(&mut B, &mut $crate::Authority<B>) -> R,
+        ) -> Result<R, $crate::Error> {
+            self.world.with(id, |actor, cx| call(actor, &mut $crate::Authority(cx.retype())))
+        }
+
+        /// The admitted clients, oldest first.
+        pub fn clients(&self) -> impl Iterator<Item = $crate::ClientId> {
+            self.world.members.seats.keys().copied()
+        }
+
+        /// Gives an actor, and all that it owns, to a client or to another actor.
+        ///
+        /// # Errors
+        ///
+        /// If either is not there, or the actor would own itself.
+        pub fn set_owner(
+            &mut self,
+            id: impl Into<$crate::AnyId>,
+            owner: impl Into<$crate::Owner>,
+        ) -> Result<(), $crate::Error> {
+            self.world.set_owner(id.into(), Some(owner.into()))
+        }
+
+        /// Leaves an actor without an owner.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not there.
+        pub fn clear_owner(&mut self, id: impl Into<$crate::AnyId>) -> Result<(), $crate::Error> {
+            self.world.set_owner(id.into(), None)
+        }
+
+        /// What was last given to `set_owner`: the first link of the owner chain.
+        pub fn direct_owner_of(&self, id: impl Into<$crate::AnyId>) -> Option<$crate::Owner> {
+            self.world.direct_owner(id.into())
+        }
+
+        /// Names the actor that is responsible for this one. Clients are told.
+        ///
+        /// # Errors
+        ///
+        /// If the first actor is not there.
+        pub fn set_instigator(
+            &mut self,
+            id: impl Into<$crate::AnyId>,
+            instigator: impl Into<$crate::AnyId>,
+        ) -> Result<(), $crate::Error> {
+            let slot = self.world.slot(id.into())?;
+            self.world.link_instigator(slot, Some(instigator.into()));
+            Ok(())
+        }
+
+        /// Attaches an actor to a base. From then on its `location` field is an offset from the
+        /// base, and it is relevant where the base is.
+        ///
+        /// # Errors
+        ///
+        /// If either is not there, or the actor would be its own base.
+        pub fn attach(
+            &mut self,
+            id: impl Into<$crate::AnyId>,
+            base: impl Into<$crate::AnyId>,
+        ) -> Result<(), $crate::Error> {
+            self.world.attach(id.into(), base.into())
+        }
+
+        /// Takes an actor off its base when the outermost call returns, and rewrites its
+        /// `location` field so that it stays where it is.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not there.
+        pub fn detach(&mut self, id: impl Into<$crate::AnyId>) -> Result<(), $crate::Error> {
+            self.world.detach(id.into())
+        }
+
+        /// An actor's settings.
+        pub fn settings_of(&self, id: impl Into<$crate::AnyId>) -> Option<$crate::Settings> {
+            Some(self.world.entries[self.world.find(id.into())?].settings)
+        }
+
+        /// Changes one actor's settings.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not there, or the new settings make no sense.
+        pub fn configure(
+            &mut self,
+            id: impl Into<$crate::AnyId>,
+            change: impl FnOnce(&mut $crate::Settings),
+        ) -> Result<(), $crate::Error> {
+            self.world.configure(id.into(), change)
+        }
+
+        /// Sends an actor's changes in the next packets, ahead of other actors and whatever its
+        /// update rate. A dormant actor stays dormant afterwards.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not there.
+        pub fn flush(&mut self, id: impl Into<$crate::AnyId>) -> Result<(), $crate::Error> {
+            let slot = self.world.slot(id.into())?;
+            self.world.flush(slot);
+            Ok(())
+        }
+
+        /// Sends an actor's last state, and gives authority over their copies to the clients that
+        /// have it. No other client will see it. The server keeps its own until it destroys it.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not there.
+        pub fn tear_off(&mut self, id: impl Into<$crate::AnyId>) -> Result<(), $crate::Error> {
+            let slot = self.world.slot(id.into())?;
+            self.world.tear_off(slot);
+            Ok(())
+        }
+
+        /// Makes a client look through this actor alone. Distances are measured from it.
+        ///
+        /// # Errors
+        ///
+        /// If either is not there.
+        pub fn set_viewer(
+            &mut self,
+            client: $crate::ClientId,
+            id: impl Into<$crate::AnyId>,
+        ) -> Result<(), $crate::Error> {
+            self.set_viewers(client, [id])
+        }
+
+        /// Makes a client look through all of these actors, as a split screen does.
+        ///
+        /// # Errors
+        ///
+        /// If the client or any of the actors is not there.
+        pub fn set_viewers(
+            &mut self,
+            client: $crate::ClientId,
+            ids: impl IntoIterator<Item: Into<$crate::AnyId>>,
+        ) -> Result<(), $crate::Error> {
+            let viewers: Vec<_> = ids.into_iter().map(Into::into).collect();
+            viewers.iter().try_for_each(|id| self.world.slot(*id).map(drop))?;
+            self.world.members.edit(client, |member| member.viewers = viewers)
+        }
+
+        /// Says which way a viewer looks, so that what is in front of it counts for more when
+        /// bandwidth is short.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not there.
+        pub fn set_facing(
+            &mut self,
+            id: impl Into<$crate::AnyId>,
+            direction: impl $crate::Vector,
+        ) -> Result<(), $crate::Error> {
+            let slot = self.world.slot(id.into())?;
+            self.world.entries[slot].facing = Some(direction.to_xyz());
+            Ok(())
+        }
+
+        /// Puts a client in a group, for `net.in_group` and for actors that are in it.
+        ///
+        /// # Errors
+        ///
+        /// If the client is not there.
+        pub fn join_group(
+            &mut self,
+            client: $crate::ClientId,
+            group: impl Into<u64>,
+        ) -> Result<(), $crate::Error> {
+            let group = group.into();
+            self.world.members.edit(client, |member| {
+                if !member.groups.contains(&group) {
+                    member.groups.push(group);
+                }
+            })
+        }
+
+        /// Takes a client out of a group.
+        ///
+        /// # Errors
+        ///
+        /// If the client is not there.
+        pub fn leave_group(
+            &mut self,
+            client: $crate::ClientId,
+            group: impl Into<u64>,
+        ) -> Result<(), $crate::Error> {
+            let group = group.into();
+            self.world.members.edit(client, |member| member.groups.retain(|other| *other != group))
+        }
+
+        /// Puts an actor in a group. An actor in any groups goes only to their members and to its
+        /// owner.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not there.
+        pub fn add_to_group(
+            &mut self,
+            id: impl Into<$crate::AnyId>,
+            group: impl Into<u64>,
+        ) -> Result<(), $crate::Error> {
+            let slot = self.world.slot(id.into())?;
+            self.world.set_in_group(slot, group.into(), true);
+            Ok(())
+        }
+
+        /// Takes an actor out of a group. One that is in no group is not restricted.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not there.
+        pub fn remove_from_group(
+            &mut self,
+            id: impl Into<$crate::AnyId>,
+            group: impl Into<u64>,
+        ) -> Result<(), $crate::Error> {
+            let slot = self.world.slot(id.into())?;
+            self.world.set_in_group(slot, group.into(), false);
+            Ok(())
+        }
+
+        /// Decides whether one client has one actor, ahead of every rule but `remote_role = none`.
+        /// `None` leaves it to the rules again.
+        ///
+        /// # Errors
+        ///
+        /// If either is not there.
+        pub fn override_relevancy(
+            &mut self,
+            client: $crate::ClientId,
+            id: impl Into<$crate::AnyId>,
+            is_relevant: Option<bool>,
+        ) -> Result<(), $crate::Error> {
+            self.world.members.seat(client)?;
+            let slot = self.world.slot(id.into())?;
+            self.world.set_override(slot, client, is_relevant);
+            Ok(())
+        }
+
+        /// Disconnects a client after the next send, with a message that it can read.
+        /// Nothing more that it sends is acted on.
+        ///
+        /// # Errors
+        ///
+        /// If the client is not there.
+        pub fn kick(
+            &mut self,
+            client: $crate::ClientId,
+            message: impl Into<String>,
+        ) -> Result<(), $crate::Error> {
+            self.world.members.seat(client)?;
+            self.world.members.kicked.push((client, message.into()));
+            Ok(())
+        }
+
+        /// Destroys every level actor and tells each client to load the level `name`. Connections
+        /// and other actors stay.
+        pub fn change_level(&mut self, name: impl Into<String>) {
+            let epoch = self.world.level.epoch + 1;
+            self.world.change_level(epoch, name.into());
+        }
+
+        /// Adds a level actor: one that each client loads for itself, with the same key and the
+        /// same values. Only fields that come to differ from these are sent.
+        ///
+        /// # Errors
+        ///
+        /// If the key has been used in this level, or the type is not in the schema.
+        pub fn place<B: $crate::Actor>(
+            &mut self,
+            key: u32,
+            actor: B,
+        ) -> Result<$crate::Id<B>, $crate::Error> {
+            self.world.place(key, actor)
+        }
+    };
+}
+
+pub(crate) use authority_access;
+
+impl<A> Authority<'_, A> {
+    authority_access!();
+
+    /// [`Cx::defer`], with an `Authority` for the closure.
+    pub fn defer<B: Actor>(
+        &mut self,
+        id: Id<B>,
+        call: impl FnOnce(&mut B, &mut Authority<B>) + Send + Sync + 'static,
+    ) {
+        self.0.defer(id, |actor, cx| call(actor, &mut Authority(cx.retype())));
+    }
+}
+
+impl<A: Actor> Authority<'_, A> {
+    /// [`Cx::after`], with an `Authority` for the closure.
+    pub fn after(
+        &mut self,
+        delay: Duration,
+        call: impl FnOnce(&mut A, &mut Authority<A>) + Send + Sync + 'static,
+    ) {
+        self.0.after(delay, |actor, cx| call(actor, &mut Authority(cx.retype())));
+    }
+}

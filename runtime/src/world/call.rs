@@ -1,0 +1,146 @@
+//! An RPC's arguments and result on their way out and in.
+
+use super::{Error, Slot, World};
+use crate::channel::{MAX_CLIENT_MESSAGE_BYTES, MAX_SERVER_MESSAGE_BYTES, MAX_UNRELIABLE_BYTES};
+use crate::schema::{AnyId, ClientId};
+use crate::wire::{BitReader, BitWriter, Capture, Exact, Malformed, Rule, Wire};
+
+/// Left free in a message for what precedes the arguments.
+const HEADER_BYTES: usize = 64;
+
+/// The values that a call or an answer carries.
+#[derive(Debug, Default)]
+pub struct Arguments {
+    bits: BitWriter,
+    capture: Capture,
+}
+
+impl Arguments {
+    /// Appends a value.
+    pub fn put<T: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>, value: &T) {
+        let repr = T::capture(rule, value, &mut self.capture);
+        if self.capture.problem.is_none() {
+            T::write(rule, &repr, &mut self.bits);
+        }
+    }
+}
+
+/// A call that has arrived.
+#[derive(Debug)]
+pub struct Incoming<'a> {
+    reader: BitReader<'a>,
+    was_rejected: bool,
+    result: Option<Arguments>,
+}
+
+impl Incoming<'_> {
+    /// Reads the next argument.
+    pub fn take<T: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>) -> Result<T, Malformed> {
+        T::restore(rule, &T::read(rule, &mut self.reader)?)
+    }
+
+    /// Checks that no argument is left.
+    pub fn finish(&self) -> Result<(), Malformed> {
+        self.reader.finish()
+    }
+
+    /// Notes that the validator said no.
+    pub fn reject(&mut self) {
+        self.was_rejected = true;
+    }
+
+    /// Notes the result.
+    pub fn answer<R: Wire>(&mut self, result: &R) {
+        self.result.insert(Arguments::default()).put(Rule::new(Exact), result);
+    }
+}
+
+/// A call that is to be sent.
+pub(crate) struct Call {
+    pub(crate) slot: Slot,
+    pub(crate) actor: AnyId,
+    pub(crate) rpc: usize,
+    pub(crate) is_reliable: bool,
+    pub(crate) ticket: Option<u64>,
+    pub(crate) arguments: BitWriter,
+    /// Empty on a client.
+    pub(crate) recipients: Vec<ClientId>,
+}
+
+/// Something that game code caused and that must reach the other end in order.
+pub(crate) enum Post {
+    Call(Call),
+    /// `to` is `None` for the server, and `result` for a refusal.
+    Answer {
+        to: Option<ClientId>,
+        ticket: u64,
+        result: Option<BitWriter>,
+    },
+    Level {
+        epoch: u32,
+        name: String,
+    },
+    LevelActorDestroyed(AnyId),
+}
+
+impl World {
+    pub(super) fn rpc_name(&self, slot: Slot, rpc: usize) -> String {
+        format!("{}::{}", self.kind(slot).name, self.kind(slot).rpcs[rpc].name)
+    }
+
+    /// The bits of `arguments`, or `None` with an error reported.
+    pub(super) fn seal(
+        &mut self,
+        slot: Slot,
+        rpc: usize,
+        is_reliable: bool,
+        arguments: Arguments,
+    ) -> Option<BitWriter> {
+        let limit = match (is_reliable, self.is_server()) {
+            (false, _) => MAX_UNRELIABLE_BYTES,
+            (true, true) => MAX_SERVER_MESSAGE_BYTES,
+            (true, false) => MAX_CLIENT_MESSAGE_BYTES,
+        } - HEADER_BYTES;
+        let bytes = arguments.bits.len_bits().div_ceil(8);
+        let reason = match arguments.capture.problem {
+            Some(problem) => problem.to_string(),
+            None if bytes > limit => format!("it takes {bytes} bytes and the limit is {limit}"),
+            None => return Some(arguments.bits),
+        };
+        let (actor, name) = (self.entries[slot].id, self.rpc_name(slot, rpc));
+        self.report(Error::Unsendable { actor, name, reason });
+        None
+    }
+
+    /// Runs a call that came from `caller`, answers it if it has a ticket, and says whether its
+    /// validator let it through.
+    pub(crate) fn deliver(
+        &mut self,
+        slot: Slot,
+        rpc: usize,
+        caller: Option<ClientId>,
+        ticket: Option<u64>,
+        reader: BitReader,
+    ) -> Result<bool, Malformed> {
+        self.batch(|world| {
+            let mut call = Incoming { reader, was_rejected: false, result: None };
+            let run = world.kind(slot).dispatch.rpc;
+            match world.run(slot, |actor, cx| run(actor, cx, rpc, &mut call)) {
+                Ok(outcome) => outcome?,
+                Err(error) => world.report(error),
+            }
+            let result = call.result.and_then(|result| world.seal(slot, rpc, true, result));
+            world.answer(caller, ticket, result);
+            Ok(!call.was_rejected)
+        })
+    }
+
+    pub(crate) fn answer(
+        &mut self,
+        to: Option<ClientId>,
+        ticket: Option<u64>,
+        result: Option<BitWriter>,
+    ) {
+        self.posts.extend(ticket.map(|ticket| Post::Answer { to, ticket, result }));
+    }
+}

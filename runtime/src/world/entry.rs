@@ -1,0 +1,175 @@
+//! What the world keeps about each actor.
+
+use std::ops::{Index, IndexMut};
+
+use super::running::TimerKey;
+use super::{Owner, Seat};
+use crate::schema::{AnyId, ClientId, Erased, Point, Role, Settings};
+
+/// Where an actor is stored. Slots are reused, so only ids are kept across ticks without care.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Slot(pub(crate) u32);
+
+/// The other actors that clients are told an actor is tied to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Links {
+    pub(crate) instigator: Option<AnyId>,
+    pub(crate) base: Option<AnyId>,
+}
+
+/// A client that has an actor or is being sent it, and the number that it knows it by.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Watcher {
+    pub(crate) seat: Seat,
+    pub(crate) handle: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Life {
+    Alive,
+    /// It goes when the outermost call returns.
+    Doomed,
+    /// The server keeps it, out of the game's reach, until its last state has been sent.
+    Gone,
+}
+
+pub(crate) struct Entry {
+    pub(crate) id: AnyId,
+    pub(crate) kind: usize,
+    pub(super) place_in_kind: usize,
+    /// Taken out while the actor is running, which is what lets its methods borrow the world.
+    pub(crate) value: Option<Box<Erased>>,
+    pub(crate) life: Life,
+    pub(crate) role: Role,
+    pub(crate) settings: Settings,
+    pub(crate) links: Links,
+    /// The `location` field as last looked at; relative, if there is a base.
+    pub(crate) offset: Option<Point>,
+    pub(crate) facing: Option<Point>,
+
+    pub(super) owner: Option<Owner>,
+    /// The client at the top of the owner chain. A client knows only of itself.
+    pub(crate) client: Option<ClientId>,
+    pub(crate) groups: Vec<u64>,
+    pub(super) overrides: Vec<(ClientId, bool)>,
+    pub(crate) watchers: Vec<Watcher>,
+    /// Clients that were sent this temporary actor, or for whom this optional one was dropped.
+    pub(crate) done_with: Vec<ClientId>,
+
+    pub(crate) is_marked: bool,
+    pub(crate) is_unreviewed: bool,
+    /// Its changes go out next, whatever its rate or dormancy.
+    pub(crate) is_flushed: bool,
+    pub(crate) is_torn_off: bool,
+    /// On a client: the server decides when it ends.
+    pub(crate) is_replicated: bool,
+    pub(super) has_begun: bool,
+    pub(super) has_states: bool,
+    pub(super) awaits_state_check: bool,
+    /// One bit per state hook, set while its pattern matches.
+    pub(super) states: u128,
+    pub(crate) expiry: Option<TimerKey>,
+    /// The last update in which the change feed named it.
+    pub(super) fed_in: u64,
+}
+
+impl Entry {
+    pub(super) fn new(id: AnyId, kind: usize, value: Box<Erased>, settings: Settings) -> Self {
+        Self {
+            id,
+            kind,
+            place_in_kind: 0,
+            value: Some(value),
+            life: Life::Alive,
+            role: Role::Authority,
+            settings,
+            links: Links::default(),
+            offset: None,
+            facing: None,
+            owner: None,
+            client: None,
+            groups: Vec::new(),
+            overrides: Vec::new(),
+            watchers: Vec::new(),
+            done_with: Vec::new(),
+            is_marked: false,
+            is_unreviewed: false,
+            is_flushed: false,
+            is_torn_off: false,
+            is_replicated: false,
+            has_begun: false,
+            has_states: false,
+            awaits_state_check: false,
+            states: 0,
+            expiry: None,
+            fed_in: 0,
+        }
+    }
+
+    pub(super) fn is_doomed(&self) -> bool {
+        self.life == Life::Doomed
+    }
+
+    pub(crate) fn is_gone(&self) -> bool {
+        self.life == Life::Gone
+    }
+
+    /// The actor, where no game code can be running.
+    #[inline]
+    pub(crate) fn at_rest(&self) -> &Erased {
+        self.value.as_deref().expect("replication runs between calls into game code")
+    }
+
+    pub(crate) fn at_rest_mut(&mut self) -> &mut Erased {
+        self.value.as_deref_mut().expect("replication runs between calls into game code")
+    }
+
+    pub(crate) fn is_watched_by(&self, seat: Seat) -> bool {
+        self.watchers.iter().any(|watcher| watcher.seat == seat)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Entries {
+    entries: Vec<Entry>,
+    free: Vec<Slot>,
+}
+
+impl Entries {
+    pub(super) fn insert(&mut self, entry: Entry) -> Slot {
+        let Some(slot) = self.free.pop() else {
+            self.entries.push(entry);
+            return Slot(self.entries.len() as u32 - 1);
+        };
+        self[slot] = entry;
+        slot
+    }
+
+    /// Drops an actor that is gone, and lets its slot be reused.
+    pub(crate) fn release(&mut self, slot: Slot) {
+        debug_assert!(self[slot].is_gone() && self[slot].value.is_some());
+        self[slot].value = None;
+        self.free.push(slot);
+    }
+
+    /// One more than the highest slot.
+    pub(crate) fn capacity(&self) -> usize {
+        self.entries.len()
+    }
+}
+
+impl Index<Slot> for Entries {
+    type Output = Entry;
+
+    #[inline]
+    fn index(&self, slot: Slot) -> &Entry {
+        &self.entries[slot.0 as usize]
+    }
+}
+
+impl IndexMut<Slot> for Entries {
+    #[inline]
+    fn index_mut(&mut self, slot: Slot) -> &mut Entry {
+        &mut self.entries[slot.0 as usize]
+    }
+}

@@ -1,0 +1,78 @@
+//! The game's own mistakes.
+
+use crate::schema::{AnyId, ClientId};
+
+/// Something that the game asked for and that cannot be done.
+///
+/// Where a call has no result to return it in, such as an RPC, it is logged with `tracing` and kept
+/// for `drain_errors`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The id is stale, or the actor is not relevant to this client.
+    #[error("there is no actor {0} here: it was destroyed, or this client does not have it")]
+    NoSuchActor(AnyId),
+    /// The client has left, or is not at the stage that the call needs.
+    #[error("{0} is not connected")]
+    NoSuchClient(ClientId),
+    /// One of the actor's methods is further up the stack.
+    #[error("actor {0} is already running; use `defer` to reach it when it returns")]
+    Running(AnyId),
+    /// The actor is not of the type, or not registered with the trait, that was asked for.
+    #[error("actor {actor} is a `{found}`, which is not a `{expected}`")]
+    #[non_exhaustive]
+    WrongType {
+        /// The actor.
+        actor: AnyId,
+        /// Its type.
+        found: &'static str,
+        /// The type or trait that was asked for.
+        expected: String,
+    },
+    /// The actor was spawned, but stays on this machine.
+    #[error("`{0}` is not in the schema, so it is not replicated; add `.with::<{0}>()`")]
+    Unregistered(&'static str),
+    /// An actor would own itself, or be its own base.
+    #[error("actor {0} would end up as its own owner or base")]
+    Cycle(AnyId),
+    /// A client may destroy only local, temporary and torn-off actors.
+    #[error("actor {0} belongs to the server, so only the server can destroy it")]
+    NotLocal(AnyId),
+    /// A level actor was already placed under this key.
+    #[error("the key {0} is already taken in this level")]
+    KeyTaken(u32),
+    /// The settings were left as they were.
+    #[error("{0}")]
+    BadSettings(&'static str),
+    /// A field was held back, or an RPC or its reply was not sent.
+    #[error("`{name}` of actor {actor} cannot be sent: {reason}")]
+    #[non_exhaustive]
+    Unsendable {
+        /// The actor.
+        actor: AnyId,
+        /// The field or RPC.
+        name: String,
+        /// What is wrong with the value.
+        reason: String,
+    },
+    /// An RPC had nobody to go to.
+    #[error("`{rpc}` on actor {actor} went nowhere: {reason}")]
+    #[non_exhaustive]
+    Undeliverable {
+        /// The actor.
+        actor: AnyId,
+        /// The RPC.
+        rpc: String,
+        /// Why.
+        reason: &'static str,
+    },
+    /// An actor's `enter` and `exit` methods keep changing its state.
+    #[error("the `enter` and `exit` methods of actor {0} keep changing its state")]
+    StateLoop(AnyId),
+    /// A tick hook or a game mode called `update`. The inner call did nothing.
+    #[error("`update` was called from inside `update`")]
+    NestedUpdate,
+    /// The game emits events of this type and does not drain them.
+    #[error("events of type `{0}` are being dropped; call `drain_events` for them")]
+    EventsDropped(String),
+}

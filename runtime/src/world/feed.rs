@@ -1,0 +1,48 @@
+//! What happened to the world in one update, for engines that mirror it.
+
+use super::Entry;
+use crate::schema::AnyId;
+
+/// One entry of the feed that `changes` gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Change {
+    /// The actor appeared.
+    Spawned(AnyId),
+    /// The actor received state or was borrowed mutably. Given once an update, and not with
+    /// `Spawned`.
+    Changed(AnyId),
+    /// The actor went.
+    Destroyed(AnyId),
+}
+
+#[derive(Default)]
+pub(crate) struct Feed {
+    pub(crate) published: Vec<Change>,
+    gathering: Vec<Change>,
+    updates: u64,
+}
+
+impl Feed {
+    pub(super) fn note_spawn(&mut self, entry: &mut Entry) {
+        entry.fed_in = self.updates;
+        self.gathering.push(Change::Spawned(entry.id));
+    }
+
+    #[inline]
+    pub(super) fn note_change(&mut self, entry: &mut Entry) {
+        if std::mem::replace(&mut entry.fed_in, self.updates) != self.updates {
+            self.gathering.push(Change::Changed(entry.id));
+        }
+    }
+
+    pub(super) fn note_end(&mut self, id: AnyId) {
+        self.gathering.push(Change::Destroyed(id));
+    }
+
+    pub(crate) fn publish(&mut self) {
+        std::mem::swap(&mut self.published, &mut self.gathering);
+        self.gathering.clear();
+        self.updates += 1;
+    }
+}

@@ -1,0 +1,132 @@
+//! Calls `#[on]` methods where they belong: ticks, events and changes of state.
+
+use super::{Error, Event, HookInfo, Slot, World};
+use crate::schema::{AnyId, Boxed, Role};
+
+/// More changes of state than this in a row are taken for an endless loop.
+const MAX_STATE_CHANGES: usize = 64;
+
+impl World {
+    /// Runs one fixed tick: timers, then each actor's tick methods, type by type.
+    pub(crate) fn run_tick(&mut self) {
+        self.batch(|_| ());
+        self.run_due_timers();
+        self.replies.expire(self.tick);
+        // Actors that these methods spawn have their first tick in the next.
+        let ticking = self
+            .kinds
+            .iter()
+            .zip(&self.slots_by_kind)
+            .filter(|(kind, _)| kind.has_hooks(Event::Tick));
+        let actors: Vec<_> = ticking
+            .flat_map(|(_, slots)| slots)
+            .map(|slot| (*slot, self.entries[*slot].id))
+            .collect();
+        for (slot, id) in actors {
+            let entry = &self.entries[slot];
+            if entry.id == id && !entry.is_gone() && entry.role != Role::DumbProxy {
+                self.run_hooks(slot, Event::Tick);
+            }
+        }
+    }
+
+    fn belongs_here(&self, slot: Slot, hook: HookInfo) -> bool {
+        if hook.needs_authority {
+            return self.is_server();
+        }
+        // A client hears of a change of owner only if it is the old or the new one.
+        hook.is_simulated
+            || hook.event == Event::OwnerChanged
+            || matches!(self.entries[slot].role, Role::Authority | Role::AutonomousProxy)
+    }
+
+    pub(crate) fn run_hooks(&mut self, slot: Slot, event: Event) {
+        self.run_chosen_hooks(slot, event, u128::MAX);
+    }
+
+    fn run_chosen_hooks(&mut self, slot: Slot, event: Event, chosen: u128) {
+        self.batch(|world| {
+            let dispatch = world.kind(slot).dispatch;
+            for index in 0..world.kind(slot).hooks.len() {
+                let hook = world.kind(slot).hooks[index];
+                if hook.event != event
+                    || chosen >> index & 1 == 0
+                    || !world.belongs_here(slot, hook)
+                {
+                    continue;
+                }
+                // A state's tick waits for its `enter`, and stops as soon as the state is left.
+                let entry = &world.entries[slot];
+                let is_in_state =
+                    |actor| entry.states >> index & 1 == 1 && (dispatch.is_in_state)(actor, index);
+                if event == Event::Tick
+                    && entry.has_states
+                    && !entry.value.as_deref().is_some_and(is_in_state)
+                {
+                    continue;
+                }
+                if let Err(error) = world.run(slot, |actor, cx| (dispatch.hook)(actor, cx, index)) {
+                    world.report(error);
+                }
+            }
+        });
+    }
+
+    /// Only queues the check: the caller may be about to lend the actor out.
+    pub(super) fn check_states_soon(&mut self, slot: Slot) {
+        let entry = &mut self.entries[slot];
+        if entry.has_begun && !std::mem::replace(&mut entry.awaits_state_check, true) {
+            self.deferred.push_back(self.task_for(slot, Self::check_states));
+        }
+    }
+
+    pub(super) fn check_states(&mut self, slot: Slot) {
+        self.entries[slot].awaits_state_check = true;
+        let mut changes = 0;
+        loop {
+            let (kind, entry) = (self.kind(slot), &self.entries[slot]);
+            let matching = (0..kind.hooks.len())
+                .filter(|index| (kind.dispatch.is_in_state)(entry.at_rest(), *index));
+            let new = matching.fold(0, |states, index| states | 1 << index);
+            let old = std::mem::replace(&mut self.entries[slot].states, new);
+            if old == new {
+                break;
+            }
+            if changes == MAX_STATE_CHANGES {
+                self.report(Error::StateLoop(self.entries[slot].id));
+                break;
+            }
+            changes += 1;
+            self.run_chosen_hooks(slot, Event::Exit, old & !new);
+            self.run_chosen_hooks(slot, Event::Enter, new & !old);
+        }
+        self.entries[slot].awaits_state_check = false;
+    }
+
+    /// Runs the notifies of the fields that had `old_values`.
+    pub(crate) fn notify(&mut self, id: AnyId, old_values: Vec<Boxed>) {
+        let Some(slot) = self.find(id).filter(|_| !old_values.is_empty()) else { return };
+        let notify = self.kind(slot).dispatch.notify;
+        let outcome = self.run(slot, |actor, cx| {
+            old_values.into_iter().for_each(|(field, old)| notify(actor, cx, field, old));
+        });
+        outcome.unwrap_or_else(|error| self.report(error));
+    }
+
+    pub(crate) fn begin_play(&mut self, slot: Slot) {
+        self.batch(|world| {
+            world.run_hooks(slot, Event::BeginPlay);
+            world.entries[slot].has_begun = true;
+            if world.entries[slot].has_states {
+                world.check_states(slot);
+            }
+        });
+    }
+
+    pub(super) fn end_play(&mut self, slot: Slot) {
+        if std::mem::take(&mut self.entries[slot].has_begun) {
+            self.run_chosen_hooks(slot, Event::Exit, self.entries[slot].states);
+            self.run_hooks(slot, Event::EndPlay);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! An actor type with its Rust type erased.
+
+use std::any::{Any, TypeId};
+use std::marker::PhantomData;
+
+use foldhash::HashMap;
+
+use super::actor::Cast;
+use super::{Actor, Casts, Cx, Event, HookInfo, Incoming, RpcInfo};
+use crate::schema::{Codec, Erased, Settings, new_codec};
+use crate::wire::{Malformed, Shape};
+
+/// Calls into one type's generated code.
+#[derive(Clone, Copy)]
+pub(crate) struct Dispatch {
+    pub(super) hook: fn(&mut Erased, &mut Cx, usize),
+    pub(super) is_in_state: fn(&Erased, usize) -> bool,
+    pub(super) rpc: fn(&mut Erased, &mut Cx, usize, &mut Incoming) -> Result<(), Malformed>,
+    pub(crate) notify: fn(&mut Erased, &mut Cx, usize, Box<dyn Any>),
+    pub(crate) validate: fn(&mut Erased, &mut Cx, usize, &dyn Any) -> bool,
+}
+
+pub(crate) struct Kind {
+    pub(crate) name: &'static str,
+    /// Orders two types that share a name and a description.
+    pub(super) path: &'static str,
+    pub(super) type_id: TypeId,
+    pub(crate) settings: Settings,
+    pub(crate) codec: Box<dyn Codec>,
+    pub(crate) rpcs: Vec<RpcInfo>,
+    pub(super) hooks: Vec<HookInfo>,
+    pub(super) has_states: bool,
+    pub(crate) dispatch: Dispatch,
+    casts: HashMap<TypeId, Box<Erased>>,
+    /// All that two builds must agree on, as names and their descriptions.
+    pub(super) description: Vec<(String, String)>,
+}
+
+fn typed<A: 'static>(actor: &mut Erased) -> &mut A {
+    actor.downcast_mut().expect("a kind is given only its own type's actors")
+}
+
+impl Kind {
+    pub(super) fn of<A: Actor>() -> Self {
+        let mut casts = Casts { by_trait: HashMap::default(), actor: PhantomData };
+        A::casts(&mut casts);
+        let mut kind = Self {
+            name: A::NAME,
+            path: std::any::type_name::<A>(),
+            type_id: TypeId::of::<A>(),
+            settings: A::SETTINGS,
+            codec: new_codec(A::fields()),
+            rpcs: A::METHODS.rpcs.iter().map(|rpc| rpc.info).collect(),
+            hooks: A::METHODS.hooks.iter().map(|hook| hook.info).collect(),
+            has_states: A::METHODS.hooks.iter().any(|hook| hook.state.is_some()),
+            dispatch: Dispatch {
+                hook: |actor, cx, index| {
+                    let hook = &A::METHODS.hooks[index];
+                    (hook.run)(typed(actor), &mut cx.retype().admitting(hook.info.name));
+                },
+                is_in_state: |actor, index| {
+                    let state = A::METHODS.hooks[index].state;
+                    state.zip(actor.downcast_ref()).is_none_or(|(matches, actor)| matches(actor))
+                },
+                rpc: |actor, cx, index, call| {
+                    (A::METHODS.rpcs[index].run)(typed(actor), &mut cx.retype(), call)
+                },
+                notify: |actor, cx, field, old| {
+                    A::notify(typed(actor), &mut cx.retype(), field, old)
+                },
+                validate: |actor, cx, field, new| {
+                    A::validate(typed(actor), &mut cx.retype(), field, new)
+                },
+            },
+            casts: casts.by_trait,
+            description: Vec::new(),
+        };
+        kind.description = kind.describe();
+        kind
+    }
+
+    pub(super) fn has_hooks(&self, event: Event) -> bool {
+        self.hooks.iter().any(|hook| hook.event == event)
+    }
+
+    pub(super) fn cast<T: ?Sized + 'static>(&self) -> Option<&dyn Cast<T>> {
+        self.casts.get(&TypeId::of::<T>())?.downcast_ref::<Box<dyn Cast<T>>>().map(|cast| &**cast)
+    }
+
+    fn describe(&self) -> Vec<(String, String)> {
+        let layout = self.codec.layout();
+        let fields = layout
+            .names
+            .iter()
+            .zip(&layout.shapes)
+            .map(|(name, shape)| (format!("{}.{name}", self.name), shape.clone()));
+        let rpcs = self.rpcs.iter().map(|rpc| {
+            let mut shape = Shape::default();
+            let reliability = if rpc.is_reliable { "reliable" } else { "unreliable" };
+            shape.push(format!("{:?} {reliability} ", rpc.target).to_lowercase());
+            (rpc.describe)(&mut shape);
+            (format!("{}::{}", self.name, rpc.name), shape.text)
+        });
+        std::iter::once((self.name.to_owned(), "an actor".to_owned()))
+            .chain(fields)
+            .chain(rpcs)
+            .collect()
+    }
+}

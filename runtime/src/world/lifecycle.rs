@@ -1,0 +1,162 @@
+//! How actors come and go.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use super::entry::Life;
+use super::{Actor, Entry, Error, Event, Kind, Slot, World};
+use crate::schema::{AnyId, Erased, Id, Origin, Role, Settings};
+
+impl World {
+    pub(super) fn kind_index<A: 'static>(&self) -> Option<usize> {
+        self.kind_indices.get(&TypeId::of::<A>()).copied()
+    }
+
+    /// A type that is not in the schema still works, on this machine alone. That is an error only
+    /// where the actor would have been replicated.
+    pub(super) fn kind_index_or_adopt<A: Actor>(&mut self) -> usize {
+        self.kind_index::<A>().unwrap_or_else(|| {
+            if self.is_server() && A::SETTINGS.remote_role != Role::None {
+                self.report(Error::Unregistered(A::NAME));
+            }
+            self.kind_indices.insert(TypeId::of::<A>(), self.kinds.len());
+            self.kinds.push(Arc::new(Kind::of::<A>()));
+            self.slots_by_kind.push(Vec::new());
+            self.kinds.len() - 1
+        })
+    }
+
+    /// The type of an actor that would be replicated if it were in the schema.
+    pub(crate) fn unregistered_type(&self) -> Option<&'static str> {
+        let mut slots = self.slots_by_kind[self.schema.kinds().len()..].iter().flatten();
+        Some(
+            self.kind(*slots.find(|slot| self.entries[**slot].settings.remote_role != Role::None)?)
+                .name,
+        )
+    }
+
+    /// Spawns an actor over which this machine has authority.
+    pub(crate) fn spawn<A: Actor>(&mut self, actor: A, instigator: Option<AnyId>) -> Id<A> {
+        self.spawned += 1;
+        let id = AnyId::new(
+            if self.is_server() { Origin::Server } else { Origin::Client },
+            self.spawned,
+        );
+        let kind = self.kind_index_or_adopt::<A>();
+        let slot = self.insert(id, kind, Box::new(actor));
+        self.entries[slot].client = self.client;
+        self.link_instigator(slot, instigator);
+        self.restart_lifespan(slot);
+        self.soon_for(slot, Self::begin_play);
+        Id::new(id)
+    }
+
+    /// Adds an actor without running any of its code.
+    pub(crate) fn insert(&mut self, id: AnyId, kind: usize, actor: Box<Erased>) -> Slot {
+        let mut entry = Entry::new(id, kind, actor, self.kinds[kind].settings);
+        entry.place_in_kind = self.slots_by_kind[kind].len();
+        entry.has_states = self.kinds[kind].has_states;
+        self.feed.note_spawn(&mut entry);
+        let slot = self.entries.insert(entry);
+        self.slots.insert(id, slot);
+        self.slots_by_kind[kind].push(slot);
+        self.refresh_offset(slot);
+        self.mark(slot);
+        self.review(slot);
+        slot
+    }
+
+    pub(crate) fn destroy(&mut self, id: AnyId) -> Result<(), Error> {
+        let slot = self.slot(id)?;
+        if self.entries[slot].is_replicated {
+            return Err(Error::NotLocal(id));
+        }
+        self.doom(slot);
+        Ok(())
+    }
+
+    /// Ends an actor when the outermost call returns.
+    pub(crate) fn doom(&mut self, slot: Slot) {
+        if self.entries[slot].life == Life::Alive {
+            self.entries[slot].life = Life::Doomed;
+            self.soon_for(slot, Self::remove);
+        }
+    }
+
+    fn remove(&mut self, slot: Slot) {
+        self.end_play(slot);
+        self.set_expiry(slot, None);
+        self.sever_relations(slot);
+        let entry = &mut self.entries[slot];
+        entry.life = Life::Gone;
+        let (id, place, siblings) =
+            (entry.id, entry.place_in_kind, &mut self.slots_by_kind[entry.kind]);
+        siblings.swap_remove(place);
+        if let Some(moved) = siblings.get(place) {
+            self.entries[*moved].place_in_kind = place;
+        }
+        self.slots.remove(&id);
+        self.feed.note_end(id);
+        self.note_level_loss(id);
+        if self.is_server() {
+            self.review(slot);
+        } else {
+            self.entries.release(slot);
+        }
+    }
+
+    pub(super) fn restart_lifespan(&mut self, slot: Slot) {
+        let lifespan = self.entries[slot].settings.lifespan;
+        self.set_expiry(slot, lifespan.map(|lifespan| self.ticks_in(lifespan)));
+    }
+
+    pub(crate) fn set_expiry(&mut self, slot: Slot, ticks: Option<u64>) {
+        let new = ticks.map(|ticks| self.start_timer(ticks, self.task_for(slot, Self::doom)));
+        if let Some(old) = std::mem::replace(&mut self.entries[slot].expiry, new) {
+            self.timers.remove(&old);
+        }
+    }
+
+    pub(crate) fn configure(
+        &mut self,
+        id: AnyId,
+        change: impl FnOnce(&mut Settings),
+    ) -> Result<(), Error> {
+        let slot = self.slot(id)?;
+        let old = self.entries[slot].settings;
+        let mut new = old;
+        change(&mut new);
+        if let Some(fault) = new.fault() {
+            return Err(Error::BadSettings(fault));
+        }
+        self.entries[slot].settings = new;
+        if new.lifespan != old.lifespan {
+            self.restart_lifespan(slot);
+        }
+        if (new.dormant, new.update_rate) != (old.dormant, old.update_rate) {
+            self.flush(slot);
+        }
+        if new != (Settings { priority: new.priority, ..old }) {
+            self.review(slot);
+        }
+        Ok(())
+    }
+
+    /// Sends the actor's changes next, whatever its rate or dormancy.
+    pub(crate) fn flush(&mut self, slot: Slot) {
+        let entry = &mut self.entries[slot];
+        entry.is_flushed = true;
+        if !std::mem::replace(&mut entry.is_marked, true) {
+            self.marked.push(slot);
+        }
+    }
+
+    pub(crate) fn tear_off(&mut self, slot: Slot) {
+        let entry = &mut self.entries[slot];
+        if !std::mem::replace(&mut entry.is_torn_off, true) {
+            (entry.role, entry.is_replicated) = (Role::Authority, false);
+            self.review(slot);
+            self.soon_for(slot, |world, slot| world.run_hooks(slot, Event::TornOff));
+        }
+    }
+}

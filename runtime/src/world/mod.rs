@@ -1,0 +1,222 @@
+//! The actors of one machine, and everything that game code can do with them.
+//!
+//! Nothing here touches a packet. The world notes what happened (marked actors, rules to review,
+//! calls to post) and the replication layer acts on those notes.
+
+mod access;
+mod actor;
+mod authority;
+mod call;
+mod context;
+mod entry;
+mod error;
+mod feed;
+mod hooks;
+mod kind;
+mod level;
+mod lifecycle;
+mod members;
+mod registry;
+mod relations;
+mod relevancy;
+mod reply;
+mod resources;
+mod route;
+mod running;
+
+use std::any::TypeId;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+pub use access::Scene;
+pub use actor::{
+    Actor, Casts, Event, Fallback, Hook, HookInfo, Methods, NoFieldIsMarkedState, Reach, Rpc,
+    RpcInfo, Target,
+};
+pub use authority::Authority;
+pub use call::{Arguments, Incoming};
+pub use context::{AnyActor, Cx};
+pub use error::Error;
+pub use feed::Change;
+pub use registry::Schema;
+pub use relations::Owner;
+pub use relevancy::Sighting;
+pub use reply::{Reply, ReplyError};
+pub use route::{Routed, request, send, skipped};
+
+pub(crate) use access::{read_access, write_access};
+pub(crate) use authority::authority_access;
+pub(crate) use call::{Call, Post};
+pub(crate) use entry::{Entry, Links, Slot, Watcher};
+pub(crate) use kind::Kind;
+pub(crate) use members::Seat;
+pub(crate) use relations::Relation;
+pub(crate) use relevancy::{SightTest, Verdict};
+
+use crate::schema::{AnyId, ClientId, Codec, NetMode};
+
+/// Older ones are dropped, so a game that never looks does not grow. Each was logged.
+const MAX_KEPT_ERRORS: usize = 256;
+
+pub(crate) struct World {
+    pub(crate) schema: Schema,
+    /// The schema's kinds, then any that the game spawned without registering.
+    kinds: Vec<Arc<Kind>>,
+    kind_indices: HashMap<TypeId, usize>,
+    pub(crate) net_mode: NetMode,
+    pub(crate) tick: u64,
+    pub(crate) tick_rate: u32,
+    /// On a client, its own id.
+    pub(crate) client: Option<ClientId>,
+    /// On a client, the connection has ended.
+    pub(crate) is_cut_off: bool,
+
+    pub(crate) entries: entry::Entries,
+    slots: HashMap<AnyId, Slot>,
+    slots_by_kind: Vec<Vec<Slot>>,
+    spawned: u64,
+    pub(crate) relations: relations::Relations,
+    pub(crate) members: members::Members,
+    pub(crate) level: level::Level,
+    pub(crate) sight_test: Option<SightTest>,
+
+    /// How many calls into game code are under way.
+    depth: u32,
+    deferred: VecDeque<running::Task>,
+    timers: BTreeMap<running::TimerKey, running::Task>,
+    timers_started: u64,
+    pub(crate) resources: resources::Resources,
+    pub(crate) events: resources::Events,
+    pub(crate) feed: feed::Feed,
+    pub(crate) replies: reply::Awaited,
+    pub(crate) errors: VecDeque<Error>,
+
+    /// Actors that may have changed since replication last looked.
+    pub(crate) marked: Vec<Slot>,
+    /// Actors whose audience, roles or settings may have changed.
+    pub(crate) unreviewed: Vec<Slot>,
+    /// What is to be sent, in the order of the calls.
+    pub(crate) posts: Vec<Post>,
+}
+
+impl World {
+    pub(crate) fn new(schema: &Schema, net_mode: NetMode, tick_rate: u32) -> Self {
+        let kinds = schema.kinds().to_vec();
+        Self {
+            schema: schema.clone(),
+            kind_indices: kinds.iter().map(|kind| kind.type_id).zip(0..).collect(),
+            slots_by_kind: vec![Vec::new(); kinds.len()],
+            kinds,
+            net_mode,
+            tick: 0,
+            tick_rate,
+            client: None,
+            is_cut_off: false,
+            entries: entry::Entries::default(),
+            slots: HashMap::default(),
+            spawned: 0,
+            relations: relations::Relations::default(),
+            members: members::Members::default(),
+            level: level::Level::default(),
+            sight_test: None,
+            depth: 0,
+            deferred: VecDeque::new(),
+            timers: BTreeMap::new(),
+            timers_started: 0,
+            resources: resources::Resources::default(),
+            events: resources::Events::default(),
+            feed: feed::Feed::default(),
+            replies: reply::Awaited::default(),
+            errors: VecDeque::new(),
+            marked: Vec::new(),
+            unreviewed: Vec::new(),
+            posts: Vec::new(),
+        }
+    }
+
+    pub(crate) fn is_server(&self) -> bool {
+        self.net_mode != NetMode::Client
+    }
+
+    #[inline]
+    pub(crate) fn kind(&self, slot: Slot) -> &Kind {
+        &self.kinds[self.entries[slot].kind]
+    }
+
+    #[inline]
+    pub(crate) fn codec(&self, slot: Slot) -> &dyn Codec {
+        &*self.kind(slot).codec
+    }
+
+    #[inline]
+    pub(crate) fn codec_and_entry(&mut self, slot: Slot) -> (&dyn Codec, &mut Entry) {
+        let entry = &mut self.entries[slot];
+        (&*self.kinds[entry.kind].codec, entry)
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, id: AnyId) -> Option<Slot> {
+        self.slots.get(&id).copied()
+    }
+
+    pub(crate) fn slot(&self, id: AnyId) -> Result<Slot, Error> {
+        self.find(id).ok_or(Error::NoSuchActor(id))
+    }
+
+    /// Every actor that has not been destroyed, type by type.
+    pub(crate) fn live_slots(&self) -> impl Iterator<Item = Slot> + '_ {
+        self.slots_by_kind.iter().flatten().copied()
+    }
+
+    /// The whole ticks that cover `duration`. A hair over a whole number, as the nearest
+    /// `Duration` to three ticks can be, does not cost another.
+    pub(crate) fn ticks_in(&self, duration: Duration) -> u64 {
+        let nanoticks = duration.as_nanos() * u128::from(self.tick_rate);
+        let ticks = nanoticks.saturating_sub(1_000_000).div_ceil(1_000_000_000);
+        ticks.min(1 << 60) as u64
+    }
+
+    /// Notes that game code has had mutable access.
+    #[inline]
+    pub(crate) fn mark(&mut self, slot: Slot) {
+        let entry = &mut self.entries[slot];
+        self.feed.note_change(entry);
+        if !std::mem::replace(&mut entry.is_marked, true) {
+            self.marked.push(slot);
+        }
+        if entry.has_states {
+            self.check_states_soon(slot);
+        }
+    }
+
+    pub(crate) fn take_marked(&mut self) -> Vec<Slot> {
+        self.marked.iter().for_each(|slot| self.entries[*slot].is_marked = false);
+        std::mem::take(&mut self.marked)
+    }
+
+    pub(crate) fn review(&mut self, slot: Slot) {
+        if self.is_server() && !std::mem::replace(&mut self.entries[slot].is_unreviewed, true) {
+            self.unreviewed.push(slot);
+        }
+    }
+
+    /// Reports a mistake of the game's that has no caller to be returned to.
+    pub(crate) fn report(&mut self, error: Error) {
+        tracing::warn!(tick = self.tick, "{error}");
+        if self.errors.len() == MAX_KEPT_ERRORS {
+            self.errors.pop_front();
+        }
+        self.errors.push_back(error);
+    }
+
+    pub(crate) fn report_unsendable(&mut self, slot: Slot, refused: Vec<(usize, String)>) {
+        for (field, reason) in refused {
+            let kind = self.kind(slot);
+            let name = format!("{}.{}", kind.name, kind.codec.layout().names[field]);
+            self.report(Error::Unsendable { actor: self.entries[slot].id, name, reason });
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The results of RPCs that return a value.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use crate::schema::ClientId;
+use crate::transport::memory::lock;
+use crate::wire::{BitReader, Exact, Malformed, Rule, Wire};
+
+/// Why an RPC gave no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReplyError {
+    /// No reply came in time. The RPC may have run, or may still run.
+    #[error("no reply came in time")]
+    TimedOut,
+    /// The other end did not run it: the caller is not the owner, the actor is gone or the
+    /// validator said no. Also given when the result was too large to send.
+    #[error("the call was refused")]
+    Refused,
+    /// The connection ended first.
+    #[error("the connection ended")]
+    Disconnected,
+    /// The call was never sent. `drain_errors` has the reason.
+    #[error("the call could not be sent")]
+    NotSent,
+}
+
+type Outcome<R> = Arc<Mutex<Option<Result<R, ReplyError>>>>;
+
+/// The result of an RPC, when it comes.
+#[derive(Debug)]
+#[must_use = "poll it for the result, or drop it with `let _ =`"]
+pub struct Reply<R>(Outcome<R>);
+
+impl<R> Reply<R> {
+    /// A reply that is there already.
+    #[doc(hidden)]
+    pub fn ready(result: Result<R, ReplyError>) -> Self {
+        Self(Arc::new(Mutex::new(Some(result))))
+    }
+
+    /// Takes the result if it has come. It is given once; before and after that, `None`.
+    pub fn poll(&mut self) -> Option<Result<R, ReplyError>> {
+        lock(&self.0).take()
+    }
+}
+
+type Completion =
+    Box<dyn FnOnce(Result<&mut BitReader, ReplyError>) -> Result<(), Malformed> + Send + Sync>;
+
+/// The client that is to answer, or `None` for the server, and the number of the call.
+type Key = (Option<ClientId>, u64);
+
+/// The replies that this machine is waiting for.
+#[derive(Default)]
+pub(crate) struct Awaited {
+    completions: BTreeMap<Key, (u64, Completion)>,
+    deadlines: BTreeSet<(u64, Key)>,
+    /// Per peer, so that a number says nothing about calls to others.
+    issued: BTreeMap<Option<ClientId>, u64>,
+}
+
+impl Awaited {
+    /// Returns the reply and the ticket that its answer will bear.
+    pub(super) fn expect<R: Wire + Send>(
+        &mut self,
+        from: Option<ClientId>,
+        deadline: u64,
+    ) -> (Reply<R>, u64) {
+        let issued = self.issued.entry(from).or_default();
+        *issued += 1;
+        let outcome = Outcome::default();
+        let reply = Reply(Arc::clone(&outcome));
+        let completion: Completion = Box::new(move |answer| {
+            let rule = Rule::new(Exact);
+            let decoded = answer.map(|reader| {
+                let repr = R::read(rule, reader)?;
+                reader.finish()?;
+                R::restore(rule, &repr)
+            });
+            let (result, verdict) = match decoded {
+                Ok(Ok(value)) => (Ok(value), Ok(())),
+                Ok(Err(malformed)) => (Err(ReplyError::Disconnected), Err(malformed)),
+                Err(error) => (Err(error), Ok(())),
+            };
+            *lock(&outcome) = Some(result);
+            verdict
+        });
+        self.completions.insert((from, *issued), (deadline, completion));
+        self.deadlines.insert((deadline, (from, *issued)));
+        (reply, *issued)
+    }
+
+    /// An answer that nobody waits for any more is ignored.
+    pub(crate) fn complete(
+        &mut self,
+        from: Option<ClientId>,
+        ticket: u64,
+        answer: Result<&mut BitReader, ReplyError>,
+    ) -> Result<(), Malformed> {
+        let Some((deadline, completion)) = self.completions.remove(&(from, ticket)) else {
+            return Ok(());
+        };
+        self.deadlines.remove(&(deadline, (from, ticket)));
+        completion(answer)
+    }
+
+    fn fail(&mut self, (from, ticket): Key, error: ReplyError) {
+        // Only decoding can go wrong, and there is nothing to decode.
+        let _ = self.complete(from, ticket, Err(error));
+    }
+
+    pub(super) fn expire(&mut self, tick: u64) {
+        while let Some((_, key)) = self.deadlines.first().filter(|(deadline, _)| *deadline <= tick)
+        {
+            self.fail(*key, ReplyError::TimedOut);
+        }
+    }
+
+    pub(crate) fn fail_all_from(&mut self, from: Option<ClientId>) {
+        while let Some((key, _)) = self.completions.range((from, 0)..=(from, u64::MAX)).next() {
+            self.fail(*key, ReplyError::Disconnected);
+        }
+        self.issued.remove(&from);
+    }
+}
+
+impl Drop for Awaited {
+    fn drop(&mut self) {
+        while let Some(key) = self.completions.keys().next() {
+            self.fail(*key, ReplyError::Disconnected);
+        }
+    }
+}

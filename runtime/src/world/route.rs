@@ -1,0 +1,184 @@
+//! Decides, when game code calls an RPC, whether it runs here and to whom it is sent.
+
+use super::{
+    Actor, Arguments, Call, Cx, Error, Post, Reply, ReplyError, RpcInfo, Slot, Target, World,
+};
+use crate::schema::{ClientId, Erased, Role};
+use crate::wire::Wire;
+
+/// What a router does with a call that returns a value.
+#[derive(Debug)]
+pub enum Routed<R> {
+    /// Run the body.
+    Here,
+    /// Return this.
+    Away(Reply<R>),
+}
+
+struct Route {
+    runs_here: bool,
+    /// `Some` and empty on a client, whose only peer is the server.
+    recipients: Option<Vec<ClientId>>,
+}
+
+const HERE: Route = Route { runs_here: true, recipients: None };
+
+/// Sends a call where it must go, and says whether the body also runs here.
+pub fn send<A: Actor>(
+    actor: &A,
+    cx: &mut Cx<A>,
+    rpc: usize,
+    write: impl FnOnce(&mut Arguments),
+) -> bool {
+    let Some(route) = cx.world.route(cx.slot, cx.is_for(actor).then_some(actor), rpc) else {
+        return false;
+    };
+    let call =
+        route.recipients.and_then(|recipients| cx.world.compose(cx.slot, rpc, recipients, write));
+    cx.world.posts.extend(call.map(Post::Call));
+    route.runs_here
+}
+
+/// Like [`send`], for a call that returns a value.
+pub fn request<A: Actor, R: Wire + Send>(
+    actor: &A,
+    cx: &mut Cx<A>,
+    rpc: usize,
+    write: impl FnOnce(&mut Arguments),
+) -> Routed<R> {
+    let route = cx.world.route(cx.slot, cx.is_for(actor).then_some(actor), rpc);
+    if route.as_ref().is_some_and(|route| route.runs_here) {
+        return Routed::Here;
+    }
+    let Some(call) =
+        route.and_then(|route| cx.world.compose(cx.slot, rpc, route.recipients?, write))
+    else {
+        return Routed::Away(Reply::ready(Err(ReplyError::NotSent)));
+    };
+    let timeout = A::METHODS.rpcs[rpc].info.reply_timeout.unwrap_or_default();
+    let deadline = cx.world.tick + cx.world.ticks_in(timeout);
+    let (reply, ticket) = cx.world.replies.expect(call.recipients.first().copied(), deadline);
+    cx.world.posts.push(Post::Call(Call { ticket: Some(ticket), ..call }));
+    Routed::Away(reply)
+}
+
+/// What a method can return where it does not run.
+#[diagnostic::on_unimplemented(
+    message = "this method is skipped on simulated proxies, and `{Self}` has no `Default` to return there",
+    note = "mark the method `#[simulated]` to run it everywhere, take an `Authority`, or return an `Option`"
+)]
+pub trait Skippable: Sized {
+    /// The default.
+    fn skipped() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> Skippable for T {
+    fn skipped() -> Self {
+        Self::default()
+    }
+}
+
+/// The result of a method that does not run here.
+pub fn skipped<T: Skippable>() -> T {
+    T::skipped()
+}
+
+impl World {
+    /// `actor` is `None` if the router's `self` is not the actor in `slot`.
+    fn route<A: Actor>(&mut self, slot: Slot, actor: Option<&A>, rpc: usize) -> Option<Route> {
+        let info = A::METHODS.rpcs[rpc].info;
+        let route = match actor {
+            None => Err("it was called on another value than the context's actor"),
+            Some(actor) if self.is_server() => self.route_on_server(slot, actor, info),
+            Some(_) => self.route_on_client(slot, info),
+        };
+        route
+            .map_err(|reason| {
+                self.report_undeliverable(slot, format!("{}::{}", A::NAME, info.name), reason)
+            })
+            .ok()
+    }
+
+    fn report_undeliverable(&mut self, slot: Slot, rpc: String, reason: &'static str) {
+        self.report(Error::Undeliverable { actor: self.entries[slot].id, rpc, reason });
+    }
+
+    fn route_on_server(
+        &mut self,
+        slot: Slot,
+        actor: &Erased,
+        info: RpcInfo,
+    ) -> Result<Route, &'static str> {
+        const ALREADY_SENT: &str = "the actor is temporary and has already been sent";
+        if info.target == Target::Server {
+            return Ok(HERE);
+        }
+        self.entries[slot].offset = self.codec(slot).location(actor);
+        let entry = &self.entries[slot];
+        if info.target == Target::Client {
+            let owner = entry.client.ok_or("the actor has no owner")?;
+            let seat = self.members.seat(owner).map_err(|_| "its owner has left")?;
+            if !self.is_recipient(slot, seat) {
+                let was_sent = entry.settings.temporary && entry.done_with.contains(&owner);
+                return Err(if was_sent {
+                    ALREADY_SENT
+                } else {
+                    "the actor is not replicated to its owner"
+                });
+            }
+            return Ok(Route { runs_here: false, recipients: Some(vec![owner]) });
+        }
+        let mut audience = self.audience(slot);
+        audience.retain(|client| !info.skips_owner || entry.client != Some(*client));
+        if entry.settings.temporary && !entry.done_with.is_empty() {
+            self.report_undeliverable(
+                slot,
+                format!("{}::{}", self.kind(slot).name, info.name),
+                ALREADY_SENT,
+            );
+        }
+        Ok(Route {
+            runs_here: true,
+            recipients: Some(audience).filter(|audience| !audience.is_empty()),
+        })
+    }
+
+    fn route_on_client(&self, slot: Slot, info: RpcInfo) -> Result<Route, &'static str> {
+        let entry = &self.entries[slot];
+        let has_authority = entry.role == Role::Authority;
+        match info.target {
+            Target::Multicast => Ok(HERE),
+            _ if has_authority && info.needs_authority => {
+                Err("the server does not share this actor")
+            }
+            _ if has_authority => Ok(HERE),
+            _ if entry.client.is_none() => Err("this client does not own the actor"),
+            Target::Client => Ok(HERE),
+            Target::Server if self.is_cut_off => Err("the connection has ended"),
+            Target::Server => Ok(Route { runs_here: false, recipients: Some(Vec::new()) }),
+        }
+    }
+
+    fn compose(
+        &mut self,
+        slot: Slot,
+        rpc: usize,
+        recipients: Vec<ClientId>,
+        write: impl FnOnce(&mut Arguments),
+    ) -> Option<Call> {
+        let mut arguments = Arguments::default();
+        write(&mut arguments);
+        let is_reliable = self.kind(slot).rpcs[rpc].is_reliable;
+        let arguments = self.seal(slot, rpc, is_reliable, arguments)?;
+        Some(Call {
+            slot,
+            actor: self.entries[slot].id,
+            rpc,
+            is_reliable,
+            ticket: None,
+            arguments,
+            recipients,
+        })
+    }
+}
