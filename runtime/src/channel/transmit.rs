@@ -14,7 +14,7 @@ const SECTION_TAG_BITS: usize = 3;
 const HEADER_BITS: usize = 192;
 /// An acknowledgement with more gaps than this goes in a packet of its own.
 const MAX_RIDING_GAPS: usize = 1;
-/// Left free by the sections, for their end mark and that of an empty payload.
+/// Left free by the sections, for their end mark and the padding.
 const TRAILER_BITS: usize = 8;
 /// Messages go in pieces of at least this size, or headers would eat a small budget.
 const MIN_CHUNK_BYTES: usize = 32;

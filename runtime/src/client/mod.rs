@@ -108,6 +108,11 @@ impl Client {
         self.while_open(|client| client.send(false).and(Err(Disconnect::new(Cause::Left, ""))));
     }
 
+    /// Whether the server has every reliable call made so far. Wait for it before leaving.
+    pub fn is_flushed(&self) -> bool {
+        self.world.posts.is_empty() && self.channel.backlog_bytes(Lane::Main) == 0
+    }
+
     /// Whether the client has been admitted and the connection has not ended.
     pub fn is_connected(&self) -> bool {
         self.world.client.is_some() && self.ended.is_none()

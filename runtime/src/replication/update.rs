@@ -15,9 +15,6 @@ pub(super) type Handle = u32;
 /// The most actors that one client can hold.
 pub(super) const MAX_HANDLES: usize = 1 << 22;
 const PROXY_ROLES: [Role; 3] = [Role::SimulatedProxy, Role::AutonomousProxy, Role::DumbProxy];
-/// In the code for the gap between two handles, this value ends the list.
-const END_OF_LIST: u64 = 1;
-pub(super) const END_OF_LIST_BITS: usize = 3;
 /// The most that comes before an update: a handle, a kind and an id.
 pub(super) const MAX_PREFIX_BITS: usize = 34 + 16 + 76;
 const ID_GAP_ORDER: u32 = 3;
@@ -207,39 +204,31 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
-    fn gap_code(&self, handle: Handle) -> u64 {
-        let gap = u64::from(handle - self.next_handle);
-        gap + u64::from(gap >= END_OF_LIST)
-    }
-
     /// What [`Self::write_handle`] would take.
     #[inline]
     pub(super) fn skip_to(&mut self, handle: Handle) -> usize {
-        let bits = golomb_bits(self.gap_code(handle), 0);
-        self.next_handle = handle + 1;
-        bits
+        golomb_bits(self.gap_to(handle), 0)
+    }
+
+    #[inline]
+    fn gap_to(&mut self, handle: Handle) -> u64 {
+        u64::from(handle - std::mem::replace(&mut self.next_handle, handle + 1))
     }
 
     #[inline]
     pub(super) fn write_handle(&mut self, handle: Handle, writer: &mut BitWriter) {
-        writer.write_golomb(self.gap_code(handle), 0);
-        self.next_handle = handle + 1;
+        writer.write_golomb(self.gap_to(handle), 0);
     }
 
-    pub(super) fn write_end(writer: &mut BitWriter) {
-        writer.write_golomb(END_OF_LIST, 0);
-    }
-
+    /// The list needs no end mark: each handle has a set bit, and a packet's padding has none.
     pub(super) fn read_handle(
         &mut self,
         reader: &mut BitReader,
     ) -> Result<Option<Handle>, Malformed> {
-        let code =
-            reader.read_up_to(MAX_HANDLES.saturating_sub(self.next_handle as usize), 0)? as u64;
-        if code == END_OF_LIST {
+        if reader.finish().is_ok() {
             return Ok(None);
         }
-        self.next_handle += (code - u64::from(code > END_OF_LIST)) as Handle + 1;
+        self.next_handle += reader.read_up_to(MAX_HANDLES, 0)? as Handle + 1;
         if self.next_handle as usize > MAX_HANDLES {
             return Err(Malformed("there are too many actors"));
         }

@@ -118,6 +118,7 @@ impl Server {
     /// Returns whether the applicant is to be admitted now.
     fn attend_to(&mut self, index: usize, dt: Duration) -> Result<bool, Disconnect> {
         let applicant = &mut self.applicants[index];
+        self.shutdown.clone().map_or(Ok(()), Err)?;
         applicant.receive(&self.world.schema, self.fingerprint, dt)?;
         let is_full = self.world.members.seats.len() >= self.config.max_clients;
         if is_full

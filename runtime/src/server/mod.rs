@@ -35,6 +35,7 @@ pub struct Server {
     is_updating: bool,
     listeners: Vec<Box<dyn Listener>>,
     has_local_player: bool,
+    shutdown: Option<Disconnect>,
     connections: u64,
     applicants: Vec<applicant::Applicant>,
     mode: Option<Box<dyn GameMode>>,
@@ -62,6 +63,7 @@ impl Server {
             is_updating: false,
             listeners: Vec::new(),
             has_local_player: false,
+            shutdown: None,
             connections: 0,
             applicants: Vec::new(),
             mode: None,
@@ -133,17 +135,17 @@ impl Server {
         }
     }
 
-    /// Disconnects everybody with a message that they can read, and stops listening. What has not
-    /// reached a client by now is not sent again.
+    /// Disconnects everybody, and whoever connects later, with a message that they can read. What
+    /// has not reached a client by now is not sent again.
     pub fn shut_down(&mut self, message: impl Into<String>) {
         let reason = Disconnect::new(Cause::Shutdown, message);
-        self.listeners.clear();
         for applicant in &mut self.applicants {
             applicant.channel.close(&reason);
         }
         for seat in self.world.members.seats.values() {
             self.publisher.close_connection(*seat, &reason);
         }
+        self.shutdown = Some(reason);
     }
 
     /// Adds an actor and runs its `begin_play`. Clients get it with the next send.

@@ -2,6 +2,7 @@
 //!
 //! One seed decides every loss and delay, so a failure can be run again.
 
+mod impaired;
 mod link;
 mod pipe;
 mod settle;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+pub use impaired::Impaired;
 pub use link::Link;
 pub use settle::SimError;
 

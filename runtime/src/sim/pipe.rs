@@ -26,6 +26,7 @@ pub(super) struct Pipe {
     busy_until: Duration,
     outage_until: Duration,
     closing: Option<Closing>,
+    pub(super) last_packet_age: Duration,
     pub(super) bytes_sent: u64,
     pub(super) packets_sent: u64,
     pub(super) digest: u64,
@@ -52,6 +53,7 @@ impl Pipe {
             busy_until: now,
             outage_until: now,
             closing: None,
+            last_packet_age: Duration::ZERO,
             bytes_sent: 0,
             packets_sent: 0,
             digest: 0,
@@ -93,7 +95,7 @@ impl Pipe {
         Some(self.busy_until)
     }
 
-    fn send(&mut self, packet: &[u8]) {
+    pub(super) fn send(&mut self, packet: &[u8]) {
         assert!(
             packet.len() <= self.link.max_packet_size,
             "netrole sent a packet over the driver's limit"
@@ -111,10 +113,11 @@ impl Pipe {
         }
     }
 
-    fn receive(&mut self) -> Result<Option<Bytes>, Disconnect> {
+    pub(super) fn receive(&mut self) -> Result<Option<Bytes>, Disconnect> {
         while let Some(packet) =
             self.packets.first_entry().filter(|packet| packet.key().0 <= self.now)
         {
+            self.last_packet_age = self.now - packet.key().0;
             let packet = packet.remove();
             if packet.len() <= self.link.max_packet_size {
                 return Ok(Some(packet));
@@ -127,6 +130,15 @@ impl Pipe {
             }
             _ => Ok(None),
         }
+    }
+
+    /// Takes the packets that are still on their way.
+    pub(super) fn drain(&mut self) -> impl Iterator<Item = Bytes> + use<> {
+        std::mem::take(&mut self.packets).into_values()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.packets.is_empty()
     }
 
     fn attempt_close(&mut self) {
@@ -163,6 +175,10 @@ impl Connection for End {
 
     fn max_packet_size(&self) -> usize {
         lock(&self.outbound).link.max_packet_size
+    }
+
+    fn last_packet_age(&self) -> Duration {
+        lock(&self.inbound).last_packet_age
     }
 
     fn close(&mut self, reason: &Disconnect) {

@@ -8,6 +8,7 @@ mod disconnect;
 pub mod memory;
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use bytes::Bytes;
 
@@ -37,6 +38,12 @@ pub trait Connection: Send + Sync + 'static {
 
     /// Called after a batch of [`Self::send`]s, so that a driver can wake its IO thread once.
     fn flush(&mut self) {}
+
+    /// How long the packet that [`Self::receive`] last returned had been waiting to be read. A
+    /// driver that knows makes round trips and the clock exact to less than a frame.
+    fn last_packet_age(&self) -> Duration {
+        Duration::ZERO
+    }
 
     /// Where the peer is, if the driver has such a notion.
     fn remote_address(&self) -> Option<SocketAddr> {
@@ -69,6 +76,10 @@ impl<C: Connection + ?Sized> Connection for Box<C> {
 
     fn flush(&mut self) {
         (**self).flush();
+    }
+
+    fn last_packet_age(&self) -> Duration {
+        (**self).last_packet_age()
     }
 
     fn remote_address(&self) -> Option<SocketAddr> {

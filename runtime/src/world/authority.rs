@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
-use super::{Actor, AnyActor, Cx};
+use super::{Actor, AnyActor, Cx, write_access};
 use crate::schema::Id;
 
 /// A [`Cx`] on the server. A method that takes one cannot be called from simulated code.
@@ -320,6 +320,18 @@ pub(crate) use authority_access;
 
 impl<A> Authority<'_, A> {
     authority_access!();
+    // Repeated from `Cx`: through `DerefMut`, `cx.destroy(cx.id())` would not borrow-check.
+    write_access!();
+
+    /// [`Cx::spawn`].
+    pub fn spawn<B: Actor>(&mut self, actor: B) -> Id<B> {
+        self.0.spawn(actor)
+    }
+
+    /// [`Cx::emit`], which does nothing on the server.
+    pub fn emit<E: Send + Sync + 'static>(&mut self, event: E) {
+        self.0.emit(event);
+    }
 
     /// [`Cx::defer`], with an `Authority` for the closure.
     pub fn defer<B: Actor>(

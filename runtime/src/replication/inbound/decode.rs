@@ -29,7 +29,6 @@ impl Mirror {
         while let Some(handle) = cursor.read_handle(&mut reader)? {
             self.read_update(world, handle, arrival, &mut cursor, &mut reader)?;
         }
-        reader.finish()?;
         while let Some(message) = channel.next_reliable(Lane::Bulk)? {
             self.read_bulk(world, BitReader::new(&message), horizon)?;
         }

@@ -43,6 +43,7 @@ impl Subscriber {
             record.view =
                 shared.views.intern(View { annexed: state.view.annexed | large, ..*state.view });
             record.extras().annex_has_news = true;
+            record.extras().annex_is_initial |= record.base.is_none();
             self.bulky.insert(handle);
         }
         large != 0
@@ -116,6 +117,9 @@ impl Subscriber {
                 (record.extras(), |end: u64| self.channel.has_delivered(Lane::Bulk, end));
             if extras.annex.is_some_and(|annex| has_arrived(annex.stream_end)) {
                 extras.annex_need = 0;
+                if std::mem::take(&mut extras.annex_is_initial) {
+                    self.unassessed.insert(handle);
+                }
             }
             if let Some((sent, _)) = extras.parcel.take_if(|(_, end)| has_arrived(*end))
                 && record.acknowledge(sent, &mut shared.versions)

@@ -211,7 +211,7 @@ impl Subscriber {
         if codec.layout().conditional == 0 {
             return codec.layout().all;
         }
-        let (owner, initial) = (entry.client == Some(self.client), record.base.is_none());
+        let (owner, initial) = (entry.client == Some(self.client), record.is_initial());
         let outcome = &mut outcomes.0
             [usize::from(owner) << 2 | usize::from(initial) << 1 | usize::from(is_dirty)];
         outcome.unwrap_or_else(|| {

@@ -6,7 +6,7 @@ use super::record::{HandleSet, Sent};
 use super::schedule::Turn;
 use super::{Record, Shared};
 use crate::channel::Payload;
-use crate::replication::update::{Cursor, END_OF_LIST_BITS, Handle, Identity};
+use crate::replication::update::{Cursor, Handle, Identity};
 use crate::wire::BitWriter;
 use crate::world::World;
 
@@ -41,7 +41,7 @@ impl Payload for Updates<'_> {
                     packet,
                 );
             }
-            if packet.len_bits() + bits.bits + END_OF_LIST_BITS > limit_bits {
+            if packet.len_bits() + bits.bits > limit_bits {
                 packet.truncate(before);
                 break;
             }
@@ -58,7 +58,6 @@ impl Payload for Updates<'_> {
         }
         self.turns = &self.turns[count..];
         self.remaining_bits = self.remaining_bits.saturating_sub(packet.len_bits() - start);
-        Cursor::write_end(packet);
         self.packets.extend((count > 0).then_some(count));
         count > 0
     }

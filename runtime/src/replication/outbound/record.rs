@@ -32,6 +32,8 @@ pub(super) struct Extras {
     pub(super) parcel: Option<(Sent, u64)>,
     pub(super) annex: Option<Annex>,
     pub(super) annex_has_news: bool,
+    /// Part of the first update is in an annex that has not arrived.
+    pub(super) annex_is_initial: bool,
     /// The tick that the annex must reach for a reliable call to run.
     pub(super) annex_need: u64,
     /// `from = owner` fields of which the owner must be told.
@@ -79,6 +81,11 @@ impl Record {
     #[inline]
     pub(super) fn acknowledged_tick(&self) -> u64 {
         self.base.map_or(0, |base| base.tick)
+    }
+
+    /// The `net.initial` of conditions.
+    pub(super) fn is_initial(&self) -> bool {
+        self.base.is_none() || self.extras.as_ref().is_some_and(|extras| extras.annex_is_initial)
     }
 
     /// Whether a reliable call is waiting at the client for an update.

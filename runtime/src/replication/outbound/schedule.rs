@@ -11,7 +11,7 @@ use super::priority::Scales;
 use super::{PriorityFunction, Shared, Subscriber};
 use crate::channel::Lane;
 use crate::replication::message::Ending;
-use crate::replication::update::{Cursor, END_OF_LIST_BITS, Handle, MAX_PREFIX_BITS};
+use crate::replication::update::{Cursor, Handle, MAX_PREFIX_BITS};
 use crate::transport::Disconnect;
 use crate::wire::BitRange;
 use crate::world::World;
@@ -186,7 +186,7 @@ impl Subscriber {
     /// Sends on a stream the chosen updates that packets cannot carry, and returns the size left.
     fn divert(&mut self, world: &mut World, shared: &mut Shared, mut total_bits: usize) -> usize {
         let capacity_bits = self.channel.capacity_bits();
-        let limit_bits = capacity_bits.saturating_sub(MAX_PREFIX_BITS + END_OF_LIST_BITS);
+        let limit_bits = capacity_bits.saturating_sub(MAX_PREFIX_BITS);
         let mut turns = std::mem::take(&mut self.turns);
         turns.retain_mut(|turn| {
             let handle = turn.handle;

@@ -1,0 +1,15 @@
+//! Checks of command-line numbers.
+
+pub fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number: &f64| *number > 0.0 && number.is_finite())
+        .ok_or("expected a number above zero")
+}
+
+pub fn chance(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number| (0.0..1.0).contains(number))
+        .ok_or("expected a fraction from 0 to below 1, such as 0.05")
+}

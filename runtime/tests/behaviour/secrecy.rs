@@ -1,0 +1,92 @@
+//! What a client may not see has no effect on its bytes; and one seed gives the same packets.
+
+use netrole::prelude::*;
+use netrole::sim::Traffic;
+
+use crate::common::*;
+
+#[derive(Actor, Default)]
+#[actor(cull_distance = 50.0)]
+struct Spy {
+    #[replicate(location, quantize(step = 0.1))]
+    position: [f32; 2],
+    #[replicate(velocity, quantize(step = 0.1), if = "net.owner")]
+    velocity: [f32; 2],
+    #[replicate(if = "net.owner")]
+    secret: Vec<u8>,
+    #[replicate(if = "net.dirty")]
+    rider: u8,
+    #[replicate(if = "net.in_group(1u8)")]
+    plan: u32,
+}
+
+#[methods]
+impl Spy {
+    #[rpc(client, reliable)]
+    fn brief(&mut self, _cx: &mut Cx<Self>, _orders: Vec<u8>) {}
+
+    #[rpc(multicast, reliable)]
+    fn cough(&mut self, _cx: &mut Cx<Self>) {}
+}
+
+/// What Bob may see follows `seed` alone, and the rest follows `secret_seed`.
+fn traffic(seed: u64, secret_seed: u64, bandwidth: u32) -> [Traffic; 2] {
+    let schema = Schema::new("test").with::<Spy>();
+    let (mut sim, [ann, bob]) =
+        game_with(&schema, ServerConfig::default().bandwidth(bandwidth), terrible(), seed);
+    let (mut dice, mut secrets) = (Dice::new(seed), Dice::new(secret_seed));
+    let eye = spawn_for(&mut sim, bob, Spy::default());
+    sim.server_mut().set_viewer(bob, eye).unwrap();
+    sim.server_mut().join_group(ann, 1u8).unwrap();
+    let near = [(); 20].map(|()| spawn_for(&mut sim, ann, Spy::default()));
+    let far =
+        [(); 20].map(|()| spawn_for(&mut sim, ann, Spy { position: [500.0; 2], ..Spy::default() }));
+    for (spy, rate) in near.iter().zip([Some(4.0), Some(11.0), None].into_iter().cycle()) {
+        sim.server_mut().configure(*spy, |settings| settings.update_rate = rate).unwrap();
+    }
+    for _ in 0..200 {
+        for _ in 0..dice.below(6) {
+            edit(&mut sim, dice.pick(near).unwrap()).position[0] = dice.below(70) as f32;
+        }
+        if dice.one_in(10) {
+            sim.server_mut().with(dice.pick(near).unwrap(), |spy, cx| spy.cough(cx)).unwrap();
+        }
+        let [spy, stranger] = [near, far].map(|spies| secrets.pick(spies).unwrap());
+        let length = secrets.pick([0, 5, 5, 5, 5, 3000]).unwrap();
+        match secrets.below(6) {
+            0 => edit(&mut sim, spy).secret = secrets.bytes(length),
+            1 => edit(&mut sim, spy).velocity[0] = secrets.below(100) as f32,
+            2 => edit(&mut sim, spy).plan += 1,
+            3 => edit(&mut sim, stranger).position[1] = 200.0 + secrets.below(900) as f32,
+            4 => sim.server_mut().with(stranger, |spy, cx| spy.cough(cx)).unwrap(),
+            _ => sim.server_mut().with(spy, |spy, cx| spy.brief(cx, secrets.bytes(5))).unwrap(),
+        }
+        sim.run(1);
+    }
+    [ann, bob].map(|client| sim.traffic(client))
+}
+
+#[test]
+fn hidden_values_and_changes_have_no_effect_on_a_clients_bytes() {
+    for (seed, bandwidth) in seeds(16).zip([250_000, 400].into_iter().cycle()) {
+        let ([ann, bob], [other_ann, other_bob]) =
+            (traffic(seed, 1000, bandwidth), traffic(seed, 2000 + seed, bandwidth));
+        assert_ne!(ann, other_ann);
+        assert_eq!(bob, other_bob);
+    }
+}
+
+#[test]
+fn the_same_seed_gives_the_same_packets() {
+    assert_eq!(traffic(1, 1, 5000), traffic(1, 1, 5000));
+    assert_ne!(traffic(1, 1, 5000), traffic(2, 1, 5000));
+}
+
+/// It must hold on every platform. A change here is a change of protocol.
+#[test]
+fn the_packets_of_one_seed_are_pinned() {
+    assert_eq!(
+        traffic(1, 1, 5000).map(|traffic| (traffic.down_digest, traffic.up_digest)),
+        [(0, 0), (0, 0)]
+    );
+}

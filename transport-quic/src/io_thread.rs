@@ -1,0 +1,89 @@
+//! The thread on which quinn runs.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use tokio::runtime::{Builder, EnterGuard, Handle};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::Error;
+
+/// How long the thread's tasks get to say goodbye once the game has let go of it.
+const MAX_LINGER: Duration = Duration::from_secs(2);
+
+/// No code panics while it holds one of these locks, and the queues are valid at every step.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Starts tasks that the thread waits for before it ends.
+#[derive(Clone, Debug)]
+pub(crate) struct Spawner {
+    handle: Handle,
+    /// Nothing is sent; the thread waits for every clone to be dropped.
+    alive: mpsc::Sender<()>,
+}
+
+impl Spawner {
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        let alive = self.alive.clone();
+        self.handle.spawn(async move {
+            task.await;
+            drop(alive);
+        });
+    }
+
+    pub(crate) fn enter(&self) -> EnterGuard<'_> {
+        self.handle.enter()
+    }
+}
+
+#[derive(Debug)]
+struct Joiner(Option<JoinHandle<()>>);
+
+impl Drop for Joiner {
+    fn drop(&mut self) {
+        if self.0.take().is_some_and(|thread| thread.join().is_err()) {
+            tracing::error!("the network thread panicked");
+        }
+    }
+}
+
+/// Held on the game's side only. Dropping it joins the thread, so the joiner is the last field.
+#[derive(Debug)]
+pub(crate) struct IoThread {
+    pub(crate) spawner: Spawner,
+    _stop: oneshot::Sender<()>,
+    _joiner: Joiner,
+}
+
+impl IoThread {
+    pub(crate) fn start() -> Result<Arc<Self>, Error> {
+        let runtime = Builder::new_current_thread().enable_all().build().map_err(Error::Thread)?;
+        let ((alive, mut all_done), (stop, stopped)) = (mpsc::channel(1), oneshot::channel());
+        let spawner = Spawner { handle: runtime.handle().clone(), alive };
+        let thread = std::thread::Builder::new().name("netrole-quic".to_owned()).spawn(move || {
+            runtime.block_on(async {
+                let _ = stopped.await;
+                let _ = tokio::time::timeout(MAX_LINGER, all_done.recv()).await;
+            });
+            // A name lookup cannot be cancelled, and is not worth waiting for.
+            runtime.shutdown_background();
+        });
+        Ok(Arc::new(Self {
+            spawner,
+            _stop: stop,
+            _joiner: Joiner(Some(thread.map_err(Error::Thread)?)),
+        }))
+    }
+
+    /// The one thread of all client connections, so that a thousand bots do not need a thousand.
+    pub(crate) fn for_clients() -> Result<Arc<Self>, Error> {
+        static SHARED: Mutex<Weak<IoThread>> = Mutex::new(Weak::new());
+        let mut shared = lock(&SHARED);
+        let thread = shared.upgrade().map_or_else(Self::start, Ok)?;
+        *shared = Arc::downgrade(&thread);
+        Ok(thread)
+    }
+}
