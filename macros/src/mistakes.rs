@@ -10,7 +10,7 @@ use quote::ToTokens;
 use syn::{Attribute, Expr, Lit, Meta, UnOp};
 
 #[derive(Default)]
-pub struct Mistakes(Vec<darling::Error>);
+pub struct Mistakes(Vec<syn::Error>);
 
 /// The value of a literal. Any other constant is checked by the compiler.
 pub fn literal(expr: &Expr) -> Option<f64> {
@@ -30,14 +30,14 @@ pub fn literal(expr: &Expr) -> Option<f64> {
 
 impl Mistakes {
     pub fn add(&mut self, tokens: impl ToTokens, message: impl Display) {
-        self.0.push(syn::Error::new_spanned(tokens, message).into());
+        self.0.push(syn::Error::new_spanned(tokens, message));
     }
 
     pub fn add_at(&mut self, span: Span, message: impl Display) {
-        self.0.push(syn::Error::new(span, message).into());
+        self.0.push(syn::Error::new(span, message));
     }
 
-    pub fn keep<T>(&mut self, result: Result<T, impl Into<darling::Error>>) -> Option<T> {
+    pub fn keep<T>(&mut self, result: Result<T, impl Into<syn::Error>>) -> Option<T> {
         result.map_err(|error| self.0.push(error.into())).ok()
     }
 
@@ -88,6 +88,6 @@ impl Mistakes {
 
 impl ToTokens for Mistakes {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        tokens.extend(self.0.iter().cloned().map(darling::Error::write_errors));
+        tokens.extend(self.0.iter().map(syn::Error::to_compile_error));
     }
 }

@@ -25,6 +25,16 @@ pub(super) struct Ack {
 }
 
 impl Ack {
+    /// What [`Self::write`] takes.
+    pub(super) fn bits(&self) -> usize {
+        let mut last_kept = self.frontier;
+        let gaps = self.gaps.iter().map(|gap| {
+            let kept = std::mem::replace(&mut last_kept, gap.start - 1) - gap.end;
+            1 + golomb_bits(kept, KEPT_RUN_ORDER) + golomb_bits(gap.end - gap.start - 1, 0)
+        });
+        SEQUENCE_BITS as usize + 1 + gaps.sum::<usize>()
+    }
+
     pub(super) fn write(&self, writer: &mut BitWriter) {
         writer.write(self.frontier % (1 << SEQUENCE_BITS), SEQUENCE_BITS);
         let mut last_kept = self.frontier;

@@ -12,8 +12,8 @@ pub(super) const UNRELIABLE_SECTION: usize = 2;
 const SECTION_TAG_BITS: usize = 3;
 /// The most that precedes the first section of a packet that has no large acknowledgement.
 const HEADER_BITS: usize = 192;
-/// An acknowledgement with more gaps than this goes in a packet of its own.
-const MAX_RIDING_GAPS: usize = 1;
+/// An acknowledgement that may be larger than this goes in a packet of its own.
+const MAX_RIDING_ACK_BITS: usize = 72;
 /// Left free by the sections, for their end mark and the padding.
 const TRAILER_BITS: usize = 8;
 /// Messages go in pieces of at least this size, or headers would eat a small budget.
@@ -119,11 +119,11 @@ impl Channel {
             || (allowance.unreliable > 0 && self.outbox.queued_bytes() > 0)
     }
 
-    /// Sends the acknowledgement alone unless it has fewer than `riding_below` gaps, in which case
+    /// Sends the acknowledgement alone unless it fits in `riding_bits`, in which case
     /// it is returned to ride on a numbered packet.
-    fn send_or_return_ack(&mut self, riding_below: usize) -> Option<super::acks::Ack> {
+    fn send_or_return_ack(&mut self, riding_bits: usize) -> Option<super::acks::Ack> {
         let ack = self.arrivals.take_ack(self.capacity_bits())?;
-        if ack.gaps.len() < riding_below {
+        if ack.bits() <= riding_bits {
             return Some(ack);
         }
         self.packet.write(0b10, 2);
@@ -143,7 +143,7 @@ impl Channel {
             self.packet.write_bytes(&greeting::packet());
             self.send_packet();
         }
-        let ack = self.send_or_return_ack(MAX_RIDING_GAPS + 1);
+        let ack = self.send_or_return_ack(MAX_RIDING_ACK_BITS);
         let sequence = self.flight.last_sent() + 1;
         self.packet.flag(true);
         self.packet.write(sequence % (1 << SEQUENCE_BITS), SEQUENCE_BITS);

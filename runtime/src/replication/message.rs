@@ -40,6 +40,8 @@ pub(crate) enum Down {
     Welcome {
         client: ClientId,
         tick_rate: u32,
+        epoch: u32,
+        level: String,
     },
     /// The fingerprints differ, and the server wants to say where.
     Describe,
@@ -91,6 +93,16 @@ pub(crate) enum Down {
     },
 }
 
+/// What tells a stale write of `from = owner` fields from a fresh one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct WriteStamp {
+    pub(super) serial: u64,
+    /// How many corrections the client has seen.
+    pub(super) corrections: u64,
+    /// The tick of its copy, which may be from an earlier stay of the actor.
+    pub(super) tick: u64,
+}
+
 /// From a client to the server.
 #[derive(Debug)]
 pub(crate) enum Up {
@@ -112,11 +124,10 @@ pub(crate) enum Up {
         ticket: u64,
         is_refused: bool,
     },
-    /// The values of `from = owner` fields follow. `corrections` is how many the client has seen.
+    /// The values of `from = owner` fields follow.
     Write {
         actor: AnyId,
-        serial: u64,
-        corrections: u64,
+        stamp: WriteStamp,
     },
 }
 
@@ -202,10 +213,12 @@ impl Down {
     pub(crate) fn header(&self, clock: &mut u64) -> BitWriter {
         let mut writer;
         match *self {
-            Self::Welcome { client, tick_rate } => {
+            Self::Welcome { client, tick_rate, epoch, ref level } => {
                 writer = tagged(0);
                 writer.write_golomb(client.0, 8);
                 writer.write_golomb((tick_rate - 1).into(), 5);
+                writer.write_sized(epoch.into(), u32::BITS);
+                writer.write_blob(level.as_bytes());
             }
             Self::Describe => writer = tagged(1),
             Self::Call { handle, need, rpc, ticket } => {
@@ -251,6 +264,8 @@ impl Down {
             0 => Self::Welcome {
                 client: ClientId(reader.read_golomb(8)?),
                 tick_rate: reader.read_up_to(MAX_TICK_RATE as usize - 1, 5)? as u32 + 1,
+                epoch: reader.read_sized(u32::BITS)? as u32,
+                level: read_text(reader)?,
             },
             1 => Self::Describe,
             2 => Self::Call {
@@ -309,11 +324,12 @@ impl Up {
                 write_optional(ticket, &mut writer);
             }
             Self::Answer { ticket, is_refused } => writer = answer(4, ticket, is_refused),
-            Self::Write { actor, serial, corrections } => {
+            Self::Write { actor, stamp: WriteStamp { serial, corrections, tick } } => {
                 writer = tagged(5);
                 actor.write_to(&mut writer);
                 writer.write_sized(serial, u64::BITS);
                 writer.write_golomb(corrections, 0);
+                writer.write_sized(tick, u64::BITS);
             }
         }
         writer
@@ -336,8 +352,11 @@ impl Up {
             4 => Self::Answer { ticket: reader.read_golomb(4)?, is_refused: reader.flag()? },
             5 => Self::Write {
                 actor: AnyId::read_from(reader)?,
-                serial: reader.read_sized(u64::BITS)?,
-                corrections: reader.read_golomb(0)?,
+                stamp: WriteStamp {
+                    serial: reader.read_sized(u64::BITS)?,
+                    corrections: reader.read_golomb(0)?,
+                    tick: reader.read_sized(u64::BITS)?,
+                },
             },
             _ => return Err(UNKNOWN),
         })

@@ -24,6 +24,7 @@ pub trait Vector: Sized + 'static {
 
 macro_rules! vectors {
     ($($vector:ty: [$number:ty; $len:literal]),* $(,)?) => {$(
+        #[diagnostic::do_not_recommend]
         impl Vector for $vector {
             #[inline]
             fn to_xyz(&self) -> [f64; 3] {

@@ -15,6 +15,8 @@ struct Door {
     label: String,
     #[replicate]
     is_open: bool,
+    #[replicate(if = "net.initial")]
+    paint: u8,
 }
 
 #[methods]
@@ -40,6 +42,7 @@ fn door(key: u32) -> Door {
         position: [0.0; 2],
         label: format!("the door with the long name, number {key}"),
         is_open: key == 1,
+        paint: 0,
     }
 }
 
@@ -90,13 +93,17 @@ fn a_late_joiner_learns_what_changed_and_what_was_destroyed_however_late_it_load
         let (mut sim, []) = game_with(&schema(), ServerConfig::default(), Link::new(), seed);
         let doors = build(&mut sim, 3);
         edit(&mut sim, doors[0]).is_open = true;
+        edit(&mut sim, doors[0]).paint = 4;
         sim.server_mut().destroy(doors[2]).unwrap();
         let bob = sim.connect(terrible()).unwrap();
         look(&mut sim, bob);
         sim.server_mut().with(doors[1], |door, cx| door.creak(cx)).unwrap();
         sim.run(loading_ticks);
+        edit(&mut sim, doors[0]).label.clear();
+        sim.run(loading_ticks);
         load(&mut sim, bob, 3);
         sim.settle().unwrap();
+        assert_eq!(copy(&sim, bob, doors[0]).paint, 4);
         assert!(copy(&sim, bob, doors[0]).is_open && !sim.client(bob).contains(doors[2]));
         assert_eq!(log(&mut sim, bob), [format!("creak {}", door(1).label)]);
     }

@@ -136,16 +136,18 @@ fn sending_less_often_than_ticking_leaves_no_ghosts() {
         let config = ServerConfig::default().tick_rate(120).send_rate(10);
         let (mut sim, [ann]) =
             game_with(&schema(), config, Link::new().rtt(ms(80)).loss(0.2), seed);
-        let (mut dice, packets) = (Dice::new(seed), sim.traffic(ann).down_packets);
+        let (mut dice, mut sends) = (Dice::new(seed), 0);
         for _ in 0..1200 {
             sim.server_mut().spawn(sized(1));
             let victim = dice
                 .pick(sim.server().iter::<Thing>().map(|(id, _)| id))
                 .filter(|_| !dice.one_in(20));
             victim.into_iter().for_each(|victim| sim.server_mut().destroy(victim).unwrap());
+            let before = sim.traffic(ann).down_packets;
             sim.run(1);
+            sends += u32::from(sim.traffic(ann).down_packets > before);
         }
-        assert!((100..=110).contains(&(sim.traffic(ann).down_packets - packets)));
+        assert_eq!(sends, 100);
         sim.settle().unwrap();
         let ids = |things: &mut dyn Iterator<Item = (Id<Thing>, &Thing)>| {
             things.map(|(id, _)| id).collect::<std::collections::BTreeSet<_>>()

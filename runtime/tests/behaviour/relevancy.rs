@@ -18,6 +18,9 @@ struct Body {
 
 #[methods]
 impl Body {
+    #[rpc(multicast, reliable)]
+    fn wave(&mut self, _cx: &mut Cx<Self>) {}
+
     #[simulated]
     #[on(begin_play)]
     #[on(end_play)]
@@ -191,4 +194,17 @@ fn a_client_with_several_viewers_gets_what_any_of_them_sees() {
     assert!(has(&mut sim, ann, body));
     let bob = sim.connect(Link::new()).unwrap();
     assert!(!has(&mut sim, bob, body), "a client without a viewer is near nothing");
+}
+
+#[test]
+fn what_is_attached_comes_with_a_base_that_a_call_brought() {
+    let (mut sim, ann, _) = scene();
+    let [base, rider] = [FAR, 0.0].map(|x| sim.server_mut().spawn(at(x)));
+    sim.server_mut().attach(rider, base).unwrap();
+    let [far_eye, hat] = [FAR, 0.0].map(|x| sim.server_mut().spawn(at(x)));
+    sim.server_mut().attach(hat, rider).unwrap();
+    sim.settle().unwrap();
+    sim.server_mut().set_viewer(ann, far_eye).unwrap();
+    sim.server_mut().with(base, |base, cx| base.wave(cx)).unwrap();
+    assert!(has(&mut sim, ann, rider) && has(&mut sim, ann, hat));
 }

@@ -127,10 +127,13 @@ impl Mirror {
 
         // While the client owns the actor, the server's word on these comes as corrections.
         let own = if old.is_owned && new.is_owned { layout.from_owner } else { 0 };
+        let kept = if applied.tick == 0 { !layout.reset } else { 0 };
         let annex = replica
             .annex
             .as_ref()
-            .map(|annex| (&*annex.snapshot, annex.fields & new.fields & new.annexed));
+            .map(|annex| (&*annex.snapshot, annex.fields & (new.fields | kept) & new.annexed));
+        let leftovers = std::mem::take(&mut replica.leftovers);
+        let leftovers = leftovers.iter().map(|(snapshot, fields)| (&**snapshot, fields & kept));
         let reset = old.fields & !new.fields & layout.reset;
         let sources = [
             Some((&*newest.snapshot, new.carried())),
@@ -139,7 +142,7 @@ impl Mirror {
         ];
         let mut changed = 0;
         for (snapshot, fields) in
-            sources.into_iter().flatten().filter(|(_, fields)| fields & !own != 0)
+            leftovers.chain(sources.into_iter().flatten()).filter(|(_, fields)| fields & !own != 0)
         {
             let differing = codec.diff(snapshot, &*applied.snapshot, fields & !own);
             codec.copy(snapshot, &mut *applied.snapshot, differing);
@@ -152,7 +155,7 @@ impl Mirror {
                 & new.carried();
         }
         // A default need not lie on its quantiser's grid, and the server's value does.
-        let written = if is_new { new.fields } else { changed };
+        let written = if is_new { new.fields | changed } else { changed };
         let mut old_values = codec.apply(&*applied.snapshot, entry.at_rest_mut(), written)?;
         old_values.retain(|(field, _)| changed & bit(*field) != 0);
 

@@ -152,7 +152,11 @@ impl Mirror {
         let message = Down::read(&mut self.clocks[Lane::Main as usize], &mut reader)?;
         let position = reader.position();
         let order = match (message, world.client) {
-            (Down::Welcome { client, tick_rate }, None) => {
+            (Down::Welcome { client, tick_rate, epoch, level }, None) => {
+                if epoch > 0 {
+                    world.change_level(epoch, level);
+                    self.level_has_changed = true;
+                }
                 (world.client, world.tick_rate) = (Some(client), tick_rate);
                 return Ok(reader.finish()?);
             }

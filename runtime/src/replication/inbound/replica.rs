@@ -42,6 +42,9 @@ pub(super) struct Written {
 pub(super) struct Replica {
     pub(super) identity: Option<Identity>,
     pub(super) newest: Option<Version>,
+    /// Fields that earlier states had and the newest lacks, while none could be applied. The
+    /// server takes them for delivered, and sends `initial` ones only once.
+    pub(super) leftovers: Vec<(Arc<Erased>, FieldMask)>,
     pub(super) annex: Option<Annex>,
     pub(super) applied: Option<Applied>,
     pub(super) written: Option<Written>,
@@ -60,8 +63,14 @@ impl Replica {
         if *self.identity.get_or_insert(identity) != identity || annex_is_foreign {
             return Err(Malformed("one handle names two actors"));
         }
-        if self.newest.as_ref().is_none_or(|newest| newest.tick <= version.tick) {
-            self.newest = Some(version);
+        if self.newest.as_ref().is_some_and(|newest| newest.tick > version.tick) {
+            return Ok(());
+        }
+        let fields = version.view.fields;
+        if let Some(old) = self.newest.replace(version).filter(|_| self.applied.is_none()) {
+            self.leftovers.push((old.snapshot, old.view.carried()));
+            self.leftovers.iter_mut().for_each(|(_, left)| *left &= !fields);
+            self.leftovers.retain(|(_, left)| *left != 0);
         }
         Ok(())
     }

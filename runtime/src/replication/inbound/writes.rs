@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::{Key, Mirror};
 use crate::channel::{Channel, Lane, MAX_CLIENT_MESSAGE_BYTES};
 use crate::replication::Up;
+use crate::replication::message::WriteStamp;
 use crate::schema::{Baselines, bit, read_subset, write_subset};
 use crate::wire::{BitReader, Malformed};
 use crate::world::World;
@@ -44,12 +45,10 @@ impl Mirror {
         written.fields |= changed;
         if changed != 0 || std::mem::take(&mut written.is_unconfirmed) {
             self.writes_sent += 1;
-            let mut message = Up::Write {
-                actor: entry.id,
-                serial: self.writes_sent,
-                corrections: replica.corrections,
-            }
-            .header();
+            let tick = replica.applied.as_ref().map_or(0, |applied| applied.tick);
+            let stamp =
+                WriteStamp { serial: self.writes_sent, corrections: replica.corrections, tick };
+            let mut message = Up::Write { actor: entry.id, stamp }.header();
             write_subset(written.fields, codec.layout().from_owner, &mut message);
             codec.write_delta(
                 &*written.snapshot,

@@ -2,7 +2,7 @@
 //!
 //! It asks the rules about every actor, so it also checks the bookkeeping that avoids doing that.
 
-use super::capture::Outcomes;
+use super::conditions::Outcomes;
 use super::{Publisher, Subscriber};
 use crate::replication::update::View;
 use crate::schema::{AnyId, Erased};
@@ -56,7 +56,8 @@ impl Publisher {
                 .iter()
                 .map(|watcher| &self.subscribers[watcher.seat].records[watcher.handle as usize]);
             !entry.watchers.is_empty()
-                && (source.version.is_some_and(differs) || records.any(|record| record.has_news))
+                && (source.version.is_some_and(differs)
+                    || records.any(|record| record.has_news || record.held_back.is_some()))
         };
         if !world.posts.is_empty()
             || !world.unreviewed.is_empty()

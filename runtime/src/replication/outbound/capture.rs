@@ -1,19 +1,20 @@
-//! Turns changed actors into versions, and works out what each watcher may see of them.
+//! Turns changed actors into versions, and tells their watchers.
 
-use std::cell::Cell;
+use foldhash::HashMap;
 
-use super::{Publisher, Shared, Subscriber};
-use crate::replication::update::{Handle, View};
-use crate::schema::{FieldMask, Net, Role, bit};
-use crate::world::{Slot, World};
+use super::conditions::Outcomes;
+use super::{Publisher, Record, Shared, VersionId};
+use crate::replication::update::Handle;
+use crate::schema::{FieldMask, bit};
+use crate::world::{Seat, Slot, World};
 
 /// What capturing an actor found.
 #[derive(Clone, Copy, Default)]
-struct Changes {
-    fields: FieldMask,
+pub(super) struct Changes {
+    pub(super) fields: FieldMask,
     links: bool,
     /// `from = owner` fields in which the server now disagrees with the owner.
-    overruled: FieldMask,
+    pub(super) overruled: FieldMask,
 }
 
 /// Why an actor is being captured, which decides whose records join the queue.
@@ -23,13 +24,11 @@ enum Occasion {
     Due,
     /// Its changes are due, ahead of those of other actors.
     Flush,
-    /// Some client needs it. The others hear of any changes when those are due.
-    Demand,
+    /// Its rules have changed. Clients hear of any changed fields when those are due.
+    Review,
+    /// One client needs it. The others are held back, or their bytes would show that it did.
+    Demand(Seat),
 }
-
-/// The outcome of an actor's conditions for each value of `owner`, `initial` and `dirty`.
-#[derive(Default)]
-pub(super) struct Outcomes([Option<FieldMask>; 8]);
 
 impl Publisher {
     /// Notes which actors were touched, and returns those whose changes go out now.
@@ -68,24 +67,27 @@ impl Publisher {
     pub(super) fn capture_all(&mut self, world: &mut World, due: &[Slot], reviewed: &[Slot]) {
         for slot in reviewed {
             self.reassess_watchers(world, *slot);
-            self.capture(world, *slot, Occasion::Demand);
+            self.capture(world, *slot, Occasion::Review);
         }
         for slot in due {
             let is_flushed = std::mem::take(&mut world.entries[*slot].is_flushed);
             self.capture(world, *slot, if is_flushed { Occasion::Flush } else { Occasion::Due });
         }
+        let mut outcomes = HashMap::<Slot, Outcomes>::default();
         for seat in 0..self.subscribers.0.len() {
             let Some(subscriber) = &mut self.subscribers.0[seat] else { continue };
             let seat = subscriber.seat;
             for handle in std::mem::take(&mut subscriber.unassessed).iter() {
-                let slot = self.subscribers[seat].records[handle as usize].slot;
-                self.subscribers[seat].reassess(
-                    world,
-                    &mut self.shared,
-                    handle,
-                    &mut Outcomes::default(),
-                );
-                self.capture_on_demand(world, slot);
+                let subscriber = &mut self.subscribers[seat];
+                let Record { slot, has_conditions, .. } = subscriber.records[handle as usize];
+                let outcomes = if has_conditions {
+                    outcomes.entry(slot).or_default()
+                } else {
+                    &mut Outcomes::default()
+                };
+                if subscriber.reassess(world, &mut self.shared, handle, outcomes) {
+                    self.capture_for(world, seat, handle);
+                }
             }
         }
     }
@@ -102,11 +104,12 @@ impl Publisher {
         }
     }
 
-    /// Brings an actor's version up to date for one client's sake.
-    pub(super) fn capture_on_demand(&mut self, world: &mut World, slot: Slot) {
-        let source = &self.shared.sources[slot];
-        if source.is_stale || source.version.is_none() {
-            self.capture(world, slot, Occasion::Demand);
+    /// Brings one client up to date with an actor whose changes may not be due.
+    pub(super) fn capture_for(&mut self, world: &mut World, seat: Seat, handle: Handle) {
+        let record = &self.subscribers[seat].records[handle as usize];
+        let source = &self.shared.sources[record.slot];
+        if source.is_stale || source.version.is_none() || record.held_back.is_some() {
+            self.capture(world, record.slot, Occasion::Demand(seat));
         }
     }
 
@@ -115,13 +118,30 @@ impl Publisher {
             self.shared.sources[slot].is_stale = true;
             return;
         }
-        let changes = self.shared.advance_version(world, slot);
+        let previous =
+            self.shared.sources[slot].version.map(|version| self.shared.versions.hold(version));
+        let news = self.shared.advance_version(world, slot);
         let is_partial = self.shared.sources[slot].loaded.is_some();
         let is_due = matches!(occasion, Occasion::Due | Occasion::Flush);
         let mut outcomes = Outcomes::default();
         for watcher in &world.entries[slot].watchers {
             let (subscriber, handle) = (&mut self.subscribers[watcher.seat], watcher.handle);
-            if is_partial || subscriber.records[handle as usize].has_conditions {
+            let record = &mut subscriber.records[handle as usize];
+            let is_overruled =
+                news.overruled != 0 && world.entries[slot].client == Some(subscriber.client);
+            if matches!(occasion, Occasion::Demand(seat) if seat != watcher.seat && !is_overruled)
+                && previous.is_some()
+            {
+                if record.held_back.is_none() && news.fields != 0 {
+                    record.held_back = previous.map(|version| self.shared.versions.hold(version));
+                }
+                continue;
+            }
+            let changes = match record.held_back.take() {
+                Some(held) => Changes { fields: self.shared.catch_up(world, slot, held), ..news },
+                None => news,
+            };
+            if is_partial || record.has_conditions {
                 subscriber.note_conditional_changes(
                     world,
                     &mut self.shared,
@@ -141,10 +161,23 @@ impl Publisher {
                 subscriber.enqueue_news(handle);
             }
         }
+        previous.into_iter().for_each(|version| self.shared.versions.release(version));
     }
 }
 
 impl Shared {
+    /// Lets go of the version at which a client was held back, and says what has changed since.
+    fn catch_up(&mut self, world: &World, slot: Slot, held: VersionId) -> FieldMask {
+        let (codec, newest) = (world.codec(slot), self.sources[slot].version.unwrap_or(held));
+        let changed = codec.diff(
+            &*self.versions[held].snapshot,
+            &*self.versions[newest].snapshot,
+            codec.layout().all,
+        );
+        self.versions.release(held);
+        changed
+    }
+
     fn advance_version(&mut self, world: &mut World, slot: Slot) -> Changes {
         let (entry, codec, source) =
             (&world.entries[slot], world.codec(slot), &mut self.sources[slot]);
@@ -183,146 +216,5 @@ impl Shared {
             world.report_unsendable(slot, refused);
         }
         changes
-    }
-}
-
-impl Subscriber {
-    #[inline]
-    pub(super) fn enqueue_news(&mut self, handle: Handle) {
-        let record = &self.records[handle as usize];
-        if record.has_news {
-            self.queue.insert(handle);
-        }
-        if record.extras.as_ref().is_some_and(|extras| extras.annex_has_news) {
-            self.bulky.insert(handle);
-        }
-    }
-
-    /// The fields whose conditions hold for this client.
-    pub(super) fn visible(
-        &self,
-        world: &World,
-        handle: Handle,
-        is_dirty: bool,
-        outcomes: &mut Outcomes,
-    ) -> FieldMask {
-        let record = &self.records[handle as usize];
-        let (entry, codec) = (&world.entries[record.slot], world.codec(record.slot));
-        if codec.layout().conditional == 0 {
-            return codec.layout().all;
-        }
-        let (owner, initial) = (entry.client == Some(self.client), record.is_initial());
-        let outcome = &mut outcomes.0
-            [usize::from(owner) << 2 | usize::from(initial) << 1 | usize::from(is_dirty)];
-        outcome.unwrap_or_else(|| {
-            let net = Net {
-                owner,
-                initial,
-                dirty: is_dirty,
-                role: Role::Authority,
-                remote_role: entry.settings.role_for(owner),
-                groups: &world.members[self.seat].groups,
-                asked_about_groups: Cell::new(false),
-            };
-            let visible = codec.visible(entry.at_rest(), &net);
-            *outcome = Some(visible).filter(|_| !net.asked_about_groups.get());
-            visible
-        })
-    }
-
-    /// What the rules say that this client may know now.
-    pub(super) fn assess(
-        &self,
-        world: &World,
-        shared: &Shared,
-        handle: Handle,
-        outcomes: &mut Outcomes,
-    ) -> View {
-        let record = &self.records[handle as usize];
-        let entry = &world.entries[record.slot];
-        let is_owned = entry.client == Some(self.client);
-        let mut fields = self.visible(world, handle, record.is_dirty, outcomes);
-        if is_owned && record.base.is_some() {
-            fields &= !world.codec(record.slot).layout().from_owner;
-        }
-        if let Some((_, differed)) = shared.sources[record.slot].loaded.as_deref() {
-            fields &= differed;
-        }
-        // An actor that may no longer be sent still has a last update to make for its calls.
-        let role = Some(entry.settings.role_for(is_owned)).filter(|role| *role != Role::None);
-        let old = &shared.views[record.view];
-        View { fields, annexed: old.annexed, role: role.unwrap_or(old.role), is_owned }
-    }
-
-    /// Gives a record its current view, and says whether the client must be told. A view that
-    /// merely shrinks rides on the next update.
-    fn revise_view(
-        &mut self,
-        world: &World,
-        shared: &mut Shared,
-        handle: Handle,
-        outcomes: &mut Outcomes,
-    ) -> bool {
-        let new = self.assess(world, shared, handle, outcomes);
-        let record = &mut self.records[handle as usize];
-        let (old, layout) = (shared.views[record.view], world.codec(record.slot).layout());
-        if new == old {
-            return false;
-        }
-        record.view = shared.views.intern(new);
-        let (gained, lost) = (new.fields & !old.fields, old.fields & !new.fields);
-        if gained & new.annexed != 0 {
-            record.extras().annex_has_news = true;
-        }
-        // The new owner's copy may be behind, and updates will no longer bring these fields.
-        if new.is_owned && !old.is_owned && record.last_sent > 0 && layout.from_owner != 0 {
-            record.extras().to_correct = layout.from_owner;
-            self.uncorrected.insert(handle);
-        }
-        let is_news = gained != 0
-            || lost & layout.reset != 0
-            || (new.role, new.is_owned) != (old.role, old.is_owned);
-        record.has_news |= is_news;
-        is_news
-    }
-
-    fn reassess(
-        &mut self,
-        world: &World,
-        shared: &mut Shared,
-        handle: Handle,
-        outcomes: &mut Outcomes,
-    ) {
-        let is_news = self.revise_view(world, shared, handle, outcomes);
-        let record = &mut self.records[handle as usize];
-        let is_unsent = record.last_sent == 0;
-        record.has_news |=
-            is_unsent && world.entries[record.slot].links != crate::world::Links::default();
-        if is_news || is_unsent {
-            self.enqueue_news(handle);
-        }
-    }
-
-    fn note_conditional_changes(
-        &mut self,
-        world: &World,
-        shared: &mut Shared,
-        handle: Handle,
-        changes: Changes,
-        outcomes: &mut Outcomes,
-    ) {
-        let slot = self.records[handle as usize].slot;
-        let is_owner = world.entries[slot].client == Some(self.client);
-        let own_writes = if is_owner { world.codec(slot).layout().from_owner } else { 0 };
-        if changes.fields & !own_writes != 0 && !self.records[handle as usize].is_dirty {
-            let visible = self.visible(world, handle, true, outcomes);
-            self.records[handle as usize].is_dirty = changes.fields & !own_writes & visible != 0;
-        }
-        self.revise_view(world, shared, handle, outcomes);
-        let record = &mut self.records[handle as usize];
-        if changes.overruled & own_writes != 0 && record.last_sent > 0 {
-            record.extras().to_correct |= changes.overruled;
-            self.uncorrected.insert(handle);
-        }
     }
 }

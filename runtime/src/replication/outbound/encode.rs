@@ -10,8 +10,8 @@ use crate::world::World;
 /// Past this many, looking costs more than encoding again.
 const MAX_CHAIN_STEPS: usize = 24;
 
-/// An actor has one version per tick, so ticks and views fix the bits.
-type Key = (ViewId, [(u64, ViewId); 2]);
+/// All that the bits depend on: what is sent, and its two baselines.
+type Key = (VersionId, ViewId, [Option<Sent>; 2]);
 
 /// An actor's newest entry in the cache, which counts only in the tick in which it was made.
 #[derive(Clone, Copy, Default)]
@@ -57,8 +57,9 @@ fn known<'a>(
 impl Shared {
     #[inline]
     pub(super) fn current(&self, record: &Record) -> VersionId {
-        self.sources[record.slot]
-            .version
+        record
+            .held_back
+            .or(self.sources[record.slot].version)
             .expect("an actor is captured in the send that opens its record")
     }
 
@@ -71,8 +72,7 @@ impl Shared {
 
     #[inline]
     pub(super) fn encode(&mut self, world: &World, record: &Record) -> BitRange {
-        let past = |sent: Option<Sent>| sent.map(|sent| (sent.tick, sent.view)).unwrap_or_default();
-        let key = (record.view, [past(record.base), past(record.older)]);
+        let key = (self.current(record), record.view, [record.base, record.older]);
         let chain = self.sources[record.slot].cached;
         let head = (chain.tick == world.tick).then_some(chain.head);
         let entry = |index: u32| &self.cache.entries[index as usize];

@@ -7,6 +7,7 @@ mod audit;
 mod bulk;
 mod capture;
 mod close;
+mod conditions;
 mod encode;
 mod grid;
 mod payload;
@@ -165,16 +166,15 @@ impl Publisher {
         });
         let subscriber = seats[seat].insert(Subscriber::new(client, seat as Seat, channel));
         subscriber.channel.set_rate(self.pacing.rate_for(bandwidth));
-        subscriber.send(Lane::Main, &Down::Welcome { client, tick_rate: world.tick_rate }, None);
-        subscriber.welcome_end = subscriber.stream_ends[Lane::Main as usize];
         let level = &world.level;
-        if level.epoch > 0 {
-            subscriber.send(
-                Lane::Main,
-                &Down::Level { epoch: level.epoch, name: level.name.clone() },
-                None,
-            );
-        }
+        let welcome = Down::Welcome {
+            client,
+            tick_rate: world.tick_rate,
+            epoch: level.epoch,
+            level: level.name.clone(),
+        };
+        subscriber.send(Lane::Main, &welcome, None);
+        subscriber.welcome_end = subscriber.stream_ends[Lane::Main as usize];
         subscriber.level_epoch = level.epoch;
         for actor in &level.destroyed {
             subscriber.send(Lane::Main, &Down::LevelActorDestroyed(*actor), None);

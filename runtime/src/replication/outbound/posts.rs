@@ -1,6 +1,6 @@
 //! Sends calls, answers, corrections and news of the level, in the order in which they arose.
 
-use super::capture::Outcomes;
+use super::conditions::Outcomes;
 use super::{Publisher, Shared, Subscriber};
 use crate::channel::Lane;
 use crate::replication::Down;
@@ -18,7 +18,11 @@ impl Publisher {
             for client in &call.recipients {
                 let Ok(seat) = world.members.seat(*client) else { continue };
                 let subscriber = &mut self.subscribers[seat];
+                let is_new = !subscriber.handles.contains_key(&call.slot);
                 let handle = subscriber.open(world, &mut self.shared, call.slot);
+                if is_new {
+                    subscriber.judge_attached(world, &self.pacing, call.slot);
+                }
                 subscriber.records[handle as usize].called_in = world.tick;
             }
         }
@@ -28,7 +32,11 @@ impl Publisher {
         // All capturing comes first, because it can find corrections, which calls must not pass.
         for post in &posts {
             if let Post::Call(call @ Call { is_reliable: true, .. }) = post {
-                self.capture_on_demand(world, call.slot);
+                for client in &call.recipients {
+                    if let Ok(seat) = world.members.seat(*client) {
+                        self.capture_for(world, seat, self.subscribers[seat].handles[&call.slot]);
+                    }
+                }
             }
         }
         for subscriber in self.subscribers.iter_mut() {

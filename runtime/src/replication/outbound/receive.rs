@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Publisher;
 use crate::channel::Lane;
 use crate::replication::Up;
+use crate::replication::message::WriteStamp;
 use crate::schema::{AnyId, Baselines, bit, read_subset};
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
@@ -70,8 +71,8 @@ impl Publisher {
                 self.subscribers[seat].counts.rejected += u64::from(!was_accepted);
                 Ok(())
             }
-            Up::Write { actor, serial, corrections } => match self.authorise(world, seat, actor) {
-                Some(slot) if self.is_fresh_write(seat, slot, serial, corrections) => {
+            Up::Write { actor, stamp } => match self.authorise(world, seat, actor) {
+                Some(slot) if self.is_fresh_write(seat, slot, stamp) => {
                     self.accept_write(world, seat, slot, reader)
                 }
                 _ => Ok(()),
@@ -92,12 +93,14 @@ impl Publisher {
 
     /// A write is stale if a later one has come, or if the client made it before hearing of the
     /// server's own. In that case the client writes again when it has.
-    fn is_fresh_write(&mut self, seat: Seat, slot: Slot, serial: u64, corrections: u64) -> bool {
+    fn is_fresh_write(&mut self, seat: Seat, slot: Slot, stamp: WriteStamp) -> bool {
         let subscriber = &mut self.subscribers[seat];
         let Some(handle) = subscriber.handles.get(&slot) else { return false };
         let extras = subscriber.records[*handle as usize].extras();
-        let is_fresh = serial > extras.last_write && corrections == extras.corrections;
-        extras.last_write = extras.last_write.max(serial);
+        let is_fresh = stamp.serial > extras.last_write
+            && stamp.corrections == extras.corrections
+            && stamp.tick >= extras.opened_in;
+        extras.last_write = extras.last_write.max(stamp.serial);
         is_fresh
     }
 

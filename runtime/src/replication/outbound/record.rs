@@ -9,7 +9,7 @@ use crate::world::Slot;
 const MAX_IN_FLIGHT: u8 = 128;
 
 /// A version as one client was sent it. It holds the version.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Sent {
     pub(super) version: VersionId,
     pub(super) view: ViewId,
@@ -40,6 +40,7 @@ pub(super) struct Extras {
     pub(super) to_correct: FieldMask,
     pub(super) corrections: u64,
     pub(super) last_write: u64,
+    pub(super) opened_in: u64,
     pub(super) sent_location: Option<Point>,
 }
 
@@ -50,6 +51,8 @@ pub(super) struct Record {
     /// The newest acknowledged update, and the one before it.
     pub(super) base: Option<Sent>,
     pub(super) older: Option<Sent>,
+    /// What it is sent in place of the actor's newest version, which was made for another client.
+    pub(super) held_back: Option<VersionId>,
     /// Zero if nothing has been sent.
     pub(super) last_sent: u64,
     /// The tick that the copy must reach for a reliable call to run.
@@ -120,7 +123,12 @@ impl Record {
         let extras = self.extras.as_deref();
         let parcel = extras.and_then(|extras| extras.parcel).map(|(sent, _)| sent);
         let annex = extras.and_then(|extras| extras.annex).map(|annex| annex.version);
-        [self.base, self.older, parcel].into_iter().flatten().map(|sent| sent.version).chain(annex)
+        [self.base, self.older, parcel]
+            .into_iter()
+            .flatten()
+            .map(|sent| sent.version)
+            .chain(annex)
+            .chain(self.held_back)
     }
 }
 

@@ -143,7 +143,7 @@ impl Subscriber {
         }
     }
 
-    fn judge_attached(&mut self, world: &World, pacing: &Pacing, base: Slot) {
+    pub(super) fn judge_attached(&mut self, world: &World, pacing: &Pacing, base: Slot) {
         for slot in world.relations.of(Relation::AttachedTo(world.entries[base].id)) {
             self.judge(world, pacing, slot);
         }

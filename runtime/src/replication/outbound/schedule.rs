@@ -17,6 +17,7 @@ use crate::wire::BitRange;
 use crate::world::World;
 
 const OPTIONAL_WAIT: Duration = Duration::from_millis(150);
+const SAVING_TIME: Duration = Duration::from_millis(250);
 /// Estimates. The budget is charged the real size, and the next send makes up the difference.
 const HANDLE_BITS: usize = 4;
 const IDENTITY_BITS: usize = 10;
@@ -28,6 +29,25 @@ const URGENT_SHARE: usize = 3;
 pub(super) struct Turn {
     pub(super) handle: Handle,
     pub(super) bits: BitRange,
+}
+
+/// A client's virtual time, and where it recently stood.
+#[derive(Default)]
+pub(super) struct VirtualTime {
+    pub(super) now: f64,
+    marks: [f64; 2],
+    marked_in: u64,
+}
+
+impl VirtualTime {
+    /// An actor with nothing to send does not save up its turns. A short way back still counts,
+    /// because time leaps when many actors have the same turn, over the turns of others.
+    fn earliest_pass(&mut self, world: &World) -> f64 {
+        if self.now > self.marks[1] && world.tick - self.marked_in >= world.ticks_in(SAVING_TIME) {
+            (self.marks, self.marked_in) = ([self.marks[1], self.now], world.tick);
+        }
+        self.marks[0]
+    }
 }
 
 impl Subscriber {
@@ -165,7 +185,7 @@ impl Subscriber {
             taken.push(handle);
         }
         taken.sort_unstable();
-        let start = self.virtual_time;
+        let earliest = self.time.earliest_pass(world);
         for (turn, handle) in
             waiting.into_iter().filter(|(_, handle)| taken.binary_search(handle).is_err())
         {
@@ -175,9 +195,8 @@ impl Subscriber {
             let cost = take(self, handle);
             (total, self.urgent_lead) =
                 (total + cost, self.urgent_lead.saturating_sub(cost * URGENT_SHARE));
-            // An actor that had nothing to send has not saved up its turns.
-            self.virtual_time = turn.max(start);
-            self.records[handle as usize].pass = self.virtual_time;
+            self.time.now = self.time.now.max(turn);
+            self.records[handle as usize].pass = turn.max(earliest);
         }
         self.turns.sort_unstable_by_key(|turn| turn.handle);
         total

@@ -6,7 +6,7 @@ use std::collections::{BinaryHeap, VecDeque};
 use foldhash::HashMap;
 
 use super::record::{HandleSet, Sent};
-use super::schedule::Turn;
+use super::schedule::{Turn, VirtualTime};
 use super::{Record, Shared, Versions};
 use crate::channel::{Channel, Lane, LinkStats, MAX_SERVER_MESSAGE_BYTES};
 use crate::replication::Down;
@@ -67,7 +67,7 @@ pub(super) struct Subscriber {
     pub(super) sent: VecDeque<(Handle, Sent)>,
     pub(super) packets: VecDeque<usize>,
     pub(super) turns: Vec<Turn>,
-    pub(super) virtual_time: f64,
+    pub(super) time: VirtualTime,
     /// The bits by which urgent updates are ahead of their share.
     pub(super) urgent_lead: usize,
 }
@@ -99,7 +99,7 @@ impl Subscriber {
             sent: VecDeque::new(),
             packets: VecDeque::new(),
             turns: Vec::new(),
-            virtual_time: 0.0,
+            time: VirtualTime::default(),
             urgent_lead: 0,
         }
     }
@@ -143,13 +143,16 @@ impl Subscriber {
         self.records[handle as usize] = Record {
             slot,
             view: shared.views.intern(View::blank(world.resting_role(slot))),
-            pass: self.virtual_time,
+            pass: self.time.now,
             has_news,
             is_dirty: has_news,
             has_conditions: layout.conditional | layout.from_owner != 0,
             is_open: true,
             ..Record::default()
         };
+        if layout.from_owner != 0 {
+            self.records[handle as usize].extras().opened_in = world.tick;
+        }
         self.handles.insert(slot, handle);
         self.unassessed.insert(handle);
         self.has_ungranted = true;

@@ -13,6 +13,7 @@ use crate::common::*;
 use actor::{Heard, Unit, check};
 use rules::{Model, Standing};
 
+const CLIENTS: usize = 3;
 const TIMEOUT_TICKS: u64 = 15;
 const SCAN_TICKS: u64 = 6;
 
@@ -27,6 +28,14 @@ struct Record {
     newest_stamps: BTreeMap<Id<Unit>, u32>,
     must_hear: BTreeSet<u32>,
     may_hear: BTreeSet<u32>,
+}
+
+impl Record {
+    fn may_linger(&self, id: Id<Unit>, tick: u64) -> bool {
+        self.last_relevant
+            .get(&id)
+            .is_some_and(|last| tick - last <= TIMEOUT_TICKS + 2 * SCAN_TICKS)
+    }
 }
 
 struct Run {
@@ -52,6 +61,11 @@ impl Run {
             for (id, unit) in &self.model.units {
                 if self.model.standing(*id, *client) == Standing::Out {
                     record.relevant_since.remove(id);
+                    let mut bases =
+                        std::iter::successors(unit.base, |base| self.model.units[base].base);
+                    if bases.any(|base| record.may_linger(base, tick)) {
+                        record.last_relevant.insert(*id, tick);
+                    }
                 } else {
                     record.relevant_since.entry(*id).or_insert(tick);
                     record.last_relevant.insert(*id, tick);
@@ -91,11 +105,13 @@ impl Run {
     }
 
     fn check_convergence(&mut self) {
-        for (id, unit) in self.model.units.iter().filter(|(_, unit)| !unit.is_torn_off) {
+        for (id, unit) in &mut self.model.units {
+            unit.settings.dormant = false;
             self.sim.server_mut().configure(*id, |settings| settings.dormant = false).unwrap();
-            assert_eq!(self.sim.server().get(*id).unwrap().secret, unit.secret);
         }
-        self.model.units.values_mut().for_each(|unit| unit.settings.dormant = false);
+        while self.records.len() < CLIENTS {
+            self.tick();
+        }
         (0..=TIMEOUT_TICKS).for_each(|_| self.tick());
         self.sim.settle().unwrap();
         self.tick();
@@ -114,9 +130,11 @@ impl Run {
                 let is_owner = self.model.owner(*id) == Some(*client);
                 let is_in_team = self.model.clients[client].groups.contains(&1);
                 assert_eq!(
-                    (copy.stamp, copy.position, &copy.list, copy.aim),
-                    (truth.stamp, truth.position, &truth.list, truth.aim)
+                    (copy.stamp, copy.position, copy.aim),
+                    (truth.stamp, truth.position, truth.aim),
+                    "{id:?} on {client}"
                 );
+                assert!(copy.list == truth.list, "{id:?} on {client}");
                 assert_eq!(
                     (copy.secret, copy.plan),
                     (
@@ -167,7 +185,7 @@ fn a_random_game_keeps_every_promise() {
             records: BTreeMap::new(),
             serial: 0,
         };
-        (0..3).for_each(|_| run.join());
+        (0..CLIENTS).for_each(|_| run.join());
         for _ in 0..3 {
             for _ in 0..150 {
                 (0..run.dice.below(5)).for_each(|_| run.make_a_move());

@@ -4,7 +4,7 @@ use netrole::prelude::*;
 
 use super::actor::{Unit, check};
 use super::rules::{Facts, Standing};
-use super::{Run, SCAN_TICKS, TIMEOUT_TICKS};
+use super::{Run, SCAN_TICKS};
 use crate::common::*;
 
 impl Run {
@@ -168,12 +168,7 @@ impl Run {
                 Standing::In => true,
             };
             record.must_hear.extend((is_sure && !self.model.is_exempt(id)).then_some(serial));
-            // Only an attached actor can linger for longer, because its base does.
-            let lingers = |last: &u64| tick - last <= TIMEOUT_TICKS + 2 * SCAN_TICKS;
-            let has_base = self.model.units[&id].base.is_some();
-            record.may_hear.extend(
-                (has_base || record.last_relevant.get(&id).is_some_and(lingers)).then_some(serial),
-            );
+            record.may_hear.extend(record.may_linger(id, tick).then_some(serial));
         }
     }
 

@@ -1,0 +1,155 @@
+//! Works out what one client may see of one actor.
+
+use std::cell::Cell;
+
+use super::capture::Changes;
+use super::{Shared, Subscriber};
+use crate::replication::update::{Handle, View};
+use crate::schema::{FieldMask, Net, Role};
+use crate::world::{Links, World};
+
+/// The outcome of an actor's conditions for each value of `owner`, `initial` and `dirty`.
+#[derive(Default)]
+pub(super) struct Outcomes([Option<FieldMask>; 8]);
+
+impl Subscriber {
+    #[inline]
+    pub(super) fn enqueue_news(&mut self, handle: Handle) {
+        let record = &self.records[handle as usize];
+        if record.has_news {
+            self.queue.insert(handle);
+        }
+        if record.extras.as_ref().is_some_and(|extras| extras.annex_has_news) {
+            self.bulky.insert(handle);
+        }
+    }
+
+    /// The fields whose conditions hold for this client.
+    pub(super) fn visible(
+        &self,
+        world: &World,
+        handle: Handle,
+        is_dirty: bool,
+        outcomes: &mut Outcomes,
+    ) -> FieldMask {
+        let record = &self.records[handle as usize];
+        let (entry, codec) = (&world.entries[record.slot], world.codec(record.slot));
+        if codec.layout().conditional == 0 {
+            return codec.layout().all;
+        }
+        let (owner, initial) = (entry.client == Some(self.client), record.is_initial());
+        let outcome = &mut outcomes.0
+            [usize::from(owner) << 2 | usize::from(initial) << 1 | usize::from(is_dirty)];
+        outcome.unwrap_or_else(|| {
+            let net = Net {
+                owner,
+                initial,
+                dirty: is_dirty,
+                role: Role::Authority,
+                remote_role: entry.settings.role_for(owner),
+                groups: &world.members[self.seat].groups,
+                asked_about_groups: Cell::new(false),
+            };
+            let visible = codec.visible(entry.at_rest(), &net);
+            *outcome = Some(visible).filter(|_| !net.asked_about_groups.get());
+            visible
+        })
+    }
+
+    /// What the rules say that this client may know now.
+    pub(super) fn assess(
+        &self,
+        world: &World,
+        shared: &Shared,
+        handle: Handle,
+        outcomes: &mut Outcomes,
+    ) -> View {
+        let record = &self.records[handle as usize];
+        let entry = &world.entries[record.slot];
+        let is_owned = entry.client == Some(self.client);
+        let mut fields = self.visible(world, handle, record.is_dirty, outcomes);
+        if is_owned && record.base.is_some() {
+            fields &= !world.codec(record.slot).layout().from_owner;
+        }
+        if let Some((_, differed)) = shared.sources[record.slot].loaded.as_deref() {
+            fields &= differed;
+        }
+        // An actor that may no longer be sent still has a last update to make for its calls.
+        let role = Some(entry.settings.role_for(is_owned)).filter(|role| *role != Role::None);
+        let old = &shared.views[record.view];
+        View { fields, annexed: old.annexed, role: role.unwrap_or(old.role), is_owned }
+    }
+
+    /// Gives a record its current view, and says whether the client must be told. A view that
+    /// merely shrinks rides on the next update.
+    fn revise_view(
+        &mut self,
+        world: &World,
+        shared: &mut Shared,
+        handle: Handle,
+        outcomes: &mut Outcomes,
+    ) -> bool {
+        let new = self.assess(world, shared, handle, outcomes);
+        let record = &mut self.records[handle as usize];
+        let (old, layout) = (shared.views[record.view], world.codec(record.slot).layout());
+        if new == old {
+            return false;
+        }
+        record.view = shared.views.intern(new);
+        let (gained, lost) = (new.fields & !old.fields, old.fields & !new.fields);
+        if gained & new.annexed != 0 {
+            record.extras().annex_has_news = true;
+        }
+        // The new owner's copy may be behind, and updates will no longer bring these fields.
+        if new.is_owned && !old.is_owned && record.last_sent > 0 && layout.from_owner != 0 {
+            record.extras().to_correct = layout.from_owner;
+            self.uncorrected.insert(handle);
+        }
+        let is_news = gained != 0
+            || lost & layout.reset != 0
+            || (new.role, new.is_owned) != (old.role, old.is_owned);
+        record.has_news |= is_news;
+        is_news
+    }
+
+    /// Says whether the client may be sent something as a result.
+    pub(super) fn reassess(
+        &mut self,
+        world: &World,
+        shared: &mut Shared,
+        handle: Handle,
+        outcomes: &mut Outcomes,
+    ) -> bool {
+        let is_news = self.revise_view(world, shared, handle, outcomes);
+        let record = &mut self.records[handle as usize];
+        let is_unsent = record.last_sent == 0;
+        record.has_news |= is_unsent && world.entries[record.slot].links != Links::default();
+        if is_news || is_unsent {
+            self.enqueue_news(handle);
+        }
+        is_news || is_unsent
+    }
+
+    pub(super) fn note_conditional_changes(
+        &mut self,
+        world: &World,
+        shared: &mut Shared,
+        handle: Handle,
+        changes: Changes,
+        outcomes: &mut Outcomes,
+    ) {
+        let slot = self.records[handle as usize].slot;
+        let is_owner = world.entries[slot].client == Some(self.client);
+        let own_writes = if is_owner { world.codec(slot).layout().from_owner } else { 0 };
+        if changes.fields & !own_writes != 0 && !self.records[handle as usize].is_dirty {
+            let visible = self.visible(world, handle, true, outcomes);
+            self.records[handle as usize].is_dirty = changes.fields & !own_writes & visible != 0;
+        }
+        self.revise_view(world, shared, handle, outcomes);
+        let record = &mut self.records[handle as usize];
+        if changes.overruled & own_writes != 0 && record.last_sent > 0 {
+            record.extras().to_correct |= changes.overruled;
+            self.uncorrected.insert(handle);
+        }
+    }
+}
