@@ -56,13 +56,21 @@ impl Motion {
     }
 
     fn parse(text: &[u8]) -> Result<Self> {
-        let mut reader =
-            csv::ReaderBuilder::new().trim(csv::Trim::All).flexible(true).from_reader(text);
+        let first_line =
+            text.trim_ascii_start().split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+        let delimiter =
+            first_line.iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+        let mut reader = csv::ReaderBuilder::new()
+            .delimiter(delimiter)
+            .trim(csv::Trim::All)
+            .flexible(true)
+            .from_reader(text);
         let header = reader.byte_headers()?.clone();
         let mut columns = [0; 5];
         for (index, name) in columns.iter_mut().zip(COLUMNS) {
-            let places: Vec<_> =
-                (0..header.len()).filter(|place| &header[*place] == name.as_bytes()).collect();
+            let places: Vec<_> = (0..header.len())
+                .filter(|place| header[*place].eq_ignore_ascii_case(name.as_bytes()))
+                .collect();
             let [place] = places[..] else {
                 bail!(
                     "line {}: the header needs one column `{name}`, as in `{}`",
@@ -75,6 +83,9 @@ impl Motion {
         let mut frames = BTreeMap::new();
         for record in reader.byte_records() {
             let record = record?;
+            if record.iter().all(<[u8]>::is_empty) {
+                continue;
+            }
             let offset = record.position().map_or(0, |position| position.byte() as usize);
             add_row(&mut frames, &record, header.len(), columns)
                 .with_context(|| format!("line {}", line_at(text, offset)))?;

@@ -54,6 +54,17 @@ fn smooth_motion_takes_few_bits_and_stays_within_half_a_step() {
 }
 
 #[test]
+fn a_spreadsheets_way_of_saving_the_file_gives_the_same_report() {
+    let plain = String::from_utf8(circles(20)).unwrap();
+    for delimiter in [";", "\t"] {
+        let saved = format!("\u{feff}{}  \n,,,,,\n", plain.to_uppercase())
+            .replace(',', delimiter)
+            .replace('\n', "\r\n");
+        assert_eq!(trace(saved.as_bytes(), &[]).unwrap(), trace(plain.as_bytes(), &[]).unwrap());
+    }
+}
+
+#[test]
 fn it_converges_on_a_bad_link_and_over_quic() {
     assert!(
         trace(&circles(300), &["--rtt", "300", "--loss", "0.25"]).unwrap().contains("converged")

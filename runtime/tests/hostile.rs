@@ -130,7 +130,7 @@ fn stir(server: &mut Server, owner: Option<ClientId>, frame: u16) {
     server
         .configure(id, |settings| {
             (settings.lifespan, settings.temporary) =
-                (Some(Duration::from_millis(150)), frame % 7 == 0)
+                (Some(Duration::from_millis(150)), frame.is_multiple_of(7))
         })
         .unwrap();
     let _ = owner.map(|owner| server.set_owner(id, owner));
@@ -141,7 +141,7 @@ fn stir(server: &mut Server, owner: Option<ClientId>, frame: u16) {
             target.rotation *= glam::Quat::from_rotation_x(0.1);
             target.map.insert(frame % 3, Some(id.any()));
             target.foreign = vec![(frame / 4).to_string()];
-            let _ = (frame % 5 == 0).then(|| target.ask(cx));
+            let _ = frame.is_multiple_of(5).then(|| target.ask(cx));
         };
         server.with(id, change).unwrap();
     }
@@ -155,7 +155,7 @@ fn play(schema: &Schema, seed: u32, damage: Damage) -> Client {
         inner: hub.dial(),
         random: Pcg32::new(seed.into(), 1),
         damage,
-        is_upward: seed % 2 == 0,
+        is_upward: seed.is_multiple_of(2),
         spared: seed / 2 % 16,
     };
     let mut victim = Client::new(schema, ClientConfig::default(), vandal);

@@ -164,7 +164,8 @@ fn the_games_own_test_is_asked_rarely_and_only_about_what_is_in_range() {
 fn groups_and_overrides_take_effect_at_once() {
     let (mut sim, ann, _) = scene();
     let body = sim.server_mut().spawn(at(NEAR));
-    let steps: [(&dyn Fn(&mut Server) -> Result<(), netrole::Error>, bool); 7] = [
+    type Step<'a> = &'a dyn Fn(&mut Server) -> Result<(), netrole::Error>;
+    let steps: [(Step, bool); 7] = [
         (&|server| server.add_to_group(body, 4u8), false),
         (&|server| server.join_group(ann, 4u8), true),
         (&|server| server.override_relevancy(ann, body, Some(false)), false),

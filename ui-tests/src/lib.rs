@@ -1,0 +1,20 @@
+//! Compiles and runs the examples in the README and the manual.
+
+macro_rules! pages {
+    ($($page:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $page {}
+    )*};
+}
+
+pages! {
+    readme: "README.md",
+    actors: "docs/actors.md",
+    conditions: "docs/conditions.md",
+    drivers: "docs/drivers.md",
+    lifecycle: "docs/lifecycle.md",
+    methods: "docs/methods.md",
+    sessions: "docs/sessions.md",
+    testing: "docs/testing.md",
+}
