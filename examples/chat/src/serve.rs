@@ -17,7 +17,7 @@ const HELP: &str = "commands: /who, /kick NAME [REASON], /quit";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Where to listen; [::]:7777 takes connections from other machines.
+    /// Where to listen; `[::]:7777` takes connections from other machines.
     #[arg(default_value = "127.0.0.1:7777")]
     address: String,
     /// What users must give to get in.
