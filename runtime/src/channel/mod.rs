@@ -9,6 +9,7 @@ mod acks;
 mod budget;
 mod flight;
 mod greeting;
+mod ping;
 mod receive;
 mod stream;
 mod transmit;
@@ -22,6 +23,7 @@ use crate::transport::{Cause, Connection, Disconnect};
 use crate::wire::{BitWriter, Malformed};
 
 pub(crate) use flight::Fate;
+pub(crate) use ping::Exchange;
 pub(crate) use receive::Packet;
 pub(crate) use transmit::{NoPayload, Payload};
 pub(crate) use unreliable::MAX_UNRELIABLE_BYTES;
@@ -36,6 +38,9 @@ const MAX_PACKET_BYTES: usize = 2048;
 /// The most reliable data that may wait on one stream.
 const MAX_BACKLOG_BYTES: usize = 32 << 20;
 
+/// The most time that one update accounts for. After a longer stall the game carries on from where
+/// it was, rather than spending still longer on catching up, and nothing times out.
+pub(crate) const MAX_STEP: Duration = Duration::from_secs(1);
 /// The largest reliable message that a client may send.
 pub(crate) const MAX_CLIENT_MESSAGE_BYTES: usize = 2 << 20;
 /// The largest reliable message that a server may send.
@@ -59,6 +64,11 @@ pub(crate) enum Lane {
 pub struct LinkStats {
     /// The smoothed time until a packet is acknowledged, with the peer's wait for its next update.
     pub round_trip: Duration,
+    /// The smoothed round trip of the network alone, as a scoreboard would show it. It is measured
+    /// once a second, with the peer's help, so a client can misreport its own.
+    pub ping: Duration,
+    /// How much one measurement of the ping differs from the next, smoothed.
+    pub jitter: Duration,
     /// The share of recently sent packets that were lost, from 0 to 1.
     pub loss: f32,
     /// Bytes handed to the driver, without the driver's own headers.
@@ -85,6 +95,11 @@ impl From<Malformed> for Disconnect {
 pub(crate) struct Channel {
     connection: Box<dyn Connection>,
     now: Duration,
+    /// Like `now`, with stalls counted in full.
+    wall: Duration,
+    /// How far this end is into its tick.
+    pub(crate) phase: Duration,
+    pings: ping::Pings,
     timeout: Duration,
     greeting: greeting::Greeting,
     arrivals: acks::Arrivals,
@@ -121,6 +136,9 @@ impl Channel {
         Self {
             connection,
             now: Duration::ZERO,
+            wall: Duration::ZERO,
+            phase: Duration::ZERO,
+            pings: ping::Pings::new(),
             timeout,
             greeting,
             arrivals: acks::Arrivals::new(),
@@ -138,8 +156,24 @@ impl Channel {
     }
 
     pub(crate) fn advance(&mut self, dt: Duration) {
-        self.now += dt;
-        self.budget.refill(dt);
+        self.wall = self.wall.saturating_add(dt);
+        self.now += dt.min(MAX_STEP);
+        self.budget.refill(dt.min(MAX_STEP));
+    }
+
+    /// The sum of every `dt`.
+    pub(crate) fn wall(&self) -> Duration {
+        self.wall
+    }
+
+    /// Has a client measure the round trip from now on, or again in haste.
+    pub(crate) fn start_pinging(&mut self) {
+        self.pings.start(self.wall);
+    }
+
+    /// The measurement that the last packet completed.
+    pub(crate) fn take_exchange(&mut self) -> Option<Exchange> {
+        self.pings.exchange.take()
     }
 
     /// How long the connection has existed.
@@ -216,6 +250,12 @@ impl Channel {
     }
 
     pub(crate) fn stats(&self) -> LinkStats {
-        LinkStats { round_trip: self.flight.round_trip(), loss: self.flight.loss(), ..self.stats }
+        LinkStats {
+            round_trip: self.flight.round_trip(),
+            ping: self.pings.ping,
+            jitter: self.pings.jitter,
+            loss: self.flight.loss(),
+            ..self.stats
+        }
     }
 }

@@ -1,10 +1,12 @@
 //! Takes packets apart.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 
 use super::acks::Ack;
 use super::greeting::{self, Greeting};
-use super::transmit::UNRELIABLE_SECTION;
+use super::transmit::{SECTIONS, STAMP_SECTION, UNRELIABLE_SECTION};
 use super::{Channel, Fate, MAX_PACKET_BYTES, SEQUENCE_BITS, WINDOW, expand};
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
@@ -15,6 +17,8 @@ pub(crate) struct Packet {
     /// The sender knew the fate of every packet up to this one.
     pub(crate) resolved: u64,
     pub(crate) tick: u64,
+    /// When it came, by [`Channel::wall`].
+    pub(crate) arrived_at: Duration,
     bytes: Bytes,
     payload_position: usize,
 }
@@ -78,14 +82,16 @@ impl Channel {
         if reader.flag()? {
             self.resolve(&Ack::read(&mut reader, self.flight.last_sent())?);
         }
+        let arrived_at = self.wall.saturating_sub(self.connection.last_packet_age());
         while reader.flag()? {
-            match reader.read_choice(UNRELIABLE_SECTION + 1)? {
+            match reader.read_choice(SECTIONS)? {
+                STAMP_SECTION => self.pings.read(arrived_at, tick, &mut reader)?,
                 UNRELIABLE_SECTION => self.inbox.read_piece(&mut reader)?,
                 lane => self.inbound[lane].read_chunk(&mut reader)?,
             }
         }
         let payload_position = reader.position();
-        Ok(Some(Packet { sequence, resolved, tick, bytes, payload_position }))
+        Ok(Some(Packet { sequence, resolved, tick, arrived_at, bytes, payload_position }))
     }
 
     fn ignore(&mut self) -> Option<Packet> {

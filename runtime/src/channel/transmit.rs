@@ -2,6 +2,7 @@
 
 use super::flight::Cargo;
 use super::greeting::{self, Greeting};
+use super::ping::STAMP_BITS;
 use super::stream::CHUNK_HEADER_BITS;
 use super::{Channel, Lane, MAX_PACKET_BYTES, SEQUENCE_BITS};
 use crate::transport::{Cause, Disconnect, MIN_PACKET_SIZE};
@@ -9,9 +10,11 @@ use crate::wire::BitWriter;
 
 /// Follows the sections of the two lanes.
 pub(super) const UNRELIABLE_SECTION: usize = 2;
+pub(super) const STAMP_SECTION: usize = 3;
+pub(super) const SECTIONS: usize = 4;
 const SECTION_TAG_BITS: usize = 3;
-/// The most that precedes the first section of a packet that has no large acknowledgement.
-const HEADER_BITS: usize = 192;
+/// The most that precedes the messages of a packet that has no large acknowledgement.
+const HEADER_BITS: usize = 192 + SECTION_TAG_BITS + STAMP_BITS;
 /// An acknowledgement that may be larger than this goes in a packet of its own.
 const MAX_RIDING_ACK_BITS: usize = 72;
 /// Left free by the sections, for their end mark and the padding.
@@ -28,7 +31,7 @@ pub(crate) trait Payload {
     fn write(&mut self, packet: &mut BitWriter, limit_bits: usize) -> bool;
 }
 
-/// The payload of a client's packets.
+/// For packets that have only messages.
 pub(crate) struct NoPayload;
 
 impl Payload for NoPayload {
@@ -100,7 +103,9 @@ impl Channel {
             && (payload.remaining_bytes() > 0 || self.has_messages(&allowance))
             && self.send_numbered(tick, &mut allowance, payload)
         {}
-        if self.flight.needs_probe(self.now) {
+        if self.flight.needs_probe(self.now)
+            || (self.pings.is_due(self.wall) && self.flight.room_for_data() > 0)
+        {
             self.send_numbered(tick, &mut Allowance { lanes: [0; 2], unreliable: 0 }, payload);
         }
         if self.arrivals.ack_is_due() {
@@ -154,6 +159,11 @@ impl Channel {
             ack.write(&mut self.packet);
         }
 
+        if self.pings.is_due(self.wall) {
+            self.write_tag(STAMP_SECTION);
+            self.pings.write(self.wall, self.phase, &mut self.packet);
+        }
+
         let mut cargo = Cargo::default();
         let packet_bits = self.packet_bits();
         let sections_limit = packet_bits.saturating_sub(TRAILER_BITS + SECTION_TAG_BITS);
@@ -173,7 +183,7 @@ impl Channel {
 
     fn write_tag(&mut self, section: usize) {
         self.packet.flag(true);
-        self.packet.write_choice(section, UNRELIABLE_SECTION + 1);
+        self.packet.write_choice(section, SECTIONS);
     }
 
     fn write_chunk(

@@ -1,16 +1,18 @@
 //! One player's part of a server's world, as a value in the game's own loop.
 
+mod clock;
 mod config;
+mod pace;
 
 use std::fmt::{self, Debug};
 use std::time::Duration;
 
 pub use config::ClientConfig;
 
-use crate::channel::{Channel, Lane, LinkStats, NoPayload};
+use crate::channel::{Channel, Lane, LinkStats, MAX_STEP, NoPayload};
 use crate::replication::{Mirror, Up};
 use crate::schema::{ClientId, Id, NetMode};
-use crate::session::{MAX_STEP, TickHooks, Ticker, tick_hooks};
+use crate::session::{TickHooks, Ticker, tick_hooks};
 use crate::transport::{Cause, Connection, Disconnect};
 use crate::world::{Actor, Cx, Error, Schema, World, read_access, write_access};
 
@@ -22,6 +24,8 @@ pub struct Client {
     pub(crate) mirror: Mirror,
     pub(crate) channel: Channel,
     ended: Option<Disconnect>,
+    clock: clock::Clock,
+    pace: pace::Pace,
     ticker: Ticker,
     hooks: TickHooks<Self>,
     is_updating: bool,
@@ -43,6 +47,8 @@ impl Client {
             mirror: Mirror::default(),
             channel,
             ended: None,
+            clock: clock::Clock::default(),
+            pace: pace::Pace::default(),
             ticker: Ticker::default(),
             hooks: TickHooks::default(),
             is_updating: false,
@@ -52,24 +58,30 @@ impl Client {
     /// Reads packets, runs the fixed ticks that `dt` makes due, and sends. It never blocks.
     ///
     /// What arrived takes effect in this order: state, `begin_play`, notifies, RPCs, `end_play`.
-    /// Ticks start once the client is admitted. A `dt` of over a second counts as one second.
+    /// Ticks start once the client is admitted. Pass the true `dt`, which the clock needs: at
+    /// most a second of it is made up for with ticks.
     pub fn update(&mut self, dt: Duration) {
         if std::mem::replace(&mut self.is_updating, true) {
             return self.world.report(Error::NestedUpdate);
         }
+        self.channel.advance(dt);
         let dt = dt.min(MAX_STEP);
         self.while_open(|client| client.receive(dt));
-        let ticks = if self.world.client.is_some() {
-            self.ticker.advance(dt, self.world.tick_rate)
-        } else {
-            0
-        };
+        let ticks = self.take_due_ticks(dt);
         for _ in 0..ticks {
+            self.world.tick += 1;
             self.run_tick();
         }
         self.while_open(|client| client.send(ticks > 0));
         self.world.feed.publish();
         self.is_updating = false;
+    }
+
+    fn take_due_ticks(&mut self, dt: Duration) -> u64 {
+        let Some(time) = self.clock.advance(self.channel.wall()) else { return 0 };
+        let time = Duration::try_from_secs_f64(time).unwrap_or(self.world.time);
+        let passed = time.saturating_sub(std::mem::replace(&mut self.world.time, time));
+        self.ticker.advance(self.pace.adjust(dt, passed), self.world.tick_rate)
     }
 
     fn while_open(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Disconnect>) {
@@ -85,10 +97,13 @@ impl Client {
     }
 
     fn receive(&mut self, dt: Duration) -> Result<(), Disconnect> {
-        self.channel.advance(dt);
-        let ending = self
-            .channel
-            .receive(|channel, packet| self.mirror.read_packet(&mut self.world, channel, packet));
+        let ending = self.channel.receive(|channel, packet| {
+            self.mirror.read_packet(&mut self.world, channel, packet)?;
+            if self.world.client.is_some() {
+                self.clock.learn(channel, packet, self.world.tick_rate);
+            }
+            Ok(())
+        });
         // What arrived before the end of a connection still counts.
         let applied = self.mirror.apply(&mut self.world, dt);
         ending.and(applied)

@@ -10,6 +10,7 @@ use crate::replication::{MAX_TICK_RATE, MIN_BYTES_PER_SECOND};
 pub struct ServerConfig {
     pub(crate) tick_rate: u32,
     pub(crate) send_rate: u32,
+    pub(super) first_tick: u64,
     pub(super) bandwidth: u32,
     pub(super) max_clients: usize,
     pub(super) relevancy_timeout: Duration,
@@ -23,6 +24,7 @@ impl Default for ServerConfig {
         Self {
             tick_rate: 30,
             send_rate: MAX_TICK_RATE,
+            first_tick: 0,
             bandwidth: 250_000,
             max_clients: 1024,
             relevancy_timeout: Duration::from_secs(5),
@@ -57,6 +59,18 @@ impl ServerConfig {
     pub fn send_rate(self, send_rate: u32) -> Self {
         assert!(send_rate > 0, "`send_rate` must be above zero");
         Self { send_rate, ..self }
+    }
+
+    /// The tick from which the server counts, and with it its time: to go on with a saved world,
+    /// or to test a long uptime. The default is 0.
+    ///
+    /// # Panics
+    ///
+    /// If it is over 2^40.
+    #[track_caller]
+    pub fn first_tick(self, first_tick: u64) -> Self {
+        assert!(first_tick <= 1 << 40, "`first_tick` must be 2^40 at most");
+        Self { first_tick, ..self }
     }
 
     /// The most bytes a second for each client, without the driver's headers. The default is

@@ -16,7 +16,7 @@ pub use mode::{Admission, GameMode};
 use crate::client::{Client, ClientConfig};
 use crate::replication::{Candidate, Pacing, Publisher, Stats};
 use crate::schema::{ClientId, Id, NetMode};
-use crate::session::{MAX_STEP, TickHooks, Ticker, tick_hooks};
+use crate::session::{TickHooks, Ticker, tick_hooks};
 use crate::transport::{Cause, Disconnect, Listener, memory};
 use crate::world::{
     Actor, Error, Scene, Schema, Sighting, World, authority_access, read_access, write_access,
@@ -47,15 +47,18 @@ pub struct Server {
 impl Server {
     /// A server with an empty world, which nobody can reach yet.
     pub fn new(schema: &Schema, config: ServerConfig) -> Self {
-        let world = World::new(schema, NetMode::DedicatedServer, config.tick_rate);
+        let mut world = World::new(schema, NetMode::DedicatedServer, config.tick_rate);
+        world.tick = config.first_tick;
+        world.time = Duration::from_secs(world.tick) / config.tick_rate;
         let pacing = Pacing {
             bytes_per_second: config.bandwidth,
             relevancy_timeout: world.ticks_in(config.relevancy_timeout),
             scan_interval: world.ticks_in(config.relevancy_interval).max(1),
         };
         Self {
+            publisher: Publisher::new(pacing, world.tick),
+            sent_in: world.tick,
             world,
-            publisher: Publisher::new(pacing),
             config,
             fingerprint: schema.fingerprint(),
             ticker: Ticker::default(),
@@ -68,7 +71,6 @@ impl Server {
             applicants: Vec::new(),
             mode: None,
             events: VecDeque::new(),
-            sent_in: 0,
         }
     }
 
@@ -98,12 +100,12 @@ impl Server {
 
     /// Reads packets, runs the fixed ticks that `dt` makes due, and sends. It never blocks.
     ///
-    /// A `dt` of over a second counts as one second.
+    /// Pass the true `dt`, by which clients' clocks are judged: at most a second of it is made up
+    /// for with ticks.
     pub fn update(&mut self, dt: Duration) {
         if std::mem::replace(&mut self.is_updating, true) {
             return self.world.report(Error::NestedUpdate);
         }
-        let dt = dt.min(MAX_STEP);
         self.world.batch(|_| ());
         for (client, seat) in self.world.members.seats.clone() {
             if let Err(reason) = self.publisher.receive(&mut self.world, seat, dt) {
@@ -112,9 +114,14 @@ impl Server {
         }
         self.accept_connections();
         self.attend_to_applicants(dt);
-        for _ in 0..self.ticker.advance(dt, self.config.tick_rate) {
+        let tick_rate = self.config.tick_rate;
+        for _ in 0..self.ticker.advance(dt, tick_rate) {
+            self.world.tick += 1;
+            self.world.time = Duration::from_secs(self.world.tick) / tick_rate;
             self.run_tick();
         }
+        self.publisher.phase = Duration::from_secs_f64(self.ticker.fraction()) / tick_rate;
+        self.world.time = Duration::from_secs(self.world.tick) / tick_rate + self.publisher.phase;
         let round =
             |tick: u64| tick * u64::from(self.config.send_rate) / u64::from(self.config.tick_rate);
         if self.world.tick > self.sent_in && round(self.world.tick) > round(self.sent_in) {

@@ -49,7 +49,6 @@ macro_rules! tick_hooks {
         }
 
         fn run_tick(&mut self) {
-            self.world.tick += 1;
             $crate::session::TickHooks::run(self, |host| &mut host.hooks.before);
             self.world.run_tick();
             $crate::session::TickHooks::run(self, |host| &mut host.hooks.after);

@@ -7,4 +7,4 @@ mod ticker;
 pub use options::Options;
 
 pub(crate) use hooks::{TickHooks, tick_hooks};
-pub(crate) use ticker::{MAX_STEP, Ticker};
+pub(crate) use ticker::Ticker;

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-/// The most time that one update accounts for. After a longer stall the game carries on from where
-/// it was, rather than spending still longer on catching up.
-pub(crate) const MAX_STEP: Duration = Duration::from_secs(1);
+use crate::channel::MAX_STEP;
 
 /// Time is counted in nanoseconds times the tick rate, which is exact however long a game runs.
 const TICK: i64 = 1_000_000_000;
@@ -23,5 +21,10 @@ impl Ticker {
         let due = (self.banked + TOLERANCE) / TICK;
         self.banked = (self.banked - due * TICK).max(0);
         due as u64
+    }
+
+    /// The share of a tick that has passed since the last one was due.
+    pub(crate) fn fraction(&self) -> f64 {
+        if self.banked < TOLERANCE { 0.0 } else { self.banked as f64 / TICK as f64 }
     }
 }

@@ -21,6 +21,8 @@ use crate::server::Server;
 use crate::transport::memory::lock;
 use pipe::{End, Pipe};
 
+const NANOS_PER_SECOND: u128 = 1_000_000_000;
+
 /// Running totals of the whole packets that were sent over one link, lost ones included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -44,6 +46,7 @@ struct Peer {
     down: Arc<Mutex<Pipe>>,
     up: Arc<Mutex<Pipe>>,
     is_paused: bool,
+    clock_rate: f64,
     updated_at: Duration,
 }
 
@@ -54,14 +57,14 @@ pub struct Sim {
     server: Server,
     peers: BTreeMap<ClientId, Peer>,
     seed: u64,
-    steps: u64,
+
     now: Duration,
 }
 
 impl Sim {
     /// A simulation of `server`, without clients.
     pub fn new(server: Server, seed: u64) -> Self {
-        Self { server, peers: BTreeMap::new(), seed, steps: 0, now: Duration::ZERO }
+        Self { server, peers: BTreeMap::new(), seed, now: Duration::ZERO }
     }
 
     /// Adds a client, and runs until it has been admitted.
@@ -102,7 +105,10 @@ impl Sim {
         }));
         let end = End { inbound: Arc::clone(&down), outbound: Arc::clone(&up) };
         let client = Client::new(&self.server.world.schema, config, end);
-        self.peers.insert(id, Peer { client, down, up, is_paused: false, updated_at: self.now });
+        self.peers.insert(
+            id,
+            Peer { client, down, up, is_paused: false, clock_rate: 1.0, updated_at: self.now },
+        );
         id
     }
 
@@ -112,16 +118,22 @@ impl Sim {
     }
 
     fn step(&mut self) {
-        self.steps += 1;
-        let nanos =
-            (u128::from(self.steps) * 1_000_000_000).div_ceil(self.server.config.tick_rate.into());
-        let before = std::mem::replace(&mut self.now, Duration::from_nanos(nanos as u64));
+        let rate = u128::from(self.server.config.tick_rate);
+        let next_tick = self.now.as_nanos() * rate / NANOS_PER_SECOND + 1;
+        let nanos = (next_tick * NANOS_PER_SECOND).div_ceil(rate);
+        self.run_frame(Duration::from_nanos(nanos as u64) - self.now);
+    }
+
+    /// Updates everybody once, `dt` later, as a game's loop does in each frame.
+    pub fn run_frame(&mut self, dt: Duration) {
+        self.now += dt;
         for pipe in self.peers.values().flat_map(|peer| [&peer.down, &peer.up]) {
             lock(pipe).now = self.now;
         }
-        self.server.update(self.now - before);
+        self.server.update(dt);
         for peer in self.peers.values_mut().filter(|peer| !peer.is_paused) {
-            peer.client.update(self.now - std::mem::replace(&mut peer.updated_at, self.now));
+            let dt = self.now - std::mem::replace(&mut peer.updated_at, self.now);
+            peer.client.update(dt.mul_f64(peer.clock_rate));
         }
     }
 
@@ -179,6 +191,17 @@ impl Sim {
     #[track_caller]
     pub fn set_paused(&mut self, id: ClientId, is_paused: bool) {
         self.peer_mut(id).is_paused = is_paused;
+    }
+
+    /// Makes a client's clock run fast or slow: 1.0001 is a poor crystal, and 2 a cheat.
+    ///
+    /// # Panics
+    ///
+    /// Unless `rate` is from 0 to 1,000.
+    #[track_caller]
+    pub fn set_clock_rate(&mut self, id: ClientId, rate: f64) {
+        assert!((0.0..=1000.0).contains(&rate), "a clock's rate must be from 0 to 1,000");
+        self.peer_mut(id).clock_rate = rate;
     }
 
     /// What has been sent over a client's link.

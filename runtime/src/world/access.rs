@@ -114,6 +114,12 @@ macro_rules! read_access {
             self.world.tick
         }
 
+        /// The time on the server: its ticks times their length. A client has an estimate, which
+        /// never goes back, and is zero until the client is admitted.
+        pub fn server_time(&self) -> std::time::Duration {
+            self.world.time
+        }
+
         /// The length of a fixed tick in seconds.
         pub fn dt(&self) -> f32 {
             1.0 / self.world.tick_rate as f32

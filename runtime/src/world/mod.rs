@@ -69,6 +69,8 @@ pub(crate) struct World {
     pub(crate) net_mode: NetMode,
     pub(crate) tick: u64,
     pub(crate) tick_rate: u32,
+    /// The server's time, or a client's estimate of it.
+    pub(crate) time: Duration,
     /// On a client, its own id.
     pub(crate) client: Option<ClientId>,
     /// On a client, the connection has ended.
@@ -113,6 +115,7 @@ impl World {
             net_mode,
             tick: 0,
             tick_rate,
+            time: Duration::ZERO,
             client: None,
             is_cut_off: false,
             entries: entry::Entries::default(),
@@ -177,6 +180,11 @@ impl World {
         let nanoticks = duration.as_nanos() * u128::from(self.tick_rate);
         let ticks = nanoticks.saturating_sub(1_000_000).div_ceil(1_000_000_000);
         ticks.min(1 << 60) as u64
+    }
+
+    /// The server's time at one of its ticks.
+    pub(crate) fn seconds_at(&self, tick: u64) -> f64 {
+        tick as f64 / f64::from(self.tick_rate)
     }
 
     /// Notes that game code has had mutable access.

@@ -1,5 +1,6 @@
 //! What netrole does, seen through its public API. One binary, because each takes long to link.
 
+mod clock;
 mod collections;
 mod common;
 mod conditions;

@@ -235,10 +235,20 @@ fn each_of_seventy_nested_fields_is_sent_alone() {
     sim.settle().unwrap();
     assert_eq!(edit(&mut sim, wide).all().len(), 70);
     for index in 0..70 {
-        let before = sim.traffic(ann).down_bytes;
-        *edit(&mut sim, wide).all()[index] += 1;
-        sim.run(1);
-        assert!(sim.traffic(ann).down_bytes - before <= 9, "field {index}");
+        // Twice, because once a second a packet also answers a ping.
+        let costs = [(); 2].map(|()| {
+            let before = sim.traffic(ann).down_bytes;
+            *edit(&mut sim, wide).all()[index] += 1;
+            sim.run(1);
+            let cost = sim.traffic(ann).down_bytes - before;
+            // Another field in between, so that the second is not coded as a repeat of the first.
+            *edit(&mut sim, wide).all()[(index + 1) % 70] += 1;
+            sim.run(1);
+            *edit(&mut sim, wide).all()[(index + 2) % 70] += 1;
+            sim.run(1);
+            cost
+        });
+        assert!(costs[0].min(costs[1]) <= 9, "field {index}");
         assert_eq!(Some(copy(&sim, ann, wide)), sim.server().get(wide));
     }
 }

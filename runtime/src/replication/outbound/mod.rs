@@ -22,6 +22,7 @@ mod versions;
 
 use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
+use std::time::Duration;
 
 pub use priority::Candidate;
 pub use subscriber::Stats;
@@ -134,11 +135,13 @@ pub(crate) struct Publisher {
     waiting: Vec<Slot>,
     /// The tick of the send before this one.
     previous_tick: u64,
+    /// How far the server is into its tick.
+    pub(crate) phase: Duration,
     pub(crate) priority_function: Option<PriorityFunction>,
 }
 
 impl Publisher {
-    pub(crate) fn new(pacing: Pacing) -> Self {
+    pub(crate) fn new(pacing: Pacing, tick: u64) -> Self {
         Self {
             pacing,
             shared: Shared::default(),
@@ -146,7 +149,8 @@ impl Publisher {
             grid: grid::Grid::default(),
             everywhere: BTreeSet::new(),
             waiting: Vec::new(),
-            previous_tick: 0,
+            previous_tick: tick,
+            phase: Duration::ZERO,
             priority_function: None,
         }
     }
@@ -230,6 +234,7 @@ impl Publisher {
         self.previous_tick = world.tick;
         let priority = self.priority_function.as_ref();
         let sends = self.subscribers.iter_mut().filter_map(|subscriber| {
+            subscriber.channel.phase = self.phase;
             let failure = subscriber.transmit(world, &mut self.shared, priority).err()?;
             Some((subscriber.client, failure))
         });
