@@ -119,6 +119,22 @@ impl Encoding {
         matches!(self.quantizer, Quantizer::Exact) && self.max_len.is_none()
     }
 
+    /// The function that gives the values between two of type `ty`.
+    pub fn interpolation(&self, ty: &Type) -> TokenStream {
+        match self.quantizer {
+            Quantizer::Angle(_) => {
+                quote_spanned!(at(ty)=> ::netrole::__private::between_angles::<#ty>)
+            }
+            Quantizer::Unit(_) => {
+                quote_spanned!(at(ty)=> ::netrole::__private::between_directions::<#ty>)
+            }
+            Quantizer::Rotation(_) => {
+                quote_spanned!(at(ty)=> ::netrole::__private::between_rotations::<#ty>)
+            }
+            _ => quote_spanned!(at(ty)=> <#ty as ::netrole::Interpolate>::interpolate),
+        }
+    }
+
     /// The quantiser's type.
     pub fn marker(&self) -> TokenStream {
         let name = match self.quantizer {

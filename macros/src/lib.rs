@@ -26,6 +26,11 @@ use proc_macro::TokenStream;
 /// | `quantize(rotation, bits = 10)` | A quaternion, as its smallest three |
 /// | `notify = method` | Calls `method(&mut self, cx, old)` on a client after a change |
 /// | `location`, `velocity` | The actor's place, and its rate of change per second |
+/// | `predict` | Changed by predicted RPCs, and restored on the owner after a correction |
+/// | `interpolate` | Smoothed for display in the actor's `view`; see `Interpolate` |
+/// | `snap = 2.0` | On an interpolated location: a jump or correction over this is not smoothed |
+/// | `tolerance = 0.1` | On an interpolated location: not sent while extrapolation is within this |
+/// | `rewind` | Its past is kept on the server, for `Authority::rewound` |
 /// | `from = owner` | Written by the owning client |
 /// | `validate = method` | With `from`: the server asks `method(&self, cx, &new) -> bool` |
 /// | `max_len = 64` | Bounds a string or collection |
@@ -66,6 +71,7 @@ pub fn methods(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `client` | Called on the server, run on the owning client |
 /// | `multicast` | Called on the server, run there and on every client that has the actor |
 /// | `reliable`, `unreliable` | Exactly once and in order, or at most once |
+/// | `predicted` | In place of those, with `server`: also runs at once on the owner; once a tick |
 /// | `validate = method` | The server first asks `method(&self, cx, &argument, ..) -> bool` |
 /// | `skip_owner` | A multicast does not go to the owner |
 /// | `timeout = 10.0` | The seconds that a caller waits for a result |

@@ -42,6 +42,7 @@
 //! |---|---|
 //! | declare state | [`Actor`](macro@Actor), [`Wire`](macro@Wire) |
 //! | declare RPCs and hooks | [`methods`], [`Cx`], [`Authority`] |
+//! | hide the latency | [`rpc`] with `predicted`, [`Client::view`], [`Authority::rewound`] |
 //! | run a game | [`Server`], [`Client`], [`GameMode`] |
 //! | connect them | the `netrole-quic` crate, [`memory`], [`transport`] |
 //! | test on a bad network | [`sim`] |
@@ -49,13 +50,19 @@
 //! This crate has no sockets, threads or clock: time comes in through `update`, and packets go
 //! through a driver.
 
+// Lets the derives be used in here.
+extern crate self as netrole;
+
 mod channel;
 mod client;
 mod replication;
+#[cfg(feature = "glam")]
+mod rigid_body;
 mod schema;
 mod server;
 mod session;
 pub mod sim;
+mod smoothing;
 pub mod transport;
 mod wire;
 mod world;
@@ -66,14 +73,17 @@ pub use netrole_macros::{Actor, Wire, methods, on, rpc, simulated};
 pub use channel::LinkStats;
 pub use client::{Client, ClientConfig};
 pub use replication::{Candidate, Stats};
+#[cfg(feature = "glam")]
+pub use rigid_body::{BodyCorrection, RigidBodyState};
 pub use schema::{AnyId, ClientId, Id, Net, NetMode, Role, Settings, Vector};
 pub use server::{Admission, ConnectionEvent, GameMode, Server, ServerConfig};
 pub use session::Options;
+pub use smoothing::Interpolate;
 pub use transport::{Cause, Disconnect, memory};
 pub use wire::Wire;
 pub use world::{
-    Actor, AnyActor, Authority, Change, Cx, Error, Owner, Reply, ReplyError, Scene, Schema,
-    Sighting,
+    Actor, AnyActor, Authority, Change, Cx, Error, Owner, PredictionStats, Reply, ReplyError,
+    Scene, Schema, Sighting,
 };
 
 /// The names that nearly every game needs.
@@ -88,12 +98,15 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::schema::{FieldOptions, FieldSet, Pair, conversions, embedded, field};
+    pub use crate::smoothing::{
+        Blend, Projection, between_angles, between_directions, between_rotations,
+    };
     pub use crate::wire::{
         Angle, BitReader, BitWriter, Capture, Exact, Malformed, Past, Range, Rotation, Rule, Serde,
         Shape, Step, Unit, has_length, read_member, write_member,
     };
     pub use crate::world::{
         Arguments, Casts, Event, Fallback, Hook, HookInfo, Incoming, Methods, NoFieldIsMarkedState,
-        Reach, Routed, Rpc, RpcInfo, Target, request, send, skipped,
+        Reach, Routed, Rpc, RpcInfo, Target, predict, request, send, skipped,
     };
 }

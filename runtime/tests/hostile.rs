@@ -23,11 +23,11 @@ enum Tree {
 
 #[derive(Actor, Default)]
 struct Target {
-    #[replicate(location, quantize(step = 0.01))]
+    #[replicate(location, interpolate, rewind, tolerance = 0.1, quantize(step = 0.01))]
     position: glam::Vec3,
     #[replicate(velocity, quantize(step = 0.01))]
     velocity: glam::Vec3,
-    #[replicate(quantize(rotation, bits = 10))]
+    #[replicate(predict, interpolate, quantize(rotation, bits = 10))]
     rotation: glam::Quat,
     #[replicate(notify = on_tree)]
     tree: Tree,
@@ -48,6 +48,15 @@ impl Target {
         self.down(cx, tree.clone());
         self.tree = tree;
         Duration::from_millis(1)
+    }
+
+    #[rpc(server, predicted)]
+    fn turn(&mut self, cx: &mut Cx<Self>, angle: f32, tree: Tree) {
+        self.rotation *= glam::Quat::from_rotation_y(angle);
+        if let Tree::Word(..) = tree {
+            cx.spawn(Target::default());
+        }
+        cx.authority().map(|cx| cx.iter_rewound::<Target>().count());
     }
 
     #[rpc(multicast, unreliable)]
@@ -162,9 +171,16 @@ fn play(schema: &Schema, seed: u32, damage: Damage) -> Client {
     let mut honest = Client::new(schema, ClientConfig::default(), hub.dial());
     for frame in 0..30 {
         stir(&mut server, victim.id(), frame);
-        for id in victim.iter::<Target>().map(|(id, _)| id).take(1).collect::<Vec<_>>() {
+        let seen: Vec<_> = victim.iter::<Target>().map(|(id, _)| id).collect();
+        assert!(seen.iter().all(|id| victim.view(*id).is_some()));
+        for id in seen.into_iter().take(1) {
             let act = |target: &mut Target, cx: &mut Cx<Target>| {
                 target.aim = glam::Vec3::new(frame.into(), 9.0, 1.0);
+                target.turn(
+                    cx,
+                    frame.into(),
+                    if frame % 8 == 0 { Tree::Word('a', String::new()) } else { Tree::Leaf },
+                );
                 drop(
                     target.up(cx, Tree::Many(vec![Tree::Leaf, Tree::Word('é', frame.to_string())])),
                 );

@@ -6,6 +6,7 @@ use syn::Member;
 use syn::ext::IdentExt;
 
 use super::parse::{Actor, ActorOptions, Condition, Field};
+use super::projection::projection;
 use super::validate::REMOTE_ROLES;
 use crate::tokens::{as_float, at, private, replace};
 
@@ -33,9 +34,14 @@ pub fn actor(actor: &Actor) -> TokenStream {
             }
         },
     );
-    quote! {
+    let (view_definition, view) = projection(actor, "View", |options| options.interpolate);
+    let (rewound_definition, rewound) = projection(actor, "Rewound", |options| options.rewind);
+    let implementation = quote! {
         #[automatically_derived]
         impl ::netrole::Actor for #ident {
+            type View = #view;
+            type Rewound = #rewound;
+
             const NAME: &'static str = #name;
             const SETTINGS: ::netrole::Settings = #settings;
             const REACH: #private::Reach = #reach;
@@ -66,6 +72,14 @@ pub fn actor(actor: &Actor) -> TokenStream {
                 #(#casts)*
             }
         }
+    };
+    quote! {
+        // The two structs have no names outside this block, so they clash with none of the game's.
+        const _: () = {
+            #view_definition
+            #rewound_definition
+            #implementation
+        };
 
         #state
 
@@ -139,7 +153,7 @@ fn tree(sets: &[TokenStream]) -> TokenStream {
     }
 }
 
-fn field_set(Field { member, ty, options, encoding }: &Field) -> TokenStream {
+fn field_set(Field { member, ty, options, encoding, .. }: &Field) -> TokenStream {
     let name = match member {
         Member::Named(name) => name.unraw().to_string(),
         Member::Unnamed(index) => index.index.to_string(),
@@ -153,6 +167,16 @@ fn field_set(Field { member, ty, options, encoding }: &Field) -> TokenStream {
     let (conditional, reset) = (options.condition.is_some(), options.reset.is_present());
     let (notify, from_owner) = (options.notify.is_some(), options.from.is_some());
     let (location, velocity) = (options.location.is_present(), options.velocity.is_present());
+    let [state, predict, interpolate, rewind] =
+        [options.state, options.predict, options.interpolate, options.rewind]
+            .map(|flag| flag.is_present());
+    let [tolerance, snap] = [&options.tolerance, &options.snap].map(|distance| match distance {
+        Some(distance) => {
+            let distance = as_float(distance, quote!(f64));
+            quote!(::core::option::Option::Some(#distance))
+        }
+        None => quote!(::core::option::Option::None),
+    });
     let vector = match location || velocity {
         true => quote_spanned!(at(ty)=> ::netrole::__private::conversions::<#ty>()),
         false => quote!(::core::option::Option::None),
@@ -170,6 +194,12 @@ fn field_set(Field { member, ty, options, encoding }: &Field) -> TokenStream {
                 from_owner: #from_owner,
                 location: #location,
                 velocity: #velocity,
+                state: #state,
+                predict: #predict,
+                interpolate: #interpolate,
+                rewind: #rewind,
+                tolerance: #tolerance,
+                snap: #snap,
             },
             #vector,
             #accessors,

@@ -2,6 +2,7 @@
 
 mod generate;
 mod parse;
+mod projection;
 mod validate;
 
 use proc_macro2::TokenStream;

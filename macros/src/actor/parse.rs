@@ -2,7 +2,7 @@
 
 use darling::FromMeta;
 use darling::util::{Flag, PathList, SpannedValue};
-use syn::{Data, DeriveInput, Expr, ExprLit, Ident, Lit, Member, Type};
+use syn::{Data, DeriveInput, Expr, ExprLit, Ident, Lit, Member, Type, Visibility};
 
 use crate::encoding::{Encoding, EncodingOptions, QuantizeOptions};
 use crate::mistakes::Mistakes;
@@ -59,6 +59,11 @@ pub struct FieldOptions {
     pub validate: Option<Ident>,
     pub flatten: Flag,
     pub state: Flag,
+    pub predict: Flag,
+    pub interpolate: Flag,
+    pub rewind: Flag,
+    pub tolerance: Option<Expr>,
+    pub snap: Option<Expr>,
     quantize: Option<SpannedValue<QuantizeOptions>>,
     max_len: Option<Expr>,
     serde: Flag,
@@ -66,6 +71,7 @@ pub struct FieldOptions {
 
 pub struct Field<'a> {
     pub member: Member,
+    pub vis: &'a Visibility,
     pub ty: &'a Type,
     pub options: FieldOptions,
     pub encoding: Encoding,
@@ -102,7 +108,7 @@ pub fn actor<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Actor<'a> {
                 EncodingOptions { quantize, max_len, serde: options.serde },
                 mistakes,
             );
-            fields.push(Field { member, ty: &field.ty, options, encoding });
+            fields.push(Field { member, vis: &field.vis, ty: &field.ty, options, encoding });
         }
     }
     Actor { input, options, fields }

@@ -59,10 +59,20 @@ fn settings(options: &ActorOptions, mistakes: &mut Mistakes) {
 
 fn field(field: &Field, mistakes: &mut Mistakes) {
     let options = &field.options;
-    let flags = [options.reset, options.location, options.velocity, options.state];
+    let flags = [
+        options.reset,
+        options.location,
+        options.velocity,
+        options.state,
+        options.predict,
+        options.interpolate,
+        options.rewind,
+    ];
     let has_others = flags.iter().any(Flag::is_present)
         || [&options.notify, &options.from, &options.validate].iter().any(|name| name.is_some())
         || options.condition.is_some()
+        || options.tolerance.is_some()
+        || options.snap.is_some()
         || !field.encoding.is_plain();
     if options.flatten.is_present() && has_others {
         return mistakes.add_at(
@@ -80,6 +90,15 @@ fn field(field: &Field, mistakes: &mut Mistakes) {
         mistakes
             .add_at(options.velocity.span(), "one field cannot be both `location` and `velocity`");
     }
+    for (name, distance) in [("tolerance", &options.tolerance), ("snap", &options.snap)] {
+        mistakes.require_positive(name, distance.as_ref());
+        if let Some(distance) = distance
+            .as_ref()
+            .filter(|_| !options.location.is_present() || !options.interpolate.is_present())
+        {
+            mistakes.add(distance, format!("`{name}` is a distance for the field that has both `location` and `interpolate`"));
+        }
+    }
     match (&options.from, &options.validate) {
         (Some(from), _) if from != "owner" => {
             mistakes.add(from, "the only source is `from = owner`")
@@ -88,6 +107,12 @@ fn field(field: &Field, mistakes: &mut Mistakes) {
             mistakes.add_at(
                 options.reset.span(),
                 "`reset` would undo the owner's writes to a `from = owner` field",
+            );
+        }
+        (Some(_), _) if options.predict.is_present() => {
+            mistakes.add_at(
+                options.predict.span(),
+                "the owner decides a `from = owner` field, so there is nothing to `predict`",
             );
         }
         (None, Some(validate)) => {

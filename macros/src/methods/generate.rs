@@ -12,8 +12,8 @@ use crate::tokens::{at, private};
 
 pub fn block(block: &ItemImpl, methods: &[Method]) -> TokenStream {
     let numbered = || methods.iter().enumerate();
-    let functions = numbered().map(|(ordinal, method)| match method.rpc {
-        Some(_) => router::functions(method, ordinal),
+    let functions = numbered().map(|(ordinal, method)| match &method.rpc {
+        Some((options, _)) => router::functions(method, options, ordinal),
         None => gated(method),
     });
     let rpcs = numbered().filter_map(|(ordinal, method)| {

@@ -6,7 +6,9 @@ use proc_macro2::Span;
 use quote::format_ident;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
-use syn::{Attribute, Expr, FnArg, Ident, ImplItemFn, Meta, Pat, PatType, ReturnType, Type};
+use syn::{
+    Attribute, Expr, FnArg, Ident, ImplItemFn, Meta, Pat, PatType, ReceiverKind, ReturnType, Type,
+};
 
 use crate::encoding::Encoding;
 use crate::mistakes::Mistakes;
@@ -19,6 +21,7 @@ pub struct RpcOptions {
     pub multicast: Flag,
     pub reliable: Flag,
     pub unreliable: Flag,
+    pub predicted: Flag,
     pub skip_owner: Flag,
     pub validate: Option<Ident>,
     pub timeout: Option<Expr>,
@@ -77,6 +80,12 @@ impl Method {
         let ReturnType::Type(_, ty) = &self.function.sig.output else { return None };
         Some(&**ty)
             .filter(|ty| !matches!(ungrouped(ty), Type::Tuple(tuple) if tuple.elems.is_empty()))
+    }
+
+    pub fn is_mutable(&self) -> bool {
+        let receiver = self.function.sig.receiver();
+        receiver
+            .is_some_and(|receiver| matches!(receiver.kind, ReceiverKind::Reference(_, _, Some(_))))
     }
 
     pub fn cfgs(&self) -> impl Iterator<Item = &Attribute> {

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{FnArg, ImplItemFn, ReceiverKind, Visibility};
+use syn::{ImplItemFn, Visibility};
 
 use super::parse::{Context, Method, Parameter, RpcOptions};
 use crate::tokens::{as_float, at, private};
@@ -31,7 +31,7 @@ fn call_body(
     }
 }
 
-pub fn functions(method: &Method, ordinal: usize) -> TokenStream {
+pub fn functions(method: &Method, options: &RpcOptions, ordinal: usize) -> TokenStream {
     let ImplItemFn { attrs, vis, sig, .. } = &method.function;
     let mut body = ImplItemFn { vis: Visibility::Inherited, ..method.function.clone() };
     body.sig.ident = body_name(method);
@@ -42,8 +42,7 @@ pub fn functions(method: &Method, ordinal: usize) -> TokenStream {
     let attributes =
         attrs.iter().filter(|attribute| is_for_callers(attribute)).chain(method.cfgs());
 
-    let is_mutable = matches!(sig.inputs.first(), Some(FnArg::Receiver(receiver)) if matches!(receiver.kind, ReceiverKind::Reference(_, _, Some(_))));
-    let receiver = if is_mutable { quote!(&mut self) } else { quote!(&self) };
+    let receiver = if method.is_mutable() { quote!(&mut self) } else { quote!(&self) };
     // The author's own names, for the documentation, with the macro's hygiene.
     let local = |Parameter { name, .. }: &Parameter| {
         let mut name = name.clone();
@@ -62,6 +61,7 @@ pub fn functions(method: &Method, ordinal: usize) -> TokenStream {
     };
     let (private, here) = (private(), call_body(method, &quote!(self), &quote!(#cx), &names));
     let (result, dispatch) = match method.result() {
+        None if options.predicted.is_present() => (None, quote!(#private::predict #route;)),
         None => (None, quote!(if #private::send #route { let _ = #here; })),
         Some(result) => (
             Some(quote!(-> ::netrole::Reply<#result>)),
@@ -101,7 +101,7 @@ pub fn row(method: &Method, options: &RpcOptions, ordinal: usize) -> TokenStream
     });
     let validation = options.validate.as_ref().map(|validator| {
         quote_spanned! {at(validator)=>
-            if !cx.authority().is_some_and(|mut cx| Self::#validator(actor, &mut cx, #(&#names),*)) {
+            if cx.authority().is_some_and(|mut cx| !Self::#validator(actor, &mut cx, #(&#names),*)) {
                 call.reject();
                 return ::core::result::Result::Ok(());
             }
@@ -127,6 +127,7 @@ pub fn row(method: &Method, options: &RpcOptions, ordinal: usize) -> TokenStream
     let (name, cfgs) = (method.function.sig.ident.unraw().to_string(), method.cfgs());
     let (is_reliable, skips_owner) =
         (options.reliable.is_present(), options.skip_owner.is_present());
+    let is_predicted = options.predicted.is_present();
     let needs_authority = method.context() == Some(Context::Authority);
     quote! {
         #(#cfgs)*
@@ -136,6 +137,7 @@ pub fn row(method: &Method, options: &RpcOptions, ordinal: usize) -> TokenStream
                 name: #name,
                 target: #private::Target::#target,
                 is_reliable: #is_reliable,
+                is_predicted: #is_predicted,
                 skips_owner: #skips_owner,
                 needs_authority: #needs_authority,
                 reply_timeout: #reply_timeout,

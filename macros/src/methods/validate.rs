@@ -99,11 +99,11 @@ fn rpc(method: &Method, options: &RpcOptions, span: Span, mistakes: &mut Mistake
         "an RPC needs exactly one of `server`, `client` and `multicast`",
         mistakes,
     );
-    let deliveries = [options.reliable, options.unreliable];
+    let deliveries = [options.reliable, options.unreliable, options.predicted];
     exactly_one(
         &deliveries,
         span,
-        "an RPC needs exactly one of `reliable` and `unreliable`",
+        "an RPC needs exactly one of `reliable`, `unreliable` and `predicted`",
         mistakes,
     );
     if !callable(method, "an RPC", mistakes) || !has_target {
@@ -113,6 +113,9 @@ fn rpc(method: &Method, options: &RpcOptions, span: Span, mistakes: &mut Mistake
         if matches!(ungrouped(&argument.ty), Type::Reference(_) | Type::ImplTrait(_)) {
             mistakes.add(&argument.ty, "an RPC's argument is decoded at the other end, so it needs an owned, concrete type");
         }
+    }
+    if options.predicted.is_present() {
+        predicted(method, options, mistakes);
     }
     if options.server.is_present() {
         if let Some(span) = method.simulated.filter(|_| method.context() == Some(Context::Cx)) {
@@ -142,6 +145,21 @@ fn rpc(method: &Method, options: &RpcOptions, span: Span, mistakes: &mut Mistake
             mistakes.add(timeout, "`timeout` is for an RPC that returns a value")
         }
         _ => {}
+    }
+}
+
+fn predicted(method: &Method, options: &RpcOptions, mistakes: &mut Mistakes) {
+    if !options.server.is_present() {
+        return mistakes.add_at(options.predicted.span(), "only a server RPC can be `predicted`");
+    }
+    if method.context() == Some(Context::Authority) {
+        mistakes.add(&method.parameters[0].ty, "a predicted RPC also runs on the owner, so it takes a `Cx`; `cx.authority()` tells them apart");
+    }
+    if !method.is_mutable() {
+        mistakes.add(method.function.sig.receiver(), "a predicted RPC takes `&mut self`");
+    }
+    if let Some(result) = method.result() {
+        mistakes.add(result, "a predicted RPC can run again after a correction, so it has no single result to return");
     }
 }
 

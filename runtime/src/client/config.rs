@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::timeline::Delay;
 use crate::session::Options;
 
 /// How a [`Client`](crate::Client) joins and runs. Start from `default()`.
@@ -12,6 +13,7 @@ pub struct ClientConfig {
     pub(super) bandwidth: u32,
     pub(super) upload: u32,
     pub(super) timeout: Duration,
+    pub(super) view_delay: Delay,
 }
 
 impl Default for ClientConfig {
@@ -21,6 +23,7 @@ impl Default for ClientConfig {
             bandwidth: u32::MAX,
             upload: 250_000,
             timeout: Duration::from_secs(10),
+            view_delay: Delay::Fixed(Duration::from_millis(100)),
         }
     }
 }
@@ -39,6 +42,16 @@ impl ClientConfig {
     /// The most bytes a second that this client sends. The default is 250,000 and the least 256.
     pub fn upload(self, bytes_per_second: u32) -> Self {
         Self { upload: bytes_per_second.max(crate::replication::MIN_BYTES_PER_SECOND), ..self }
+    }
+
+    /// How far views are behind the states that have arrived. The default is 100 ms.
+    pub fn view_delay(self, delay: Duration) -> Self {
+        Self { view_delay: Delay::Fixed(delay), ..self }
+    }
+
+    /// Has the view delay follow the link instead: its jitter, plus two of the server's sends.
+    pub fn adaptive_view_delay(self) -> Self {
+        Self { view_delay: Delay::Adaptive, ..self }
     }
 
     /// How long the server may leave everything unacknowledged. The default is 10 s.

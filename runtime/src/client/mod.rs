@@ -3,18 +3,20 @@
 mod clock;
 mod config;
 mod pace;
+mod timeline;
+mod views;
 
 use std::fmt::{self, Debug};
 use std::time::Duration;
 
 pub use config::ClientConfig;
 
-use crate::channel::{Channel, Lane, LinkStats, MAX_STEP, NoPayload};
+use crate::channel::{Channel, Lane, LinkStats, MAX_STEP};
 use crate::replication::{Mirror, Up};
 use crate::schema::{ClientId, Id, NetMode};
 use crate::session::{TickHooks, Ticker, tick_hooks};
 use crate::transport::{Cause, Connection, Disconnect};
-use crate::world::{Actor, Cx, Error, Schema, World, read_access, write_access};
+use crate::world::{Actor, Cx, Error, PredictionStats, Schema, World, read_access, write_access};
 
 /// Holds copies of the actors that are relevant to one player, and runs the game's code on them.
 ///
@@ -26,6 +28,8 @@ pub struct Client {
     ended: Option<Disconnect>,
     clock: clock::Clock,
     pace: pace::Pace,
+    timeline: timeline::Timeline,
+    views: views::Views,
     ticker: Ticker,
     hooks: TickHooks<Self>,
     is_updating: bool,
@@ -49,6 +53,8 @@ impl Client {
             ended: None,
             clock: clock::Clock::default(),
             pace: pace::Pace::default(),
+            timeline: timeline::Timeline::new(config.view_delay),
+            views: views::Views::default(),
             ticker: Ticker::default(),
             hooks: TickHooks::default(),
             is_updating: false,
@@ -67,12 +73,16 @@ impl Client {
         self.channel.advance(dt);
         let dt = dt.min(MAX_STEP);
         self.while_open(|client| client.receive(dt));
+        self.views.follow(&mut self.world, &mut self.mirror);
         let ticks = self.take_due_ticks(dt);
         for _ in 0..ticks {
             self.world.tick += 1;
             self.run_tick();
+            self.views.follow(&mut self.world, &mut self.mirror);
+            self.views.record(&self.world);
         }
         self.while_open(|client| client.send(ticks > 0));
+        self.advance_views();
         self.world.feed.publish();
         self.is_updating = false;
     }
@@ -82,6 +92,23 @@ impl Client {
         let time = Duration::try_from_secs_f64(time).unwrap_or(self.world.time);
         let passed = time.saturating_sub(std::mem::replace(&mut self.world.time, time));
         self.ticker.advance(self.pace.adjust(dt, passed), self.world.tick_rate)
+    }
+
+    /// Comes last in an update, so that a call made in the next is judged by the frame that the
+    /// player saw.
+    fn advance_views(&mut self) {
+        let wall = self.channel.wall().as_secs_f64();
+        let Some(buffered) =
+            self.timeline.advance(wall, self.world.seconds_at(self.mirror.send_interval))
+        else {
+            return;
+        };
+        self.views.advance(&self.world, buffered, wall, self.ticker.fraction());
+        self.world.note_viewpoint(buffered, self.timeline.newest_tick);
+    }
+
+    pub(crate) fn are_views_settled(&self) -> bool {
+        self.views.are_settled()
     }
 
     fn while_open(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Disconnect>) {
@@ -101,6 +128,7 @@ impl Client {
             self.mirror.read_packet(&mut self.world, channel, packet)?;
             if self.world.client.is_some() {
                 self.clock.learn(channel, packet, self.world.tick_rate);
+                self.timeline.note(packet, self.world.seconds_at(packet.tick));
             }
             Ok(())
         });
@@ -114,7 +142,7 @@ impl Client {
             self.mirror.send_writes(&mut self.world, &mut self.channel);
         }
         Mirror::send_posts(&mut self.world, &mut self.channel);
-        self.channel.transmit(self.world.tick, &mut NoPayload)?;
+        self.mirror.transmit(&mut self.world, &mut self.channel, has_ticked)?;
         self.channel.check_health()
     }
 
@@ -146,6 +174,11 @@ impl Client {
     /// What has passed over the connection, and how well.
     pub fn stats(&self) -> LinkStats {
         self.channel.stats()
+    }
+
+    /// How prediction has gone.
+    pub fn prediction_stats(&self) -> PredictionStats {
+        self.world.moves.stats
     }
 
     /// Changes [`ClientConfig::bandwidth`].

@@ -40,6 +40,8 @@ pub(crate) enum Down {
     Welcome {
         client: ClientId,
         tick_rate: u32,
+        /// The most ticks between two sends.
+        send_interval: u32,
         epoch: u32,
         level: String,
     },
@@ -80,6 +82,8 @@ pub(crate) enum Down {
         name: String,
     },
     LevelActorDestroyed(AnyId),
+    /// The client will not be sent an actor that it predicted.
+    Refused(AnyId),
     /// An update that is too large for a packet follows.
     Parcel {
         handle: Handle,
@@ -113,7 +117,7 @@ pub(crate) enum Up {
     },
     Description(Vec<(String, String)>),
     Bandwidth(u32),
-    /// The arguments follow.
+    /// The caller's viewpoint and the arguments follow.
     Call {
         actor: AnyId,
         rpc: usize,
@@ -213,10 +217,11 @@ impl Down {
     pub(crate) fn header(&self, clock: &mut u64) -> BitWriter {
         let mut writer;
         match *self {
-            Self::Welcome { client, tick_rate, epoch, ref level } => {
+            Self::Welcome { client, tick_rate, send_interval, epoch, ref level } => {
                 writer = tagged(0);
                 writer.write_golomb(client.0, 8);
                 writer.write_golomb((tick_rate - 1).into(), 5);
+                writer.write_golomb((send_interval - 1).into(), 0);
                 writer.write_sized(epoch.into(), u32::BITS);
                 writer.write_blob(level.as_bytes());
             }
@@ -250,6 +255,10 @@ impl Down {
                 writer = tagged(8);
                 actor.write_to(&mut writer);
             }
+            Self::Refused(actor) => {
+                writer = tagged(11);
+                actor.write_to(&mut writer);
+            }
             Self::Parcel { handle, tick } => writer = about(9, handle, &[tick], clock),
             Self::Annex { handle, tick, kind } => {
                 writer = about(10, handle, &[tick], clock);
@@ -264,6 +273,7 @@ impl Down {
             0 => Self::Welcome {
                 client: ClientId(reader.read_golomb(8)?),
                 tick_rate: reader.read_up_to(MAX_TICK_RATE as usize - 1, 5)? as u32 + 1,
+                send_interval: reader.read_up_to(MAX_TICK_RATE as usize - 1, 0)? as u32 + 1,
                 epoch: reader.read_sized(u32::BITS)? as u32,
                 level: read_text(reader)?,
             },
@@ -294,6 +304,7 @@ impl Down {
                 tick: read_tick(clock, reader)?,
                 kind: read_index(reader)?,
             },
+            11 => Self::Refused(AnyId::read_from(reader)?),
             _ => return Err(UNKNOWN),
         })
     }

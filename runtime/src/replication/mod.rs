@@ -5,11 +5,12 @@
 
 mod inbound;
 mod message;
+mod moves;
 mod outbound;
 mod update;
 
 pub use outbound::{Candidate, Stats};
 
-pub(crate) use inbound::Mirror;
+pub(crate) use inbound::{Mirror, Observation};
 pub(crate) use message::{Down, MAX_TICK_RATE, Up};
 pub(crate) use outbound::{Expected, MIN_BYTES_PER_SECOND, Pacing, Publisher};

@@ -7,7 +7,7 @@ use crate::schema::{
     write_subset,
 };
 use crate::wire::{BitReader, BitWriter, Malformed, golomb_bits};
-use crate::world::Links;
+use crate::world::{Kind, Links};
 
 /// The number by which one client knows one actor while it has it. They are small and reused.
 pub(super) type Handle = u32;
@@ -36,8 +36,27 @@ impl View {
 
     /// The fields that updates carry.
     #[inline]
-    pub(super) fn carried(&self) -> FieldMask {
+    pub(crate) fn carried(&self) -> FieldMask {
         self.fields & !self.annexed
+    }
+}
+
+/// When the fields that views are made of last changed. A client cannot tell from silence whether
+/// they have stopped or its packets have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Timing {
+    /// The ticks since then, or zero if that was long ago.
+    pub(crate) age: u16,
+    /// They did not change when they next could have.
+    pub(crate) is_resting: bool,
+}
+
+impl Timing {
+    pub(super) const RESTING: Self = Self { age: 0, is_resting: true };
+
+    /// What needs no bits of its own.
+    fn usual(layout: &Layout, changed: FieldMask, known: &Known) -> Self {
+        Self { age: 0, is_resting: known.base.is_none() || changed & layout.smoothed() == 0 }
     }
 }
 
@@ -47,6 +66,8 @@ pub(super) struct State<'a> {
     pub(super) snapshot: &'a Erased,
     pub(super) view: &'a View,
     pub(super) links: Links,
+    /// Only the owner is told.
+    pub(super) last_move: u64,
     pub(super) tick: u64,
 }
 
@@ -73,6 +94,12 @@ impl<'a> Known<'a> {
         }
     }
 
+    /// An owner mostly makes one move a tick.
+    fn likely_last_move(&self, tick: u64) -> u64 {
+        let base = self.base.filter(|base| base.view.is_owned);
+        base.map_or(0, |base| base.last_move.wrapping_add(tick.wrapping_sub(base.tick)))
+    }
+
     /// What changed last time is what will probably change again.
     fn likely_changes(&self, codec: &dyn Codec, base: &State) -> FieldMask {
         let fields = base.view.carried();
@@ -86,34 +113,67 @@ impl<'a> Known<'a> {
 }
 
 pub(super) fn write_update(
-    codec: &dyn Codec,
+    kind: &Kind,
     state: &State,
+    timing: Timing,
     known: &Known,
     writer: &mut BitWriter,
 ) {
+    let codec = &*kind.codec;
     let (fields, from) = (state.view.carried(), known.baselines(state.tick));
     let changed = codec.news(state.snapshot, fields, &from);
     let same_frame = known.base.filter(|base| (base.view, base.links) == (state.view, state.links));
-    let is_routine = same_frame.is_some_and(|base| changed == known.likely_changes(codec, &base));
+    let has_timing = codec.layout().interpolated != 0;
+    let is_unusual = has_timing && timing != Timing::usual(codec.layout(), changed, known);
+    let is_routine =
+        !is_unusual && same_frame.is_some_and(|base| changed == known.likely_changes(codec, &base));
     if known.base.is_none() || !writer.flag(is_routine) {
         if known.base.is_none() || writer.flag(same_frame.is_none()) {
             write_frame(codec.layout(), state.view, state.links, writer);
         }
         write_subset(changed, fields, writer);
+        if has_timing && writer.flag(is_unusual) {
+            writer.flag(timing.is_resting);
+            writer.write_golomb(timing.age.into(), 0);
+        }
+    }
+    if kind.has_moves && state.view.is_owned {
+        writer.write_signed(
+            state.last_move.wrapping_sub(known.likely_last_move(state.tick)).cast_signed(),
+            0,
+        );
     }
     codec.write(state.snapshot, fields, changed, &from, writer);
 }
 
+/// An actor's state as one update gave it.
+#[derive(Clone)]
+pub(crate) struct Version {
+    pub(crate) snapshot: Arc<Erased>,
+    pub(crate) view: View,
+    pub(crate) links: Links,
+    pub(super) last_move: u64,
+    pub(crate) tick: u64,
+    pub(crate) timing: Timing,
+}
+
+impl Version {
+    pub(super) fn state(&self) -> State<'_> {
+        let Self { links, last_move, tick, .. } = *self;
+        State { snapshot: &*self.snapshot, view: &self.view, links, last_move, tick }
+    }
+}
+
 pub(super) fn read_update(
-    codec: &dyn Codec,
+    kind: &Kind,
     tick: u64,
     known: &Known,
     reader: &mut BitReader,
-) -> Result<(Arc<Erased>, View, Links), Malformed> {
+) -> Result<Version, Malformed> {
+    let codec = &*kind.codec;
+    let is_routine = known.base.is_some() && reader.flag()?;
     let (view, links, changed) = match known.base {
-        Some(base) if reader.flag()? => {
-            (*base.view, base.links, known.likely_changes(codec, &base))
-        }
+        Some(base) if is_routine => (*base.view, base.links, known.likely_changes(codec, &base)),
         Some(base) if !reader.flag()? => {
             (*base.view, base.links, read_subset(base.view.carried(), reader)?)
         }
@@ -122,7 +182,19 @@ pub(super) fn read_update(
             (view, links, read_subset(view.carried(), reader)?)
         }
     };
-    Ok((codec.read(view.carried(), changed, &known.baselines(tick), reader)?, view, links))
+    let timing = match !is_routine && codec.layout().interpolated != 0 && reader.flag()? {
+        true => Timing {
+            is_resting: reader.flag()?,
+            age: reader.read_up_to(u16::MAX.into(), 0)? as u16,
+        },
+        false => Timing::usual(codec.layout(), changed, known),
+    };
+    let last_move = match kind.has_moves && view.is_owned {
+        true => known.likely_last_move(tick).wrapping_add_signed(reader.read_signed(0)?),
+        false => 0,
+    };
+    let snapshot = codec.read(view.carried(), changed, &known.baselines(tick), reader)?;
+    Ok(Version { snapshot, view, links, last_move, tick, timing })
 }
 
 /// The bits that each of `state`'s fields would take.
@@ -159,6 +231,9 @@ fn write_frame(layout: &Layout, view: &View, links: Links, writer: &mut BitWrite
             writer.flag(link.is_some());
             link.into_iter().for_each(|id| id.write_to(writer));
         }
+        if writer.flag(links.teleports != 0) {
+            writer.write(links.teleports.into(), Links::TELEPORT_BITS);
+        }
         if writer.flag(view.annexed != 0) {
             write_subset(view.annexed, layout.all, writer);
         }
@@ -177,6 +252,9 @@ fn read_frame(layout: &Layout, reader: &mut BitReader) -> Result<(View, Links), 
         view.is_owned = reader.flag()?;
         for link in [&mut links.instigator, &mut links.base] {
             *link = reader.flag()?.then(|| AnyId::read_from(reader)).transpose()?;
+        }
+        if reader.flag()? {
+            links.teleports = reader.read(Links::TELEPORT_BITS)? as u8;
         }
         if reader.flag()? {
             view.annexed = read_subset(layout.all, reader)?;

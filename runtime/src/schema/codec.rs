@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::field_set::{Boxed, Coding, Pasts};
-use super::{FieldMask, FieldSet, Layout, Net, Point, read_subset, write_subset};
+use super::{FieldMask, FieldSet, Layout, Motion, Net, Point, read_subset, write_subset};
 use crate::wire::{BitReader, BitWriter, Malformed, Span};
 
 /// An actor or a snapshot of a type that only its codec knows.
@@ -42,6 +42,7 @@ pub(crate) trait Codec: Send + Sync {
         snapshot: &mut Erased,
         fields: FieldMask,
     ) -> Vec<(usize, String)>;
+    fn quantize(&self, actor: &mut Erased, fields: FieldMask) -> FieldMask;
     fn diff(&self, a: &Erased, b: &Erased, fields: FieldMask) -> FieldMask;
     fn copy(&self, from: &Erased, to: &mut Erased, fields: FieldMask);
     fn visible(&self, actor: &Erased, net: &Net) -> FieldMask;
@@ -55,6 +56,16 @@ pub(crate) trait Codec: Send + Sync {
     fn references(&self, snapshot: &Erased, fields: FieldMask, found: &mut dyn FnMut(u64));
     fn location(&self, actor: &Erased) -> Option<Point>;
     fn set_location(&self, actor: &mut Erased, location: Point);
+
+    /// The location and the velocity in a snapshot, as far as they are among `fields`.
+    fn motion(&self, snapshot: &Erased, fields: FieldMask) -> Option<Motion>;
+
+    /// A new snapshot of `fields`, with defaults for the others.
+    fn snapshot_of(&self, actor: &Erased, fields: FieldMask) -> Box<Erased> {
+        let mut snapshot = self.duplicate(self.default_snapshot());
+        self.capture(actor, &mut *snapshot, fields);
+        snapshot
+    }
 
     /// Those of `fields` that differ from the base, or from the default where it lacks them.
     fn news(&self, snapshot: &Erased, fields: FieldMask, from: &Baselines) -> FieldMask;
@@ -159,7 +170,7 @@ impl<A: 'static, F: FieldSet<A>> Typed<A, F> {
         ticks: u32,
         tick_rate: u32,
     ) -> [Option<f64>; 3] {
-        let velocity = |snapshot| self.fields.vector(snapshot, self.layout.velocity, 0);
+        let velocity = |snapshot| Some(self.fields.vector(snapshot, self.layout.velocity, 0)?.0);
         let (Some(new), Some(old)) = (velocity(now), velocity(base)) else { return [None; 3] };
         let (ticks, rate) = (f64::from(ticks), f64::from(tick_rate));
         [0, 1, 2].map(|axis| {
@@ -207,6 +218,10 @@ impl<A: Default + Send + Sync + 'static, F: FieldSet<A>> Codec for Typed<A, F> {
         refused
     }
 
+    fn quantize(&self, actor: &mut Erased, fields: FieldMask) -> FieldMask {
+        self.fields.quantize(cast_mut(actor), fields, 0)
+    }
+
     fn diff(&self, a: &Erased, b: &Erased, fields: FieldMask) -> FieldMask {
         self.fields.diff(cast(a), cast(b), fields, 0)
     }
@@ -246,6 +261,15 @@ impl<A: Default + Send + Sync + 'static, F: FieldSet<A>> Codec for Typed<A, F> {
 
     fn set_location(&self, actor: &mut Erased, location: Point) {
         self.fields.set_location(cast_mut(actor), location);
+    }
+
+    fn motion(&self, snapshot: &Erased, fields: FieldMask) -> Option<Motion> {
+        let vector = |field: FieldMask| self.fields.vector(cast(snapshot), field & fields, 0);
+        let (location, own_velocity) = vector(self.layout.location)?;
+        Some((
+            location,
+            vector(self.layout.velocity).map(|(velocity, _)| velocity).or(own_velocity),
+        ))
     }
 
     fn news(&self, snapshot: &Erased, fields: FieldMask, from: &Baselines) -> FieldMask {

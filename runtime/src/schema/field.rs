@@ -1,10 +1,10 @@
 //! One replicated field.
 
 use super::field_set::{Boxed, Coding, Pasts};
-use super::{FieldMask, FieldSet, Layout, Net, Point, Vector, bit, fingerprint};
+use super::{FieldMask, FieldSet, Layout, Motion, Net, Point, Vector, bit, fingerprint};
 use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Span, Wire};
 
-/// The options of `#[replicate(..)]` that are either there or not.
+/// The options of `#[replicate(..)]` that are plain data.
 #[derive(Clone, Copy, Debug)]
 pub struct FieldOptions {
     /// It has an `if`.
@@ -19,13 +19,25 @@ pub struct FieldOptions {
     pub location: bool,
     /// It has `velocity`.
     pub velocity: bool,
+    /// It has `state`.
+    pub state: bool,
+    /// It has `predict`.
+    pub predict: bool,
+    /// It has `interpolate`.
+    pub interpolate: bool,
+    /// It has `rewind`.
+    pub rewind: bool,
+    /// Its `tolerance`.
+    pub tolerance: Option<f64>,
+    /// Its `snap`.
+    pub snap: Option<f64>,
 }
 
-type Conversions<T> = (fn(&T) -> Point, fn(Point) -> T);
+type Conversions<T> = (fn(&T) -> Motion, fn(&mut T, Point));
 
 /// Lets a location or a velocity be read as numbers.
 pub fn conversions<T: Vector>() -> Option<Conversions<T>> {
-    Some((T::to_xyz, T::from_xyz))
+    Some((|vector| (vector.to_xyz(), vector.velocity()), T::set_xyz))
 }
 
 /// A field of type `T` of the actor `A`, which is sent with the quantiser `Q`.
@@ -110,6 +122,18 @@ where
                 None => *repr = captured,
             }
         }
+    }
+
+    fn quantize(&self, actor: &mut A, fields: FieldMask, at: usize) -> FieldMask {
+        if fields & bit(at) == 0 {
+            return 0;
+        }
+        let mut capture = Capture::default();
+        let repr = T::capture(self.rule, (self.get)(actor), &mut capture);
+        if let (None, Ok(value)) = (capture.problem, T::restore(self.rule, &repr)) {
+            *(self.get_mut)(actor) = value;
+        }
+        FieldMask::from(capture.was_rounded) << at
     }
 
     #[inline]
@@ -197,19 +221,19 @@ where
 
     #[inline]
     fn location(&self, actor: &A) -> Option<Point> {
-        let (to_xyz, _) = self.vector.filter(|_| self.options.location)?;
-        Some(to_xyz((self.get)(actor)))
+        let (motion, _) = self.vector.filter(|_| self.options.location)?;
+        Some(motion((self.get)(actor)).0)
     }
 
     fn set_location(&self, actor: &mut A, location: Point) {
-        if let Some((_, from_xyz)) = self.vector.filter(|_| self.options.location) {
-            *(self.get_mut)(actor) = from_xyz(location);
+        if let Some((_, set_xyz)) = self.vector.filter(|_| self.options.location) {
+            set_xyz((self.get_mut)(actor), location);
         }
     }
 
     #[inline]
-    fn vector(&self, repr: &T::Repr, field: FieldMask, at: usize) -> Option<Point> {
-        let (to_xyz, _) = self.vector.filter(|_| field == bit(at))?;
-        T::restore(self.rule, repr).ok().as_ref().map(to_xyz)
+    fn vector(&self, repr: &T::Repr, field: FieldMask, at: usize) -> Option<Motion> {
+        let (motion, _) = self.vector.filter(|_| field == bit(at))?;
+        T::restore(self.rule, repr).ok().as_ref().map(motion)
     }
 }

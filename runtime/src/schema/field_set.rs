@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::marker::PhantomData;
 
-use super::{FieldMask, Layout, Net, Point};
+use super::{FieldMask, Layout, Motion, Net, Point};
 use crate::wire::{BitReader, BitWriter, Drift, Malformed, Span};
 
 /// A field's value in a box, with the field's index.
@@ -48,6 +48,9 @@ pub trait FieldSet<A>: Send + Sync + 'static {
         at: usize,
         refused: &mut Vec<(usize, String)>,
     );
+
+    /// Gives `fields` the values that a receiver would get, and returns those that were rounded.
+    fn quantize(&self, actor: &mut A, fields: FieldMask, at: usize) -> FieldMask;
 
     /// Those of `fields` in which two snapshots differ.
     fn diff(
@@ -119,7 +122,7 @@ pub trait FieldSet<A>: Send + Sync + 'static {
     fn set_location(&self, actor: &mut A, location: Point);
 
     /// The captured value of the vector field `field`.
-    fn vector(&self, snapshot: &Self::Snapshot, field: FieldMask, at: usize) -> Option<Point>;
+    fn vector(&self, snapshot: &Self::Snapshot, field: FieldMask, at: usize) -> Option<Motion>;
 }
 
 /// Implements [`FieldSet`] for a type made of other sets, each with its part of the snapshot, its
@@ -152,6 +155,10 @@ macro_rules! composite {
             _refused: &mut Vec<(usize, String)>,
         ) {
             $($this.$set.capture($shared(_actor), &mut _snapshot.$part, _fields, _at + $offset, _refused);)*
+        }
+
+        fn quantize(&$this, _actor: &mut A, _fields: FieldMask, _at: usize) -> FieldMask {
+            0 $(| $this.$set.quantize($exclusive(&mut *_actor), _fields, _at + $offset))*
         }
 
         #[inline]
@@ -236,7 +243,7 @@ macro_rules! composite {
         }
 
         #[inline]
-        fn vector(&$this, _snapshot: &Self::Snapshot, _field: FieldMask, _at: usize) -> Option<Point> {
+        fn vector(&$this, _snapshot: &Self::Snapshot, _field: FieldMask, _at: usize) -> Option<Motion> {
             None $(.or_else(|| $this.$set.vector(&_snapshot.$part, _field, _at + $offset)))*
         }
     };

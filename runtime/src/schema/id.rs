@@ -11,6 +11,11 @@ use crate::wire::{
 
 const ORIGIN_BITS: u32 = 2;
 const ID_ORDER: u32 = 8;
+/// The parts of a predicted id. The client's number has the rest.
+const SPAWN_BITS: u32 = 6;
+const SERIAL_BITS: u32 = 31;
+/// The most spawns of one move that are predicted.
+pub(crate) const MAX_PREDICTED_SPAWNS: u8 = 1 << SPAWN_BITS;
 
 /// Who chose an id. Each has numbers of its own, so that they never collide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +23,8 @@ pub(crate) enum Origin {
     Server,
     Level,
     Client,
+    /// A move, which gives the same on its client and on the server.
+    Move,
 }
 
 /// Names an actor of any type. `downcast` on a server, client or context gives an [`Id`] back.
@@ -25,6 +32,9 @@ pub(crate) enum Origin {
 pub struct AnyId(pub(crate) u64);
 
 impl AnyId {
+    /// Actors are numbered from 1.
+    pub(crate) const NOBODY: Self = Self(0);
+
     pub(crate) fn new(origin: Origin, number: u64) -> Self {
         Self(number << ORIGIN_BITS | origin as u64)
     }
@@ -34,11 +44,22 @@ impl AnyId {
         Self::new(Origin::Level, u64::from(epoch) << u32::BITS | u64::from(key))
     }
 
+    /// The id of the `index`th actor that a client's move spawns, unless a number is too large.
+    pub(crate) fn predicted(client: ClientId, serial: u64, index: u8) -> Option<Self> {
+        let client_bits = u64::BITS - ORIGIN_BITS - SERIAL_BITS - SPAWN_BITS;
+        let fits = client.0 >> client_bits == 0
+            && serial >> SERIAL_BITS == 0
+            && index < MAX_PREDICTED_SPAWNS;
+        let number = (client.0 << SERIAL_BITS | serial) << SPAWN_BITS | u64::from(index);
+        fits.then(|| Self::new(Origin::Move, number))
+    }
+
     pub(crate) fn origin(self) -> Origin {
         match self.0 % (1 << ORIGIN_BITS) {
             0 => Origin::Server,
             1 => Origin::Level,
-            _ => Origin::Client,
+            2 => Origin::Client,
+            _ => Origin::Move,
         }
     }
 
@@ -65,6 +86,16 @@ impl Display for AnyId {
             Origin::Server => write!(f, "#{}", self.number()),
             Origin::Level => write!(f, "#level{}.{}", self.level_epoch(), self.number() as u32),
             Origin::Client => write!(f, "#local{}", self.number()),
+            Origin::Move => {
+                let (of_move, index) =
+                    (self.number() >> SPAWN_BITS, self.number() % (1 << SPAWN_BITS));
+                write!(
+                    f,
+                    "#move{}.{}.{index}",
+                    of_move >> SERIAL_BITS,
+                    of_move % (1 << SERIAL_BITS)
+                )
+            }
         }
     }
 }

@@ -27,9 +27,23 @@ pub struct Layout {
     pub(crate) from_owner: FieldMask,
     pub(crate) location: FieldMask,
     pub(crate) velocity: FieldMask,
+    /// What moves change and corrections restore: the `predict` fields and the state.
+    pub(crate) predicted: FieldMask,
+    pub(crate) interpolated: FieldMask,
+    pub(crate) rewound: FieldMask,
+    /// How far a client's extrapolation of the location may be out.
+    pub(crate) tolerance: Option<f64>,
+    /// From this distance on, a jump of the location is not smoothed.
+    pub(crate) snap: Option<f64>,
 }
 
 impl Layout {
+    /// The fields that decide what a view shows.
+    #[inline]
+    pub(crate) fn smoothed(&self) -> FieldMask {
+        if self.interpolated == 0 { 0 } else { self.interpolated | self.velocity }
+    }
+
     pub(super) fn push(&mut self, name: String, mut shape: String, options: FieldOptions) {
         let field = bit(self.names.len());
         // A notify is local, so two builds may differ in it.
@@ -41,12 +55,20 @@ impl Layout {
             (&mut self.from_owner, options.from_owner, ", from owner"),
             (&mut self.location, options.location, ", location"),
             (&mut self.velocity, options.velocity, ", velocity"),
+            (&mut self.predicted, options.predict, ", predict"),
+            (&mut self.interpolated, options.interpolate, ", interpolate"),
+            (&mut self.rewound, options.rewind, ", rewind"),
         ] {
             if is_set {
                 *mask |= field;
                 shape.push_str(word);
             }
         }
+        if options.state && !options.from_owner {
+            self.predicted |= field;
+        }
+        self.tolerance = self.tolerance.or(options.tolerance);
+        self.snap = self.snap.or(options.snap);
         self.names.push(name);
         self.shapes.push(shape);
     }

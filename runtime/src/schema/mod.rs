@@ -19,7 +19,7 @@ pub use vector::Vector;
 
 pub(crate) use codec::{Baseline, Baselines, Codec, Erased, new_codec};
 pub(crate) use field_set::Boxed;
-pub(crate) use id::Origin;
+pub(crate) use id::{MAX_PREDICTED_SPAWNS, Origin};
 pub(crate) use layout::{Layout, fingerprint};
 pub(crate) use mask::{FieldMask, MAX_FIELDS, bit, fields_of, read_subset, write_subset};
-pub(crate) use vector::{Point, distance_squared};
+pub(crate) use vector::{Motion, Point, distance_squared, moved};

@@ -3,6 +3,14 @@
 /// A place or direction; two-dimensional ones have zero for `z`.
 pub(crate) type Point = [f64; 3];
 
+/// Where something is, and how fast that changes if that is known.
+pub(crate) type Motion = (Point, Option<Point>);
+
+/// Where `point` gets to in `seconds`.
+pub(crate) fn moved(point: Point, velocity: Point, seconds: f64) -> Point {
+    std::array::from_fn(|axis| point[axis] + velocity[axis] * seconds)
+}
+
 #[inline]
 pub(crate) fn distance_squared(a: Point, b: Point) -> f64 {
     (0..3).map(|axis| (a[axis] - b[axis]) * (a[axis] - b[axis])).sum()
@@ -20,6 +28,16 @@ pub trait Vector: Sized + 'static {
 
     /// The nearest vector to these components.
     fn from_xyz(xyz: [f64; 3]) -> Self;
+
+    /// Moves it. A type that holds more than a place keeps the rest.
+    fn set_xyz(&mut self, xyz: [f64; 3]) {
+        *self = Self::from_xyz(xyz);
+    }
+
+    /// The rate of change per second, for a type that holds its own.
+    fn velocity(&self) -> Option<[f64; 3]> {
+        None
+    }
 }
 
 macro_rules! vectors {

@@ -25,6 +25,9 @@ pub enum ConnectionEvent {
     Left(ClientId, Disconnect),
     /// A connection ended without being admitted.
     NotAdmitted(ClientId, Disconnect),
+    /// A client's clock has gained another second, or it sent extra moves. It gained no speed by
+    /// that. Loss and stalls never cause this. It is given once a second at most.
+    TooFast(ClientId),
 }
 
 impl Server {
@@ -65,9 +68,10 @@ impl Server {
         Ok(())
     }
 
-    fn note(&mut self, event: ConnectionEvent) {
+    pub(super) fn note(&mut self, event: ConnectionEvent) {
         match &event {
             ConnectionEvent::Joined(client) => tracing::info!("{client} joined"),
+            ConnectionEvent::TooFast(client) => tracing::warn!("{client} runs too fast"),
             ConnectionEvent::Left(client, reason) => tracing::info!("{client} is gone: {reason}"),
             ConnectionEvent::NotAdmitted(client, reason) => {
                 tracing::info!("{client} was not admitted: {reason}")

@@ -15,6 +15,7 @@ pub struct ServerConfig {
     pub(super) max_clients: usize,
     pub(super) relevancy_timeout: Duration,
     pub(super) relevancy_interval: Duration,
+    pub(super) max_rewind: Duration,
     pub(super) timeout: Duration,
     pub(crate) login_timeout: Duration,
 }
@@ -29,6 +30,7 @@ impl Default for ServerConfig {
             max_clients: 1024,
             relevancy_timeout: Duration::from_secs(5),
             relevancy_interval: Duration::from_millis(200),
+            max_rewind: Duration::from_millis(750),
             timeout: Duration::from_secs(10),
             login_timeout: Duration::from_secs(30),
         }
@@ -92,6 +94,12 @@ impl ServerConfig {
     /// How often each client's distances and sight are checked. The default is 200 ms.
     pub fn relevancy_interval(self, relevancy_interval: Duration) -> Self {
         Self { relevancy_interval, ..self }
+    }
+
+    /// How far into the past a client's calls may see `rewind` fields. It must cover the round trip
+    /// plus the view delay of those who are to hit what they aim at. The default is 750 ms.
+    pub fn max_rewind(self, max_rewind: Duration) -> Self {
+        Self { max_rewind, ..self }
     }
 
     /// How long a client may leave everything unacknowledged. The default is 10 s.

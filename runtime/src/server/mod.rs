@@ -48,10 +48,11 @@ impl Server {
     /// A server with an empty world, which nobody can reach yet.
     pub fn new(schema: &Schema, config: ServerConfig) -> Self {
         let mut world = World::new(schema, NetMode::DedicatedServer, config.tick_rate);
-        world.tick = config.first_tick;
+        (world.tick, world.max_rewind) = (config.first_tick, config.max_rewind);
         world.time = Duration::from_secs(world.tick) / config.tick_rate;
         let pacing = Pacing {
             bytes_per_second: config.bandwidth,
+            send_interval: config.tick_rate.div_ceil(config.send_rate),
             relevancy_timeout: world.ticks_in(config.relevancy_timeout),
             scan_interval: world.ticks_in(config.relevancy_interval).max(1),
         };
@@ -115,10 +116,14 @@ impl Server {
         self.accept_connections();
         self.attend_to_applicants(dt);
         let tick_rate = self.config.tick_rate;
-        for _ in 0..self.ticker.advance(dt, tick_rate) {
+        for ticks_to_come in (0..self.ticker.advance(dt, tick_rate)).rev() {
             self.world.tick += 1;
             self.world.time = Duration::from_secs(self.world.tick) / tick_rate;
+            for client in self.publisher.run_moves(&mut self.world, ticks_to_come) {
+                self.note(ConnectionEvent::TooFast(client));
+            }
             self.run_tick();
+            self.world.record_pasts();
         }
         self.publisher.phase = Duration::from_secs_f64(self.ticker.fraction()) / tick_rate;
         self.world.time = Duration::from_secs(self.world.tick) / tick_rate + self.publisher.phase;

@@ -98,6 +98,9 @@ impl Sim {
                     (true, true) if !client.channel.is_idle() => {
                         Some("a client's messages await an acknowledgement")
                     }
+                    (true, true) if !is_paused && !client.are_views_settled() => {
+                        Some("a client's views are catching up")
+                    }
                     (true, true) => client.mirror.outstanding(&client.world),
                     _ => Some("only one end knows that a connection has ended"),
                 }
@@ -113,7 +116,7 @@ impl Sim {
             return Some(reason.to_string());
         }
         let server = &self.server.world;
-        let mut surplus: BTreeSet<_> = client.mirror.held().collect();
+        let mut surplus: BTreeSet<_> = client.mirror.held(&client.world).collect();
         for expected in self.server.publisher.expected(server, server.members.seat(id).ok()?) {
             let difference = expected.map_or_else(Some, |expected| {
                 surplus.remove(&expected.id);

@@ -114,6 +114,8 @@ pub(crate) enum Unsendable {
 pub struct Capture {
     depth: u32,
     pub(crate) problem: Option<Unsendable>,
+    /// A number lay between two of its quantiser's levels.
+    pub(crate) was_rounded: bool,
 }
 
 impl Capture {

@@ -1,5 +1,7 @@
 //! The ways to reach actors and resources that servers, clients and contexts have in common.
 
+use std::time::Duration;
+
 use super::{Actor, World};
 use crate::schema::{AnyId, Id};
 
@@ -22,6 +24,11 @@ impl World {
             let entry = &self.entries[*slot];
             Some((Id::new(entry.id), entry.value.as_deref()?.downcast_ref()?))
         })
+    }
+
+    pub(crate) fn age_of(&self, id: AnyId) -> Option<Duration> {
+        let tick = Some(self.entries[self.find(id)?].state_tick).filter(|tick| *tick > 0)?;
+        Some(self.time.saturating_sub(Duration::from_secs(tick) / self.tick_rate))
     }
 
     pub(crate) fn get_as<T: ?Sized + 'static>(&self, id: AnyId) -> Option<&T> {
@@ -118,6 +125,11 @@ macro_rules! read_access {
         /// never goes back, and is zero until the client is admitted.
         pub fn server_time(&self) -> std::time::Duration {
             self.world.time
+        }
+
+        /// On a client, how old the newest state of an actor is by now. `None` if none has come.
+        pub fn age_of(&self, id: impl Into<$crate::AnyId>) -> Option<std::time::Duration> {
+            self.world.age_of(id.into())
         }
 
         /// The length of a fixed tick in seconds.

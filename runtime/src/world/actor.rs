@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use super::{Cx, Incoming};
 use crate::schema::{Erased, FieldSet, MAX_FIELDS, Settings};
+use crate::smoothing::Projection;
 use crate::wire::{Malformed, Shape};
 
 /// A replicated type. Implement it with `#[derive(Actor)]`.
@@ -17,6 +18,12 @@ use crate::wire::{Malformed, Shape};
     label = "needs `#[derive(Actor)]`"
 )]
 pub trait Actor: Default + Send + Sync + 'static {
+    /// A struct with the `interpolate` fields, as [`Client::view`](crate::Client::view) gives it.
+    type View: Projection<Self> + std::fmt::Debug;
+    /// A struct with the `rewind` fields, as [`Authority::rewound`](crate::Authority::rewound)
+    /// gives it.
+    type Rewound: Projection<Self>;
+
     #[doc(hidden)]
     const NAME: &'static str;
     #[doc(hidden)]
@@ -127,6 +134,8 @@ pub struct RpcInfo {
     pub target: Target,
     /// Whether it is `reliable`.
     pub is_reliable: bool,
+    /// Whether it is `predicted`.
+    pub is_predicted: bool,
     /// Whether it has `skip_owner`.
     pub skips_owner: bool,
     /// Whether its body takes an `Authority`.

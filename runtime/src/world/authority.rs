@@ -140,6 +140,18 @@ macro_rules! authority_access {
             Ok(())
         }
 
+        /// Says that an actor jumps in this tick, so that no view slides or rewinds across that.
+        /// A long jump of a `location` is recognised without this.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not there.
+        pub fn teleport(&mut self, id: impl Into<$crate::AnyId>) -> Result<(), $crate::Error> {
+            let slot = self.world.slot(id.into())?;
+            self.world.teleport(slot);
+            Ok(())
+        }
+
         /// Sends an actor's last state, and gives authority over their copies to the clients that
         /// have it. No other client will see it. The server keeps its own until it destroys it.
         ///
@@ -323,9 +335,9 @@ impl<A> Authority<'_, A> {
     // Repeated from `Cx`: through `DerefMut`, `cx.destroy(cx.id())` would not borrow-check.
     write_access!();
 
-    /// [`Cx::spawn`].
+    /// [`Cx::spawn`], except that it is never predicted.
     pub fn spawn<B: Actor>(&mut self, actor: B) -> Id<B> {
-        self.0.spawn(actor)
+        self.0.world.spawn(actor, self.instigator())
     }
 
     /// [`Cx::emit`], which does nothing on the server.

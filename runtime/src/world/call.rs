@@ -1,6 +1,6 @@
 //! An RPC's arguments and result on their way out and in.
 
-use super::{Error, Slot, World};
+use super::{Error, MAX_MOVE_BYTES, Slot, Viewpoint, World};
 use crate::channel::{MAX_CLIENT_MESSAGE_BYTES, MAX_SERVER_MESSAGE_BYTES, MAX_UNRELIABLE_BYTES};
 use crate::schema::{AnyId, ClientId};
 use crate::wire::{BitReader, BitWriter, Capture, Exact, Malformed, Rule, Wire};
@@ -29,11 +29,15 @@ impl Arguments {
 #[derive(Debug)]
 pub struct Incoming<'a> {
     reader: BitReader<'a>,
-    was_rejected: bool,
+    pub(super) was_rejected: bool,
     result: Option<Arguments>,
 }
 
-impl Incoming<'_> {
+impl<'a> Incoming<'a> {
+    pub(super) fn new(reader: BitReader<'a>) -> Self {
+        Self { reader, was_rejected: false, result: None }
+    }
+
     /// Reads the next argument.
     pub fn take<T: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>) -> Result<T, Malformed> {
         T::restore(rule, &T::read(rule, &mut self.reader)?)
@@ -65,6 +69,7 @@ pub(crate) struct Call {
     pub(crate) arguments: BitWriter,
     /// Empty on a client.
     pub(crate) recipients: Vec<ClientId>,
+    pub(crate) viewpoint: Option<Viewpoint>,
 }
 
 /// Something that game code caused and that must reach the other end in order.
@@ -81,6 +86,11 @@ pub(crate) enum Post {
         name: String,
     },
     LevelActorDestroyed(AnyId),
+    /// A client predicted this actor, and must get it or hear that it will not.
+    Predicted {
+        by: ClientId,
+        actor: AnyId,
+    },
 }
 
 impl World {
@@ -97,10 +107,11 @@ impl World {
         arguments: Arguments,
     ) -> Option<BitWriter> {
         let limit = match (is_reliable, self.is_server()) {
-            (false, _) => MAX_UNRELIABLE_BYTES,
-            (true, true) => MAX_SERVER_MESSAGE_BYTES,
-            (true, false) => MAX_CLIENT_MESSAGE_BYTES,
-        } - HEADER_BYTES;
+            _ if self.kind(slot).rpcs[rpc].is_predicted => MAX_MOVE_BYTES,
+            (false, _) => MAX_UNRELIABLE_BYTES - HEADER_BYTES,
+            (true, true) => MAX_SERVER_MESSAGE_BYTES - HEADER_BYTES,
+            (true, false) => MAX_CLIENT_MESSAGE_BYTES - HEADER_BYTES,
+        };
         let bytes = arguments.bits.len_bits().div_ceil(8);
         let reason = match arguments.capture.problem {
             Some(problem) => problem.to_string(),
@@ -123,7 +134,7 @@ impl World {
         reader: BitReader,
     ) -> Result<bool, Malformed> {
         self.batch(|world| {
-            let mut call = Incoming { reader, was_rejected: false, result: None };
+            let mut call = Incoming::new(reader);
             let run = world.kind(slot).dispatch.rpc;
             match world.run(slot, |actor, cx| run(actor, cx, rpc, &mut call)) {
                 Ok(outcome) => outcome?,

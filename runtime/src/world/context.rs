@@ -111,14 +111,34 @@ impl<'a, A> Cx<'a, A> {
 
     /// Spawns an actor, which has this actor's instigator. On a client it is local to that client.
     /// Its `begin_play` runs when the outermost call returns.
+    ///
+    /// In a move the spawn is predicted: the owner has the actor at once, under the id that the
+    /// server gives it, and loses it if the server does not send it. Its instigator is then the
+    /// move's actor, unless this actor has one.
     pub fn spawn<B: Actor>(&mut self, actor: B) -> Id<B> {
-        self.world.spawn(actor, self.instigator())
+        self.world.spawn_from(self.slot, actor)
     }
 
-    /// Queues an event for [`Client::drain_events`](crate::Client::drain_events). On the server it
-    /// does nothing.
+    /// Whether this is a move that runs again after a correction. Calls to RPCs, `spawn`,
+    /// `destroy`, `emit`, `defer` and `after` then do nothing; skip any other one-shot effect.
+    pub fn is_replaying(&self) -> bool {
+        self.world.is_replaying()
+    }
+
+    /// Attaches this actor to a base, or to none, in a way that a move can predict. The `location`
+    /// field is left alone: make it an offset from the new base yourself.
+    ///
+    /// # Errors
+    ///
+    /// If the base is not here or is attached to this actor, or on a proxy outside a move.
+    pub fn set_base(&mut self, base: Option<AnyId>) -> Result<(), Error> {
+        self.world.set_base(self.slot, base)
+    }
+
+    /// Queues an event for [`Client::drain_events`](crate::Client::drain_events). On the server
+    /// and in a replay it does nothing.
     pub fn emit<E: Send + Sync + 'static>(&mut self, event: E) {
-        if !self.world.is_server() && self.world.events.push(event) {
+        if !self.world.is_server() && !self.is_replaying() && self.world.events.push(event) {
             self.world.report(Error::EventsDropped(short_type_name::<E>()));
         }
     }

@@ -5,16 +5,31 @@ use std::ops::{Index, IndexMut};
 use super::running::TimerKey;
 use super::{Owner, Seat};
 use crate::schema::{AnyId, ClientId, Erased, Point, Role, Settings};
+use crate::smoothing::Footing;
 
 /// Where an actor is stored. Slots are reused, so only ids are kept across ticks without care.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Slot(pub(crate) u32);
 
-/// The other actors that clients are told an actor is tied to.
+/// What clients are told about an actor besides its fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Links {
     pub(crate) instigator: Option<AnyId>,
     pub(crate) base: Option<AnyId>,
+    /// Wraps at [`Self::TELEPORT_BITS`].
+    pub(crate) teleports: u8,
+}
+
+impl Links {
+    pub(crate) const TELEPORT_BITS: u32 = 3;
+
+    pub(crate) fn footing(&self) -> Footing {
+        Footing { base: self.base, teleports: self.teleports }
+    }
+
+    pub(super) fn note_teleport(&mut self) {
+        self.teleports = (self.teleports + 1) % (1 << Self::TELEPORT_BITS);
+    }
 }
 
 /// A client that has an actor or is being sent it, and the number that it knows it by.
@@ -46,10 +61,16 @@ pub(crate) struct Entry {
     /// The `location` field as last looked at; relative, if there is a base.
     pub(crate) offset: Option<Point>,
     pub(crate) facing: Option<Point>,
+    /// On a client: the tick of the newest state received.
+    pub(crate) state_tick: u64,
+    /// On the server: the history of its `rewind` fields.
+    pub(super) past: Option<Box<Erased>>,
 
     pub(super) owner: Option<Owner>,
     /// The client at the top of the owner chain. A client knows only of itself.
     pub(crate) client: Option<ClientId>,
+    /// On the server: no move of that client's up to this one is still to run on it.
+    pub(crate) last_move: u64,
     pub(crate) groups: Vec<u64>,
     pub(super) overrides: Vec<(ClientId, bool)>,
     pub(crate) watchers: Vec<Watcher>,
@@ -86,8 +107,11 @@ impl Entry {
             links: Links::default(),
             offset: None,
             facing: None,
+            state_tick: 0,
+            past: None,
             owner: None,
             client: None,
+            last_move: 0,
             groups: Vec::new(),
             overrides: Vec::new(),
             watchers: Vec::new(),

@@ -35,8 +35,9 @@ pub enum Error {
     /// An actor would own itself, or be its own base.
     #[error("actor {0} would end up as its own owner or base")]
     Cycle(AnyId),
-    /// A client may destroy only local, temporary and torn-off actors.
-    #[error("actor {0} belongs to the server, so only the server can destroy it")]
+    /// A client may destroy only local, temporary and torn-off actors, and may change the base of
+    /// one of the server's only in a move.
+    #[error("actor {0} belongs to the server, so this client cannot do that to it")]
     NotLocal(AnyId),
     /// A level actor was already placed under this key.
     #[error("the key {0} is already taken in this level")]
@@ -69,6 +70,12 @@ pub enum Error {
     /// An actor's `enter` and `exit` methods keep changing its state.
     #[error("the `enter` and `exit` methods of actor {0} keep changing its state")]
     StateLoop(AnyId),
+    /// Ten moves in a row changed a `predict` field by less than half a step, and rounding undid
+    /// them. It is given once for each field.
+    #[error(
+        "moves keep changing `{0}` by less than half a step, which rounding undoes; if it is meant to change slowly, quantise it more finely"
+    )]
+    CoarseStep(String),
     /// A tick hook or a game mode called `update`. The inner call did nothing.
     #[error("`update` was called from inside `update`")]
     NestedUpdate,

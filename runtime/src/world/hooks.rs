@@ -1,10 +1,7 @@
-//! Calls `#[on]` methods where they belong: ticks, events and changes of state.
+//! Calls `#[on]` methods where they belong: ticks and events.
 
-use super::{Error, Event, HookInfo, Slot, World};
+use super::{Event, HookInfo, Slot, World};
 use crate::schema::{AnyId, Boxed, Role};
-
-/// More changes of state than this in a row are taken for an endless loop.
-const MAX_STATE_CHANGES: usize = 64;
 
 impl World {
     /// Runs one fixed tick: timers, then each actor's tick methods, type by type.
@@ -30,7 +27,7 @@ impl World {
         }
     }
 
-    fn belongs_here(&self, slot: Slot, hook: HookInfo) -> bool {
+    pub(super) fn belongs_here(&self, slot: Slot, hook: HookInfo) -> bool {
         if hook.needs_authority {
             return self.is_server();
         }
@@ -70,37 +67,6 @@ impl World {
                 }
             }
         });
-    }
-
-    /// Only queues the check: the caller may be about to lend the actor out.
-    pub(super) fn check_states_soon(&mut self, slot: Slot) {
-        let entry = &mut self.entries[slot];
-        if entry.has_begun && !std::mem::replace(&mut entry.awaits_state_check, true) {
-            self.deferred.push_back(self.task_for(slot, Self::check_states));
-        }
-    }
-
-    pub(super) fn check_states(&mut self, slot: Slot) {
-        self.entries[slot].awaits_state_check = true;
-        let mut changes = 0;
-        loop {
-            let (kind, entry) = (self.kind(slot), &self.entries[slot]);
-            let matching = (0..kind.hooks.len())
-                .filter(|index| (kind.dispatch.is_in_state)(entry.at_rest(), *index));
-            let new = matching.fold(0, |states, index| states | 1 << index);
-            let old = std::mem::replace(&mut self.entries[slot].states, new);
-            if old == new {
-                break;
-            }
-            if changes == MAX_STATE_CHANGES {
-                self.report(Error::StateLoop(self.entries[slot].id));
-                break;
-            }
-            changes += 1;
-            self.run_chosen_hooks(slot, Event::Exit, old & !new);
-            self.run_chosen_hooks(slot, Event::Enter, new & !old);
-        }
-        self.entries[slot].awaits_state_check = false;
     }
 
     /// Runs the notifies of the fields that had `old_values`.

@@ -6,8 +6,10 @@ use std::marker::PhantomData;
 use foldhash::HashMap;
 
 use super::actor::Cast;
-use super::{Actor, Casts, Cx, Event, HookInfo, Incoming, RpcInfo};
+use super::rewind::{self, Recording};
+use super::{Actor, Casts, Cx, Entry, Event, HookInfo, Incoming, RpcInfo};
 use crate::schema::{Codec, Erased, Settings, new_codec};
+use crate::smoothing::{AnyTrack, Projection, Track};
 use crate::wire::{Malformed, Shape};
 
 /// Calls into one type's generated code.
@@ -18,6 +20,8 @@ pub(crate) struct Dispatch {
     pub(super) rpc: fn(&mut Erased, &mut Cx, usize, &mut Incoming) -> Result<(), Malformed>,
     pub(crate) notify: fn(&mut Erased, &mut Cx, usize, Box<dyn Any>),
     pub(crate) validate: fn(&mut Erased, &mut Cx, usize, &dyn Any) -> bool,
+    pub(super) record: fn(&mut Entry, &Recording),
+    track: fn(Option<f64>) -> Box<dyn AnyTrack>,
 }
 
 pub(crate) struct Kind {
@@ -30,6 +34,8 @@ pub(crate) struct Kind {
     pub(crate) rpcs: Vec<RpcInfo>,
     pub(super) hooks: Vec<HookInfo>,
     pub(super) has_states: bool,
+    /// It has a predicted RPC.
+    pub(crate) has_moves: bool,
     pub(crate) dispatch: Dispatch,
     casts: HashMap<TypeId, Box<Erased>>,
     /// All that two builds must agree on, as names and their descriptions.
@@ -53,6 +59,7 @@ impl Kind {
             rpcs: A::METHODS.rpcs.iter().map(|rpc| rpc.info).collect(),
             hooks: A::METHODS.hooks.iter().map(|hook| hook.info).collect(),
             has_states: A::METHODS.hooks.iter().any(|hook| hook.state.is_some()),
+            has_moves: A::METHODS.rpcs.iter().any(|rpc| rpc.info.is_predicted),
             dispatch: Dispatch {
                 hook: |actor, cx, index| {
                     let hook = &A::METHODS.hooks[index];
@@ -71,12 +78,27 @@ impl Kind {
                 validate: |actor, cx, field, new| {
                     A::validate(typed(actor), &mut cx.retype(), field, new)
                 },
+                record: rewind::record::<A>,
+                track: |snap| {
+                    Box::new(Track::new(|actor| actor.downcast_ref().map(A::View::of), snap))
+                },
             },
             casts: casts.by_trait,
             description: Vec::new(),
         };
         kind.description = kind.describe();
         kind
+    }
+
+    pub(crate) fn new_track(&self) -> Box<dyn AnyTrack> {
+        (self.dispatch.track)(self.codec.layout().snap)
+    }
+
+    /// The seconds between two updates of one that keeps changing, as far as a client can know.
+    pub(crate) fn update_interval(&self, send_interval: f64) -> f64 {
+        self.settings
+            .update_rate
+            .map_or(send_interval, |rate| send_interval.max(1.0 / f64::from(rate)))
     }
 
     pub(super) fn has_hooks(&self, event: Event) -> bool {
@@ -96,7 +118,11 @@ impl Kind {
             .map(|(name, shape)| (format!("{}.{name}", self.name), shape.clone()));
         let rpcs = self.rpcs.iter().map(|rpc| {
             let mut shape = Shape::default();
-            let reliability = if rpc.is_reliable { "reliable" } else { "unreliable" };
+            let reliability = match (rpc.is_predicted, rpc.is_reliable) {
+                (true, _) => "predicted",
+                (_, true) => "reliable",
+                _ => "unreliable",
+            };
             shape.push(format!("{:?} {reliability} ", rpc.target).to_lowercase());
             (rpc.describe)(&mut shape);
             (format!("{}::{}", self.name, rpc.name), shape.text)

@@ -31,9 +31,8 @@ impl World {
         let slot = self.insert(id, kind, Box::new(actor));
         if self.is_server() {
             let codec = self.codec(slot);
-            let mut loaded = codec.duplicate(codec.default_snapshot());
             // A field that cannot be captured is reported when replication tries in its turn.
-            codec.capture(self.entries[slot].at_rest(), &mut *loaded, codec.layout().all);
+            let loaded = codec.snapshot_of(self.entries[slot].at_rest(), codec.layout().all);
             self.level.newly_placed.push((slot, loaded));
             self.restart_lifespan(slot);
         } else {

@@ -45,10 +45,14 @@ impl World {
         let kind = self.kind_index_or_adopt::<A>();
         let slot = self.insert(id, kind, Box::new(actor));
         self.entries[slot].client = self.client;
+        self.start(slot, instigator);
+        Id::new(id)
+    }
+
+    pub(super) fn start(&mut self, slot: Slot, instigator: Option<AnyId>) {
         self.link_instigator(slot, instigator);
         self.restart_lifespan(slot);
         self.soon_for(slot, Self::begin_play);
-        Id::new(id)
     }
 
     /// Adds an actor without running any of its code.
@@ -63,6 +67,7 @@ impl World {
         self.refresh_offset(slot);
         self.mark(slot);
         self.review(slot);
+        self.revise_view(slot);
         slot
     }
 
@@ -71,7 +76,9 @@ impl World {
         if self.entries[slot].is_replicated {
             return Err(Error::NotLocal(id));
         }
-        self.doom(slot);
+        if !self.is_replaying() {
+            self.doom(slot);
+        }
         Ok(())
     }
 
@@ -97,6 +104,8 @@ impl World {
         }
         self.slots.remove(&id);
         self.feed.note_end(id);
+        self.moves.ledger.forget(id);
+        self.forget_view(slot);
         self.note_level_loss(id);
         if self.is_server() {
             self.review(slot);
@@ -151,10 +160,16 @@ impl World {
         }
     }
 
+    pub(crate) fn teleport(&mut self, slot: Slot) {
+        self.entries[slot].links.note_teleport();
+        self.flush(slot);
+    }
+
     pub(crate) fn tear_off(&mut self, slot: Slot) {
         let entry = &mut self.entries[slot];
         if !std::mem::replace(&mut entry.is_torn_off, true) {
             (entry.role, entry.is_replicated) = (Role::Authority, false);
+            self.revise_view(slot);
             self.review(slot);
             self.soon_for(slot, |world, slot| world.run_hooks(slot, Event::TornOff));
         }

@@ -14,6 +14,8 @@ pub(crate) struct Member {
     pub(crate) groups: Vec<u64>,
     /// The actors that it looks through.
     pub(crate) viewers: Vec<AnyId>,
+    /// The last of its moves that was run or dropped.
+    pub(crate) last_move: u64,
 }
 
 #[derive(Default)]
@@ -30,13 +32,18 @@ impl Members {
     pub(crate) fn admit(&mut self, id: ClientId, seat: Seat) {
         let seats = self.by_seat.len().max(seat as usize + 1);
         self.by_seat.resize_with(seats, || None);
-        self.by_seat[seat as usize] = Some(Member { id, groups: Vec::new(), viewers: Vec::new() });
+        self.by_seat[seat as usize] =
+            Some(Member { id, groups: Vec::new(), viewers: Vec::new(), last_move: 0 });
         self.seats.insert(id, seat);
         self.unreviewed.push(seat);
     }
 
     pub(crate) fn seat(&self, client: ClientId) -> Result<Seat, Error> {
         self.seats.get(&client).copied().ok_or(Error::NoSuchClient(client))
+    }
+
+    pub(crate) fn note_move(&mut self, seat: Seat, serial: u64) {
+        self.by_seat[seat as usize].iter_mut().for_each(|member| member.last_move = serial);
     }
 
     /// Changes a client's groups or viewers.

@@ -13,16 +13,21 @@ mod error;
 mod feed;
 mod hooks;
 mod kind;
+mod ledger;
 mod level;
 mod lifecycle;
 mod members;
+mod moves;
+mod provisional;
 mod registry;
 mod relations;
 mod relevancy;
 mod reply;
 mod resources;
+mod rewind;
 mod route;
 mod running;
+mod states;
 
 use std::any::TypeId;
 use std::collections::{BTreeMap, VecDeque};
@@ -41,6 +46,7 @@ pub use call::{Arguments, Incoming};
 pub use context::{AnyActor, Cx};
 pub use error::Error;
 pub use feed::Change;
+pub use moves::{PredictionStats, predict};
 pub use registry::Schema;
 pub use relations::Owner;
 pub use relevancy::Sighting;
@@ -52,9 +58,12 @@ pub(crate) use authority::authority_access;
 pub(crate) use call::{Call, Post};
 pub(crate) use entry::{Entry, Links, Slot, Watcher};
 pub(crate) use kind::Kind;
+pub(crate) use ledger::Ruling;
 pub(crate) use members::Seat;
+pub(crate) use moves::{MAX_MOVE_BYTES, MAX_PENDING_MOVES, Move};
 pub(crate) use relations::Relation;
 pub(crate) use relevancy::{SightTest, Verdict};
+pub(crate) use rewind::{PARTS_PER_TICK, Viewpoint};
 
 use crate::schema::{AnyId, ClientId, Codec, NetMode};
 
@@ -84,6 +93,12 @@ pub(crate) struct World {
     pub(crate) members: members::Members,
     pub(crate) level: level::Level,
     pub(crate) sight_test: Option<SightTest>,
+    pub(crate) moves: moves::Moves,
+    pub(crate) provisional: HashMap<AnyId, provisional::Provisional>,
+    /// What a client has on its screen: its own, or on the server that of the caller being served.
+    pub(crate) viewpoint: Option<Viewpoint>,
+    has_rewind: bool,
+    pub(crate) max_rewind: Duration,
 
     /// How many calls into game code are under way.
     depth: u32,
@@ -102,6 +117,10 @@ pub(crate) struct World {
     pub(crate) unreviewed: Vec<Slot>,
     /// What is to be sent, in the order of the calls.
     pub(crate) posts: Vec<Post>,
+    /// On a client: actors whose view may have to be made in another way, and those whose view is
+    /// to be forgotten.
+    pub(crate) viewed: Vec<AnyId>,
+    pub(crate) unviewed: Vec<AnyId>,
 }
 
 impl World {
@@ -111,6 +130,8 @@ impl World {
             schema: schema.clone(),
             kind_indices: kinds.iter().map(|kind| kind.type_id).zip(0..).collect(),
             slots_by_kind: vec![Vec::new(); kinds.len()],
+            has_rewind: kinds.iter().any(|kind| kind.codec.layout().rewound != 0),
+            max_rewind: Duration::ZERO,
             kinds,
             net_mode,
             tick: 0,
@@ -125,6 +146,9 @@ impl World {
             members: members::Members::default(),
             level: level::Level::default(),
             sight_test: None,
+            moves: moves::Moves::default(),
+            provisional: HashMap::default(),
+            viewpoint: None,
             depth: 0,
             deferred: VecDeque::new(),
             timers: BTreeMap::new(),
@@ -137,6 +161,8 @@ impl World {
             marked: Vec::new(),
             unreviewed: Vec::new(),
             posts: Vec::new(),
+            viewed: Vec::new(),
+            unviewed: Vec::new(),
         }
     }
 
@@ -147,6 +173,11 @@ impl World {
     #[inline]
     pub(crate) fn kind(&self, slot: Slot) -> &Kind {
         &self.kinds[self.entries[slot].kind]
+    }
+
+    /// For use while game code runs.
+    pub(crate) fn shared_kind(&self, slot: Slot) -> Arc<Kind> {
+        Arc::clone(&self.kinds[self.entries[slot].kind])
     }
 
     #[inline]
@@ -211,6 +242,22 @@ impl World {
         }
     }
 
+    fn has_view(&self, slot: Slot) -> bool {
+        !self.is_server() && self.codec(slot).layout().interpolated != 0
+    }
+
+    pub(crate) fn revise_view(&mut self, slot: Slot) {
+        if self.has_view(slot) {
+            self.viewed.push(self.entries[slot].id);
+        }
+    }
+
+    pub(crate) fn forget_view(&mut self, slot: Slot) {
+        if self.has_view(slot) {
+            self.unviewed.push(self.entries[slot].id);
+        }
+    }
+
     /// Reports a mistake of the game's that has no caller to be returned to.
     pub(crate) fn report(&mut self, error: Error) {
         tracing::warn!(tick = self.tick, "{error}");
@@ -220,10 +267,13 @@ impl World {
         self.errors.push_back(error);
     }
 
+    fn field_name(&self, slot: Slot, field: usize) -> String {
+        format!("{}.{}", self.kind(slot).name, self.codec(slot).layout().names[field])
+    }
+
     pub(crate) fn report_unsendable(&mut self, slot: Slot, refused: Vec<(usize, String)>) {
         for (field, reason) in refused {
-            let kind = self.kind(slot);
-            let name = format!("{}.{}", kind.name, kind.codec.layout().names[field]);
+            let name = self.field_name(slot, field);
             self.report(Error::Unsendable { actor: self.entries[slot].id, name, reason });
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Error, Event, Slot, World};
-use crate::schema::{AnyId, ClientId, Id, Point};
+use crate::schema::{AnyId, ClientId, Id, Point, Role};
 
 /// What `set_owner` takes: a client, or an actor whose own owner then counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,9 +97,12 @@ impl World {
         if client == self.entries[slot].client {
             return;
         }
+        let seat = client.and_then(|client| self.members.seat(client).ok());
+        let last_move = seat.map_or(0, |seat| self.members[seat].last_move);
         self.batch(|world| {
             for slot in world.with_owned(vec![slot]) {
                 world.entries[slot].client = client;
+                world.entries[slot].last_move = last_move;
                 world.review(slot);
                 let instigated = world.relations.of(Relation::InstigatedBy(world.entries[slot].id));
                 instigated.collect::<Vec<_>>().into_iter().for_each(|slot| world.review(slot));
@@ -133,11 +136,26 @@ impl World {
     }
 
     pub(crate) fn attach(&mut self, id: AnyId, base: AnyId) -> Result<(), Error> {
-        let (slot, base_slot) = (self.slot(id)?, self.slot(base)?);
-        if self.chain(base_slot).any(|above| above == slot) {
+        self.set_base(self.slot(id)?, Some(base))
+    }
+
+    pub(super) fn set_base(&mut self, slot: Slot, base: Option<AnyId>) -> Result<(), Error> {
+        let id = self.entries[slot].id;
+        if let Some(base) = base
+            && self.chain(self.slot(base)?).any(|above| above == slot)
+        {
             return Err(Error::Cycle(id));
         }
-        self.link_base(slot, Some(base));
+        if self.entries[slot].role == Role::Authority {
+            // A move may say it in every tick, and a review asks about every client.
+            if self.entries[slot].links.base != base {
+                self.link_base(slot, base);
+            }
+        } else if self.moves.step.is_some_and(|step| step.slot == slot) {
+            self.entries[slot].links.base = base;
+        } else {
+            return Err(Error::NotLocal(id));
+        }
         Ok(())
     }
 

@@ -49,6 +49,12 @@ impl World {
             && !entry.is_gone()
     }
 
+    /// Whether the client is at the top of the actor's owner chain.
+    pub(crate) fn takes_input_from(&self, client: ClientId, actor: AnyId) -> bool {
+        self.find(actor)
+            .is_some_and(|slot| self.entries[slot].client == Some(client) && self.is_shared(slot))
+    }
+
     pub(crate) fn verdict(&self, slot: Slot, seat: Seat) -> Verdict {
         if self.is_shared(slot) {
             self.verdict_if_shared(slot, seat, false)

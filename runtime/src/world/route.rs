@@ -88,10 +88,18 @@ impl World {
     /// `actor` is `None` if the router's `self` is not the actor in `slot`.
     fn route<A: Actor>(&mut self, slot: Slot, actor: Option<&A>, rpc: usize) -> Option<Route> {
         let info = A::METHODS.rpcs[rpc].info;
-        let route = match actor {
-            None => Err("it was called on another value than the context's actor"),
-            Some(actor) if self.is_server() => self.route_on_server(slot, actor, info),
-            Some(_) => self.route_on_client(slot, info),
+        let route = match (actor, self.moves.step) {
+            (None, _) => {
+                self.report_foreign_call::<A>(slot, rpc);
+                return None;
+            }
+            (Some(actor), _) if self.is_server() => self.route_on_server(slot, actor, info),
+            (_, Some(step)) if step.is_replay => return None,
+            // The server's own run of the move makes the call, and this client hears of that.
+            (_, Some(_)) if self.entries[slot].role != Role::Authority && !info.skips_owner => {
+                return None;
+            }
+            _ => self.route_on_client(slot, info),
         };
         route
             .map_err(|reason| {
@@ -100,7 +108,16 @@ impl World {
             .ok()
     }
 
-    fn report_undeliverable(&mut self, slot: Slot, rpc: String, reason: &'static str) {
+    pub(super) fn report_foreign_call<A: Actor>(&mut self, slot: Slot, rpc: usize) {
+        let name = format!("{}::{}", A::NAME, A::METHODS.rpcs[rpc].info.name);
+        self.report_undeliverable(
+            slot,
+            name,
+            "it was called on another value than the context's actor",
+        );
+    }
+
+    pub(super) fn report_undeliverable(&mut self, slot: Slot, rpc: String, reason: &'static str) {
         self.report(Error::Undeliverable { actor: self.entries[slot].id, rpc, reason });
     }
 
@@ -179,6 +196,7 @@ impl World {
             ticket: None,
             arguments,
             recipients,
+            viewpoint: self.viewpoint,
         })
     }
 }

@@ -133,6 +133,7 @@ impl World {
             Err(error) => world.report(error),
         };
         match delay {
+            _ if self.is_replaying() => {}
             Some(delay) => _ = self.start_timer(self.ticks_in(delay), Box::new(task)),
             None => self.soon(task),
         }

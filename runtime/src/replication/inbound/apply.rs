@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use super::replica::{Applied, Written};
-use super::{Key, Mirror};
+use super::{Key, Mirror, Observation};
 use crate::replication::message::Ending;
-use crate::replication::update::{Identity, View};
+use crate::replication::update::{Identity, Timing, Version, View};
 use crate::schema::{AnyId, Boxed, FieldMask, Origin, bit};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
-use crate::world::{Event, Slot, World};
+use crate::world::{Event, Links, Ruling, Slot, World};
 
 /// The game code that new state calls for.
 #[derive(Default)]
 struct Reactions {
+    /// Predicted actors, and whether what is predicted of each has changed on the server.
+    rulings: Vec<(Key, bool)>,
     spawned: Vec<AnyId>,
     notifies: Vec<(AnyId, Vec<Boxed>)>,
     owner_changed: Vec<AnyId>,
@@ -45,6 +47,7 @@ impl Mirror {
         }
         fresh.append(&mut self.fresh);
         self.fresh = fresh;
+        self.reconcile(world, &mut reactions)?;
         self.add_resolved_references(world, &mut reactions)?;
 
         for id in reactions.spawned {
@@ -82,8 +85,32 @@ impl Mirror {
         let registered = Arc::clone(&world.schema.kinds()[kind]);
         let (codec, is_placed) = (&*registered.codec, id.origin() == Origin::Level);
         let mut snapshot = codec.duplicate(codec.default_snapshot());
+        let mut provisional = world.provisional.remove(&id);
+        // The server's run of the move spawned something else.
+        if provisional.take_if(|provisional| provisional.kind != kind).is_some() {
+            world.find(id).into_iter().for_each(|slot| world.doom(slot));
+        }
         let slot = match (world.find(id), is_placed) {
+            (None, false) if provisional.is_some() => {
+                self.replicas[key].is_superseded = true;
+                return Ok(Standing::Absent);
+            }
             (None, false) => world.insert(id, kind, codec.default_actor()),
+            (Some(slot), false) if let Some(provisional) = &provisional => {
+                let actor = world.entries[slot].at_rest();
+                codec.capture(actor, &mut *snapshot, codec.layout().all);
+                // A temporary actor is the client's to simulate, and it has had a head start.
+                if replica.ending == Some(Ending::Released) {
+                    codec.copy(
+                        &*newest.snapshot,
+                        &mut *snapshot,
+                        codec.changed(actor, &*provisional.as_spawned),
+                    );
+                }
+                world.link_instigator(slot, None);
+                world.set_expiry(slot, None);
+                slot
+            }
             (Some(_), false) => return Err(Malformed("an actor was spawned twice").into()),
             (None, true) if world.is_level_actor_gone(id) => {
                 self.replicas[key].is_superseded = true;
@@ -102,12 +129,30 @@ impl Mirror {
                 slot
             }
         };
+        if codec.layout().interpolated != 0 {
+            // What was observed while the actor could not be in the world is lost. A level actor's
+            // view starts from how it was loaded.
+            let loaded = is_placed.then(|| Version {
+                snapshot: codec.duplicate(&*snapshot).into(),
+                view: View { fields: codec.layout().all, annexed: 0, ..newest.view },
+                tick: 0,
+                timing: Timing::RESTING,
+                ..*newest
+            });
+            let versions = loaded.into_iter().chain([newest.clone()]);
+            self.observed.extend(versions.map(|version| Observation { id, kind, version }));
+        }
         let replica = &mut self.replicas[key];
         world.entries[slot].is_replicated = replica.ending != Some(Ending::Released);
-        replica.applied =
-            Some(Applied { slot, snapshot, view: View::blank(world.resting_role(slot)), tick: 0 });
+        replica.applied = Some(Applied {
+            slot,
+            snapshot,
+            view: View::blank(world.resting_role(slot)),
+            base: None,
+            tick: 0,
+        });
         self.holders.insert(id, key);
-        Ok(Standing::Present { is_new: !is_placed })
+        Ok(Standing::Present { is_new: !is_placed && provisional.is_none() })
     }
 
     fn write_state(
@@ -122,12 +167,14 @@ impl Mirror {
             return Ok(());
         };
         let (slot, old, new) = (applied.slot, applied.view, newest.view);
+        let has_moves = world.kind(slot).has_moves;
         let (codec, entry) = world.codec_and_entry(slot);
         let layout = codec.layout();
 
         // While the client owns the actor, the server's word on these comes as corrections.
         let own = if old.is_owned && new.is_owned { layout.from_owner } else { 0 };
-        let kept = if applied.tick == 0 { !layout.reset } else { 0 };
+        let is_first = applied.tick == 0;
+        let kept = if is_first { !layout.reset } else { 0 };
         let annex = replica
             .annex
             .as_ref()
@@ -150,34 +197,80 @@ impl Mirror {
         }
         // An owner's writes may never have been accepted, so they go when it gains or loses the actor.
         if old.is_owned != new.is_owned && !is_new {
-            changed |= codec.changed(entry.at_rest(), &*applied.snapshot)
-                & layout.from_owner
-                & new.carried();
+            let own = layout.from_owner | if has_moves { layout.predicted } else { 0 };
+            changed |= codec.changed(entry.at_rest(), &*applied.snapshot) & own & new.carried();
         }
+        let (is_predicted, old_base) = (
+            has_moves && old.is_owned && new.is_owned,
+            std::mem::replace(&mut applied.base, newest.links.base),
+        );
+        let predicted = if is_predicted { layout.predicted } else { 0 };
+        reactions.rulings.extend(
+            is_predicted.then_some((key, changed & predicted != 0 || old_base != applied.base)),
+        );
         // A default need not lie on its quantiser's grid, and the server's value does.
-        let written = if is_new { new.fields | changed } else { changed };
+        let written = if is_new { new.fields | changed } else { changed & !predicted };
         let mut old_values = codec.apply(&*applied.snapshot, entry.at_rest_mut(), written)?;
         old_values.retain(|(field, _)| changed & bit(*field) != 0);
 
         if old.is_owned != new.is_owned {
             replica.written = (new.is_owned && layout.from_owner != 0).then(|| {
-                let mut snapshot = codec.duplicate(codec.default_snapshot());
-                codec.capture(entry.at_rest(), &mut *snapshot, layout.from_owner);
+                let snapshot = codec.snapshot_of(entry.at_rest(), layout.from_owner);
                 Written { snapshot, fields: 0, is_unconfirmed: false }
             });
             reactions.owner_changed.extend((!is_new).then_some(entry.id));
         }
         let id = entry.id;
-        (entry.role, entry.links) = (new.role, newest.links);
-        (applied.view, applied.tick) = (new, newest.tick);
+        let base = if is_predicted { entry.links.base } else { newest.links.base };
+        (entry.role, entry.links) = (new.role, Links { base, ..newest.links });
+        (applied.view, applied.tick, entry.state_tick) = (new, newest.tick, newest.tick);
+        self.rewritten.extend((written & layout.interpolated != 0).then_some(id));
         if changed & layout.notified != 0 {
             self.references.update(codec, id, &*applied.snapshot, changed & layout.notified);
             reactions.notifies.push((id, old_values));
         }
         world.entries[slot].client = world.client.filter(|_| new.is_owned);
+        if old.is_owned != new.is_owned {
+            world.moves.ledger.forget(id);
+        }
+        if old.is_owned != new.is_owned || is_first {
+            world.revise_view(slot);
+        }
         world.refresh_offset(slot);
         world.mark(slot);
         reactions.spawned.extend(is_new.then_some(id));
+        Ok(())
+    }
+
+    /// Comes after all state, because moves may read other actors.
+    fn reconcile(&mut self, world: &mut World, reactions: &mut Reactions) -> Result<(), Malformed> {
+        for (key, has_changed) in std::mem::take(&mut reactions.rulings) {
+            let replica = &self.replicas[key];
+            let (Some(slot), Some(applied), Some(newest)) =
+                (replica.slot(world), &replica.applied, &replica.newest)
+            else {
+                continue;
+            };
+            let (id, layout) = (world.entries[slot].id, world.codec(slot).layout());
+            // Nothing can be said of a field that its condition hides.
+            let ruling = Ruling {
+                snapshot: &*applied.snapshot,
+                fields: layout.predicted
+                    & (applied.view.fields | !layout.conditional | layout.reset),
+                base: applied.base,
+                serial: newest.last_move,
+                has_changed,
+            };
+            let Some(corrected) = world.reconcile(slot, &ruling)? else { continue };
+            self.rewritten.push(id);
+            match reactions.notifies.iter_mut().find(|(other, _)| *other == id) {
+                Some((_, old_values)) => {
+                    old_values.extend(corrected);
+                    old_values.sort_by_key(|(field, _)| *field);
+                }
+                None => reactions.notifies.push((id, corrected)),
+            }
+        }
         Ok(())
     }
 

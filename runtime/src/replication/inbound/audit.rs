@@ -11,14 +11,16 @@ impl Mirror {
             "a client is waiting for an actor; has it placed its level actors?"
         } else if !self.writing.is_empty() || !world.posts.is_empty() {
             "a client has calls or writes to send"
+        } else if !world.moves.ledger.undelivered.is_empty() {
+            "a client is still making moves"
         } else {
             return None;
         })
     }
 
     /// The server's actors that this client holds.
-    pub(crate) fn held(&self) -> impl Iterator<Item = AnyId> {
-        self.holders.keys().copied()
+    pub(crate) fn held<'a>(&'a self, world: &'a World) -> impl Iterator<Item = AnyId> {
+        self.holders.keys().chain(world.provisional.keys()).copied()
     }
 
     /// What is wrong with this client's copy, if anything. Its own writes are not looked at.

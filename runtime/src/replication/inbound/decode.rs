@@ -1,11 +1,11 @@
 //! Reads packets and messages into replicas and orders.
 
-use super::history::{Arrival, History, Version};
+use super::history::{Arrival, History};
 use super::orders::{Body, Order};
 use super::replica::Annex;
-use super::{Key, Mirror};
+use super::{Key, Mirror, Observation};
 use crate::channel::{Channel, Lane, MAX_CLIENT_MESSAGE_BYTES, Packet};
-use crate::replication::update::{Cursor, Handle, Identity};
+use crate::replication::update::{Cursor, Handle, Identity, Version};
 use crate::replication::{Down, Up};
 use crate::schema::{Baseline, Baselines, read_subset};
 use crate::transport::Disconnect;
@@ -60,9 +60,14 @@ impl Mirror {
     #[inline]
     fn offer(
         &mut self,
+        world: &World,
         key: Key,
         (identity, version): (Identity, Version),
     ) -> Result<(), Malformed> {
+        let Identity { kind, id } = identity;
+        if world.schema.kinds()[kind].codec.layout().interpolated != 0 {
+            self.observed.push(Observation { id, kind, version: version.clone() });
+        }
         self.freshen(key);
         self.replicas[key].offer(identity, version)
     }
@@ -85,7 +90,7 @@ impl Mirror {
         thread.previous = History::default();
         let decoded = thread.history.read(world, arrival, cursor, reader)?;
         let key = *thread.replica.get_or_insert_with(|| self.replicas.add());
-        self.offer(key, decoded)
+        self.offer(world, key, decoded)
     }
 
     fn read_bulk(
@@ -152,7 +157,8 @@ impl Mirror {
         let message = Down::read(&mut self.clocks[Lane::Main as usize], &mut reader)?;
         let position = reader.position();
         let order = match (message, world.client) {
-            (Down::Welcome { client, tick_rate, epoch, level }, None) => {
+            (Down::Welcome { client, tick_rate, send_interval, epoch, level }, None) => {
+                self.send_interval = send_interval.into();
                 if epoch > 0 {
                     world.change_level(epoch, level);
                     self.level_has_changed = true;
@@ -179,7 +185,7 @@ impl Mirror {
                         &mut Cursor::default(),
                         &mut reader,
                     )?;
-                    self.offer(key, decoded)?;
+                    self.offer(world, key, decoded)?;
                 }
                 reader.finish()?;
                 self.replicas[key].ending = Some(ending);
@@ -205,6 +211,7 @@ impl Mirror {
             }
             (Down::Level { epoch, name }, Some(_)) => Order::Level { epoch, name },
             (Down::LevelActorDestroyed(actor), Some(_)) => Order::LevelActorDestroyed(actor),
+            (Down::Refused(actor), Some(_)) => Order::Refused(actor),
             _ => return Err(OUT_OF_PLACE.into()),
         };
         self.push_order(order)

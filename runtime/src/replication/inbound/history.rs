@@ -1,31 +1,14 @@
 //! The states that later updates may build on.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use super::Key;
-use crate::replication::update::{Cursor, Identity, Known, State, View, read_update};
-use crate::schema::Erased;
+use crate::replication::update::{Cursor, Identity, Known, Version, read_update};
 use crate::wire::{BitReader, Malformed};
-use crate::world::{Links, World};
+use crate::world::World;
 
 /// Twice what an honest server can make a client keep.
 const MAX_VERSIONS: usize = 512;
-
-/// An actor's state as one update gave it.
-#[derive(Clone)]
-pub(super) struct Version {
-    pub(super) snapshot: Arc<Erased>,
-    pub(super) view: View,
-    pub(super) links: Links,
-    pub(super) tick: u64,
-}
-
-impl Version {
-    fn state(&self) -> State<'_> {
-        State { snapshot: &*self.snapshot, view: &self.view, links: self.links, tick: self.tick }
-    }
-}
 
 /// Where an update stands among the packets.
 #[derive(Clone, Copy)]
@@ -67,9 +50,8 @@ impl History {
         if *self.identity.get_or_insert(identity) != identity {
             return Err(Malformed("one handle names two actors"));
         }
-        let codec = &*world.schema.kinds()[identity.kind].codec;
-        let (snapshot, view, links) = read_update(codec, arrival.tick, &known, reader)?;
-        let version = Version { snapshot, view, links, tick: arrival.tick };
+        let version =
+            read_update(&world.schema.kinds()[identity.kind], arrival.tick, &known, reader)?;
 
         let sequence =
             arrival.sequence.unwrap_or(self.versions.back().map_or(0, |(last, _)| *last));

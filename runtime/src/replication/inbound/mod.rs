@@ -7,6 +7,7 @@ mod apply;
 mod audit;
 mod decode;
 mod history;
+mod moves;
 mod orders;
 mod references;
 mod replica;
@@ -18,12 +19,20 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::Up;
-use super::update::Handle;
+use super::moves::write_viewpoint;
+use super::update::{Handle, Version};
 use crate::channel::{Channel, Lane};
 use crate::schema::AnyId;
 use crate::transport::Disconnect;
 use crate::world::{Post, World};
 use replica::{Key, Replicas};
+
+/// A state of an actor that has a view. It need not be the newest.
+pub(crate) struct Observation {
+    pub(crate) id: AnyId,
+    pub(crate) kind: usize,
+    pub(crate) version: Version,
+}
 
 #[derive(Default)]
 pub(crate) struct Mirror {
@@ -45,7 +54,13 @@ pub(crate) struct Mirror {
     /// Replicas whose last write has not been sent reliably.
     writing: Vec<Key>,
     writes_sent: u64,
+    sending: moves::Sending,
     pub(crate) level_has_changed: bool,
+    /// The most ticks between two of the server's sends.
+    pub(crate) send_interval: u64,
+    pub(crate) observed: Vec<Observation>,
+    /// Actors whose `interpolate` fields the server has written or corrected.
+    pub(crate) rewritten: Vec<AnyId>,
 }
 
 impl Mirror {
@@ -63,21 +78,28 @@ impl Mirror {
         }
     }
 
+    /// Whether the server is telling this client about the actor.
+    pub(crate) fn holds(&self, id: AnyId) -> bool {
+        self.holders.contains_key(&id)
+    }
+
     /// Queues the calls and answers that game code has made.
     pub(crate) fn send_posts(world: &mut World, channel: &mut Channel) {
         for post in world.posts.drain(..) {
-            let (header, body, is_reliable) = match post {
-                Post::Call(call) => (
-                    Up::Call { actor: call.actor, rpc: call.rpc, ticket: call.ticket },
-                    Some(call.arguments),
-                    call.is_reliable,
-                ),
-                Post::Answer { ticket, result, .. } => {
-                    (Up::Answer { ticket, is_refused: result.is_none() }, result, true)
+            let (mut message, body, is_reliable) = match post {
+                Post::Call(call) => {
+                    let mut header =
+                        Up::Call { actor: call.actor, rpc: call.rpc, ticket: call.ticket }.header();
+                    write_viewpoint(call.viewpoint, &mut header);
+                    (header, Some(call.arguments), call.is_reliable)
                 }
-                Post::Level { .. } | Post::LevelActorDestroyed(_) => continue,
+                Post::Answer { ticket, result, .. } => {
+                    (Up::Answer { ticket, is_refused: result.is_none() }.header(), result, true)
+                }
+                Post::Level { .. } | Post::LevelActorDestroyed(_) | Post::Predicted { .. } => {
+                    continue;
+                }
             };
-            let mut message = header.header();
             body.into_iter().for_each(|body| message.append(&body));
             if is_reliable {
                 channel.send_reliable(Lane::Main, &message.to_bytes());

@@ -53,6 +53,7 @@ pub(super) enum Order {
         name: String,
     },
     LevelActorDestroyed(AnyId),
+    Refused(AnyId),
 }
 
 impl Order {
@@ -152,6 +153,7 @@ impl Mirror {
     pub(super) fn end(&mut self, world: &mut World, order: Order) -> Result<(), Malformed> {
         match order {
             Order::Close { key, ticks_to_live } => self.close(world, key, ticks_to_live),
+            Order::Refused(id) => world.refuse_spawn(id),
             Order::Level { epoch, name } => {
                 world.change_level(epoch, name);
                 self.level_has_changed = true;
@@ -185,6 +187,7 @@ impl Mirror {
             return;
         };
         self.holders.remove(&id);
+        world.moves.ledger.forget(id);
         self.references.forget(id, 0..=usize::MAX);
         let Some(slot) = replica.slot(world) else { return };
         match replica.ending {
@@ -193,6 +196,8 @@ impl Mirror {
             _ if id.origin() == Origin::Level => {
                 world.entries[slot].role = world.resting_role(slot);
                 world.entries[slot].links = Links::default();
+                world.forget_view(slot);
+                world.revise_view(slot);
                 if world.entries[slot].client.take().is_some() {
                     world.run_hooks(slot, Event::OwnerChanged);
                 }

@@ -3,10 +3,9 @@
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use super::history::Version;
 use crate::replication::message::{Ending, Need};
-use crate::replication::update::{Identity, View};
-use crate::schema::{Erased, FieldMask};
+use crate::replication::update::{Identity, Version, View};
+use crate::schema::{AnyId, Erased, FieldMask};
 use crate::wire::Malformed;
 use crate::world::{Slot, World};
 
@@ -27,6 +26,7 @@ pub(super) struct Applied {
     /// The server's last word on each field, which the client's own writes do not disturb.
     pub(super) snapshot: Box<Erased>,
     pub(super) view: View,
+    pub(super) base: Option<AnyId>,
     pub(super) tick: u64,
 }
 

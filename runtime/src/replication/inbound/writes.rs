@@ -3,8 +3,6 @@
 //! While a field keeps changing, each value is sent unreliably, so a loss delays nothing. When it
 //! stops, the last value is sent again reliably.
 
-use std::sync::Arc;
-
 use super::{Key, Mirror};
 use crate::channel::{Channel, Lane, MAX_CLIENT_MESSAGE_BYTES};
 use crate::replication::Up;
@@ -87,7 +85,7 @@ impl Mirror {
         let (Some(slot), Some(written)) = (replica.slot(world), &mut replica.written) else {
             return Ok(());
         };
-        let kind = Arc::clone(&world.schema.kinds()[world.entries[slot].kind]);
+        let kind = world.shared_kind(slot);
         let (codec, entry) = (&*kind.codec, &mut world.entries[slot]);
         let fields = read_subset(codec.layout().from_owner, &mut reader)?;
         let values = codec.read_delta(fields, &Baselines::default(), &mut reader)?;
@@ -99,6 +97,7 @@ impl Mirror {
         written.fields &= !fields;
         written.is_unconfirmed = written.fields != 0;
         let id = entry.id;
+        self.rewritten.push(id);
         world.mark(slot);
         world.notify(id, old_values);
         Ok(())

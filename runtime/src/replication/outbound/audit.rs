@@ -20,17 +20,24 @@ pub(crate) struct Expected<'a> {
 
 impl Subscriber {
     fn outstanding(&self) -> Option<&'static str> {
-        Some(if !self.queue.is_empty() || !self.bulky.is_empty() || !self.unassessed.is_empty() {
-            "state is still being sent"
-        } else if !self.channel.is_idle() || !self.closed.is_empty() {
-            "state or messages await an acknowledgement"
-        } else if self.has_ungranted
-            && self.records.iter().any(|record| record.is_open && record.failing_since > 0)
-        {
-            "an actor is waiting out its relevancy timeout"
-        } else {
-            return None;
-        })
+        Some(
+            if [&self.queue, &self.bulky, &self.unassessed, &self.moving]
+                .iter()
+                .any(|set| !set.is_empty())
+            {
+                "state is still being sent"
+            } else if !self.moves.is_empty() {
+                "moves wait to be run"
+            } else if !self.channel.is_idle() || !self.closed.is_empty() {
+                "state or messages await an acknowledgement"
+            } else if self.has_ungranted
+                && self.records.iter().any(|record| record.is_open && record.failing_since > 0)
+            {
+                "an actor is waiting out its relevancy timeout"
+            } else {
+                return None;
+            },
+        )
     }
 }
 

@@ -13,6 +13,8 @@ use crate::world::{Seat, Slot, World};
 pub(super) struct Changes {
     pub(super) fields: FieldMask,
     links: bool,
+    /// The owner is to hear that more of its moves have run.
+    moves: bool,
     /// `from = owner` fields in which the server now disagrees with the owner.
     pub(super) overruled: FieldMask,
 }
@@ -28,6 +30,17 @@ enum Occasion {
     Review,
     /// One client needs it. The others are held back, or their bytes would show that it did.
     Demand(Seat),
+}
+
+/// Whether an actor's update rate lets it be sent now. The turns are fixed in advance, so that a
+/// hidden change cannot use one up.
+pub(super) fn has_turn(world: &World, slot: Slot, previous_tick: u64) -> bool {
+    let entry = &world.entries[slot];
+    entry.settings.update_rate.is_none_or(|rate| {
+        let per_tick = f64::from(rate) / f64::from(world.tick_rate);
+        let turn = |tick: u64| ((tick + (entry.id.0 >> 2) % 1024) as f64 * per_tick) as u64;
+        turn(world.tick) != turn(previous_tick)
+    })
 }
 
 impl Publisher {
@@ -49,14 +62,8 @@ impl Publisher {
         }
         self.waiting.retain(|slot| {
             let (entry, source) = (&world.entries[*slot], &mut self.shared.sources[*slot]);
-            // The turns are fixed in advance, so that a hidden change cannot use one up.
-            let turn = |tick: u64| {
-                let per_tick = f64::from(entry.settings.update_rate?) / f64::from(world.tick_rate);
-                Some(((tick + (entry.id.0 >> 2) % 1024) as f64 * per_tick) as u64)
-            };
             let is_pending = source.is_waiting && !entry.is_gone() && !entry.settings.dormant;
-            let is_turn =
-                turn(world.tick).is_none() || turn(world.tick) != turn(self.previous_tick);
+            let is_turn = has_turn(world, *slot, self.previous_tick);
             due.extend((is_pending && is_turn).then_some(*slot));
             source.is_waiting = is_pending && !is_turn;
             source.is_waiting
@@ -121,6 +128,7 @@ impl Publisher {
         let previous =
             self.shared.sources[slot].version.map(|version| self.shared.versions.hold(version));
         let news = self.shared.advance_version(world, slot);
+        let smoothed = world.codec(slot).layout().smoothed();
         let is_partial = self.shared.sources[slot].loaded.is_some();
         let is_due = matches!(occasion, Occasion::Due | Occasion::Flush);
         let mut outcomes = Outcomes::default();
@@ -132,13 +140,13 @@ impl Publisher {
             if matches!(occasion, Occasion::Demand(seat) if seat != watcher.seat && !is_overruled)
                 && previous.is_some()
             {
-                if record.held_back.is_none() && news.fields != 0 {
+                if record.held_back.is_none() && (news.fields != 0 || news.moves) {
                     record.held_back = previous.map(|version| self.shared.versions.hold(version));
                 }
                 continue;
             }
             let changes = match record.held_back.take() {
-                Some(held) => Changes { fields: self.shared.catch_up(world, slot, held), ..news },
+                Some(held) => self.shared.catch_up(world, slot, held, news),
                 None => news,
             };
             if is_partial || record.has_conditions {
@@ -152,13 +160,22 @@ impl Publisher {
             }
             let record = &mut subscriber.records[handle as usize];
             let view = &self.shared.views[record.view];
-            record.has_news |= changes.links || changes.fields & view.carried() != 0;
+            let changed = changes.fields & view.carried();
+            let is_reckoned = changed != 0
+                && occasion != Occasion::Flush
+                && record.can_reckon(world, &self.shared, changed);
+            record.is_reckoned |= is_reckoned;
+            record.has_news |=
+                changes.links || (changes.moves && view.is_owned) || (changed != 0 && !is_reckoned);
             if changes.fields & view.fields & view.annexed != 0 {
                 record.extras().annex_has_news = true;
             }
             if is_due || changes.links || record.last_sent == 0 {
                 record.is_flushed |= occasion == Occasion::Flush && record.has_news;
                 subscriber.enqueue_news(handle);
+            }
+            if changed & smoothed != 0 || (changes.links && smoothed != 0) {
+                subscriber.note_motion(world, handle);
             }
         }
         previous.into_iter().for_each(|version| self.shared.versions.release(version));
@@ -167,15 +184,16 @@ impl Publisher {
 
 impl Shared {
     /// Lets go of the version at which a client was held back, and says what has changed since.
-    fn catch_up(&mut self, world: &World, slot: Slot, held: VersionId) -> FieldMask {
+    fn catch_up(&mut self, world: &World, slot: Slot, held: VersionId, news: Changes) -> Changes {
         let (codec, newest) = (world.codec(slot), self.sources[slot].version.unwrap_or(held));
-        let changed = codec.diff(
+        let moves = self.versions[held].last_move != self.versions[newest].last_move;
+        let fields = codec.diff(
             &*self.versions[held].snapshot,
             &*self.versions[newest].snapshot,
             codec.layout().all,
         );
         self.versions.release(held);
-        changed
+        Changes { fields, moves, ..news }
     }
 
     fn advance_version(&mut self, world: &mut World, slot: Slot) -> Changes {
@@ -184,6 +202,8 @@ impl Shared {
         let (actor, old) = (entry.at_rest(), source.version.map(|version| &self.versions[version]));
         let mut changes = Changes {
             links: entry.links != old.map(|old| old.links).unwrap_or_default(),
+            moves: world.kind(slot).has_moves
+                && old.is_some_and(|old| old.last_move != entry.last_move),
             ..Changes::default()
         };
         if std::mem::take(&mut source.is_stale) || old.is_none() {
@@ -192,9 +212,9 @@ impl Shared {
             source.refused &= changes.fields;
         }
         let mut refused = Vec::new();
-        if changes.fields != 0 || changes.links || old.is_none() {
+        if changes.fields != 0 || changes.links || changes.moves || old.is_none() {
             let (id, version) = self.versions.branch(entry.kind, codec, source.version);
-            version.links = entry.links;
+            (version.links, version.last_move) = (entry.links, entry.last_move);
             refused = codec.capture(actor, &mut *version.snapshot, changes.fields);
             let unsendable = refused.iter().fold(0, |fields, (field, _)| fields | bit(*field));
             refused.retain(|(field, _)| source.refused & bit(*field) == 0);

@@ -4,7 +4,9 @@ use super::{Shared, Subscriber};
 use crate::channel::Lane;
 use crate::replication::Down;
 use crate::replication::message::Ending;
-use crate::replication::update::{Cursor, Handle, Identity, Known, State, View, write_update};
+use crate::replication::update::{
+    Cursor, Handle, Identity, Known, State, Timing, View, write_update,
+};
 use crate::wire::BitWriter;
 use crate::world::World;
 
@@ -36,6 +38,7 @@ impl Subscriber {
         let is_current = record.last_sent > 0
             && record.acknowledged_tick() == record.last_sent
             && !record.has_news
+            && !record.is_reckoned
             && shared.views[record.view].annexed == 0;
         let has_state = holds_up_a_call || (ending != Ending::Gone && !is_current);
         // A client that was never sent anything about the actor has nothing to be told.
@@ -47,7 +50,13 @@ impl Subscriber {
             self.send(Lane::Main, &close, body.as_ref());
         }
         self.records[handle as usize].is_open = false;
-        for set in [&mut self.queue, &mut self.bulky, &mut self.unassessed, &mut self.uncorrected] {
+        for set in [
+            &mut self.queue,
+            &mut self.bulky,
+            &mut self.unassessed,
+            &mut self.uncorrected,
+            &mut self.moving,
+        ] {
             set.remove(handle);
         }
         self.handles.remove(&slot);
@@ -63,7 +72,13 @@ impl Subscriber {
         let identity = Identity { kind: entry.kind, id: entry.id };
         Cursor::default().write_identity(identity, world.schema.kinds().len(), &mut writer);
         let state = State { view: &View { annexed: 0, ..*state.view }, ..state };
-        write_update(world.codec(record.slot), &state, &Known::default(), &mut writer);
+        write_update(
+            world.kind(record.slot),
+            &state,
+            Timing::RESTING,
+            &Known::default(),
+            &mut writer,
+        );
         writer
     }
 

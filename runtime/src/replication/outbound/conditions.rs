@@ -109,6 +109,9 @@ impl Subscriber {
             || lost & layout.reset != 0
             || (new.role, new.is_owned) != (old.role, old.is_owned);
         record.has_news |= is_news;
+        if gained & layout.smoothed() != 0 {
+            self.note_motion(world, handle);
+        }
         is_news
     }
 

@@ -3,7 +3,7 @@
 use super::record::Sent;
 use super::versions::{VersionId, ViewId};
 use super::{Record, Shared, Versions, Views};
-use crate::replication::update::{Known, State, View, write_update};
+use crate::replication::update::{Known, State, Timing, View, write_update};
 use crate::wire::{BitRange, BitWriter};
 use crate::world::World;
 
@@ -11,7 +11,7 @@ use crate::world::World;
 const MAX_CHAIN_STEPS: usize = 24;
 
 /// All that the bits depend on: what is sent, and its two baselines.
-type Key = (VersionId, ViewId, [Option<Sent>; 2]);
+type Key = (VersionId, ViewId, Timing, [Option<Sent>; 2]);
 
 /// An actor's newest entry in the cache, which counts only in the tick in which it was made.
 #[derive(Clone, Copy, Default)]
@@ -41,7 +41,13 @@ impl Cache {
 
 fn state<'a>(versions: &'a Versions, view: &'a View, version: VersionId, tick: u64) -> State<'a> {
     let version = &versions[version];
-    State { snapshot: &*version.snapshot, view, links: version.links, tick }
+    State {
+        snapshot: &*version.snapshot,
+        view,
+        links: version.links,
+        last_move: version.last_move,
+        tick,
+    }
 }
 
 fn known<'a>(
@@ -72,7 +78,8 @@ impl Shared {
 
     #[inline]
     pub(super) fn encode(&mut self, world: &World, record: &Record) -> BitRange {
-        let key = (self.current(record), record.view, [record.base, record.older]);
+        let timing = record.timing(world);
+        let key = (self.current(record), record.view, timing, [record.base, record.older]);
         let chain = self.sources[record.slot].cached;
         let head = (chain.tick == world.tick).then_some(chain.head);
         let entry = |index: u32| &self.cache.entries[index as usize];
@@ -87,7 +94,7 @@ impl Shared {
         let bits = self
             .cache
             .arena
-            .store(|writer| write_update(world.codec(record.slot), &state, &known, writer));
+            .store(|writer| write_update(world.kind(record.slot), &state, timing, &known, writer));
         self.sources[record.slot].cached =
             Chain { tick: world.tick, head: self.cache.entries.len() as u32 };
         self.cache.entries.push(Entry { key, bits, next: head });

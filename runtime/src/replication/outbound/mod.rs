@@ -10,6 +10,8 @@ mod close;
 mod conditions;
 mod encode;
 mod grid;
+mod motion;
+mod moves;
 mod payload;
 mod posts;
 mod priority;
@@ -46,6 +48,7 @@ pub(crate) const MIN_BYTES_PER_SECOND: u32 = 256;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pacing {
     pub(crate) bytes_per_second: u32,
+    pub(crate) send_interval: u32,
     pub(crate) relevancy_timeout: u64,
     /// How often each client's distances and sight are checked.
     pub(crate) scan_interval: u64,
@@ -168,12 +171,13 @@ impl Publisher {
             seats.push(None);
             seats.len() - 1
         });
-        let subscriber = seats[seat].insert(Subscriber::new(client, seat as Seat, channel));
+        let subscriber = seats[seat].insert(Subscriber::new(world, client, seat as Seat, channel));
         subscriber.channel.set_rate(self.pacing.rate_for(bandwidth));
         let level = &world.level;
         let welcome = Down::Welcome {
             client,
             tick_rate: world.tick_rate,
+            send_interval: self.pacing.send_interval,
             epoch: level.epoch,
             level: level.name.clone(),
         };
@@ -225,6 +229,7 @@ impl Publisher {
         // Closing comes before capturing, so that a client learns nothing after losing the right.
         self.apply_rules(world, &reviewed);
         self.capture_all(world, &due, &reviewed);
+        self.note_rests(world);
         self.send_posts(world, posts);
         for subscriber in self.subscribers.iter_mut() {
             subscriber.close_last(world, &mut self.shared);

@@ -47,6 +47,16 @@ impl Publisher {
         for post in posts {
             match post {
                 Post::Call(call) => self.send_call(world, &call),
+                Post::Predicted { by, actor } => {
+                    let Ok(seat) = world.members.seat(by) else { continue };
+                    let subscriber = &mut self.subscribers[seat];
+                    match world.find(actor).and_then(|slot| subscriber.handles.get(&slot)) {
+                        Some(handle) => {
+                            _ = subscriber.require_current(world, &mut self.shared, *handle)
+                        }
+                        None => subscriber.send(Lane::Main, &Down::Refused(actor), None),
+                    }
+                }
                 Post::Answer { to, ticket, result } => {
                     if let Some(seat) = to.and_then(|client| world.members.seat(client).ok()) {
                         let answer = Down::Answer { ticket, is_refused: result.is_none() };
@@ -100,7 +110,7 @@ impl Subscriber {
     /// Forces the actor's state out, and returns what the client must wait for to have it.
     fn require_current(&mut self, world: &World, shared: &mut Shared, handle: Handle) -> Need {
         let record = &mut self.records[handle as usize];
-        record.has_news |= record.last_sent == 0;
+        record.has_news |= record.last_sent == 0 || record.is_reckoned;
         record.need = if record.has_news { world.tick } else { record.last_sent };
         let mut need =
             Need { tick: if record.holds_up_a_call() { record.need } else { 0 }, annex_tick: 0 };

@@ -6,6 +6,7 @@ use super::Publisher;
 use crate::channel::Lane;
 use crate::replication::Up;
 use crate::replication::message::WriteStamp;
+use crate::replication::moves::read_viewpoint;
 use crate::schema::{AnyId, Baselines, bit, read_subset};
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
@@ -21,7 +22,9 @@ impl Publisher {
         let subscriber = &mut self.subscribers[seat];
         subscriber.channel.advance(dt);
         // What arrived before the end of a connection still counts.
-        let ending = subscriber.channel.receive(|_, packet| Ok(packet.payload().finish()?));
+        let ending = subscriber
+            .channel
+            .receive(|_, packet| Ok(subscriber.moves.read(world, subscriber.client, packet)?));
         subscriber.take_fates(&mut self.shared.versions);
         subscriber.take_deliveries(&mut self.shared);
         let client = subscriber.client;
@@ -60,15 +63,24 @@ impl Publisher {
                 if is_refused { Err(ReplyError::Refused) } else { Ok(&mut reader) },
             ),
             Up::Call { actor, rpc, ticket } => {
+                self.subscribers[seat].flush_moves(world)?;
+                let viewpoint = read_viewpoint(world.tick, &mut reader)?;
                 let Some(slot) = self.authorise(world, seat, actor) else {
                     world.answer(client, ticket, None);
                     return Ok(());
                 };
-                if world.kind(slot).rpcs.get(rpc).is_none_or(|rpc| rpc.target != Target::Server) {
+                if world
+                    .kind(slot)
+                    .rpcs
+                    .get(rpc)
+                    .is_none_or(|rpc| rpc.target != Target::Server || rpc.is_predicted)
+                {
                     return Err(Malformed("a call names no server RPC"));
                 }
-                let was_accepted = world.deliver(slot, rpc, client, ticket, reader)?;
-                self.subscribers[seat].counts.rejected += u64::from(!was_accepted);
+                world.viewpoint = viewpoint;
+                let was_accepted = world.deliver(slot, rpc, client, ticket, reader);
+                world.viewpoint = None;
+                self.subscribers[seat].counts.rejected += u64::from(!was_accepted?);
                 Ok(())
             }
             Up::Write { actor, stamp } => match self.authorise(world, seat, actor) {
@@ -83,10 +95,7 @@ impl Publisher {
     /// The actor, if this client is at the top of its owner chain.
     fn authorise(&mut self, world: &World, seat: Seat, actor: AnyId) -> Option<Slot> {
         let subscriber = &mut self.subscribers[seat];
-        let is_theirs = |slot: &Slot| {
-            world.entries[*slot].client == Some(subscriber.client) && world.is_shared(*slot)
-        };
-        let slot = world.find(actor).filter(is_theirs);
+        let slot = world.find(actor).filter(|_| world.takes_input_from(subscriber.client, actor));
         subscriber.counts.unauthorised += u64::from(slot.is_none());
         slot
     }
@@ -111,7 +120,7 @@ impl Publisher {
         slot: Slot,
         mut reader: BitReader,
     ) -> Result<(), Malformed> {
-        let kind = std::sync::Arc::clone(&world.schema.kinds()[world.entries[slot].kind]);
+        let kind = world.shared_kind(slot);
         let codec = &*kind.codec;
         let fields = read_subset(codec.layout().from_owner, &mut reader)?;
         let proposed = codec.read_delta(fields, &Baselines::default(), &mut reader)?;

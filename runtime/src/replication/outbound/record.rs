@@ -1,5 +1,6 @@
 //! What the server knows about one client's copy of one actor.
 
+use super::motion::Reckoning;
 use super::versions::{VersionId, Versions, ViewId};
 use crate::replication::update::Handle;
 use crate::schema::{FieldMask, Point};
@@ -42,6 +43,7 @@ pub(super) struct Extras {
     pub(super) last_write: u64,
     pub(super) opened_in: u64,
     pub(super) sent_location: Option<Point>,
+    pub(super) reckoning: Option<Reckoning>,
 }
 
 #[derive(Default)]
@@ -65,6 +67,11 @@ pub(super) struct Record {
     /// The `net.dirty` of conditions.
     pub(super) is_dirty: bool,
     pub(super) has_conditions: bool,
+    /// The last tick in which fields that its view is made of changed, if it was told.
+    pub(super) moved_in: u64,
+    pub(super) is_moving: bool,
+    /// Changes were left to the client's extrapolation.
+    pub(super) is_reckoned: bool,
     pub(super) is_flushed: bool,
     pub(super) is_open: bool,
     /// Its relevancy needs no periodic check.
@@ -106,6 +113,7 @@ impl Record {
     #[inline]
     pub(super) fn note_sent(&mut self, tick: u64) {
         (self.last_sent, self.has_news, self.is_flushed) = (tick, false, false);
+        self.is_reckoned = false;
     }
 
     /// Makes `sent` the baseline, and says whether `net.initial` or `net.dirty` has changed.

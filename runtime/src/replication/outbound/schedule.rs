@@ -68,10 +68,13 @@ impl Subscriber {
             bits = self.divert(world, shared, bits);
             self.send_annexes(world, shared);
         }
-        if function.is_some() {
-            for turn in &self.turns {
-                let record = &mut self.records[turn.handle as usize];
+        for turn in &self.turns {
+            let record = &mut self.records[turn.handle as usize];
+            if function.is_some() {
                 record.extras().sent_location = world.location(record.slot);
+            }
+            if record.moved_in > 0 && world.codec(record.slot).layout().tolerance.is_some() {
+                record.start_reckoning(world, shared);
             }
         }
         self.failure.take().map_or(Ok(()), Err)?;

@@ -5,6 +5,7 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use foldhash::HashMap;
 
+use super::moves::MoveQueue;
 use super::record::{HandleSet, Sent};
 use super::schedule::{Turn, VirtualTime};
 use super::{Record, Shared, Versions};
@@ -25,11 +26,15 @@ pub struct Stats {
     pub link: LinkStats,
     /// The actors that it holds or is being sent.
     pub actors: usize,
-    /// RPCs and field writes for an actor that it does not own or that is gone. Honest clients
-    /// cause a few, with messages that were on their way during a change.
+    /// RPCs, moves and field writes for an actor that it does not own or that is gone. Honest
+    /// clients cause a few, with messages that were on their way during a change.
     pub unauthorised: u64,
-    /// RPCs and field writes that a validator turned down.
+    /// RPCs, moves and field writes that a validator turned down.
     pub rejected: u64,
+    /// Moves that were run.
+    pub moves: u64,
+    /// Moves that were not: over a second late, beyond the server's pace, or extra in their tick.
+    pub moves_refused: u64,
 }
 
 pub(super) struct Subscriber {
@@ -37,6 +42,7 @@ pub(super) struct Subscriber {
     pub(super) seat: Seat,
     pub(super) channel: Channel,
     pub(super) counts: Stats,
+    pub(super) moves: MoveQueue,
     pub(super) failure: Option<Disconnect>,
     /// The last tick written to each reliable stream, and where each ends.
     clocks: [u64; 2],
@@ -57,6 +63,8 @@ pub(super) struct Subscriber {
     /// Records whose view must be worked out again.
     pub(super) unassessed: HandleSet,
     pub(super) uncorrected: HandleSet,
+    /// Records whose client has not been told that they rest.
+    pub(super) moving: HandleSet,
     /// Decided by the rules in this send, and carried out in an order that hides the rest.
     pub(super) opening: Vec<(AnyId, Slot, bool)>,
     pub(super) closing: Vec<(Handle, Ending)>,
@@ -73,10 +81,11 @@ pub(super) struct Subscriber {
 }
 
 impl Subscriber {
-    pub(super) fn new(client: ClientId, seat: Seat, channel: Channel) -> Self {
+    pub(super) fn new(world: &World, client: ClientId, seat: Seat, channel: Channel) -> Self {
         Self {
             client,
             seat,
+            moves: MoveQueue::new(world, channel.wall()),
             channel,
             counts: Stats::default(),
             failure: None,
@@ -92,6 +101,7 @@ impl Subscriber {
             bulky: HandleSet::default(),
             unassessed: HandleSet::default(),
             uncorrected: HandleSet::default(),
+            moving: HandleSet::default(),
             opening: Vec::new(),
             closing: Vec::new(),
             closing_last: Vec::new(),
@@ -175,8 +185,8 @@ impl Subscriber {
                     continue;
                 }
                 versions.release(sent.version);
-                // A later update has everything that this one had.
-                if sent.tick == record.last_sent && record.is_open {
+                // A later update has everything that this one had, but extrapolation needs both.
+                if (sent.tick == record.last_sent || record.is_reckoning()) && record.is_open {
                     record.has_news = true;
                     self.queue.insert(handle);
                 }

@@ -14,6 +14,7 @@ pub(super) struct VersionId(u32);
 pub(super) struct Version {
     pub(super) snapshot: Box<Erased>,
     pub(super) links: Links,
+    pub(super) last_move: u64,
     kind: usize,
 }
 
@@ -38,7 +39,7 @@ impl Versions {
         self.free.resize_with(self.free.len().max(kind + 1), Vec::new);
         let id = self.free[kind].pop().unwrap_or_else(|| {
             let snapshot = codec.duplicate(codec.default_snapshot());
-            self.versions.push(Version { snapshot, links: Links::default(), kind });
+            self.versions.push(Version { snapshot, links: Links::default(), last_move: 0, kind });
             self.holders.push(0);
             VersionId(self.versions.len() as u32 - 1)
         });

@@ -90,8 +90,10 @@ macro_rules! quantized_floats {
             }
 
             #[inline]
-            fn capture(rule: Rule<Step>, value: &Self, _: &mut Capture) -> i64 {
-                round(value.widen() / rule.quantizer.step)
+            fn capture(rule: Rule<Step>, value: &Self, capture: &mut Capture) -> i64 {
+                let steps = round(value.widen() / rule.quantizer.step);
+                capture.was_rounded |= Self::narrow(steps as f64 * rule.quantizer.step) != *value;
+                steps
             }
 
             #[inline]
@@ -142,11 +144,13 @@ macro_rules! quantized_floats {
             }
 
             #[inline]
-            fn capture(rule: Rule<Range>, value: &Self, _: &mut Capture) -> i64 {
+            fn capture(rule: Rule<Range>, value: &Self, capture: &mut Capture) -> i64 {
                 let range @ Range { min, max, .. } = rule.quantizer;
                 let value = if value.is_nan() { 0.0 } else { value.widen() };
                 let fraction = (value.clamp(min, max) - min) / (max - min);
-                round(fraction * range.top_level as f64) + range.first_level()
+                let level = round(fraction * range.top_level as f64) + range.first_level();
+                capture.was_rounded |= Self::restore(rule, &level) != Ok(Self::narrow(value.clamp(min, max)));
+                level
             }
 
             #[inline]
@@ -168,10 +172,12 @@ macro_rules! quantized_floats {
             }
 
             #[inline]
-            fn capture(rule: Rule<Angle>, value: &Self, _: &mut Capture) -> i64 {
+            fn capture(rule: Rule<Angle>, value: &Self, capture: &mut Capture) -> i64 {
                 let angle = value.widen();
                 let angle = if angle.abs() <= TAU { angle } else { angle % TAU };
-                rule.quantizer.ring.wrap(round(angle / rule.quantizer.step()))
+                let steps = round(angle / rule.quantizer.step());
+                capture.was_rounded |= Self::restore(rule, &steps) != Ok(Self::narrow(angle));
+                rule.quantizer.ring.wrap(steps)
             }
 
             #[inline]

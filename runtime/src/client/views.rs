@@ -1,0 +1,223 @@
+//! Keeps a track for each actor that has `interpolate` fields, and answers what to draw.
+
+use std::any::Any;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::Client;
+use crate::replication::{Mirror, Observation};
+use crate::schema::{AnyId, Erased, Id, Role, Vector, moved};
+use crate::smoothing::{AnyTrack, GLIDE, Moment, Projection, Sample, Track};
+use crate::world::{Actor, Error, Slot, World};
+
+/// A chain of bases that is longer is taken for a loop, which a client can hold for a moment.
+const MAX_BASES: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Views {
+    tracks: HashMap<AnyId, Box<dyn AnyTrack>>,
+    live: BTreeSet<AnyId>,
+    /// Those that the game simulates for itself.
+    chosen: BTreeSet<AnyId>,
+    /// For each kind, an actor through which a state becomes a view.
+    models: HashMap<usize, Box<Erased>>,
+    pub(super) now: Moment,
+    /// The last update ended with a tick, with no time left over.
+    was_aligned: bool,
+    /// The newest time that any sample has, and the client's own when the last came.
+    newest: Option<(f64, f64)>,
+}
+
+fn own_state(world: &World, slot: Slot, time: f64) -> Sample<&Erased> {
+    let entry = &world.entries[slot];
+    Sample {
+        time,
+        value: entry.at_rest(),
+        velocity: None,
+        is_resting: true,
+        footing: entry.links.footing(),
+    }
+}
+
+impl Views {
+    /// Whether this client moves the actor itself, so that the server's states are old news.
+    fn is_live(&self, world: &World, slot: Slot) -> bool {
+        let (entry, kind) = (&world.entries[slot], world.kind(slot));
+        let layout = kind.codec.layout();
+        let steered = layout.from_owner | if kind.has_moves { layout.predicted } else { 0 };
+        entry.role == Role::Authority
+            || !entry.is_replicated
+            || world.provisional.contains_key(&entry.id)
+            || (entry.client.is_some() && steered & layout.interpolated != 0)
+            || self.chosen.contains(&entry.id)
+    }
+
+    /// Gives an actor the kind of track that it needs now.
+    fn revise(&mut self, world: &World, slot: Slot, send_interval: f64) {
+        let (id, kind, is_live) =
+            (world.entries[slot].id, world.kind(slot), self.is_live(world, slot));
+        if self.tracks.get(&id).map_or(!is_live, |track| track.is_live() == is_live) {
+            return;
+        }
+        let track = self.tracks.entry(id).or_insert_with(|| kind.new_track());
+        let (time, interval) = match is_live {
+            true => (world.seconds_at(world.tick), world.seconds_at(1)),
+            false => (
+                world.seconds_at(world.entries[slot].state_tick),
+                kind.update_interval(send_interval),
+            ),
+        };
+        track.restart(own_state(world, slot, time), is_live, interval, &self.now);
+        _ = if is_live { self.live.insert(id) } else { self.live.remove(&id) };
+    }
+
+    /// Follows what has been spawned, destroyed, received and corrected.
+    pub(super) fn follow(&mut self, world: &mut World, mirror: &mut Mirror) {
+        let send_interval = world.seconds_at(mirror.send_interval);
+        for id in world.unviewed.drain(..) {
+            self.tracks.remove(&id);
+            self.live.remove(&id);
+        }
+        self.chosen.retain(|id| world.find(*id).is_some());
+        for id in mirror.rewritten.drain(..).filter(|id| self.live.contains(id)) {
+            if let Some((slot, track)) = world.find(id).zip(self.tracks.get_mut(&id)) {
+                let entry = &world.entries[slot];
+                track.correct(entry.at_rest(), entry.links.footing(), &self.now);
+                self.newest = Some((self.newest.map_or(0.0, |(time, _)| time), self.now.wall));
+            }
+        }
+        for id in std::mem::take(&mut world.viewed) {
+            world.find(id).into_iter().for_each(|slot| self.revise(world, slot, send_interval));
+        }
+        let mut observed = std::mem::take(&mut mirror.observed);
+        observed.sort_by_key(|observation| observation.version.tick);
+        for observation in observed.drain(..).filter(|observation| mirror.holds(observation.id)) {
+            self.receive(world, &observation, send_interval);
+        }
+        mirror.observed = observed;
+    }
+
+    fn receive(
+        &mut self,
+        world: &World,
+        Observation { id, kind, version }: &Observation,
+        send_interval: f64,
+    ) {
+        let slot = world.find(*id).filter(|slot| world.entries[*slot].kind == *kind);
+        let Some(slot) = slot.filter(|_| !self.live.contains(id)) else { return };
+        let codec = world.codec(slot);
+        let (interpolated, carried) = (codec.layout().interpolated, version.view.carried());
+        let model = self.models.entry(*kind).or_insert_with(|| codec.default_actor());
+        // A field that a condition hides keeps the value that the actor has.
+        let hidden = Some(interpolated & !carried).filter(|hidden| *hidden != 0);
+        let kept =
+            hidden.map(|hidden| (codec.snapshot_of(world.entries[slot].at_rest(), hidden), hidden));
+        let sources = kept.iter().map(|(snapshot, fields)| (&**snapshot, *fields));
+        let mut sources = sources.chain([(&*version.snapshot, interpolated & carried)]);
+        if sources.any(|(snapshot, fields)| codec.apply(snapshot, &mut **model, fields).is_err()) {
+            return;
+        }
+        let sample = Sample {
+            time: world.seconds_at(version.tick.saturating_sub(version.timing.age.into())),
+            value: &**model,
+            velocity: codec.motion(&*version.snapshot, carried).and_then(|(_, velocity)| velocity),
+            is_resting: version.timing.is_resting,
+            footing: version.links.footing(),
+        };
+        self.newest = Some((
+            self.newest.map_or(sample.time, |(time, _)| time.max(sample.time)),
+            self.now.wall,
+        ));
+        if let Some(track) = self.tracks.get_mut(id) {
+            return track.receive(sample, &self.now);
+        }
+        let (kind, now) = (world.kind(slot), &self.now);
+        let track = self.tracks.entry(*id).or_insert_with(|| kind.new_track());
+        track.restart(sample, false, kind.update_interval(send_interval), now);
+    }
+
+    /// Notes where a tick has left the actors that this client moves.
+    pub(super) fn record(&mut self, world: &World) {
+        for id in &self.live {
+            if let Some((slot, track)) = world.find(*id).zip(self.tracks.get_mut(id)) {
+                let state = own_state(world, slot, world.seconds_at(world.tick));
+                track.record(Sample { is_resting: false, ..state });
+            }
+        }
+    }
+
+    /// Moves on to a frame that is `fraction` of a tick after the client's last.
+    pub(super) fn advance(&mut self, world: &World, buffered: f64, wall: f64, fraction: f64) {
+        // A game that draws once per tick has nothing to show in between, and need not wait.
+        let is_aligned =
+            std::mem::replace(&mut self.was_aligned, fraction == 0.0) && fraction == 0.0;
+        let behind = if is_aligned { 0.0 } else { (1.0 - fraction) * world.seconds_at(1) };
+        self.now = Moment { buffered, live: world.seconds_at(world.tick) - behind, wall };
+    }
+
+    /// Whether every view has caught up with what has arrived.
+    pub(super) fn are_settled(&self) -> bool {
+        self.newest
+            .is_none_or(|(time, wall)| self.now.buffered >= time && self.now.wall - wall >= GLIDE)
+    }
+}
+
+impl Client {
+    /// An actor's `interpolate` fields as they should be drawn in this frame, in a struct with
+    /// the same field names. `None` if the actor is not here.
+    ///
+    /// The server's actors are shown a little in the past, between two states. Those that this
+    /// client predicts or simulates are shown between its last two ticks.
+    pub fn view<A: Actor>(&self, id: Id<A>) -> Option<A::View> {
+        let actor = self.world.get(id)?;
+        let track = self.views.tracks.get(&id.any());
+        let track = track.and_then(|track| (&**track as &dyn Any).downcast_ref::<Track<A::View>>());
+        let shown = track.and_then(|track| track.shown(&self.views.now));
+        Some(shown.map_or_else(|| A::View::of(actor), |(view, _)| view))
+    }
+
+    /// Where to draw an actor in the world: the location of its view plus those of its bases.
+    /// `None` if it has no location, or if it or a base is not here.
+    pub fn view_location<V: Vector>(&self, id: impl Into<AnyId>) -> Option<V> {
+        let (mut id, mut sum) = (id.into(), None);
+        for _ in 0..MAX_BASES {
+            let slot = self.world.find(id)?;
+            let entry = &self.world.entries[slot];
+            let shown = self.views.tracks.get(&id).and_then(|track| track.place(&self.views.now));
+            let (offset, base) = shown.unwrap_or((None, entry.links.base));
+            if let Some(offset) =
+                offset.or_else(|| self.world.codec(slot).location(entry.at_rest()))
+            {
+                sum = Some(moved(sum.unwrap_or_default(), offset, 1.0));
+            }
+            let Some(base) = base else { return sum.map(V::from_xyz) };
+            id = base;
+        }
+        None
+    }
+
+    /// The server's time that views of its actors show now.
+    pub fn view_time(&self) -> Duration {
+        Duration::try_from_secs_f64(self.views.now.buffered).unwrap_or_default()
+    }
+
+    /// Says whether the game simulates one of the server's actors on this client. If so, its view
+    /// follows its own fields, and what the server writes to them is smoothed like a correction.
+    ///
+    /// # Errors
+    ///
+    /// If the actor is not here.
+    pub fn set_simulated_locally(
+        &mut self,
+        id: impl Into<AnyId>,
+        is_simulated: bool,
+    ) -> Result<(), Error> {
+        let id = id.into();
+        let slot = self.world.slot(id)?;
+        _ = if is_simulated { self.views.chosen.insert(id) } else { self.views.chosen.remove(&id) };
+        self.world.revise_view(slot);
+        Ok(())
+    }
+}

@@ -1,0 +1,78 @@
+//! Puts every move that may not have arrived into each tick's packet.
+
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
+
+use super::Mirror;
+use crate::channel::{Channel, Payload};
+use crate::replication::moves::write_move;
+use crate::transport::Disconnect;
+use crate::wire::BitWriter;
+use crate::world::{Move, World};
+
+#[derive(Default)]
+pub(super) struct Sending {
+    /// The serials in each packet that awaits its fate.
+    packets: VecDeque<RangeInclusive<u64>>,
+    last_sent: u64,
+}
+
+struct Repeats<'a> {
+    moves: &'a [Move],
+    tick: u64,
+    allowance_bytes: usize,
+    sending: &'a mut Sending,
+}
+
+impl Payload for Repeats<'_> {
+    fn remaining_bytes(&self) -> usize {
+        self.allowance_bytes.min(2 * self.moves.len())
+    }
+
+    fn write(&mut self, packet: &mut BitWriter, limit_bits: usize) -> bool {
+        let (start, mut count) = (packet.len_bits(), 0);
+        while count < self.moves.len() && packet.len_bits() - start < self.allowance_bytes * 8 {
+            let before = packet.len_bits();
+            write_move(&self.moves[count], &self.moves[..count], self.tick, packet);
+            if packet.len_bits() > limit_bits {
+                packet.truncate(before);
+                break;
+            }
+            count += 1;
+        }
+        let (written, rest) = self.moves.split_at(count);
+        self.moves = rest;
+        self.allowance_bytes =
+            self.allowance_bytes.saturating_sub((packet.len_bits() - start).div_ceil(8));
+        if let Some((first, last)) = written.first().zip(written.last()) {
+            self.sending.packets.push_back(first.serial..=last.serial);
+            self.sending.last_sent = self.sending.last_sent.max(last.serial);
+        }
+        count > 0
+    }
+}
+
+impl Mirror {
+    /// Sends the client's packets. Moves go in if it has ticked or made a new one.
+    pub(crate) fn transmit(
+        &mut self,
+        world: &mut World,
+        channel: &mut Channel,
+        has_ticked: bool,
+    ) -> Result<(), Disconnect> {
+        let is_due = has_ticked || world.moves.ledger.last_serial() > self.sending.last_sent;
+        let undelivered = &mut world.moves.ledger.undelivered;
+        while let Some(fate) = channel.next_fate() {
+            if let Some(serials) = self.sending.packets.pop_front().filter(|_| fate.kept) {
+                while undelivered.pop_front_if(|made| serials.contains(&made.serial)).is_some() {}
+            }
+        }
+        let allowance_bytes =
+            if is_due && !undelivered.is_empty() { channel.payload_allowance_bytes() } else { 0 };
+        let (moves, tick) = (&*undelivered.make_contiguous(), world.tick);
+        channel.transmit(
+            tick,
+            &mut Repeats { moves, tick, allowance_bytes, sending: &mut self.sending },
+        )
+    }
+}

@@ -1,0 +1,212 @@
+//! Runs one client's moves in order, at no more than the server's own pace.
+//!
+//! Each of the server's ticks earns a client one tick of moves, and a second of that can be saved.
+//! So a burst after a stall is run in full, while a fast clock gains a second at most.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use super::{Publisher, Subscriber};
+use crate::channel::Packet;
+use crate::replication::moves::{Bearings, read_moves};
+use crate::schema::{AnyId, ClientId};
+use crate::wire::Malformed;
+use crate::world::{MAX_PENDING_MOVES, Move, Post, World};
+
+/// Moves that arrive bunched wait up to this long, so that others see even steps.
+const MAX_BUFFER: Duration = Duration::from_millis(100);
+/// A buffer that has not been needed for this long loses a tick.
+const BUFFER_REVIEW: Duration = Duration::from_secs(2);
+
+struct Waiting {
+    made: Move,
+    /// It was refused on arrival, and only keeps its place in the order.
+    is_void: bool,
+}
+
+#[derive(Default)]
+pub(super) struct MoveQueue {
+    /// Those up to this one have all arrived.
+    arrived: u64,
+    early: BTreeMap<u64, Waiting>,
+    ready: VecDeque<Waiting>,
+    /// The client's tick that was last paid for, and the methods that have run in it.
+    current: Option<(u64, Vec<(AnyId, usize)>)>,
+    /// How much of the second that can be saved has been spent, in ticks.
+    spent: u64,
+    /// The last tick in which the buffer was empty or was shortened.
+    needed_in: u64,
+    /// The client's tick at which it would be on time, less the ticks of the connection's life.
+    head_start: f64,
+    /// The client has run ahead or sent extra moves since the game was last told.
+    is_too_fast: bool,
+    told_in: Option<u64>,
+}
+
+impl MoveQueue {
+    /// For a client that is admitted at its connection's `wall` time.
+    pub(super) fn new(world: &World, wall: Duration) -> Self {
+        Self { head_start: -wall.as_secs_f64() * f64::from(world.tick_rate), ..Self::default() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.ready.is_empty()
+    }
+
+    pub(super) fn read(
+        &mut self,
+        world: &World,
+        client: ClientId,
+        packet: &Packet,
+    ) -> Result<(), Malformed> {
+        // A client starts to tick when it hears of its admission, so an honest one is never ahead.
+        // Delays only make it look slow.
+        let second = f64::from(world.tick_rate);
+        let on_time = self.head_start + packet.arrived_at.as_secs_f64() * second;
+        if packet.tick as f64 > on_time + second {
+            self.head_start += second;
+            self.is_too_fast = true;
+        }
+        let bearings = Bearings {
+            next_serial: self.arrived + 1,
+            client_tick: packet.tick,
+            server_tick: world.tick,
+        };
+        for made in read_moves(&bearings, packet.payload())? {
+            if made.serial > self.arrived + MAX_PENDING_MOVES as u64 {
+                return Err(Malformed("a move is too far ahead of those before it"));
+            }
+            if made.serial > self.arrived {
+                let is_void = !world.takes_input_from(client, made.actor)
+                    || made.tick as f64 > on_time + 2.0 * second;
+                self.early.entry(made.serial).or_insert(Waiting { made, is_void });
+            }
+            while let Some(next) = self.early.remove(&(self.arrived + 1)) {
+                self.arrived += 1;
+                self.ready.push_back(next);
+            }
+        }
+        if self.ready.len() > 2 * MAX_PENDING_MOVES {
+            return Err(Malformed("too many moves are waiting"));
+        }
+        Ok(())
+    }
+
+    /// How many of the client's ticks the waiting moves are from.
+    fn backlog(&self) -> u64 {
+        let mut tick = self.current.as_ref().map(|(tick, _)| *tick);
+        self.ready
+            .iter()
+            .filter(|waiting| tick.replace(waiting.made.tick) != Some(waiting.made.tick))
+            .count() as u64
+    }
+}
+
+impl Subscriber {
+    /// Deals with the moves of up to `ticks` more of the client's ticks.
+    fn take_moves(
+        &mut self,
+        world: &mut World,
+        mut ticks: u64,
+        is_dropped: bool,
+    ) -> Result<(), Malformed> {
+        while let Some(Waiting { made, .. }) = self.moves.ready.front() {
+            if self.moves.current.as_ref().is_none_or(|(tick, _)| *tick != made.tick) {
+                let Some(left) = ticks.checked_sub(1) else { break };
+                (ticks, self.moves.current) = (left, Some((made.tick, Vec::new())));
+                self.moves.spent += u64::from(!is_dropped);
+            }
+            let Some(waiting) = self.moves.ready.pop_front() else { break };
+            self.take_move(world, &waiting, is_dropped)?;
+        }
+        Ok(())
+    }
+
+    fn take_move(
+        &mut self,
+        world: &mut World,
+        Waiting { made, is_void }: &Waiting,
+        is_dropped: bool,
+    ) -> Result<(), Malformed> {
+        world.members.note_move(self.seat, made.serial);
+        let predicted =
+            (0..made.spawns).filter_map(|index| AnyId::predicted(self.client, made.serial, index));
+        world.posts.extend(predicted.map(|actor| Post::Predicted { by: self.client, actor }));
+        let Some(slot) =
+            world.find(made.actor).filter(|_| world.takes_input_from(self.client, made.actor))
+        else {
+            self.counts.unauthorised += 1;
+            return Ok(());
+        };
+        if world.kind(slot).rpcs.get(made.rpc).is_none_or(|rpc| !rpc.is_predicted) {
+            return Err(Malformed("a move names no predicted RPC"));
+        }
+        // The owner must hear of a move that does not run, in order to take it back.
+        world.entries[slot].last_move = made.serial;
+        world.mark(slot);
+        let called = &mut self.moves.current.get_or_insert_default().1;
+        let is_extra = called.contains(&(made.actor, made.rpc));
+        called.extend((!is_extra).then_some((made.actor, made.rpc)));
+        self.moves.is_too_fast |= is_extra;
+        if is_extra || is_dropped || *is_void {
+            self.counts.moves_refused += 1;
+        } else if world.members.kicked.iter().all(|(kicked, _)| *kicked != self.client) {
+            self.counts.moves += 1;
+            self.counts.rejected += u64::from(!world.run_move(slot, self.client, made)?);
+        }
+        Ok(())
+    }
+
+    fn credit(&self, world: &World) -> u64 {
+        u64::from(world.tick_rate).saturating_sub(self.moves.spent)
+    }
+
+    /// Runs the waiting moves that are paid for, so that a call made after them sees their result.
+    pub(super) fn flush_moves(&mut self, world: &mut World) -> Result<(), Malformed> {
+        self.take_moves(world, self.credit(world), false)
+    }
+
+    fn run_tick_of_moves(
+        &mut self,
+        world: &mut World,
+        ticks_to_come: u64,
+    ) -> Result<(), Malformed> {
+        self.moves.spent = self.moves.spent.saturating_sub(1);
+        let (mut backlog, credit) = (self.moves.backlog(), self.credit(world));
+        let buffer = world.ticks_in(MAX_BUFFER) + ticks_to_come;
+        let mut due = backlog.saturating_sub(buffer).max(1);
+        if backlog > credit + buffer {
+            // The oldest go, because the player has long since done something else.
+            self.take_moves(world, backlog - credit - ticks_to_come, true)?;
+            (backlog, due) = (credit + ticks_to_come, credit);
+        }
+        let is_unneeded = world.tick - self.moves.needed_in >= world.ticks_in(BUFFER_REVIEW);
+        if backlog <= due || is_unneeded {
+            self.moves.needed_in = world.tick;
+        }
+        self.take_moves(world, credit.min(due + u64::from(is_unneeded)), false)
+    }
+}
+
+impl Publisher {
+    /// Runs each client's moves for this tick, and returns the clients that the game should hear
+    /// are too fast. `ticks_to_come` are those that follow in this update.
+    pub(crate) fn run_moves(&mut self, world: &mut World, ticks_to_come: u64) -> Vec<ClientId> {
+        let mut too_fast = Vec::new();
+        for subscriber in
+            self.subscribers.iter_mut().filter(|subscriber| subscriber.failure.is_none())
+        {
+            if let Err(malformed) = subscriber.run_tick_of_moves(world, ticks_to_come) {
+                subscriber.failure = Some(malformed.into());
+            }
+            let queue = &mut subscriber.moves;
+            let may_tell =
+                queue.told_in.is_none_or(|tick| world.tick - tick >= world.tick_rate.into());
+            if may_tell && std::mem::take(&mut queue.is_too_fast) {
+                queue.told_in = Some(world.tick);
+                too_fast.push(subscriber.client);
+            }
+        }
+        too_fast
+    }
+}

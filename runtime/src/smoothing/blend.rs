@@ -1,0 +1,33 @@
+//! What the generated `View` and `Rewound` structs can do.
+
+/// Some of an actor's fields.
+pub trait Blend: Clone + Send + Sync + 'static {
+    /// The `interpolate` fields at `t` of the way from one to the other, and the rest of `latest`.
+    fn blend(from: &Self, to: &Self, t: f32, latest: &Self) -> Self;
+
+    /// The `location`, if it is one of the `interpolate` fields.
+    fn location(&self) -> Option<[f64; 3]>;
+
+    /// Sets that location.
+    fn set_location(&mut self, location: [f64; 3]);
+}
+
+/// Copies its fields out of an `A`.
+pub trait Projection<A>: Blend {
+    /// The fields as they are now.
+    fn of(actor: &A) -> Self;
+}
+
+impl Blend for () {
+    fn blend(_: &(), _: &(), _: f32, _: &()) {}
+
+    fn location(&self) -> Option<[f64; 3]> {
+        None
+    }
+
+    fn set_location(&mut self, _: [f64; 3]) {}
+}
+
+impl<A> Projection<A> for () {
+    fn of(_: &A) {}
+}

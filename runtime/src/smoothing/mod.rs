@@ -1,0 +1,14 @@
+//! Values between the ticks at which they are known. It knows nothing of worlds or packets.
+
+mod blend;
+mod interpolate;
+mod round;
+mod samples;
+mod track;
+
+pub use blend::{Blend, Projection};
+pub use interpolate::Interpolate;
+pub use round::{between_angles, between_directions, between_rotations};
+
+pub(crate) use samples::{Footing, MAX_EXTRAPOLATION, Sample, Samples};
+pub(crate) use track::{AnyTrack, GLIDE, Moment, Track};

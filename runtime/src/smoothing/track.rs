@@ -1,0 +1,151 @@
+//! What a client shows of one actor: a path through samples, without a jolt when that changes.
+
+use std::any::Any;
+
+use super::samples::distance;
+use super::{Blend, Footing, MAX_EXTRAPOLATION, Sample, Samples};
+use crate::schema::{AnyId, Erased, Point};
+
+/// The seconds in which a view makes up for a change of its path.
+pub(crate) const GLIDE: f64 = 0.15;
+/// Without `snap`, a change snaps if it is over this, and over half a second's travel.
+const MIN_SNAP: f64 = 2.0;
+
+/// A frame, on the three clocks that views use. All are in seconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Moment {
+    /// The server's time that buffered states are shown for.
+    pub(crate) buffered: f64,
+    /// Between the client's last two ticks, for actors that it moves itself.
+    pub(crate) live: f64,
+    pub(crate) wall: f64,
+}
+
+/// The view is off its path by `shown - path`, and less so with time.
+struct Glide<V> {
+    shown: V,
+    path: V,
+    since: f64,
+}
+
+pub(crate) struct Track<V> {
+    project: fn(&Erased) -> Option<V>,
+    samples: Samples<V>,
+    /// The samples are the actor's own fields after each of the client's ticks.
+    is_live: bool,
+    glide: Option<Glide<V>>,
+}
+
+/// A [`Track`] of any type. The values that it is given are actors.
+pub(crate) trait AnyTrack: Any + Send + Sync {
+    fn is_live(&self) -> bool;
+    /// Changes to the other kind of samples, which come `interval` apart.
+    fn restart(&mut self, first: Sample<&Erased>, is_live: bool, interval: f64, now: &Moment);
+    /// Adds a state from the server.
+    fn receive(&mut self, sample: Sample<&Erased>, now: &Moment);
+    /// Adds the state after a tick of the client's.
+    fn record(&mut self, sample: Sample<&Erased>);
+    /// Moves a live path so that it ends in the state to which the server has corrected it.
+    fn correct(&mut self, actor: &Erased, footing: Footing, now: &Moment);
+    /// The location as shown, and the base to which it is relative.
+    fn place(&self, now: &Moment) -> Option<(Option<Point>, Option<AnyId>)>;
+}
+
+/// `value + to - from`, in terms of interpolation alone.
+fn shift<V: Blend>(value: &V, from: &V, to: &V) -> V {
+    V::blend(from, &V::blend(value, to, 0.5, value), 2.0, value)
+}
+
+impl<V: Blend> Track<V> {
+    pub(crate) fn new(project: fn(&Erased) -> Option<V>, snap: Option<f64>) -> Self {
+        Self { project, samples: Samples::new(0.0, snap), is_live: false, glide: None }
+    }
+
+    fn on_path(&self, now: &Moment) -> Option<(V, Footing)> {
+        self.samples.at(if self.is_live { now.live } else { now.buffered })
+    }
+
+    pub(crate) fn shown(&self, now: &Moment) -> Option<(V, Footing)> {
+        let (value, footing) = self.on_path(now)?;
+        let Some(glide) = self.glide.as_ref().filter(|glide| now.wall - glide.since < GLIDE) else {
+            return Some((value, footing));
+        };
+        let left = 1.0 - (now.wall - glide.since) / GLIDE;
+        let off_path = shift(&value, &glide.path, &glide.shown);
+        Some((V::blend(&value, &off_path, (left * left) as f32, &value), footing))
+    }
+
+    fn projected(&self, sample: Sample<&Erased>) -> Option<Sample<V>> {
+        let value = (self.project)(sample.value)?;
+        Some(sample.map(|_| value))
+    }
+
+    /// Makes a change to the path, from which the view glides on unless it is a large one.
+    fn reroute(&mut self, now: &Moment, change: impl FnOnce(&mut Self)) {
+        let before = self.shown(now);
+        let speed =
+            self.samples.samples.len().checked_sub(2).and_then(|last| self.samples.speed(last));
+        change(self);
+        let limit = self
+            .samples
+            .snap
+            .unwrap_or(MIN_SNAP.max(speed.unwrap_or_default() * MAX_EXTRAPOLATION));
+        self.glide = before.zip(self.on_path(now)).and_then(|((shown, old), (path, new))| {
+            let is_small =
+                old == new && distance(&shown, &path).is_none_or(|distance| distance <= limit);
+            is_small.then_some(Glide { shown, path, since: now.wall })
+        });
+    }
+}
+
+impl<V: Blend> AnyTrack for Track<V> {
+    fn is_live(&self) -> bool {
+        self.is_live
+    }
+
+    fn restart(&mut self, first: Sample<&Erased>, is_live: bool, interval: f64, now: &Moment) {
+        let first = self.projected(first);
+        self.reroute(now, |track| {
+            (track.is_live, track.samples.interval) = (is_live, interval);
+            track.samples.samples = first.into_iter().collect();
+        });
+    }
+
+    fn receive(&mut self, sample: Sample<&Erased>, now: &Moment) {
+        let Some(sample) = self.projected(sample) else { return };
+        // It has a bearing on the step that it ends, and on whether the one before is a teleport.
+        let mut earlier =
+            self.samples.samples.iter().rev().filter(|other| other.time <= sample.time);
+        let is_timely = earlier.nth(1).is_some_and(|other| other.time > now.buffered);
+        let insert = |track: &mut Self| track.samples.insert(sample, now.buffered);
+        if is_timely { insert(self) } else { self.reroute(now, insert) }
+    }
+
+    fn record(&mut self, sample: Sample<&Erased>) {
+        if let Some(sample) = self.projected(sample) {
+            let horizon = sample.time;
+            self.samples.insert(sample, horizon);
+        }
+    }
+
+    fn correct(&mut self, actor: &Erased, footing: Footing, now: &Moment) {
+        let (Some(new), Some(old)) = ((self.project)(actor), self.samples.samples.back().cloned())
+        else {
+            return;
+        };
+        self.reroute(now, |track| {
+            let mut samples = track.samples.samples.iter_mut().rev();
+            samples
+                .next()
+                .into_iter()
+                .for_each(|last| (last.value, last.footing) = (new.clone(), footing));
+            for sample in samples.filter(|sample| sample.footing == old.footing) {
+                (sample.value, sample.footing) = (shift(&sample.value, &old.value, &new), footing);
+            }
+        });
+    }
+
+    fn place(&self, now: &Moment) -> Option<(Option<Point>, Option<AnyId>)> {
+        self.shown(now).map(|(value, footing)| (value.location(), footing.base))
+    }
+}

@@ -1,0 +1,162 @@
+//! An owner's record of its moves: what to send, and what to run again after a correction.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+
+use super::moves::{MAX_PENDING_MOVES, Move, Step};
+use super::{Slot, World};
+use crate::schema::{AnyId, Boxed, Erased, FieldMask};
+use crate::wire::Malformed;
+
+/// What a move left.
+pub(super) struct Outcome {
+    predicted: Box<Erased>,
+    base: Option<AnyId>,
+}
+
+struct Saved {
+    serial: u64,
+    rpc: usize,
+    arguments: Vec<u8>,
+    outcome: Outcome,
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    last_serial: u64,
+    /// The tick of the last move, and the methods called in it.
+    called: (u64, Vec<(AnyId, usize)>),
+    /// The moves that the server may not have, in order.
+    pub(crate) undelivered: VecDeque<Move>,
+    /// For each actor, the moves whose result the server has not reported.
+    unconfirmed: HashMap<AnyId, VecDeque<Saved>>,
+}
+
+impl Ledger {
+    /// `None` if the call must be refused.
+    pub(super) fn next_serial(&mut self, actor: AnyId, rpc: usize, tick: u64) -> Option<u64> {
+        let (called_in, called) = &mut self.called;
+        if std::mem::replace(called_in, tick) != tick {
+            called.clear();
+        }
+        if called.contains(&(actor, rpc)) || self.undelivered.len() == MAX_PENDING_MOVES {
+            return None;
+        }
+        called.push((actor, rpc));
+        self.last_serial += 1;
+        Some(self.last_serial)
+    }
+
+    pub(super) fn save(&mut self, made: Move, outcome: Outcome) {
+        let saved = self.unconfirmed.entry(made.actor).or_default();
+        // Only an actor that is never sent, such as a dormant one, gets this far.
+        if saved.len() == MAX_PENDING_MOVES {
+            saved.pop_front();
+        }
+        saved.push_back(Saved {
+            serial: made.serial,
+            rpc: made.rpc,
+            arguments: made.arguments.clone(),
+            outcome,
+        });
+        self.undelivered.push_back(made);
+    }
+
+    pub(crate) fn last_serial(&self) -> u64 {
+        self.last_serial
+    }
+
+    /// For an actor that has gone, or is no longer this client's.
+    pub(crate) fn forget(&mut self, actor: AnyId) {
+        self.unconfirmed.remove(&actor);
+    }
+}
+
+/// The server's word on an actor whose owner predicts it.
+pub(crate) struct Ruling<'a> {
+    pub(crate) snapshot: &'a Erased,
+    /// The predicted fields that the owner is told of.
+    pub(crate) fields: FieldMask,
+    pub(crate) base: Option<AnyId>,
+    /// The last move that it includes.
+    pub(crate) serial: u64,
+    /// Whether these differ from the ruling before.
+    pub(crate) has_changed: bool,
+}
+
+impl World {
+    pub(super) fn outcome(&self, slot: Slot, actor: &Erased) -> Outcome {
+        let codec = self.codec(slot);
+        Outcome {
+            predicted: codec.snapshot_of(actor, codec.layout().predicted),
+            base: self.entries[slot].links.base,
+        }
+    }
+
+    /// Forgets the moves that a ruling includes. If they were mispredicted, goes back to the
+    /// ruling, runs the later ones again, and returns the old values for the notifies.
+    pub(crate) fn reconcile(
+        &mut self,
+        slot: Slot,
+        ruling: &Ruling,
+    ) -> Result<Option<Vec<Boxed>>, Malformed> {
+        let id = self.entries[slot].id;
+        let mut saved = self.moves.ledger.unconfirmed.remove(&id).unwrap_or_default();
+        let confirmed = saved.partition_point(|saved| saved.serial <= ruling.serial);
+        let was_wrong = saved.drain(..confirmed).next_back().map_or(
+            ruling.has_changed,
+            |Saved { outcome, .. }| {
+                outcome.base != ruling.base
+                    || self.codec(slot).diff(&*outcome.predicted, ruling.snapshot, ruling.fields)
+                        != 0
+            },
+        );
+        let old_values = was_wrong.then(|| self.replay(slot, ruling, &mut saved)).transpose()?;
+        if !saved.is_empty() {
+            self.moves.ledger.unconfirmed.insert(id, saved);
+        }
+        Ok(old_values)
+    }
+
+    fn replay(
+        &mut self,
+        slot: Slot,
+        ruling: &Ruling,
+        saved: &mut VecDeque<Saved>,
+    ) -> Result<Vec<Boxed>, Malformed> {
+        self.moves.stats.corrections += 1;
+        self.moves.stats.replayed += saved.len() as u64;
+        let Some(client) = self.client else { return Ok(Vec::new()) };
+        let kind = self.shared_kind(slot);
+        let (codec, layout) = (&*kind.codec, kind.codec.layout());
+        let outcome = self.run(slot, |actor, cx| {
+            let before = codec.snapshot_of(actor, layout.all);
+            let states_before = cx.world.entries[slot].states;
+            codec.apply(ruling.snapshot, actor, ruling.fields)?;
+            cx.world.entries[slot].links.base = ruling.base;
+            // The ruling has the effects of the server's `enter` and `exit` methods.
+            cx.assume_states(actor);
+            for Saved { serial, rpc, arguments, outcome } in saved {
+                let step = Step { slot, client, serial: *serial, spawns: 0, is_replay: true };
+                cx.take_step(actor, *rpc, arguments, Some(step))?;
+                *outcome = cx.world.outcome(slot, actor);
+            }
+            // What was not restored has now been changed twice.
+            let doubled = codec.changed(actor, &*before) & !ruling.fields;
+            codec.apply(&*before, actor, doubled)?;
+            // For the player the state changes now, but its methods must not move the result.
+            if cx.world.entries[slot].states != states_before {
+                let result = codec.snapshot_of(actor, ruling.fields);
+                cx.world.entries[slot].states = states_before;
+                cx.follow_states(actor);
+                codec.apply(&*result, actor, ruling.fields)?;
+                cx.assume_states(actor);
+            }
+            codec
+                .restore(&*before, codec.changed(actor, &*before) & ruling.fields & layout.notified)
+        });
+        self.refresh_offset(slot);
+        outcome.unwrap_or(Ok(Vec::new()))
+    }
+}

@@ -1,0 +1,186 @@
+//! Calls of `#[rpc(server, predicted)]` methods, which run alike on the owner and on the server.
+
+use foldhash::HashMap;
+
+use super::{Actor, Arguments, Cx, Error, Incoming, Slot, Viewpoint, World};
+use crate::schema::{AnyId, ClientId, Erased, FieldMask, Role, fields_of};
+use crate::wire::{BitReader, Malformed};
+
+/// The most that a move's arguments may take. Each packet repeats a round trip of them.
+pub(crate) const MAX_MOVE_BYTES: usize = 64;
+/// The most moves of one client that may be on their way.
+pub(crate) const MAX_PENDING_MOVES: usize = 4096;
+/// The moves in a row whose effect on a field rounding must undo before the game is warned.
+const STALLED_MOVES: u8 = 10;
+
+/// One call.
+#[derive(Clone, Debug)]
+pub(crate) struct Move {
+    /// Counts a client's moves from 1.
+    pub(crate) serial: u64,
+    /// The client's own.
+    pub(crate) tick: u64,
+    pub(crate) actor: AnyId,
+    pub(crate) rpc: usize,
+    pub(crate) arguments: Vec<u8>,
+    /// How many actors the client predicted that it spawns.
+    pub(crate) spawns: u8,
+    pub(crate) viewpoint: Option<Viewpoint>,
+}
+
+/// The move that is running.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub(super) slot: Slot,
+    pub(super) client: ClientId,
+    pub(super) serial: u64,
+    pub(super) spawns: u8,
+    pub(super) is_replay: bool,
+}
+
+/// How prediction has gone on a client.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PredictionStats {
+    /// Calls of predicted methods that were run and sent.
+    pub moves: u64,
+    /// Calls that were neither: a second in one tick, or one too many on their way.
+    pub refused: u64,
+    /// How often the server's result differed from the prediction.
+    pub corrections: u64,
+    /// Moves that ran again after a correction.
+    pub replayed: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Moves {
+    pub(crate) step: Option<Step>,
+    pub(crate) stats: PredictionStats,
+    pub(crate) ledger: super::ledger::Ledger,
+    /// By kind and field. One that has been warned of stays at the limit.
+    stalls: HashMap<(usize, usize), u8>,
+}
+
+/// What the router of a predicted method does.
+pub fn predict<A: Actor>(
+    actor: &mut A,
+    cx: &mut Cx<A>,
+    rpc: usize,
+    write: impl FnOnce(&mut Arguments),
+) {
+    if !cx.is_for(actor) {
+        return cx.world.report_foreign_call::<A>(cx.slot, rpc);
+    }
+    let mut arguments = Arguments::default();
+    write(&mut arguments);
+    if let Some(arguments) = cx.world.seal(cx.slot, rpc, false, arguments) {
+        cx.retype().call_predicted(actor, rpc, arguments.to_bytes());
+    }
+}
+
+impl Cx<'_> {
+    fn call_predicted(&mut self, actor: &mut Erased, rpc: usize, arguments: Vec<u8>) {
+        let (world, slot) = (&mut *self.world, self.slot);
+        let (entry, outer) = (&world.entries[slot], world.moves.step);
+        if outer.is_some_and(|outer| outer.is_replay && outer.slot != slot) {
+            return;
+        }
+        // Inside a move it is part of that move, which the server runs too.
+        if entry.role == Role::Authority || outer.is_some() {
+            // Arguments that were written here can be read.
+            _ = self.take_step(actor, rpc, &arguments, outer);
+            return;
+        }
+        let client = match entry.client {
+            None => Err("this client does not own the actor"),
+            Some(_) if world.is_cut_off => Err("the connection has ended"),
+            Some(client) => Ok(client),
+        };
+        let client = match client {
+            Ok(client) => client,
+            Err(reason) => {
+                return world.report_undeliverable(slot, world.rpc_name(slot, rpc), reason);
+            }
+        };
+        let (id, tick) = (entry.id, world.tick);
+        let Some(serial) = world.moves.ledger.next_serial(id, rpc, tick) else {
+            world.moves.stats.refused += 1;
+            return;
+        };
+        world.moves.stats.moves += 1;
+        let viewpoint = world.viewpoint;
+        let step = Step { slot, client, serial, spawns: 0, is_replay: false };
+        let spawns =
+            self.take_step(actor, rpc, &arguments, Some(step)).map_or(0, |(_, spawns)| spawns);
+        let outcome = self.world.outcome(slot, actor);
+        let made = Move { serial, tick, actor: id, rpc, arguments, spawns, viewpoint };
+        self.world.moves.ledger.save(made, outcome);
+    }
+
+    /// Runs the body with its arguments and the predicted fields as the wire has them. Returns
+    /// whether the validator let it through, and how many ids it used.
+    pub(super) fn take_step(
+        &mut self,
+        actor: &mut Erased,
+        rpc: usize,
+        arguments: &[u8],
+        step: Option<Step>,
+    ) -> Result<(bool, u8), Malformed> {
+        let kind = self.world.shared_kind(self.slot);
+        let predicted = kind.codec.layout().predicted;
+        kind.codec.quantize(actor, predicted);
+        let before = kind.codec.snapshot_of(actor, predicted);
+        let is_nested = std::mem::replace(&mut self.world.moves.step, step).is_some();
+        let mut call = Incoming::new(BitReader::new(arguments));
+        let outcome = (kind.dispatch.rpc)(actor, self, rpc, &mut call);
+        if !is_nested && self.world.entries[self.slot].has_begun {
+            self.follow_states(actor);
+        }
+        let unchanged = !kind.codec.changed(actor, &*before);
+        let rounded = kind.codec.quantize(actor, predicted);
+        self.world.note_stalls(self.slot, predicted & !unchanged, rounded & unchanged);
+        let spawns = self.world.moves.step.map_or(0, |step| step.spawns);
+        self.world.moves.step.take_if(|_| !is_nested);
+        outcome.map(|()| (!call.was_rejected, spawns))
+    }
+}
+
+impl World {
+    pub(crate) fn is_replaying(&self) -> bool {
+        self.moves.step.is_some_and(|step| step.is_replay)
+    }
+
+    /// Runs a move that `client` sent, and says whether its validator let it through.
+    pub(crate) fn run_move(
+        &mut self,
+        slot: Slot,
+        client: ClientId,
+        made: &Move,
+    ) -> Result<bool, Malformed> {
+        let step = Step { slot, client, serial: made.serial, spawns: 0, is_replay: false };
+        self.viewpoint = made.viewpoint;
+        let outcome =
+            self.run(slot, |actor, cx| cx.take_step(actor, made.rpc, &made.arguments, Some(step)));
+        self.viewpoint = None;
+        Ok(outcome.map_or(Ok((true, 0)), |outcome| outcome)?.0)
+    }
+
+    fn note_stalls(&mut self, slot: Slot, moved: FieldMask, stalled: FieldMask) {
+        let kind = self.entries[slot].kind;
+        for field in fields_of(moved) {
+            if let Some(count) =
+                self.moves.stalls.get_mut(&(kind, field)).filter(|count| **count < STALLED_MOVES)
+            {
+                *count = 0;
+            }
+        }
+        for field in fields_of(stalled) {
+            let count = self.moves.stalls.entry((kind, field)).or_default();
+            let was_below = *count < STALLED_MOVES;
+            *count += u8::from(was_below);
+            if was_below && *count == STALLED_MOVES {
+                self.report(Error::CoarseStep(self.field_name(slot, field)));
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Calls `enter` and `exit` methods when an actor's state has changed.
+
+use super::{Cx, Error, Event, Slot, World};
+use crate::schema::Erased;
+
+/// More changes of state than this in a row are taken for an endless loop.
+const MAX_STATE_CHANGES: usize = 64;
+
+impl World {
+    /// Only queues the check: the caller may be about to lend the actor out.
+    pub(super) fn check_states_soon(&mut self, slot: Slot) {
+        let entry = &mut self.entries[slot];
+        if entry.has_begun && !std::mem::replace(&mut entry.awaits_state_check, true) {
+            self.deferred.push_back(self.task_for(slot, Self::check_states));
+        }
+    }
+
+    pub(super) fn check_states(&mut self, slot: Slot) {
+        // Running the actor marks it, which must not queue another check.
+        self.entries[slot].awaits_state_check = true;
+        if self.matching_states(slot, self.entries[slot].at_rest()) != self.entries[slot].states {
+            self.run(slot, |actor, cx| cx.follow_states(actor))
+                .unwrap_or_else(|error| self.report(error));
+        }
+        self.entries[slot].awaits_state_check = false;
+    }
+
+    fn matching_states(&self, slot: Slot, actor: &Erased) -> u128 {
+        let kind = self.kind(slot);
+        let matching =
+            (0..kind.hooks.len()).filter(|index| (kind.dispatch.is_in_state)(actor, *index));
+        matching.fold(0, |states, index| states | 1 << index)
+    }
+}
+
+impl Cx<'_> {
+    /// Takes the actor to be in its state without calling anything, and returns the old patterns.
+    pub(super) fn assume_states(&mut self, actor: &Erased) -> u128 {
+        let states = self.world.matching_states(self.slot, actor);
+        std::mem::replace(&mut self.world.entries[self.slot].states, states)
+    }
+
+    pub(super) fn follow_states(&mut self, actor: &mut Erased) {
+        if !self.world.entries[self.slot].has_states {
+            return;
+        }
+        let kind = self.world.shared_kind(self.slot);
+        for changes in 0.. {
+            let (old, new) = (self.assume_states(actor), self.world.entries[self.slot].states);
+            if old == new {
+                break;
+            }
+            if changes == MAX_STATE_CHANGES {
+                self.world.report(Error::StateLoop(self.any_id()));
+                break;
+            }
+            for (event, chosen) in [(Event::Exit, old & !new), (Event::Enter, new & !old)] {
+                for (index, hook) in kind.hooks.iter().enumerate() {
+                    if hook.event == event
+                        && chosen >> index & 1 == 1
+                        && self.world.belongs_here(self.slot, *hook)
+                    {
+                        (kind.dispatch.hook)(actor, self, index);
+                    }
+                }
+            }
+        }
+    }
+}
