@@ -1,6 +1,7 @@
 //! Measures netrole. `docs/benchmarks.md` has the methods and the figures.
 
 mod arguments;
+mod latency;
 mod motion;
 mod trace;
 
@@ -15,11 +16,23 @@ use clap::Parser;
 enum Command {
     /// Plays recorded motion through a server and its clients, and prints what it cost.
     Trace(trace::Arguments),
+    /// Counts a predicted pawn's corrections, and times its recovery from a shove.
+    Prediction(latency::Runs),
+    /// Compares a client's estimate of the server's time with the truth.
+    Clock(latency::Runs),
+    /// Counts the hits on a moving target, with and without lag compensation.
+    Rewind(latency::Runs),
+    /// Compares views of recorded motion with those of a plain buffer on the same packets.
+    Smoothing(latency::smoothing::Arguments),
 }
 
 fn main() -> ExitCode {
     let report = match Command::parse() {
         Command::Trace(arguments) => trace::run(&arguments),
+        Command::Prediction(runs) => latency::prediction::run(&runs),
+        Command::Clock(runs) => latency::clock::run(&runs),
+        Command::Rewind(runs) => latency::rewind::run(&runs),
+        Command::Smoothing(arguments) => latency::smoothing::run(&arguments),
     };
     match report.and_then(|report| Ok(io::stdout().write_all(report.as_bytes())?)) {
         Ok(()) => ExitCode::SUCCESS,

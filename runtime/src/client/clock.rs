@@ -13,10 +13,11 @@ use crate::channel::{Channel, Exchange, LinkStats, Packet};
 const MAX_SAMPLES: usize = 48;
 /// Far more than any real clock's.
 const MAX_DRIFT: f64 = 0.02;
-/// Over less time than this, jitter would pass for drift.
-const MIN_SPAN_FOR_DRIFT: f64 = 3.0;
+
 /// A slope must gain this much room for each second that it moves the far end of the line.
 const DRIFT_PENALTY: f64 = 0.4;
+/// The rounding of the times in a stamp.
+const MIN_GAIN: f64 = 0.0002;
 /// An estimate is given up if it has a packet arrive this long before it was sent.
 const MAX_EARLINESS: f64 = 0.05;
 /// It is also given up if an exchange differs from it by this much more than delays can explain.
@@ -101,11 +102,11 @@ impl Clock {
         let kept = if is_wrong { 0 } else { MAX_SAMPLES - 1 };
         self.samples.drain(..self.samples.len().saturating_sub(kept));
         self.samples.push_back(sample);
-        self.estimate = Some(self.fit(sample.at));
+        self.estimate = Some(self.fit(sample.at, jitter.as_secs_f64()));
         is_wrong
     }
 
-    fn fit(&self, at: f64) -> Line {
+    fn fit(&self, at: f64, jitter: f64) -> Line {
         let tightest = |drift: f64| {
             self.samples.iter().fold((f64::MIN, f64::MAX), |(floor, ceiling), sample| {
                 let since = drift * (at - sample.at);
@@ -118,8 +119,7 @@ impl Clock {
             ceiling - floor - DRIFT_PENALTY * drift.abs() * span
         };
         // The room is concave in the drift, so a ternary search finds its peak.
-        let limit = if span < MIN_SPAN_FOR_DRIFT { 0.0 } else { MAX_DRIFT };
-        let (mut low, mut high) = (-limit, limit);
+        let (mut low, mut high) = (-MAX_DRIFT, MAX_DRIFT);
         while high - low > 1e-7 {
             let third = (high - low) / 3.0;
             if room(low + third) < room(high - third) {
@@ -128,8 +128,10 @@ impl Clock {
                 high -= third;
             }
         }
-        let (floor, ceiling) = tightest(low);
-        Line { at, lead: floor.midpoint(ceiling), drift: low }
+        // Some slope always suits the jitter a little better than none.
+        let drift = if room(low) - room(0.0) > jitter / 2.0 + MIN_GAIN { low } else { 0.0 };
+        let (floor, ceiling) = tightest(drift);
+        Line { at, lead: floor.midpoint(ceiling), drift }
     }
 
     /// The server's time at this client's `wall`. It never goes back.
