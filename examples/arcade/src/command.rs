@@ -1,0 +1,158 @@
+//! The command line.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches};
+use netrole::Options;
+use netrole::prelude::*;
+use netrole::sim::{Impaired, Link};
+use netrole_quic::{Fingerprint, Trust};
+
+use crate::host::Host;
+use crate::{Game, window};
+
+const HEADLESS_TIME: Duration = Duration::from_secs(10);
+
+/// Without a command, hosts a game with bots over QUIC on loopback, and plays in it.
+#[derive(clap::Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Adds this round trip, in milliseconds.
+    #[arg(long, global = true, value_name = "MS", default_value_t = 0, value_parser = clap::value_parser!(u64).range(..=5000))]
+    rtt: u64,
+    /// Loses this share of the packets, each way.
+    #[arg(long, global = true, value_name = "P", default_value_t = 0.0, value_parser = chance)]
+    loss: f64,
+    /// Opens no window: bots play, and a report is printed.
+    #[arg(long, global = true)]
+    headless: bool,
+    /// Stops after this long. Headless, the default is 10.
+    #[arg(long, global = true, value_name = "N", value_parser = seconds)]
+    seconds: Option<Duration>,
+    /// How many bots the server has. `serve` has none unless it is headless.
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(..=64))]
+    bots: Option<u32>,
+    /// What to be called.
+    #[arg(long, global = true, default_value = "Player")]
+    name: String,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Runs a server, and prints the command that joins it.
+    Serve {
+        /// Where to listen; `[::]:7777` takes connections from other machines.
+        #[arg(default_value = "127.0.0.1:7777")]
+        address: String,
+    },
+    /// Joins a server.
+    Join {
+        /// The server, as host:port or host:port?name=Ann.
+        address: String,
+        /// The fingerprint that the server printed. Without it, the server needs a real certificate.
+        #[arg(long)]
+        fingerprint: Option<Fingerprint>,
+    },
+}
+
+fn chance(text: &str) -> Result<f64, &'static str> {
+    let chance = text.parse().ok().filter(|chance| (0.0..1.0).contains(chance));
+    chance.ok_or("expected a fraction from 0 to below 1, such as 0.05")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.filter(|seconds| !seconds.is_zero()).ok_or("expected a number of seconds above zero")
+}
+
+/// A game's `main`.
+pub fn run<G: Game>() -> ExitCode {
+    let matches = Arguments::command().name(G::NAME).get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    match play::<G>(arguments).and_then(|report| Ok(io::stdout().write_all(report.as_bytes())?)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{}: {error:#}", G::NAME);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// A client that is ready to play, on a link that is as much worse as `link` says.
+pub(crate) fn dial<G: Game>(address: &str, trust: Trust, name: &str, link: Link) -> Result<Client> {
+    let (address, options) = Options::split(address);
+    let name = options.get("name").unwrap_or(name).to_owned();
+    let start = Instant::now();
+    let connection =
+        Impaired::new(netrole_quic::connect(address, trust)?, link, 0, move || start.elapsed());
+    let mut client = Client::new(
+        &G::schema(),
+        ClientConfig::default().options(options.with("name", name)),
+        connection,
+    );
+    G::prepare(&mut client);
+    Ok(client)
+}
+
+fn play<G: Game>(
+    Arguments { command, rtt, loss, headless, seconds, bots, name }: Arguments,
+) -> Result<String> {
+    let link = Link::new().rtt(Duration::from_millis(rtt)).loss(loss);
+    let lacks_display =
+        !headless && !matches!(command, Some(Command::Serve { .. })) && !window::has_display();
+    if lacks_display {
+        eprintln!("{}: there is no display, so this runs headless", G::NAME);
+    }
+    let is_headless = headless || lacks_display;
+    let headless_time = seconds.unwrap_or(HEADLESS_TIME);
+    match command {
+        Some(Command::Join { address, fingerprint }) => {
+            let client = dial::<G>(
+                &address,
+                fingerprint.map_or(Trust::SystemRoots, Trust::Pinned),
+                &name,
+                link,
+            )?;
+            match is_headless {
+                true => Host::<G>::of_one_bot(client).play_and_check(headless_time),
+                false => window::play::<G>(client, seconds),
+            }
+        }
+        Some(Command::Serve { address }) => {
+            let bots = bots.unwrap_or(if is_headless { G::BOTS } else { 0 });
+            let (mut host, address, fingerprint) = Host::<G>::new(&address, link, bots)?;
+            writeln!(
+                io::stdout(),
+                "join with: cargo run --release -p {} -- join {address} --fingerprint {fingerprint}",
+                G::NAME
+            )?;
+            match is_headless {
+                true => host.play_and_check(headless_time),
+                false => host
+                    .run_while(|played| seconds.is_none_or(|limit| played < limit))
+                    .map(|()| String::new()),
+            }
+        }
+        None => {
+            let (mut host, address, fingerprint) =
+                Host::<G>::new("127.0.0.1:0", link, bots.unwrap_or(G::BOTS))?;
+            if is_headless {
+                return host.play_and_check(headless_time);
+            }
+            let client = dial::<G>(&address, Trust::Pinned(fingerprint), &name, Link::new())?;
+            let is_over = AtomicBool::new(false);
+            std::thread::scope(|scope| {
+                let hosting = scope.spawn(|| host.run_while(|_| !is_over.load(Ordering::Relaxed)));
+                let report = window::play::<G>(client, seconds);
+                is_over.store(true, Ordering::Relaxed);
+                hosting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(report)
+            })
+        }
+    }
+}

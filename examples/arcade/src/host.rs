@@ -1,0 +1,155 @@
+//! A server and its bots, in real time. Each bot is a client with a QUIC connection of its own.
+
+use std::fmt::Write;
+use std::marker::PhantomData;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use netrole::prelude::*;
+use netrole::sim::{Impaired, Link};
+use netrole::transport::{Connection, Listener};
+use netrole_quic::{Fingerprint, Identity, QuicListener, Trust};
+
+use crate::command::dial;
+use crate::{Dice, Game, difference};
+
+const FRAME: Duration = Duration::from_millis(2);
+/// How long clients get to agree with the server once the bots rest.
+const GRACE: Duration = Duration::from_secs(30);
+
+/// Puts a bad link on every connection.
+struct ImpairedListener {
+    listener: QuicListener,
+    link: Link,
+    accepted: u64,
+}
+
+impl Listener for ImpairedListener {
+    fn accept(&mut self) -> Option<Box<dyn Connection>> {
+        let (connection, start) = (self.listener.accept()?, Instant::now());
+        self.accepted += 1;
+        Some(Box::new(Impaired::new(connection, self.link.clone(), self.accepted, move || {
+            start.elapsed()
+        })))
+    }
+}
+
+pub struct Host<G> {
+    /// Before the server, so that they leave while it can hear them.
+    bots: Vec<(Client, Dice)>,
+    /// `None` if it is somebody else's.
+    server: Option<Server>,
+    last_frame: Instant,
+    game: PhantomData<fn() -> G>,
+}
+
+impl<G: Game> Host<G> {
+    /// Also returns an address and a fingerprint with which this machine can join.
+    pub fn new(address: &str, link: Link, bots: u32) -> Result<(Self, String, Fingerprint)> {
+        let listener = netrole_quic::listen(address, &Identity::self_signed()?)?;
+        let (local, fingerprint) = (listener.local_address(), listener.fingerprint());
+        let address = if local.ip().is_unspecified() {
+            format!("localhost:{}", local.port())
+        } else {
+            local.to_string()
+        };
+        let mut server = G::server();
+        server.listen(ImpairedListener { listener, link, accepted: 0 });
+        let bots = (1..=bots).map(|number| {
+            let client = dial::<G>(
+                &address,
+                Trust::Pinned(fingerprint),
+                &format!("Bot {number}"),
+                Link::new(),
+            )?;
+            Ok((client, Dice::new(number.into())))
+        });
+        let host = Self {
+            bots: bots.collect::<Result<_>>()?,
+            server: Some(server),
+            last_frame: Instant::now(),
+            game: PhantomData,
+        };
+        Ok((host, address, fingerprint))
+    }
+
+    pub fn of_one_bot(client: Client) -> Self {
+        Self {
+            bots: vec![(client, Dice::new(0))],
+            server: None,
+            last_frame: Instant::now(),
+            game: PhantomData,
+        }
+    }
+
+    fn frame(&mut self, is_resting: bool) -> Result<()> {
+        std::thread::sleep(FRAME);
+        let now = Instant::now();
+        let dt = now - std::mem::replace(&mut self.last_frame, now);
+        if let Some(server) = &mut self.server {
+            server.update(dt);
+            server
+                .drain_errors()
+                .for_each(|error| eprintln!("{}: on the server, {error}", G::NAME));
+        }
+        for (client, dice) in &mut self.bots {
+            client.update(dt);
+            G::think(client, dice, is_resting);
+            if let Some(reason) = client.disconnect_reason() {
+                bail!("{}", crate::window::explain(reason));
+            }
+        }
+        Ok(())
+    }
+
+    /// `goes_on` is given the time played so far.
+    pub fn run_while(&mut self, goes_on: impl Fn(Duration) -> bool) -> Result<()> {
+        let start = Instant::now();
+        while goes_on(start.elapsed()) {
+            self.frame(false)?;
+        }
+        Ok(())
+    }
+
+    fn divergence(&self) -> Option<String> {
+        let facts = G::server_facts(self.server.as_ref()?);
+        (1..).zip(&self.bots).find_map(|(number, (client, _))| {
+            Some(format!("on bot {number}, {}", difference(&facts, &G::client_facts(client))?))
+        })
+    }
+
+    /// Plays, lets the game come to rest, and fails unless every bot then agrees with the server.
+    pub fn play_and_check(mut self, time: Duration) -> Result<String> {
+        while !self.bots.iter().all(|(client, _)| client.is_connected()) {
+            self.frame(true)?;
+        }
+        self.run_while(|played| played < time)?;
+        let mut report = format!("{} played for {time:?}\n", G::NAME);
+        for (number, (client, _)) in (1..).zip(&self.bots) {
+            let (link, moves) = (client.stats(), client.prediction_stats());
+            let [down, up] = [link.bytes_received, link.bytes_sent]
+                .map(|bytes| bytes as f64 / time.as_secs_f64());
+            let ping = link.ping.as_millis();
+            writeln!(
+                report,
+                "bot {number}: ping {ping} ms, {down:.0} B/s down, {up:.0} B/s up, {} corrections in {} moves",
+                moves.corrections, moves.moves
+            )?;
+        }
+        for line in self.bots.first().map(|(client, _)| G::score(client)).unwrap_or_default() {
+            writeln!(report, "{}", line.escape_debug())?;
+        }
+        let start = Instant::now();
+        while let Some(divergence) = self.divergence() {
+            if start.elapsed() > GRACE {
+                bail!("diverged: {divergence}");
+            }
+            self.frame(true)?;
+        }
+        match self.server {
+            Some(_) => writeln!(report, "all {} bots agree with the server", self.bots.len())?,
+            None => writeln!(report, "the server is elsewhere, so nothing was compared with it")?,
+        }
+        Ok(report)
+    }
+}

@@ -1,0 +1,46 @@
+//! What the shooter and the soccer game share, so that each is only its rules, bots and drawing.
+
+mod canvas;
+mod check;
+mod command;
+mod dice;
+mod host;
+mod names;
+mod net_graph;
+mod window;
+
+pub use canvas::{Canvas, pressed_direction};
+pub use check::{Facts, difference};
+pub use command::run;
+pub use dice::Dice;
+pub use names::{admission, name_in};
+
+use netrole::prelude::*;
+
+/// One of the games.
+pub trait Game: 'static {
+    /// The package's name.
+    const NAME: &'static str;
+    /// How many bots play when the command line does not say.
+    const BOTS: u32;
+
+    /// What a player's window keeps between frames.
+    type Screen: Default;
+
+    /// The actor types.
+    fn schema() -> Schema;
+    /// A server with the level loaded.
+    fn server() -> Server;
+    /// Loads the level on a client, and has it act on its input in each tick.
+    fn prepare(client: &mut Client);
+    /// Gives a bot's client its input for this frame. One that rests lets go of everything.
+    fn think(client: &mut Client, dice: &mut Dice, is_resting: bool);
+    /// Gives a player's client its input for this frame, and draws.
+    fn frame(screen: &mut Self::Screen, client: &mut Client);
+    /// What the server holds, of all that a client may be sent.
+    fn server_facts(server: &Server) -> Facts;
+    /// What a client holds, which must match that once everybody rests.
+    fn client_facts(client: &Client) -> Facts;
+    /// The score, as lines of text.
+    fn score(client: &Client) -> Vec<String>;
+}

@@ -1,0 +1,92 @@
+//! A top-down arena. `rules.rs` is the game.
+
+mod arena;
+mod bot;
+mod rules;
+mod screen;
+mod session;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+
+use arcade::{Dice, Facts, Game};
+use netrole::prelude::*;
+
+use rules::{Pawn, Pickup, Player};
+
+struct Shooter;
+
+/// A server and a client have the same methods for reading, but no trait for them.
+macro_rules! facts {
+    ($world:expr, $is_known:expr) => {{
+        let mut facts = Facts::default();
+        for (id, player) in $world.iter::<Player>() {
+            facts.add(format!("{id:?}"), [player.kills, player.deaths].map(f32::from));
+        }
+        for (id, pickup) in $world.iter::<Pickup>() {
+            facts.add(format!("{id:?}"), [pickup.is_taken.into()]);
+        }
+        for (id, pawn) in $world.iter::<Pawn>().filter(|(_, pawn)| pawn.health > 0) {
+            facts.add_optional(
+                format!("{id:?}"),
+                [pawn.position.x, pawn.position.y, pawn.health.into()],
+            );
+            if $is_known(id) {
+                facts.add_optional(
+                    format!("the ammo of {id:?}"),
+                    [pawn.bullets, pawn.rockets].map(f32::from),
+                );
+            }
+        }
+        facts
+    }};
+}
+
+impl Game for Shooter {
+    const NAME: &'static str = "shooter";
+    const BOTS: u32 = 5;
+
+    type Screen = screen::Screen;
+
+    fn schema() -> Schema {
+        rules::schema()
+    }
+
+    fn server() -> Server {
+        session::server()
+    }
+
+    fn prepare(client: &mut Client) {
+        session::prepare(client);
+    }
+
+    fn think(client: &mut Client, dice: &mut Dice, is_resting: bool) {
+        bot::think(client, dice, is_resting);
+    }
+
+    fn frame(screen: &mut Self::Screen, client: &mut Client) {
+        screen.frame(client);
+    }
+
+    fn server_facts(server: &Server) -> Facts {
+        facts!(server, |_| true)
+    }
+
+    fn client_facts(client: &Client) -> Facts {
+        facts!(client, |id| client.owner_of(id).is_some())
+    }
+
+    fn score(client: &Client) -> Vec<String> {
+        let mut players: Vec<_> = client.iter::<Player>().collect();
+        players.sort_by_key(|(id, player)| (Reverse(player.kills), player.deaths, *id));
+        let rows = players.iter().map(|(_, Player { name, kills, deaths, ping_ms, .. })| {
+            format!("{name:<13}{kills:5}{deaths:7}{ping_ms:6}")
+        });
+        std::iter::once(format!("{:13}kills deaths  ping", "")).chain(rows).collect()
+    }
+}
+
+fn main() -> std::process::ExitCode {
+    arcade::run::<Shooter>()
+}

@@ -1,0 +1,79 @@
+//! Soccer with a rapier ball and a kart. `rules.rs` is the game.
+
+mod bot;
+mod physics;
+mod rules;
+mod screen;
+mod session;
+#[cfg(test)]
+mod tests;
+
+use arcade::{Dice, Facts, Game};
+use netrole::prelude::*;
+
+use rules::{Ball, Footballer, Kart, Match};
+
+struct Soccer;
+
+/// A server and a client have the same methods for reading, but no trait for them.
+macro_rules! facts {
+    ($world:expr) => {{
+        let mut facts = Facts::default();
+        for (id, game) in $world.iter::<Match>() {
+            facts.add(format!("{id:?}"), game.goals.map(f32::from));
+        }
+        let footballers = $world.iter::<Footballer>().map(|(id, _)| (format!("{id:?}"), id.any()));
+        let balls = $world.iter::<Ball>().map(|(id, _)| (format!("{id:?}"), id.any()));
+        let karts = $world.iter::<Kart>().map(|(id, _)| (format!("{id:?}"), id.any()));
+        for (name, id) in footballers.chain(balls).chain(karts) {
+            facts.add(name, $world.location_of(id).unwrap_or([f32::NAN; 3]));
+        }
+        facts
+    }};
+}
+
+impl Game for Soccer {
+    const NAME: &'static str = "soccer";
+    const BOTS: u32 = 5;
+
+    type Screen = screen::Screen;
+
+    fn schema() -> Schema {
+        rules::schema()
+    }
+
+    fn server() -> Server {
+        session::server()
+    }
+
+    fn prepare(client: &mut Client) {
+        session::prepare(client);
+    }
+
+    fn think(client: &mut Client, dice: &mut Dice, is_resting: bool) {
+        bot::think(client, dice, is_resting);
+    }
+
+    fn frame(screen: &mut Self::Screen, client: &mut Client) {
+        screen.frame(client);
+    }
+
+    fn server_facts(server: &Server) -> Facts {
+        facts!(server)
+    }
+
+    fn client_facts(client: &Client) -> Facts {
+        facts!(client)
+    }
+
+    fn score(client: &Client) -> Vec<String> {
+        client
+            .iter()
+            .map(|(_, Match { goals: [red, blue] })| format!("red {red} : {blue} blue"))
+            .collect()
+    }
+}
+
+fn main() -> std::process::ExitCode {
+    arcade::run::<Soccer>()
+}
