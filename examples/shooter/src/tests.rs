@@ -59,13 +59,13 @@ fn bots_fight_on_a_bad_link_and_then_agree_with_the_server() {
 #[test]
 fn shots_at_a_running_pawn_as_it_is_drawn_kill_it_and_leave_a_corpse() {
     let (mut sim, [ann, bob]) = game(&far(), 0);
-    let (hunter, prey) = (put(&mut sim, ann, vec2(0.0, -4.0)), put(&mut sim, bob, vec2(-6.0, 3.5)));
+    let (hunter, prey) = (put(&mut sim, ann, vec2(1.5, -4.0)), put(&mut sim, bob, vec2(-6.0, 3.5)));
     sim.run(60);
     sim.server_mut().get_mut(prey).unwrap().position.x = -2.0;
     for tick in 0..150 {
         let stick = if tick / 35 % 2 == 0 { Vec2::X } else { Vec2::NEG_X };
         sim.client_mut(bob).insert_resource(Input { stick, ..Input::default() });
-        let aim = (sim.client(ann).view(prey).unwrap().position - vec2(0.0, -4.0)).to_angle();
+        let aim = (sim.client(ann).view(prey).unwrap().position - vec2(1.5, -4.0)).to_angle();
         let trigger = if (40..101).contains(&tick) { Trigger::Rifle } else { Trigger::None };
         sim.client_mut(ann).insert_resource(Input { stick: Vec2::ZERO, aim, trigger });
         sim.run(1);

@@ -27,6 +27,7 @@ mod resources;
 mod rewind;
 mod route;
 mod running;
+mod stalls;
 mod states;
 
 use std::any::TypeId;

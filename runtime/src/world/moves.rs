@@ -1,17 +1,13 @@
 //! Calls of `#[rpc(server, predicted)]` methods, which run alike on the owner and on the server.
 
-use foldhash::HashMap;
-
-use super::{Actor, Arguments, Cx, Error, Incoming, Slot, Viewpoint, World};
-use crate::schema::{AnyId, ClientId, Erased, FieldMask, Role, fields_of};
+use super::{Actor, Arguments, Cx, Incoming, Slot, Viewpoint, World};
+use crate::schema::{AnyId, ClientId, Erased, Role};
 use crate::wire::{BitReader, Malformed};
 
 /// The most that a move's arguments may take. Each packet repeats a round trip of them.
 pub(crate) const MAX_MOVE_BYTES: usize = 64;
 /// The most moves of one client that may be on their way.
 pub(crate) const MAX_PENDING_MOVES: usize = 4096;
-/// The moves in a row whose effect on a field rounding must undo before the game is warned.
-const STALLED_MOVES: u8 = 10;
 
 /// One call.
 #[derive(Clone, Debug)]
@@ -57,8 +53,7 @@ pub(crate) struct Moves {
     pub(crate) step: Option<Step>,
     pub(crate) stats: PredictionStats,
     pub(crate) ledger: super::ledger::Ledger,
-    /// By kind and field. One that has been warned of stays at the limit.
-    stalls: HashMap<(usize, usize), u8>,
+    pub(super) stalls: super::stalls::Stalls,
 }
 
 /// What the router of a predicted method does.
@@ -136,9 +131,7 @@ impl Cx<'_> {
         if !is_nested && self.world.entries[self.slot].has_begun {
             self.follow_states(actor);
         }
-        let unchanged = !kind.codec.changed(actor, &*before);
-        let rounded = kind.codec.quantize(actor, predicted);
-        self.world.note_stalls(self.slot, predicted & !unchanged, rounded & unchanged);
+        self.world.round_result(self.slot, actor, &*before);
         let spawns = self.world.moves.step.map_or(0, |step| step.spawns);
         self.world.moves.step.take_if(|_| !is_nested);
         outcome.map(|()| (!call.was_rejected, spawns))
@@ -163,24 +156,5 @@ impl World {
             self.run(slot, |actor, cx| cx.take_step(actor, made.rpc, &made.arguments, Some(step)));
         self.viewpoint = None;
         Ok(outcome.map_or(Ok((true, 0)), |outcome| outcome)?.0)
-    }
-
-    fn note_stalls(&mut self, slot: Slot, moved: FieldMask, stalled: FieldMask) {
-        let kind = self.entries[slot].kind;
-        for field in fields_of(moved) {
-            if let Some(count) =
-                self.moves.stalls.get_mut(&(kind, field)).filter(|count| **count < STALLED_MOVES)
-            {
-                *count = 0;
-            }
-        }
-        for field in fields_of(stalled) {
-            let count = self.moves.stalls.entry((kind, field)).or_default();
-            let was_below = *count < STALLED_MOVES;
-            *count += u8::from(was_below);
-            if was_below && *count == STALLED_MOVES {
-                self.report(Error::CoarseStep(self.field_name(slot, field)));
-            }
-        }
     }
 }
