@@ -15,6 +15,8 @@ pages! {
     drivers: "docs/drivers.md",
     lifecycle: "docs/lifecycle.md",
     methods: "docs/methods.md",
+    prediction: "docs/prediction.md",
     sessions: "docs/sessions.md",
+    smoothing: "docs/smoothing.md",
     testing: "docs/testing.md",
 }

@@ -18,7 +18,7 @@ use crate::{Game, window};
 const HEADLESS_TIME: Duration = Duration::from_secs(10);
 
 /// Without a command, hosts a game with bots over QUIC on loopback, and plays in it.
-#[derive(clap::Parser)]
+#[derive(Clone, clap::Parser)]
 #[command(version)]
 struct Arguments {
     #[command(subcommand)]
@@ -43,7 +43,7 @@ struct Arguments {
     name: String,
 }
 
-#[derive(clap::Subcommand)]
+#[derive(Clone, clap::Subcommand)]
 enum Command {
     /// Runs a server, and prints the command that joins it.
     Serve {
@@ -75,7 +75,12 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 pub fn run<G: Game>() -> ExitCode {
     let matches = Arguments::command().name(G::NAME).get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    match play::<G>(arguments).and_then(|report| Ok(io::stdout().write_all(report.as_bytes())?)) {
+    let report = play::<G>(arguments.clone()).or_else(|error| {
+        let reason = error.downcast::<window::NoDisplay>()?;
+        eprintln!("{}: {reason}, so this runs headless", G::NAME);
+        play::<G>(Arguments { headless: true, ..arguments })
+    });
+    match report.and_then(|report| Ok(io::stdout().write_all(report.as_bytes())?)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("{}: {error:#}", G::NAME);
@@ -104,12 +109,6 @@ fn play<G: Game>(
     Arguments { command, rtt, loss, headless, seconds, bots, name }: Arguments,
 ) -> Result<String> {
     let link = Link::new().rtt(Duration::from_millis(rtt)).loss(loss);
-    let lacks_display =
-        !headless && !matches!(command, Some(Command::Serve { .. })) && !window::has_display();
-    if lacks_display {
-        eprintln!("{}: there is no display, so this runs headless", G::NAME);
-    }
-    let is_headless = headless || lacks_display;
     let headless_time = seconds.unwrap_or(HEADLESS_TIME);
     match command {
         Some(Command::Join { address, fingerprint }) => {
@@ -119,20 +118,20 @@ fn play<G: Game>(
                 &name,
                 link,
             )?;
-            match is_headless {
+            match headless {
                 true => Host::<G>::of_one_bot(client).play_and_check(headless_time),
                 false => window::play::<G>(client, seconds),
             }
         }
         Some(Command::Serve { address }) => {
-            let bots = bots.unwrap_or(if is_headless { G::BOTS } else { 0 });
+            let bots = bots.unwrap_or(if headless { G::BOTS } else { 0 });
             let (mut host, address, fingerprint) = Host::<G>::new(&address, link, bots)?;
             writeln!(
                 io::stdout(),
                 "join with: cargo run --release -p {} -- join {address} --fingerprint {fingerprint}",
                 G::NAME
             )?;
-            match is_headless {
+            match headless {
                 true => host.play_and_check(headless_time),
                 false => host
                     .run_while(|played| seconds.is_none_or(|limit| played < limit))
@@ -142,7 +141,7 @@ fn play<G: Game>(
         None => {
             let (mut host, address, fingerprint) =
                 Host::<G>::new("127.0.0.1:0", link, bots.unwrap_or(G::BOTS))?;
-            if is_headless {
+            if headless {
                 return host.play_and_check(headless_time);
             }
             let client = dial::<G>(&address, Trust::Pinned(fingerprint), &name, Link::new())?;

@@ -1,20 +1,28 @@
 //! A player's window.
 
 use std::cell::Cell;
+use std::fmt::{self, Display};
+use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use macroquad::prelude::*;
 use netrole::{Client, Disconnect};
 
 use crate::Game;
 use crate::net_graph::NetGraph;
 
-/// macroquad draws through X11 wherever there is a choice.
-pub fn has_display() -> bool {
-    cfg!(any(windows, target_os = "macos"))
-        || std::env::var_os("DISPLAY").is_some_and(|name| !name.is_empty())
+/// No window could be opened.
+#[derive(Debug)]
+pub struct NoDisplay;
+
+impl Display for NoDisplay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("there is no display")
+    }
 }
 
 pub fn explain(reason: &Disconnect) -> String {
@@ -62,15 +70,23 @@ pub fn play<G: Game>(client: Client, limit: Option<Duration>) -> Result<String> 
         window_height: 780,
         ..Conf::default()
     };
+    // macroquad says that it cannot open a window by a panic, which until then is not printed.
+    let (has_opened, print_panic) = (Arc::new(AtomicBool::new(false)), std::panic::take_hook());
+    let (opened, main_thread) = (Arc::clone(&has_opened), std::thread::current().id());
+    std::panic::set_hook(Box::new(move |panic| {
+        if opened.load(Ordering::Relaxed) || std::thread::current().id() != main_thread {
+            print_panic(panic);
+        }
+    }));
     let ending = Rc::new(Cell::new(None));
-    let noted = Rc::clone(&ending);
-    let open = || {
-        macroquad::Window::from_config(config, async move {
-            noted.set(frames::<G>(client, limit).await)
-        })
+    let (noted, opened) = (Rc::clone(&ending), Arc::clone(&has_opened));
+    let game = async move {
+        opened.store(true, Ordering::Relaxed);
+        noted.set(frames::<G>(client, limit).await);
     };
-    // A display that cannot be opened is a panic in macroquad.
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(open))
-        .map_err(|_| anyhow!("the window failed; --headless needs none"))?;
+    let outcome =
+        std::panic::catch_unwind(AssertUnwindSafe(|| macroquad::Window::from_config(config, game)));
+    ensure!(has_opened.swap(true, Ordering::Relaxed), NoDisplay);
+    ensure!(outcome.is_ok(), "the game crashed");
     ending.take().map_or(Ok(String::new()), |reason| Err(anyhow!(explain(&reason))))
 }
