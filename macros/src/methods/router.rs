@@ -59,7 +59,8 @@ pub fn functions(method: &Method, options: &RpcOptions, ordinal: usize) -> Token
     let route = quote! {
         (self, #cx, const { <Self as ::netrole::Actor>::METHODS.rpc_index(#ordinal) }, |__netrole_arguments| { #(#puts)* })
     };
-    let (private, here) = (private(), call_body(method, &quote!(self), &quote!(#cx), &names));
+    let (private, here) =
+        (private(), call_body(method, &quote!(self), &quote!((&mut #cx.aside())), &names));
     let (result, dispatch) = match method.result() {
         None if options.predicted.is_present() => (None, quote!(#private::predict #route;)),
         None => (None, quote!(if #private::send #route { let _ = #here; })),

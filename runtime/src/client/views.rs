@@ -45,17 +45,16 @@ impl Views {
     /// Whether this client moves the actor itself, so that the server's states are old news.
     fn is_live(&self, world: &World, slot: Slot) -> bool {
         let (entry, kind) = (&world.entries[slot], world.kind(slot));
-        let layout = kind.codec.layout();
-        let steered = layout.from_owner | if kind.has_moves { layout.predicted } else { 0 };
+
         entry.role == Role::Authority
             || !entry.is_replicated
             || world.provisional.contains_key(&entry.id)
-            || (entry.client.is_some() && steered & layout.interpolated != 0)
+            || (entry.client.is_some() && kind.steered() & kind.codec.layout().interpolated != 0)
             || self.chosen.contains(&entry.id)
     }
 
     /// Gives an actor the kind of track that it needs now.
-    fn revise(&mut self, world: &World, slot: Slot, send_interval: f64) {
+    fn revise(&mut self, world: &World, mirror: &mut Mirror, slot: Slot, send_interval: f64) {
         let (id, kind, is_live) =
             (world.entries[slot].id, world.kind(slot), self.is_live(world, slot));
         if self.tracks.get(&id).map_or(!is_live, |track| track.is_live() == is_live) {
@@ -64,12 +63,10 @@ impl Views {
         let track = self.tracks.entry(id).or_insert_with(|| kind.new_track());
         let (time, interval) = match is_live {
             true => (world.seconds_at(world.tick), world.seconds_at(1)),
-            false => (
-                world.seconds_at(world.entries[slot].state_tick),
-                kind.update_interval(send_interval),
-            ),
+            false => (0.0, kind.update_interval(send_interval)),
         };
         track.restart(own_state(world, slot, time), is_live, interval, &self.now);
+        mirror.observe_again(id);
         _ = if is_live { self.live.insert(id) } else { self.live.remove(&id) };
     }
 
@@ -89,7 +86,10 @@ impl Views {
             }
         }
         for id in std::mem::take(&mut world.viewed) {
-            world.find(id).into_iter().for_each(|slot| self.revise(world, slot, send_interval));
+            world
+                .find(id)
+                .into_iter()
+                .for_each(|slot| self.revise(world, mirror, slot, send_interval));
         }
         let mut observed = std::mem::take(&mut mirror.observed);
         observed.sort_by_key(|observation| observation.version.tick);

@@ -117,7 +117,7 @@ pub(crate) enum Up {
     },
     Description(Vec<(String, String)>),
     Bandwidth(u32),
-    /// The caller's viewpoint and the arguments follow.
+    /// The caller's last move, its viewpoint and the arguments follow.
     Call {
         actor: AnyId,
         rpc: usize,

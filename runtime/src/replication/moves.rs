@@ -49,6 +49,17 @@ pub(super) fn read_viewpoint(
     Ok(Some(with_lead(drawn, reader.read_signed(2)?)))
 }
 
+/// Where a call stands among its client's moves.
+pub(super) fn write_last_move(serial: u64, writer: &mut BitWriter) {
+    if writer.flag(serial > 0) {
+        writer.write(serial % (1 << SERIAL_BITS), SERIAL_BITS);
+    }
+}
+
+pub(super) fn read_last_move(near: u64, reader: &mut BitReader) -> Result<u64, Malformed> {
+    if reader.flag()? { read_near(near, SERIAL_BITS, reader) } else { Ok(0) }
+}
+
 /// Where a viewpoint will probably be `ticks` later.
 fn expected_drawn(viewpoint: Viewpoint, ticks: u64) -> u64 {
     viewpoint.drawn.wrapping_add(ticks.wrapping_mul(PARTS_PER_TICK))

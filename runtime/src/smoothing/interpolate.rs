@@ -33,7 +33,11 @@ macro_rules! numbers {
             #[inline]
             fn interpolate(&self, to: &Self, t: f32) -> Self {
                 let (from, to) = (*self as f64, *to as f64);
-                $round(from + (to - from) * f64::from(t)) as Self
+                // Nothing lies between a number and an infinity.
+                match to - from {
+                    difference if difference.is_finite() => $round(from + difference * f64::from(t)) as Self,
+                    _ => (if t < 1.0 { from } else { to }) as Self,
+                }
             }
         }
     )*};

@@ -337,7 +337,7 @@ impl<A> Authority<'_, A> {
 
     /// [`Cx::spawn`], except that it is never predicted.
     pub fn spawn<B: Actor>(&mut self, actor: B) -> Id<B> {
-        self.0.world.spawn(actor, self.instigator())
+        self.0.aside().spawn(actor)
     }
 
     /// [`Cx::emit`], which does nothing on the server.

@@ -70,6 +70,8 @@ pub(crate) struct Call {
     /// Empty on a client.
     pub(crate) recipients: Vec<ClientId>,
     pub(crate) viewpoint: Option<Viewpoint>,
+    /// The last move that its client had made.
+    pub(crate) last_move: u64,
 }
 
 /// Something that game code caused and that must reach the other end in order.

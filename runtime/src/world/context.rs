@@ -19,17 +19,25 @@ pub struct Cx<'a, A = AnyActor> {
     address: usize,
     /// The hook or notify that the runtime is calling, which runs whatever the role.
     admitted: &'static str,
+    /// In a move: the owner, its replays and the server all come here, so they can agree on ids.
+    is_in_step: bool,
     actor: PhantomData<fn() -> A>,
 }
 
 impl<'a, A> Cx<'a, A> {
     pub(super) fn new(world: &'a mut World, slot: Slot, address: usize) -> Self {
-        Self { world, slot, address, admitted: "", actor: PhantomData }
+        Self { world, slot, address, admitted: "", is_in_step: true, actor: PhantomData }
     }
 
     #[doc(hidden)]
     pub fn retype<B>(&mut self) -> Cx<'_, B> {
-        Cx::new(self.world, self.slot, self.address)
+        Cx { is_in_step: self.is_in_step, ..Cx::new(self.world, self.slot, self.address) }
+    }
+
+    /// For code that not every run of a move reaches.
+    #[doc(hidden)]
+    pub fn aside(&mut self) -> Cx<'_, A> {
+        Cx { is_in_step: false, ..self.retype() }
     }
 
     #[doc(hidden)]
@@ -83,7 +91,7 @@ impl<'a, A> Cx<'a, A> {
 
     /// What only the server may do, if this is the server.
     pub fn authority(&mut self) -> Option<Authority<'_, A>> {
-        self.world.is_server().then(|| Authority(self.retype()))
+        self.world.is_server().then(|| Authority(self.aside()))
     }
 
     /// Runs `call` on another actor, with that actor's context.
@@ -116,7 +124,7 @@ impl<'a, A> Cx<'a, A> {
     /// server gives it, and loses it if the server does not send it. Its instigator is then the
     /// move's actor, unless this actor has one.
     pub fn spawn<B: Actor>(&mut self, actor: B) -> Id<B> {
-        self.world.spawn_from(self.slot, actor)
+        self.world.spawn_from(self.slot, actor, self.is_in_step)
     }
 
     /// Whether this is a move that runs again after a correction. Calls to RPCs, `spawn`,

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::actor::Cast;
 use super::rewind::{self, Recording};
 use super::{Actor, Casts, Cx, Entry, Event, HookInfo, Incoming, RpcInfo};
-use crate::schema::{Codec, Erased, Settings, new_codec};
+use crate::schema::{Codec, Erased, FieldMask, Settings, new_codec};
 use crate::smoothing::{AnyTrack, Projection, Track};
 use crate::wire::{Malformed, Shape};
 
@@ -88,6 +88,12 @@ impl Kind {
         };
         kind.description = kind.describe();
         kind
+    }
+
+    /// The fields that an owner changes ahead of the server.
+    pub(crate) fn steered(&self) -> FieldMask {
+        let layout = self.codec.layout();
+        layout.from_owner | if self.has_moves { layout.predicted } else { 0 }
     }
 
     pub(crate) fn new_track(&self) -> Box<dyn AnyTrack> {

@@ -77,7 +77,15 @@ impl Cx<'_> {
     fn call_predicted(&mut self, actor: &mut Erased, rpc: usize, arguments: Vec<u8>) {
         let (world, slot) = (&mut *self.world, self.slot);
         let (entry, outer) = (&world.entries[slot], world.moves.step);
-        if outer.is_some_and(|outer| outer.is_replay && outer.slot != slot) {
+        // Only one actor's fields are restored for a replay.
+        if let Some(outer) = outer.filter(|outer| outer.slot != slot) {
+            if !outer.is_replay {
+                world.report_undeliverable(
+                    slot,
+                    world.rpc_name(slot, rpc),
+                    "it was called in another actor's move; call it beside that one",
+                );
+            }
             return;
         }
         // Inside a move it is part of that move, which the server runs too.

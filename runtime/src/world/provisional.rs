@@ -11,13 +11,22 @@ pub(crate) struct Provisional {
 
 impl World {
     /// Like `spawn`, but inside a move the id is one that the client and the server agree on.
-    pub(super) fn spawn_from<A: Actor>(&mut self, spawner: Slot, actor: A) -> Id<A> {
+    pub(super) fn spawn_from<A: Actor>(
+        &mut self,
+        spawner: Slot,
+        actor: A,
+        is_in_step: bool,
+    ) -> Id<A> {
         let instigator = self.entries[spawner].links.instigator;
         let kind = self.kind_index::<A>().filter(|kind| *kind < self.schema.kinds().len());
         let Some(step) = &mut self.moves.step else { return self.spawn(actor, instigator) };
         let instigator = instigator.or(Some(self.entries[step.slot].id));
         let kind = kind.filter(|_| A::SETTINGS.remote_role != Role::None);
-        let id = kind.and(AnyId::predicted(step.client, step.serial, step.spawns));
+        let id = kind.filter(|_| is_in_step).and(AnyId::predicted(
+            step.client,
+            step.serial,
+            step.spawns,
+        ));
         step.spawns += u8::from(id.is_some());
         if step.is_replay {
             return Id::new(id.unwrap_or(AnyId::NOBODY));
@@ -39,6 +48,9 @@ impl World {
             self.provisional.insert(id, Provisional { kind, as_spawned });
         }
         self.start(slot, instigator);
+        if self.entries[slot].is_replicated {
+            self.set_expiry(slot, None);
+        }
         Id::new(id)
     }
 

@@ -197,6 +197,7 @@ impl World {
             arguments,
             recipients,
             viewpoint: self.viewpoint,
+            last_move: self.moves.ledger.last_serial(),
         })
     }
 }

@@ -18,6 +18,7 @@ mod owner_writes;
 mod ownership;
 mod predicted_spawns;
 mod prediction;
+mod prediction_mixed;
 mod priority;
 mod quantisers;
 mod relevancy;

@@ -416,3 +416,30 @@ fn a_game_that_draws_once_a_tick_sees_its_move_in_that_tick() {
     race.run(1.0, 1);
     assert_eq!(race.sim.client(race.ann).view(race.runner).unwrap().position, [0.1, 0.0]);
 }
+
+#[test]
+fn a_view_returns_to_the_servers_value_when_local_simulation_ends() {
+    let mut stage = Stage::new(30, |_: &mut Dot, _| {});
+    for (is_simulated, expected) in [(true, 1.5), (false, 0.0)] {
+        let client = stage.sim.client_mut(stage.ann);
+        client.set_simulated_locally(stage.id, is_simulated).unwrap();
+        client.get_mut(stage.id).unwrap().position.x = 1.5;
+        assert_eq!(xs(&stage.watch(1.0)).last(), Some(&expected));
+    }
+}
+
+#[test]
+fn an_infinity_is_shown_as_such_and_leaves_no_trace() {
+    for is_simulated in [false, true] {
+        let mut stage = Stage::new(30, |dot: &mut Dot, seconds| {
+            (dot.position.x, dot.glow) = (
+                seconds,
+                Glow(if (0.5..1.0).contains(&seconds) { f32::INFINITY } else { seconds }),
+            );
+        });
+        stage.sim.client_mut(stage.ann).set_simulated_locally(stage.id, is_simulated).unwrap();
+        let frames = stage.watch(3.0);
+        assert!(frames.iter().all(|(_, view)| !view.glow.0.is_nan()));
+        assert!((2.5..3.1).contains(&frames.last().unwrap().1.glow.0));
+    }
+}

@@ -167,7 +167,7 @@ impl Mirror {
             return Ok(());
         };
         let (slot, old, new) = (applied.slot, applied.view, newest.view);
-        let has_moves = world.kind(slot).has_moves;
+        let (has_moves, steered) = (world.kind(slot).has_moves, world.kind(slot).steered());
         let (codec, entry) = world.codec_and_entry(slot);
         let layout = codec.layout();
 
@@ -197,17 +197,18 @@ impl Mirror {
         }
         // An owner's writes may never have been accepted, so they go when it gains or loses the actor.
         if old.is_owned != new.is_owned && !is_new {
-            let own = layout.from_owner | if has_moves { layout.predicted } else { 0 };
-            changed |= codec.changed(entry.at_rest(), &*applied.snapshot) & own & new.carried();
+            let known = new.carried() | !layout.conditional & !layout.from_owner;
+            changed |= codec.changed(entry.at_rest(), &*applied.snapshot) & steered & known;
         }
         let (is_predicted, old_base) = (
             has_moves && old.is_owned && new.is_owned,
             std::mem::replace(&mut applied.base, newest.links.base),
         );
         let predicted = if is_predicted { layout.predicted } else { 0 };
-        reactions.rulings.extend(
-            is_predicted.then_some((key, changed & predicted != 0 || old_base != applied.base)),
-        );
+        reactions.rulings.extend(is_predicted.then_some((
+            key,
+            (changed | new.fields & !old.fields) & predicted != 0 || old_base != applied.base,
+        )));
         // A default need not lie on its quantiser's grid, and the server's value does.
         let written = if is_new { new.fields | changed } else { changed & !predicted };
         let mut old_values = codec.apply(&*applied.snapshot, entry.at_rest_mut(), written)?;

@@ -19,7 +19,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::Up;
-use super::moves::write_viewpoint;
+use super::moves::{write_last_move, write_viewpoint};
 use super::update::{Handle, Version};
 use crate::channel::{Channel, Lane};
 use crate::schema::AnyId;
@@ -83,6 +83,17 @@ impl Mirror {
         self.holders.contains_key(&id)
     }
 
+    /// For a view that starts afresh.
+    pub(crate) fn observe_again(&mut self, id: AnyId) {
+        let Some(replica) = self.holders.get(&id).map(|key| &self.replicas[*key]) else { return };
+        let newest = replica.identity.zip(replica.newest.clone());
+        self.observed.extend(newest.map(|(identity, version)| Observation {
+            id,
+            kind: identity.kind,
+            version,
+        }));
+    }
+
     /// Queues the calls and answers that game code has made.
     pub(crate) fn send_posts(world: &mut World, channel: &mut Channel) {
         for post in world.posts.drain(..) {
@@ -90,6 +101,7 @@ impl Mirror {
                 Post::Call(call) => {
                     let mut header =
                         Up::Call { actor: call.actor, rpc: call.rpc, ticket: call.ticket }.header();
+                    write_last_move(call.last_move, &mut header);
                     write_viewpoint(call.viewpoint, &mut header);
                     (header, Some(call.arguments), call.is_reliable)
                 }

@@ -21,12 +21,14 @@ struct Repeats<'a> {
     moves: &'a [Move],
     tick: u64,
     allowance_bytes: usize,
+    /// They deserve a packet of their own. Otherwise they ride on any, so that no call passes them.
+    is_due: bool,
     sending: &'a mut Sending,
 }
 
 impl Payload for Repeats<'_> {
     fn remaining_bytes(&self) -> usize {
-        self.allowance_bytes.min(2 * self.moves.len())
+        if self.is_due { self.allowance_bytes.min(2 * self.moves.len()) } else { 0 }
     }
 
     fn write(&mut self, packet: &mut BitWriter, limit_bits: usize) -> bool {
@@ -53,7 +55,7 @@ impl Payload for Repeats<'_> {
 }
 
 impl Mirror {
-    /// Sends the client's packets. Moves go in if it has ticked or made a new one.
+    /// Sends the client's packets. Moves get one if it has ticked or made a new one.
     pub(crate) fn transmit(
         &mut self,
         world: &mut World,
@@ -68,11 +70,11 @@ impl Mirror {
             }
         }
         let allowance_bytes =
-            if is_due && !undelivered.is_empty() { channel.payload_allowance_bytes() } else { 0 };
+            if undelivered.is_empty() { 0 } else { channel.payload_allowance_bytes() };
         let (moves, tick) = (&*undelivered.make_contiguous(), world.tick);
         channel.transmit(
             tick,
-            &mut Repeats { moves, tick, allowance_bytes, sending: &mut self.sending },
+            &mut Repeats { moves, tick, allowance_bytes, is_due, sending: &mut self.sending },
         )
     }
 }

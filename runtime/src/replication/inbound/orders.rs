@@ -152,7 +152,7 @@ impl Mirror {
 
     pub(super) fn end(&mut self, world: &mut World, order: Order) -> Result<(), Malformed> {
         match order {
-            Order::Close { key, ticks_to_live } => self.close(world, key, ticks_to_live),
+            Order::Close { key, ticks_to_live } => self.close(world, key, ticks_to_live)?,
             Order::Refused(id) => world.refuse_spawn(id),
             Order::Level { epoch, name } => {
                 world.change_level(epoch, name);
@@ -175,7 +175,12 @@ impl Mirror {
         Ok(())
     }
 
-    fn close(&mut self, world: &mut World, key: Key, ticks_to_live: Option<u64>) {
+    fn close(
+        &mut self,
+        world: &mut World,
+        key: Key,
+        ticks_to_live: Option<u64>,
+    ) -> Result<(), Malformed> {
         let replica = self.replicas.remove(key);
         if replica.is_fresh {
             self.fresh.retain(|other| *other != key);
@@ -184,12 +189,12 @@ impl Mirror {
         let Some(id) =
             replica.identity.filter(|_| replica.applied.is_some()).map(|identity| identity.id)
         else {
-            return;
+            return Ok(());
         };
         self.holders.remove(&id);
         world.moves.ledger.forget(id);
         self.references.forget(id, 0..=usize::MAX);
-        let Some(slot) = replica.slot(world) else { return };
+        let Some(slot) = replica.slot(world) else { return Ok(()) };
         match replica.ending {
             Some(Ending::TornOff) => world.tear_off(slot),
             Some(Ending::Released) => world.entries[slot].is_replicated = false,
@@ -199,6 +204,12 @@ impl Mirror {
                 world.forget_view(slot);
                 world.revise_view(slot);
                 if world.entries[slot].client.take().is_some() {
+                    // The server may not have taken the last of what the owner did.
+                    let (kind, entry) = (world.shared_kind(slot), &mut world.entries[slot]);
+                    if let Some(applied) = &replica.applied {
+                        let fields = if kind.has_moves { kind.codec.layout().predicted } else { 0 };
+                        kind.codec.apply(&*applied.snapshot, entry.at_rest_mut(), fields)?;
+                    }
                     world.run_hooks(slot, Event::OwnerChanged);
                 }
             }
@@ -207,6 +218,7 @@ impl Mirror {
         if let Some(slot) = world.find(id).filter(|_| ticks_to_live.is_some()) {
             world.set_expiry(slot, ticks_to_live);
         }
+        Ok(())
     }
 }
 

@@ -170,7 +170,8 @@ impl Publisher {
             if changes.fields & view.fields & view.annexed != 0 {
                 record.extras().annex_has_news = true;
             }
-            if is_due || changes.links || record.last_sent == 0 {
+            if is_due || changes.links || (changes.moves && view.is_owned) || record.last_sent == 0
+            {
                 record.is_flushed |= occasion == Occasion::Flush && record.has_news;
                 subscriber.enqueue_news(handle);
             }

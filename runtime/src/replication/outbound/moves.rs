@@ -103,14 +103,17 @@ impl MoveQueue {
 }
 
 impl Subscriber {
-    /// Deals with the moves of up to `ticks` more of the client's ticks.
+    /// Deals with the moves of up to `ticks` more of the client's ticks, and none after `last`.
     fn take_moves(
         &mut self,
         world: &mut World,
         mut ticks: u64,
+        last: u64,
         is_dropped: bool,
     ) -> Result<(), Malformed> {
-        while let Some(Waiting { made, .. }) = self.moves.ready.front() {
+        while let Some(Waiting { made, .. }) = self.moves.ready.front()
+            && made.serial <= last
+        {
             if self.moves.current.as_ref().is_none_or(|(tick, _)| *tick != made.tick) {
                 let Some(left) = ticks.checked_sub(1) else { break };
                 (ticks, self.moves.current) = (left, Some((made.tick, Vec::new())));
@@ -144,6 +147,9 @@ impl Subscriber {
         // The owner must hear of a move that does not run, in order to take it back.
         world.entries[slot].last_move = made.serial;
         world.mark(slot);
+        if world.entries[slot].settings.dormant {
+            world.flush(slot);
+        }
         let called = &mut self.moves.current.get_or_insert_default().1;
         let is_extra = called.contains(&(made.actor, made.rpc));
         called.extend((!is_extra).then_some((made.actor, made.rpc)));
@@ -162,8 +168,8 @@ impl Subscriber {
     }
 
     /// Runs the waiting moves that are paid for, so that a call made after them sees their result.
-    pub(super) fn flush_moves(&mut self, world: &mut World) -> Result<(), Malformed> {
-        self.take_moves(world, self.credit(world), false)
+    pub(super) fn flush_moves(&mut self, world: &mut World, last: u64) -> Result<(), Malformed> {
+        self.take_moves(world, self.credit(world), last, false)
     }
 
     fn run_tick_of_moves(
@@ -177,14 +183,14 @@ impl Subscriber {
         let mut due = backlog.saturating_sub(buffer).max(1);
         if backlog > credit + buffer {
             // The oldest go, because the player has long since done something else.
-            self.take_moves(world, backlog - credit - ticks_to_come, true)?;
+            self.take_moves(world, backlog - credit - ticks_to_come, u64::MAX, true)?;
             (backlog, due) = (credit + ticks_to_come, credit);
         }
         let is_unneeded = world.tick - self.moves.needed_in >= world.ticks_in(BUFFER_REVIEW);
         if backlog <= due || is_unneeded {
             self.moves.needed_in = world.tick;
         }
-        self.take_moves(world, credit.min(due + u64::from(is_unneeded)), false)
+        self.take_moves(world, credit.min(due + u64::from(is_unneeded)), u64::MAX, false)
     }
 }
 

@@ -6,7 +6,7 @@ use super::Publisher;
 use crate::channel::Lane;
 use crate::replication::Up;
 use crate::replication::message::WriteStamp;
-use crate::replication::moves::read_viewpoint;
+use crate::replication::moves::{read_last_move, read_viewpoint};
 use crate::schema::{AnyId, Baselines, bit, read_subset};
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
@@ -63,7 +63,8 @@ impl Publisher {
                 if is_refused { Err(ReplyError::Refused) } else { Ok(&mut reader) },
             ),
             Up::Call { actor, rpc, ticket } => {
-                self.subscribers[seat].flush_moves(world)?;
+                let last_move = read_last_move(world.members[seat].last_move, &mut reader)?;
+                self.subscribers[seat].flush_moves(world, last_move)?;
                 let viewpoint = read_viewpoint(world.tick, &mut reader)?;
                 let Some(slot) = self.authorise(world, seat, actor) else {
                     world.answer(client, ticket, None);
