@@ -3,6 +3,7 @@
 mod arguments;
 mod latency;
 mod motion;
+mod scenes;
 mod trace;
 
 use std::io::{self, Write};
@@ -14,6 +15,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
+    /// Measures time, bytes and memory in made-up scenes of up to 100,000 actors.
+    Scenes(scenes::Arguments),
     /// Plays recorded motion through a server and its clients, and prints what it cost.
     Trace(trace::Arguments),
     /// Counts a predicted pawn's corrections, and times its recovery from a shove.
@@ -28,6 +31,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let report = match Command::parse() {
+        Command::Scenes(arguments) => scenes::run(&arguments),
         Command::Trace(arguments) => trace::run(&arguments),
         Command::Prediction(runs) => latency::prediction::run(&runs),
         Command::Clock(runs) => latency::clock::run(&runs),

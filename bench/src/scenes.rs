@@ -1,0 +1,46 @@
+//! `scenes`: time, bytes and memory in the arena.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use netrole::ServerConfig;
+use netrole_arena::{Figures, Netrole, Network, SCENES, Scene, measure};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Which to run; all, if none is named.
+    #[arg(value_parser = Scene::named)]
+    scenes: Vec<Scene>,
+    /// perfect, 100ms or mixed; all, if none is named.
+    #[arg(long, value_name = "NAME", value_parser = Network::named)]
+    network: Vec<Network>,
+    /// How many ticks to measure.
+    #[arg(long, value_name = "N", default_value_t = 150, value_parser = clap::value_parser!(u32).range(1..))]
+    ticks: u32,
+    /// Also writes the figures to this file.
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<String> {
+    let scenes = if arguments.scenes.is_empty() { &SCENES[..] } else { &arguments.scenes };
+    let networks =
+        if arguments.network.is_empty() { &Network::ALL[..] } else { &arguments.network };
+    let (mut stdout, mut all) = (std::io::stdout(), Vec::new());
+    writeln!(stdout, "{}", Figures::HEADING)?;
+    for (scene, network) in
+        scenes.iter().flat_map(|scene| networks.iter().map(|network| (*scene, *network)))
+    {
+        let start = |workload: &_| Netrole::new(workload, network, ServerConfig::default());
+        let figures = measure(["netrole", network.name()], scene, arguments.ticks as usize, start)?;
+        writeln!(stdout, "{}", figures.row())?;
+        all.push(figures);
+        // After each, so that a bad path is found early and a stopped run keeps what it has.
+        if let Some(path) = &arguments.json {
+            std::fs::write(path, serde_json::to_string_pretty(&all)?)
+                .with_context(|| format!("cannot write {path:?}"))?;
+        }
+    }
+    Ok(String::new())
+}
