@@ -179,7 +179,7 @@ fn field_set(Field { member, ty, options, encoding, .. }: &Field) -> TokenStream
     });
     let vector = match location || velocity {
         true => quote_spanned!(at(ty)=> ::netrole::__private::conversions::<#ty>()),
-        false => quote!(::core::option::Option::None),
+        false => quote!(()),
     };
     let (rule, marker, condition) =
         (encoding.rule(ty), encoding.marker(), condition(options.condition.as_ref()));

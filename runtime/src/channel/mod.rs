@@ -215,11 +215,6 @@ impl Channel {
         self.fates.pop_front()
     }
 
-    /// No packet that is still to come is based on anything resolved before this one.
-    pub(crate) fn horizon(&self) -> u64 {
-        self.arrivals.horizon()
-    }
-
     /// Whether nothing waits to be sent or acknowledged, keep-alives aside.
     pub(crate) fn is_idle(&self) -> bool {
         self.outbound.iter().all(|stream| stream.backlog_bytes() == 0)

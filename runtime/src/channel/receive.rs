@@ -17,6 +17,8 @@ pub(crate) struct Packet {
     /// The sender knew the fate of every packet up to this one.
     pub(crate) resolved: u64,
     pub(crate) tick: u64,
+    /// Neither this packet nor any to come is based on anything resolved before this one.
+    pub(crate) horizon: u64,
     /// When it came, by [`Channel::wall`].
     pub(crate) arrived_at: Duration,
     bytes: Bytes,
@@ -91,7 +93,15 @@ impl Channel {
             }
         }
         let payload_position = reader.position();
-        Ok(Some(Packet { sequence, resolved, tick, arrived_at, bytes, payload_position }))
+        Ok(Some(Packet {
+            sequence,
+            resolved,
+            tick,
+            horizon: self.arrivals.horizon().min(resolved),
+            arrived_at,
+            bytes,
+            payload_position,
+        }))
     }
 
     fn ignore(&mut self) -> Option<Packet> {

@@ -66,7 +66,7 @@ impl Views {
             false => (0.0, kind.update_interval(send_interval)),
         };
         track.restart(own_state(world, slot, time), is_live, interval, &self.now);
-        mirror.observe_again(id);
+        mirror.observe_again(world, id);
         _ = if is_live { self.live.insert(id) } else { self.live.remove(&id) };
     }
 
@@ -108,7 +108,7 @@ impl Views {
         let slot = world.find(*id).filter(|slot| world.entries[*slot].kind == *kind);
         let Some(slot) = slot.filter(|_| !self.live.contains(id)) else { return };
         let codec = world.codec(slot);
-        let (interpolated, carried) = (codec.layout().interpolated, version.view.carried());
+        let (interpolated, carried) = (codec.layout().interpolated, version.frame.view.carried());
         let model = self.models.entry(*kind).or_insert_with(|| codec.default_actor());
         // A field that a condition hides keeps the value that the actor has.
         let hidden = Some(interpolated & !carried).filter(|hidden| *hidden != 0);
@@ -124,7 +124,7 @@ impl Views {
             value: &**model,
             velocity: codec.motion(&*version.snapshot, carried).and_then(|(_, velocity)| velocity),
             is_resting: version.timing.is_resting,
-            footing: version.links.footing(),
+            footing: version.frame.links.footing(),
         };
         self.newest = Some((
             self.newest.map_or(sample.time, |(time, _)| time.max(sample.time)),

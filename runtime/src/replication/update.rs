@@ -1,7 +1,5 @@
 //! One actor's update on the wire, and the list of them that fills a packet.
 
-use std::sync::Arc;
-
 use crate::schema::{
     AnyId, Baseline, Baselines, Codec, Erased, FieldMask, Layout, Origin, Role, read_subset,
     write_subset,
@@ -55,9 +53,17 @@ impl Timing {
     pub(super) const RESTING: Self = Self { age: 0, is_resting: true };
 
     /// What needs no bits of its own.
-    fn usual(layout: &Layout, changed: FieldMask, known: &Known) -> Self {
-        Self { age: 0, is_resting: known.base.is_none() || changed & layout.smoothed() == 0 }
+    #[inline]
+    fn usual(kind: &Kind, changed: FieldMask, known: &Known) -> Self {
+        Self { age: 0, is_resting: known.base.is_none() || changed & kind.smoothed == 0 }
     }
+}
+
+/// What an update says besides the values. It seldom changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Frame {
+    pub(crate) view: View,
+    pub(crate) links: Links,
 }
 
 /// An actor as one client is told of it in one tick.
@@ -65,7 +71,7 @@ impl Timing {
 pub(super) struct State<'a> {
     pub(super) snapshot: &'a Erased,
     pub(super) view: &'a View,
-    pub(super) links: Links,
+    pub(super) links: &'a Links,
     /// Only the owner is told.
     pub(super) last_move: u64,
     pub(super) tick: u64,
@@ -80,6 +86,7 @@ pub(super) struct Known<'a> {
 }
 
 impl<'a> Known<'a> {
+    #[inline(always)]
     fn baselines(&self, tick: u64) -> Baselines<'a> {
         let baseline = |state: State<'a>| Baseline {
             snapshot: state.snapshot,
@@ -99,19 +106,10 @@ impl<'a> Known<'a> {
         let base = self.base.filter(|base| base.view.is_owned);
         base.map_or(0, |base| base.last_move.wrapping_add(tick.wrapping_sub(base.tick)))
     }
-
-    /// What changed last time is what will probably change again.
-    fn likely_changes(&self, codec: &dyn Codec, base: &State) -> FieldMask {
-        let fields = base.view.carried();
-        match self.older {
-            Some(older) if fields.count_ones() > 1 => {
-                codec.diff(base.snapshot, older.snapshot, fields & older.view.carried())
-            }
-            _ => fields,
-        }
-    }
 }
 
+/// A routine update has the frame of its base, and changes the fields that changed last time.
+#[inline(always)]
 pub(super) fn write_update(
     kind: &Kind,
     state: &State,
@@ -119,98 +117,89 @@ pub(super) fn write_update(
     known: &Known,
     writer: &mut BitWriter,
 ) {
-    let codec = &*kind.codec;
-    let (fields, from) = (state.view.carried(), known.baselines(state.tick));
-    let changed = codec.news(state.snapshot, fields, &from);
-    let same_frame = known.base.filter(|base| (base.view, base.links) == (state.view, state.links));
-    let has_timing = codec.layout().interpolated != 0;
-    let is_unusual = has_timing && timing != Timing::usual(codec.layout(), changed, known);
-    let is_routine =
-        !is_unusual && same_frame.is_some_and(|base| changed == known.likely_changes(codec, &base));
-    if known.base.is_none() || !writer.flag(is_routine) {
-        if known.base.is_none() || writer.flag(same_frame.is_none()) {
-            write_frame(codec.layout(), state.view, state.links, writer);
+    let (fields, has_base) = (state.view.carried(), known.base.is_some());
+    let is_same_frame = known.base.is_some_and(|base| {
+        (std::ptr::eq(base.view, state.view) || base.view == state.view)
+            && base.links == state.links
+    });
+    let mut announce = |changed: FieldMask, is_likely: bool, writer: &mut BitWriter| {
+        let is_unusual = kind.smoothed != 0 && timing != Timing::usual(kind, changed, known);
+        if has_base && writer.flag(is_same_frame && is_likely && !is_unusual) {
+            return;
+        }
+        if !has_base || writer.flag(!is_same_frame) {
+            write_frame(kind.codec.layout(), state.view, *state.links, writer);
         }
         write_subset(changed, fields, writer);
-        if has_timing && writer.flag(is_unusual) {
+        if kind.smoothed != 0 && writer.flag(is_unusual) {
             writer.flag(timing.is_resting);
             writer.write_golomb(timing.age.into(), 0);
         }
-    }
+    };
+    kind.codec.write(state.snapshot, fields, &known.baselines(state.tick), writer, &mut announce);
     if kind.has_moves && state.view.is_owned {
         writer.write_signed(
             state.last_move.wrapping_sub(known.likely_last_move(state.tick)).cast_signed(),
             0,
         );
     }
-    codec.write(state.snapshot, fields, changed, &from, writer);
 }
 
-/// An actor's state as one update gave it.
-#[derive(Clone)]
-pub(crate) struct Version {
-    pub(crate) snapshot: Arc<Erased>,
-    pub(crate) view: View,
-    pub(crate) links: Links,
+/// What an update held besides the values.
+pub(super) struct Reading {
+    /// `None` if it is the base's.
+    pub(super) frame: Option<Box<Frame>>,
     pub(super) last_move: u64,
-    pub(crate) tick: u64,
-    pub(crate) timing: Timing,
+    pub(super) timing: Timing,
 }
 
-impl Version {
-    pub(super) fn state(&self) -> State<'_> {
-        let Self { links, last_move, tick, .. } = *self;
-        State { snapshot: &*self.snapshot, view: &self.view, links, last_move, tick }
-    }
-}
-
+#[inline(always)]
 pub(super) fn read_update(
     kind: &Kind,
+    snapshot: &mut Erased,
     tick: u64,
     known: &Known,
     reader: &mut BitReader,
-) -> Result<Version, Malformed> {
-    let codec = &*kind.codec;
+) -> Result<Reading, Malformed> {
     let is_routine = known.base.is_some() && reader.flag()?;
-    let (view, links, changed) = match known.base {
-        Some(base) if is_routine => (*base.view, base.links, known.likely_changes(codec, &base)),
-        Some(base) if !reader.flag()? => {
-            (*base.view, base.links, read_subset(base.view.carried(), reader)?)
-        }
-        _ => {
-            let (view, links) = read_frame(codec.layout(), reader)?;
-            (view, links, read_subset(view.carried(), reader)?)
-        }
+    let mut frame = None;
+    let view = match known.base {
+        Some(base) if is_routine || !reader.flag()? => base.view,
+        _ => &frame.insert(Box::new(read_frame(kind.codec.layout(), reader)?)).view,
     };
-    let timing = match !is_routine && codec.layout().interpolated != 0 && reader.flag()? {
-        true => Timing {
-            is_resting: reader.flag()?,
-            age: reader.read_up_to(u16::MAX.into(), 0)? as u16,
-        },
-        false => Timing::usual(codec.layout(), changed, known),
-    };
+    let (mut changed, mut timing) = (None, None);
+    if !is_routine {
+        changed = Some(read_subset(view.carried(), reader)?);
+        if kind.smoothed != 0 && reader.flag()? {
+            timing = Some(Timing {
+                is_resting: reader.flag()?,
+                age: reader.read_up_to(u16::MAX.into(), 0)? as u16,
+            });
+        }
+    }
+    let changed =
+        kind.codec.read(snapshot, view.carried(), changed, &known.baselines(tick), reader)?;
     let last_move = match kind.has_moves && view.is_owned {
         true => known.likely_last_move(tick).wrapping_add_signed(reader.read_signed(0)?),
         false => 0,
     };
-    let snapshot = codec.read(view.carried(), changed, &known.baselines(tick), reader)?;
-    Ok(Version { snapshot, view, links, last_move, tick, timing })
+    Ok(Reading { frame, last_move, timing: timing.unwrap_or(Timing::usual(kind, changed, known)) })
 }
 
-/// The bits that each of `state`'s fields would take.
+/// The bits that one of `state`'s fields would take.
 pub(super) fn field_bits(
     codec: &dyn Codec,
     state: &State,
     known: &Known,
     field: FieldMask,
 ) -> usize {
-    let (mut writer, from) = (BitWriter::default(), known.baselines(state.tick));
+    let mut writer = BitWriter::default();
     codec.write(
         state.snapshot,
         field,
-        codec.news(state.snapshot, field, &from),
-        &from,
+        &known.baselines(state.tick),
         &mut writer,
+        &mut |_, _, _| (),
     );
     writer.len_bits()
 }
@@ -244,7 +233,7 @@ fn write_frame(layout: &Layout, view: &View, links: Links, writer: &mut BitWrite
     write_subset(view.fields & optional, optional, writer);
 }
 
-fn read_frame(layout: &Layout, reader: &mut BitReader) -> Result<(View, Links), Malformed> {
+fn read_frame(layout: &Layout, reader: &mut BitReader) -> Result<Frame, Malformed> {
     let (mut view, mut links) = (View::blank(Role::SimulatedProxy), Links::default());
     let mut optional = usually_hidden(layout);
     if reader.flag()? {
@@ -264,7 +253,7 @@ fn read_frame(layout: &Layout, reader: &mut BitReader) -> Result<(View, Links), 
         }
     }
     view.fields = layout.all & !optional | read_subset(optional, reader)?;
-    Ok((view, links))
+    Ok(Frame { view, links })
 }
 
 /// What an update names when the client has no state to build on.
@@ -299,6 +288,7 @@ impl Cursor {
     }
 
     /// The list needs no end mark: each handle has a set bit, and a packet's padding has none.
+    #[inline]
     pub(super) fn read_handle(
         &mut self,
         reader: &mut BitReader,

@@ -2,11 +2,10 @@
 
 use std::any::Any;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use super::field_set::{Boxed, Coding, Pasts};
 use super::{FieldMask, FieldSet, Layout, Motion, Net, Point, read_subset, write_subset};
-use crate::wire::{BitReader, BitWriter, Malformed, Span};
+use crate::wire::{BitReader, BitWriter, Malformed, Span, Travel};
 
 /// An actor or a snapshot of a type that only its codec knows.
 pub(crate) type Erased = dyn Any + Send + Sync;
@@ -42,6 +41,13 @@ pub(crate) trait Codec: Send + Sync {
         snapshot: &mut Erased,
         fields: FieldMask,
     ) -> Vec<(usize, String)>;
+    fn advance(
+        &self,
+        actor: &Erased,
+        old: &Erased,
+        new: &mut Erased,
+        refused: &mut Vec<(usize, String)>,
+    ) -> FieldMask;
     fn quantize(&self, actor: &mut Erased, fields: FieldMask) -> FieldMask;
     fn diff(&self, a: &Erased, b: &Erased, fields: FieldMask) -> FieldMask;
     fn copy(&self, from: &Erased, to: &mut Erased, fields: FieldMask);
@@ -67,27 +73,38 @@ pub(crate) trait Codec: Send + Sync {
         snapshot
     }
 
-    /// Those of `fields` that differ from the base, or from the default where it lacks them.
-    fn news(&self, snapshot: &Erased, fields: FieldMask, from: &Baselines) -> FieldMask;
+    /// Brings the server's last word, and the actor, up to `new` in `fields`, and returns those that
+    /// changed. If any of those is `guarded`, it does nothing.
+    fn follow(
+        &self,
+        new: &Erased,
+        last_word: &mut Erased,
+        actor: &mut Erased,
+        fields: FieldMask,
+        guarded: FieldMask,
+    ) -> Result<Option<FieldMask>, Malformed>;
 
-    /// Writes the values of `changed`. `fields` is all that the new snapshot is known for.
+    /// Writes those of `fields` that differ from the base, or from the default where it lacks them.
+    /// First `announce` is given them, and whether they are those that changed to make the base.
     fn write(
         &self,
         snapshot: &Erased,
         fields: FieldMask,
-        changed: FieldMask,
         from: &Baselines,
         writer: &mut BitWriter,
+        announce: &mut dyn FnMut(FieldMask, bool, &mut BitWriter),
     );
 
-    /// Reads what [`Self::write`] wrote into a new snapshot, which has defaults outside `fields`.
+    /// Reads what [`Self::write`] wrote into `snapshot`, which gets defaults outside `fields`, and
+    /// returns the fields that changed. Without `changed`, they are the same as last time.
     fn read(
         &self,
+        snapshot: &mut Erased,
         fields: FieldMask,
-        changed: FieldMask,
+        changed: Option<FieldMask>,
         from: &Baselines,
         reader: &mut BitReader,
-    ) -> Result<Arc<Erased>, Malformed>;
+    ) -> Result<FieldMask, Malformed>;
 
     /// Writes which of `fields` differ from `from`, and how.
     fn write_delta(
@@ -97,9 +114,9 @@ pub(crate) trait Codec: Send + Sync {
         from: &Baselines,
         writer: &mut BitWriter,
     ) {
-        let changed = self.news(snapshot, fields, from);
-        write_subset(changed, fields, writer);
-        self.write(snapshot, fields, changed, from, writer);
+        self.write(snapshot, fields, from, writer, &mut |changed, _, writer| {
+            write_subset(changed, fields, writer)
+        });
     }
 
     fn read_delta(
@@ -107,8 +124,10 @@ pub(crate) trait Codec: Send + Sync {
         fields: FieldMask,
         from: &Baselines,
         reader: &mut BitReader,
-    ) -> Result<Arc<Erased>, Malformed> {
-        self.read(fields, read_subset(fields, reader)?, from, reader)
+    ) -> Result<Box<Erased>, Malformed> {
+        let mut snapshot = self.duplicate(self.default_snapshot());
+        self.read(&mut *snapshot, fields, Some(read_subset(fields, reader)?), from, reader)?;
+        Ok(snapshot)
     }
 }
 
@@ -139,7 +158,8 @@ fn cast_mut<T: 'static>(value: &mut Erased) -> &mut T {
 }
 
 impl<'a> Baselines<'a> {
-    fn coding(&self, fields: FieldMask) -> Coding<'a> {
+    #[inline]
+    fn coding(&self) -> Coding<'a> {
         let ticks = |from: u64, to: u64| u32::try_from(to.saturating_sub(from)).unwrap_or(u32::MAX);
         let base_tick = self.base.map_or(0, |base| base.tick);
         let span = Span {
@@ -147,9 +167,14 @@ impl<'a> Baselines<'a> {
             ahead: ticks(base_tick, self.tick).max(1),
             behind: self.older.map_or(0, |older| ticks(older.tick, base_tick)),
         };
-        let [in_base, in_older] =
-            [self.base, self.older].map(|past| past.map_or(0, |past| past.fields));
-        Coding { fields, in_base, in_older, span, drift: &[] }
+        let fields = |past: Option<Baseline>| past.map_or(0, |past| past.fields);
+        Coding {
+            fields: 0,
+            in_base: fields(self.base),
+            in_older: fields(self.older),
+            span,
+            drift: &[],
+        }
     }
 }
 
@@ -161,28 +186,80 @@ impl<A: 'static, F: FieldSet<A>> Typed<A, F> {
         [&self.default, or_default(from.base), or_default(from.older)]
     }
 
+    /// What changed last time is what will probably change again.
+    #[inline]
+    fn likely_changes(&self, [_, base, older]: Pasts<F::Snapshot>, coding: &Coding) -> FieldMask {
+        match coding.in_older != 0 && coding.in_base & coding.in_base.wrapping_sub(1) != 0 {
+            true => self.fields.diff(base, older, coding.in_base & coding.in_older, 0),
+            false => coding.in_base,
+        }
+    }
+
     /// How far the location has moved since the base if the velocity changed evenly, with each
-    /// tick's new velocity moving it in that tick.
+    /// tick's new velocity moving it in that tick. A velocity that was steady has probably leapt
+    /// instead, at a moment that nobody knows.
+    #[inline]
     fn drift(
         &self,
         now: &F::Snapshot,
-        base: &F::Snapshot,
-        ticks: u32,
+        [_, base, older]: Pasts<F::Snapshot>,
+        coding: &Coding,
         tick_rate: u32,
-    ) -> [Option<f64>; 3] {
-        let velocity = |snapshot| Some(self.fields.vector(snapshot, self.layout.velocity, 0)?.0);
-        let (Some(new), Some(old)) = (velocity(now), velocity(base)) else { return [None; 3] };
-        let (ticks, rate) = (f64::from(ticks), f64::from(tick_rate));
-        [0, 1, 2].map(|axis| {
-            Some((new[axis] * (ticks + 1.0) + old[axis] * (ticks - 1.0)) / (2.0 * rate))
+    ) -> [Travel; 3] {
+        let velocity =
+            |snapshot| self.fields.vector(snapshot, self.layout.velocity, 0).unwrap_or_default().0;
+        let (ticks, rate, new) =
+            (f64::from(coding.span.ahead), f64::from(tick_rate), velocity(now));
+        if coding.fields & self.layout.velocity == 0 {
+            let seconds = ticks / rate;
+            return std::array::from_fn(|axis| Travel {
+                distance: new[axis] * seconds,
+                doubt: 0.0,
+            });
+        }
+        let (old, was_steady) = (
+            velocity(base),
+            self.fields.diff(base, older, self.layout.velocity & coding.in_older, 0) == 0,
+        );
+        std::array::from_fn(|axis| Travel {
+            distance: (new[axis] * (ticks + 1.0) + old[axis] * (ticks - 1.0)) / (2.0 * rate),
+            doubt: if was_steady {
+                (new[axis] - old[axis]) * (ticks - 1.0) / (4.0 * rate)
+            } else {
+                0.0
+            },
         })
     }
 
     /// Whether the velocity goes first, to predict the location.
+    #[inline]
     fn has_drift(&self, fields: FieldMask, coding: &Coding, from: &Baselines) -> bool {
         self.layout.velocity & fields & coding.in_base != 0
             && self.layout.location & coding.fields != 0
             && from.tick_rate > 0
+    }
+
+    // These two hold the code of every field, so there is one copy of each.
+    #[inline(never)]
+    fn write_fields(
+        &self,
+        snapshot: &F::Snapshot,
+        pasts: Pasts<F::Snapshot>,
+        coding: &Coding,
+        writer: &mut BitWriter,
+    ) {
+        self.fields.write(snapshot, pasts, coding, 0, writer);
+    }
+
+    #[inline(never)]
+    fn read_fields(
+        &self,
+        snapshot: &mut F::Snapshot,
+        pasts: Pasts<F::Snapshot>,
+        coding: &Coding,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        self.fields.read(snapshot, pasts, coding, 0, reader)
     }
 }
 
@@ -216,6 +293,16 @@ impl<A: Default + Send + Sync + 'static, F: FieldSet<A>> Codec for Typed<A, F> {
         let mut refused = Vec::new();
         self.fields.capture(cast(actor), cast_mut(snapshot), fields, 0, &mut refused);
         refused
+    }
+
+    fn advance(
+        &self,
+        actor: &Erased,
+        old: &Erased,
+        new: &mut Erased,
+        refused: &mut Vec<(usize, String)>,
+    ) -> FieldMask {
+        self.fields.advance(cast(actor), cast(old), cast_mut(new), 0, refused)
     }
 
     fn quantize(&self, actor: &mut Erased, fields: FieldMask) -> FieldMask {
@@ -272,76 +359,76 @@ impl<A: Default + Send + Sync + 'static, F: FieldSet<A>> Codec for Typed<A, F> {
         ))
     }
 
-    fn news(&self, snapshot: &Erased, fields: FieldMask, from: &Baselines) -> FieldMask {
-        let (snapshot, default) = (cast(snapshot), &self.default);
-        let (base, in_base) =
-            from.base.map_or((default, 0), |base| (cast(base.snapshot), base.fields));
-        let changed = self.fields.diff(snapshot, base, fields & in_base, 0);
-        match fields & !in_base {
-            0 => changed,
-            unknown => changed | self.fields.diff(snapshot, default, unknown, 0),
+    fn follow(
+        &self,
+        new: &Erased,
+        last_word: &mut Erased,
+        actor: &mut Erased,
+        fields: FieldMask,
+        guarded: FieldMask,
+    ) -> Result<Option<FieldMask>, Malformed> {
+        let (new, last_word) = (cast(new), cast_mut(last_word));
+        let changed = self.fields.diff(new, last_word, fields, 0);
+        if changed & guarded != 0 {
+            return Ok(None);
         }
+        self.fields.copy(new, last_word, changed, 0);
+        self.fields.apply(new, cast_mut(actor), changed, 0, &mut Vec::new())?;
+        Ok(Some(changed))
     }
 
     fn write(
         &self,
         snapshot: &Erased,
         fields: FieldMask,
-        changed: FieldMask,
         from: &Baselines,
         writer: &mut BitWriter,
+        announce: &mut dyn FnMut(FieldMask, bool, &mut BitWriter),
     ) {
-        let (snapshot, pasts, coding) = (cast(snapshot), self.pasts(from), from.coding(changed));
-        if !self.has_drift(fields, &coding, from) {
-            return self.fields.write(snapshot, pasts, &coding, 0, writer);
+        let (snapshot, pasts, mut coding) = (cast(snapshot), self.pasts(from), from.coding());
+        coding.fields = self.fields.diff(snapshot, pasts[1], fields & coding.in_base, 0);
+        if fields & !coding.in_base != 0 {
+            coding.fields |= self.fields.diff(snapshot, &self.default, fields & !coding.in_base, 0);
         }
-        let velocity = changed & self.layout.velocity;
-        self.fields.write(snapshot, pasts, &Coding { fields: velocity, ..coding }, 0, writer);
-        let drift = &self.drift(snapshot, pasts[1], coding.span.ahead, from.tick_rate);
-        self.fields.write(
-            snapshot,
-            pasts,
-            &Coding { fields: changed ^ velocity, drift, ..coding },
-            0,
-            writer,
-        );
+        announce(coding.fields, coding.fields == self.likely_changes(pasts, &coding), writer);
+        let drift;
+        if self.has_drift(fields, &coding, from) {
+            let velocity = coding.fields & self.layout.velocity;
+            if velocity != 0 {
+                self.write_fields(snapshot, pasts, &Coding { fields: velocity, ..coding }, writer);
+            }
+            drift = self.drift(snapshot, pasts, &coding, from.tick_rate);
+            (coding.fields, coding.drift) = (coding.fields ^ velocity, &drift);
+        }
+        self.write_fields(snapshot, pasts, &coding, writer);
     }
 
     fn read(
         &self,
+        snapshot: &mut Erased,
         fields: FieldMask,
-        changed: FieldMask,
+        changed: Option<FieldMask>,
         from: &Baselines,
         reader: &mut BitReader,
-    ) -> Result<Arc<Erased>, Malformed> {
-        let (pasts, coding) = (self.pasts(from), from.coding(changed));
-        let mut snapshot = pasts[1].clone();
-        self.fields.copy(
-            &self.default,
-            &mut snapshot,
-            self.layout.all & !(fields & coding.in_base),
-            0,
-        );
-        if !self.has_drift(fields, &coding, from) {
-            self.fields.read(&mut snapshot, pasts, &coding, 0, reader)?;
-            return Ok(Arc::new(snapshot));
+    ) -> Result<FieldMask, Malformed> {
+        let (snapshot, pasts, mut coding) = (cast_mut(snapshot), self.pasts(from), from.coding());
+        let changed = changed.unwrap_or_else(|| self.likely_changes(pasts, &coding));
+        let kept = fields & coding.in_base;
+        self.fields.copy(pasts[1], snapshot, kept & !changed, 0);
+        if kept != self.layout.all {
+            self.fields.copy(&self.default, snapshot, !kept, 0);
         }
-        let velocity = changed & self.layout.velocity;
-        self.fields.read(
-            &mut snapshot,
-            pasts,
-            &Coding { fields: velocity, ..coding },
-            0,
-            reader,
-        )?;
-        let drift = &self.drift(&snapshot, pasts[1], coding.span.ahead, from.tick_rate);
-        self.fields.read(
-            &mut snapshot,
-            pasts,
-            &Coding { fields: changed ^ velocity, drift, ..coding },
-            0,
-            reader,
-        )?;
-        Ok(Arc::new(snapshot))
+        coding.fields = changed;
+        let drift;
+        if self.has_drift(fields, &coding, from) {
+            let velocity = changed & self.layout.velocity;
+            if velocity != 0 {
+                self.read_fields(snapshot, pasts, &Coding { fields: velocity, ..coding }, reader)?;
+            }
+            drift = self.drift(snapshot, pasts, &coding, from.tick_rate);
+            (coding.fields, coding.drift) = (changed ^ velocity, &drift);
+        }
+        self.read_fields(snapshot, pasts, &coding, reader)?;
+        Ok(changed)
     }
 }

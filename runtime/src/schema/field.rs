@@ -1,8 +1,11 @@
 //! One replicated field.
 
+use std::borrow::Borrow;
+use std::marker::PhantomData;
+
 use super::field_set::{Boxed, Coding, Pasts};
 use super::{FieldMask, FieldSet, Layout, Motion, Net, Point, Vector, bit, fingerprint};
-use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Span, Wire};
+use crate::wire::{BitReader, BitWriter, Capture, Hint, Malformed, Past, Rule, Shape, Span, Wire};
 
 /// The options of `#[replicate(..)]` that are plain data.
 #[derive(Clone, Copy, Debug)]
@@ -33,11 +36,41 @@ pub struct FieldOptions {
     pub snap: Option<f64>,
 }
 
-type Conversions<T> = (fn(&T) -> Motion, fn(&mut T, Point));
+/// Reads a field as numbers, if it is a location or a velocity.
+pub trait Access<T>: Copy + Send + Sync + 'static {
+    /// `get` is called only if the field is one.
+    fn motion<R: Borrow<T>>(self, get: impl FnOnce() -> Option<R>) -> Option<Motion>;
+    /// Moves it.
+    fn set(self, value: &mut T, point: Point);
+}
+
+/// For any other field.
+impl<T> Access<T> for () {
+    fn motion<R: Borrow<T>>(self, _: impl FnOnce() -> Option<R>) -> Option<Motion> {
+        None
+    }
+
+    fn set(self, _: &mut T, _: Point) {}
+}
+
+/// For a location or a velocity.
+#[derive(Clone, Copy, Debug)]
+pub struct Spatial;
+
+impl<T: Vector> Access<T> for Spatial {
+    #[inline(always)]
+    fn motion<R: Borrow<T>>(self, get: impl FnOnce() -> Option<R>) -> Option<Motion> {
+        get().map(|vector| (vector.borrow().to_xyz(), vector.borrow().velocity()))
+    }
+
+    fn set(self, value: &mut T, point: Point) {
+        value.set_xyz(point);
+    }
+}
 
 /// Lets a location or a velocity be read as numbers.
-pub fn conversions<T: Vector>() -> Option<Conversions<T>> {
-    Some((|vector| (vector.to_xyz(), vector.velocity()), T::set_xyz))
+pub fn conversions<T: Vector>() -> impl Access<T> {
+    Spatial
 }
 
 /// A field of type `T` of the actor `A`, which is sent with the quantiser `Q`.
@@ -45,40 +78,46 @@ pub fn field<A, T: Wire<Q>, Q: Copy + Send + Sync + 'static>(
     name: &'static str,
     rule: Rule<Q>,
     options: FieldOptions,
-    vector: Option<Conversions<T>>,
+    vector: impl Access<T>,
     get: impl Fn(&A) -> &T + Send + Sync + 'static,
     get_mut: impl Fn(&mut A) -> &mut T + Send + Sync + 'static,
     condition: impl Fn(&A, &Net) -> bool + Send + Sync + 'static,
 ) -> impl FieldSet<A> {
-    Field { name, rule, options, get, get_mut, condition, vector }
+    Field { name, rule, options, get, get_mut, condition, vector, value: PhantomData }
 }
 
-struct Field<T, Q, Get, GetMut, Condition> {
+struct Field<T, Q, V, Get, GetMut, Condition> {
     name: &'static str,
     rule: Rule<Q>,
     options: FieldOptions,
     get: Get,
     get_mut: GetMut,
     condition: Condition,
-    vector: Option<Conversions<T>>,
+    vector: V,
+    value: PhantomData<fn() -> T>,
 }
 
-impl<T, Q: Copy, Get, GetMut, Condition> Field<T, Q, Get, GetMut, Condition> {
-    #[inline]
+impl<T, Q: Copy, V, Get, GetMut, Condition> Field<T, Q, V, Get, GetMut, Condition> {
+    #[inline(always)]
     fn past<'a, R>(&self, pasts: Pasts<'a, R>, coding: &Coding<'a>, at: usize) -> Past<'a, R> {
         let [default, base, older] = pasts;
         if coding.in_base & bit(at) == 0 {
-            return Past { base: default, older: None, span: Span::default(), drift: &[] };
+            return Past { base: default, older: None, span: Span::default(), hint: Hint::None };
         }
         let older = (coding.in_older & bit(at) != 0).then_some(older);
-        let drift = if self.options.location { coding.drift } else { &[] };
-        Past { base, older, span: coding.span, drift }
+        let hint = match self.options {
+            FieldOptions { location: true, .. } => Hint::Drift(coding.drift),
+            FieldOptions { velocity: true, .. } => Hint::Rate,
+            _ => Hint::None,
+        };
+        Past { base, older, span: coding.span, hint }
     }
 }
 
-impl<A, T, Q, Get, GetMut, Condition> FieldSet<A> for Field<T, Q, Get, GetMut, Condition>
+impl<A, T, Q, V, Get, GetMut, Condition> FieldSet<A> for Field<T, Q, V, Get, GetMut, Condition>
 where
     T: Wire<Q>,
+    V: Access<T>,
     Q: Copy + Send + Sync + 'static,
     Get: Fn(&A) -> &T + Send + Sync + 'static,
     GetMut: Fn(&mut A) -> &mut T + Send + Sync + 'static,
@@ -100,12 +139,12 @@ where
         T::capture(self.rule, (self.get)(actor), &mut Capture::default())
     }
 
-    #[inline]
+    #[inline(always)]
     fn changed(&self, actor: &A, repr: &T::Repr, at: usize) -> FieldMask {
         FieldMask::from(!T::matches(self.rule, (self.get)(actor), repr)) << at
     }
 
-    #[inline]
+    #[inline(always)]
     fn capture(
         &self,
         actor: &A,
@@ -124,6 +163,32 @@ where
         }
     }
 
+    #[inline(always)]
+    fn advance(
+        &self,
+        actor: &A,
+        old: &T::Repr,
+        new: &mut T::Repr,
+        at: usize,
+        refused: &mut Vec<(usize, String)>,
+    ) -> FieldMask {
+        // Capturing what owns no memory is as quick as comparing it.
+        if !std::mem::needs_drop::<T::Repr>() || !T::matches(self.rule, (self.get)(actor), old) {
+            let mut capture = Capture::default();
+            let captured = T::capture(self.rule, (self.get)(actor), &mut capture);
+            match capture.problem {
+                Some(problem) => refused.push((at, problem.to_string())),
+                None => {
+                    let is_changed = captured != *old;
+                    *new = captured;
+                    return FieldMask::from(is_changed) << at;
+                }
+            }
+        }
+        new.clone_from(old);
+        0
+    }
+
     fn quantize(&self, actor: &mut A, fields: FieldMask, at: usize) -> FieldMask {
         if fields & bit(at) == 0 {
             return 0;
@@ -136,24 +201,24 @@ where
         FieldMask::from(capture.was_rounded) << at
     }
 
-    #[inline]
+    #[inline(always)]
     fn diff(&self, a: &T::Repr, b: &T::Repr, fields: FieldMask, at: usize) -> FieldMask {
         FieldMask::from(fields & bit(at) != 0 && a != b) << at
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy(&self, from: &T::Repr, to: &mut T::Repr, fields: FieldMask, at: usize) {
         if fields & bit(at) != 0 {
             to.clone_from(from);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn visible(&self, actor: &A, net: &Net, at: usize) -> FieldMask {
         FieldMask::from((self.condition)(actor, net)) << at
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(
         &self,
         repr: &T::Repr,
@@ -167,7 +232,7 @@ where
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(
         &self,
         repr: &mut T::Repr,
@@ -182,7 +247,7 @@ where
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn apply(
         &self,
         repr: &T::Repr,
@@ -219,21 +284,20 @@ where
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn location(&self, actor: &A) -> Option<Point> {
-        let (motion, _) = self.vector.filter(|_| self.options.location)?;
-        Some(motion((self.get)(actor)).0)
+        Some(self.vector.motion(|| self.options.location.then(|| (self.get)(actor)))?.0)
     }
 
     fn set_location(&self, actor: &mut A, location: Point) {
-        if let Some((_, set_xyz)) = self.vector.filter(|_| self.options.location) {
-            set_xyz((self.get_mut)(actor), location);
+        if self.options.location {
+            self.vector.set((self.get_mut)(actor), location);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn vector(&self, repr: &T::Repr, field: FieldMask, at: usize) -> Option<Motion> {
-        let (motion, _) = self.vector.filter(|_| field == bit(at))?;
-        T::restore(self.rule, repr).ok().as_ref().map(motion)
+        self.vector
+            .motion(|| if field == bit(at) { T::restore(self.rule, repr).ok() } else { None })
     }
 }

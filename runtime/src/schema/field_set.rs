@@ -4,7 +4,7 @@ use std::any::Any;
 use std::marker::PhantomData;
 
 use super::{FieldMask, Layout, Motion, Net, Point};
-use crate::wire::{BitReader, BitWriter, Drift, Malformed, Span};
+use crate::wire::{BitReader, BitWriter, Malformed, Span, Travel};
 
 /// A field's value in a box, with the field's index.
 pub type Boxed = (usize, Box<dyn Any>);
@@ -19,7 +19,7 @@ pub struct Coding<'a> {
     pub(super) in_base: FieldMask,
     pub(super) in_older: FieldMask,
     pub(super) span: Span,
-    pub(super) drift: &'a Drift,
+    pub(super) drift: &'a [Travel],
 }
 
 /// Some of the replicated fields of `A`. `at` is the index of the first among all of them.
@@ -48,6 +48,17 @@ pub trait FieldSet<A>: Send + Sync + 'static {
         at: usize,
         refused: &mut Vec<(usize, String)>,
     );
+
+    /// Captures every field into `new`, and returns those that differ from `old`. One that cannot be
+    /// sent keeps its old value, and is listed with the reason.
+    fn advance(
+        &self,
+        actor: &A,
+        old: &Self::Snapshot,
+        new: &mut Self::Snapshot,
+        at: usize,
+        refused: &mut Vec<(usize, String)>,
+    ) -> FieldMask;
 
     /// Gives `fields` the values that a receiver would get, and returns those that were rounded.
     fn quantize(&self, actor: &mut A, fields: FieldMask, at: usize) -> FieldMask;
@@ -140,12 +151,12 @@ macro_rules! composite {
             ($($this.$set.snapshot($shared(_actor)),)* (),)
         }
 
-        #[inline]
+        #[inline(always)]
         fn changed(&$this, _actor: &A, _snapshot: &Self::Snapshot, _at: usize) -> FieldMask {
             0 $(| $this.$set.changed($shared(_actor), &_snapshot.$part, _at + $offset))*
         }
 
-        #[inline]
+        #[inline(always)]
         fn capture(
             &$this,
             _actor: &A,
@@ -157,26 +168,38 @@ macro_rules! composite {
             $($this.$set.capture($shared(_actor), &mut _snapshot.$part, _fields, _at + $offset, _refused);)*
         }
 
+        #[inline(always)]
+        fn advance(
+            &$this,
+            _actor: &A,
+            _old: &Self::Snapshot,
+            _new: &mut Self::Snapshot,
+            _at: usize,
+            _refused: &mut Vec<(usize, String)>,
+        ) -> FieldMask {
+            0 $(| $this.$set.advance($shared(_actor), &_old.$part, &mut _new.$part, _at + $offset, _refused))*
+        }
+
         fn quantize(&$this, _actor: &mut A, _fields: FieldMask, _at: usize) -> FieldMask {
             0 $(| $this.$set.quantize($exclusive(&mut *_actor), _fields, _at + $offset))*
         }
 
-        #[inline]
+        #[inline(always)]
         fn diff(&$this, _a: &Self::Snapshot, _b: &Self::Snapshot, _fields: FieldMask, _at: usize) -> FieldMask {
             0 $(| $this.$set.diff(&_a.$part, &_b.$part, _fields, _at + $offset))*
         }
 
-        #[inline]
+        #[inline(always)]
         fn copy(&$this, _from: &Self::Snapshot, _to: &mut Self::Snapshot, _fields: FieldMask, _at: usize) {
             $($this.$set.copy(&_from.$part, &mut _to.$part, _fields, _at + $offset);)*
         }
 
-        #[inline]
+        #[inline(always)]
         fn visible(&$this, _actor: &A, _net: &Net, _at: usize) -> FieldMask {
             0 $(| $this.$set.visible($shared(_actor), _net, _at + $offset))*
         }
 
-        #[inline]
+        #[inline(always)]
         fn write(
             &$this,
             _snapshot: &Self::Snapshot,
@@ -185,11 +208,11 @@ macro_rules! composite {
             _at: usize,
             _writer: &mut BitWriter,
         ) {$(
-            let pasts = _pasts.map(|past| &past.$part);
+            let pasts = [&_pasts[0].$part, &_pasts[1].$part, &_pasts[2].$part];
             $this.$set.write(&_snapshot.$part, pasts, _coding, _at + $offset, _writer);
         )*}
 
-        #[inline]
+        #[inline(always)]
         fn read(
             &$this,
             _snapshot: &mut Self::Snapshot,
@@ -199,13 +222,13 @@ macro_rules! composite {
             _reader: &mut BitReader,
         ) -> Result<(), Malformed> {
             $(
-                let pasts = _pasts.map(|past| &past.$part);
+                let pasts = [&_pasts[0].$part, &_pasts[1].$part, &_pasts[2].$part];
                 $this.$set.read(&mut _snapshot.$part, pasts, _coding, _at + $offset, _reader)?;
             )*
             Ok(())
         }
 
-        #[inline]
+        #[inline(always)]
         fn apply(
             &$this,
             _snapshot: &Self::Snapshot,
@@ -233,18 +256,24 @@ macro_rules! composite {
             $($this.$set.references(&_snapshot.$part, _fields, _at + $offset, _found);)*
         }
 
-        #[inline]
+        #[inline(always)]
         fn location(&$this, _actor: &A) -> Option<Point> {
-            None $(.or_else(|| $this.$set.location($shared(_actor))))*
+            $(if let found @ Some(_) = $this.$set.location($shared(_actor)) {
+                return found;
+            })*
+            None
         }
 
         fn set_location(&$this, _actor: &mut A, _location: Point) {
             $($this.$set.set_location($exclusive(&mut *_actor), _location);)*
         }
 
-        #[inline]
+        #[inline(always)]
         fn vector(&$this, _snapshot: &Self::Snapshot, _field: FieldMask, _at: usize) -> Option<Motion> {
-            None $(.or_else(|| $this.$set.vector(&_snapshot.$part, _field, _at + $offset)))*
+            $(if let found @ Some(_) = $this.$set.vector(&_snapshot.$part, _field, _at + $offset) {
+                return found;
+            })*
+            None
         }
     };
 }

@@ -11,6 +11,7 @@ pub struct ServerConfig {
     pub(crate) tick_rate: u32,
     pub(crate) send_rate: u32,
     pub(super) first_tick: u64,
+    pub(super) is_parallel: bool,
     pub(super) bandwidth: u32,
     pub(super) max_clients: usize,
     pub(super) relevancy_timeout: Duration,
@@ -26,6 +27,7 @@ impl Default for ServerConfig {
             tick_rate: 30,
             send_rate: MAX_TICK_RATE,
             first_tick: 0,
+            is_parallel: false,
             bandwidth: 250_000,
             max_clients: 1024,
             relevancy_timeout: Duration::from_secs(5),
@@ -81,9 +83,9 @@ impl ServerConfig {
         Self { bandwidth: bytes_per_second.max(MIN_BYTES_PER_SECOND), ..self }
     }
 
-    /// How many clients may be admitted at once. The default is 1,024.
+    /// How many clients may be admitted at once. The default is 1,024 and the most 65,535.
     pub fn max_clients(self, max_clients: usize) -> Self {
-        Self { max_clients, ..self }
+        Self { max_clients: max_clients.min(u16::MAX.into()), ..self }
     }
 
     /// How long a client keeps an actor that has gone out of range or sight. The default is 5 s.
@@ -105,6 +107,13 @@ impl ServerConfig {
     /// How long a client may leave everything unacknowledged. The default is 10 s.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
+    }
+
+    /// Whether to read packets, check relevancy and build packets on rayon's threads. The packets
+    /// are the same either way. The default is not to.
+    #[cfg(feature = "rayon")]
+    pub fn parallel(self, is_parallel: bool) -> Self {
+        Self { is_parallel, ..self }
     }
 
     /// How long a connection may wait to be admitted. The default is 30 s.

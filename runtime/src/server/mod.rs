@@ -52,6 +52,7 @@ impl Server {
         world.time = Duration::from_secs(world.tick) / config.tick_rate;
         let pacing = Pacing {
             bytes_per_second: config.bandwidth,
+            is_parallel: config.is_parallel,
             send_interval: config.tick_rate.div_ceil(config.send_rate),
             relevancy_timeout: world.ticks_in(config.relevancy_timeout),
             scan_interval: world.ticks_in(config.relevancy_interval).max(1),
@@ -108,10 +109,9 @@ impl Server {
             return self.world.report(Error::NestedUpdate);
         }
         self.world.batch(|_| ());
-        for (client, seat) in self.world.members.seats.clone() {
-            if let Err(reason) = self.publisher.receive(&mut self.world, seat, dt) {
-                self.log_out(client, reason);
-            }
+        self.publisher.read_packets(&self.world, dt);
+        for (client, reason) in self.publisher.act_on_messages(&mut self.world) {
+            self.log_out(client, reason);
         }
         self.accept_connections();
         self.attend_to_applicants(dt);

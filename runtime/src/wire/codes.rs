@@ -38,7 +38,7 @@ pub(super) fn unzigzag(value: u64) -> i64 {
 
 impl BitWriter {
     /// Writes a value that is expected to be below `2^order`; `order` is at most 40.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write_golomb(&mut self, value: u64, order: u32) {
         let quotient = value >> order;
         if quotient > LARGEST_QUOTIENT {
@@ -80,16 +80,21 @@ impl BitWriter {
 }
 
 impl BitReader<'_> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read_golomb(&mut self, order: u32) -> Result<u64, Malformed> {
-        let zeros = self.peek().trailing_zeros();
+        let next = self.peek();
+        let zeros = next.trailing_zeros();
         if zeros >= ESCAPE_ZEROS {
-            let top = (self.read(ESCAPE_ZEROS + 6)? >> ESCAPE_ZEROS) as u32;
-            return Ok(self.read(top)? | 1 << top);
+            return self.read_escaped();
         }
         let top = zeros + order;
-        let low = self.read(zeros + 1 + top)? >> (zeros + 1);
-        Ok((low | 1 << top) - (1 << order))
+        self.skip(zeros + 1 + top)?;
+        Ok((next >> (zeros + 1) & ((1 << top) - 1) | 1 << top) - (1 << order))
+    }
+
+    fn read_escaped(&mut self) -> Result<u64, Malformed> {
+        let top = (self.read(ESCAPE_ZEROS + 6)? >> ESCAPE_ZEROS) as u32;
+        Ok(self.read(top)? | 1 << top)
     }
 
     /// Reads a [`BitWriter::write_golomb`] value that may not exceed `max`.
@@ -99,7 +104,7 @@ impl BitReader<'_> {
         value.filter(|value| *value <= max).ok_or(Malformed("a count or index is over its limit"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read_signed(&mut self, order: u32) -> Result<i64, Malformed> {
         self.read_golomb(order).map(unzigzag)
     }

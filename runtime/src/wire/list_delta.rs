@@ -6,7 +6,7 @@
 use std::marker::PhantomData;
 
 use super::shared::Shared;
-use super::value::Span;
+use super::value::{Hint, Span};
 use super::{BitReader, BitWriter, Malformed, Past, Repr, Rule, Wire};
 
 /// How far ahead to look for the place where two lists agree again.
@@ -151,7 +151,7 @@ fn shared_start<R: Eq>(old: &[R], new: &[R]) -> usize {
 
 /// Elements move about, so an older version of the list says nothing about one of them.
 fn element_past<R>(base: &R, span: Span) -> Option<Past<'_, R>> {
-    Some(Past { base, older: None, span, drift: &[] })
+    Some(Past { base, older: None, span, hint: Hint::None })
 }
 
 pub(super) fn write_edits<E: Elements>(

@@ -24,5 +24,5 @@ pub use writer::BitWriter;
 
 pub(crate) use codes::{bits_for, golomb_bits};
 pub(crate) use shape::short_type_name;
-pub(crate) use value::{Drift, Span, Unsendable};
+pub(crate) use value::{Hint, Span, Travel, Unsendable};
 pub(crate) use writer::BitRange;

@@ -42,14 +42,31 @@ impl<'a> BitReader<'a> {
     }
 
     /// The next 57 bits or more, with zeros past the end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek(&self) -> u64 {
-        let rest = &self.bytes[self.position / 8..];
-        let word = match rest.first_chunk::<8>() {
+        let start = self.position / 8;
+        let word = match self.bytes.get(start..start + 8).and_then(<[u8]>::first_chunk) {
             Some(word) => u64::from_le_bytes(*word),
-            None => rest.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)),
+            None => self.last_bytes(),
         };
         word >> (self.position % 8)
+    }
+
+    #[cold]
+    fn last_bytes(&self) -> u64 {
+        self.bytes[self.position / 8..]
+            .iter()
+            .rev()
+            .fold(0, |word, byte| word << 8 | u64::from(*byte))
+    }
+
+    #[inline(always)]
+    pub(super) fn skip(&mut self, bits: u32) -> Result<(), Malformed> {
+        if bits as usize > self.remaining_bits() {
+            return Err(TRUNCATED);
+        }
+        self.position += bits as usize;
+        Ok(())
     }
 
     /// Reads `bits` bits, at most 64.
@@ -70,7 +87,9 @@ impl<'a> BitReader<'a> {
 
     #[inline]
     pub(crate) fn flag(&mut self) -> Result<bool, Malformed> {
-        Ok(self.read(1)? == 1)
+        let byte = self.bytes.get(self.position / 8).ok_or(TRUNCATED)?;
+        self.position += 1;
+        Ok(byte >> ((self.position - 1) % 8) & 1 == 1)
     }
 
     /// Appends `count` bytes to `out`. Nothing is allocated for bytes that are not there.
@@ -115,6 +134,7 @@ impl<'a> BitReader<'a> {
     }
 
     /// Checks that only the padding of the last byte is left.
+    #[inline]
     pub(crate) fn finish(&self) -> Result<(), Malformed> {
         if self.remaining_bits() < 8 && self.peek() == 0 {
             Ok(())

@@ -26,6 +26,14 @@ impl<T: ?Sized> Clone for Shared<T> {
     fn clone(&self) -> Self {
         Self(Arc::clone(&self.0))
     }
+
+    /// Most copies of a snapshot go over an older one that shares this, and then touch no counter.
+    #[inline]
+    fn clone_from(&mut self, source: &Self) {
+        if !Arc::ptr_eq(&self.0, &source.0) {
+            *self = source.clone();
+        }
+    }
 }
 
 impl<T: Ord + ?Sized> PartialEq for Shared<T> {

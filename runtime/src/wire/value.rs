@@ -149,8 +149,40 @@ pub(crate) struct Span {
     pub(crate) behind: u32,
 }
 
-/// How far each axis of a location has probably moved since the base, going by the velocity.
-pub(crate) type Drift = [Option<f64>];
+/// How far one axis of a location has probably moved since the base, and how far out that may be.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Travel {
+    pub(crate) distance: f64,
+    pub(crate) doubt: f64,
+}
+
+/// What a field's options say about how it changes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Hint<'a> {
+    None,
+    /// It is a velocity.
+    Rate,
+    /// It is a location, or what is left of its axes.
+    Drift(&'a [Travel]),
+}
+
+impl Hint<'_> {
+    #[inline(always)]
+    pub(super) fn for_axis(self, axis: usize) -> Self {
+        match self {
+            Self::Drift(axes) => Self::Drift(axes.get(axis..).unwrap_or_default()),
+            other => other,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn travel(self) -> Option<Travel> {
+        match self {
+            Self::Drift(axes) => axes.first().copied(),
+            _ => None,
+        }
+    }
+}
 
 /// What both ends already know about a value.
 #[derive(Debug)]
@@ -158,7 +190,7 @@ pub struct Past<'a, R> {
     pub(crate) base: &'a R,
     pub(crate) older: Option<&'a R>,
     pub(crate) span: Span,
-    pub(crate) drift: &'a Drift,
+    pub(crate) hint: Hint<'a>,
 }
 
 impl<R> Clone for Past<'_, R> {
@@ -174,14 +206,14 @@ impl<'a, R> Past<'a, R> {
     #[inline]
     pub fn part<P>(self, select: impl Fn(&'a R) -> &'a P) -> Past<'a, P> {
         let base = select(self.base);
-        Past { base, older: self.older.map(select), span: self.span, drift: &[] }
+        Past { base, older: self.older.map(select), span: self.span, hint: Hint::None }
     }
 
     /// The past of a part that only some variants have.
     #[inline]
     pub fn variant<P>(self, select: impl Fn(&'a R) -> Option<&'a P>) -> Option<Past<'a, P>> {
         let base = select(self.base)?;
-        Some(Past { base, older: self.older.and_then(select), span: self.span, drift: &[] })
+        Some(Past { base, older: self.older.and_then(select), span: self.span, hint: Hint::None })
     }
 
     /// Whether the base is just a default, and so says nothing about a changed number.

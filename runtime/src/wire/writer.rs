@@ -12,8 +12,17 @@ pub struct BitWriter {
 /// Bits that start on a word boundary of a [`BitWriter`] used as an arena.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct BitRange {
-    first_word: usize,
-    pub(crate) bits: usize,
+    /// A copy of the first word, which is mostly all of it.
+    head: u64,
+    first_word: u32,
+    bits: u32,
+}
+
+impl BitRange {
+    #[inline]
+    pub(crate) fn len_bits(self) -> usize {
+        self.bits as usize
+    }
 }
 
 impl BitWriter {
@@ -79,13 +88,22 @@ impl BitWriter {
         write(self);
         let bits = self.len_bits() - first_word * 64;
         self.write(0, (64 - self.tail_bits) % 64);
-        BitRange { first_word, bits }
+        let [first_word, bits] = [first_word, bits]
+            .map(|number| u32::try_from(number).expect("one send is far below 512 MiB"));
+        BitRange {
+            head: self.words.get(first_word as usize).copied().unwrap_or_default(),
+            first_word,
+            bits,
+        }
     }
 
     #[inline]
     pub(crate) fn append_range(&mut self, arena: &Self, range: BitRange) {
-        let mut left = range.bits;
-        for word in &arena.words[range.first_word..][..range.bits.div_ceil(64)] {
+        let mut left = range.len_bits();
+        if left <= 64 {
+            return self.write(range.head, range.bits);
+        }
+        for word in &arena.words[range.first_word as usize..][..left.div_ceil(64)] {
             self.write(*word, left.min(64) as u32);
             left = left.saturating_sub(64);
         }
@@ -101,7 +119,10 @@ impl BitWriter {
     /// Replaces the contents of `bytes` with the bits, padded with zeros to a whole byte.
     pub(crate) fn copy_to(&self, bytes: &mut Vec<u8>) {
         bytes.clear();
-        bytes.extend(self.words.iter().flat_map(|word| word.to_le_bytes()));
+        bytes.resize(self.words.len() * 8, 0);
+        for (bytes, word) in bytes.as_chunks_mut().0.iter_mut().zip(&self.words) {
+            *bytes = word.to_le_bytes();
+        }
         bytes.extend(&self.tail.to_le_bytes()[..self.tail_bits.div_ceil(8) as usize]);
     }
 

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::running::TimerKey;
-use super::{Owner, Seat};
+use super::{Owner, Seat, Watchers, grow};
 use crate::schema::{AnyId, ClientId, Erased, Point, Role, Settings};
 use crate::smoothing::Footing;
 
@@ -21,6 +21,7 @@ pub(crate) struct Links {
 }
 
 impl Links {
+    pub(crate) const NONE: Self = Self { instigator: None, base: None, teleports: 0 };
     pub(crate) const TELEPORT_BITS: u32 = 3;
 
     pub(crate) fn footing(&self) -> Footing {
@@ -32,13 +33,6 @@ impl Links {
     }
 }
 
-/// A client that has an actor or is being sent it, and the number that it knows it by.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Watcher {
-    pub(crate) seat: Seat,
-    pub(crate) handle: u32,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Life {
     Alive,
@@ -48,50 +42,54 @@ pub(crate) enum Life {
     Gone,
 }
 
+/// What each tick touches comes first, so that it shares cache lines.
+#[repr(C, align(64))]
 pub(crate) struct Entry {
     pub(crate) id: AnyId,
-    pub(crate) kind: usize,
-    pub(super) place_in_kind: usize,
     /// Taken out while the actor is running, which is what lets its methods borrow the world.
     pub(crate) value: Option<Box<Erased>>,
-    pub(crate) life: Life,
-    pub(crate) role: Role,
-    pub(crate) settings: Settings,
-    pub(crate) links: Links,
-    /// The `location` field as last looked at; relative, if there is a base.
-    pub(crate) offset: Option<Point>,
-    pub(crate) facing: Option<Point>,
+    pub(crate) kind: usize,
+    /// The last update in which the change feed named it.
+    pub(super) fed_in: u64,
     /// On a client: the tick of the newest state received.
     pub(crate) state_tick: u64,
-    /// On the server: the history of its `rewind` fields.
-    pub(super) past: Option<Box<Erased>>,
-
-    pub(super) owner: Option<Owner>,
-    /// The client at the top of the owner chain. A client knows only of itself.
-    pub(crate) client: Option<ClientId>,
-    /// On the server: no move of that client's up to this one is still to run on it.
+    /// On the server: no move of its client's up to this one is still to run on it.
     pub(crate) last_move: u64,
-    pub(crate) groups: Vec<u64>,
-    pub(super) overrides: Vec<(ClientId, bool)>,
-    pub(crate) watchers: Vec<Watcher>,
-    /// Clients that were sent this temporary actor, or for whom this optional one was dropped.
-    pub(crate) done_with: Vec<ClientId>,
-
+    pub(crate) life: Life,
+    pub(crate) role: Role,
     pub(crate) is_marked: bool,
     pub(crate) is_unreviewed: bool,
     /// Its changes go out next, whatever its rate or dormancy.
     pub(crate) is_flushed: bool,
+    pub(super) has_states: bool,
+    /// It is dormant or has an update rate.
+    pub(crate) is_throttled: bool,
     pub(crate) is_torn_off: bool,
+
+    /// The `location` field as last looked at; relative, if there is a base.
+    pub(crate) offset: Option<Point>,
+    pub(crate) watchers: Watchers,
+    pub(crate) links: Links,
+    pub(crate) settings: Settings,
+
     /// On a client: the server decides when it ends.
     pub(crate) is_replicated: bool,
     pub(super) has_begun: bool,
-    pub(super) has_states: bool,
     pub(super) awaits_state_check: bool,
+    pub(super) place_in_kind: usize,
+    pub(crate) facing: Option<Point>,
+    /// On the server: the history of its `rewind` fields.
+    pub(super) past: Option<Box<Erased>>,
+    pub(super) owner: Option<Owner>,
+    /// The client at the top of the owner chain. A client knows only of itself.
+    pub(crate) client: Option<ClientId>,
+    pub(crate) groups: Vec<u64>,
+    pub(super) overrides: Vec<(ClientId, bool)>,
+    /// Clients that were sent this temporary actor, or for whom this optional one was dropped.
+    pub(crate) done_with: Vec<ClientId>,
+    pub(crate) expiry: Option<TimerKey>,
     /// One bit per state hook, set while its pattern matches.
     pub(super) states: u128,
-    pub(crate) expiry: Option<TimerKey>,
-    /// The last update in which the change feed named it.
-    pub(super) fed_in: u64,
 }
 
 impl Entry {
@@ -114,7 +112,8 @@ impl Entry {
             last_move: 0,
             groups: Vec::new(),
             overrides: Vec::new(),
-            watchers: Vec::new(),
+            watchers: Watchers::default(),
+            is_throttled: settings.is_throttled(),
             done_with: Vec::new(),
             is_marked: false,
             is_unreviewed: false,
@@ -149,7 +148,7 @@ impl Entry {
     }
 
     pub(crate) fn is_watched_by(&self, seat: Seat) -> bool {
-        self.watchers.iter().any(|watcher| watcher.seat == seat)
+        self.watchers.handle_of(seat).is_some()
     }
 }
 
@@ -162,6 +161,7 @@ pub(crate) struct Entries {
 impl Entries {
     pub(super) fn insert(&mut self, entry: Entry) -> Slot {
         let Some(slot) = self.free.pop() else {
+            grow(&mut self.entries);
             self.entries.push(entry);
             return Slot(self.entries.len() as u32 - 1);
         };

@@ -36,6 +36,11 @@ pub(crate) struct Kind {
     pub(super) has_states: bool,
     /// It has a predicted RPC.
     pub(crate) has_moves: bool,
+    /// The fields that decide what a view shows.
+    pub(crate) smoothed: FieldMask,
+    /// Every client that has one sees the same of it.
+    pub(crate) is_uniform: bool,
+    pub(crate) notified: FieldMask,
     pub(crate) dispatch: Dispatch,
     casts: HashMap<TypeId, Box<Erased>>,
     /// All that two builds must agree on, as names and their descriptions.
@@ -50,16 +55,24 @@ impl Kind {
     pub(super) fn of<A: Actor>() -> Self {
         let mut casts = Casts { by_trait: HashMap::default(), actor: PhantomData };
         A::casts(&mut casts);
+        let codec = new_codec(A::fields());
+        let (layout, has_moves) =
+            (codec.layout(), A::METHODS.rpcs.iter().any(|rpc| rpc.info.is_predicted));
         let mut kind = Self {
+            smoothed: layout.smoothed(),
+            is_uniform: layout.conditional | layout.from_owner == 0
+                && layout.tolerance.is_none()
+                && !has_moves,
+            notified: layout.notified,
             name: A::NAME,
             path: std::any::type_name::<A>(),
             type_id: TypeId::of::<A>(),
             settings: A::SETTINGS,
-            codec: new_codec(A::fields()),
+            codec,
             rpcs: A::METHODS.rpcs.iter().map(|rpc| rpc.info).collect(),
             hooks: A::METHODS.hooks.iter().map(|hook| hook.info).collect(),
             has_states: A::METHODS.hooks.iter().any(|hook| hook.state.is_some()),
-            has_moves: A::METHODS.rpcs.iter().any(|rpc| rpc.info.is_predicted),
+            has_moves,
             dispatch: Dispatch {
                 hook: |actor, cx, index| {
                     let hook = &A::METHODS.hooks[index];

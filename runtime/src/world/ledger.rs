@@ -156,7 +156,7 @@ impl World {
             codec
                 .restore(&*before, codec.changed(actor, &*before) & ruling.fields & layout.notified)
         });
-        self.refresh_offset(slot);
+
         outcome.unwrap_or(Ok(Vec::new()))
     }
 }

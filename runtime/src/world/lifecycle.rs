@@ -138,7 +138,7 @@ impl World {
         if let Some(fault) = new.fault() {
             return Err(Error::BadSettings(fault));
         }
-        self.entries[slot].settings = new;
+        (self.entries[slot].settings, self.entries[slot].is_throttled) = (new, new.is_throttled());
         if new.lifespan != old.lifespan {
             self.restart_lifespan(slot);
         }

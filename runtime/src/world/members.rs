@@ -7,7 +7,7 @@ use super::{Error, Relation, World};
 use crate::schema::{AnyId, ClientId};
 
 /// A client's place in the server's tables. Seats are reused; ids are not.
-pub(crate) type Seat = u32;
+pub(crate) type Seat = u16;
 
 pub(crate) struct Member {
     pub(crate) id: ClientId,

@@ -29,6 +29,7 @@ mod route;
 mod running;
 mod stalls;
 mod states;
+mod watchers;
 
 use std::any::TypeId;
 use std::collections::{BTreeMap, VecDeque};
@@ -57,7 +58,7 @@ pub use route::{Routed, request, send, skipped};
 pub(crate) use access::{read_access, write_access};
 pub(crate) use authority::authority_access;
 pub(crate) use call::{Call, Post};
-pub(crate) use entry::{Entry, Links, Slot, Watcher};
+pub(crate) use entry::{Entry, Links, Slot};
 pub(crate) use kind::Kind;
 pub(crate) use ledger::Ruling;
 pub(crate) use members::Seat;
@@ -65,6 +66,7 @@ pub(crate) use moves::{MAX_MOVE_BYTES, MAX_PENDING_MOVES, Move};
 pub(crate) use relations::Relation;
 pub(crate) use relevancy::{SightTest, Verdict};
 pub(crate) use rewind::{PARTS_PER_TICK, Viewpoint};
+pub(crate) use watchers::{Watcher, Watchers, grow};
 
 use crate::schema::{AnyId, ClientId, Codec, NetMode};
 
@@ -193,6 +195,12 @@ impl World {
     }
 
     #[inline]
+    pub(crate) fn kind_and_entry(&mut self, slot: Slot) -> (&Kind, &mut Entry) {
+        let entry = &mut self.entries[slot];
+        (&self.kinds[entry.kind], entry)
+    }
+
+    #[inline]
     pub(crate) fn find(&self, id: AnyId) -> Option<Slot> {
         self.slots.get(&id).copied()
     }
@@ -232,9 +240,26 @@ impl World {
         }
     }
 
-    pub(crate) fn take_marked(&mut self) -> Vec<Slot> {
-        self.marked.iter().for_each(|slot| self.entries[*slot].is_marked = false);
-        std::mem::take(&mut self.marked)
+    /// Notes that a client's copy has received state.
+    #[inline]
+    pub(crate) fn note_received(&mut self, slot: Slot, tick: u64) {
+        let entry = &mut self.entries[slot];
+        entry.state_tick = tick;
+        self.feed.note_change(entry);
+        if entry.has_states {
+            self.check_states_soon(slot);
+        }
+    }
+
+    /// Unmarks each marked actor and gives it to `visit`, which may not mark any.
+    #[inline]
+    pub(crate) fn drain_marked(&mut self, mut visit: impl FnMut(&mut Self, Slot)) {
+        let mut marked = std::mem::take(&mut self.marked);
+        for slot in marked.drain(..) {
+            self.entries[slot].is_marked = false;
+            visit(self, slot);
+        }
+        self.marked = marked;
     }
 
     pub(crate) fn review(&mut self, slot: Slot) {

@@ -20,6 +20,10 @@ impl World {
         slot: Slot,
         call: impl FnOnce(&mut Erased, &mut Cx) -> R,
     ) -> Result<R, Error> {
+        // A client needs the offset only while the actor is out of reach.
+        if !self.is_server() {
+            self.refresh_offset(slot);
+        }
         let entry = &mut self.entries[slot];
         let mut actor = entry.value.take().ok_or(Error::Running(entry.id))?;
         Ok(self.batch(|world| {

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::history::Version;
 use super::replica::{Applied, Written};
 use super::{Key, Mirror, Observation};
 use crate::replication::message::Ending;
-use crate::replication::update::{Identity, Timing, Version, View};
+use crate::replication::update::{Frame, Identity, Timing, View};
 use crate::schema::{AnyId, Boxed, FieldMask, Origin, bit};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
@@ -65,10 +66,7 @@ impl Mirror {
 
     fn materialise(&mut self, world: &mut World, key: Key) -> Result<Standing, Disconnect> {
         let replica = &self.replicas[key];
-        let (Some(Identity { kind, id }), Some(newest)) = (replica.identity, &replica.newest)
-        else {
-            return Ok(Standing::Absent);
-        };
+
         if replica.applied.is_some() || replica.is_superseded {
             return Ok(if replica.slot(world).is_some() {
                 Standing::Present { is_new: false }
@@ -76,9 +74,12 @@ impl Mirror {
                 Standing::Absent
             });
         }
+        let (Some(Identity { kind, id }), Some(newest)) = (replica.identity, &replica.newest)
+        else {
+            return Ok(Standing::Absent);
+        };
         if let Some(holder) = self.holders.get(&id) {
-            let is_superseded =
-                self.replicas[*holder].newest.as_ref().is_some_and(|held| held.tick > newest.tick);
+            let is_superseded = self.replicas[*holder].newest_tick() > newest.tick;
             self.replicas[key].is_superseded = is_superseded;
             return Ok(if is_superseded { Standing::Absent } else { Standing::Waiting });
         }
@@ -132,24 +133,31 @@ impl Mirror {
         if codec.layout().interpolated != 0 {
             // What was observed while the actor could not be in the world is lost. A level actor's
             // view starts from how it was loaded.
+            let copy = |snapshot| Version { snapshot: codec.duplicate(snapshot), ..**newest };
+            let frame = Frame {
+                view: View { fields: codec.layout().all, annexed: 0, ..newest.frame.view },
+                ..newest.frame
+            };
             let loaded = is_placed.then(|| Version {
-                snapshot: codec.duplicate(&*snapshot).into(),
-                view: View { fields: codec.layout().all, annexed: 0, ..newest.view },
+                frame,
                 tick: 0,
                 timing: Timing::RESTING,
-                ..*newest
+                ..copy(&*snapshot)
             });
-            let versions = loaded.into_iter().chain([newest.clone()]);
+            let versions = loaded.into_iter().chain([copy(&*newest.snapshot)]);
             self.observed.extend(versions.map(|version| Observation { id, kind, version }));
         }
         let replica = &mut self.replicas[key];
         world.entries[slot].is_replicated = replica.ending != Some(Ending::Released);
+        let frame = Frame { view: View::blank(world.resting_role(slot)), links: Links::default() };
         replica.applied = Some(Applied {
-            slot,
             snapshot,
-            view: View::blank(world.resting_role(slot)),
-            base: None,
             tick: 0,
+            slot,
+            timing: Timing::RESTING,
+            is_direct: false,
+            last_move: 0,
+            frame,
         });
         self.holders.insert(id, key);
         Ok(Standing::Present { is_new: !is_placed && provisional.is_none() })
@@ -163,17 +171,26 @@ impl Mirror {
         reactions: &mut Reactions,
     ) -> Result<(), Malformed> {
         let replica = &mut self.replicas[key];
-        let (Some(applied), Some(newest)) = (&mut replica.applied, &replica.newest) else {
+        let (Some(applied), newest) = (&mut replica.applied, replica.newest.take()) else {
             return Ok(());
         };
-        let (slot, old, new) = (applied.slot, applied.view, newest.view);
+        let (is_first, old_frame) = (applied.tick == 0, applied.frame);
+        if let Some(newest) = &newest {
+            (applied.frame, applied.last_move) = (newest.frame, newest.last_move);
+            (applied.tick, applied.timing) = (newest.tick, newest.timing);
+        }
+        let (slot, old, Frame { view: new, links }) = (applied.slot, old_frame.view, applied.frame);
+        let frame_to_come =
+            replica.handle.and_then(|handle| self.threads.get(handle).history.frame());
+        applied.is_direct =
+            !new.is_owned && new.annexed == 0 && frame_to_come == Some(&applied.frame);
         let (has_moves, steered) = (world.kind(slot).has_moves, world.kind(slot).steered());
         let (codec, entry) = world.codec_and_entry(slot);
         let layout = codec.layout();
 
         // While the client owns the actor, the server's word on these comes as corrections.
         let own = if old.is_owned && new.is_owned { layout.from_owner } else { 0 };
-        let is_first = applied.tick == 0;
+
         let kept = if is_first { !layout.reset } else { 0 };
         let annex = replica
             .annex
@@ -183,7 +200,7 @@ impl Mirror {
         let leftovers = leftovers.iter().map(|(snapshot, fields)| (&**snapshot, fields & kept));
         let reset = old.fields & !new.fields & layout.reset;
         let sources = [
-            Some((&*newest.snapshot, new.carried())),
+            newest.as_ref().map(|newest| (&*newest.snapshot, new.carried())),
             annex,
             Some((codec.default_snapshot(), reset)),
         ];
@@ -200,14 +217,12 @@ impl Mirror {
             let known = new.carried() | !layout.conditional & !layout.from_owner;
             changed |= codec.changed(entry.at_rest(), &*applied.snapshot) & steered & known;
         }
-        let (is_predicted, old_base) = (
-            has_moves && old.is_owned && new.is_owned,
-            std::mem::replace(&mut applied.base, newest.links.base),
-        );
+        let is_predicted = has_moves && old.is_owned && new.is_owned;
         let predicted = if is_predicted { layout.predicted } else { 0 };
         reactions.rulings.extend(is_predicted.then_some((
             key,
-            (changed | new.fields & !old.fields) & predicted != 0 || old_base != applied.base,
+            (changed | new.fields & !old.fields) & predicted != 0
+                || old_frame.links.base != links.base,
         )));
         // A default need not lie on its quantiser's grid, and the server's value does.
         let written = if is_new { new.fields | changed } else { changed & !predicted };
@@ -217,14 +232,14 @@ impl Mirror {
         if old.is_owned != new.is_owned {
             replica.written = (new.is_owned && layout.from_owner != 0).then(|| {
                 let snapshot = codec.snapshot_of(entry.at_rest(), layout.from_owner);
-                Written { snapshot, fields: 0, is_unconfirmed: false }
+                Box::new(Written { snapshot, fields: 0, is_unconfirmed: false })
             });
             reactions.owner_changed.extend((!is_new).then_some(entry.id));
         }
         let id = entry.id;
-        let base = if is_predicted { entry.links.base } else { newest.links.base };
-        (entry.role, entry.links) = (new.role, Links { base, ..newest.links });
-        (applied.view, applied.tick, entry.state_tick) = (new, newest.tick, newest.tick);
+        let base = if is_predicted { entry.links.base } else { links.base };
+        (entry.role, entry.links) = (new.role, Links { base, ..links });
+        entry.state_tick = applied.tick;
         self.rewritten.extend((written & layout.interpolated != 0).then_some(id));
         if changed & layout.notified != 0 {
             self.references.update(codec, id, &*applied.snapshot, changed & layout.notified);
@@ -237,7 +252,7 @@ impl Mirror {
         if old.is_owned != new.is_owned || is_first {
             world.revise_view(slot);
         }
-        world.refresh_offset(slot);
+
         world.mark(slot);
         reactions.spawned.extend(is_new.then_some(id));
         Ok(())
@@ -247,9 +262,7 @@ impl Mirror {
     fn reconcile(&mut self, world: &mut World, reactions: &mut Reactions) -> Result<(), Malformed> {
         for (key, has_changed) in std::mem::take(&mut reactions.rulings) {
             let replica = &self.replicas[key];
-            let (Some(slot), Some(applied), Some(newest)) =
-                (replica.slot(world), &replica.applied, &replica.newest)
-            else {
+            let (Some(slot), Some(applied)) = (replica.slot(world), &replica.applied) else {
                 continue;
             };
             let (id, layout) = (world.entries[slot].id, world.codec(slot).layout());
@@ -257,9 +270,9 @@ impl Mirror {
             let ruling = Ruling {
                 snapshot: &*applied.snapshot,
                 fields: layout.predicted
-                    & (applied.view.fields | !layout.conditional | layout.reset),
-                base: applied.base,
-                serial: newest.last_move,
+                    & (applied.frame.view.fields | !layout.conditional | layout.reset),
+                base: applied.frame.links.base,
+                serial: applied.last_move,
                 has_changed,
             };
             let Some(corrected) = world.reconcile(slot, &ruling)? else { continue };

@@ -1,13 +1,13 @@
 //! Reads packets and messages into replicas and orders.
 
-use super::history::{Arrival, History};
+use super::history::{Arrival, Decoded, History};
 use super::orders::{Body, Order};
-use super::replica::Annex;
+use super::replica::{Annex, Applied};
 use super::{Key, Mirror, Observation};
 use crate::channel::{Channel, Lane, MAX_CLIENT_MESSAGE_BYTES, Packet};
-use crate::replication::update::{Cursor, Handle, Identity, Version};
+use crate::replication::update::{Cursor, Handle, Identity};
 use crate::replication::{Down, Up};
-use crate::schema::{Baseline, Baselines, read_subset};
+use crate::schema::{AnyId, Baseline, Baselines, read_subset};
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
 use crate::world::World;
@@ -23,11 +23,11 @@ impl Mirror {
         packet: &Packet,
     ) -> Result<(), Disconnect> {
         let (mut reader, mut cursor) = (packet.payload(), Cursor::default());
-        let (horizon, tick) = (channel.horizon(), packet.tick);
+        let (horizon, tick) = (packet.horizon, packet.tick);
         let arrival =
             Arrival { sequence: Some(packet.sequence), resolved: packet.resolved, horizon, tick };
         while let Some(handle) = cursor.read_handle(&mut reader)? {
-            self.read_update(world, handle, arrival, &mut cursor, &mut reader)?;
+            self.read_update(world, handle, &arrival, &mut cursor, &mut reader)?;
         }
         while let Some(message) = channel.next_reliable(Lane::Bulk)? {
             self.read_bulk(world, BitReader::new(&message), horizon)?;
@@ -47,10 +47,9 @@ impl Mirror {
     }
 
     fn replica_of(&mut self, handle: Handle) -> Key {
-        *self.handles.entry(handle).or_default().replica.get_or_insert_with(|| self.replicas.add())
+        *self.threads.get(handle).replica.get_or_insert_with(|| self.replicas.add())
     }
 
-    #[inline]
     fn freshen(&mut self, key: Key) {
         if !std::mem::replace(&mut self.replicas[key].is_fresh, true) {
             self.fresh.push(key);
@@ -58,62 +57,67 @@ impl Mirror {
     }
 
     #[inline]
-    fn offer(
-        &mut self,
-        world: &World,
-        key: Key,
-        (identity, version): (Identity, Version),
-    ) -> Result<(), Malformed> {
-        let Identity { kind, id } = identity;
-        if world.schema.kinds()[kind].codec.layout().interpolated != 0 {
-            self.observed.push(Observation { id, kind, version: version.clone() });
-        }
-        self.freshen(key);
-        self.replicas[key].offer(identity, version)
-    }
-
     fn read_update(
         &mut self,
-        world: &World,
+        world: &mut World,
         handle: Handle,
-        arrival: Arrival,
+        arrival: &Arrival,
         cursor: &mut Cursor,
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
         if world.client.is_none() {
             return Err(OUT_OF_PLACE);
         }
-        let thread = self.handles.entry(handle).or_default();
+        let thread = self.threads.get(handle);
         if arrival.tick < thread.closed_in {
-            return thread.previous.read(world, arrival, cursor, reader).map(drop);
+            return read_aside(
+                thread.previous.get_or_insert_default(),
+                world,
+                arrival,
+                cursor,
+                reader,
+            )
+            .map(drop);
         }
-        thread.previous = History::default();
+        if thread.previous.is_some() {
+            thread.previous = None;
+        }
         let decoded = thread.history.read(world, arrival, cursor, reader)?;
         let key = *thread.replica.get_or_insert_with(|| self.replicas.add());
-        self.offer(world, key, decoded)
+        let replica = &mut self.replicas[key];
+        observe(&mut self.observed, world, &decoded);
+        if let Some(applied) = &mut replica.applied {
+            if decoded.is_reframed {
+                applied.is_direct = false;
+            }
+            if applied.is_direct && write_directly(world, applied, &decoded, &mut self.rewritten)? {
+                return Ok(());
+            }
+            applied.is_direct = false;
+        }
+        replica.handle = Some(handle);
+        replica.offer(decoded.identity, decoded.to_version(world))?;
+        self.freshen(key);
+        Ok(())
     }
 
     fn read_bulk(
         &mut self,
-        world: &World,
+        world: &mut World,
         mut reader: BitReader,
         horizon: u64,
     ) -> Result<(), Malformed> {
         match Down::read(&mut self.clocks[Lane::Bulk as usize], &mut reader)? {
             // The close has brought whatever the client still needed of these.
-            Down::Parcel { handle, tick }
-                if self.handles.get(&handle).is_some_and(|thread| tick < thread.closed_in) =>
-            {
+            Down::Parcel { handle, tick } if tick < self.threads.get(handle).closed_in => {
                 return Ok(());
             }
-            Down::Annex { handle, tick, .. }
-                if self.handles.get(&handle).is_some_and(|thread| tick <= thread.closed_in) =>
-            {
+            Down::Annex { handle, tick, .. } if tick <= self.threads.get(handle).closed_in => {
                 return Ok(());
             }
             Down::Parcel { handle, tick } => {
                 let arrival = Arrival { sequence: None, resolved: u64::MAX, horizon, tick };
-                self.read_update(world, handle, arrival, &mut Cursor::default(), &mut reader)?;
+                self.read_update(world, handle, &arrival, &mut Cursor::default(), &mut reader)?;
             }
             Down::Annex { handle, tick, kind } => {
                 let key = self.replica_of(handle);
@@ -139,7 +143,7 @@ impl Mirror {
                     &Baselines { base, tick, ..Baselines::default() },
                     &mut reader,
                 )?;
-                replica.annex = Some(Annex { kind, snapshot, fields, tick });
+                replica.annex = Some(Box::new(Annex { kind, snapshot, fields, tick }));
                 self.freshen(key);
             }
             _ => return Err(OUT_OF_PLACE),
@@ -179,19 +183,24 @@ impl Mirror {
                 let key = self.replica_of(handle);
                 if has_state {
                     let arrival = Arrival { sequence: None, resolved: 0, horizon: 0, tick };
-                    let decoded = History::default().read(
+                    let mut history = History::default();
+                    let decoded = read_aside(
+                        &mut history,
                         world,
-                        arrival,
+                        &arrival,
                         &mut Cursor::default(),
                         &mut reader,
                     )?;
-                    self.offer(world, key, decoded)?;
+                    observe(&mut self.observed, world, &decoded);
+                    self.replicas[key].offer(decoded.identity, decoded.to_version(world))?;
+                    self.freshen(key);
                 }
                 reader.finish()?;
                 self.replicas[key].ending = Some(ending);
-                let thread = self.handles.entry(handle).or_default();
+                self.replicas[key].handle = None;
+                let thread = self.threads.get(handle);
                 (thread.previous, thread.replica, thread.closed_in) =
-                    (std::mem::take(&mut thread.history), None, tick);
+                    (Some(Box::new(std::mem::take(&mut thread.history))), None, tick);
                 Order::Close { key, ticks_to_live }
             }
             (Down::Call { handle, need, rpc, ticket }, Some(_)) => Order::Call {
@@ -216,4 +225,56 @@ impl Mirror {
         };
         self.push_order(order)
     }
+}
+
+/// Off the hot path, so that the decoder is inlined only there.
+#[inline(never)]
+fn read_aside<'a>(
+    history: &'a mut History,
+    world: &World,
+    arrival: &Arrival,
+    cursor: &mut Cursor,
+    reader: &mut BitReader,
+) -> Result<Decoded<'a>, Malformed> {
+    history.read(world, arrival, cursor, reader)
+}
+
+#[inline]
+fn observe(observed: &mut Vec<Observation>, world: &World, decoded: &Decoded) {
+    let Identity { kind, id } = decoded.identity;
+    if world.schema.kinds()[kind].smoothed != 0 {
+        observed.push(Observation { id, kind, version: decoded.to_version(world) });
+    }
+}
+
+/// Writes an update into its actor while both are in the cache, and says whether it could: no game
+/// code may be due to run for it. State comes first in an update, so nothing can tell.
+#[inline]
+fn write_directly(
+    world: &mut World,
+    applied: &mut Applied,
+    decoded: &Decoded,
+    rewritten: &mut Vec<AnyId>,
+) -> Result<bool, Malformed> {
+    let (kind, entry) = world.kind_and_entry(applied.slot);
+    if decoded.tick < applied.tick || entry.id != decoded.identity.id || entry.is_gone() {
+        return Ok(false);
+    }
+    let fields = decoded.frame.view.carried();
+    let Some(changed) = kind.codec.follow(
+        decoded.snapshot,
+        &mut *applied.snapshot,
+        entry.at_rest_mut(),
+        fields,
+        kind.notified,
+    )?
+    else {
+        return Ok(false);
+    };
+    if changed & kind.smoothed != 0 {
+        rewritten.push(entry.id);
+    }
+    (applied.tick, applied.timing) = (decoded.tick, decoded.timing);
+    world.note_received(applied.slot, decoded.tick);
+    Ok(true)
 }

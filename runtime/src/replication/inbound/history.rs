@@ -2,13 +2,22 @@
 
 use std::collections::VecDeque;
 
-use super::Key;
-use crate::replication::update::{Cursor, Identity, Known, Version, read_update};
+use crate::replication::update::{Cursor, Frame, Identity, Known, State, Timing, read_update};
+use crate::schema::Erased;
 use crate::wire::{BitReader, Malformed};
 use crate::world::World;
 
 /// Twice what an honest server can make a client keep.
 const MAX_VERSIONS: usize = 512;
+
+/// An actor's state as one update gave it.
+pub(crate) struct Version {
+    pub(crate) snapshot: Box<Erased>,
+    pub(crate) frame: Frame,
+    pub(super) last_move: u64,
+    pub(crate) tick: u64,
+    pub(crate) timing: Timing,
+}
 
 /// Where an update stands among the packets.
 #[derive(Clone, Copy)]
@@ -22,62 +31,141 @@ pub(super) struct Arrival {
     pub(super) tick: u64,
 }
 
+struct Kept {
+    sequence: u64,
+    tick: u64,
+    last_move: u64,
+    snapshot: Box<Erased>,
+    /// `None` if it is the history's.
+    frame: Option<Box<Frame>>,
+}
+
+impl Kept {
+    #[inline(always)]
+    fn state<'a>(&'a self, usual: &'a Frame) -> State<'a> {
+        let (Frame { view, links }, Self { last_move, tick, .. }) =
+            (self.frame.as_deref().unwrap_or(usual), self);
+        State { snapshot: &*self.snapshot, view, links, last_move: *last_move, tick: *tick }
+    }
+}
+
+/// The update that was last decoded.
+pub(super) struct Decoded<'a> {
+    pub(super) identity: Identity,
+    pub(super) snapshot: &'a Erased,
+    pub(super) frame: &'a Frame,
+    /// The frame differs from that of the update decoded before.
+    pub(super) is_reframed: bool,
+    last_move: u64,
+    pub(super) tick: u64,
+    pub(super) timing: Timing,
+}
+
+impl Decoded<'_> {
+    pub(super) fn to_version(&self, world: &World) -> Version {
+        let Self { last_move, tick, timing, .. } = *self;
+        let snapshot = world.schema.kinds()[self.identity.kind].codec.duplicate(self.snapshot);
+        Version { snapshot, frame: *self.frame, last_move, tick, timing }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct History {
-    identity: Option<Identity>,
-    /// With the packet of each, in order.
-    versions: VecDeque<(u64, Version)>,
+    /// In the order of their packets.
+    versions: VecDeque<Kept>,
+    /// With the frame of the update that was last decoded.
+    subject: Option<(Identity, Frame)>,
 }
 
 impl History {
     /// Decodes an update. Its baselines are not named: they are the two newest states in packets
     /// that the server knew to have arrived.
+    #[inline(always)]
     pub(super) fn read(
         &mut self,
         world: &World,
-        arrival: Arrival,
+        arrival: &Arrival,
         cursor: &mut Cursor,
         reader: &mut BitReader,
-    ) -> Result<(Identity, Version), Malformed> {
-        let mut bases =
-            self.versions.iter().rev().filter(|(sequence, _)| *sequence <= arrival.resolved);
-        let mut next_base = || bases.next().map(|(_, version)| version.state());
-        let known = Known { base: next_base(), older: next_base(), tick_rate: world.tick_rate };
-        let identity = match self.identity.filter(|_| known.base.is_some()) {
-            Some(identity) => identity,
-            None => cursor.read_identity(world.schema.kinds().len(), reader)?,
+    ) -> Result<Decoded<'_>, Malformed> {
+        // The snapshot of a state that nothing can build on any more is written over.
+        let mut spare = None;
+        while self.versions.get(2).is_some_and(|third| third.sequence <= arrival.horizon) {
+            spare = self.versions.pop_front().map(|kept| kept.snapshot);
+        }
+        let mut resolved = self.versions.len();
+        while resolved > 0 && self.versions[resolved - 1].sequence > arrival.resolved {
+            resolved -= 1;
+        }
+        let past = |back: usize| {
+            Some(self.versions.get(resolved.wrapping_sub(back))?.state(&self.subject.as_ref()?.1))
         };
-        if *self.identity.get_or_insert(identity) != identity {
-            return Err(Malformed("one handle names two actors"));
-        }
-        let version =
-            read_update(&world.schema.kinds()[identity.kind], arrival.tick, &known, reader)?;
+        let known = Known { base: past(1), older: past(2), tick_rate: world.tick_rate };
+        let identity = match &self.subject {
+            Some((identity, _)) if known.base.is_some() => *identity,
+            subject => {
+                let identity = cursor.read_identity(world.schema.kinds().len(), reader)?;
+                if subject.as_ref().is_some_and(|(other, _)| *other != identity) {
+                    return Err(Malformed("one handle names two actors"));
+                }
+                identity
+            }
+        };
+        let kind = &*world.schema.kinds()[identity.kind];
+        let mut snapshot =
+            spare.unwrap_or_else(|| kind.codec.duplicate(kind.codec.default_snapshot()));
+        let reading = read_update(kind, &mut *snapshot, arrival.tick, &known, reader)?;
+        let frame = reading
+            .frame
+            .as_deref()
+            .or_else(|| self.versions.get(resolved.wrapping_sub(1))?.frame.as_deref());
+        let is_reframed = frame.copied().is_some_and(|frame| self.reframe(identity, frame));
 
-        let sequence =
-            arrival.sequence.unwrap_or(self.versions.back().map_or(0, |(last, _)| *last));
-        let place = self
-            .versions
-            .iter()
-            .rposition(|(other, _)| *other <= sequence)
-            .map_or(0, |before| before + 1);
-        self.versions.insert(place, (sequence, version.clone()));
-        while self.versions.get(2).is_some_and(|(sequence, _)| *sequence <= arrival.horizon) {
-            self.versions.pop_front();
+        let last = self.versions.back().map_or(0, |last| last.sequence);
+        let sequence = arrival.sequence.unwrap_or(last);
+        let kept = Kept {
+            sequence,
+            tick: arrival.tick,
+            last_move: reading.last_move,
+            snapshot,
+            frame: None,
+        };
+        let mut place = self.versions.len();
+        if sequence >= last {
+            self.versions.push_back(kept);
+        } else {
+            place = self.versions.partition_point(|other| other.sequence <= sequence);
+            self.versions.insert(place, kept);
         }
-        if self.versions.len() > MAX_VERSIONS {
+        let Some((_, frame)) =
+            self.subject.as_ref().filter(|_| self.versions.len() <= MAX_VERSIONS)
+        else {
             return Err(Malformed("an actor has too many unacknowledged updates"));
-        }
-        Ok((identity, version))
+        };
+        let (snapshot, last_move) = (&*self.versions[place].snapshot, reading.last_move);
+        Ok(Decoded {
+            identity,
+            snapshot,
+            frame,
+            is_reframed,
+            last_move,
+            tick: arrival.tick,
+            timing: reading.timing,
+        })
     }
-}
 
-/// One handle through its successive actors.
-#[derive(Default)]
-pub(super) struct Thread {
-    pub(super) replica: Option<Key>,
-    pub(super) history: History,
-    /// Whatever is from before this tick is about the handle's previous actor.
-    pub(super) closed_in: u64,
-    /// Its late updates must still be decoded, to get at the rest of their packets.
-    pub(super) previous: History,
+    /// Makes `frame` the history's, and says whether that is a change.
+    fn reframe(&mut self, identity: Identity, frame: Frame) -> bool {
+        let old = self.subject.replace((identity, frame)).map(|(_, old)| old);
+        if let Some(old) = old.filter(|old| *old != frame) {
+            self.versions
+                .iter_mut()
+                .for_each(|kept| _ = kept.frame.get_or_insert_with(|| Box::new(old)));
+        }
+        old != Some(frame)
+    }
+
+    pub(super) fn frame(&self) -> Option<&Frame> {
+        self.subject.as_ref().map(|(_, frame)| frame)
+    }
 }

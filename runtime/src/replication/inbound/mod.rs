@@ -11,6 +11,7 @@ mod moves;
 mod orders;
 mod references;
 mod replica;
+mod threads;
 mod writes;
 
 use std::collections::VecDeque;
@@ -20,11 +21,12 @@ use foldhash::HashMap;
 
 use super::Up;
 use super::moves::{write_last_move, write_viewpoint};
-use super::update::{Handle, Version};
+
 use crate::channel::{Channel, Lane};
 use crate::schema::AnyId;
 use crate::transport::Disconnect;
 use crate::world::{Post, World};
+use history::Version;
 use replica::{Key, Replicas};
 
 /// A state of an actor that has a view. It need not be the newest.
@@ -38,7 +40,7 @@ pub(crate) struct Observation {
 pub(crate) struct Mirror {
     /// The last tick read from each reliable stream.
     clocks: [u64; 2],
-    handles: HashMap<Handle, history::Thread>,
+    threads: threads::Threads,
     replicas: Replicas,
     /// The replica that each of the server's actors in the world belongs to.
     holders: HashMap<AnyId, Key>,
@@ -84,14 +86,19 @@ impl Mirror {
     }
 
     /// For a view that starts afresh.
-    pub(crate) fn observe_again(&mut self, id: AnyId) {
+    pub(crate) fn observe_again(&mut self, world: &World, id: AnyId) {
         let Some(replica) = self.holders.get(&id).map(|key| &self.replicas[*key]) else { return };
-        let newest = replica.identity.zip(replica.newest.clone());
-        self.observed.extend(newest.map(|(identity, version)| Observation {
-            id,
-            kind: identity.kind,
-            version,
-        }));
+        if let Some((slot, applied)) = replica.slot(world).zip(replica.applied.as_ref()) {
+            let replica::Applied { frame, last_move, tick, timing, .. } = *applied;
+            let version = Version {
+                snapshot: world.codec(slot).duplicate(&*applied.snapshot),
+                frame,
+                last_move,
+                tick,
+                timing,
+            };
+            self.observed.push(Observation { id, kind: world.entries[slot].kind, version });
+        }
     }
 
     /// Queues the calls and answers that game code has made.

@@ -1,11 +1,11 @@
 //! One stay of one of the server's actors on this client.
 
 use std::ops::{Index, IndexMut};
-use std::sync::Arc;
 
+use super::history::Version;
 use crate::replication::message::{Ending, Need};
-use crate::replication::update::{Identity, Version, View};
-use crate::schema::{AnyId, Erased, FieldMask};
+use crate::replication::update::{Frame, Handle, Identity, Timing};
+use crate::schema::{Erased, FieldMask};
 use crate::wire::Malformed;
 use crate::world::{Slot, World};
 
@@ -15,19 +15,23 @@ pub(super) struct Key(usize);
 /// The fields that travel apart from the updates.
 pub(super) struct Annex {
     pub(super) kind: usize,
-    pub(super) snapshot: Arc<Erased>,
+    pub(super) snapshot: Box<Erased>,
     pub(super) fields: FieldMask,
     pub(super) tick: u64,
 }
 
 /// What has been written into the actor.
+#[repr(C)]
 pub(super) struct Applied {
-    pub(super) slot: Slot,
     /// The server's last word on each field, which the client's own writes do not disturb.
     pub(super) snapshot: Box<Erased>,
-    pub(super) view: View,
-    pub(super) base: Option<AnyId>,
     pub(super) tick: u64,
+    pub(super) slot: Slot,
+    pub(super) timing: Timing,
+    /// An update that keeps the frame can be written as soon as it is decoded.
+    pub(super) is_direct: bool,
+    pub(super) last_move: u64,
+    pub(super) frame: Frame,
 }
 
 /// What an owner has told the server about `from = owner` fields.
@@ -41,13 +45,16 @@ pub(super) struct Written {
 #[derive(Default)]
 pub(super) struct Replica {
     pub(super) identity: Option<Identity>,
-    pub(super) newest: Option<Version>,
+    /// While updates can come for it.
+    pub(super) handle: Option<Handle>,
+    /// The newest state, until it has been applied.
+    pub(super) newest: Option<Box<Version>>,
     /// Fields that earlier states had and the newest lacks, while none could be applied. The
     /// server takes them for delivered, and sends `initial` ones only once.
-    pub(super) leftovers: Vec<(Arc<Erased>, FieldMask)>,
-    pub(super) annex: Option<Annex>,
+    pub(super) leftovers: Vec<(Box<Erased>, FieldMask)>,
+    pub(super) annex: Option<Box<Annex>>,
     pub(super) applied: Option<Applied>,
-    pub(super) written: Option<Written>,
+    pub(super) written: Option<Box<Written>>,
     pub(super) corrections: u64,
     pub(super) is_fresh: bool,
     /// The actor left and came back, and its second stay arrived first.
@@ -63,24 +70,30 @@ impl Replica {
         if *self.identity.get_or_insert(identity) != identity || annex_is_foreign {
             return Err(Malformed("one handle names two actors"));
         }
-        if self.newest.as_ref().is_some_and(|newest| newest.tick > version.tick) {
+        if self.newest_tick() > version.tick {
             return Ok(());
         }
-        let fields = version.view.fields;
-        if let Some(old) = self.newest.replace(version).filter(|_| self.applied.is_none()) {
-            self.leftovers.push((old.snapshot, old.view.carried()));
+        let fields = version.frame.view.fields;
+        if let Some(old) = self.newest.replace(Box::new(version)).filter(|_| self.applied.is_none())
+        {
+            self.leftovers.push((old.snapshot, old.frame.view.carried()));
             self.leftovers.iter_mut().for_each(|(_, left)| *left &= !fields);
             self.leftovers.retain(|(_, left)| *left != 0);
         }
         Ok(())
     }
 
+    pub(super) fn newest_tick(&self) -> u64 {
+        let applied = self.applied.as_ref().map_or(0, |applied| applied.tick);
+        self.newest.as_ref().map_or(applied, |newest| newest.tick)
+    }
+
     pub(super) fn satisfies(&self, need: Need) -> bool {
         let Some(applied) = &self.applied else { return self.is_superseded };
         // A closing update brings the annexed fields with the others.
         let annex_tick = self.annex.as_ref().map_or(0, |annex| annex.tick);
-        let has_annex = annex_tick >= need.annex_tick && applied.view.annexed != 0;
-        let is_whole = applied.view.annexed == 0 && applied.tick >= need.annex_tick;
+        let has_annex = annex_tick >= need.annex_tick && applied.frame.view.annexed != 0;
+        let is_whole = applied.frame.view.annexed == 0 && applied.tick >= need.annex_tick;
         applied.tick >= need.tick && (has_annex || is_whole)
     }
 

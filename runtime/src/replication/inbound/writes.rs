@@ -14,7 +14,7 @@ use crate::world::World;
 impl Mirror {
     /// Looks for writes in the actors that game code has touched. Called once per tick at most.
     pub(crate) fn send_writes(&mut self, world: &mut World, channel: &mut Channel) {
-        for slot in world.take_marked() {
+        world.drain_marked(|world, slot| {
             let entry = &world.entries[slot];
             if entry.client.is_some()
                 && let Some(key) = self.holders.get(&entry.id)
@@ -23,7 +23,7 @@ impl Mirror {
             {
                 self.writing.push(*key);
             }
-        }
+        });
         let mut writing = std::mem::take(&mut self.writing);
         writing.retain(|key| self.send_write(world, channel, *key));
         self.writing = writing;

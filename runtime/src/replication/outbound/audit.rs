@@ -3,10 +3,10 @@
 //! It asks the rules about every actor, so it also checks the bookkeeping that avoids doing that.
 
 use super::conditions::Outcomes;
-use super::{Publisher, Subscriber};
+use super::{Publisher, Subscriber, VersionId};
 use crate::replication::update::View;
 use crate::schema::{AnyId, Erased};
-use crate::world::{Links, Seat, Slot, World};
+use crate::world::{Links, Seat, Slot, Watcher, World};
 
 /// An actor as a client should have it.
 pub(crate) struct Expected<'a> {
@@ -21,7 +21,7 @@ pub(crate) struct Expected<'a> {
 impl Subscriber {
     fn outstanding(&self) -> Option<&'static str> {
         Some(
-            if [&self.queue, &self.bulky, &self.unassessed, &self.moving]
+            if [&self.records.queue, &self.bulky, &self.unassessed, &self.records.moving]
                 .iter()
                 .any(|set| !set.is_empty())
             {
@@ -30,9 +30,7 @@ impl Subscriber {
                 "moves wait to be run"
             } else if !self.channel.is_idle() || !self.closed.is_empty() {
                 "state or messages await an acknowledgement"
-            } else if self.has_ungranted
-                && self.records.iter().any(|record| record.is_open && record.failing_since > 0)
-            {
+            } else if !self.records.failing.is_empty() {
                 "an actor is waiting out its relevancy timeout"
             } else {
                 return None;
@@ -51,20 +49,19 @@ impl Publisher {
         let has_unsent_changes = |slot: &Slot| {
             let entry = &world.entries[*slot];
             let source = &self.shared.sources[*slot];
-            let differs = |version| {
+            let differs = |version: VersionId| {
                 world
                     .codec(*slot)
                     .changed(entry.at_rest(), &*self.shared.versions[version].snapshot)
-                    & !source.refused
+                    & !source.rare.as_ref().map_or(0, |rare| rare.refused)
                     != 0
             };
-            let mut records = entry
-                .watchers
-                .iter()
-                .map(|watcher| &self.subscribers[watcher.seat].records[watcher.handle as usize]);
+            let is_behind = |Watcher { seat, handle }| {
+                let records = &self.subscribers[seat].records;
+                records.has_news(handle) || records.held_back(handle).is_some()
+            };
             !entry.watchers.is_empty()
-                && (source.version.is_some_and(differs)
-                    || records.any(|record| record.has_news || record.held_back.is_some()))
+                && (source.version.is_some_and(differs) || entry.watchers.iter().any(is_behind))
         };
         if !world.posts.is_empty()
             || !world.unreviewed.is_empty()
@@ -89,18 +86,19 @@ impl Publisher {
             let is_due = world.verdict(slot, seat).is_relevant()
                 && !entry.done_with.contains(&subscriber.client);
             let name = format!("{}{}", world.kind(slot).name, entry.id);
-            let handle = match (subscriber.handles.get(&slot), is_due) {
+            let handle = match (entry.watchers.handle_of(seat), is_due) {
                 (None, false) => return None,
                 (None, true) => return Some(Err(format!("{name} is relevant and was never sent"))),
                 (Some(_), false) => {
                     return Some(Err(format!("{name} is not relevant and was not withdrawn")));
                 }
-                (Some(handle), true) => *handle,
+                (Some(handle), true) => handle,
             };
-            let record = &subscriber.records[handle as usize];
-            let snapshot = &*self.shared.versions[self.shared.current(record)].snapshot;
+
+            let snapshot =
+                &*self.shared.versions[self.shared.current(&subscriber.records, handle)].snapshot;
             let view = match entry.settings.dormant {
-                true => self.shared.views[record.view],
+                true => self.shared.views[subscriber.records[handle].view()],
                 false => subscriber.assess(world, &self.shared, handle, &mut Outcomes::default()),
             };
             let snapshot = Some(snapshot).filter(|_| !entry.settings.dormant);
@@ -112,8 +110,13 @@ impl Publisher {
     pub(crate) fn versions_are_accounted_for(&self) -> bool {
         let sources =
             self.shared.sources.0.iter().filter(|source| source.version.is_some()).count();
-        let records =
-            self.subscribers.0.iter().flatten().flat_map(Subscriber::held_versions).count();
+        let records: usize = self
+            .subscribers
+            .0
+            .iter()
+            .flatten()
+            .map(|subscriber| subscriber.records.holds() + subscriber.sent.len())
+            .sum();
         sources + records == self.shared.versions.total_holders()
     }
 }

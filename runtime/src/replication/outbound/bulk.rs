@@ -4,13 +4,14 @@
 //! holds up the actor's other fields. An update that is too large only in sum goes whole, as a
 //! *parcel*. Both travel on the bulk stream, which nothing else waits for.
 
-use super::record::{Annex, Sent};
+use super::record::Annex;
+use super::schedule::Turn;
 use super::{Shared, Subscriber};
 use crate::channel::Lane;
 use crate::replication::Down;
 use crate::replication::update::{Cursor, Handle, Identity, View, field_bits};
 use crate::schema::{Baseline, Baselines, bit, fields_of, write_subset};
-use crate::wire::{BitRange, BitWriter};
+use crate::wire::BitWriter;
 use crate::world::World;
 
 /// With more than this waiting, newer versions would replace what is queued before it left.
@@ -29,21 +30,24 @@ impl Subscriber {
         handle: Handle,
         limit_bits: usize,
     ) -> bool {
-        let record = &mut self.records[handle as usize];
+        let record = self.records[handle];
         // The waiting call was promised these fields in the update itself.
-        if record.holds_up_a_call() {
+        if self.records.awaited(handle, &shared.versions).is_some() {
             return false;
         }
-        let (codec, (state, known)) = (world.codec(record.slot), shared.next_update(world, record));
+        let (codec, (state, known)) =
+            (world.codec(record.slot), shared.next_update(world, &self.records, handle));
         let fields = fields_of(state.view.carried()).map(bit);
         let large = fields
             .filter(|field| field_bits(codec, &state, &known, *field) > limit_bits)
             .fold(0, |all, field| all | field);
         if large != 0 {
-            record.view =
-                shared.views.intern(View { annexed: state.view.annexed | large, ..*state.view });
-            record.extras().annex_has_news = true;
-            record.extras().annex_is_initial |= record.base.is_none();
+            let view = View { annexed: state.view.annexed | large, ..*state.view };
+            self.records[handle].set_view(shared.views.intern(view));
+            let extras = self.records.extras_mut(handle);
+            extras.annex_has_news = true;
+            extras.annex_is_initial |= record.base.is_none();
+            shared.sources[record.slot].has_odd_watchers = true;
             self.bulky.insert(handle);
         }
         large != 0
@@ -54,11 +58,10 @@ impl Subscriber {
         &mut self,
         world: &World,
         shared: &mut Shared,
-        handle: Handle,
-        bits: BitRange,
+        &Turn { handle, sent, bits }: &Turn,
     ) {
-        let record = &self.records[handle as usize];
-        if record.in_flight > 0 || !self.has_room_for_bulk() {
+        let record = self.records[handle];
+        if record.in_flight() > 0 || !self.has_room_for_bulk() {
             return;
         }
         let mut body = BitWriter::default();
@@ -71,23 +74,24 @@ impl Subscriber {
             );
         }
         body.append_range(&shared.cache.arena, bits);
-        let version = shared.current(record);
-        let sent =
-            Sent { version: shared.versions.hold(version), view: record.view, tick: world.tick };
         self.send(Lane::Bulk, &Down::Parcel { handle, tick: world.tick }, Some(&body));
-        let record = &mut self.records[handle as usize];
-        record.extras().parcel = Some((sent, self.stream_ends[Lane::Bulk as usize]));
-        record.note_sent(world.tick);
-        self.queue.remove(handle);
+        self.records.extras_mut(handle).parcel =
+            Some((shared.versions.hold_sent(sent), self.stream_ends[Lane::Bulk as usize]));
+        self.records.note_sent([handle].into_iter());
         self.bulky.insert(handle);
     }
 
     pub(super) fn send_annex(&mut self, world: &World, shared: &mut Shared, handle: Handle) {
-        let record = &self.records[handle as usize];
-        let (codec, version, view) =
-            (world.codec(record.slot), shared.current(record), &shared.views[record.view]);
-        let (fields, previous) =
-            (view.fields & view.annexed, record.extras.as_ref().and_then(|extras| extras.annex));
+        let record = self.records[handle];
+        let (codec, version, view) = (
+            world.codec(record.slot),
+            shared.current(&self.records, handle),
+            &shared.views[record.view()],
+        );
+        let (fields, previous) = (
+            view.fields & view.annexed,
+            self.records.extras(handle).and_then(|extras| extras.annex),
+        );
         let base = previous.map(|annex| Baseline {
             snapshot: &*shared.versions[annex.version].snapshot,
             fields: annex.fields,
@@ -103,7 +107,7 @@ impl Subscriber {
         let (version, stream_end) =
             (shared.versions.hold(version), self.stream_ends[Lane::Bulk as usize]);
         previous.into_iter().for_each(|annex| shared.versions.release(annex.version));
-        let extras = self.records[handle as usize].extras();
+        let extras = self.records.extras_mut(handle);
         extras.annex = Some(Annex { version, fields, tick: world.tick, stream_end });
         extras.annex_has_news = false;
         self.bulky.insert(handle);
@@ -111,20 +115,18 @@ impl Subscriber {
 
     /// Notes the parcels and annexes that have arrived.
     pub(super) fn take_deliveries(&mut self, shared: &mut Shared) {
-        for handle in self.bulky.iter() {
-            let record = &mut self.records[handle as usize];
-            let (extras, has_arrived) =
-                (record.extras(), |end: u64| self.channel.has_delivered(Lane::Bulk, end));
+        for handle in self.bulky.iter().collect::<Vec<_>>() {
+            let extras = self.records.extras_mut(handle);
+            let has_arrived = |end: u64| self.channel.has_delivered(Lane::Bulk, end);
             if extras.annex.is_some_and(|annex| has_arrived(annex.stream_end)) {
                 extras.annex_need = 0;
                 if std::mem::take(&mut extras.annex_is_initial) {
                     self.unassessed.insert(handle);
                 }
             }
-            if let Some((sent, _)) = extras.parcel.take_if(|(_, end)| has_arrived(*end))
-                && record.acknowledge(sent, &mut shared.versions)
-            {
-                self.unassessed.insert(handle);
+            if let Some((sent, _)) = extras.parcel.take_if(|(_, end)| has_arrived(*end)) {
+                self.records[handle].acknowledge(sent, &mut shared.versions);
+                self.note_acknowledged(handle);
             }
         }
     }
@@ -133,7 +135,7 @@ impl Subscriber {
     pub(super) fn send_annexes(&mut self, world: &World, shared: &mut Shared) {
         for handle in self.bulky.iter().collect::<Vec<_>>() {
             let has_room = self.has_room_for_bulk();
-            let extras = self.records[handle as usize].extras();
+            let extras = self.records.extras_mut(handle);
             if extras
                 .annex
                 .is_some_and(|annex| !self.channel.has_delivered(Lane::Bulk, annex.stream_end))

@@ -3,16 +3,18 @@
 use foldhash::HashMap;
 
 use super::conditions::Outcomes;
-use super::{Publisher, Record, Shared, VersionId};
+use super::{Publisher, Shared, VersionId};
 use crate::replication::update::Handle;
 use crate::schema::{FieldMask, bit};
-use crate::world::{Seat, Slot, World};
+use crate::world::{Links, Seat, Slot, Watcher, World};
 
 /// What capturing an actor found.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Changes {
     pub(super) fields: FieldMask,
     links: bool,
+    /// The actor had no version.
+    is_first: bool,
     /// The owner is to hear that more of its moves have run.
     moves: bool,
     /// `from = owner` fields in which the server now disagrees with the owner.
@@ -44,22 +46,24 @@ pub(super) fn has_turn(world: &World, slot: Slot, previous_tick: u64) -> bool {
 }
 
 impl Publisher {
-    /// Notes which actors were touched, and returns those whose changes go out now.
-    pub(super) fn take_due(&mut self, world: &mut World) -> Vec<Slot> {
-        let mut due = Vec::new();
-        for slot in world.take_marked() {
+    /// Notes which actors were touched, and which of them have their changes go out now.
+    pub(super) fn find_due(&mut self, world: &mut World) {
+        let due = &mut self.due;
+        world.drain_marked(|world, slot| {
             let (entry, source) = (&world.entries[slot], &mut self.shared.sources[slot]);
             source.is_stale = true;
-            if entry.is_flushed || (!entry.settings.dormant && entry.settings.update_rate.is_none())
-            {
+            if entry.is_flushed || !entry.is_throttled {
                 due.push(slot);
             } else if entry.settings.dormant {
-                continue;
+                return;
             } else if !std::mem::replace(&mut source.is_waiting, true) {
                 self.waiting.push(slot);
             }
-            self.relocate(world, slot, false);
-        }
+            world.refresh_offset(slot);
+            if let Some(location) = world.entries[slot].offset {
+                self.grid.shift(slot, location);
+            }
+        });
         self.waiting.retain(|slot| {
             let (entry, source) = (&world.entries[*slot], &mut self.shared.sources[*slot]);
             let is_pending = source.is_waiting && !entry.is_gone() && !entry.settings.dormant;
@@ -68,26 +72,30 @@ impl Publisher {
             source.is_waiting = is_pending && !is_turn;
             source.is_waiting
         });
-        due
     }
 
-    pub(super) fn capture_all(&mut self, world: &mut World, due: &[Slot], reviewed: &[Slot]) {
+    pub(super) fn capture_all(&mut self, world: &mut World, reviewed: &[Slot]) {
         for slot in reviewed {
             self.reassess_watchers(world, *slot);
             self.capture(world, *slot, Occasion::Review);
         }
-        for slot in due {
-            let is_flushed = std::mem::take(&mut world.entries[*slot].is_flushed);
-            self.capture(world, *slot, if is_flushed { Occasion::Flush } else { Occasion::Due });
+        let mut due = std::mem::take(&mut self.due);
+        for slot in due.drain(..) {
+            let is_flushed = std::mem::take(&mut world.entries[slot].is_flushed);
+            self.capture(world, slot, if is_flushed { Occasion::Flush } else { Occasion::Due });
         }
+        self.due = due;
         let mut outcomes = HashMap::<Slot, Outcomes>::default();
         for seat in 0..self.subscribers.0.len() {
             let Some(subscriber) = &mut self.subscribers.0[seat] else { continue };
+            if subscriber.unassessed.is_empty() {
+                continue;
+            }
             let seat = subscriber.seat;
             for handle in std::mem::take(&mut subscriber.unassessed).iter() {
                 let subscriber = &mut self.subscribers[seat];
-                let Record { slot, has_conditions, .. } = subscriber.records[handle as usize];
-                let outcomes = if has_conditions {
+                let slot = subscriber.records[handle].slot;
+                let outcomes = if subscriber.records.conditional.contains(handle) {
                     outcomes.entry(slot).or_default()
                 } else {
                     &mut Outcomes::default()
@@ -101,7 +109,7 @@ impl Publisher {
 
     fn reassess_watchers(&mut self, world: &World, slot: Slot) {
         let mut outcomes = Outcomes::default();
-        for watcher in &world.entries[slot].watchers {
+        for watcher in world.entries[slot].watchers.iter() {
             self.subscribers[watcher.seat].reassess(
                 world,
                 &mut self.shared,
@@ -113,43 +121,77 @@ impl Publisher {
 
     /// Brings one client up to date with an actor whose changes may not be due.
     pub(super) fn capture_for(&mut self, world: &mut World, seat: Seat, handle: Handle) {
-        let record = &self.subscribers[seat].records[handle as usize];
-        let source = &self.shared.sources[record.slot];
-        if source.is_stale || source.version.is_none() || record.held_back.is_some() {
-            self.capture(world, record.slot, Occasion::Demand(seat));
+        let records = &self.subscribers[seat].records;
+        let (slot, is_held_back) = (records[handle].slot, records.held_back(handle).is_some());
+        if self.shared.sources[slot].is_stale
+            || self.shared.sources[slot].version.is_none()
+            || is_held_back
+        {
+            self.capture(world, slot, Occasion::Demand(seat));
         }
     }
 
+    #[inline]
     fn capture(&mut self, world: &mut World, slot: Slot, occasion: Occasion) {
         if world.entries[slot].watchers.is_empty() {
             self.shared.sources[slot].is_stale = true;
             return;
         }
-        let previous =
-            self.shared.sources[slot].version.map(|version| self.shared.versions.hold(version));
-        let news = self.shared.advance_version(world, slot);
-        let smoothed = world.codec(slot).layout().smoothed();
-        let is_partial = self.shared.sources[slot].loaded.is_some();
-        let is_due = matches!(occasion, Occasion::Due | Occasion::Flush);
-        let mut outcomes = Outcomes::default();
-        for watcher in &world.entries[slot].watchers {
-            let (subscriber, handle) = (&mut self.subscribers[watcher.seat], watcher.handle);
-            let record = &mut subscriber.records[handle as usize];
-            let is_overruled =
-                news.overruled != 0 && world.entries[slot].client == Some(subscriber.client);
-            if matches!(occasion, Occasion::Demand(seat) if seat != watcher.seat && !is_overruled)
-                && previous.is_some()
-            {
-                if record.held_back.is_none() && (news.fields != 0 || news.moves) {
-                    record.held_back = previous.map(|version| self.shared.versions.hold(version));
+        let (news, previous) = self.shared.advance_version(world, slot);
+        let (kind, source) = (world.kind(slot), &self.shared.sources[slot]);
+        let is_uniform = kind.is_uniform && source.rare.is_none() && !source.has_odd_watchers;
+        if !is_uniform || occasion != Occasion::Due || news.links {
+            self.tell_each(world, slot, occasion, news, previous);
+        } else if news.fields != 0 {
+            let has_moved = news.fields & kind.smoothed != 0;
+            for Watcher { seat, handle } in world.entries[slot].watchers.iter() {
+                let records = &mut self.subscribers[seat].records;
+                records.queue.insert(handle);
+                if has_moved {
+                    records.note_motion(world, handle);
                 }
+            }
+        }
+        previous.into_iter().for_each(|version| self.shared.versions.release(version));
+    }
+
+    /// Works out what a capture means for each watcher.
+    fn tell_each(
+        &mut self,
+        world: &World,
+        slot: Slot,
+        occasion: Occasion,
+        news: Changes,
+        previous: Option<VersionId>,
+    ) {
+        let (entry, smoothed) = (&world.entries[slot], world.kind(slot).smoothed);
+        let is_partial = self.shared.sources[slot].differed().is_some();
+        let is_due = matches!(occasion, Occasion::Due | Occasion::Flush);
+        let (mut outcomes, mut any_is_odd) = (Outcomes::default(), false);
+        for Watcher { seat, handle } in entry.watchers.iter() {
+            let subscriber = &mut self.subscribers[seat];
+            let (records, is_overruled) = (
+                &mut subscriber.records,
+                news.overruled != 0 && entry.client == Some(subscriber.client),
+            );
+            if matches!(occasion, Occasion::Demand(other) if other != seat && !is_overruled)
+                && !news.is_first
+            {
+                if records.held_back(handle).is_none() && (news.fields != 0 || news.moves) {
+                    records.extras_mut(handle).held_back =
+                        previous.map(|version| self.shared.versions.hold(version));
+                }
+                any_is_odd = true;
                 continue;
             }
-            let changes = match record.held_back.take() {
-                Some(held) => self.shared.catch_up(world, slot, held, news),
+            let changes = match records.held_back(handle) {
+                Some(held) => {
+                    records.extras_mut(handle).held_back = None;
+                    self.shared.catch_up(world, slot, held, news)
+                }
                 None => news,
             };
-            if is_partial || record.has_conditions {
+            if is_partial || records.conditional.contains(handle) {
                 subscriber.note_conditional_changes(
                     world,
                     &mut self.shared,
@@ -158,28 +200,35 @@ impl Publisher {
                     &mut outcomes,
                 );
             }
-            let record = &mut subscriber.records[handle as usize];
-            let view = &self.shared.views[record.view];
+            let records = &mut subscriber.records;
+            let view = &self.shared.views[records[handle].view()];
             let changed = changes.fields & view.carried();
             let is_reckoned = changed != 0
                 && occasion != Occasion::Flush
-                && record.can_reckon(world, &self.shared, changed);
-            record.is_reckoned |= is_reckoned;
-            record.has_news |=
-                changes.links || (changes.moves && view.is_owned) || (changed != 0 && !is_reckoned);
-            if changes.fields & view.fields & view.annexed != 0 {
-                record.extras().annex_has_news = true;
+                && records.can_reckon(world, &self.shared, handle, changed);
+            if is_reckoned {
+                records.reckoned.insert(handle);
             }
-            if is_due || changes.links || (changes.moves && view.is_owned) || record.last_sent == 0
-            {
-                record.is_flushed |= occasion == Occasion::Flush && record.has_news;
-                subscriber.enqueue_news(handle);
+            let cannot_wait = changes.links || (changes.moves && view.is_owned);
+            records.add_news(handle, cannot_wait || (changed != 0 && !is_reckoned));
+            if changes.fields & view.fields & view.annexed != 0 {
+                records.extras_mut(handle).annex_has_news = true;
             }
             if changed & smoothed != 0 || (changes.links && smoothed != 0) {
-                subscriber.note_motion(world, handle);
+                records.note_motion(world, handle);
             }
+            if is_due || cannot_wait || records.unsent.contains(handle) {
+                if occasion == Occasion::Flush && records.has_news(handle) {
+                    records.flushed.insert(handle);
+                }
+                subscriber.enqueue_news(handle);
+            } else {
+                // Its news waits, and only this way is it noticed when the actor is due.
+                any_is_odd = true;
+            }
+            any_is_odd |= view.annexed != 0;
         }
-        previous.into_iter().for_each(|version| self.shared.versions.release(version));
+        self.shared.sources[slot].has_odd_watchers = any_is_odd;
     }
 }
 
@@ -197,45 +246,78 @@ impl Shared {
         Changes { fields, moves, ..news }
     }
 
-    fn advance_version(&mut self, world: &mut World, slot: Slot) -> Changes {
-        let (entry, codec, source) =
-            (&world.entries[slot], world.codec(slot), &mut self.sources[slot]);
-        let (actor, old) = (entry.at_rest(), source.version.map(|version| &self.versions[version]));
+    /// Also returns the version that a new one has replaced, with its hold.
+    #[inline]
+    fn advance_version(&mut self, world: &mut World, slot: Slot) -> (Changes, Option<VersionId>) {
+        let (entry, kind, source) =
+            (&world.entries[slot], world.kind(slot), &mut self.sources[slot]);
+        let codec = &*kind.codec;
+        let (id, new, old) = self.versions.branch(slot, entry.kind, codec, source.version);
         let mut changes = Changes {
-            links: entry.links != old.map(|old| old.links).unwrap_or_default(),
-            moves: world.kind(slot).has_moves
-                && old.is_some_and(|old| old.last_move != entry.last_move),
+            links: entry.links != *old.map_or(&Links::NONE, |old| old.links()),
+            moves: kind.has_moves && old.is_some_and(|old| old.last_move != entry.last_move),
+            is_first: old.is_none(),
             ..Changes::default()
         };
-        if std::mem::take(&mut source.is_stale) || old.is_none() {
+        let (before, mut refused) =
+            (old.map_or_else(|| codec.default_snapshot(), |old| &*old.snapshot), Vec::new());
+        let is_stale = std::mem::take(&mut source.is_stale) || changes.is_first;
+        if is_stale {
             changes.fields =
-                codec.changed(actor, old.map_or(codec.default_snapshot(), |old| &*old.snapshot));
-            source.refused &= changes.fields;
+                codec.advance(entry.at_rest(), before, &mut *new.snapshot, &mut refused);
+        } else {
+            codec.copy(before, &mut *new.snapshot, FieldMask::MAX);
         }
-        let mut refused = Vec::new();
-        if changes.fields != 0 || changes.links || changes.moves || old.is_none() {
-            let (id, version) = self.versions.branch(entry.kind, codec, source.version);
-            (version.links, version.last_move) = (entry.links, entry.last_move);
-            refused = codec.capture(actor, &mut *version.snapshot, changes.fields);
-            let unsendable = refused.iter().fold(0, |fields, (field, _)| fields | bit(*field));
-            refused.retain(|(field, _)| source.refused & bit(*field) == 0);
-            source.refused = source.refused & !changes.fields | unsendable;
-            changes.fields &= !unsendable;
-            if let Some((loaded, differed)) = source.loaded.as_deref_mut() {
-                *differed |=
-                    codec.diff(&*version.snapshot, &**loaded, codec.layout().all & !unsendable);
-            }
-            source.version.replace(id).into_iter().for_each(|old| self.versions.release(old));
+        if *new.links() != entry.links {
+            new.links = Some(Box::new(entry.links));
         }
-        if let Some(version) = source.version.filter(|_| codec.layout().from_owner != 0) {
-            let snapshot = &*self.versions[version].snapshot;
-            let believed = source.owners_values.get_or_insert_with(|| codec.duplicate(snapshot));
-            changes.overruled = codec.diff(snapshot, &**believed, codec.layout().from_owner);
-            codec.copy(snapshot, &mut **believed, changes.overruled);
+        new.last_move = entry.last_move;
+        let is_needed = changes.fields != 0 || changes.links || changes.moves || changes.is_first;
+        let previous = if is_needed {
+            source.version.replace(id)
+        } else {
+            self.versions.release(id);
+            None
+        };
+        if source.rare.is_some() || !refused.is_empty() || !kind.is_uniform {
+            changes.overruled = self.review_version(world, slot, is_stale.then_some(refused));
         }
-        if !refused.is_empty() {
-            world.report_unsendable(slot, refused);
+        (changes, previous)
+    }
+
+    /// Keeps up what few actors need, and returns the fields in which the owner is overruled.
+    /// `refused` is what could not be captured, if the actor was looked at.
+    fn review_version(
+        &mut self,
+        world: &mut World,
+        slot: Slot,
+        refused: Option<Vec<(usize, String)>>,
+    ) -> FieldMask {
+        let (codec, source) = (world.codec(slot), &mut self.sources[slot]);
+        let is_needed = source.rare.is_some()
+            || codec.layout().from_owner != 0
+            || refused.as_ref().is_some_and(|refused| !refused.is_empty());
+        let Some(version) = source.version.filter(|_| is_needed) else { return 0 };
+        let (rare, snapshot) =
+            (source.rare.get_or_insert_default(), &*self.versions[version].snapshot);
+        let mut unreported = Vec::new();
+        if let Some(refused) = refused {
+            let reported = std::mem::replace(
+                &mut rare.refused,
+                refused.iter().fold(0, |fields, (field, _)| fields | bit(*field)),
+            );
+            unreported.extend(refused.into_iter().filter(|(field, _)| reported & bit(*field) == 0));
         }
-        changes
+        if let Some((loaded, differed)) = &mut rare.loaded {
+            *differed |= codec.diff(snapshot, &**loaded, codec.layout().all & !rare.refused);
+        }
+        let mut overruled = 0;
+        if codec.layout().from_owner != 0 {
+            let believed = rare.owners_values.get_or_insert_with(|| codec.duplicate(snapshot));
+            overruled = codec.diff(snapshot, &**believed, codec.layout().from_owner);
+            codec.copy(snapshot, &mut **believed, overruled);
+        }
+        world.report_unsendable(slot, unreported);
+        overruled
     }
 }

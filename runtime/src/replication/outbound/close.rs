@@ -27,47 +27,41 @@ impl Subscriber {
         handle: Handle,
         ending: Ending,
     ) {
-        let record = &self.records[handle as usize];
-        if !record.is_open {
+        let records = &self.records;
+        if !records.open.contains(handle) {
             return;
         }
-        let (slot, extras) = (record.slot, record.extras.as_deref());
-        let annex = extras.and_then(|extras| Some((extras, extras.annex?)));
-        let holds_up_a_call =
-            record.holds_up_a_call() || annex.is_some_and(|(extras, _)| extras.annex_need > 0);
-        let is_current = record.last_sent > 0
-            && record.acknowledged_tick() == record.last_sent
-            && !record.has_news
-            && !record.is_reckoned
-            && shared.views[record.view].annexed == 0;
+        let (slot, was_sent) = (records[handle].slot, !records.unsent.contains(handle));
+        let annex = records.extras(handle).and_then(|extras| Some((extras, extras.annex?)));
+        let holds_up_a_call = records.awaited(handle, &shared.versions).is_some()
+            || annex.is_some_and(|(extras, _)| extras.annex_need > 0);
+        let is_current = was_sent
+            && !records.is_unconfirmed(handle)
+            && !records.has_news(handle)
+            && !records.reckoned.contains(handle)
+            && shared.views[records[handle].view()].annexed == 0;
         let has_state = holds_up_a_call || (ending != Ending::Gone && !is_current);
         // A client that was never sent anything about the actor has nothing to be told.
-        if has_state || record.last_sent > 0 || annex.is_some() {
+        if has_state || was_sent || annex.is_some() {
             let body = has_state.then(|| self.whole_state(world, shared, handle));
             let expiry = world.entries[slot].expiry.filter(|_| ending != Ending::Gone);
             let ticks_to_live = expiry.map(|(tick, _)| tick.saturating_sub(world.tick));
             let close = Down::Close { handle, tick: world.tick, ending, ticks_to_live, has_state };
             self.send(Lane::Main, &close, body.as_ref());
         }
-        self.records[handle as usize].is_open = false;
-        for set in [
-            &mut self.queue,
-            &mut self.bulky,
-            &mut self.unassessed,
-            &mut self.uncorrected,
-            &mut self.moving,
-        ] {
+        self.records.close(handle);
+        for set in [&mut self.bulky, &mut self.unassessed, &mut self.uncorrected] {
             set.remove(handle);
         }
-        self.handles.remove(&slot);
         self.closed.push((handle, self.stream_ends));
-        world.entries[slot].watchers.retain(|watcher| watcher.seat != self.seat);
+        world.entries[slot].watchers.remove(self.seat);
     }
 
     /// The actor's identity and all that the client may see of it, built on nothing.
     fn whole_state(&self, world: &World, shared: &Shared, handle: Handle) -> BitWriter {
-        let record = &self.records[handle as usize];
-        let (entry, (state, _)) = (&world.entries[record.slot], shared.next_update(world, record));
+        let record = self.records[handle];
+        let (entry, (state, _)) =
+            (&world.entries[record.slot], shared.next_update(world, &self.records, handle));
         let mut writer = BitWriter::default();
         let identity = Identity { kind: entry.kind, id: entry.id };
         Cursor::default().write_identity(identity, world.schema.kinds().len(), &mut writer);
@@ -90,7 +84,7 @@ impl Subscriber {
         handle: Handle,
         ending: Ending,
     ) {
-        world.entries[self.records[handle as usize].slot].done_with.push(self.client);
+        world.entries[self.records[handle].slot].done_with.push(self.client);
         self.close(world, shared, handle, ending);
     }
 }

@@ -15,11 +15,8 @@ pub(super) struct Outcomes([Option<FieldMask>; 8]);
 impl Subscriber {
     #[inline]
     pub(super) fn enqueue_news(&mut self, handle: Handle) {
-        let record = &self.records[handle as usize];
-        if record.has_news {
-            self.queue.insert(handle);
-        }
-        if record.extras.as_ref().is_some_and(|extras| extras.annex_has_news) {
+        self.records.enqueue(handle);
+        if self.records.extras(handle).is_some_and(|extras| extras.annex_has_news) {
             self.bulky.insert(handle);
         }
     }
@@ -32,12 +29,12 @@ impl Subscriber {
         is_dirty: bool,
         outcomes: &mut Outcomes,
     ) -> FieldMask {
-        let record = &self.records[handle as usize];
+        let record = self.records[handle];
         let (entry, codec) = (&world.entries[record.slot], world.codec(record.slot));
         if codec.layout().conditional == 0 {
             return codec.layout().all;
         }
-        let (owner, initial) = (entry.client == Some(self.client), record.is_initial());
+        let (owner, initial) = (entry.client == Some(self.client), self.records.is_initial(handle));
         let outcome = &mut outcomes.0
             [usize::from(owner) << 2 | usize::from(initial) << 1 | usize::from(is_dirty)];
         outcome.unwrap_or_else(|| {
@@ -64,19 +61,19 @@ impl Subscriber {
         handle: Handle,
         outcomes: &mut Outcomes,
     ) -> View {
-        let record = &self.records[handle as usize];
+        let record = self.records[handle];
         let entry = &world.entries[record.slot];
         let is_owned = entry.client == Some(self.client);
-        let mut fields = self.visible(world, handle, record.is_dirty, outcomes);
+        let mut fields = self.visible(world, handle, self.records.dirty.contains(handle), outcomes);
         if is_owned && record.base.is_some() {
             fields &= !world.codec(record.slot).layout().from_owner;
         }
-        if let Some((_, differed)) = shared.sources[record.slot].loaded.as_deref() {
+        if let Some(differed) = shared.sources[record.slot].differed() {
             fields &= differed;
         }
         // An actor that may no longer be sent still has a last update to make for its calls.
         let role = Some(entry.settings.role_for(is_owned)).filter(|role| *role != Role::None);
-        let old = &shared.views[record.view];
+        let old = &shared.views[record.view()];
         View { fields, annexed: old.annexed, role: role.unwrap_or(old.role), is_owned }
     }
 
@@ -90,27 +87,31 @@ impl Subscriber {
         outcomes: &mut Outcomes,
     ) -> bool {
         let new = self.assess(world, shared, handle, outcomes);
-        let record = &mut self.records[handle as usize];
-        let (old, layout) = (shared.views[record.view], world.codec(record.slot).layout());
+        let record = self.records[handle];
+        let (old, layout) = (shared.views[record.view()], world.codec(record.slot).layout());
         if new == old {
             return false;
         }
-        record.view = shared.views.intern(new);
+        self.records[handle].set_view(shared.views.intern(new));
         let (gained, lost) = (new.fields & !old.fields, old.fields & !new.fields);
         if gained & new.annexed != 0 {
-            record.extras().annex_has_news = true;
+            self.records.extras_mut(handle).annex_has_news = true;
         }
         // The new owner's copy may be behind, and updates will no longer bring these fields.
-        if new.is_owned && !old.is_owned && record.last_sent > 0 && layout.from_owner != 0 {
-            record.extras().to_correct = layout.from_owner;
+        if new.is_owned
+            && !old.is_owned
+            && !self.records.unsent.contains(handle)
+            && layout.from_owner != 0
+        {
+            self.records.extras_mut(handle).to_correct = layout.from_owner;
             self.uncorrected.insert(handle);
         }
         let is_news = gained != 0
             || lost & layout.reset != 0
             || (new.role, new.is_owned) != (old.role, old.is_owned);
-        record.has_news |= is_news;
+        self.records.add_news(handle, is_news);
         if gained & layout.smoothed() != 0 {
-            self.note_motion(world, handle);
+            self.records.note_motion(world, handle);
         }
         is_news
     }
@@ -124,9 +125,11 @@ impl Subscriber {
         outcomes: &mut Outcomes,
     ) -> bool {
         let is_news = self.revise_view(world, shared, handle, outcomes);
-        let record = &mut self.records[handle as usize];
-        let is_unsent = record.last_sent == 0;
-        record.has_news |= is_unsent && world.entries[record.slot].links != Links::default();
+        let is_unsent = self.records.unsent.contains(handle);
+        self.records.add_news(
+            handle,
+            is_unsent && world.entries[self.records[handle].slot].links != Links::NONE,
+        );
         if is_news || is_unsent {
             self.enqueue_news(handle);
         }
@@ -141,17 +144,19 @@ impl Subscriber {
         changes: Changes,
         outcomes: &mut Outcomes,
     ) {
-        let slot = self.records[handle as usize].slot;
+        let slot = self.records[handle].slot;
         let is_owner = world.entries[slot].client == Some(self.client);
         let own_writes = if is_owner { world.codec(slot).layout().from_owner } else { 0 };
-        if changes.fields & !own_writes != 0 && !self.records[handle as usize].is_dirty {
+        if changes.fields & !own_writes != 0
+            && self.records.conditional.contains(handle)
+            && !self.records.dirty.contains(handle)
+        {
             let visible = self.visible(world, handle, true, outcomes);
-            self.records[handle as usize].is_dirty = changes.fields & !own_writes & visible != 0;
+            self.records.dirty.set(handle, changes.fields & !own_writes & visible != 0);
         }
         self.revise_view(world, shared, handle, outcomes);
-        let record = &mut self.records[handle as usize];
-        if changes.overruled & own_writes != 0 && record.last_sent > 0 {
-            record.extras().to_correct |= changes.overruled;
+        if changes.overruled & own_writes != 0 && !self.records.unsent.contains(handle) {
+            self.records.extras_mut(handle).to_correct |= changes.overruled;
             self.uncorrected.insert(handle);
         }
     }

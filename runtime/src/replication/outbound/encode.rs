@@ -1,103 +1,170 @@
 //! Encodes an actor once for all the clients that are at the same point with it.
 
-use super::record::Sent;
-use super::versions::{VersionId, ViewId};
-use super::{Record, Shared, Versions, Views};
-use crate::replication::update::{Known, State, Timing, View, write_update};
+use super::record::{Record, Records};
+use super::versions::{Sent, SentId, VersionId, ViewId};
+use super::{Shared, Versions, Views};
+use crate::replication::update::{Handle, Known, State, Timing, write_update};
 use crate::wire::{BitRange, BitWriter};
 use crate::world::World;
 
 /// Past this many, looking costs more than encoding again.
 const MAX_CHAIN_STEPS: usize = 24;
+const NO_ENTRY: u32 = u32::MAX;
 
-/// All that the bits depend on: what is sent, and its two baselines.
-type Key = (VersionId, ViewId, Timing, [Option<Sent>; 2]);
+/// All that an actor's bits depend on in one send.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key {
+    base: Option<SentId>,
+    older: Option<SentId>,
+    view: ViewId,
+    timing: Timing,
+}
 
-/// An actor's newest entry in the cache, which counts only in the tick in which it was made.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Chain {
-    tick: u64,
-    head: u32,
+/// An update, ready to be sent.
+#[derive(Clone, Copy)]
+pub(super) struct Encoded {
+    pub(super) bits: BitRange,
+    pub(super) sent: SentId,
+    /// Sending it takes more than a place in a packet: the actor is temporary or has a tolerance.
+    pub(super) is_special: bool,
 }
 
 struct Entry {
     key: Key,
-    bits: BitRange,
-    next: Option<u32>,
+    encoded: Encoded,
+    next: u32,
 }
 
+/// It lasts for one send, and holds each of its updates.
 #[derive(Default)]
 pub(super) struct Cache {
     pub(super) arena: BitWriter,
     entries: Vec<Entry>,
+    /// By slot, its first entry.
+    heads: Vec<u32>,
+    /// The slots that have any, and the updates that were made.
+    slots: Vec<u32>,
+    made: Vec<SentId>,
 }
 
 impl Cache {
-    pub(super) fn clear(&mut self) {
+    pub(super) fn make_room(&mut self, slots: usize) {
+        self.heads.resize(slots, NO_ENTRY);
+    }
+
+    pub(super) fn clear(&mut self, versions: &mut Versions) {
         self.arena.clear();
         self.entries.clear();
+        self.slots.drain(..).for_each(|slot| self.heads[slot as usize] = NO_ENTRY);
+        self.made.drain(..).for_each(|sent| versions.release_sent(sent));
     }
 }
 
-fn state<'a>(versions: &'a Versions, view: &'a View, version: VersionId, tick: u64) -> State<'a> {
-    let version = &versions[version];
+#[inline(always)]
+fn state<'a>(versions: &'a Versions, views: &'a Views, sent: &Sent) -> State<'a> {
+    let version = &versions[sent.version];
     State {
         snapshot: &*version.snapshot,
-        view,
-        links: version.links,
+        view: &views[sent.view],
+        links: version.links(),
         last_move: version.last_move,
-        tick,
+        tick: sent.tick,
     }
 }
 
+#[inline(always)]
 fn known<'a>(
     versions: &'a Versions,
     views: &'a Views,
-    record: &Record,
+    record: Record,
     tick_rate: u32,
 ) -> Known<'a> {
-    let past = |sent: Sent| state(versions, &views[sent.view], sent.version, sent.tick);
+    let past = |sent: SentId| state(versions, views, &versions[sent]);
     Known { base: record.base.map(past), older: record.older.map(past), tick_rate }
 }
 
 impl Shared {
     #[inline]
-    pub(super) fn current(&self, record: &Record) -> VersionId {
-        record
-            .held_back
-            .or(self.sources[record.slot].version)
-            .expect("an actor is captured in the send that opens its record")
-    }
-
-    /// The state that a record is to be sent, and what it builds on.
-    pub(super) fn next_update(&self, world: &World, record: &Record) -> (State<'_>, Known<'_>) {
-        let state =
-            state(&self.versions, &self.views[record.view], self.current(record), world.tick);
-        (state, known(&self.versions, &self.views, record, world.tick_rate))
+    pub(super) fn current(&self, records: &Records, handle: Handle) -> VersionId {
+        let version = records.held_back(handle).or(self.sources[records[handle].slot].version);
+        version.expect("an actor is captured in the send that opens its record")
     }
 
     #[inline]
-    pub(super) fn encode(&mut self, world: &World, record: &Record) -> BitRange {
-        let timing = record.timing(world);
-        let key = (self.current(record), record.view, timing, [record.base, record.older]);
-        let chain = self.sources[record.slot].cached;
-        let head = (chain.tick == world.tick).then_some(chain.head);
-        let entry = |index: u32| &self.cache.entries[index as usize];
-        let mut entries = std::iter::successors(head.map(entry), |known| known.next.map(entry))
-            .take(MAX_CHAIN_STEPS);
-        if let Some(entry) = entries.find(|entry| entry.key == key) {
-            return entry.bits;
+    fn to_send(&self, world: &World, records: &Records, handle: Handle) -> Sent {
+        Sent {
+            version: self.current(records, handle),
+            view: records[handle].view(),
+            tick: world.tick,
         }
-        let state =
-            state(&self.versions, &self.views[record.view], self.current(record), world.tick);
+    }
+
+    /// The state that a record is to be sent, and what it builds on.
+    pub(super) fn next_update(
+        &self,
+        world: &World,
+        records: &Records,
+        handle: Handle,
+    ) -> (State<'_>, Known<'_>) {
+        let state = state(&self.versions, &self.views, &self.to_send(world, records, handle));
+        (state, known(&self.versions, &self.views, records[handle], world.tick_rate))
+    }
+
+    #[inline(always)]
+    pub(super) fn encode(&mut self, world: &World, records: &Records, handle: Handle) -> Encoded {
+        let record = records[handle];
+        let key = Key {
+            base: record.base,
+            older: record.older,
+            view: record.view(),
+            timing: records.timing(world, handle),
+        };
+        let (mut next, mut sent) = (self.cache.heads[record.slot.0 as usize], None);
+        let is_shared = records.held_back(handle).is_none();
+        for _ in 0..if is_shared { MAX_CHAIN_STEPS } else { 0 } {
+            let Some(entry) = self.cache.entries.get(next as usize) else { break };
+            if entry.key == key {
+                return entry.encoded;
+            }
+            // Clients with other baselines get the same id, and so have the same baseline next.
+            if entry.key.view == key.view {
+                sent = Some(entry.encoded.sent);
+            }
+            next = entry.next;
+        }
+        self.encode_afresh(world, records, handle, key, sent)
+    }
+
+    #[inline(never)]
+    fn encode_afresh(
+        &mut self,
+        world: &World,
+        records: &Records,
+        handle: Handle,
+        key: Key,
+        sent: Option<SentId>,
+    ) -> Encoded {
+        let (record, update) = (records[handle], self.to_send(world, records, handle));
+        let sent = sent.unwrap_or_else(|| *self.cache.made.push_mut(self.versions.send(update)));
+        let source = &self.sources[record.slot];
+        let (kind, state) = (
+            &*world.schema.kinds()[source.kind as usize],
+            state(&self.versions, &self.views, &update),
+        );
         let known = known(&self.versions, &self.views, record, world.tick_rate);
-        let bits = self
-            .cache
-            .arena
-            .store(|writer| write_update(world.kind(record.slot), &state, timing, &known, writer));
-        self.sources[record.slot].cached =
-            Chain { tick: world.tick, head: self.cache.entries.len() as u32 };
-        self.cache.entries.push(Entry { key, bits, next: head });
-        bits
+        let bits =
+            self.cache.arena.store(|writer| write_update(kind, &state, key.timing, &known, writer));
+        let encoded = Encoded { bits, sent, is_special: source.is_special };
+        if records.held_back(handle).is_none() {
+            let next = std::mem::replace(
+                &mut self.cache.heads[record.slot.0 as usize],
+                self.cache.entries.len() as u32,
+            );
+            if next == NO_ENTRY {
+                self.cache.slots.push(record.slot.0);
+            }
+            self.cache.entries.push(Entry { key, encoded, next });
+        }
+        encoded
     }
 }

@@ -1,107 +1,155 @@
-//! Finds the actors that may be noticed from a place.
+//! Finds the actors that can be noticed from a place.
 //!
 //! An actor goes in the layer whose cells are about as large as its reach, so a query touches a few
-//! cells per layer whatever mix of cull distances a game has.
+//! cells per layer whatever mix of cull distances a game has. A cell has its actors' places, so a
+//! query touches no actor.
 
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::schema::Point;
+use crate::schema::{Point, distance_squared};
 use crate::world::Slot;
 
-type Cell = [i64; 3];
+type Coordinates = [i64; 3];
 
-/// Where clients find an actor without being told of it.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Placement {
-    /// Only through an owner, a base, a group or an override.
-    #[default]
-    Nowhere,
-    Everywhere,
-    Grid(Spot),
-}
-
-/// A layer, by the size of its cells as a power of two, and a cell in it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Spot {
-    layer: i32,
-    cell: Cell,
-}
-
-/// The layer of unlimited reach, which has one cell.
+/// The layer of unlimited reach, which has one cell. Others go by their cells' size as a power of two.
 const BOUNDLESS: i32 = i32::MAX;
 
 #[inline]
-fn cell_of(point: Point, layer: i32) -> Cell {
+fn coordinates_of(point: Point, layer: i32) -> Coordinates {
     if layer == BOUNDLESS {
         return [0; 3];
     }
     let cells_per_unit = f64::from_bits(((1023 - layer) as u64) << 52);
-    point.map(|axis| {
-        let scaled = axis * cells_per_unit;
+    std::array::from_fn(|axis| {
+        let scaled = point[axis] * cells_per_unit;
         (scaled as i64).saturating_sub((scaled < 0.0).into())
     })
 }
 
-impl Spot {
-    #[inline]
-    pub(super) fn new(location: Point, reach: f64) -> Self {
-        let exponent = (reach.to_bits() >> 52) as i32 - 1023;
-        let layer = if reach.is_finite() { exponent } else { BOUNDLESS };
-        Self { layer, cell: cell_of(location, layer) }
-    }
+struct Resident {
+    location: Point,
+    reach: f32,
+    slot: Slot,
+}
+
+#[derive(Default)]
+struct Cell {
+    layer: i32,
+    coordinates: Coordinates,
+    residents: Vec<Resident>,
 }
 
 #[derive(Default)]
 struct Layer {
-    cells: HashMap<Cell, Vec<Slot>>,
+    cells: HashMap<Coordinates, u32>,
     reach: f64,
     /// The corners of all cells ever used. In a flat world they spare the query a whole axis.
-    bounds: Option<[Cell; 2]>,
+    bounds: Option<[Coordinates; 2]>,
 }
 
 #[derive(Default)]
-pub(super) struct Grid(BTreeMap<i32, Layer>);
+pub(super) struct Grid {
+    layers: BTreeMap<i32, Layer>,
+    cells: Vec<Cell>,
+    free_cells: Vec<u32>,
+    /// By slot, its cell and its place in that.
+    homes: Vec<Option<[u32; 2]>>,
+}
 
 impl Grid {
-    pub(super) fn insert(&mut self, slot: Slot, spot: Spot, reach: f64) {
-        let layer = self.0.entry(spot.layer).or_default();
-        layer.cells.entry(spot.cell).or_default().push(slot);
+    pub(super) fn make_room(&mut self, slots: usize) {
+        self.homes.resize(slots, None);
+    }
+
+    /// `reach` is an `f32` of the settings, or infinite.
+    pub(super) fn insert(&mut self, slot: Slot, location: Point, reach: f64) {
+        let level =
+            if reach.is_finite() { (reach.to_bits() >> 52) as i32 - 1023 } else { BOUNDLESS };
+        let (layer, coordinates) =
+            (self.layers.entry(level).or_default(), coordinates_of(location, level));
+        let index = *layer.cells.entry(coordinates).or_insert_with(|| {
+            self.free_cells.pop().unwrap_or_else(|| {
+                self.cells.push(Cell::default());
+                self.cells.len() as u32 - 1
+            })
+        });
+        let cell = &mut self.cells[index as usize];
+        (cell.layer, cell.coordinates) = (level, coordinates);
+        self.homes[slot.0 as usize] = Some([index, cell.residents.len() as u32]);
+        cell.residents.push(Resident { location, reach: reach as f32, slot });
         layer.reach = layer.reach.max(reach);
-        let [low, high] = layer.bounds.unwrap_or([spot.cell; 2]);
-        let low = std::array::from_fn(|axis| spot.cell[axis].min(low[axis]));
-        layer.bounds = Some([low, std::array::from_fn(|axis| spot.cell[axis].max(high[axis]))]);
+        let [low, high] = layer.bounds.unwrap_or([coordinates; 2]);
+        let low = std::array::from_fn(|axis| coordinates[axis].min(low[axis]));
+        layer.bounds = Some([low, std::array::from_fn(|axis| coordinates[axis].max(high[axis]))]);
     }
 
-    pub(super) fn remove(&mut self, slot: Slot, spot: Spot) {
-        let Some(layer) = self.0.get_mut(&spot.layer) else { return };
-        let Some(slots) = layer.cells.get_mut(&spot.cell) else { return };
-        if let Some(index) = slots.iter().position(|other| *other == slot) {
-            slots.swap_remove(index);
-        }
-        if slots.is_empty() {
-            layer.cells.remove(&spot.cell);
-        }
-        if layer.cells.is_empty() {
-            self.0.remove(&spot.layer);
+    /// Moves an actor, if it is in the grid.
+    #[inline]
+    pub(super) fn shift(&mut self, slot: Slot, location: Point) {
+        let Some([index, place]) = self.homes[slot.0 as usize] else { return };
+        let cell = &mut self.cells[index as usize];
+        let resident = &mut cell.residents[place as usize];
+        resident.location = location;
+        if coordinates_of(location, cell.layer) != cell.coordinates {
+            let reach = resident.reach.into();
+            self.remove(slot);
+            self.insert(slot, location, reach);
         }
     }
 
-    /// Every actor whose reach covers `eye`, and some whose reach does not.
-    pub(super) fn around(&self, eye: Point, mut found: impl FnMut(Slot)) {
-        for (level, layer) in &self.0 {
+    pub(super) fn remove(&mut self, slot: Slot) {
+        let Some([index, place]) = self.homes[slot.0 as usize].take() else { return };
+        let cell = &mut self.cells[index as usize];
+        cell.residents.swap_remove(place as usize);
+        if let Some(moved) = cell.residents.get(place as usize) {
+            self.homes[moved.slot.0 as usize] = Some([index, place]);
+        }
+        if let Some(layer) = self.layers.get_mut(&cell.layer).filter(|_| cell.residents.is_empty())
+        {
+            layer.cells.remove(&cell.coordinates);
+            self.free_cells.push(index);
+            if layer.cells.is_empty() {
+                self.layers.remove(&cell.layer);
+            }
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.layers.is_empty()
+    }
+
+    /// Adds every actor whose reach covers `eye`.
+    pub(super) fn reaching(&self, eye: Point, found: &mut Vec<Slot>) {
+        for (level, layer) in &self.layers {
             let Some([low, high]) = layer.bounds else { continue };
             let [from, to] = [-layer.reach, layer.reach]
-                .map(|shift| cell_of(eye.map(|axis| axis + shift), *level));
+                .map(|shift| coordinates_of(eye.map(|axis| axis + shift), *level));
             // A reach is under two cells. The limit matters only where floats have run out of digits.
             let span = |axis: usize| (from[axis].max(low[axis])..=to[axis].min(high[axis])).take(6);
             for x in span(0) {
                 for y in span(1) {
-                    let cells = span(2).filter_map(|z| layer.cells.get(&[x, y, z]));
-                    cells.flatten().copied().for_each(&mut found);
+                    for index in span(2).filter_map(|z| layer.cells.get(&[x, y, z])) {
+                        self.cells[*index as usize].add_reaching(eye, found);
+                    }
                 }
             }
         }
+    }
+}
+
+impl Cell {
+    /// Without a branch, since whether an actor is in range is anyone's guess.
+    #[inline]
+    fn add_reaching(&self, eye: Point, found: &mut Vec<Slot>) {
+        let mut end = found.len();
+        found.resize(end + self.residents.len(), Slot(0));
+        for resident in &self.residents {
+            let reach = f64::from(resident.reach);
+            found[end] = resident.slot;
+            end += usize::from(distance_squared(eye, resident.location) <= reach * reach);
+        }
+        found.truncate(end);
     }
 }

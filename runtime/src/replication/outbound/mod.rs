@@ -18,8 +18,11 @@ mod priority;
 mod receive;
 mod record;
 mod review;
+mod scan;
 mod schedule;
+mod sets;
 mod subscriber;
+mod threads;
 mod versions;
 
 use std::collections::BTreeSet;
@@ -37,7 +40,7 @@ use crate::schema::{ClientId, Erased, FieldMask};
 use crate::transport::Disconnect;
 use crate::world::{Seat, Slot, World};
 use priority::PriorityFunction;
-use record::Record;
+
 use subscriber::Subscriber;
 use versions::{VersionId, Versions, Views};
 
@@ -52,6 +55,8 @@ pub(crate) struct Pacing {
     pub(crate) relevancy_timeout: u64,
     /// How often each client's distances and sight are checked.
     pub(crate) scan_interval: u64,
+    /// Whether work that is one client's alone is spread over threads.
+    pub(crate) is_parallel: bool,
 }
 
 /// What replication keeps about an actor, whoever watches it.
@@ -59,19 +64,38 @@ pub(crate) struct Pacing {
 struct Source {
     /// `None` until somebody needs it.
     version: Option<VersionId>,
+    kind: u32,
     /// The actor may differ from its version.
     is_stale: bool,
     /// It is in the list of those that wait for their update rate.
     is_waiting: bool,
+    /// It is temporary or has a tolerance.
+    is_special: bool,
+    /// One of its records may be held back or have an annex.
+    has_odd_watchers: bool,
+    /// It is in the set of those that are relevant wherever a client is.
+    is_everywhere: bool,
+    first_tick: u64,
+    rare: Option<Box<Rare>>,
+}
+
+/// What few actors need.
+#[derive(Default)]
+struct Rare {
     /// Fields whose value cannot be sent, and that have been reported.
     refused: FieldMask,
-    first_tick: u64,
-    placement: grid::Placement,
-    cached: encode::Chain,
     /// A level actor as it was loaded, and the fields that have differed from that.
-    loaded: Option<Box<(Box<Erased>, FieldMask)>>,
+    loaded: Option<(Box<Erased>, FieldMask)>,
     /// The `from = owner` fields as the owner believes them to be.
     owners_values: Option<Box<Erased>>,
+}
+
+impl Source {
+    /// The fields of a level actor that have differed from how it was loaded.
+    #[inline]
+    fn differed(&self) -> Option<FieldMask> {
+        self.rare.as_ref()?.loaded.as_ref().map(|(_, differed)| *differed)
+    }
 }
 
 #[derive(Default)]
@@ -136,6 +160,9 @@ pub(crate) struct Publisher {
     everywhere: BTreeSet<Slot>,
     /// Actors whose changes wait for their update rate.
     waiting: Vec<Slot>,
+    /// Kept for their room.
+    due: Vec<Slot>,
+    scanner: scan::Scanner,
     /// The tick of the send before this one.
     previous_tick: u64,
     /// How far the server is into its tick.
@@ -152,6 +179,8 @@ impl Publisher {
             grid: grid::Grid::default(),
             everywhere: BTreeSet::new(),
             waiting: Vec::new(),
+            due: Vec::new(),
+            scanner: scan::Scanner::default(),
             previous_tick: tick,
             phase: Duration::ZERO,
             priority_function: None,
@@ -198,11 +227,9 @@ impl Publisher {
     /// Forgets a client, and destroys what it still owns.
     pub(crate) fn unsubscribe(&mut self, world: &mut World, seat: Seat) {
         let Some(subscriber) = self.subscribers.0[seat as usize].take() else { return };
-        for slot in subscriber.handles.keys() {
-            world.entries[*slot].watchers.retain(|watcher| watcher.seat != seat);
-        }
-        subscriber.held_versions().for_each(|version| self.shared.versions.release(version));
-        world.dismiss(subscriber.client);
+        let client = subscriber.client;
+        subscriber.dissolve(world, &mut self.shared.versions);
+        world.dismiss(client);
     }
 
     pub(crate) fn channel(&self, seat: Seat) -> &Channel {
@@ -214,21 +241,25 @@ impl Publisher {
     }
 
     fn make_room(&mut self, world: &World) {
-        self.shared.sources.0.resize_with(world.entries.capacity(), Source::default);
+        let slots = world.entries.capacity();
+        self.shared.sources.0.resize_with(slots, Source::default);
+        self.shared.versions.make_room(slots, world.schema.kinds().len());
+        self.shared.cache.make_room(slots);
+        self.grid.make_room(slots);
     }
 
     /// Sends what the ticks since the last call produced, and returns the clients that failed.
     pub(crate) fn publish(&mut self, world: &mut World) -> Vec<(ClientId, Disconnect)> {
         self.make_room(world);
-        self.shared.cache.clear();
+
         let posts = std::mem::take(&mut world.posts);
         let reviewed = self.take_reviewed(world);
-        let due = self.take_due(world);
+        self.find_due(world);
 
         self.open_for_calls(world, &posts);
         // Closing comes before capturing, so that a client learns nothing after losing the right.
         self.apply_rules(world, &reviewed);
-        self.capture_all(world, &due, &reviewed);
+        self.capture_all(world, &reviewed);
         self.note_rests(world);
         self.send_posts(world, posts);
         for subscriber in self.subscribers.iter_mut() {
@@ -237,13 +268,25 @@ impl Publisher {
         reviewed.into_iter().for_each(|slot| self.forget_if_gone(world, slot));
 
         self.previous_tick = world.tick;
-        let priority = self.priority_function.as_ref();
-        let sends = self.subscribers.iter_mut().filter_map(|subscriber| {
+        for subscriber in self.subscribers.iter_mut() {
             subscriber.channel.phase = self.phase;
-            let failure = subscriber.transmit(world, &mut self.shared, priority).err()?;
-            Some((subscriber.client, failure))
+            subscriber.choose(world, &mut self.shared, self.priority_function.as_ref());
+            // On one thread, its updates are packed while they are still in the cache.
+            if !self.pacing.is_parallel {
+                subscriber.transmit(world, &self.shared.cache.arena);
+            }
+        }
+        if self.pacing.is_parallel {
+            self.subscribers.each(true, &mut (), |subscriber, ()| {
+                subscriber.transmit(world, &self.shared.cache.arena)
+            });
+        }
+        self.shared.cache.clear(&mut self.shared.versions);
+        let failures = self.subscribers.iter_mut().filter_map(|subscriber| {
+            subscriber.release_turns(&mut self.shared.versions);
+            Some((subscriber.client, subscriber.failure.take()?))
         });
-        sends.collect()
+        failures.collect()
     }
 
     fn forget_if_gone(&mut self, world: &mut World, slot: Slot) {

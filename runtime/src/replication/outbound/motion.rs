@@ -4,7 +4,8 @@
 //! motion on. With a `tolerance`, the server follows the client's extrapolation and stays silent
 //! while that is good enough.
 
-use super::{Publisher, Record, Shared, Subscriber};
+use super::record::Records;
+use super::{Publisher, Shared};
 use crate::replication::update::{Handle, Timing};
 use crate::schema::{FieldMask, Point, distance_squared, moved};
 use crate::smoothing::MAX_EXTRAPOLATION;
@@ -21,27 +22,37 @@ pub(super) struct Reckoning {
     velocity: Option<Point>,
 }
 
-impl Record {
+impl Records {
     #[inline]
-    pub(super) fn timing(&self, world: &World) -> Timing {
-        let age = world.tick - self.moved_in;
-        let is_recent = self.moved_in > 0 && age <= world.tick_rate.into();
-        Timing { age: if is_recent { age as u16 } else { 0 }, is_resting: !self.is_moving }
+    pub(super) fn timing(&self, world: &World, handle: Handle) -> Timing {
+        let Some(moved_in) = self.moved_in.get(handle).filter(|tick| **tick > 0) else {
+            return Timing::RESTING;
+        };
+        let age = Some(world.tick - moved_in).filter(|age| *age <= world.tick_rate.into());
+        Timing { age: age.unwrap_or_default() as u16, is_resting: !self.moving.contains(handle) }
     }
 
-    pub(super) fn is_reckoning(&self) -> bool {
-        self.extras.as_ref().is_some_and(|extras| extras.reckoning.is_some())
+    pub(super) fn is_reckoning(&self, handle: Handle) -> bool {
+        self.extras(handle).is_some_and(|extras| extras.reckoning.is_some())
     }
 
     /// Whether the client's own extrapolation does as well as being told of these changes.
     #[inline]
-    pub(super) fn can_reckon(&self, world: &World, shared: &Shared, changed: FieldMask) -> bool {
+    pub(super) fn can_reckon(
+        &self,
+        world: &World,
+        shared: &Shared,
+        handle: Handle,
+        changed: FieldMask,
+    ) -> bool {
         let is_within = |reckoning: Reckoning| {
             let (codec, seconds) =
-                (world.codec(self.slot), world.seconds_at(world.tick - reckoning.tick));
+                (world.codec(self[handle].slot), world.seconds_at(world.tick - reckoning.tick));
             let layout = codec.layout();
-            let (location, _) =
-                codec.motion(&*shared.versions[shared.current(self)].snapshot, layout.location)?;
+            let (location, _) = codec.motion(
+                &*shared.versions[shared.current(self, handle)].snapshot,
+                layout.location,
+            )?;
             let error =
                 distance_squared(moved(reckoning.location, reckoning.velocity?, seconds), location)
                     .sqrt();
@@ -51,18 +62,23 @@ impl Record {
                     && error <= layout.tolerance?,
             )
         };
-        self.is_moving
-            && self.extras.as_ref().and_then(|extras| is_within(extras.reckoning?)) == Some(true)
+        self.moving.contains(handle)
+            && self.extras(handle).and_then(|extras| is_within(extras.reckoning?)) == Some(true)
     }
 
     /// Notes what the client will make of the update that it is about to be sent.
-    pub(super) fn start_reckoning(&mut self, world: &World, shared: &Shared) {
-        let snapshot = &*shared.versions[shared.current(self)].snapshot;
-        let motion = world.codec(self.slot).motion(snapshot, shared.views[self.view].carried());
-        let (motion, tick) = (motion.filter(|_| self.is_moving), self.moved_in);
-        let last = self.extras().reckoning;
-        self.extras().reckoning = motion.map(|(location, velocity)| {
-            let slope = last.and_then(|last| match world.seconds_at(tick - last.tick) {
+    pub(super) fn start_reckoning(&mut self, world: &World, shared: &Shared, handle: Handle) {
+        let codec = world.codec(self[handle].slot);
+        if codec.layout().tolerance.is_none() {
+            return;
+        }
+        let snapshot = &*shared.versions[shared.current(self, handle)].snapshot;
+        let motion = codec.motion(snapshot, shared.views[self[handle].view()].carried());
+        let (motion, tick) =
+            (motion.filter(|_| self.moving.contains(handle)), self.moved_in.value(handle));
+        let reckoning = &mut self.extras_mut(handle).reckoning;
+        *reckoning = motion.map(|(location, velocity)| {
+            let slope = reckoning.and_then(|last| match world.seconds_at(tick - last.tick) {
                 0.0 => last.velocity,
                 seconds => Some(std::array::from_fn(|axis| {
                     (location[axis] - last.location[axis]) / seconds
@@ -71,17 +87,14 @@ impl Record {
             Reckoning { tick, location, velocity: velocity.or(slope) }
         });
     }
-}
 
-impl Subscriber {
     #[inline]
     pub(super) fn note_motion(&mut self, world: &World, handle: Handle) {
-        let record = &mut self.records[handle as usize];
         // What happened before the client knew of the actor is none of its business.
-        if record.last_sent > 0 {
-            (record.moved_in, record.is_moving) =
-                (world.tick, !world.entries[record.slot].settings.dormant);
-            self.moving.insert(handle);
+        if !self.unsent.contains(handle) {
+            *self.moved_in.entry(handle) = world.tick;
+            let entry = &world.entries[self[handle].slot];
+            self.moving.set(handle, !entry.is_throttled || !entry.settings.dormant);
         }
     }
 }
@@ -90,17 +103,14 @@ impl Publisher {
     /// Tells clients of the actors that have had their turn and did not move.
     pub(super) fn note_rests(&mut self, world: &World) {
         let mut stopped = Vec::new();
-        for subscriber in self.subscribers.iter_mut() {
-            stopped.extend(subscriber.moving.iter().filter(|handle| {
-                let record = &subscriber.records[*handle as usize];
-                record.moved_in < world.tick
-                    && super::capture::has_turn(world, record.slot, self.previous_tick)
+        for records in self.subscribers.iter_mut().map(|subscriber| &mut subscriber.records) {
+            stopped.extend(records.moving.iter().filter(|handle| {
+                records.moved_in.value(*handle) < world.tick
+                    && super::capture::has_turn(world, records[*handle].slot, self.previous_tick)
             }));
             for handle in stopped.drain(..) {
-                let record = &mut subscriber.records[handle as usize];
-                record.has_news |= std::mem::take(&mut record.is_moving);
-                subscriber.moving.remove(handle);
-                subscriber.enqueue_news(handle);
+                records.moving.remove(handle);
+                records.queue.insert(handle);
             }
         }
     }

@@ -2,24 +2,27 @@
 
 use std::collections::VecDeque;
 
-use super::record::{HandleSet, Sent};
+use super::record::Records;
 use super::schedule::Turn;
-use super::{Record, Shared};
+use super::versions::SentId;
+use super::{Subscriber, Versions};
 use crate::channel::Payload;
 use crate::replication::update::{Cursor, Handle, Identity};
 use crate::wire::BitWriter;
 use crate::world::World;
 
-pub(super) struct Updates<'a> {
-    pub(super) world: &'a World,
-    pub(super) shared: &'a mut Shared,
+/// A list that has room for this many times what it holds gives the rest back, as after a join.
+const MAX_SLACK: usize = 4;
+
+struct Updates<'a> {
+    world: &'a World,
+    arena: &'a BitWriter,
     /// In the order of their handles. Any that find no packet stay in the queue.
-    pub(super) turns: &'a [Turn],
-    pub(super) remaining_bits: usize,
-    pub(super) records: &'a mut [Record],
-    pub(super) queue: &'a mut HandleSet,
-    pub(super) sent: &'a mut VecDeque<(Handle, Sent)>,
-    pub(super) packets: &'a mut VecDeque<usize>,
+    turns: &'a [Turn],
+    remaining_bits: usize,
+    records: &'a mut Records,
+    sent: &'a mut VecDeque<(Handle, SentId)>,
+    packets: &'a mut VecDeque<usize>,
 }
 
 impl Payload for Updates<'_> {
@@ -28,10 +31,9 @@ impl Payload for Updates<'_> {
     }
 
     fn write(&mut self, packet: &mut BitWriter, limit_bits: usize) -> bool {
-        let (tick, start) = (self.world.tick, packet.len_bits());
-        let (mut cursor, mut count) = (Cursor::default(), 0);
-        for Turn { handle, bits } in self.turns {
-            let (record, before) = (&mut self.records[*handle as usize], packet.len_bits());
+        let (start, mut cursor, mut count) = (packet.len_bits(), Cursor::default(), 0);
+        for Turn { handle, bits, .. } in self.turns {
+            let (record, before) = (&mut self.records[*handle], packet.len_bits());
             cursor.write_handle(*handle, packet);
             if record.base.is_none() {
                 let entry = &self.world.entries[record.slot];
@@ -41,24 +43,50 @@ impl Payload for Updates<'_> {
                     packet,
                 );
             }
-            if packet.len_bits() + bits.bits > limit_bits {
+            if packet.len_bits() + bits.len_bits() > limit_bits {
                 packet.truncate(before);
                 break;
             }
-            packet.append_range(&self.shared.cache.arena, *bits);
-            let version = self.shared.current(record);
-            self.sent.push_back((
-                *handle,
-                Sent { version: self.shared.versions.hold(version), view: record.view, tick },
-            ));
-            record.in_flight += 1;
-            record.note_sent(tick);
-            self.queue.remove(*handle);
+            packet.append_range(self.arena, *bits);
+            record.note_departure();
             count += 1;
         }
-        self.turns = &self.turns[count..];
+        let (written, rest) = self.turns.split_at(count);
+        self.sent.extend(written.iter().map(|turn| (turn.handle, turn.sent)));
+        self.turns = rest;
         self.remaining_bits = self.remaining_bits.saturating_sub(packet.len_bits() - start);
         self.packets.extend((count > 0).then_some(count));
         count > 0
+    }
+}
+
+impl Subscriber {
+    /// Sends the chosen updates. It changes nothing that clients share, so it can run on any thread.
+    pub(super) fn transmit(&mut self, world: &World, arena: &BitWriter) {
+        if self.failure.is_some() {
+            return;
+        }
+        let Self { turns, turns_bits, records, sent, packets, .. } = self;
+        let mut updates =
+            Updates { world, arena, turns, remaining_bits: *turns_bits, records, sent, packets };
+        self.failure = self
+            .channel
+            .transmit(world.tick, &mut updates)
+            .and_then(|()| self.channel.check_health())
+            .err();
+        let (chosen, written) = (turns.len(), turns.len() - updates.turns.len());
+        records.note_sent(turns[..written].iter().map(|turn| turn.handle));
+        turns.drain(..written);
+        if turns.capacity() > MAX_SLACK * chosen.max(64) {
+            turns.shrink_to(2 * chosen);
+        }
+        if sent.capacity() > MAX_SLACK * sent.len().max(64) {
+            sent.shrink_to(2 * sent.len());
+        }
+    }
+
+    /// Lets go of the chosen updates that found no packet.
+    pub(super) fn release_turns(&mut self, versions: &mut Versions) {
+        self.turns.drain(..).for_each(|turn| versions.release_sent(turn.sent));
     }
 }

@@ -8,7 +8,11 @@ use crate::replication::message::Need;
 use crate::replication::update::Handle;
 use crate::schema::{Baselines, write_subset};
 use crate::wire::BitWriter;
-use crate::world::{Call, Post, World};
+use crate::world::{Call, Post, Seat, World};
+
+fn handle_for(world: &World, call: &Call, seat: Seat) -> Handle {
+    world.entries[call.slot].watchers.handle_of(seat).expect("a reliable call opens its records")
+}
 
 impl Publisher {
     /// A reliable call brings its actor to each recipient, whatever has happened since the call.
@@ -18,12 +22,12 @@ impl Publisher {
             for client in &call.recipients {
                 let Ok(seat) = world.members.seat(*client) else { continue };
                 let subscriber = &mut self.subscribers[seat];
-                let is_new = !subscriber.handles.contains_key(&call.slot);
+                let is_new = !world.entries[call.slot].is_watched_by(seat);
                 let handle = subscriber.open(world, &mut self.shared, call.slot);
                 if is_new {
                     subscriber.judge_attached(world, &self.pacing, call.slot);
                 }
-                subscriber.records[handle as usize].called_in = world.tick;
+                subscriber.records.extras_mut(handle).called_in = world.tick;
             }
         }
     }
@@ -34,7 +38,7 @@ impl Publisher {
             if let Post::Call(call @ Call { is_reliable: true, .. }) = post {
                 for client in &call.recipients {
                     if let Ok(seat) = world.members.seat(*client) {
-                        self.capture_for(world, seat, self.subscribers[seat].handles[&call.slot]);
+                        self.capture_for(world, seat, handle_for(world, call, seat));
                     }
                 }
             }
@@ -50,9 +54,12 @@ impl Publisher {
                 Post::Predicted { by, actor } => {
                     let Ok(seat) = world.members.seat(by) else { continue };
                     let subscriber = &mut self.subscribers[seat];
-                    match world.find(actor).and_then(|slot| subscriber.handles.get(&slot)) {
+                    match world
+                        .find(actor)
+                        .and_then(|slot| world.entries[slot].watchers.handle_of(seat))
+                    {
                         Some(handle) => {
-                            _ = subscriber.require_current(world, &mut self.shared, *handle)
+                            _ = subscriber.require_current(world, &mut self.shared, handle)
                         }
                         None => subscriber.send(Lane::Main, &Down::Refused(actor), None),
                     }
@@ -98,7 +105,7 @@ impl Publisher {
         }
         for seat in seats {
             let subscriber = &mut self.subscribers[seat];
-            let handle = subscriber.handles[&call.slot];
+            let handle = handle_for(world, call, seat);
             let need = subscriber.require_current(world, &mut self.shared, handle);
             let message = Down::Call { handle, need, rpc: call.rpc, ticket: call.ticket };
             subscriber.send(Lane::Main, &message, Some(&call.arguments));
@@ -109,21 +116,28 @@ impl Publisher {
 impl Subscriber {
     /// Forces the actor's state out, and returns what the client must wait for to have it.
     fn require_current(&mut self, world: &World, shared: &mut Shared, handle: Handle) -> Need {
-        let record = &mut self.records[handle as usize];
-        record.has_news |= record.last_sent == 0 || record.is_reckoned;
-        record.need = if record.has_news { world.tick } else { record.last_sent };
-        let mut need =
-            Need { tick: if record.holds_up_a_call() { record.need } else { 0 }, annex_tick: 0 };
+        let records = &mut self.records;
+        // A record does not know which tick is on its way, so this one is sent as well.
+        let is_behind = records.unsent.contains(handle)
+            || records.reckoned.contains(handle)
+            || records.is_unconfirmed(handle);
+        records.add_news(handle, is_behind);
+        if records.has_news(handle) {
+            records.extras_mut(handle).need = world.tick;
+        }
+        let mut need = Need {
+            tick: records.awaited(handle, &shared.versions).unwrap_or_default(),
+            annex_tick: 0,
+        };
         self.enqueue_news(handle);
-        if self.records[handle as usize].extras.as_ref().is_some_and(|extras| extras.annex_has_news)
-        {
+        if self.records.extras(handle).is_some_and(|extras| extras.annex_has_news) {
             self.send_annex(world, shared, handle);
         }
-        if let Some(extras) = &mut self.records[handle as usize].extras
-            && let Some(annex) = extras
-                .annex
-                .filter(|annex| !self.channel.has_delivered(Lane::Bulk, annex.stream_end))
+        let annex = self.records.extras(handle).and_then(|extras| extras.annex);
+        if let Some(annex) =
+            annex.filter(|annex| !self.channel.has_delivered(Lane::Bulk, annex.stream_end))
         {
+            let extras = self.records.extras_mut(handle);
             (extras.annex_need, need.annex_tick) = (annex.tick, annex.tick);
         }
         need
@@ -132,16 +146,16 @@ impl Subscriber {
     /// Tells the owner the server's values of `from = owner` fields.
     fn correct(&mut self, world: &World, shared: &mut Shared, handle: Handle) {
         let visible = self.visible(world, handle, true, &mut Outcomes::default());
-        let record = &mut self.records[handle as usize];
-        let fields = std::mem::take(&mut record.extras().to_correct) & visible;
+        let record = self.records[handle];
+        let fields = std::mem::take(&mut self.records.extras_mut(handle).to_correct) & visible;
         if fields == 0 {
             return;
         }
-        record.extras().corrections += 1;
+        self.records.extras_mut(handle).corrections += 1;
         let (codec, mut body) = (world.codec(record.slot), BitWriter::default());
         write_subset(fields, codec.layout().from_owner, &mut body);
         codec.write_delta(
-            &*shared.versions[shared.current(record)].snapshot,
+            &*shared.versions[shared.current(&self.records, handle)].snapshot,
             fields,
             &Baselines::default(),
             &mut body,

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::Record;
+use super::record::Records;
+use crate::replication::update::Handle;
 use crate::schema::{AnyId, ClientId, Point, distance_squared};
 use crate::world::{Scene, Seat, World};
 
@@ -60,7 +61,8 @@ impl<'a> Scales<'a> {
         Self { world, client: member.id, eyes, function }
     }
 
-    pub(super) fn weigh(&self, record: &Record) -> f64 {
+    pub(super) fn weigh(&self, records: &Records, handle: Handle) -> f64 {
+        let record = records[handle];
         let (entry, location) =
             (&self.world.entries[record.slot], self.world.location(record.slot));
         let half_way =
@@ -79,7 +81,8 @@ impl<'a> Scales<'a> {
             f64::from(entry.settings.priority) * factors.reduce(f64::max).unwrap_or(1.0);
         if let Some(function) = self.function {
             let distance_to = |point: Point| Some(distance_squared(point, location?).sqrt() as f32);
-            let ticks = (record.last_sent > 0).then(|| self.world.tick - record.last_sent);
+            let last_sent = records.extras(handle).and_then(|extras| extras.last_sent);
+            let ticks = last_sent.map(|(tick, _)| self.world.tick - tick);
             let candidate = Candidate {
                 client: self.client,
                 actor: entry.id,
@@ -89,10 +92,7 @@ impl<'a> Scales<'a> {
                     .iter()
                     .filter_map(|(eye, _)| distance_to(*eye))
                     .reduce(f32::min),
-                displacement: record
-                    .extras
-                    .as_ref()
-                    .and_then(|extras| distance_to(extras.sent_location?)),
+                displacement: last_sent.and_then(|(_, location)| distance_to(location?)),
                 since_sent: ticks.map(|ticks| Duration::from_secs(ticks) / self.world.tick_rate),
             };
             priority = function(&Scene { world: self.world }, &candidate).into();

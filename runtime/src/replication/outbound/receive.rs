@@ -3,28 +3,41 @@
 use std::time::Duration;
 
 use super::Publisher;
-use crate::channel::Lane;
+use crate::channel::{Channel, Lane, Packet};
 use crate::replication::Up;
 use crate::replication::message::WriteStamp;
 use crate::replication::moves::{read_last_move, read_viewpoint};
-use crate::schema::{AnyId, Baselines, bit, read_subset};
+use crate::schema::{AnyId, Baselines, ClientId, bit, read_subset};
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
 use crate::world::{ReplyError, Seat, Slot, Target, World};
 
 impl Publisher {
-    pub(crate) fn receive(
-        &mut self,
-        world: &mut World,
-        seat: Seat,
-        dt: Duration,
-    ) -> Result<(), Disconnect> {
+    pub(crate) fn read_packets(&mut self, world: &World, dt: Duration) {
+        self.subscribers.each(self.pacing.is_parallel, &mut (), |subscriber, ()| {
+            subscriber.channel.advance(dt);
+            let read = |_: &mut Channel, packet: &Packet| {
+                Ok(subscriber.moves.read(world, subscriber.client, packet)?)
+            };
+            subscriber.ending = subscriber.channel.receive(read).err();
+        });
+    }
+
+    /// Returns the clients whose connections have ended. What arrived before that still counts.
+    pub(crate) fn act_on_messages(&mut self, world: &mut World) -> Vec<(ClientId, Disconnect)> {
+        let mut ended = Vec::new();
+        for seat in 0..self.subscribers.0.len() as Seat {
+            if self.subscribers.0[usize::from(seat)].is_some()
+                && let Err(reason) = self.receive(world, seat)
+            {
+                ended.push((self.subscribers[seat].client, reason));
+            }
+        }
+        ended
+    }
+
+    fn receive(&mut self, world: &mut World, seat: Seat) -> Result<(), Disconnect> {
         let subscriber = &mut self.subscribers[seat];
-        subscriber.channel.advance(dt);
-        // What arrived before the end of a connection still counts.
-        let ending = subscriber
-            .channel
-            .receive(|_, packet| Ok(subscriber.moves.read(world, subscriber.client, packet)?));
         subscriber.take_fates(&mut self.shared.versions);
         subscriber.take_deliveries(&mut self.shared);
         let client = subscriber.client;
@@ -36,7 +49,7 @@ impl Publisher {
             let Some(message) =
                 channel.next_reliable(Lane::Main)?.or_else(|| channel.next_unreliable())
             else {
-                return ending;
+                return self.subscribers[seat].ending.take().map_or(Ok(()), Err);
             };
             if world.members.kicked.iter().all(|(kicked, _)| *kicked != client) {
                 self.handle(world, seat, BitReader::new(&message))?;
@@ -85,7 +98,7 @@ impl Publisher {
                 Ok(())
             }
             Up::Write { actor, stamp } => match self.authorise(world, seat, actor) {
-                Some(slot) if self.is_fresh_write(seat, slot, stamp) => {
+                Some(slot) if self.is_fresh_write(world, seat, slot, stamp) => {
                     self.accept_write(world, seat, slot, reader)
                 }
                 _ => Ok(()),
@@ -103,10 +116,10 @@ impl Publisher {
 
     /// A write is stale if a later one has come, or if the client made it before hearing of the
     /// server's own. In that case the client writes again when it has.
-    fn is_fresh_write(&mut self, seat: Seat, slot: Slot, stamp: WriteStamp) -> bool {
+    fn is_fresh_write(&mut self, world: &World, seat: Seat, slot: Slot, stamp: WriteStamp) -> bool {
         let subscriber = &mut self.subscribers[seat];
-        let Some(handle) = subscriber.handles.get(&slot) else { return false };
-        let extras = subscriber.records[*handle as usize].extras();
+        let Some(handle) = world.entries[slot].watchers.handle_of(seat) else { return false };
+        let extras = subscriber.records.extras_mut(handle);
         let is_fresh = stamp.serial > extras.last_write
             && stamp.corrections == extras.corrections
             && stamp.tick >= extras.opened_in;
@@ -126,7 +139,11 @@ impl Publisher {
         let fields = read_subset(codec.layout().from_owner, &mut reader)?;
         let proposed = codec.read_delta(fields, &Baselines::default(), &mut reader)?;
         reader.finish()?;
-        let Some(believed) = &mut self.shared.sources[slot].owners_values else { return Ok(()) };
+        let Some(believed) =
+            self.shared.sources[slot].rare.as_mut().and_then(|rare| rare.owners_values.as_mut())
+        else {
+            return Ok(());
+        };
         // Only what the owner has changed: it repeats the rest, which the server may have written.
         let fields = codec.diff(&*proposed, &**believed, fields);
         let values = codec.restore(&*proposed, fields)?;

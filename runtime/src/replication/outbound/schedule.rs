@@ -6,13 +6,14 @@
 
 use std::time::Duration;
 
-use super::payload::Updates;
+use super::encode::Encoded;
 use super::priority::Scales;
+use super::versions::SentId;
 use super::{PriorityFunction, Shared, Subscriber};
 use crate::channel::Lane;
 use crate::replication::message::Ending;
 use crate::replication::update::{Cursor, Handle, MAX_PREFIX_BITS};
-use crate::transport::Disconnect;
+
 use crate::wire::BitRange;
 use crate::world::World;
 
@@ -24,10 +25,11 @@ const IDENTITY_BITS: usize = 10;
 /// Urgent updates get this many bits for each one of the others'.
 const URGENT_SHARE: usize = 3;
 
-/// An update that is to be sent.
+/// An update that is to be sent. It holds it.
 #[derive(Clone, Copy)]
 pub(super) struct Turn {
     pub(super) handle: Handle,
+    pub(super) sent: SentId,
     pub(super) bits: BitRange,
 }
 
@@ -51,84 +53,71 @@ impl VirtualTime {
 }
 
 impl Subscriber {
-    pub(super) fn transmit(
+    /// Fills `turns`.
+    pub(super) fn choose(
         &mut self,
         world: &mut World,
         shared: &mut Shared,
         function: Option<&PriorityFunction>,
-    ) -> Result<(), Disconnect> {
-        self.turns.clear();
-        let mut bits = 0;
-        if self.channel.has_delivered(Lane::Main, self.welcome_end) {
-            let allowance_bits = self.channel.payload_allowance_bytes() * 8;
-            bits = self.choose_all(world, shared, allowance_bits).unwrap_or_else(|| {
-                self.drop_stale_optionals(world, shared);
-                self.choose_some(world, shared, allowance_bits, function)
-            });
-            bits = self.divert(world, shared, bits);
-            self.send_annexes(world, shared);
+    ) {
+        let has_work = !self.records.queue.is_empty() || !self.bulky.is_empty();
+        if !has_work || !self.channel.has_delivered(Lane::Main, self.welcome_end) {
+            return;
         }
-        for turn in &self.turns {
-            let record = &mut self.records[turn.handle as usize];
-            if function.is_some() {
-                record.extras().sent_location = world.location(record.slot);
-            }
-            if record.moved_in > 0 && world.codec(record.slot).layout().tolerance.is_some() {
-                record.start_reckoning(world, shared);
-            }
+        let allowance_bits = self.channel.payload_allowance_bytes() * 8;
+        let all_are_plain = self.choose_all(world, shared, allowance_bits).unwrap_or_else(|| {
+            self.release_turns(&mut shared.versions);
+            self.drop_stale_optionals(world, shared);
+            self.turns_bits = self.choose_some(world, shared, allowance_bits, function);
+            false
+        });
+        if !all_are_plain || function.is_some() {
+            self.see_to_special_turns(world, shared, function.is_some());
         }
-        self.failure.take().map_or(Ok(()), Err)?;
-        let mut updates = Updates {
-            world,
-            shared,
-            turns: &self.turns,
-            remaining_bits: bits,
-            records: &mut self.records,
-            queue: &mut self.queue,
-            sent: &mut self.sent,
-            packets: &mut self.packets,
-        };
-        self.channel.transmit(world.tick, &mut updates)?;
-        self.channel.check_health()
+        self.send_annexes(world, shared);
     }
 
     #[inline]
     fn cost(&self, handle: Handle, bits: BitRange, capacity_bits: usize) -> usize {
-        bits.bits.min(capacity_bits)
-            + if self.records[handle as usize].base.is_none() { IDENTITY_BITS } else { 0 }
+        bits.len_bits().min(capacity_bits)
+            + if self.records[handle].base.is_none() { IDENTITY_BITS } else { 0 }
     }
 
-    /// Takes the whole queue if it fits, and returns its size.
+    /// Takes the whole queue if it fits, and says whether each turn needs only a place in a packet.
     fn choose_all(
         &mut self,
         world: &World,
         shared: &mut Shared,
         allowance_bits: usize,
-    ) -> Option<usize> {
+    ) -> Option<bool> {
         let (mut total, mut cursor, capacity_bits) =
             (0, Cursor::default(), self.channel.capacity_bits());
-        for handle in self.queue.iter() {
-            let record = &self.records[handle as usize];
-            if record.can_send() {
-                let bits = shared.encode(world, record);
+        let (mut largest, mut any_is_special) = (0, false);
+        for handle in self.records.queue.iter() {
+            if self.records.can_send(handle) {
+                let Encoded { bits, sent, is_special } =
+                    shared.encode(world, &self.records, handle);
                 total += cursor.skip_to(handle) + self.cost(handle, bits, capacity_bits);
                 if total > allowance_bits {
                     return None;
                 }
-                self.turns.push(Turn { handle, bits });
+                (largest, any_is_special) =
+                    (bits.len_bits().max(largest), any_is_special | is_special);
+                self.turns.push(Turn { handle, sent: shared.versions.hold_sent(sent), bits });
             }
         }
-        Some(total)
+        self.turns_bits = total;
+        Some(!any_is_special && largest + MAX_PREFIX_BITS <= capacity_bits)
     }
 
     fn drop_stale_optionals(&mut self, world: &mut World, shared: &Shared) {
-        let wait = world.ticks_in(OPTIONAL_WAIT);
-        let stale = self.queue.iter().filter(|handle| {
-            let record = &self.records[*handle as usize];
-            record.last_sent == 0
-                && record.need == 0
-                && world.entries[record.slot].settings.optional
-                && world.tick - shared.sources[record.slot].first_tick >= wait
+        let (wait, records) = (world.ticks_in(OPTIONAL_WAIT), &self.records);
+        let stale = records.unsent.iter().filter(|handle| {
+            let slot = records[*handle].slot;
+            world.entries[slot].settings.optional
+                && records.queue.contains(*handle)
+                && records.extras(*handle).is_none_or(|extras| extras.need == 0)
+                && world.tick - shared.sources[slot].first_tick >= wait
         });
         for handle in stale.collect::<Vec<_>>() {
             self.finish_with(world, shared, handle, Ending::Gone);
@@ -142,23 +131,21 @@ impl Subscriber {
         allowance_bits: usize,
         function: Option<&PriorityFunction>,
     ) -> usize {
-        self.turns.clear();
         if allowance_bits == 0 {
             return 0;
         }
         let (scales, capacity_bits) =
             (Scales::new(world, self.seat, function), self.channel.capacity_bits());
         let (mut waiting, mut urgent) = (Vec::new(), Vec::new());
-        for handle in self.queue.iter() {
-            let record = &self.records[handle as usize];
-            if record.can_send() {
-                waiting.push((record.pass + 1.0 / scales.weigh(record), handle));
-                // The oldest call goes first, because the later ones wait for it.
-                urgent.extend(record.holds_up_a_call().then_some((record.need, handle)));
-                urgent.extend(
-                    (record.is_flushed && !record.holds_up_a_call()).then_some((u64::MAX, handle)),
-                );
-            }
+        let records = &self.records;
+        for handle in records.queue.iter().filter(|handle| records.can_send(*handle)) {
+            waiting
+                .push((records.passes.value(handle) + 1.0 / scales.weigh(records, handle), handle));
+            // The oldest call goes first, because the later ones wait for it.
+            let rank = records
+                .awaited(handle, &shared.versions)
+                .or(records.flushed.contains(handle).then_some(u64::MAX));
+            urgent.extend(rank.map(|rank| (rank, handle)));
         }
         let by_turn =
             |a: &(f64, Handle), b: &(f64, Handle)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
@@ -172,8 +159,8 @@ impl Subscriber {
 
         let mut total = 0;
         let mut take = |this: &mut Self, handle: Handle| {
-            let bits = shared.encode(world, &this.records[handle as usize]);
-            this.turns.push(Turn { handle, bits });
+            let Encoded { bits, sent, .. } = shared.encode(world, &this.records, handle);
+            this.turns.push(Turn { handle, sent: shared.versions.hold_sent(sent), bits });
             HANDLE_BITS + this.cost(handle, bits, capacity_bits)
         };
         let mut taken = Vec::new();
@@ -199,39 +186,49 @@ impl Subscriber {
             (total, self.urgent_lead) =
                 (total + cost, self.urgent_lead.saturating_sub(cost * URGENT_SHARE));
             self.time.now = self.time.now.max(turn);
-            self.records[handle as usize].pass = turn.max(earliest);
+            *self.records.passes.entry(handle) = turn.max(earliest);
         }
         self.turns.sort_unstable_by_key(|turn| turn.handle);
         total
     }
 
-    /// Sends on a stream the chosen updates that packets cannot carry, and returns the size left.
-    fn divert(&mut self, world: &mut World, shared: &mut Shared, mut total_bits: usize) -> usize {
+    /// Sends on a stream the chosen updates that packets cannot carry, and takes notes about others.
+    fn see_to_special_turns(&mut self, world: &mut World, shared: &mut Shared, has_function: bool) {
         let capacity_bits = self.channel.capacity_bits();
         let limit_bits = capacity_bits.saturating_sub(MAX_PREFIX_BITS);
         let mut turns = std::mem::take(&mut self.turns);
         turns.retain_mut(|turn| {
-            let handle = turn.handle;
-            let is_temporary = world.entries[self.records[handle as usize].slot].settings.temporary;
-            if !is_temporary && turn.bits.bits <= limit_bits {
+            let (handle, slot) = (turn.handle, self.records[turn.handle].slot);
+            if has_function {
+                self.records.extras_mut(handle).last_sent =
+                    Some((world.tick, world.location(slot)));
+            }
+            if !shared.sources[slot].is_special && turn.bits.len_bits() <= limit_bits {
                 return true;
             }
-            total_bits = total_bits.saturating_sub(self.cost(handle, turn.bits, capacity_bits));
-            if is_temporary {
+            self.turns_bits =
+                self.turns_bits.saturating_sub(self.cost(handle, turn.bits, capacity_bits));
+            // The cache still holds it.
+            shared.versions.release_sent(turn.sent);
+            if world.entries[slot].settings.temporary {
                 self.finish_with(world, shared, handle, Ending::Released);
                 return false;
             }
-            if self.annex_large_fields(world, shared, handle, limit_bits) {
-                turn.bits = shared.encode(world, &self.records[handle as usize]);
+            self.records.start_reckoning(world, shared, handle);
+            if turn.bits.len_bits() > limit_bits
+                && self.annex_large_fields(world, shared, handle, limit_bits)
+            {
+                Encoded { bits: turn.bits, sent: turn.sent, .. } =
+                    shared.encode(world, &self.records, handle);
             }
-            if turn.bits.bits > limit_bits {
-                self.send_parcel(world, shared, handle, turn.bits);
+            if turn.bits.len_bits() > limit_bits {
+                self.send_parcel(world, shared, turn);
                 return false;
             }
-            total_bits += turn.bits.bits;
+            self.turns_bits += turn.bits.len_bits();
+            shared.versions.hold_sent(turn.sent);
             true
         });
         self.turns = turns;
-        total_bits
     }
 }

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use foldhash::HashMap;
-
 use super::moves::MoveQueue;
-use super::record::{HandleSet, Sent};
+use super::record::Records;
 use super::schedule::{Turn, VirtualTime};
-use super::{Record, Shared, Versions};
+use super::sets::HandleSet;
+use super::versions::SentId;
+use super::{Shared, Versions};
 use crate::channel::{Channel, Lane, LinkStats, MAX_SERVER_MESSAGE_BYTES};
 use crate::replication::Down;
 use crate::replication::message::Ending;
@@ -43,6 +43,8 @@ pub(super) struct Subscriber {
     pub(super) channel: Channel,
     pub(super) counts: Stats,
     pub(super) moves: MoveQueue,
+    /// Why the connection has ended, as reading found, and as anything else did.
+    pub(super) ending: Option<Disconnect>,
     pub(super) failure: Option<Disconnect>,
     /// The last tick written to each reliable stream, and where each ends.
     clocks: [u64; 2],
@@ -51,30 +53,27 @@ pub(super) struct Subscriber {
     pub(super) welcome_end: u64,
     pub(super) level_epoch: u32,
 
-    pub(super) records: Vec<Record>,
-    pub(super) handles: HashMap<Slot, Handle>,
+    pub(super) records: Records,
     free_handles: BinaryHeap<Reverse<Handle>>,
     /// Closed records, with the stream positions after which nothing refers to them.
     pub(super) closed: Vec<(Handle, [u64; 2])>,
-    /// Records that are to be sent when the budget allows.
-    pub(super) queue: HandleSet,
+
     /// Records with a parcel on its way, or with news for their annex.
     pub(super) bulky: HandleSet,
     /// Records whose view must be worked out again.
     pub(super) unassessed: HandleSet,
     pub(super) uncorrected: HandleSet,
-    /// Records whose client has not been told that they rest.
-    pub(super) moving: HandleSet,
+
     /// Decided by the rules in this send, and carried out in an order that hides the rest.
     pub(super) opening: Vec<(AnyId, Slot, bool)>,
     pub(super) closing: Vec<(Handle, Ending)>,
     pub(super) closing_last: Vec<(Handle, Ending)>,
-    pub(super) has_ungranted: bool,
 
     /// The updates in flight, and how many of them each packet carried.
-    pub(super) sent: VecDeque<(Handle, Sent)>,
+    pub(super) sent: VecDeque<(Handle, SentId)>,
     pub(super) packets: VecDeque<usize>,
     pub(super) turns: Vec<Turn>,
+    pub(super) turns_bits: usize,
     pub(super) time: VirtualTime,
     /// The bits by which urgent updates are ahead of their share.
     pub(super) urgent_lead: usize,
@@ -88,34 +87,35 @@ impl Subscriber {
             moves: MoveQueue::new(world, channel.wall()),
             channel,
             counts: Stats::default(),
+            ending: None,
             failure: None,
             clocks: [0; 2],
             stream_ends: [0; 2],
             welcome_end: 0,
             level_epoch: 0,
-            records: Vec::new(),
-            handles: HashMap::default(),
+            records: Records::default(),
             free_handles: BinaryHeap::new(),
             closed: Vec::new(),
-            queue: HandleSet::default(),
+
             bulky: HandleSet::default(),
             unassessed: HandleSet::default(),
             uncorrected: HandleSet::default(),
-            moving: HandleSet::default(),
+
             opening: Vec::new(),
             closing: Vec::new(),
             closing_last: Vec::new(),
-            has_ungranted: false,
+
             sent: VecDeque::new(),
             packets: VecDeque::new(),
             turns: Vec::new(),
+            turns_bits: 0,
             time: VirtualTime::default(),
             urgent_lead: 0,
         }
     }
 
     pub(super) fn stats(&self) -> Stats {
-        Stats { link: self.channel.stats(), actors: self.handles.len(), ..self.counts }
+        Stats { link: self.channel.stats(), actors: self.records.open.len(), ..self.counts }
     }
 
     pub(super) fn send(&mut self, lane: Lane, message: &Down, body: Option<&BitWriter>) {
@@ -137,78 +137,89 @@ impl Subscriber {
 
     /// The record for an actor, which is opened if there is none.
     pub(super) fn open(&mut self, world: &mut World, shared: &mut Shared, slot: Slot) -> Handle {
-        if let Some(handle) = self.handles.get(&slot) {
-            return *handle;
+        if let Some(handle) = world.entries[slot].watchers.handle_of(self.seat) {
+            return handle;
         }
         let handle = self.free_handles.pop().map_or(self.records.len() as Handle, |free| free.0);
-        if handle as usize == self.records.len() {
-            self.records.push(Record::default());
-        }
+        self.records.start(
+            handle,
+            slot,
+            shared.views.intern(View::blank(world.resting_role(slot))),
+        );
         if self.records.len() > MAX_HANDLES {
             self.fail(format!("over {MAX_HANDLES} actors are relevant"));
         }
         let layout = world.codec(slot).layout();
         // The client already has a level actor, so there is news only once it differs.
         let has_news = world.entries[slot].id.origin() != Origin::Level;
-        self.records[handle as usize] = Record {
-            slot,
-            view: shared.views.intern(View::blank(world.resting_role(slot))),
-            pass: self.time.now,
-            has_news,
-            is_dirty: has_news,
-            has_conditions: layout.conditional | layout.from_owner != 0,
-            is_open: true,
-            ..Record::default()
-        };
-        if layout.from_owner != 0 {
-            self.records[handle as usize].extras().opened_in = world.tick;
+        self.records.add_news(handle, has_news);
+        if layout.conditional | layout.from_owner != 0 {
+            self.records.conditional.insert(handle);
+            self.records.dirty.set(handle, has_news);
         }
-        self.handles.insert(slot, handle);
+        if layout.from_owner != 0 {
+            self.records.extras_mut(handle).opened_in = world.tick;
+        }
+        if self.time.now > 0.0 {
+            *self.records.passes.entry(handle) = self.time.now;
+        }
         self.unassessed.insert(handle);
-        self.has_ungranted = true;
-        world.entries[slot].watchers.push(Watcher { seat: self.seat, handle });
+        world.entries[slot].watchers.insert(Watcher { seat: self.seat, handle });
         handle
+    }
+
+    /// Has conditions judged again if an acknowledgement has ended `net.initial` or `net.dirty`.
+    pub(super) fn note_acknowledged(&mut self, handle: Handle) {
+        let records = &mut self.records;
+        let is_settled = !records.is_unconfirmed(handle) && !records.has_news(handle);
+        if (is_settled && records.dirty.remove(handle)) || records[handle].older.is_none() {
+            self.unassessed.insert(handle);
+        }
     }
 
     /// Acts on what the client has said about the packets and streams that it was sent.
     pub(super) fn take_fates(&mut self, versions: &mut Versions) {
         while let Some(fate) = self.channel.next_fate() {
-            let count = self.packets.pop_front().unwrap_or_default();
-            for (handle, sent) in self.sent.drain(..count) {
-                let record = &mut self.records[handle as usize];
-                record.in_flight -= 1;
+            let (count, mut sent) =
+                (self.packets.pop_front().unwrap_or_default(), std::mem::take(&mut self.sent));
+            for (handle, update) in sent.range(..count).copied() {
+                let record = &mut self.records[handle];
+                record.note_fate();
                 if fate.kept {
-                    if record.acknowledge(sent, versions) && record.has_conditions && record.is_open
-                    {
-                        self.unassessed.insert(handle);
+                    record.acknowledge(update, versions);
+                    if self.records.conditional.contains(handle) {
+                        self.note_acknowledged(handle);
                     }
                     continue;
                 }
-                versions.release(sent.version);
+                versions.release_sent(update);
                 // A later update has everything that this one had, but extrapolation needs both.
-                if (sent.tick == record.last_sent || record.is_reckoning()) && record.is_open {
-                    record.has_news = true;
-                    self.queue.insert(handle);
+                let is_missed = record.in_flight() == 0 || self.records.is_reckoning(handle);
+                if is_missed && self.records.open.contains(handle) {
+                    self.records.queue.insert(handle);
                 }
             }
+            sent.drain(..count);
+            self.sent = sent;
         }
         self.closed.retain(|(handle, [main, bulk])| {
-            let record = &mut self.records[*handle as usize];
-            let is_done = record.in_flight == 0
+            let is_done = self.records[*handle].in_flight() == 0
                 && self.channel.has_delivered(Lane::Main, *main)
                 && self.channel.has_delivered(Lane::Bulk, *bulk);
             if is_done {
-                std::mem::take(record)
-                    .held_versions()
-                    .for_each(|version| versions.release(version));
+                self.records.clear(*handle, versions);
                 self.free_handles.push(Reverse(*handle));
             }
             !is_done
         });
     }
 
-    pub(super) fn held_versions(&self) -> impl Iterator<Item = super::VersionId> {
-        let in_flight = self.sent.iter().map(|(_, sent)| sent.version);
-        self.records.iter().flat_map(Record::held_versions).chain(in_flight)
+    /// Forgets every record, for a client that has gone.
+    pub(super) fn dissolve(mut self, world: &mut World, versions: &mut Versions) {
+        for handle in self.records.open.iter() {
+            world.entries[self.records[handle].slot].watchers.remove(self.seat);
+        }
+        self.sent.iter().for_each(|(_, sent)| versions.release_sent(*sent));
+        (0..self.records.len() as Handle).for_each(|handle| self.records.clear(handle, versions));
     }
 }

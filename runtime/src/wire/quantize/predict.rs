@@ -6,6 +6,8 @@ use crate::wire::{BitReader, BitWriter, Malformed, Past, bits_for};
 /// A value that has been silent for this many times its last interval was at rest.
 const MAX_EXTRAPOLATION: u32 = 16;
 const MAX_ORDER: u32 = 40;
+/// On a ring of up to this many bits, every miss has a short code.
+const NEAR_BITS: u32 = 4;
 
 /// How far a value goes from the base on, given how far it `moved` to get there.
 #[inline]
@@ -28,6 +30,12 @@ pub(super) struct Guess {
 }
 
 impl Guess {
+    /// For a miss of about `miss` either way.
+    #[inline]
+    pub(super) fn within(value: i64, miss: i64) -> Self {
+        Self { value, order: bits_for(miss.unsigned_abs()).min(MAX_ORDER) }
+    }
+
     /// Continues the motion between two versions; `difference` subtracts one from the other.
     #[inline]
     pub(super) fn linear(past: Past<i64>, difference: impl Fn(i64, i64) -> i64) -> Self {
@@ -60,12 +68,25 @@ impl Ring {
         Guess { order: guess.order.min(self.bits - 1), ..guess }
     }
 
+    /// What was steady and now changes may go anywhere, and the ring's own bits are then shorter.
+    #[inline]
+    fn was_steady(past: Past<i64>) -> bool {
+        past.older.is_none_or(|older| older == past.base)
+    }
+
     #[inline]
     pub(super) fn write(self, value: &i64, past: Option<Past<i64>>, writer: &mut BitWriter) {
         match past.filter(|past| !past.is_default()) {
             Some(past) => {
                 let guess = self.guess(past);
-                writer.write_signed(self.wrap(value.wrapping_sub(guess.value)), guess.order);
+                let miss = self.wrap(value.wrapping_sub(guess.value));
+                if self.bits > NEAR_BITS
+                    && Self::was_steady(past)
+                    && writer.flag(miss.abs() >> (self.bits / 2) != 0)
+                {
+                    return self.write(value, None, writer);
+                }
+                writer.write_signed(miss, guess.order);
             }
             None => writer.write(*value as u64 & ((1 << self.bits) - 1), self.bits),
         }
@@ -78,6 +99,9 @@ impl Ring {
         reader: &mut BitReader,
     ) -> Result<i64, Malformed> {
         Ok(self.wrap(match past.filter(|past| !past.is_default()) {
+            Some(past) if self.bits > NEAR_BITS && Self::was_steady(past) && reader.flag()? => {
+                reader.read(self.bits)? as i64
+            }
             Some(past) => {
                 let guess = self.guess(past);
                 guess.value.wrapping_add(reader.read_signed(guess.order)?)

@@ -5,7 +5,12 @@ use std::f64::consts::TAU;
 use super::predict::{Guess, Ring, code_on_ring};
 use super::{Float, MAX_STEPS, round};
 use crate::wire::codes::{unzigzag, zigzag};
-use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Wire};
+use crate::wire::{
+    BitReader, BitWriter, Capture, Hint, Malformed, Past, Rule, Shape, Travel, Wire,
+};
+
+/// In steps.
+const MIN_LEAP: i64 = 256;
 
 /// `quantize(step = ..)`: the nearest multiple of a step.
 #[derive(Clone, Copy, Debug)]
@@ -20,13 +25,27 @@ impl Step {
         Self { step }
     }
 
-    #[inline]
+    #[inline(always)]
     fn guess(self, past: Past<i64>) -> Guess {
-        match past.drift.first() {
-            Some(Some(drift)) => Guess { value: past.base + round(drift / self.step), order: 0 },
-            _ => Guess::linear(past, i64::wrapping_sub),
+        match past.hint.travel() {
+            Some(Travel { distance, doubt: 0.0 }) => {
+                Guess { value: past.base + round(distance / self.step), order: 0 }
+            }
+            Some(Travel { distance, doubt }) => {
+                Guess::within(past.base + round(distance / self.step), round(doubt / self.step))
+            }
+            None => Guess::linear(past, i64::wrapping_sub),
         }
     }
+}
+
+/// A velocity that was steady and now changes mostly leaps: a turn, a bounce, a stop. The leap is
+/// then about as large as the velocity.
+#[inline(always)]
+fn leap_order(past: Past<i64>) -> Option<u32> {
+    let was_steady =
+        matches!(past.hint, Hint::Rate) && past.older.is_none_or(|older| older == past.base);
+    was_steady.then(|| Guess::within(0, (past.base.abs() + MIN_LEAP) / 2).order)
 }
 
 #[inline]
@@ -89,38 +108,44 @@ macro_rules! quantized_floats {
                 shape.push(format_args!("{} step {}", Self::NAME, rule.quantizer.step));
             }
 
-            #[inline]
+            #[inline(always)]
             fn capture(rule: Rule<Step>, value: &Self, capture: &mut Capture) -> i64 {
                 let steps = round(value.widen() / rule.quantizer.step);
                 capture.was_rounded |= Self::narrow(steps as f64 * rule.quantizer.step) != *value;
                 steps
             }
 
-            #[inline]
+            #[inline(always)]
             fn restore(rule: Rule<Step>, steps: &i64) -> Result<Self, Malformed> {
                 Ok(Self::narrow(*steps as f64 * rule.quantizer.step))
             }
 
-            #[inline]
+            #[inline(always)]
             fn write(_: Rule<Step>, steps: &i64, writer: &mut BitWriter) {
                 writer.write_sized(zigzag(*steps), 64);
             }
 
-            #[inline]
+            #[inline(always)]
             fn read(_: Rule<Step>, reader: &mut BitReader) -> Result<i64, Malformed> {
                 within_limit(unzigzag(reader.read_sized(64)?))
             }
 
-            #[inline]
+            #[inline(always)]
             fn write_delta(rule: Rule<Step>, steps: &i64, past: Past<i64>, writer: &mut BitWriter) {
                 if past.is_default() {
                     return writer.write_sized(zigzag(steps - past.base), 64);
+                }
+                if let Some(order) = leap_order(past) {
+                    if writer.flag(steps != past.base) {
+                        writer.write_signed(steps - past.base, order);
+                    }
+                    return;
                 }
                 let guess = rule.quantizer.guess(past);
                 writer.write_signed(steps.wrapping_sub(guess.value), guess.order);
             }
 
-            #[inline]
+            #[inline(always)]
             fn read_delta(
                 rule: Rule<Step>,
                 past: Past<i64>,
@@ -128,6 +153,10 @@ macro_rules! quantized_floats {
             ) -> Result<i64, Malformed> {
                 if past.is_default() {
                     return within_limit(past.base.wrapping_add(unzigzag(reader.read_sized(64)?)));
+                }
+                if let Some(order) = leap_order(past) {
+                    let leap = if reader.flag()? { reader.read_signed(order)? } else { 0 };
+                    return within_limit(past.base.wrapping_add(leap));
                 }
                 let guess = rule.quantizer.guess(past);
                 within_limit(guess.value.wrapping_add(reader.read_signed(guess.order)?))

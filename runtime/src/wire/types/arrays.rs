@@ -4,12 +4,12 @@ use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Quantizer, Rul
 
 const MAX_VECTOR_LEN: usize = 4;
 
-#[inline]
+#[inline(always)]
 fn element<R, const N: usize>(past: Past<'_, [R; N]>, index: usize) -> Past<'_, R> {
-    Past { drift: past.drift.get(index..).unwrap_or_default(), ..past.part(|array| &array[index]) }
+    Past { hint: past.hint.for_axis(index), ..past.part(|array| &array[index]) }
 }
 
-#[inline]
+#[inline(always)]
 fn try_array<T, const N: usize>(
     mut make: impl FnMut(usize) -> Result<T, Malformed>,
 ) -> Result<[T; N], Malformed> {
@@ -17,7 +17,7 @@ fn try_array<T, const N: usize>(
     for (index, slot) in made.iter_mut().enumerate() {
         *slot = Some(make(index)?);
     }
-    Ok(made.map(|slot| slot.expect("the loop filled every slot")))
+    Ok(std::array::from_fn(|index| made[index].take().expect("the loop filled every slot")))
 }
 
 impl<T: Wire<Q>, Q: Quantizer, const N: usize> Wire<Q> for [T; N] {
@@ -29,17 +29,17 @@ impl<T: Wire<Q>, Q: Quantizer, const N: usize> Wire<Q> for [T; N] {
         shape.push(format_args!("; {N}]"));
     }
 
-    #[inline]
+    #[inline(always)]
     fn capture(rule: Rule<Q>, value: &Self, capture: &mut Capture) -> Self::Repr {
         std::array::from_fn(|index| T::capture(rule, &value[index], capture))
     }
 
-    #[inline]
+    #[inline(always)]
     fn matches(rule: Rule<Q>, value: &Self, repr: &Self::Repr) -> bool {
         value.iter().zip(repr).all(|(value, repr)| T::matches(rule, value, repr))
     }
 
-    #[inline]
+    #[inline(always)]
     fn restore(rule: Rule<Q>, repr: &Self::Repr) -> Result<Self, Malformed> {
         try_array(|index| T::restore(rule, &repr[index]))
     }
@@ -52,7 +52,7 @@ impl<T: Wire<Q>, Q: Quantizer, const N: usize> Wire<Q> for [T; N] {
         try_array(|_| T::read(rule, reader))
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_delta(
         rule: Rule<Q>,
         repr: &Self::Repr,
@@ -73,7 +73,7 @@ impl<T: Wire<Q>, Q: Quantizer, const N: usize> Wire<Q> for [T; N] {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_delta(
         rule: Rule<Q>,
         past: Past<Self::Repr>,

@@ -34,13 +34,13 @@ macro_rules! wire_via {
                 <$via>::describe(rule, shape);
             }
 
-            #[inline]
+            #[inline(always)]
             fn capture(rule: Rule<$quantizer>, value: &Self, capture: &mut Capture) -> Self::Repr {
                 let into: fn(&Self) -> $via = $into;
                 <$via>::capture(rule, &into(value), capture)
             }
 
-            #[inline]
+            #[inline(always)]
             fn restore(rule: Rule<$quantizer>, repr: &Self::Repr) -> Result<Self, Malformed> {
                 let from: fn($via) -> Option<Self> = $from;
                 from(<$via>::restore(rule, repr)?).ok_or(Malformed("a value is out of range"))
@@ -54,17 +54,17 @@ macro_rules! wire_via {
 /// Implements the four coding methods of `Wire` by those of a type with the same `Repr`.
 macro_rules! code_as {
     ($via:ty, $quantizer:ty) => {
-        #[inline]
+        #[inline(always)]
         fn write(rule: Rule<$quantizer>, repr: &Self::Repr, writer: &mut BitWriter) {
             <$via as Wire<$quantizer>>::write(rule, repr, writer);
         }
 
-        #[inline]
+        #[inline(always)]
         fn read(rule: Rule<$quantizer>, reader: &mut BitReader) -> Result<Self::Repr, Malformed> {
             <$via as Wire<$quantizer>>::read(rule, reader)
         }
 
-        #[inline]
+        #[inline(always)]
         fn write_delta(
             rule: Rule<$quantizer>,
             repr: &Self::Repr,
@@ -74,7 +74,7 @@ macro_rules! code_as {
             <$via as Wire<$quantizer>>::write_delta(rule, repr, past, writer);
         }
 
-        #[inline]
+        #[inline(always)]
         fn read_delta(
             rule: Rule<$quantizer>,
             past: Past<Self::Repr>,
