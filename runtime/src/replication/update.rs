@@ -4,7 +4,7 @@ use crate::schema::{
     AnyId, Baseline, Baselines, Codec, Erased, FieldMask, Layout, Origin, Role, read_subset,
     write_subset,
 };
-use crate::wire::{BitReader, BitWriter, Malformed, golomb_bits};
+use crate::wire::{BitReader, BitWriter, Malformed, golomb_code};
 use crate::world::{Kind, Links};
 
 /// The number by which one client knows one actor while it has it. They are small and reused.
@@ -271,20 +271,10 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
-    /// What [`Self::write_handle`] would take.
+    /// The code of the next handle, and its size.
     #[inline]
-    pub(super) fn skip_to(&mut self, handle: Handle) -> usize {
-        golomb_bits(self.gap_to(handle), 0)
-    }
-
-    #[inline]
-    fn gap_to(&mut self, handle: Handle) -> u64 {
-        u64::from(handle - std::mem::replace(&mut self.next_handle, handle + 1))
-    }
-
-    #[inline]
-    pub(super) fn write_handle(&mut self, handle: Handle, writer: &mut BitWriter) {
-        writer.write_golomb(self.gap_to(handle), 0);
+    pub(super) fn code_for(&mut self, handle: Handle) -> (u64, u32) {
+        golomb_code(handle - std::mem::replace(&mut self.next_handle, handle + 1))
     }
 
     /// The list needs no end mark: each handle has a set bit, and a packet's padding has none.

@@ -22,7 +22,7 @@ pub use types::{Serde, has_length};
 pub use value::{Capture, Past, Repr, Rule, Wire};
 pub use writer::BitWriter;
 
-pub(crate) use codes::{bits_for, golomb_bits};
+pub(crate) use codes::{bits_for, golomb_bits, golomb_code};
 pub(crate) use shape::short_type_name;
 pub(crate) use value::{Hint, Span, Travel, Unsendable};
 pub(crate) use writer::BitRange;

@@ -19,6 +19,12 @@ pub(crate) struct BitRange {
 }
 
 impl BitRange {
+    /// With a code before it, if the two take under 64 bits.
+    #[inline]
+    pub(crate) fn after(self, (code, bits): (u64, u32)) -> Option<(u64, u32)> {
+        (self.bits < 64 - bits).then(|| (self.head << bits | code, self.bits + bits))
+    }
+
     #[inline]
     pub(crate) fn len_bits(self) -> usize {
         self.bits as usize
@@ -95,6 +101,31 @@ impl BitWriter {
             first_word,
             bits,
         }
+    }
+
+    /// Writes codes of under 64 bits while they fit in `limit_bits`, and says how many did. The tail
+    /// stays in registers meanwhile.
+    #[inline]
+    pub(crate) fn write_while_room(
+        &mut self,
+        limit_bits: usize,
+        codes: impl Iterator<Item = (u64, u32)>,
+    ) -> usize {
+        let (mut tail, mut tail_bits, mut count) = (self.tail, self.tail_bits, 0);
+        let mut room = limit_bits.saturating_sub(self.len_bits());
+        for (code, bits) in codes {
+            let Some(left) = room.checked_sub(bits as usize) else { break };
+            tail |= code << tail_bits;
+            tail_bits += bits;
+            if tail_bits >= 64 {
+                self.words.push(tail);
+                tail_bits -= 64;
+                tail = code >> (bits - tail_bits);
+            }
+            (room, count) = (left, count + 1);
+        }
+        (self.tail, self.tail_bits) = (tail, tail_bits);
+        count
     }
 
     #[inline]

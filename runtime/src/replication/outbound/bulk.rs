@@ -58,7 +58,7 @@ impl Subscriber {
         &mut self,
         world: &World,
         shared: &mut Shared,
-        &Turn { handle, sent, bits }: &Turn,
+        &Turn { handle, sent, bits, .. }: &Turn,
     ) {
         let record = self.records[handle];
         if record.in_flight() > 0 || !self.has_room_for_bulk() {

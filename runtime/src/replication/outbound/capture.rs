@@ -8,6 +8,9 @@ use crate::replication::update::Handle;
 use crate::schema::{FieldMask, bit};
 use crate::world::{Links, Seat, Slot, Watcher, World};
 
+/// The watchers for which an update is encoded when it is captured.
+const ENCODED_AHEAD: usize = 1;
+
 /// What capturing an actor found.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Changes {
@@ -149,6 +152,14 @@ impl Publisher {
                 records.queue.insert(handle);
                 if has_moved {
                     records.note_motion(world, handle);
+                }
+            }
+            // Now the actor is in the cache, and by the time that clients choose it is not.
+            for Watcher { seat, handle } in world.entries[slot].watchers.iter().take(ENCODED_AHEAD)
+            {
+                let subscriber = &self.subscribers[seat];
+                if subscriber.has_room && subscriber.records[handle].base.is_some() {
+                    self.shared.encode(world, &subscriber.records, handle);
                 }
             }
         }

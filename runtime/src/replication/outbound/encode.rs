@@ -11,13 +11,23 @@ use crate::world::World;
 const MAX_CHAIN_STEPS: usize = 24;
 const NO_ENTRY: u32 = u32::MAX;
 
-/// All that an actor's bits depend on in one send.
+/// All that an actor's bits depend on in one send: the record's baselines, view and timing.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Key {
-    base: Option<SentId>,
-    older: Option<SentId>,
-    view: ViewId,
-    timing: Timing,
+struct Key([u64; 2]);
+
+impl Key {
+    #[inline(always)]
+    fn new(record: Record, Timing { age, is_resting }: Timing) -> Self {
+        let number = |sent: Option<SentId>| u64::from(sent.map_or(0, SentId::number));
+        Self([
+            number(record.base) | number(record.older) << 32,
+            u64::from(record.view().0) | u64::from(age) << 32 | u64::from(is_resting) << 48,
+        ])
+    }
+
+    fn view(self) -> ViewId {
+        ViewId(self.0[1] as u32)
+    }
 }
 
 /// An update, ready to be sent.
@@ -113,38 +123,40 @@ impl Shared {
     #[inline(always)]
     pub(super) fn encode(&mut self, world: &World, records: &Records, handle: Handle) -> Encoded {
         let record = records[handle];
-        let key = Key {
-            base: record.base,
-            older: record.older,
-            view: record.view(),
-            timing: records.timing(world, handle),
-        };
-        let (mut next, mut sent) = (self.cache.heads[record.slot.0 as usize], None);
-        let is_shared = records.held_back(handle).is_none();
-        for _ in 0..if is_shared { MAX_CHAIN_STEPS } else { 0 } {
-            let Some(entry) = self.cache.entries.get(next as usize) else { break };
-            if entry.key == key {
-                return entry.encoded;
+        let key = Key::new(record, records.timing(world, handle));
+        match self.cache.entries.get(self.cache.heads[record.slot.0 as usize] as usize) {
+            Some(entry) if entry.key == key && records.held_back(handle).is_none() => entry.encoded,
+            _ => {
+                let index = self.find_or_encode(world, records, handle, key);
+                self.cache.entries[index].encoded
             }
-            // Clients with other baselines get the same id, and so have the same baseline next.
-            if entry.key.view == key.view {
-                sent = Some(entry.encoded.sent);
-            }
-            next = entry.next;
         }
-        self.encode_afresh(world, records, handle, key, sent)
     }
 
+    /// Returns the index of its entry.
     #[inline(never)]
-    fn encode_afresh(
+    fn find_or_encode(
         &mut self,
         world: &World,
         records: &Records,
         handle: Handle,
         key: Key,
-        sent: Option<SentId>,
-    ) -> Encoded {
-        let (record, update) = (records[handle], self.to_send(world, records, handle));
+    ) -> usize {
+        let (record, is_shared) = (records[handle], records.held_back(handle).is_none());
+        let (mut next, mut sent) = (self.cache.heads[record.slot.0 as usize], None);
+        for _ in 0..if is_shared { MAX_CHAIN_STEPS } else { 0 } {
+            let Some(entry) = self.cache.entries.get(next as usize) else { break };
+            if entry.key == key {
+                return next as usize;
+            }
+            // Clients with other baselines get the same id, and so have the same baseline next.
+            if entry.key.view() == key.view() {
+                sent = Some(entry.encoded.sent);
+            }
+            next = entry.next;
+        }
+        let (update, timing) =
+            (self.to_send(world, records, handle), records.timing(world, handle));
         let sent = sent.unwrap_or_else(|| *self.cache.made.push_mut(self.versions.send(update)));
         let source = &self.sources[record.slot];
         let (kind, state) = (
@@ -153,18 +165,14 @@ impl Shared {
         );
         let known = known(&self.versions, &self.views, record, world.tick_rate);
         let bits =
-            self.cache.arena.store(|writer| write_update(kind, &state, key.timing, &known, writer));
+            self.cache.arena.store(|writer| write_update(kind, &state, timing, &known, writer));
         let encoded = Encoded { bits, sent, is_special: source.is_special };
-        if records.held_back(handle).is_none() {
-            let next = std::mem::replace(
-                &mut self.cache.heads[record.slot.0 as usize],
-                self.cache.entries.len() as u32,
-            );
-            if next == NO_ENTRY {
-                self.cache.slots.push(record.slot.0);
-            }
-            self.cache.entries.push(Entry { key, encoded, next });
+        let (head, index) =
+            (&mut self.cache.heads[record.slot.0 as usize], self.cache.entries.len());
+        self.cache.entries.push(Entry { key, encoded, next: *head });
+        if is_shared && std::mem::replace(head, index as u32) == NO_ENTRY {
+            self.cache.slots.push(record.slot.0);
         }
-        encoded
+        index
     }
 }

@@ -162,6 +162,7 @@ pub(crate) struct Publisher {
     waiting: Vec<Slot>,
     /// Kept for their room.
     due: Vec<Slot>,
+    turns: Vec<schedule::Turn>,
     scanner: scan::Scanner,
     /// The tick of the send before this one.
     previous_tick: u64,
@@ -180,6 +181,7 @@ impl Publisher {
             everywhere: BTreeSet::new(),
             waiting: Vec::new(),
             due: Vec::new(),
+            turns: Vec::new(),
             scanner: scan::Scanner::default(),
             previous_tick: tick,
             phase: Duration::ZERO,
@@ -251,6 +253,7 @@ impl Publisher {
     /// Sends what the ticks since the last call produced, and returns the clients that failed.
     pub(crate) fn publish(&mut self, world: &mut World) -> Vec<(ClientId, Disconnect)> {
         self.make_room(world);
+        self.shared.versions.collect();
 
         let posts = std::mem::take(&mut world.posts);
         let reviewed = self.take_reviewed(world);
@@ -270,10 +273,16 @@ impl Publisher {
         self.previous_tick = world.tick;
         for subscriber in self.subscribers.iter_mut() {
             subscriber.channel.phase = self.phase;
+            // On one thread, clients take turns with one list, which stays in the cache.
+            if !self.pacing.is_parallel {
+                subscriber.turns = std::mem::take(&mut self.turns);
+            }
             subscriber.choose(world, &mut self.shared, self.priority_function.as_ref());
-            // On one thread, its updates are packed while they are still in the cache.
+
             if !self.pacing.is_parallel {
                 subscriber.transmit(world, &self.shared.cache.arena);
+                subscriber.release_turns(&mut self.shared.versions);
+                self.turns = std::mem::take(&mut subscriber.turns);
             }
         }
         if self.pacing.is_parallel {
@@ -286,7 +295,9 @@ impl Publisher {
             subscriber.release_turns(&mut self.shared.versions);
             Some((subscriber.client, subscriber.failure.take()?))
         });
-        failures.collect()
+        let failures = failures.collect();
+        self.shared.versions.collect();
+        failures
     }
 
     fn forget_if_gone(&mut self, world: &mut World, slot: Slot) {

@@ -20,9 +20,38 @@ struct Updates<'a> {
     /// In the order of their handles. Any that find no packet stay in the queue.
     turns: &'a [Turn],
     remaining_bits: usize,
-    records: &'a mut Records,
+    records: &'a Records,
     sent: &'a mut VecDeque<(Handle, SentId)>,
     packets: &'a mut VecDeque<usize>,
+}
+
+impl Updates<'_> {
+    /// Says whether it fitted.
+    fn write_any(
+        &self,
+        turn: &Turn,
+        cursor: &mut Cursor,
+        packet: &mut BitWriter,
+        limit_bits: usize,
+    ) -> bool {
+        let (before, (code, bits)) = (packet.len_bits(), cursor.code_for(turn.handle));
+        packet.write(code, bits);
+        if turn.is_first {
+            let entry = &self.world.entries[self.records[turn.handle].slot];
+            cursor.write_identity(
+                Identity { kind: entry.kind, id: entry.id },
+                self.world.schema.kinds().len(),
+                packet,
+            );
+        }
+        let fits = packet.len_bits() + turn.bits.len_bits() <= limit_bits;
+        if fits {
+            packet.append_range(self.arena, turn.bits)
+        } else {
+            packet.truncate(before)
+        }
+        fits
+    }
 }
 
 impl Payload for Updates<'_> {
@@ -32,23 +61,24 @@ impl Payload for Updates<'_> {
 
     fn write(&mut self, packet: &mut BitWriter, limit_bits: usize) -> bool {
         let (start, mut cursor, mut count) = (packet.len_bits(), Cursor::default(), 0);
-        for Turn { handle, bits, .. } in self.turns {
-            let (record, before) = (&mut self.records[*handle], packet.len_bits());
-            cursor.write_handle(*handle, packet);
-            if record.base.is_none() {
-                let entry = &self.world.entries[record.slot];
-                cursor.write_identity(
-                    Identity { kind: entry.kind, id: entry.id },
-                    self.world.schema.kinds().len(),
-                    packet,
-                );
+        loop {
+            // Most are short and have a baseline.
+            let mut ahead = cursor;
+            let short = self.turns[count..].iter().map_while(|turn| {
+                turn.bits.after(ahead.code_for(turn.handle)).filter(|_| !turn.is_first)
+            });
+            let written = packet.write_while_room(limit_bits, short);
+            count += written;
+            if written > 0 {
+                cursor.code_for(self.turns[count - 1].handle);
             }
-            if packet.len_bits() + bits.len_bits() > limit_bits {
-                packet.truncate(before);
+            if !self
+                .turns
+                .get(count)
+                .is_some_and(|turn| self.write_any(turn, &mut cursor, packet, limit_bits))
+            {
                 break;
             }
-            packet.append_range(self.arena, *bits);
-            record.note_departure();
             count += 1;
         }
         let (written, rest) = self.turns.split_at(count);
@@ -74,12 +104,11 @@ impl Subscriber {
             .transmit(world.tick, &mut updates)
             .and_then(|()| self.channel.check_health())
             .err();
-        let (chosen, written) = (turns.len(), turns.len() - updates.turns.len());
+        let written = turns.len() - updates.turns.len();
+        turns[..written].iter().for_each(|turn| records[turn.handle].note_departure());
         records.note_sent(turns[..written].iter().map(|turn| turn.handle));
         turns.drain(..written);
-        if turns.capacity() > MAX_SLACK * chosen.max(64) {
-            turns.shrink_to(2 * chosen);
-        }
+
         if sent.capacity() > MAX_SLACK * sent.len().max(64) {
             sent.shrink_to(2 * sent.len());
         }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::encode::Encoded;
 use super::priority::Scales;
 use super::versions::SentId;
-use super::{PriorityFunction, Shared, Subscriber};
+use super::{PriorityFunction, Shared, Subscriber, Versions};
 use crate::channel::Lane;
 use crate::replication::message::Ending;
 use crate::replication::update::{Cursor, Handle, MAX_PREFIX_BITS};
@@ -30,6 +30,8 @@ const URGENT_SHARE: usize = 3;
 pub(super) struct Turn {
     pub(super) handle: Handle,
     pub(super) sent: SentId,
+    /// The record has no baseline, so the update names its actor.
+    pub(super) is_first: bool,
     pub(super) bits: BitRange,
 }
 
@@ -92,22 +94,23 @@ impl Subscriber {
     ) -> Option<bool> {
         let (mut total, mut cursor, capacity_bits) =
             (0, Cursor::default(), self.channel.capacity_bits());
-        let (mut largest, mut any_is_special) = (0, false);
-        for handle in self.records.queue.iter() {
-            if self.records.can_send(handle) {
-                let Encoded { bits, sent, is_special } =
-                    shared.encode(world, &self.records, handle);
-                total += cursor.skip_to(handle) + self.cost(handle, bits, capacity_bits);
-                if total > allowance_bits {
-                    return None;
-                }
-                (largest, any_is_special) =
-                    (bits.len_bits().max(largest), any_is_special | is_special);
-                self.turns.push(Turn { handle, sent: shared.versions.hold_sent(sent), bits });
-            }
-        }
-        self.turns_bits = total;
-        Some(!any_is_special && largest + MAX_PREFIX_BITS <= capacity_bits)
+        let (records, turns, mut are_plain) = (&self.records, &mut self.turns, true);
+        let mut take =
+            |handle: Handle, Encoded { bits, sent, is_special }, versions: &mut Versions| {
+                let is_first = records[handle].base.is_none();
+                total += cursor.code_for(handle).1 as usize
+                    + bits.len_bits().min(capacity_bits)
+                    + usize::from(is_first) * IDENTITY_BITS;
+                are_plain &= !is_special & (bits.len_bits() + MAX_PREFIX_BITS <= capacity_bits);
+                turns.push(Turn { handle, sent: versions.hold_sent(sent), is_first, bits });
+                total <= allowance_bits
+            };
+        let mut sendable = records.queue.iter().filter(|handle| records.can_send(*handle));
+        let fits = sendable.all(|handle| {
+            take(handle, shared.encode(world, records, handle), &mut shared.versions)
+        });
+        (self.turns_bits, self.has_room) = (total, fits);
+        fits.then_some(are_plain)
     }
 
     fn drop_stale_optionals(&mut self, world: &mut World, shared: &Shared) {
@@ -160,7 +163,8 @@ impl Subscriber {
         let mut total = 0;
         let mut take = |this: &mut Self, handle: Handle| {
             let Encoded { bits, sent, .. } = shared.encode(world, &this.records, handle);
-            this.turns.push(Turn { handle, sent: shared.versions.hold_sent(sent), bits });
+            let is_first = this.records[handle].base.is_none();
+            this.turns.push(Turn { handle, sent: shared.versions.hold_sent(sent), is_first, bits });
             HANDLE_BITS + this.cost(handle, bits, capacity_bits)
         };
         let mut taken = Vec::new();

@@ -74,6 +74,8 @@ pub(super) struct Subscriber {
     pub(super) packets: VecDeque<usize>,
     pub(super) turns: Vec<Turn>,
     pub(super) turns_bits: usize,
+    /// The last send's budget covered all that was waiting.
+    pub(super) has_room: bool,
     pub(super) time: VirtualTime,
     /// The bits by which urgent updates are ahead of their share.
     pub(super) urgent_lead: usize,
@@ -109,6 +111,7 @@ impl Subscriber {
             packets: VecDeque::new(),
             turns: Vec::new(),
             turns_bits: 0,
+            has_room: false,
             time: VirtualTime::default(),
             urgent_lead: 0,
         }

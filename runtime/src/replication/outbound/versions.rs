@@ -35,6 +35,13 @@ impl Version {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct SentId(NonZeroU32);
 
+impl SentId {
+    #[inline]
+    pub(super) fn number(self) -> u32 {
+        self.0.get()
+    }
+}
+
 /// A version as some clients were sent it. It holds the version.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sent {
@@ -56,6 +63,7 @@ pub(super) struct Versions {
     sent: Vec<Sent>,
     sent_holders: Vec<u32>,
     free_sent: Vec<SentId>,
+    unheld: Vec<SentId>,
 }
 
 impl Versions {
@@ -146,10 +154,18 @@ impl Versions {
     pub(super) fn release_sent(&mut self, id: SentId) {
         let holders = &mut self.sent_holders[id.0.get() as usize];
         *holders -= 1;
-        if *holders == 0 {
-            self.free_sent.push(id);
-            self.release(self[id].version);
+        // Which client is the last is anyone's guess, so there is no branch on it.
+        let is_held = *holders > 0;
+        self.unheld.push(id);
+        self.unheld.truncate(self.unheld.len() - usize::from(is_held));
+    }
+
+    /// Frees the updates that nobody holds any more.
+    pub(super) fn collect(&mut self) {
+        for index in 0..self.unheld.len() {
+            self.release(self[self.unheld[index]].version);
         }
+        self.free_sent.append(&mut self.unheld);
     }
 
     /// The holds on versions and updates, other than those of the updates on their versions.

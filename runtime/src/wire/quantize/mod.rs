@@ -73,10 +73,9 @@ const MAX_STEPS: i64 = 1 << 52;
 /// `f64::round` is a library call on the baseline x86-64 target, and this is the hottest code.
 #[inline]
 fn round(value: f64) -> i64 {
-    let value = value.clamp(-MAX_STEPS as f64, MAX_STEPS as f64);
-    let whole = value as i64;
-    let fraction = value - whole as f64;
-    whole + i64::from(fraction >= 0.5) - i64::from(fraction <= -0.5)
+    // Adding a whole half would carry the float just below a half up to one.
+    let half = 0.5f64.next_down().copysign(value);
+    (value.clamp(-MAX_STEPS as f64, MAX_STEPS as f64) + half) as i64
 }
 
 /// Scales a vector to length one, or gives `None` if it is zero or not finite.
