@@ -36,13 +36,13 @@ components! {
 
 /// 17, 17 and 13 bits, which is shorter than three varints and enough for a world of 1,310 m.
 fn pack([x, y, z]: [u32; 3]) -> [u8; 6] {
- let [bytes @ .., _, _] = (u64::from(x) | u64::from(y) << 17 | u64::from(z) << 34).to_le_bytes();
- bytes
+    let [bytes @ .., _, _] = (u64::from(x) | u64::from(y) << 17 | u64::from(z) << 34).to_le_bytes();
+    bytes
 }
 
 fn unpack(bytes: [u8; 6]) -> [u32; 3] {
- let bits = bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte));
- [0, 17, 34].map(|shift| (bits >> shift) as u32 % (1 << 17))
+    let bits = bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte));
+    [0, 17, 34].map(|shift| (bits >> shift) as u32 % (1 << 17))
 }
 
 fn app(is_merged: bool) -> App {
@@ -114,7 +114,9 @@ impl Replicon {
             ));
             match is_merged {
                 true => entity.insert(Motion(pack(position), velocity, yaw)).id(),
-                false => entity.insert((Position(pack(position)), Velocity(velocity), Yaw(yaw))).id(),
+                false => {
+                    entity.insert((Position(pack(position)), Velocity(velocity), Yaw(yaw))).id()
+                }
             }
         });
         let entities: Vec<_> = entities.collect();
@@ -189,7 +191,10 @@ impl Contender for Replicon {
             |((motion, position, velocity, yaw), health, ammo, label)| {
                 let Motion(position, velocity, yaw) =
                     motion.cloned().or_else(|| Some(Motion(position?.0, velocity?.0, yaw?.0)))?;
-                Some(Quantised { position: unpack(position), velocity, yaw }.body(health.0, ammo.0, &label.0))
+                Some(
+                    Quantised { position: unpack(position), velocity, yaw }
+                        .body(health.0, ammo.0, &label.0),
+                )
             },
         );
         bodies.collect()

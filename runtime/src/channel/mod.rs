@@ -99,7 +99,7 @@ pub(crate) struct Channel {
     wall: Duration,
     /// How far this end is into its tick.
     pub(crate) phase: Duration,
-    pings: ping::Pings,
+    pings: Box<ping::Pings>,
     timeout: Duration,
     greeting: greeting::Greeting,
     arrivals: acks::Arrivals,
@@ -138,7 +138,7 @@ impl Channel {
             now: Duration::ZERO,
             wall: Duration::ZERO,
             phase: Duration::ZERO,
-            pings: ping::Pings::new(),
+            pings: Box::new(ping::Pings::new()),
             timeout,
             greeting,
             arrivals: acks::Arrivals::new(),

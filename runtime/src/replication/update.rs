@@ -4,7 +4,7 @@ use crate::schema::{
     AnyId, Baseline, Baselines, Codec, Erased, FieldMask, Layout, Origin, Role, read_subset,
     write_subset,
 };
-use crate::wire::{BitReader, BitWriter, Malformed, golomb_code};
+use crate::wire::{BitRange, BitReader, BitWriter, Malformed, golomb_code};
 use crate::world::{Kind, Links};
 
 /// The number by which one client knows one actor while it has it. They are small and reused.
@@ -14,7 +14,7 @@ pub(super) type Handle = u32;
 pub(super) const MAX_HANDLES: usize = 1 << 22;
 const PROXY_ROLES: [Role; 3] = [Role::SimulatedProxy, Role::AutonomousProxy, Role::DumbProxy];
 /// The most that comes before an update: a handle, a kind and an id.
-pub(super) const MAX_PREFIX_BITS: usize = 34 + 16 + 76;
+pub(super) const MAX_PREFIX_BITS: usize = 35 + 16 + 76;
 const ID_GAP_ORDER: u32 = 3;
 
 /// What one client may know of one actor.
@@ -267,17 +267,27 @@ pub(super) struct Identity {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cursor {
     next_handle: Handle,
+    /// The last handle came straight after the one before.
+    is_in_run: bool,
     last_id: u64,
 }
 
 impl Cursor {
-    /// The code of the next handle, and its size.
+    /// The code of the next handle, and its size. `update` is `None` if it has no baseline.
+    ///
+    /// In a run of handles, a routine update needs no code: its own first bit says that it is next.
     #[inline]
-    pub(super) fn code_for(&mut self, handle: Handle) -> (u64, u32) {
-        golomb_code(handle - std::mem::replace(&mut self.next_handle, handle + 1))
+    pub(super) fn code_for(&mut self, handle: Handle, update: Option<BitRange>) -> (u64, u32) {
+        let gap = handle - std::mem::replace(&mut self.next_handle, handle + 1);
+        let was_in_run = std::mem::replace(&mut self.is_in_run, gap == 0);
+        if was_in_run && gap == 0 && update.is_some_and(BitRange::starts_with_one) {
+            return (0, 0);
+        }
+        let (code, bits) = golomb_code(gap);
+        (code << u32::from(was_in_run), bits + u32::from(was_in_run))
     }
 
-    /// The list needs no end mark: each handle has a set bit, and a packet's padding has none.
+    /// The list needs no end mark: each entry has a set bit, and a packet's padding has none.
     #[inline]
     pub(super) fn read_handle(
         &mut self,
@@ -286,7 +296,9 @@ impl Cursor {
         if reader.finish().is_ok() {
             return Ok(None);
         }
-        self.next_handle += reader.read_up_to(MAX_HANDLES, 0)? as Handle + 1;
+        let is_implied = self.is_in_run && !reader.skip_if_zero()?;
+        let gap = if is_implied { 0 } else { reader.read_up_to(MAX_HANDLES, 0)? as Handle };
+        (self.next_handle, self.is_in_run) = (self.next_handle + gap + 1, gap == 0);
         if self.next_handle as usize > MAX_HANDLES {
             return Err(Malformed("there are too many actors"));
         }

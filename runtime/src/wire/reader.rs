@@ -92,6 +92,14 @@ impl<'a> BitReader<'a> {
         Ok(byte >> ((self.position - 1) % 8) & 1 == 1)
     }
 
+    /// Reads the next bit only if it is zero, and says whether it was.
+    #[inline]
+    pub(crate) fn skip_if_zero(&mut self) -> Result<bool, Malformed> {
+        let is_one = self.flag()?;
+        self.position -= usize::from(is_one);
+        Ok(!is_one)
+    }
+
     /// Appends `count` bytes to `out`. Nothing is allocated for bytes that are not there.
     pub(crate) fn read_bytes(&mut self, count: usize, out: &mut Vec<u8>) -> Result<(), Malformed> {
         if count > self.remaining_bits() / 8 {

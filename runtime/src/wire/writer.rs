@@ -19,6 +19,11 @@ pub(crate) struct BitRange {
 }
 
 impl BitRange {
+    #[inline]
+    pub(crate) fn starts_with_one(self) -> bool {
+        self.bits > 0 && self.head & 1 == 1
+    }
+
     /// With a code before it, if the two take under 64 bits.
     #[inline]
     pub(crate) fn after(self, (code, bits): (u64, u32)) -> Option<(u64, u32)> {

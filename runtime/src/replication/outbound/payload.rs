@@ -34,7 +34,7 @@ impl Updates<'_> {
         packet: &mut BitWriter,
         limit_bits: usize,
     ) -> bool {
-        let (before, (code, bits)) = (packet.len_bits(), cursor.code_for(turn.handle));
+        let (before, (code, bits)) = (packet.len_bits(), turn.code(cursor));
         packet.write(code, bits);
         if turn.is_first {
             let entry = &self.world.entries[self.records[turn.handle].slot];
@@ -65,13 +65,14 @@ impl Payload for Updates<'_> {
             // Most are short and have a baseline.
             let mut ahead = cursor;
             let short = self.turns[count..].iter().map_while(|turn| {
-                turn.bits.after(ahead.code_for(turn.handle)).filter(|_| !turn.is_first)
+                turn.bits.after(turn.code(&mut ahead)).filter(|_| !turn.is_first)
             });
             let written = packet.write_while_room(limit_bits, short);
             count += written;
-            if written > 0 {
-                cursor.code_for(self.turns[count - 1].handle);
-            }
+            // The last two decide where the cursor is.
+            self.turns[count - written.min(2)..count]
+                .iter()
+                .for_each(|turn| _ = turn.code(&mut cursor));
             if !self
                 .turns
                 .get(count)

@@ -35,6 +35,13 @@ pub(super) struct Turn {
     pub(super) bits: BitRange,
 }
 
+impl Turn {
+    #[inline]
+    pub(super) fn code(&self, cursor: &mut Cursor) -> (u64, u32) {
+        cursor.code_for(self.handle, (!self.is_first).then_some(self.bits))
+    }
+}
+
 /// A client's virtual time, and where it recently stood.
 #[derive(Default)]
 pub(super) struct VirtualTime {
@@ -98,7 +105,7 @@ impl Subscriber {
         let mut take =
             |handle: Handle, Encoded { bits, sent, is_special }, versions: &mut Versions| {
                 let is_first = records[handle].base.is_none();
-                total += cursor.code_for(handle).1 as usize
+                total += cursor.code_for(handle, (!is_first).then_some(bits)).1 as usize
                     + bits.len_bits().min(capacity_bits)
                     + usize::from(is_first) * IDENTITY_BITS;
                 are_plain &= !is_special & (bits.len_bits() + MAX_PREFIX_BITS <= capacity_bits);

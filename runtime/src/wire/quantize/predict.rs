@@ -44,7 +44,7 @@ impl Guess {
         };
         let travel = extrapolate(difference(*past.base, *older), past.span);
         // What moves fast turns and accelerates, and the more so the longer it goes unseen.
-        let miss = travel.unsigned_abs().saturating_mul(u64::from(past.span.ahead.min(4)) + 1) / 12;
+        let miss = travel.unsigned_abs().saturating_mul(u64::from(past.span.ahead.min(4)) + 1) / 16;
         Self { value: past.base.wrapping_add(travel), order: bits_for(miss).min(MAX_ORDER) }
     }
 }
