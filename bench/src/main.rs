@@ -1,8 +1,14 @@
 //! Measures netrole. `docs/benchmarks.md` has the methods and the figures.
 
 mod arguments;
+mod asteroids;
+mod build_cost;
+mod dice;
 mod latency;
+mod load;
 mod motion;
+mod relay;
+mod relayed;
 mod scenes;
 mod trace;
 
@@ -17,6 +23,12 @@ use clap::Parser;
 enum Command {
     /// Measures time, bytes and memory in made-up scenes of up to 100,000 actors.
     Scenes(scenes::Arguments),
+    /// Measures the bytes on the wire for 250 colliding rigid bodies, over QUIC on loopback.
+    Asteroids(asteroids::Arguments),
+    /// Has many QUIC clients on loopback join, send input and converge, and prints what that took.
+    Load(load::Arguments),
+    /// Times the build of a crate with many actor types, with and without netrole's macros.
+    BuildCost(build_cost::Arguments),
     /// Plays recorded motion through a server and its clients, and prints what it cost.
     Trace(trace::Arguments),
     /// Counts a predicted pawn's corrections, and times its recovery from a shove.
@@ -32,6 +44,9 @@ enum Command {
 fn main() -> ExitCode {
     let report = match Command::parse() {
         Command::Scenes(arguments) => scenes::run(&arguments),
+        Command::Asteroids(arguments) => asteroids::run(&arguments),
+        Command::Load(arguments) => load::run(&arguments),
+        Command::BuildCost(arguments) => build_cost::run(&arguments),
         Command::Trace(arguments) => trace::run(&arguments),
         Command::Prediction(runs) => latency::prediction::run(&runs),
         Command::Clock(runs) => latency::clock::run(&runs),

@@ -18,6 +18,9 @@ pub struct Arguments {
     /// How many ticks to measure.
     #[arg(long, value_name = "N", default_value_t = 150, value_parser = clap::value_parser!(u32).range(1..))]
     ticks: u32,
+    /// Spreads the work for clients over all cores.
+    #[arg(long)]
+    parallel: bool,
     /// Also writes the figures to this file.
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -32,7 +35,8 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     for (scene, network) in
         scenes.iter().flat_map(|scene| networks.iter().map(|network| (*scene, *network)))
     {
-        let start = |workload: &_| Netrole::new(workload, network, ServerConfig::default());
+        let config = ServerConfig::default().parallel(arguments.parallel);
+        let start = |workload: &_| Netrole::new(workload, network, config);
         let figures = measure(["netrole", network.name()], scene, arguments.ticks as usize, start)?;
         writeln!(stdout, "{}", figures.row())?;
         all.push(figures);

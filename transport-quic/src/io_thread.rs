@@ -59,11 +59,11 @@ pub(crate) struct IoThread {
 }
 
 impl IoThread {
-    pub(crate) fn start() -> Result<Arc<Self>, Error> {
+    pub(crate) fn start(name: &str) -> Result<Arc<Self>, Error> {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(Error::Thread)?;
         let ((alive, mut all_done), (stop, stopped)) = (mpsc::channel(1), oneshot::channel());
         let spawner = Spawner { handle: runtime.handle().clone(), alive };
-        let thread = std::thread::Builder::new().name("netrole-quic".to_owned()).spawn(move || {
+        let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || {
             runtime.block_on(async {
                 let _ = stopped.await;
                 let _ = tokio::time::timeout(MAX_LINGER, all_done.recv()).await;
@@ -82,7 +82,7 @@ impl IoThread {
     pub(crate) fn for_clients() -> Result<Arc<Self>, Error> {
         static SHARED: Mutex<Weak<IoThread>> = Mutex::new(Weak::new());
         let mut shared = lock(&SHARED);
-        let thread = shared.upgrade().map_or_else(Self::start, Ok)?;
+        let thread = shared.upgrade().map_or_else(|| Self::start("netrole-client"), Ok)?;
         *shared = Arc::downgrade(&thread);
         Ok(thread)
     }

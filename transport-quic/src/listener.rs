@@ -40,7 +40,7 @@ pub fn listen(
     let bind_error = |error| Error::Bind(address.to_string(), error);
     let resolved = address.to_socket_addrs().map_err(bind_error)?.next();
     let resolved = resolved.ok_or_else(|| Error::Address(address.to_string()))?;
-    let (config, thread) = (settings::server(identity)?, IoThread::start()?);
+    let (config, thread) = (settings::server(identity)?, IoThread::start("netrole-server")?);
     let endpoint = {
         let _runtime = thread.spawner.enter();
         settings::endpoint(resolved, Some(config)).map_err(bind_error)?

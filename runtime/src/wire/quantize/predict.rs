@@ -22,6 +22,12 @@ pub(in crate::wire) fn extrapolate(moved: i64, span: Span) -> i64 {
     moved.saturating_mul(span.ahead.into()).saturating_add(moved.signum() * (behind / 2)) / behind
 }
 
+/// How many times its last interval a value goes on from the base, unless it was at rest.
+pub(super) fn reach(span: Span) -> Option<f64> {
+    let is_moving = span.behind > 0 && span.ahead <= span.behind.saturating_mul(MAX_EXTRAPOLATION);
+    is_moving.then(|| f64::from(span.ahead) / f64::from(span.behind))
+}
+
 /// An expected value, and the Exp-Golomb order that suits the expected miss.
 #[derive(Clone, Copy)]
 pub(super) struct Guess {
@@ -43,9 +49,14 @@ impl Guess {
             return Self { value: *past.base, order: 3 };
         };
         let travel = extrapolate(difference(*past.base, *older), past.span);
-        // What moves fast turns and accelerates, and the more so the longer it goes unseen.
-        let miss = travel.unsigned_abs().saturating_mul(u64::from(past.span.ahead.min(4)) + 1) / 16;
-        Self { value: past.base.wrapping_add(travel), order: bits_for(miss).min(MAX_ORDER) }
+        Self::after(past.base.wrapping_add(travel), travel, past.span)
+    }
+
+    /// What moves fast turns and accelerates, and the more so the longer it goes unseen.
+    #[inline]
+    pub(super) fn after(value: i64, travel: i64, span: Span) -> Self {
+        let miss = travel.unsigned_abs().saturating_mul(u64::from(span.ahead.min(4)) + 1) / 16;
+        Self { value, order: bits_for(miss).min(MAX_ORDER) }
     }
 }
 

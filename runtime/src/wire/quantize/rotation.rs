@@ -2,11 +2,13 @@
 
 use std::f64::consts::SQRT_2;
 
-use super::predict::Ring;
+use super::predict::{Guess, Ring, reach};
 use super::{Float, normalize, round};
 use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Wire};
 
 const IDENTITY: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
+/// Misses up to this are what rounding leaves of a steady spin.
+const NEAR: i64 = 3;
 
 /// `quantize(rotation, bits = ..)`: a unit quaternion, in `2 + 3 * bits` bits.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +35,75 @@ type SmallestThree = (u8, [i64; 3]);
 /// Versions that left out another component are no guide.
 fn comparable(past: Past<'_, SmallestThree>, largest: u8) -> Option<Past<'_, [i64; 3]>> {
     past.variant(|(left_out, others)| (*left_out == largest).then_some(others))
+}
+
+impl Rotation {
+    /// All four components, in levels.
+    fn whole(self, (largest, others): &SmallestThree) -> [f64; 4] {
+        let ([a, b, c], radius) = (others.map(|level| level as f64), self.levels_per_unit());
+        let mut whole = [a, b, c, (radius * radius - a * a - b * b - c * c).max(0.0).sqrt()];
+        whole[usize::from(*largest)..].rotate_right(1);
+        whole
+    }
+
+    /// Continues a spin along its great circle, to the second order, and leaves out `largest`.
+    fn follow_spin(self, past: Past<SmallestThree>, largest: u8) -> Option<[Guess; 3]> {
+        let older = past.older.filter(|older| *older != past.base)?;
+        let (base, older, reach) = (self.whole(past.base), self.whole(older), reach(past.span)?);
+        let side = (0..4).map(|axis| base[axis] * older[axis]).sum::<f64>().signum();
+        let moved = [0, 1, 2, 3].map(|axis| base[axis] - older[axis] * side);
+        let radius = self.levels_per_unit();
+        let angle_squared =
+            moved.iter().map(|moved| moved * moved).sum::<f64>() / (radius * radius);
+        let bend = (angle_squared * reach * (reach + 1.0) / 2.0).min(1.0);
+        let next = [0, 1, 2, 3].map(|axis| base[axis] * (1.0 - bend) + moved[axis] * reach);
+        let largest = usize::from(largest);
+        Some([0, 1, 2].map(|axis| {
+            let axis = axis + usize::from(axis >= largest);
+            Guess::after(
+                round(next[axis] * next[largest].signum()),
+                round(moved[axis] * reach),
+                past.span,
+            )
+        }))
+    }
+
+    fn write_delta(
+        self,
+        (largest, others): &SmallestThree,
+        past: Past<SmallestThree>,
+        writer: &mut BitWriter,
+    ) {
+        if writer.flag(*largest != past.base.0) {
+            writer.write(u64::from(*largest), 2);
+        }
+        let Some(guesses) = self.follow_spin(past, *largest) else {
+            return self.ring.write_all(others, comparable(past, *largest), writer);
+        };
+        let misses =
+            [0, 1, 2].map(|axis| self.ring.wrap(others[axis].wrapping_sub(guesses[axis].value)));
+        let is_near = writer.flag(misses.iter().all(|miss| miss.abs() <= NEAR));
+        for (miss, guess) in misses.into_iter().zip(guesses) {
+            writer.write_signed(miss, if is_near { 0 } else { guess.order.max(2) });
+        }
+    }
+
+    fn read_delta(
+        self,
+        past: Past<SmallestThree>,
+        reader: &mut BitReader,
+    ) -> Result<SmallestThree, Malformed> {
+        let largest = if reader.flag()? { reader.read(2)? as u8 } else { past.base.0 };
+        let Some(guesses) = self.follow_spin(past, largest) else {
+            return Ok((largest, self.ring.read_all(comparable(past, largest), reader)?));
+        };
+        let (is_near, mut others) = (reader.flag()?, [0; 3]);
+        for (level, guess) in others.iter_mut().zip(guesses) {
+            let miss = reader.read_signed(if is_near { 0 } else { guess.order.max(2) })?;
+            *level = self.ring.wrap(guess.value.wrapping_add(miss));
+        }
+        Ok((largest, others))
+    }
 }
 
 macro_rules! rotations {
@@ -71,16 +142,8 @@ macro_rules! rotations {
                 Ok((reader.read(2)? as u8, rule.quantizer.ring.read_all(None, reader)?))
             }
 
-            fn write_delta(
-                rule: Rule<Rotation>,
-                (largest, others): &SmallestThree,
-                past: Past<SmallestThree>,
-                writer: &mut BitWriter,
-            ) {
-                if writer.flag(*largest != past.base.0) {
-                    writer.write(u64::from(*largest), 2);
-                }
-                rule.quantizer.ring.write_all(others, comparable(past, *largest), writer);
+            fn write_delta(rule: Rule<Rotation>, repr: &SmallestThree, past: Past<SmallestThree>, writer: &mut BitWriter) {
+                rule.quantizer.write_delta(repr, past, writer);
             }
 
             fn read_delta(
@@ -88,8 +151,7 @@ macro_rules! rotations {
                 past: Past<SmallestThree>,
                 reader: &mut BitReader,
             ) -> Result<SmallestThree, Malformed> {
-                let largest = if reader.flag()? { reader.read(2)? as u8 } else { past.base.0 };
-                Ok((largest, rule.quantizer.ring.read_all(comparable(past, largest), reader)?))
+                rule.quantizer.read_delta(past, reader)
             }
         }
     )*};
