@@ -107,7 +107,12 @@ pub fn run(&Arguments { seconds, rtt }: &Arguments) -> Result<String> {
     server.insert_resource(start);
     server.before_tick(step);
     let delay = Duration::from_millis(rtt) / 2;
-    let mut game = Relayed::new(&schema, server, Way { delay, ..Way::default() })?;
+    let mut game = Relayed::new(
+        &schema,
+        server,
+        &netrole_quic::QuicConfig::default(),
+        Way { delay, ..Way::default() },
+    )?;
     game.run_for(WARM_UP)?;
 
     let counts = |game: &mut Relayed| {

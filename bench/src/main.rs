@@ -4,12 +4,14 @@ mod arguments;
 mod asteroids;
 mod build_cost;
 mod dice;
+mod freshness;
 mod latency;
 mod load;
 mod motion;
 mod relay;
 mod relayed;
 mod scenes;
+mod soak;
 mod trace;
 
 use std::io::{self, Write};
@@ -27,6 +29,14 @@ enum Command {
     Asteroids(asteroids::Arguments),
     /// Has many QUIC clients on loopback join, send input and converge, and prints what that took.
     Load(load::Arguments),
+    /// Plays random games on failing links in the simulator, and checks every promise.
+    Soak(soak::Arguments),
+    /// Measures the age of state over QUIC, through a relay that drops and throttles.
+    Congestion(freshness::relayed::Arguments),
+    /// Measures the age of state over a recorded mobile link, in the simulator.
+    Link(freshness::recorded::Arguments),
+    /// Sends a large file over QUIC beside a busy game.
+    Download(freshness::download::Arguments),
     /// Times the build of a crate with many actor types, with and without netrole's macros.
     BuildCost(build_cost::Arguments),
     /// Plays recorded motion through a server and its clients, and prints what it cost.
@@ -46,6 +56,10 @@ fn main() -> ExitCode {
         Command::Scenes(arguments) => scenes::run(&arguments),
         Command::Asteroids(arguments) => asteroids::run(&arguments),
         Command::Load(arguments) => load::run(&arguments),
+        Command::Soak(arguments) => soak::run(&arguments),
+        Command::Congestion(arguments) => freshness::relayed::run(&arguments),
+        Command::Link(arguments) => freshness::recorded::run(&arguments),
+        Command::Download(arguments) => freshness::download::run(&arguments),
         Command::BuildCost(arguments) => build_cost::run(&arguments),
         Command::Trace(arguments) => trace::run(&arguments),
         Command::Prediction(runs) => latency::prediction::run(&runs),

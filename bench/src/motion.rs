@@ -18,7 +18,8 @@ pub type Frame = BTreeMap<u64, [f64; 3]>;
 /// The ticks that have rows, counted from the first.
 pub struct Motion(BTreeMap<u64, Frame>);
 
-fn read_text(path: &Path) -> Result<Vec<u8>> {
+/// The file's bytes, unpacked if they are gzipped.
+pub fn read_text(path: &Path) -> Result<Vec<u8>> {
     let bytes = std::fs::read(path)?;
     if !bytes.starts_with(&[0x1f, 0x8b]) {
         return Ok(bytes);

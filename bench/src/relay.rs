@@ -45,6 +45,8 @@ type Parcel = (Instant, SocketAddr, Vec<u8>);
 impl Relay {
     pub fn new(server: SocketAddr, both_ways: Way) -> Result<Self> {
         let socket = Arc::new(UdpSocket::bind("127.0.0.1:0")?);
+        // So that the relay loses only what it means to.
+        socket2::SockRef::from(&*socket).set_recv_buffer_size(4 << 20)?;
         socket.set_read_timeout(Some(STOP_CHECK))?;
         let shared = Arc::new(Shared {
             down: Mutex::new(both_ways),

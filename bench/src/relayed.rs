@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use netrole::prelude::*;
-use netrole_quic::{Identity, Trust};
+use netrole_quic::{Identity, QuicConfig, Trust};
 
 use crate::relay::{Relay, Way};
 
@@ -21,13 +21,16 @@ pub struct Relayed {
 
 impl Relayed {
     /// Returns once the client is admitted.
-    pub fn new(schema: &Schema, mut server: Server, both_ways: Way) -> Result<Self> {
-        let listener = netrole_quic::listen("127.0.0.1:0", &Identity::self_signed()?)?;
+    pub fn new(
+        schema: &Schema,
+        mut server: Server,
+        quic: &QuicConfig,
+        both_ways: Way,
+    ) -> Result<Self> {
+        let listener = quic.listen("127.0.0.1:0", &Identity::self_signed()?)?;
         let relay = Relay::new(listener.local_address(), both_ways)?;
-        let connection = netrole_quic::connect(
-            &relay.address.to_string(),
-            Trust::Pinned(listener.fingerprint()),
-        )?;
+        let connection =
+            quic.connect(&relay.address.to_string(), Trust::Pinned(listener.fingerprint()))?;
         server.listen(listener);
         let client = Client::new(schema, ClientConfig::default(), connection);
         let mut game = Self { client, server, relay, last_frame: Instant::now() };

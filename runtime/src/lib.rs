@@ -55,6 +55,7 @@ extern crate self as netrole;
 
 mod channel;
 mod client;
+mod files;
 mod replication;
 #[cfg(feature = "glam")]
 mod rigid_body;
@@ -72,6 +73,7 @@ pub use netrole_macros::{Actor, Wire, methods, on, rpc, simulated};
 
 pub use channel::LinkStats;
 pub use client::{Client, ClientConfig};
+pub use files::{Download, Transfer, TransferError};
 pub use replication::{Candidate, Stats};
 #[cfg(feature = "glam")]
 pub use rigid_body::{BodyCorrection, RigidBodyState};
@@ -80,7 +82,7 @@ pub use server::{Admission, ConnectionEvent, GameMode, Server, ServerConfig};
 pub use session::Options;
 pub use smoothing::Interpolate;
 pub use transport::{Cause, Disconnect, memory};
-pub use wire::Wire;
+pub use wire::{AnyFloat, Wire};
 pub use world::{
     Actor, AnyActor, Authority, Change, Cx, Error, Owner, PredictionStats, Reply, ReplyError,
     Scene, Schema, Sighting,

@@ -1,120 +1,95 @@
-//! The game's end of a connection: two queues that the IO thread serves.
+//! The game's end of a connection.
 
-use std::collections::VecDeque;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
-use netrole::transport::Connection;
+use bytes::{Bytes, BytesMut};
+use netrole::transport::{Connection, Path};
 use netrole::{Cause, Disconnect};
-use tokio::sync::Notify;
 
-use crate::io_thread::{IoThread, lock};
+use crate::io::lock;
+use crate::io::mailbox::{MAX_QUEUED_PACKETS, Mailbox, Queue, Route};
+use crate::io::thread::IoThread;
 
-/// Each way. Beyond it packets are dropped, as a full socket buffer would drop them.
-const MAX_QUEUED_PACKETS: usize = 2048;
-/// What fits in QUIC's smallest packet, with the longest connection id.
-const SAFE_PACKET_SIZE: usize = 1150;
-
-#[derive(Debug, Default)]
-pub(crate) struct Queue(VecDeque<(Instant, Bytes)>);
-
-impl Queue {
-    pub(crate) fn push(&mut self, packet: Bytes) {
-        if self.0.len() < MAX_QUEUED_PACKETS {
-            self.0.push_back((Instant::now(), packet));
-        }
-    }
-
-    pub(crate) fn pop(&mut self) -> Option<(Instant, Bytes)> {
-        self.0.pop_front()
-    }
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct State {
-    pub(crate) inbound: Queue,
-    pub(crate) outbound: Queue,
-    pub(crate) max_packet_size: Option<usize>,
-    pub(crate) remote_address: Option<SocketAddr>,
-    /// The first reason, from either end.
-    pub(crate) ended: Option<Disconnect>,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Mailbox {
-    pub(crate) state: Mutex<State>,
-    pub(crate) has_packets: Notify,
-    closed: Notify,
-}
-
-impl Mailbox {
-    pub(crate) fn end(&self, reason: Disconnect) {
-        lock(&self.state).ended.get_or_insert(reason);
-        self.closed.notify_waiters();
-        self.has_packets.notify_one();
-    }
-
-    pub(crate) async fn ended(&self) -> Disconnect {
-        loop {
-            let closed = self.closed.notified();
-            if let Some(reason) = lock(&self.state).ended.clone() {
-                return reason;
-            }
-            closed.await;
-        }
-    }
-}
+/// What fits in QUIC's smallest packet, with the longest connection id or a stream's header.
+const SAFE_PACKET_SIZE: usize = 1140;
+const BUFFER_BYTES: usize = 2048;
 
 /// One end of a QUIC connection, for [`netrole::Client::new`].
 #[derive(Debug)]
 pub struct QuicConnection {
     mailbox: Arc<Mailbox>,
+    /// Packets cross the lock in batches: those of one `flush`, and all that have arrived.
+    unflushed: Vec<Bytes>,
+    arrived: Queue,
+    /// Packets are cut from it, and quinn keeps them as they are until they are encrypted.
+    buffer: BytesMut,
     last_packet_age: Duration,
-    max_packet_size: usize,
-    _thread: Arc<IoThread>,
+    /// A copy, so that the size holds still while the runtime builds its packets.
+    route: Route,
+    thread: Arc<IoThread>,
 }
 
 impl QuicConnection {
     pub(crate) fn new(mailbox: Arc<Mailbox>, thread: Arc<IoThread>) -> Self {
+        let route = lock(&mailbox.state).route;
         Self {
             mailbox,
+            unflushed: Vec::new(),
+            arrived: Queue::new(),
+            buffer: BytesMut::new(),
             last_packet_age: Duration::ZERO,
-            max_packet_size: SAFE_PACKET_SIZE,
-            _thread: thread,
+            route,
+            thread,
         }
     }
 }
 
 impl Connection for QuicConnection {
     fn send(&mut self, packet: &[u8]) {
-        let mut state = lock(&self.mailbox.state);
-        if state.ended.is_none() {
-            state.outbound.push(Bytes::copy_from_slice(packet));
+        if self.unflushed.len() < MAX_QUEUED_PACKETS {
+            if self.buffer.capacity() < packet.len() {
+                self.buffer.reserve(BUFFER_BYTES);
+            }
+            self.buffer.extend_from_slice(packet);
+            self.unflushed.push(self.buffer.split().freeze());
         }
     }
 
     fn flush(&mut self) {
-        self.mailbox.has_packets.notify_one();
+        if self.unflushed.is_empty() {
+            return;
+        }
+        let (now, mut state) = (Instant::now(), lock(&self.mailbox.state));
+        let room =
+            if state.ended.is_some() { 0 } else { MAX_QUEUED_PACKETS - state.outbound.len() };
+        state.outbound.extend(self.unflushed.drain(..).take(room).map(|packet| (now, packet)));
+        drop(state);
+        self.thread.doorbell.ring(&self.mailbox);
     }
 
     fn receive(&mut self) -> Result<Option<Bytes>, Disconnect> {
-        let mut state = lock(&self.mailbox.state);
-        // Read here, so that it holds still while the runtime builds its packets.
-        self.max_packet_size = state.max_packet_size.unwrap_or(SAFE_PACKET_SIZE);
-        let Some((arrival, packet)) = state.inbound.pop() else {
-            return state.ended.clone().map_or(Ok(None), Err);
-        };
-        self.last_packet_age = arrival.elapsed();
-        Ok(Some(packet))
+        if self.arrived.is_empty() {
+            let mut state = lock(&self.mailbox.state);
+            self.route = state.route;
+            if state.inbound.is_empty() {
+                return state.ended.clone().map_or(Ok(None), Err);
+            }
+            std::mem::swap(&mut self.arrived, &mut state.inbound);
+        }
+        Ok(self.arrived.pop_front().map(|(arrival, packet)| {
+            self.last_packet_age = arrival.elapsed();
+            packet
+        }))
     }
 
     fn max_packet_size(&self) -> usize {
-        self.max_packet_size
+        self.route.max_packet_size.unwrap_or(SAFE_PACKET_SIZE)
     }
 
     fn close(&mut self, reason: &Disconnect) {
+        self.flush();
         self.mailbox.end(reason.clone());
     }
 
@@ -123,12 +98,34 @@ impl Connection for QuicConnection {
     }
 
     fn remote_address(&self) -> Option<SocketAddr> {
-        lock(&self.mailbox.state).remote_address
+        self.route.remote_address
+    }
+
+    fn path(&self) -> Path {
+        self.route.path
+    }
+
+    fn has_stream(&self) -> bool {
+        true
+    }
+
+    fn send_on_stream(&mut self, bytes: Bytes) {
+        lock(&self.mailbox.state).streamed.push_back(bytes);
+        self.mailbox.stream_has_moved.notify_one();
+    }
+
+    fn receive_from_stream(&mut self) -> Option<Bytes> {
+        let mut state = lock(&self.mailbox.state);
+        let bytes = state.streamed.pop_front()?;
+        if state.streamed.is_empty() {
+            self.mailbox.stream_has_moved.notify_one();
+        }
+        Some(bytes)
     }
 }
 
 impl Drop for QuicConnection {
     fn drop(&mut self) {
-        self.mailbox.end(Disconnect::new(Cause::Transport, "the other end was dropped"));
+        self.close(&Disconnect::new(Cause::Transport, "the other end was dropped"));
     }
 }

@@ -18,21 +18,17 @@
 //! Dropping a listener with all of its connections, or a process's last client connection, waits
 //! two seconds at most for the peers to be told why.
 
+mod config;
 mod connection;
 mod dial;
 mod error;
-mod fingerprint;
-mod identity;
-mod io_thread;
+mod io;
 mod listener;
-mod pump;
-mod settings;
-mod trust;
+mod tls;
 
+pub use config::QuicConfig;
 pub use connection::QuicConnection;
 pub use dial::connect;
 pub use error::Error;
-pub use fingerprint::Fingerprint;
-pub use identity::Identity;
 pub use listener::{QuicListener, listen, listen_self_signed};
-pub use trust::Trust;
+pub use tls::{Fingerprint, Identity, IdentitySlot, Trust};

@@ -4,27 +4,29 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
-use std::time::Duration;
 
 use netrole::transport::{Connection, Listener};
 use netrole::{Cause, Disconnect};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::mpsc;
 
-use crate::connection::Mailbox;
-use crate::io_thread::{IoThread, Spawner};
-use crate::settings::{self, MAX_HANDSHAKES};
-use crate::{Error, Fingerprint, Identity, QuicConnection, pump};
+use crate::io::endpoint;
+use crate::io::handshakes::Handshakes;
+use crate::io::mailbox::Mailbox;
+use crate::io::pump::Pump;
+use crate::io::thread::{IoThread, Spawner};
+use crate::{Error, Fingerprint, Identity, IdentitySlot, QuicConfig, QuicConnection};
 
 /// With more handshakes than this under way, a peer must first prove that its address is its own.
-const MAX_UNVALIDATED_HANDSHAKES: usize = 64;
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_UNVALIDATED_HANDSHAKES: u16 = 64;
+/// Connections that wait for the server's next update, besides those in their handshake.
+const MAX_UNACCEPTED: usize = 1024;
 
 /// A UDP socket that takes QUIC connections, for [`netrole::Server::listen`].
 #[derive(Debug)]
 pub struct QuicListener {
     accepted: mpsc::Receiver<Arc<Mailbox>>,
     address: SocketAddr,
-    fingerprint: Fingerprint,
+    identity: IdentitySlot,
     thread: Arc<IoThread>,
 }
 
@@ -32,23 +34,40 @@ pub struct QuicListener {
 ///
 /// # Errors
 ///
-/// If the address is bad or in use, or the identity's key does not match its certificate.
+/// If the address is bad or in use.
 pub fn listen(
     address: impl ToSocketAddrs + Display,
     identity: &Identity,
 ) -> Result<QuicListener, Error> {
-    let bind_error = |error| Error::Bind(address.to_string(), error);
-    let resolved = address.to_socket_addrs().map_err(bind_error)?.next();
-    let resolved = resolved.ok_or_else(|| Error::Address(address.to_string()))?;
-    let (config, thread) = (settings::server(identity)?, IoThread::start("netrole-server")?);
-    let endpoint = {
-        let _runtime = thread.spawner.enter();
-        settings::endpoint(resolved, Some(config)).map_err(bind_error)?
-    };
-    let (sender, accepted) = mpsc::channel(MAX_HANDSHAKES);
-    let address = endpoint.local_addr().map_err(bind_error)?;
-    thread.spawner.spawn(accept_all(endpoint, sender, thread.spawner.clone()));
-    Ok(QuicListener { accepted, address, fingerprint: identity.fingerprint(), thread })
+    QuicConfig::default().listen(address, identity)
+}
+
+impl QuicConfig {
+    /// [`listen`], with these settings.
+    ///
+    /// # Errors
+    ///
+    /// As for [`listen`].
+    pub fn listen(
+        &self,
+        address: impl ToSocketAddrs + Display,
+        identity: &Identity,
+    ) -> Result<QuicListener, Error> {
+        let bind_error = |error| Error::Bind(address.to_string(), error);
+        let resolved = address.to_socket_addrs().map_err(bind_error)?.next();
+        let resolved = resolved.ok_or_else(|| Error::Address(address.to_string()))?;
+        let identity = IdentitySlot::new(identity);
+        let (config, thread) =
+            (endpoint::server_config(&identity, self)?, IoThread::start("netrole-server")?);
+        let endpoint = {
+            let _runtime = thread.spawner.enter();
+            endpoint::bind(resolved, Some(config)).map_err(bind_error)?
+        };
+        let (sender, accepted) = mpsc::channel(usize::from(self.max_handshakes) + MAX_UNACCEPTED);
+        let address = endpoint.local_addr().map_err(bind_error)?;
+        thread.spawner.spawn(accept_all(endpoint, self.clone(), sender, thread.spawner.clone()));
+        Ok(QuicListener { accepted, address, identity, thread })
+    }
 }
 
 /// Listens with a new self-signed certificate, and prints its fingerprint to standard error for
@@ -64,47 +83,54 @@ pub fn listen_self_signed(address: impl ToSocketAddrs + Display) -> Result<QuicL
         io::stderr(),
         "listening on {} with the fingerprint {}",
         listener.address,
-        listener.fingerprint
+        listener.fingerprint()
     );
     Ok(listener)
 }
 
 async fn accept_all(
     endpoint: quinn::Endpoint,
+    config: QuicConfig,
     accepted: mpsc::Sender<Arc<Mailbox>>,
     spawner: Spawner,
 ) {
-    let handshakes = Arc::new(Semaphore::new(MAX_HANDSHAKES));
+    let QuicConfig {
+        handshake_timeout, datagrams, max_handshakes, max_handshakes_per_address, ..
+    } = config;
+    // Forged addresses must not use up the turns of real ones.
+    let max_unvalidated =
+        MAX_UNVALIDATED_HANDSHAKES.min(max_handshakes.min(max_handshakes_per_address) / 2);
+    let handshakes = Handshakes::default();
     loop {
         let incoming = tokio::select! {
             Some(incoming) = endpoint.accept() => incoming,
             () = accepted.closed() => break,
         };
-        let is_busy = MAX_HANDSHAKES - handshakes.available_permits() >= MAX_UNVALIDATED_HANDSHAKES;
-        if is_busy && !incoming.remote_address_validated() {
+        if handshakes.count() >= max_unvalidated && !incoming.remote_address_validated() {
             // It fails only for a peer that has already been asked.
             let _ = incoming.retry();
             continue;
         }
-        let (Ok(turn), Ok(place)) =
-            (Arc::clone(&handshakes).try_acquire_owned(), accepted.clone().try_reserve_owned())
-        else {
+        let (Some(turn), Ok(place)) = (
+            handshakes.begin(incoming.remote_address().ip(), &config),
+            accepted.clone().try_reserve_owned(),
+        ) else {
             incoming.refuse();
             continue;
         };
         spawner.spawn(async move {
             let Ok(Ok(connection)) =
-                tokio::time::timeout(HANDSHAKE_TIMEOUT, incoming.into_future()).await
+                tokio::time::timeout(handshake_timeout, incoming.into_future()).await
             else {
                 return;
             };
             drop(turn);
             let mailbox = Arc::new(Mailbox::default());
-            pump::note_path(&connection, &mailbox);
+            let pump = Pump::new(connection, Arc::clone(&mailbox), datagrams);
             if place.send(Arc::clone(&mailbox)).is_closed() {
                 mailbox.end(Disconnect::new(Cause::Shutdown, ""));
             }
-            pump::run(connection, &mailbox).await;
+            pump.run().await;
         });
     }
     endpoint.set_server_config(None);
@@ -119,7 +145,12 @@ impl QuicListener {
 
     /// What clients give to [`Trust::Pinned`](crate::Trust::Pinned).
     pub fn fingerprint(&self) -> Fingerprint {
-        self.fingerprint
+        self.identity.fingerprint()
+    }
+
+    /// Keep this to renew the certificate once the server has the listener.
+    pub fn identity_slot(&self) -> IdentitySlot {
+        self.identity.clone()
     }
 }
 

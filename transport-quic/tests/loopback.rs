@@ -1,38 +1,15 @@
 //! Real connections on loopback. Each wait is bounded.
 
+use std::net::{SocketAddr, UdpSocket};
 use std::time::{Duration, Instant};
 
+use netrole::Cause;
 use netrole::prelude::*;
-use netrole::sim::{Impaired, Link};
-use netrole::transport::Connection;
-use netrole::{Cause, ConnectionEvent, memory};
-use netrole_quic::{Error, Fingerprint, Identity, Trust, connect, listen};
-
-#[derive(Actor, Default)]
-struct Ledger {
-    #[replicate]
-    total: u64,
-    #[replicate]
-    blob: Vec<u8>,
-    entries: Vec<u32>,
-}
-
-#[methods]
-impl Ledger {
-    #[rpc(server, reliable)]
-    fn add(&mut self, cx: &mut Authority<Self>, entry: u32, padding: Vec<u8>) {
-        self.total += u64::from(entry);
-        self.record(cx, entry, padding);
-    }
-
-    #[rpc(multicast, reliable)]
-    fn record(&mut self, _cx: &mut Cx<Self>, entry: u32, _padding: Vec<u8>) {
-        self.entries.push(entry);
-    }
-}
+use netrole::transport::{Connection, Fallback, Path};
+use netrole_quic::{Error, Fingerprint, Identity, QuicConfig, Trust, connect, listen};
 
 fn schema() -> Schema {
-    Schema::new("ledger").with::<Ledger>()
+    Schema::new("test")
 }
 
 struct Game {
@@ -51,7 +28,7 @@ impl Game {
     }
 
     #[track_caller]
-    fn until(&mut self, is_done: impl Fn(&Self) -> bool) {
+    fn until(&mut self, mut is_done: impl FnMut(&Self) -> bool) {
         let (start, mut last) = (Instant::now(), Instant::now());
         while !is_done(self) {
             assert!(start.elapsed() < Duration::from_secs(30), "gave up with {:?}", self.client);
@@ -60,6 +37,12 @@ impl Game {
             self.client.update(dt);
             std::thread::yield_now();
         }
+    }
+
+    /// At each end, once the client is admitted.
+    fn paths(&mut self) -> [Path; 2] {
+        self.until(|game| game.client.is_connected());
+        [self.client.stats().path, self.server.stats(self.client.id().unwrap()).unwrap().link.path]
     }
 
     fn reason(&mut self) -> (Cause, String) {
@@ -81,71 +64,179 @@ fn quic_server() -> (Server, String, Fingerprint) {
     (server, address, fingerprint)
 }
 
-/// The same game over each driver.
-fn on_every_driver(test: impl Fn(Game)) {
-    test(Game::over_quic(Trust::Pinned));
-
-    let (quic, address, fingerprint) = quic_server();
-    let (start, link) =
-        (Instant::now(), Link::new().rtt(Duration::from_millis(20)).loss(0.2).duplicate(0.1));
-    let connection = connect(&address, Trust::Pinned(fingerprint)).unwrap();
-    test(Game::new(quic, Impaired::new(connection, link, 1, move || start.elapsed())));
-
-    let (hub, mut local) = (memory::Hub::new(), server());
-    local.listen(hub.listener());
-    test(Game::new(local, hub.dial()));
-}
-
-#[test]
-fn state_and_a_burst_of_reliable_calls_arrive_in_order() {
-    on_every_driver(|mut game| {
-        game.until(|game| game.client.is_connected());
-        let blob: Vec<u8> = (0..50_000u32).map(|index| (index * 7 % 251) as u8).collect();
-        let ledger = game.server.spawn(Ledger { blob: blob.clone(), ..Ledger::default() });
-        game.server.set_owner(ledger, game.client.id().unwrap()).unwrap();
-        game.until(|game| game.client.contains(ledger));
-        // 30 kB, where a tick's budget is 2.5 kB.
-        for entry in 0..300 {
-            game.client.with(ledger, |ledger, cx| ledger.add(cx, entry, vec![9; 100])).unwrap();
-        }
-        game.until(|game| {
-            game.client
-                .get(ledger)
-                .is_some_and(|copy| copy.entries.len() >= 300 && !copy.blob.is_empty())
-        });
-        let copy = game.client.get(ledger).unwrap();
-        assert_eq!((copy.total, &copy.entries, &copy.blob), (44_850, &(0..300).collect(), &blob));
-    });
-}
-
-#[test]
-fn a_kicked_client_reads_the_reason_despite_a_backlog() {
-    on_every_driver(|mut game| {
-        game.until(|game| game.client.is_connected());
-        game.server.spawn(Ledger { blob: vec![1; 900_000], ..Ledger::default() });
-        let tick = game.server.tick();
-        game.until(|game| game.server.tick() > tick + 3);
-        game.server.kick(game.client.id().unwrap(), "no camping").unwrap();
-        assert_eq!(game.reason(), (Cause::Kicked, "no camping".to_owned()));
-    });
-}
-
-#[test]
-fn each_end_learns_that_the_other_was_dropped() {
-    on_every_driver(|mut game| {
-        game.until(|game| game.client.is_connected());
-        game.server = server();
-        assert_eq!(game.reason().0, Cause::Shutdown);
-    });
-    on_every_driver(|mut game| {
-        game.until(|game| game.client.is_connected());
-        game.client = Client::new(&schema(), ClientConfig::default(), memory::Hub::new().dial());
-        game.until(|game| game.server.clients().count() == 0);
-        let last = game.server.drain_connection_events().last();
-        assert!(
-            matches!(last, Some(ConnectionEvent::Left(_, reason)) if reason.cause() == Cause::Left)
+fn conforms(on_server: &QuicConfig, on_client: &QuicConfig, path: Path) {
+    let open = || {
+        let listener = on_server.listen("127.0.0.1:0", &Identity::self_signed().unwrap()).unwrap();
+        let (address, trust, config) = (
+            listener.local_address().to_string(),
+            Trust::Pinned(listener.fingerprint()),
+            on_client.clone(),
         );
-    });
+        (listener, move || config.connect(&address, trust.clone()).unwrap())
+    };
+    netrole_conformance::check(open).unwrap();
+    let ((listener, dial), mut server) = (open(), server());
+    server.listen(listener);
+    assert_eq!(Game::new(server, dial()).paths(), [path; 2]);
+}
+
+#[test]
+fn datagrams_conform() {
+    conforms(&QuicConfig::default(), &QuicConfig::default(), Path::QuicDatagrams);
+}
+
+#[test]
+fn streams_conform_when_either_end_has_no_datagrams() {
+    let (with, without) = (QuicConfig::default(), QuicConfig::default().datagrams(false));
+    conforms(&with, &without, Path::QuicStreams);
+    conforms(&without, &with, Path::QuicStreams);
+}
+
+/// A client that tries QUIC at `address` and then the server's UDP port.
+fn with_fallback(mut server: Server, address: &str, trust: Trust, patience: Duration) -> Game {
+    let plain = netrole_udp::listen_unencrypted("127.0.0.1:0").unwrap();
+    let plain_address = plain.local_address().to_string();
+    server.listen(plain);
+    let first = QuicConfig::default().handshake_timeout(patience).connect(address, trust).unwrap();
+    Game::new(
+        server,
+        Fallback::new(first, move || netrole_udp::connect_unencrypted(&plain_address)),
+    )
+}
+
+#[test]
+fn a_client_falls_back_to_udp_on_silence_and_never_on_a_bad_certificate() {
+    let (deaf, long) = (UdpSocket::bind("127.0.0.1:0").unwrap(), Duration::from_secs(30));
+    let (server, _, fingerprint) = quic_server();
+    let nowhere = deaf.local_addr().unwrap().to_string();
+    assert_eq!(
+        with_fallback(server, &nowhere, Trust::Pinned(fingerprint), Duration::from_millis(100))
+            .paths(),
+        [Path::PlainUdp; 2]
+    );
+
+    let (server, address, _) = quic_server();
+    assert_eq!(
+        with_fallback(server, &address, Trust::Pinned(fingerprint), long).reason().0,
+        Cause::Untrusted
+    );
+
+    let (server, address, fingerprint) = quic_server();
+    assert_eq!(
+        with_fallback(server, &address, Trust::Pinned(fingerprint), long).paths(),
+        [Path::QuicDatagrams; 2]
+    );
+}
+
+#[test]
+fn names_and_both_kinds_of_address_reach_a_server() {
+    // A machine may have no IPv6.
+    let has_ipv6 = UdpSocket::bind("[::1]:0").is_ok();
+    for (bound, host) in [("127.0.0.1:0", "localhost"), ("[::1]:0", "[::1]")]
+        .into_iter()
+        .take(1 + usize::from(has_ipv6))
+    {
+        let quic = listen(bound, &Identity::self_signed().unwrap()).unwrap();
+        let plain = netrole_udp::listen_unencrypted(bound).unwrap();
+        let [first, second] = [quic.local_address(), plain.local_address()]
+            .map(|address| format!("{host}:{}", address.port()));
+        let (connection, mut server) =
+            (connect(&first, Trust::Pinned(quic.fingerprint())).unwrap(), server());
+        server.listen(quic);
+        server.listen(plain);
+        let mut game = Game::new(server, connection);
+        assert_eq!(game.paths(), [Path::QuicDatagrams; 2]);
+        assert_eq!(
+            Game::new(game.server, netrole_udp::connect_unencrypted(&second).unwrap()).paths(),
+            [Path::PlainUdp; 2]
+        );
+    }
+}
+
+/// Passes datagrams on, from an address that it can change.
+struct Nat {
+    inside: UdpSocket,
+    outside: UdpSocket,
+    client: Option<SocketAddr>,
+    server: SocketAddr,
+}
+
+impl Nat {
+    fn socket() -> UdpSocket {
+        let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+        socket.set_nonblocking(true).unwrap();
+        socket
+    }
+
+    fn pass(&mut self) {
+        let mut buffer = [0; 2000];
+        while let Ok((length, from)) = self.inside.recv_from(&mut buffer) {
+            self.client = Some(from);
+            self.outside.send_to(&buffer[..length], self.server).unwrap();
+        }
+        while let (Ok(length), Some(client)) = (self.outside.recv(&mut buffer), self.client) {
+            self.inside.send_to(&buffer[..length], client).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_client_carries_on_when_its_address_changes() {
+    for is_quic in [true, false] {
+        let (mut server, address, fingerprint) = quic_server();
+        let plain = netrole_udp::listen_unencrypted("127.0.0.1:0").unwrap();
+        let address = if is_quic { address.parse().unwrap() } else { plain.local_address() };
+        server.listen(plain);
+        let mut nat =
+            Nat { inside: Nat::socket(), outside: Nat::socket(), client: None, server: address };
+        let inside = nat.inside.local_addr().unwrap().to_string();
+        let mut game = match is_quic {
+            true => Game::new(server, connect(&inside, Trust::Pinned(fingerprint)).unwrap()),
+            false => Game::new(server, netrole_udp::connect_unencrypted(&inside).unwrap()),
+        };
+        for _ in 0..2 {
+            let received = game.client.stats().packets_received;
+            game.until(|game| {
+                nat.pass();
+                let address = game.client.id().and_then(|client| game.server.address_of(client));
+                address == nat.outside.local_addr().ok()
+                    && game.client.stats().packets_received > received + 4
+            });
+            nat.outside = Nat::socket();
+        }
+    }
+}
+
+#[test]
+fn a_certificate_is_replaced_while_clients_stay() {
+    let [old, new] = [(); 2].map(|()| Identity::self_signed().unwrap());
+    let (listener, mut server) = (listen("127.0.0.1:0", &old).unwrap(), server());
+    let (address, slot) = (listener.local_address().to_string(), listener.identity_slot());
+    server.listen(listener);
+    let dial =
+        |identity: &Identity| connect(&address, Trust::Pinned(identity.fingerprint())).unwrap();
+    let mut early = Game::new(server, dial(&old));
+    early.paths();
+    slot.replace(&new);
+    let mut stale = Game::new(early.server, dial(&old));
+    assert_eq!(stale.reason().0, Cause::Untrusted);
+    let mut late = Game::new(stale.server, dial(&new));
+    late.paths();
+    assert_eq!(late.server.clients().count(), 2);
+}
+
+#[test]
+fn a_handshake_past_a_limit_is_refused() {
+    for config in [
+        QuicConfig::default().max_handshakes(0),
+        QuicConfig::default().max_handshakes_per_address(0),
+    ] {
+        let listener = config.listen("127.0.0.1:0", &Identity::self_signed().unwrap()).unwrap();
+        let connection =
+            connect(&listener.local_address().to_string(), Trust::Pinned(listener.fingerprint()))
+                .unwrap();
+        assert_eq!(Game::new(server(), connection).reason().0, Cause::Full);
+    }
 }
 
 #[test]
@@ -162,7 +253,7 @@ fn the_server_knows_where_a_client_is() {
 fn a_certificate_other_than_the_pinned_one_is_refused() {
     let other = Identity::self_signed().unwrap().fingerprint();
     let (cause, message) = Game::over_quic(|_| Trust::Pinned(other)).reason();
-    assert_eq!(cause, Cause::Transport);
+    assert_eq!(cause, Cause::Untrusted);
     assert!(message.contains(&format!("not the pinned {other}")), "{message}");
 }
 
@@ -230,6 +321,37 @@ fn a_certificate_without_its_own_key_is_an_error() {
         Identity::load_or_create(directory.path().join(name)).unwrap();
         std::fs::read(directory.path().join(name)).unwrap()
     });
-    let mixed = Identity::from_pem(&one, &other).unwrap();
-    assert!(matches!(listen("127.0.0.1:0", &mixed), Err(Error::Certificate(_))));
+    assert!(
+        Identity::from_pem(&one, &other).unwrap_err().to_string().contains("not that of the first")
+    );
+}
+
+#[test]
+fn pem_files_load_as_people_save_them() {
+    let directory = tempfile::tempdir().unwrap();
+    let [path, issuer] = ["server.pem", "issuer.pem"].map(|name| directory.path().join(name));
+    let fingerprint = Identity::load_or_create(&path).unwrap().fingerprint();
+    Identity::load_or_create(&issuer).unwrap();
+    let [pem, issuer] = [&path, &issuer].map(|path| std::fs::read_to_string(path).unwrap());
+    let [(certificate, key), (issuer, _)] =
+        [&pem, &issuer].map(|pem| pem.split_at(pem.find("-----BEGIN PRIVATE").unwrap()));
+    for saved in [
+        format!("\u{feff}{}", pem.replace('\n', "\r\n")).into_bytes(),
+        format!("{key}subject=CN=localhost\n{certificate}{issuer}").into_bytes(),
+        format!("\u{feff}{}\u{feff}{key}", certificate.trim()).into_bytes(),
+        pem.replace('\n', " \n    ").into_bytes(),
+        format!("\u{feff}{pem}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
+        std::fs::write(&path, saved).unwrap();
+        assert_eq!(Identity::load(&path, &path).unwrap().fingerprint(), fingerprint);
+    }
+    let locked = pem.replace("PRIVATE KEY", "ENCRYPTED PRIVATE KEY");
+    for (key, problem) in [(&*locked, "encrypted"), (certificate, "no PEM private key")] {
+        assert!(
+            Identity::from_pem(pem.as_bytes(), key.as_bytes())
+                .unwrap_err()
+                .to_string()
+                .contains(problem)
+        );
+    }
 }

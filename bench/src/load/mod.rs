@@ -18,6 +18,7 @@ use netrole_quic::{Fingerprint, Identity, Trust};
 
 use crate::relay::{Relay, Way};
 use game::Pawn;
+pub use usage::resident_megabytes;
 
 const GAME_THREAD: &str = "server-game";
 const IO_THREAD: &str = "netrole-server";
@@ -193,7 +194,10 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let listener = netrole_quic::listen("127.0.0.1:0", &Identity::self_signed()?)?;
     let (address, fingerprint) = (listener.local_address(), listener.fingerprint());
     let relay = Relay::new(address, Way::default())?;
-    let mut server = Server::new(&game::schema(), ServerConfig::default().max_clients(usize::MAX));
+    let mut server = Server::new(
+        &game::schema(),
+        ServerConfig::default().max_clients(usize::MAX).max_connections_per_address(usize::MAX),
+    );
     let width = f32::from(arguments.clients).sqrt().ceil() as u32;
     server.set_game_mode(game::Field { width, joined: 0 }, &Options::new());
     server.listen(listener);

@@ -1,12 +1,14 @@
 //! The command line.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches};
+use example_settings::Settings;
 use netrole::Options;
 use netrole::prelude::*;
 use netrole::sim::{Impaired, Link};
@@ -41,6 +43,9 @@ struct Arguments {
     /// What to be called.
     #[arg(long, global = true, default_value = "Player")]
     name: String,
+    /// A TOML file with the tables [server], [client] and [quic].
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
 #[derive(Clone, clap::Subcommand)]
@@ -90,29 +95,36 @@ pub fn run<G: Game>() -> ExitCode {
 }
 
 /// A client that is ready to play, on a link that is as much worse as `link` says.
-pub(crate) fn dial<G: Game>(address: &str, trust: Trust, name: &str, link: Link) -> Result<Client> {
+pub(crate) fn dial<G: Game>(
+    settings: &Settings,
+    address: &str,
+    trust: Trust,
+    name: &str,
+    link: Link,
+) -> Result<Client> {
     let (address, options) = Options::split(address);
     let name = options.get("name").unwrap_or(name).to_owned();
-    let start = Instant::now();
-    let connection =
-        Impaired::new(netrole_quic::connect(address, trust)?, link, 0, move || start.elapsed());
-    let mut client = Client::new(
-        &G::schema(),
-        ClientConfig::default().options(options.with("name", name)),
-        connection,
-    );
+    let (quic, address, start) = (settings.quic.clone(), address.to_owned(), Instant::now());
+    let config = settings.client.clone().options(options.with("name", name));
+    let mut client = Client::resumable(&G::schema(), config, move || {
+        let connection = quic.connect(&address, trust.clone());
+        connection
+            .map(|connection| Impaired::new(connection, link.clone(), 0, move || start.elapsed()))
+    })?;
     G::prepare(&mut client);
     Ok(client)
 }
 
 fn play<G: Game>(
-    Arguments { command, rtt, loss, headless, seconds, bots, name }: Arguments,
+    Arguments { command, rtt, loss, headless, seconds, bots, name, config }: Arguments,
 ) -> Result<String> {
+    let settings = Settings::load(G::config(), config.as_deref())?;
     let link = Link::new().rtt(Duration::from_millis(rtt)).loss(loss);
     let headless_time = seconds.unwrap_or(HEADLESS_TIME);
     match command {
         Some(Command::Join { address, fingerprint }) => {
             let client = dial::<G>(
+                &settings,
                 &address,
                 fingerprint.map_or(Trust::SystemRoots, Trust::Pinned),
                 &name,
@@ -125,7 +137,7 @@ fn play<G: Game>(
         }
         Some(Command::Serve { address }) => {
             let bots = bots.unwrap_or(if headless { G::BOTS } else { 0 });
-            let (mut host, address, fingerprint) = Host::<G>::new(&address, link, bots)?;
+            let (mut host, address, fingerprint) = Host::<G>::new(&settings, &address, link, bots)?;
             writeln!(
                 io::stdout(),
                 "join with: cargo run --release -p {} -- join {address} --fingerprint {fingerprint}",
@@ -140,11 +152,12 @@ fn play<G: Game>(
         }
         None => {
             let (mut host, address, fingerprint) =
-                Host::<G>::new("127.0.0.1:0", link, bots.unwrap_or(G::BOTS))?;
+                Host::<G>::new(&settings, "127.0.0.1:0", link, bots.unwrap_or(G::BOTS))?;
             if headless {
                 return host.play_and_check(headless_time);
             }
-            let client = dial::<G>(&address, Trust::Pinned(fingerprint), &name, Link::new())?;
+            let client =
+                dial::<G>(&settings, &address, Trust::Pinned(fingerprint), &name, Link::new())?;
             let is_over = AtomicBool::new(false);
             std::thread::scope(|scope| {
                 let hosting = scope.spawn(|| host.run_while(|_| !is_over.load(Ordering::Relaxed)));

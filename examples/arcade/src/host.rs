@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use example_settings::Settings;
 use netrole::prelude::*;
 use netrole::sim::{Impaired, Link};
 use netrole::transport::{Connection, Listener};
@@ -45,18 +46,24 @@ pub struct Host<G> {
 
 impl<G: Game> Host<G> {
     /// Also returns an address and a fingerprint with which this machine can join.
-    pub fn new(address: &str, link: Link, bots: u32) -> Result<(Self, String, Fingerprint)> {
-        let listener = netrole_quic::listen(address, &Identity::self_signed()?)?;
+    pub fn new(
+        settings: &Settings,
+        address: &str,
+        link: Link,
+        bots: u32,
+    ) -> Result<(Self, String, Fingerprint)> {
+        let listener = settings.quic.listen(address, &Identity::self_signed()?)?;
         let (local, fingerprint) = (listener.local_address(), listener.fingerprint());
         let address = if local.ip().is_unspecified() {
             format!("localhost:{}", local.port())
         } else {
             local.to_string()
         };
-        let mut server = G::server();
+        let mut server = G::server(settings.server.clone());
         server.listen(ImpairedListener { listener, link, accepted: 0 });
         let bots = (1..=bots).map(|number| {
             let client = dial::<G>(
+                settings,
                 &address,
                 Trust::Pinned(fingerprint),
                 &format!("Bot {number}"),

@@ -29,8 +29,10 @@ pub trait Game: 'static {
 
     /// The actor types.
     fn schema() -> Schema;
+    /// The server's settings, unless a file changes them.
+    fn config() -> ServerConfig;
     /// A server with the level loaded.
-    fn server() -> Server;
+    fn server(config: ServerConfig) -> Server;
     /// Loads the level on a client, and has it act on its input in each tick.
     fn prepare(client: &mut Client);
     /// Gives a bot's client its input for this frame. One that rests lets go of everything.

@@ -62,6 +62,7 @@ impl NetGraph {
         );
         let (ping, jitter) = (link.ping.as_millis(), link.jitter.as_millis());
         let state = match client.is_connected() {
+            true if client.is_resuming() => "reconnecting".to_owned(),
             true => format!("ping {ping} ms   jitter {jitter} ms   loss {:.0}%", link.loss * 100.0),
             false => "connecting".to_owned(),
         };

@@ -26,7 +26,8 @@ impl Display for NoDisplay {
 }
 
 pub fn explain(reason: &Disconnect) -> String {
-    let needs_pin = reason.message().contains("certificate");
+    let needs_pin =
+        reason.cause() == netrole::Cause::Untrusted && !reason.message().contains("pinned");
     format!(
         "{reason}{}",
         if needs_pin {

@@ -1,9 +1,12 @@
 //! `chat join`.
 
+use std::path::PathBuf;
 use std::time::Instant;
 
-use netrole::Options;
+use example_settings::Settings;
 use netrole::prelude::*;
+use netrole::transport::{Connection, Fallback, Path};
+use netrole::{Cause, Options};
 use netrole_quic::{Fingerprint, Trust};
 
 use crate::guest;
@@ -27,6 +30,12 @@ pub struct Arguments {
     /// Believe any server. Whoever is on the path can read everything.
     #[arg(long, conflicts_with = "fingerprint")]
     dangerously_accept_any_certificate: bool,
+    /// Where to connect without encryption, if QUIC gets no answer.
+    #[arg(long, value_name = "ADDRESS")]
+    unencrypted: Option<String>,
+    /// A TOML file with the tables [client] and [quic].
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
 fn connect(arguments: Arguments) -> anyhow::Result<Client> {
@@ -42,11 +51,22 @@ fn connect(arguments: Arguments) -> anyhow::Result<Client> {
         }
         None => Trust::SystemRoots,
     };
-    Ok(Client::new(
+    let Settings { client, quic, .. } =
+        Settings::load(ServerConfig::default(), arguments.config.as_deref())?;
+    let address = address.to_owned();
+    Client::resumable(
         &schema(),
-        ClientConfig::default().options(options),
-        netrole_quic::connect(address, trust)?,
-    ))
+        client.options(options),
+        move || -> anyhow::Result<Box<dyn Connection>> {
+            let first = quic.connect(&address, trust.clone())?;
+            Ok(match arguments.unencrypted.clone() {
+                Some(plain) => {
+                    Box::new(Fallback::new(first, move || netrole_udp::connect_unencrypted(&plain)))
+                }
+                None => Box::new(first),
+            })
+        },
+    )
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
@@ -58,7 +78,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         client.update(crate::next_frame(&mut last));
         client.drain_events().try_for_each(|line| terminal.print(&guest::render(&line)))?;
         if let Some(reason) = client.disconnect_reason() {
-            let needs_pin = !is_pinned && reason.message().contains("certificate");
+            let needs_pin = !is_pinned && reason.cause() == Cause::Untrusted;
             anyhow::bail!(
                 "{reason}{}",
                 if needs_pin { "; for a self-signed server, give --fingerprint" } else { "" }
@@ -82,6 +102,11 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         if let Some(me) = me.and_then(|me| client.get_mut(me)) {
             me.is_typing = terminal.draft().starts_with(|first| first != '/');
         }
-        terminal.draw(&guest::status(&client))?;
+        let warning = match client.stats().path {
+            _ if client.is_resuming() => "[reconnecting] ",
+            Path::PlainUdp => "[unencrypted] ",
+            _ => "",
+        };
+        terminal.draw(&format!("{warning}{}", guest::status(&client)))?;
     }
 }

@@ -41,7 +41,9 @@ fn main() -> ExitCode {
     };
     outcome.map_or_else(
         |error| {
-            eprintln!("chat: {}", terminal::harmless(&error.to_string()));
+            format!("chat: {error:#}")
+                .lines()
+                .for_each(|line| eprintln!("{}", terminal::harmless(line)));
             ExitCode::FAILURE
         },
         |()| ExitCode::SUCCESS,

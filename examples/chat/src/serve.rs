@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use example_settings::Settings;
 use netrole::prelude::*;
 use netrole::{ConnectionEvent, Options};
 use netrole_quic::Identity;
@@ -27,10 +28,16 @@ pub struct Arguments {
     /// fingerprint is new each time.
     #[arg(long, value_name = "FILE")]
     identity: Option<PathBuf>,
+    /// Also takes unencrypted connections, here. Whoever is on their path can read everything.
+    #[arg(long, value_name = "ADDRESS")]
+    unencrypted: Option<String>,
+    /// A TOML file with the tables [server] and [quic].
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
-pub fn server(password: Option<&str>) -> Server {
-    let mut server = Server::new(&schema(), ServerConfig::default());
+pub fn server(config: ServerConfig, password: Option<&str>) -> Server {
+    let mut server = Server::new(&schema(), config);
     let options =
         password.map_or(Options::new(), |password| Options::new().with("password", password));
     server.set_game_mode(Door::default(), &options);
@@ -54,7 +61,9 @@ pub fn obey(server: &mut Server, input: &str) -> String {
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     let identity =
         arguments.identity.map_or_else(Identity::self_signed, Identity::load_or_create)?;
-    let listener = netrole_quic::listen(&arguments.address, &identity)?;
+    let settings = Settings::load(ServerConfig::default(), arguments.config.as_deref())?;
+    let listener = settings.quic.listen(&arguments.address, &identity)?;
+    let plain = arguments.unencrypted.map(netrole_udp::listen_unencrypted).transpose()?;
     let (address, mut terminal) = (listener.local_address(), Terminal::open()?);
     let shown = if address.ip().is_unspecified() {
         format!("HOST:{}", address.port())
@@ -67,8 +76,9 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         listener.fingerprint()
     ))?;
     terminal.print(HELP)?;
-    let mut server = server(arguments.password.as_deref());
+    let mut server = server(settings.server, arguments.password.as_deref());
     server.listen(listener);
+    plain.into_iter().for_each(|plain| server.listen(plain));
 
     let (mut last, mut names) = (Instant::now(), BTreeMap::new());
     loop {

@@ -17,7 +17,7 @@ fn try_join(sim: &mut Sim, options: &str) -> Result<ClientId, SimError> {
 }
 
 fn chat<const N: usize>(names: [&str; N]) -> (Sim, [ClientId; N]) {
-    let mut sim = Sim::new(serve::server(None), 3);
+    let mut sim = Sim::new(serve::server(ServerConfig::default(), None), 3);
     let clients = names.map(|name| try_join(&mut sim, &format!("?name={name}")).unwrap());
     clients.iter().for_each(|client| drop(heard(&mut sim, *client)));
     (sim, clients)
@@ -67,7 +67,7 @@ fn others_see_who_is_typing() {
 
 #[test]
 fn the_door_checks_the_password_and_the_name() {
-    let mut sim = Sim::new(serve::server(Some("a?b")), 3);
+    let mut sim = Sim::new(serve::server(ServerConfig::default(), Some("a?b")), 3);
     try_join(&mut sim, "?name=Ann?password=a%3Fb").unwrap();
     for (options, expected) in [
         ("?name=Bob", "wrong or missing password"),

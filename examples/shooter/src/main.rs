@@ -53,8 +53,12 @@ impl Game for Shooter {
         rules::schema()
     }
 
-    fn server() -> Server {
-        session::server()
+    fn config() -> ServerConfig {
+        session::config()
+    }
+
+    fn server(config: ServerConfig) -> Server {
+        session::server(config)
     }
 
     fn prepare(client: &mut Client) {

@@ -74,12 +74,15 @@ fn note_pings(server: &mut Server) {
     }
 }
 
-pub fn server() -> Server {
-    let config = ServerConfig::default()
+pub fn config() -> ServerConfig {
+    ServerConfig::default()
         .tick_rate(TICK_RATE)
         .send_rate(30)
         .relevancy_interval(Duration::from_millis(50))
-        .relevancy_timeout(Duration::from_millis(500));
+        .relevancy_timeout(Duration::from_millis(500))
+}
+
+pub fn server(config: ServerConfig) -> Server {
     let mut server = Server::new(&schema(), config);
     for (key, pickup) in pickups() {
         server.place(key, pickup).expect("the keys differ");

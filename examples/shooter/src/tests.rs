@@ -17,7 +17,7 @@ fn far() -> Link {
 }
 
 fn game<const N: usize>(link: &Link, seed: u64) -> (Sim, [ClientId; N]) {
-    let mut sim = Sim::new(Shooter::server(), seed);
+    let mut sim = Sim::new(Shooter::server(Shooter::config()), seed);
     let clients = [(); N].map(|()| {
         let client = sim.dial(link.clone(), ClientConfig::default());
         Shooter::prepare(sim.client_mut(client));
@@ -112,6 +112,8 @@ fn a_rocket_appears_in_the_tick_of_the_click() {
 #[test]
 fn a_name_with_an_escape_sequence_is_refused() {
     let config = ClientConfig::default().options(Options::new().with("name", "\x1b[2J"));
-    let refusal = Sim::new(Shooter::server(), 0).connect_with(Link::new(), config).unwrap_err();
+    let refusal = Sim::new(Shooter::server(Shooter::config()), 0)
+        .connect_with(Link::new(), config)
+        .unwrap_err();
     assert!(refusal.to_string().contains("a name is"));
 }

@@ -42,8 +42,12 @@ impl Game for Soccer {
         rules::schema()
     }
 
-    fn server() -> Server {
-        session::server()
+    fn config() -> ServerConfig {
+        session::config()
+    }
+
+    fn server(config: ServerConfig) -> Server {
+        session::server(config)
     }
 
     fn prepare(client: &mut Client) {

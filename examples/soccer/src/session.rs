@@ -43,8 +43,12 @@ impl GameMode for Friendly {
     }
 }
 
-pub fn server() -> Server {
-    let mut server = Server::new(&schema(), ServerConfig::default().tick_rate(60).send_rate(30));
+pub fn config() -> ServerConfig {
+    ServerConfig::default().tick_rate(60).send_rate(30)
+}
+
+pub fn server(config: ServerConfig) -> Server {
+    let mut server = Server::new(&schema(), config);
     server.insert_resource(Physics::new());
     server.spawn(Match::default());
     server.spawn(Ball::default());

@@ -16,7 +16,7 @@ fn far() -> Link {
 }
 
 fn game<const N: usize>(link: &Link, seed: u64) -> (Sim, [ClientId; N]) {
-    let mut sim = Sim::new(Soccer::server(), seed);
+    let mut sim = Sim::new(Soccer::server(Soccer::config()), seed);
     let clients = [(); N].map(|()| {
         let client = sim.dial(link.clone(), ClientConfig::default());
         Soccer::prepare(sim.client_mut(client));

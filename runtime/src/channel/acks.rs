@@ -16,15 +16,26 @@ const EXTRA_SLOTS: u64 = 64;
 /// Further packets on which an acknowledgement rides, in case the first is lost.
 const ACK_REPEATS: u8 = 2;
 const KEPT_RUN_ORDER: u32 = 2;
+const HELD_UNIT: Duration = Duration::from_millis(8);
+/// In units.
+const MAX_HELD: u64 = 126;
+const HELD_ORDER: u32 = 1;
 
 /// Everything up to `frontier` was kept, except the gaps, which run from newest to oldest.
 #[derive(Debug, Default)]
 pub(super) struct Ack {
     pub(super) frontier: u64,
+    /// How long ago the frontier's packet came, in units.
+    held: u64,
     pub(super) gaps: Vec<Range<u64>>,
 }
 
 impl Ack {
+    /// How much of a round trip was the peer's own waiting.
+    pub(super) fn held(&self) -> Duration {
+        HELD_UNIT * self.held as u32
+    }
+
     /// What [`Self::write`] takes.
     pub(super) fn bits(&self) -> usize {
         let mut last_kept = self.frontier;
@@ -32,11 +43,12 @@ impl Ack {
             let kept = std::mem::replace(&mut last_kept, gap.start - 1) - gap.end;
             1 + golomb_bits(kept, KEPT_RUN_ORDER) + golomb_bits(gap.end - gap.start - 1, 0)
         });
-        SEQUENCE_BITS as usize + 1 + gaps.sum::<usize>()
+        SEQUENCE_BITS as usize + golomb_bits(self.held, HELD_ORDER) + 1 + gaps.sum::<usize>()
     }
 
     pub(super) fn write(&self, writer: &mut BitWriter) {
         writer.write(self.frontier % (1 << SEQUENCE_BITS), SEQUENCE_BITS);
+        writer.write_golomb(self.held, HELD_ORDER);
         let mut last_kept = self.frontier;
         for gap in &self.gaps {
             writer.flag(true);
@@ -52,6 +64,7 @@ impl Ack {
         if frontier > last_sent {
             return Err(Malformed("a packet was acknowledged that was never sent"));
         }
+        let held = reader.read_up_to(MAX_HELD as usize, HELD_ORDER)? as u64;
         let mut gaps = Vec::new();
         let mut last_kept = frontier;
         while reader.flag()? {
@@ -62,14 +75,14 @@ impl Ack {
             gaps.push(before + 1..last_kept - kept);
             last_kept = before;
         }
-        Ok(Self { frontier, gaps })
+        Ok(Self { frontier, held, gaps })
     }
 }
 
 #[derive(Clone, Copy)]
 enum Slot {
     Missing { since: Duration },
-    Kept { tick: u64, resolved: u64 },
+    Kept { tick: u64, resolved: u64, at: Duration },
 }
 
 pub(super) struct Arrivals {
@@ -92,7 +105,7 @@ impl Arrivals {
         let start = FIRST_SEQUENCE - 1;
         Self {
             first: start,
-            slots: VecDeque::from([Slot::Kept { tick: 0, resolved: start }]),
+            slots: VecDeque::from([Slot::Kept { tick: 0, resolved: start, at: Duration::ZERO }]),
             frontier: start,
             horizon: start,
             peer_resolved: start,
@@ -139,6 +152,7 @@ impl Arrivals {
         resolved: u64,
         ticks_since_resolved: u64,
         now: Duration,
+        age: Duration,
     ) -> Result<u64, Malformed> {
         let base =
             self.slot(resolved).filter(|_| (self.horizon..=self.frontier).contains(&resolved));
@@ -151,7 +165,7 @@ impl Arrivals {
         if index >= self.slots.len() {
             self.slots.resize(index + 1, Slot::Missing { since: now });
         }
-        self.slots[index] = Slot::Kept { tick, resolved };
+        self.slots[index] = Slot::Kept { tick, resolved, at: now.saturating_sub(age) };
         self.peer_resolved = self.peer_resolved.max(resolved);
         Ok(tick)
     }
@@ -185,7 +199,7 @@ impl Arrivals {
 
     /// The acknowledgement for the next packet, if it needs one. When the gaps do not fit in
     /// `max_bits`, it stops short of the frontier, and a later one carries on from there.
-    pub(super) fn take_ack(&mut self, max_bits: usize) -> Option<Ack> {
+    pub(super) fn take_ack(&mut self, max_bits: usize, now: Duration) -> Option<Ack> {
         if std::mem::take(&mut self.ack_is_due) {
             self.ack_repeats = ACK_REPEATS;
         } else if self.frontier > self.peer_resolved {
@@ -193,8 +207,8 @@ impl Arrivals {
         } else {
             return None;
         }
-        let mut ack = Ack { frontier: self.peer_resolved, gaps: Vec::new() };
-        let mut bits = SEQUENCE_BITS as usize + 1;
+        let mut ack = Ack { frontier: self.peer_resolved, ..Ack::default() };
+        let mut bits = SEQUENCE_BITS as usize + golomb_bits(MAX_HELD, HELD_ORDER) + 1;
         for sequence in self.peer_resolved + 1..=self.frontier {
             if let Some(Slot::Missing { .. }) = self.slot(sequence) {
                 continue;
@@ -212,6 +226,9 @@ impl Arrivals {
             ack.frontier = sequence;
         }
         ack.gaps.reverse();
+        if let Some(Slot::Kept { at, .. }) = self.slot(ack.frontier) {
+            ack.held = (((now - at).as_millis() / HELD_UNIT.as_millis()) as u64).min(MAX_HELD);
+        }
         Some(ack)
     }
 }

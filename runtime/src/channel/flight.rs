@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::acks::Ack;
-use super::{FIRST_SEQUENCE, WINDOW};
+use super::congestion::Congestion;
+use super::{FIRST_SEQUENCE, LANES, WINDOW};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(1);
 const MIN_PROBE_INTERVAL: Duration = Duration::from_millis(20);
@@ -23,7 +24,7 @@ pub(crate) struct Fate {
 #[derive(Default)]
 pub(super) struct Cargo {
     /// A part of each reliable stream; may be empty.
-    pub(super) chunks: [Range<u64>; 2],
+    pub(super) chunks: [Range<u64>; LANES],
     pub(super) unreliable: bool,
     pub(super) payload: bool,
 }
@@ -37,6 +38,8 @@ impl Cargo {
 struct Sent {
     at: Duration,
     tick: u64,
+    /// What the game's budget paid for it.
+    bytes: usize,
     cargo: Cargo,
 }
 
@@ -46,8 +49,10 @@ pub(super) struct Flight {
     resolved_tick: u64,
     packets: VecDeque<Sent>,
     packets_with_cargo: usize,
-    last_sent_at: Duration,
+    last_sent_at: Option<Duration>,
     last_progress_at: Duration,
+    /// Packets from before then went over another connection.
+    restarted_at: Duration,
     round_trip: Option<Duration>,
     deviation: Duration,
     loss: f32,
@@ -55,7 +60,28 @@ pub(super) struct Flight {
 
 impl Flight {
     pub(super) fn new() -> Self {
-        Self { resolved: FIRST_SEQUENCE - 1, ..Self::default() }
+        Self { resolved: FIRST_SEQUENCE - 1, last_sent_at: Some(Duration::ZERO), ..Self::default() }
+    }
+
+    /// On a new connection, which gets a packet at once.
+    pub(super) fn restart(&mut self, now: Duration) {
+        (self.last_sent_at, self.last_progress_at, self.restarted_at) = (None, now, now);
+    }
+
+    /// While data is on its way: how long the oldest packet has waited, and how long since any
+    /// was acknowledged.
+    pub(super) fn waits(&self, now: Duration) -> [Duration; 2] {
+        let oldest = self.packets.front().filter(|_| self.carries_data());
+        oldest.map_or([Duration::ZERO; 2], |oldest| {
+            [self.restarted_at, self.last_progress_at].map(|since| now - oldest.at.max(since))
+        })
+    }
+
+    /// Whether `interval` has passed since the last packet. If so, one is taken to be sent now.
+    pub(super) fn take_turn(&mut self, now: Duration, interval: Duration) -> bool {
+        let is_due = self.last_sent_at.is_none_or(|last| now - last >= interval);
+        self.last_sent_at = if is_due { Some(now) } else { self.last_sent_at };
+        is_due
     }
 
     pub(super) fn resolved(&self) -> u64 {
@@ -90,30 +116,36 @@ impl Flight {
         self.loss
     }
 
-    pub(super) fn push(&mut self, now: Duration, tick: u64, cargo: Cargo) {
+    pub(super) fn push(&mut self, now: Duration, tick: u64, bytes: usize, cargo: Cargo) {
         self.packets_with_cargo += usize::from(!cargo.is_empty());
-        self.packets.push_back(Sent { at: now, tick, cargo });
-        self.last_sent_at = now;
+        self.packets.push_back(Sent { at: now, tick, bytes, cargo });
+        self.last_sent_at = Some(now);
     }
 
     /// Whether to send an empty packet. A loss shows only as a gap before a later packet, so one
     /// must follow; on a quiet connection it is the keep-alive.
-    pub(super) fn needs_probe(&self, now: Duration) -> bool {
+    pub(super) fn needs_probe(&self, now: Duration, is_measuring: bool) -> bool {
         let overdue = self.round_trip.map_or(MAX_PROBE_INTERVAL, |time| time + 4 * self.deviation);
         let interval = match self.packets.len() as u64 {
-            0 => KEEP_ALIVE,
             WINDOW.. => return false,
+            _ if is_measuring => MIN_PROBE_INTERVAL,
+            0 => KEEP_ALIVE,
             _ if self.carries_data() && self.loss > LOSSY => (overdue / 4).min(MAX_PROBE_INTERVAL),
             _ => (overdue + MIN_PROBE_INTERVAL).min(MAX_PROBE_INTERVAL),
         };
-        now - self.last_sent_at >= interval.max(MIN_PROBE_INTERVAL)
+        // Slower in a long outage, or the window would be full when that ends.
+        let least = MIN_PROBE_INTERVAL.max(self.stalled_for(now) / 64);
+        self.last_sent_at.is_none_or(|last| now - last >= interval.max(least))
     }
 
-    /// Reports the cargo of each packet that `ack` newly resolves, and whether it was kept.
+    /// Reports the cargo of each packet that `ack` newly resolves, and whether it was kept. `age` is how long
+    /// the acknowledgement lay unread.
     pub(super) fn resolve(
         &mut self,
         ack: &Ack,
         now: Duration,
+        age: Duration,
+        congestion: &mut Congestion,
         mut report: impl FnMut(Cargo, bool),
     ) {
         let mut gaps = ack.gaps.iter().rev().peekable();
@@ -125,8 +157,14 @@ impl Flight {
             while gaps.next_if(|gap| gap.end <= self.resolved).is_some() {}
             let kept = !gaps.peek().is_some_and(|gap| gap.contains(&self.resolved));
             self.loss += (f32::from(u8::from(!kept)) - self.loss) / 64.0;
-            if self.resolved == ack.frontier {
+            congestion.note_fate(sent.at.as_secs_f64(), sent.bytes, kept);
+            if self.resolved == ack.frontier && sent.at >= self.restarted_at {
                 self.sample_round_trip(now - sent.at);
+                congestion.note_round_trip(
+                    sent.at.as_secs_f64(),
+                    (now - sent.at).saturating_sub(age + ack.held()).as_secs_f64(),
+                    (age + ack.held()).as_secs_f64(),
+                );
             }
             self.packets_with_cargo -= usize::from(!sent.cargo.is_empty());
             report(sent.cargo, kept);

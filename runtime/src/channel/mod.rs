@@ -7,8 +7,13 @@
 
 mod acks;
 mod budget;
+mod congestion;
+mod delay;
+mod files;
 mod flight;
 mod greeting;
+mod handover;
+mod limits;
 mod ping;
 mod receive;
 mod stream;
@@ -19,10 +24,13 @@ use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use crate::transport::{Cause, Connection, Disconnect};
+use crate::transport::{Cause, Connection, Disconnect, Path};
 use crate::wire::{BitWriter, Malformed};
 
+pub(crate) use files::MAX_FRAME_BYTES;
 pub(crate) use flight::Fate;
+pub(crate) use greeting::{Claim, Token};
+pub(crate) use limits::{Limits, MAX_SERVER_MESSAGE_BYTES, MIN_MESSAGE_BYTES, Quota};
 pub(crate) use ping::Exchange;
 pub(crate) use receive::Packet;
 pub(crate) use transmit::{NoPayload, Payload};
@@ -35,33 +43,40 @@ const SEQUENCE_BITS: u32 = 16;
 /// The most packets that may await their fate. Data gets half; the rest is for probes.
 const WINDOW: u64 = 4096;
 const MAX_PACKET_BYTES: usize = 2048;
-/// The most reliable data that may wait on one stream.
-const MAX_BACKLOG_BYTES: usize = 32 << 20;
+/// Enough to start a handshake at once.
+const OPENING_BYTES: u32 = 256;
+/// How much of the budget may be saved up; less on a congested link, where a burst would queue.
+const BANK: Duration = Duration::from_secs(1);
+const CONGESTED_BANK: Duration = Duration::from_millis(100);
 
 /// The most time that one update accounts for. After a longer stall the game carries on from where
 /// it was, rather than spending still longer on catching up, and nothing times out.
 pub(crate) const MAX_STEP: Duration = Duration::from_secs(1);
-/// The largest reliable message that a client may send.
-pub(crate) const MAX_CLIENT_MESSAGE_BYTES: usize = 2 << 20;
-/// The largest reliable message that a server may send.
-pub(crate) const MAX_SERVER_MESSAGE_BYTES: usize = 16 << 20;
 
 /// The full number that has these low bits and lies closest to `near`.
 fn expand(low_bits: u64, near: u64) -> u64 {
     near.wrapping_add_signed((low_bits as u16).wrapping_sub(near as u16).cast_signed().into())
 }
 
-/// The two reliable streams. Each is ordered, and neither waits for the other.
+const LANES: usize = 3;
+
+/// The reliable streams. Each is ordered, and none waits for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lane {
     Main,
+    /// State that is too large for a packet.
     Bulk,
+    Files,
 }
 
 /// What has passed over one connection, and how well.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct LinkStats {
+    /// What the packets travel on.
+    pub path: Path,
+    /// The bytes a second that this end allows itself now: its budget, or less on a congested link.
+    pub send_limit: u32,
     /// The smoothed time until a packet is acknowledged, with the peer's wait for its next update.
     pub round_trip: Duration,
     /// The smoothed round trip of the network alone, as a scoreboard would show it. It is measured
@@ -87,7 +102,10 @@ pub struct LinkStats {
 
 impl From<Malformed> for Disconnect {
     fn from(malformed: Malformed) -> Self {
-        Self::new(Cause::Malformed, malformed.0)
+        Self::new(
+            if malformed.is_over_limit() { Cause::OverLimit } else { Cause::Malformed },
+            malformed.0,
+        )
     }
 }
 
@@ -97,16 +115,24 @@ pub(crate) struct Channel {
     now: Duration,
     /// Like `now`, with stalls counted in full.
     wall: Duration,
+    /// What the budget has not yet been given credit for.
+    unspent_time: Duration,
+    transmitted_at: Duration,
     /// How far this end is into its tick.
     pub(crate) phase: Duration,
     pings: Box<ping::Pings>,
-    timeout: Duration,
+    limits: Limits,
+    packets: Quota,
+    congestion: congestion::Congestion,
+    /// Made when the first file is sent or streamed.
+    files: Option<Box<files::Pace>>,
+    has_files: bool,
     greeting: greeting::Greeting,
     arrivals: acks::Arrivals,
     flight: flight::Flight,
     fates: VecDeque<Fate>,
-    outbound: [stream::Outbound; 2],
-    inbound: [stream::Inbound; 2],
+    outbound: [stream::Outbound; LANES],
+    inbound: [stream::Inbound; LANES],
     outbox: unreliable::Outbox,
     inbox: unreliable::Inbox,
     budget: budget::Budget,
@@ -117,38 +143,39 @@ pub(crate) struct Channel {
 
 impl Channel {
     /// The server's end of a connection.
-    pub(crate) fn accept(connection: Box<dyn Connection>, timeout: Duration, rate: u32) -> Self {
-        Self::new(connection, timeout, rate, greeting::Greeting::Awaited, MAX_CLIENT_MESSAGE_BYTES)
+    pub(crate) fn accept(connection: Box<dyn Connection>, limits: Limits) -> Self {
+        Self::new(connection, limits, greeting::Greeting::Awaited)
     }
 
     /// The client's end of a connection.
-    pub(crate) fn dial(connection: Box<dyn Connection>, timeout: Duration, rate: u32) -> Self {
-        Self::new(connection, timeout, rate, greeting::Greeting::Offered, MAX_SERVER_MESSAGE_BYTES)
+    pub(crate) fn dial(connection: Box<dyn Connection>, limits: Limits) -> Self {
+        Self::new(connection, limits, greeting::Greeting::Offered)
     }
 
-    fn new(
-        connection: Box<dyn Connection>,
-        timeout: Duration,
-        bytes_per_second: u32,
-        greeting: greeting::Greeting,
-        max_inbound_bytes: usize,
-    ) -> Self {
+    fn new(connection: Box<dyn Connection>, limits: Limits, greeting: greeting::Greeting) -> Self {
         Self {
             connection,
             now: Duration::ZERO,
             wall: Duration::ZERO,
+            unspent_time: Duration::ZERO,
+            transmitted_at: Duration::ZERO,
             phase: Duration::ZERO,
             pings: Box::new(ping::Pings::new()),
-            timeout,
+            limits,
+            packets: Quota::default(),
+            congestion: congestion::Congestion::default(),
+            files: None,
+            has_files: false,
             greeting,
             arrivals: acks::Arrivals::new(),
             flight: flight::Flight::new(),
             fates: VecDeque::new(),
             outbound: Default::default(),
-            inbound: [(); 2].map(|()| stream::Inbound::new(max_inbound_bytes)),
+            inbound: [limits.message_bytes, limits.message_bytes, files::MAX_FRAMED_BYTES]
+                .map(stream::Inbound::new),
             outbox: unreliable::Outbox::default(),
             inbox: unreliable::Inbox::default(),
-            budget: budget::Budget::new(bytes_per_second),
+            budget: budget::Budget::new(OPENING_BYTES),
             packet: BitWriter::default(),
             packet_bytes: Vec::new(),
             stats: LinkStats::default(),
@@ -158,7 +185,33 @@ impl Channel {
     pub(crate) fn advance(&mut self, dt: Duration) {
         self.wall = self.wall.saturating_add(dt);
         self.now += dt.min(MAX_STEP);
-        self.budget.refill(dt.min(MAX_STEP));
+        self.unspent_time += dt.min(MAX_STEP);
+    }
+
+    /// Adds to the budgets for the time that has passed, by what the last packets have shown.
+    fn refill(&mut self) {
+        let (dt, now, ceiling) = (
+            std::mem::take(&mut self.unspent_time),
+            self.now.as_secs_f64(),
+            self.limits.bytes_per_second,
+        );
+        let waits = self.flight.waits(self.now).map(|wait| wait.as_secs_f64());
+        let limit = self.congestion.revise(
+            now,
+            dt.as_secs_f64(),
+            waits,
+            [self.limits.min_bytes_per_second, ceiling].map(f64::from),
+        );
+        let limit = limit.filter(|_| self.limits.adapts_to_congestion);
+        // What is earned between two sends must always fit.
+        let bank =
+            limit.map_or(BANK, |_| CONGESTED_BANK.max(self.now - self.transmitted_at).min(BANK));
+        self.stats.send_limit = limit.map_or(ceiling, |limit| limit as u32);
+        self.budget.refill(dt, self.stats.send_limit, bank);
+        if self.has_files {
+            let pace = self.files.get_or_insert_with(|| Box::new(files::Pace::new()));
+            pace.revise(&mut self.congestion, now, dt, self.limits.file_bytes_per_second);
+        }
     }
 
     /// The sum of every `dt`.
@@ -182,7 +235,8 @@ impl Channel {
     }
 
     pub(crate) fn set_rate(&mut self, bytes_per_second: u32) {
-        self.budget.set_rate(bytes_per_second);
+        self.limits.bytes_per_second = bytes_per_second;
+        self.budget.refill(Duration::ZERO, bytes_per_second, BANK);
     }
 
     /// Queues a message, and returns the position that [`Self::has_delivered`] will pass.
@@ -220,18 +274,24 @@ impl Channel {
         self.outbound.iter().all(|stream| stream.backlog_bytes() == 0)
             && self.outbox.queued_bytes() == 0
             && !self.flight.carries_data()
+            && !self.has_files
     }
 
     /// Fails if the peer has gone silent or cannot keep up.
     pub(crate) fn check_health(&self) -> Result<(), Disconnect> {
-        if self.flight.stalled_for(self.now) > self.timeout {
-            let message = format!("nothing was acknowledged for {:?}", self.timeout);
-            return Err(Disconnect::new(Cause::TimedOut, message));
-        }
-        if self.outbound.iter().any(|stream| stream.backlog_bytes() > MAX_BACKLOG_BYTES) {
+        let Limits { timeout, backlog_bytes, .. } = self.limits;
+        if self.backlog_bytes(Lane::Main).max(self.backlog_bytes(Lane::Bulk)) > backlog_bytes {
             let message =
-                format!("over {} MiB of reliable data is waiting", MAX_BACKLOG_BYTES >> 20);
+                format!("more reliable data is waiting than `max_backlog_bytes`, {backlog_bytes}");
             return Err(Disconnect::new(Cause::Overloaded, message));
+        }
+        if self.flight.stalled_for(self.now) > timeout
+            && self.greeting != greeting::Greeting::Severed
+        {
+            return Err(Disconnect::new(
+                Cause::TimedOut,
+                format!("nothing was acknowledged for {timeout:?}"),
+            ));
         }
         Ok(())
     }
@@ -246,6 +306,7 @@ impl Channel {
 
     pub(crate) fn stats(&self) -> LinkStats {
         LinkStats {
+            path: self.connection.path(),
             round_trip: self.flight.round_trip(),
             ping: self.pings.ping,
             jitter: self.pings.jitter,

@@ -8,7 +8,7 @@ use super::acks::Ack;
 use super::greeting::{self, Greeting};
 use super::transmit::{SECTIONS, STAMP_SECTION, UNRELIABLE_SECTION};
 use super::{Channel, Fate, MAX_PACKET_BYTES, SEQUENCE_BITS, WINDOW, expand};
-use crate::transport::Disconnect;
+use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
 
 /// A packet that was kept. Its messages are in the channel; its payload is the caller's to read.
@@ -42,11 +42,19 @@ impl Channel {
             let Some(bytes) = self.connection.receive()? else { break };
             self.stats.packets_received += 1;
             self.stats.bytes_received += bytes.len() as u64;
+            if !self.packets.take(self.limits.packets_per_second, self.now) {
+                let message = format!(
+                    "more packets than `max_packets_per_second`, {}",
+                    self.limits.packets_per_second
+                );
+                return Err(Disconnect::new(Cause::OverLimit, message));
+            }
             if let Some(packet) = self.open(bytes)? {
                 handle(self, &packet)?;
             }
         }
         self.arrivals.settle(self.now);
+        self.refill();
         Ok(())
     }
 
@@ -57,14 +65,14 @@ impl Channel {
         let mut reader = BitReader::new(&bytes);
         let is_numbered = reader.flag()?;
         if !is_numbered && !reader.flag()? {
-            greeting::check(&bytes)?;
+            let claim = greeting::read(&bytes)?;
             if self.greeting == Greeting::Awaited {
-                self.greeting = Greeting::Done;
+                self.greeting = claim.map_or(Greeting::Done, Greeting::Claimed);
                 return Ok(None);
             }
             return Ok(self.ignore());
         }
-        if self.greeting == Greeting::Awaited {
+        if matches!(self.greeting, Greeting::Awaited | Greeting::Claimed(_)) {
             return Ok(self.ignore());
         }
         self.greeting = Greeting::Done;
@@ -79,16 +87,17 @@ impl Channel {
         if !self.arrivals.wants(sequence, self.now) {
             return Ok(self.ignore());
         }
+        let age = self.connection.last_packet_age();
         let resolved = sequence - 1 - reader.read_up_to(WINDOW as usize, 0)? as u64;
-        let tick = self.arrivals.keep(sequence, resolved, reader.read_golomb(1)?, self.now)?;
+        let tick = self.arrivals.keep(sequence, resolved, reader.read_golomb(1)?, self.now, age)?;
         if reader.flag()? {
             self.resolve(&Ack::read(&mut reader, self.flight.last_sent())?);
         }
-        let arrived_at = self.wall.saturating_sub(self.connection.last_packet_age());
+        let arrived_at = self.wall.saturating_sub(age);
         while reader.flag()? {
             match reader.read_choice(SECTIONS)? {
                 STAMP_SECTION => self.pings.read(arrived_at, tick, &mut reader)?,
-                UNRELIABLE_SECTION => self.inbox.read_piece(&mut reader)?,
+                UNRELIABLE_SECTION => self.inbox.read_piece(&mut reader, &self.limits)?,
                 lane => self.inbound[lane].read_chunk(&mut reader)?,
             }
         }
@@ -110,13 +119,19 @@ impl Channel {
     }
 
     fn resolve(&mut self, ack: &Ack) {
-        self.flight.resolve(ack, self.now, |cargo, kept| {
-            for (stream, chunk) in self.outbound.iter_mut().zip(cargo.chunks) {
-                stream.resolve(chunk, kept);
-            }
-            if cargo.payload {
-                self.fates.push_back(Fate { kept });
-            }
-        });
+        self.flight.resolve(
+            ack,
+            self.now,
+            self.connection.last_packet_age(),
+            &mut self.congestion,
+            |cargo, kept| {
+                for (stream, chunk) in self.outbound.iter_mut().zip(cargo.chunks) {
+                    stream.resolve(chunk, kept);
+                }
+                if cargo.payload {
+                    self.fates.push_back(Fate { kept });
+                }
+            },
+        );
     }
 }

@@ -16,6 +16,13 @@ const MAX_EARLY_CHUNKS: usize = 16_384;
 /// The most that a chunk's position and length take.
 pub(super) const CHUNK_HEADER_BITS: usize = POSITION_BITS as usize + 24;
 
+/// What precedes a message: its length, seven bits a byte.
+pub(super) fn frame_length(length: usize) -> impl Iterator<Item = u8> {
+    let rests =
+        std::iter::successors(Some(length), |rest| Some(rest >> 7).filter(|rest| *rest > 0));
+    rests.map(|rest| (rest as u8 & 0x7f) | u8::from(rest >= 0x80) << 7)
+}
+
 #[derive(Default)]
 pub(super) struct Outbound {
     /// Everything before this position has arrived.
@@ -29,14 +36,9 @@ pub(super) struct Outbound {
 }
 
 impl Outbound {
-    /// Appends a message behind its length, seven bits a byte, and returns where it ends.
+    /// Appends a message, and returns where it ends.
     pub(super) fn push(&mut self, message: &[u8]) -> u64 {
-        let mut length = message.len();
-        while length >= 0x80 {
-            self.bytes.push_back(length as u8 | 0x80);
-            length >>= 7;
-        }
-        self.bytes.push_back(length as u8);
+        self.bytes.extend(frame_length(message.len()));
         self.bytes.extend(message);
         self.delivered + self.bytes.len() as u64
     }
@@ -129,13 +131,18 @@ impl Inbound {
         Ok(())
     }
 
+    /// For a stream that the driver keeps in order.
+    pub(super) fn extend(&mut self, bytes: &[u8]) {
+        self.bytes.extend(bytes);
+    }
+
     pub(super) fn next_message(&mut self) -> Result<Option<Vec<u8>>, Malformed> {
         let mut length = 0;
         for (index, byte) in self.bytes.iter().enumerate() {
             length |= usize::from(byte & 0x7f) << (7 * index);
             let is_last = byte & 0x80 == 0;
             if length > self.max_message_bytes || (index == 3 && !is_last) {
-                return Err(Malformed("a reliable message is over the size limit"));
+                return Err(Malformed::TOO_LARGE);
             }
             if is_last {
                 let end = index + 1 + length;

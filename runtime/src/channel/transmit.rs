@@ -1,18 +1,21 @@
 //! Shares the budget between messages and payload, and builds the packets.
 
+use std::time::Duration;
+
 use super::flight::Cargo;
 use super::greeting::{self, Greeting};
 use super::ping::STAMP_BITS;
 use super::stream::CHUNK_HEADER_BITS;
-use super::{Channel, Lane, MAX_PACKET_BYTES, SEQUENCE_BITS};
+use super::{Channel, LANES, Lane, MAX_PACKET_BYTES, SEQUENCE_BITS, WINDOW};
 use crate::transport::{Cause, Disconnect, MIN_PACKET_SIZE};
 use crate::wire::BitWriter;
 
-/// Follows the sections of the two lanes.
-pub(super) const UNRELIABLE_SECTION: usize = 2;
-pub(super) const STAMP_SECTION: usize = 3;
-pub(super) const SECTIONS: usize = 4;
-const SECTION_TAG_BITS: usize = 3;
+/// Follows the sections of the lanes.
+pub(super) const UNRELIABLE_SECTION: usize = LANES;
+pub(super) const STAMP_SECTION: usize = LANES + 1;
+pub(super) const SECTIONS: usize = LANES + 2;
+const SECTION_TAG_BITS: usize = 4;
+const CLAIM_INTERVAL: Duration = Duration::from_millis(100);
 /// The most that precedes the messages of a packet that has no large acknowledgement.
 const HEADER_BITS: usize = 192 + SECTION_TAG_BITS + STAMP_BITS;
 /// An acknowledgement that may be larger than this goes in a packet of its own.
@@ -45,8 +48,9 @@ impl Payload for NoPayload {
 }
 
 /// The bytes that each kind of message may still take in this round.
+#[derive(Default)]
 struct Allowance {
-    lanes: [usize; 2],
+    lanes: [usize; LANES],
     unreliable: usize,
 }
 
@@ -61,27 +65,30 @@ impl Channel {
     }
 
     fn available_bytes(&self) -> usize {
+        if !self.greeting.lets_data_pass() {
+            return 0;
+        }
         self.budget.available_bytes().min(self.flight.room_for_data() * self.capacity_bits() / 8)
     }
 
     /// What a payload may take now. Messages go first, but with three quarters at most, and bulk
     /// data gets a third of the rest, so that none of the three can starve another.
     pub(crate) fn payload_allowance_bytes(&self) -> usize {
-        let [main, bulk] = self.outbound.each_ref().map(|stream| stream.ready_bytes());
+        let [main, bulk, _] = self.outbound.each_ref().map(|stream| stream.ready_bytes());
         let available = self.available_bytes();
         let rest = available - (main + self.outbox.queued_bytes()).min(available * 3 / 4);
         rest - bulk.min(rest / 3)
     }
 
     fn allowance(&self, payload_bytes: usize) -> Allowance {
-        let [main, bulk] = self.outbound.each_ref().map(|stream| stream.ready_bytes());
+        let [main, bulk, _] = self.outbound.each_ref().map(|stream| stream.ready_bytes());
         let unreliable = self.outbox.queued_bytes();
         let available = self.available_bytes();
         // One update may overdraw the payload's share; the debt falls on the next round.
         let shared = available - payload_bytes.min(self.payload_allowance_bytes());
         let messages = (main + unreliable).min(shared - bulk.min(shared.div_ceil(10)));
         let unreliable = unreliable.min(messages - main.min(messages.div_ceil(2)));
-        Allowance { lanes: [messages - unreliable, shared - messages], unreliable }
+        Allowance { lanes: [messages - unreliable, shared - messages, 0], unreliable }
     }
 
     /// Sends all of `payload`, the messages that the budget allows, and any ack or probe.
@@ -94,28 +101,44 @@ impl Channel {
             let message = format!("the driver's packets are smaller than {MIN_PACKET_SIZE} bytes");
             return Err(Disconnect::new(Cause::Transport, message));
         }
-        if self.greeting == Greeting::Awaited {
-            return Ok(());
-        }
         let packets_before = self.stats.packets_sent;
+        self.transmitted_at = self.now;
+        if self.greeting.lets_data_pass() {
+            self.send_what_is_due(tick, payload);
+        } else if let Greeting::Claiming(claim) = self.greeting
+            && self.flight.take_turn(self.now, CLAIM_INTERVAL)
+        {
+            self.packet.write_bytes(&greeting::packet(Some(claim)));
+            self.send_packet(false);
+        }
+        self.stats.messages_dropped += self.outbox.expire(self.now);
+        if self.stats.packets_sent > packets_before || self.has_files {
+            self.connection.flush();
+        }
+        Ok(())
+    }
+
+    fn send_what_is_due(&mut self, tick: u64, payload: &mut impl Payload) {
         let mut allowance = self.allowance(payload.remaining_bytes());
         while self.flight.room_for_data() > 0
             && (payload.remaining_bytes() > 0 || self.has_messages(&allowance))
             && self.send_numbered(tick, &mut allowance, payload)
         {}
-        if self.flight.needs_probe(self.now)
+        // Files come last, in packets of their own, and leave half of the window to the game.
+        let files = self.files.as_ref().map_or(0, |pace| pace.budget.available_bytes());
+        let mut allowance = Allowance { lanes: [0, 0, files], unreliable: 0 };
+        while self.flight.room_for_data() > WINDOW as usize / 4
+            && self.has_messages(&allowance)
+            && self.send_numbered(tick, &mut allowance, &mut NoPayload)
+        {}
+        if self.flight.needs_probe(self.now, self.has_files && !self.congestion.is_stalled)
             || (self.pings.is_due(self.wall) && self.flight.room_for_data() > 0)
         {
-            self.send_numbered(tick, &mut Allowance { lanes: [0; 2], unreliable: 0 }, payload);
+            self.send_numbered(tick, &mut Allowance::default(), payload);
         }
         if self.arrivals.ack_is_due() {
             self.send_or_return_ack(0);
         }
-        self.stats.messages_dropped += self.outbox.expire(self.now);
-        if self.stats.packets_sent > packets_before {
-            self.connection.flush();
-        }
-        Ok(())
     }
 
     fn has_messages(&self, allowance: &Allowance) -> bool {
@@ -127,13 +150,13 @@ impl Channel {
     /// Sends the acknowledgement alone unless it fits in `riding_bits`, in which case
     /// it is returned to ride on a numbered packet.
     fn send_or_return_ack(&mut self, riding_bits: usize) -> Option<super::acks::Ack> {
-        let ack = self.arrivals.take_ack(self.capacity_bits())?;
+        let ack = self.arrivals.take_ack(self.capacity_bits(), self.now)?;
         if ack.bits() <= riding_bits {
             return Some(ack);
         }
         self.packet.write(0b10, 2);
         ack.write(&mut self.packet);
-        self.send_packet();
+        self.send_packet(false);
         None
     }
 
@@ -145,8 +168,8 @@ impl Channel {
         payload: &mut impl Payload,
     ) -> bool {
         if self.greeting == Greeting::Offered {
-            self.packet.write_bytes(&greeting::packet());
-            self.send_packet();
+            self.packet.write_bytes(&greeting::packet(None));
+            self.send_packet(false);
         }
         let ack = self.send_or_return_ack(MAX_RIDING_ACK_BITS);
         let sequence = self.flight.last_sent() + 1;
@@ -172,12 +195,19 @@ impl Channel {
         // Bulk data would push the payload out of the packet that has its messages.
         let bulk_limit = sections_limit.saturating_sub(payload.remaining_bytes().saturating_mul(8));
         self.write_chunk(Lane::Bulk, bulk_limit, allowance, &mut cargo);
+        self.write_chunk(Lane::Files, sections_limit, allowance, &mut cargo);
         self.packet.flag(false);
         cargo.payload = payload.write(&mut self.packet, packet_bits);
 
-        let carried = !cargo.is_empty();
-        self.flight.push(self.now, tick, cargo);
-        self.send_packet();
+        let (carried, is_of_files) =
+            (!cargo.is_empty(), !cargo.chunks[Lane::Files as usize].is_empty());
+        self.send_packet(is_of_files);
+        self.flight.push(
+            self.now,
+            tick,
+            if is_of_files { 0 } else { self.packet_bytes.len() },
+            cargo,
+        );
         carried
     }
 
@@ -222,11 +252,12 @@ impl Channel {
         }
     }
 
-    fn send_packet(&mut self) {
+    fn send_packet(&mut self, is_of_files: bool) {
         self.packet.copy_to(&mut self.packet_bytes);
         self.packet.clear();
         self.connection.send(&self.packet_bytes);
-        self.budget.spend(self.packet_bytes.len());
+        let pace = self.files.as_mut().filter(|_| is_of_files);
+        pace.map_or(&mut self.budget, |pace| &mut pace.budget).spend(self.packet_bytes.len());
         self.stats.packets_sent += 1;
         self.stats.bytes_sent += self.packet_bytes.len() as u64;
     }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::Limits;
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 /// The largest unreliable message. At any real loss, one this large seldom arrives.
@@ -10,7 +11,7 @@ pub(crate) const MAX_UNRELIABLE_BYTES: usize = u16::MAX as usize;
 /// A message that has waited this long for bandwidth is no longer news.
 const MAX_WAIT: Duration = Duration::from_millis(250);
 const MAX_QUEUED_BYTES: usize = 1 << 20;
-const MAX_PARTIAL_MESSAGES: usize = 8;
+
 /// The most that comes before the bytes of a message or fragment.
 const HEADER_BITS: usize = 1 + 3 * 16 + 24;
 
@@ -102,14 +103,22 @@ impl Inbox {
         self.messages.pop_front()
     }
 
-    pub(super) fn read_piece(&mut self, reader: &mut BitReader) -> Result<(), Malformed> {
+    pub(super) fn read_piece(
+        &mut self,
+        reader: &mut BitReader,
+        limits: &Limits,
+    ) -> Result<(), Malformed> {
+        let check = |bytes: usize| {
+            if bytes <= limits.message_bytes { Ok(()) } else { Err(Malformed::TOO_LARGE) }
+        };
         if !reader.flag()? {
-            self.messages.push_back(reader.read_blob(MAX_UNRELIABLE_BYTES)?);
-            return Ok(());
+            let message = reader.read_blob(MAX_UNRELIABLE_BYTES)?;
+            return check(message.len()).map(|()| self.messages.push_back(message));
         }
         let (number, total, offset) = (reader.read(16)?, reader.read(16)?, reader.read(16)?);
         let piece = reader.read_blob(MAX_UNRELIABLE_BYTES)?;
-        let index = self.partial(number, total as usize);
+        check(total as usize)?;
+        let index = self.partial(number, total as usize, limits.partial_messages);
         let partial = &mut self.partials[index];
         let place = partial.bytes.get_mut(offset as usize..offset as usize + piece.len());
         let (Some(place), Some(missing)) = (place, partial.missing_bytes.checked_sub(piece.len()))
@@ -124,13 +133,14 @@ impl Inbox {
         Ok(())
     }
 
-    fn partial(&mut self, number: u64, total: usize) -> usize {
+    /// Loss alone leaves messages unfinished, so one too many displaces the oldest and is no offence.
+    fn partial(&mut self, number: u64, total: usize, most: usize) -> usize {
         // One that never completed must be gone before its number comes round again.
         self.partials.retain(|partial| {
             (number as u16).wrapping_sub(partial.number as u16).cast_signed().unsigned_abs() < 1024
         });
         self.partials.iter().position(|partial| partial.number == number).unwrap_or_else(|| {
-            if self.partials.len() == MAX_PARTIAL_MESSAGES {
+            if self.partials.len() >= most {
                 self.partials.pop_front();
             }
             self.partials.push_back(Partial {

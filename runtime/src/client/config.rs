@@ -3,35 +3,57 @@
 use std::time::Duration;
 
 use super::timeline::Delay;
-use crate::session::Options;
+use crate::channel::Limits;
+use crate::replication::MIN_BYTES_PER_SECOND;
+use crate::session::{Options, within};
 
-/// How a [`Client`](crate::Client) joins and runs. Start from `default()`.
-#[derive(Clone, Debug)]
+/// How a [`Client`](crate::Client) joins and runs. Start from `default()`, or load it with serde, as
+/// a [`ServerConfig`](crate::ServerConfig) is.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct ClientConfig {
-    pub(super) options: Options,
     pub(super) bandwidth: u32,
-    pub(super) upload: u32,
-    pub(super) timeout: Duration,
-    pub(super) view_delay: Delay,
+    #[serde(
+        deserialize_with = "within::<{ MIN_BYTES_PER_SECOND as u64 }, { u32::MAX as u64 }, _, _>"
+    )]
+    upload: u32,
+    #[serde(with = "humantime_serde")]
+    timeout: Duration,
+    #[serde(with = "humantime_serde")]
+    view_delay: Duration,
+    adaptive_view_delay: bool,
+    pub(super) options: Options,
 }
 
 impl Default for ClientConfig {
     fn default() -> Self {
         Self {
-            options: Options::new(),
             bandwidth: u32::MAX,
-            upload: 250_000,
-            timeout: Duration::from_secs(10),
-            view_delay: Delay::Fixed(Duration::from_millis(100)),
+            upload: Limits::default().bytes_per_second,
+            timeout: Limits::default().timeout,
+            view_delay: Duration::from_millis(100),
+            adaptive_view_delay: false,
+            options: Options::new(),
         }
     }
 }
 
 impl ClientConfig {
-    /// What the server's game mode is told when this client joins.
+    pub(super) fn limits(&self) -> Limits {
+        Limits { timeout: self.timeout, bytes_per_second: self.upload, ..Limits::default() }
+    }
+
+    pub(super) fn delay(&self) -> Delay {
+        if self.adaptive_view_delay { Delay::Adaptive } else { Delay::Fixed(self.view_delay) }
+    }
+
+    /// Adds to what the server's game mode is told when this client joins.
     pub fn options(self, options: Options) -> Self {
-        Self { options, ..self }
+        Self {
+            options: options.iter().fold(self.options, |all, (name, value)| all.with(name, value)),
+            ..self
+        }
     }
 
     /// Asks the server for fewer bytes a second than its own limit. The least is 256.
@@ -41,17 +63,17 @@ impl ClientConfig {
 
     /// The most bytes a second that this client sends. The default is 250,000 and the least 256.
     pub fn upload(self, bytes_per_second: u32) -> Self {
-        Self { upload: bytes_per_second.max(crate::replication::MIN_BYTES_PER_SECOND), ..self }
+        Self { upload: bytes_per_second.max(MIN_BYTES_PER_SECOND), ..self }
     }
 
     /// How far views are behind the states that have arrived. The default is 100 ms.
     pub fn view_delay(self, delay: Duration) -> Self {
-        Self { view_delay: Delay::Fixed(delay), ..self }
+        Self { view_delay: delay, adaptive_view_delay: false, ..self }
     }
 
     /// Has the view delay follow the link instead: its jitter, plus two of the server's sends.
     pub fn adaptive_view_delay(self) -> Self {
-        Self { view_delay: Delay::Adaptive, ..self }
+        Self { adaptive_view_delay: true, ..self }
     }
 
     /// How long the server may leave everything unacknowledged. The default is 10 s.

@@ -3,6 +3,7 @@
 mod clock;
 mod config;
 mod pace;
+mod resume;
 mod timeline;
 mod views;
 
@@ -12,6 +13,7 @@ use std::time::Duration;
 pub use config::ClientConfig;
 
 use crate::channel::{Channel, Lane, LinkStats, MAX_STEP};
+use crate::files::{Download, Receiver, TransferError};
 use crate::replication::{Mirror, Up};
 use crate::schema::{ClientId, Id, NetMode};
 use crate::session::{TickHooks, Ticker, tick_hooks};
@@ -26,6 +28,8 @@ pub struct Client {
     pub(crate) mirror: Mirror,
     pub(crate) channel: Channel,
     ended: Option<Disconnect>,
+    redial: Option<resume::Redial>,
+    files: Receiver,
     clock: clock::Clock,
     pace: pace::Pace,
     timeline: timeline::Timeline,
@@ -38,10 +42,20 @@ pub struct Client {
 impl Client {
     /// Starts to join the server at the other end of `connection`. Updates do the rest.
     pub fn new(schema: &Schema, config: ClientConfig, connection: impl Connection) -> Self {
-        let mut channel = Channel::dial(Box::new(connection), config.timeout, config.upload);
+        Self::start(schema, config, Box::new(connection), None)
+    }
+
+    fn start(
+        schema: &Schema,
+        config: ClientConfig,
+        connection: Box<dyn Connection>,
+        redial: Option<resume::Redial>,
+    ) -> Self {
+        let (mut channel, delay) = (Channel::dial(connection, config.limits()), config.delay());
         let hello = Up::Hello {
             fingerprint: schema.fingerprint(),
             bandwidth: config.bandwidth,
+            can_resume: redial.is_some(),
             options: config.options.0,
         };
         channel.send_reliable(Lane::Main, &hello.header().to_bytes());
@@ -51,9 +65,11 @@ impl Client {
             mirror: Mirror::default(),
             channel,
             ended: None,
+            redial,
+            files: Receiver::default(),
             clock: clock::Clock::default(),
             pace: pace::Pace::default(),
-            timeline: timeline::Timeline::new(config.view_delay),
+            timeline: timeline::Timeline::new(delay),
             views: views::Views::default(),
             ticker: Ticker::default(),
             hooks: TickHooks::default(),
@@ -73,6 +89,7 @@ impl Client {
         self.channel.advance(dt);
         let dt = dt.min(MAX_STEP);
         self.while_open(|client| client.receive(dt));
+        self.while_open(Self::attend_to_outage);
         self.views.follow(&mut self.world, &mut self.mirror);
         let ticks = self.take_due_ticks(dt);
         for _ in 0..ticks {
@@ -113,8 +130,9 @@ impl Client {
 
     fn while_open(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Disconnect>) {
         if self.ended.is_none()
-            && let Err(reason) = work(self)
+            && let Err(reason) = work(self).or_else(|reason| self.survive(reason))
         {
+            self.files.fail(TransferError::Disconnected);
             self.channel.close(&reason);
             self.world.is_cut_off = true;
             self.world.posts.clear();
@@ -134,7 +152,14 @@ impl Client {
         });
         // What arrived before the end of a connection still counts.
         let applied = self.mirror.apply(&mut self.world, dt);
-        ending.and(applied)
+        if let Some(report) = self.files.receive(&mut self.channel)? {
+            self.channel.send_reliable(Lane::Main, &Up::Files(report).header().to_bytes());
+        }
+        match ending {
+            // A new connection would not mend what could not be applied.
+            Err(reason) if reason.cause().is_accident() => applied.and(Err(reason)),
+            ending => ending.and(applied),
+        }
     }
 
     fn send(&mut self, has_ticked: bool) -> Result<(), Disconnect> {
@@ -148,6 +173,7 @@ impl Client {
 
     /// Leaves the server. Calls that are still waiting are sent once, and not again if lost.
     pub fn disconnect(&mut self) {
+        self.redial = None;
         self.while_open(|client| client.send(false).and(Err(Disconnect::new(Cause::Left, ""))));
     }
 
@@ -218,6 +244,11 @@ impl Client {
         call: impl FnOnce(&mut A, &mut Cx<A>) -> R,
     ) -> Result<R, Error> {
         self.world.with(id, call)
+    }
+
+    /// Takes the files that the server has begun to send, in its order.
+    pub fn drain_downloads(&mut self) -> impl Iterator<Item = Download> + use<> {
+        self.files.drain()
     }
 
     /// Takes the events of one type that game code has given to [`Cx::emit`], oldest first.

@@ -3,7 +3,11 @@
 //! These are the headers. Where a variant says so, a body follows that only the actor's type can
 //! decode.
 
+use std::time::Duration;
+
 use super::update::{Handle, MAX_HANDLES};
+use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MIN_MESSAGE_BYTES, Token};
+use crate::files::Report;
 use crate::schema::{AnyId, ClientId};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
@@ -44,6 +48,12 @@ pub(crate) enum Down {
         send_interval: u32,
         epoch: u32,
         level: String,
+        max_message_bytes: usize,
+    },
+    /// With this the client may resume, for so long after losing its connection.
+    Resumable {
+        token: Token,
+        grace: Duration,
     },
     /// The fingerprints differ, and the server wants to say where.
     Describe,
@@ -113,8 +123,10 @@ pub(crate) enum Up {
     Hello {
         fingerprint: u64,
         bandwidth: u32,
+        can_resume: bool,
         options: Vec<(String, String)>,
     },
+    Files(Report),
     Description(Vec<(String, String)>),
     Bandwidth(u32),
     /// The caller's last move, its viewpoint and the arguments follow.
@@ -217,13 +229,26 @@ impl Down {
     pub(crate) fn header(&self, clock: &mut u64) -> BitWriter {
         let mut writer;
         match *self {
-            Self::Welcome { client, tick_rate, send_interval, epoch, ref level } => {
+            Self::Welcome {
+                client,
+                tick_rate,
+                send_interval,
+                epoch,
+                ref level,
+                max_message_bytes,
+            } => {
                 writer = tagged(0);
                 writer.write_golomb(client.0, 8);
                 writer.write_golomb((tick_rate - 1).into(), 5);
                 writer.write_golomb((send_interval - 1).into(), 0);
                 writer.write_sized(epoch.into(), u32::BITS);
                 writer.write_blob(level.as_bytes());
+                writer.write_golomb((max_message_bytes / MIN_MESSAGE_BYTES - 1) as u64, 11);
+            }
+            Self::Resumable { token, grace } => {
+                writer = tagged(12);
+                token.0.into_iter().for_each(|word| writer.write(word, u64::BITS));
+                writer.write(grace.as_millis().min(u32::MAX.into()) as u64, u32::BITS);
             }
             Self::Describe => writer = tagged(1),
             Self::Call { handle, need, rpc, ticket } => {
@@ -276,6 +301,10 @@ impl Down {
                 send_interval: reader.read_up_to(MAX_TICK_RATE as usize - 1, 0)? as u32 + 1,
                 epoch: reader.read_sized(u32::BITS)? as u32,
                 level: read_text(reader)?,
+                max_message_bytes: (reader
+                    .read_up_to(MAX_SERVER_MESSAGE_BYTES / MIN_MESSAGE_BYTES, 11)?
+                    + 1)
+                    * MIN_MESSAGE_BYTES,
             },
             1 => Self::Describe,
             2 => Self::Call {
@@ -305,6 +334,10 @@ impl Down {
                 kind: read_index(reader)?,
             },
             11 => Self::Refused(AnyId::read_from(reader)?),
+            12 => Self::Resumable {
+                token: Token([reader.read(u64::BITS)?, reader.read(u64::BITS)?]),
+                grace: Duration::from_millis(reader.read(u32::BITS)?),
+            },
             _ => return Err(UNKNOWN),
         })
     }
@@ -314,11 +347,16 @@ impl Up {
     pub(crate) fn header(&self) -> BitWriter {
         let mut writer;
         match *self {
-            Self::Hello { fingerprint, bandwidth, ref options } => {
+            Self::Hello { fingerprint, bandwidth, can_resume, ref options } => {
                 writer = tagged(0);
                 writer.write(fingerprint, u64::BITS);
                 writer.write(bandwidth.into(), u32::BITS);
+                writer.flag(can_resume);
                 write_pairs(options, &mut writer);
+            }
+            Self::Files(report) => {
+                writer = tagged(6);
+                report.write(&mut writer);
             }
             Self::Description(ref lines) => {
                 writer = tagged(1);
@@ -351,6 +389,7 @@ impl Up {
             0 => Self::Hello {
                 fingerprint: reader.read(u64::BITS)?,
                 bandwidth: reader.read(u32::BITS)? as u32,
+                can_resume: reader.flag()?,
                 options: read_pairs(reader)?,
             },
             1 => Self::Description(read_pairs(reader)?),
@@ -369,6 +408,7 @@ impl Up {
                     tick: reader.read_sized(u64::BITS)?,
                 },
             },
+            6 => Self::Files(Report::read(reader)?),
             _ => return Err(UNKNOWN),
         })
     }

@@ -156,6 +156,9 @@ where
         if fields & bit(at) != 0 {
             let mut capture = Capture::default();
             let captured = T::capture(self.rule, (self.get)(actor), &mut capture);
+            if self.options.from_owner {
+                capture.refuse_non_finite();
+            }
             match capture.problem {
                 Some(problem) => refused.push((at, problem.to_string())),
                 None => *repr = captured,

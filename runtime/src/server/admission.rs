@@ -1,6 +1,6 @@
 //! How clients come and go.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use super::applicant::{Applicant, Stage};
@@ -10,8 +10,8 @@ use crate::schema::ClientId;
 use crate::transport::{Cause, Connection, Disconnect};
 use crate::world::Error;
 
-/// More connections than this wait in their listeners.
-const MAX_APPLICANTS: usize = 1024;
+/// More than this in one update wait in their listener for the next.
+const MAX_ACCEPTS: usize = 1024;
 /// Older ones are dropped, so a game that never looks does not grow.
 const MAX_KEPT_EVENTS: usize = 4096;
 
@@ -23,11 +23,23 @@ pub enum ConnectionEvent {
     Joined(ClientId),
     /// An admitted client has gone.
     Left(ClientId, Disconnect),
+    /// A resumable client has lost its connection. It keeps its place and its actors until
+    /// [`Self::Resumed`] or [`Self::Left`].
+    Interrupted(ClientId, Disconnect),
+    /// A client carries on over a new connection. The server may not have noticed the loss of the old.
+    Resumed(ClientId),
     /// A connection ended without being admitted.
     NotAdmitted(ClientId, Disconnect),
     /// A client's clock has gained another second, or it sent extra moves. It gained no speed by
     /// that. Loss and stalls never cause this. It is given once a second at most.
     TooFast(ClientId),
+}
+
+/// What becomes of an applicant in this update.
+enum Step {
+    Wait,
+    LogIn,
+    Resume(ClientId),
 }
 
 impl Server {
@@ -71,6 +83,10 @@ impl Server {
     pub(super) fn note(&mut self, event: ConnectionEvent) {
         match &event {
             ConnectionEvent::Joined(client) => tracing::info!("{client} joined"),
+            ConnectionEvent::Interrupted(client, reason) => {
+                tracing::info!("{client} may resume: {reason}")
+            }
+            ConnectionEvent::Resumed(client) => tracing::info!("{client} resumed"),
             ConnectionEvent::TooFast(client) => tracing::warn!("{client} runs too fast"),
             ConnectionEvent::Left(client, reason) => tracing::info!("{client} is gone: {reason}"),
             ConnectionEvent::NotAdmitted(client, reason) => {
@@ -85,16 +101,51 @@ impl Server {
 
     pub(crate) fn take_connection(&mut self, connection: Box<dyn Connection>) -> ClientId {
         self.connections += 1;
-        let channel = Channel::accept(connection, self.config.timeout, self.config.bandwidth);
-        self.applicants.push(Applicant::new(ClientId(self.connections), channel));
-        ClientId(self.connections)
+        let (id, channel) =
+            (ClientId(self.connections), Channel::accept(connection, self.config.limits()));
+        let applicant = Applicant::new(id, channel);
+        let pending = self.config.max_pending_logins;
+        let verdict = match self.applicants.len() < pending {
+            true => self.check_origin(
+                applicant.origin,
+                self.applicants.iter().filter_map(|other| other.origin),
+            ),
+            false => Err(Disconnect::new(
+                Cause::Full,
+                format!("more are logging in than `max_pending_logins`, {pending}"),
+            )),
+        };
+        match verdict {
+            Ok(()) => self.applicants.push(applicant),
+            Err(reason) => self.turn_away(applicant, reason),
+        }
+        id
+    }
+
+    fn check_origin(
+        &self,
+        origin: Option<IpAddr>,
+        others: impl Iterator<Item = IpAddr>,
+    ) -> Result<(), Disconnect> {
+        let most = self.config.max_connections_per_address;
+        match origin.filter(|origin| others.filter(|other| other == origin).count() >= most) {
+            Some(_) => Err(Disconnect::new(
+                Cause::OverLimit,
+                format!("more from one address than `max_connections_per_address`, {most}"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn turn_away(&mut self, mut applicant: Applicant, reason: Disconnect) {
+        applicant.channel.close(&reason);
+        self.note(ConnectionEvent::NotAdmitted(applicant.id, reason));
     }
 
     pub(super) fn accept_connections(&mut self) {
         for listener in 0..self.listeners.len() {
-            while self.applicants.len() < MAX_APPLICANTS
-                && let Some(connection) = self.listeners[listener].accept()
-            {
+            for _ in 0..MAX_ACCEPTS {
+                let Some(connection) = self.listeners[listener].accept() else { break };
                 self.take_connection(connection);
             }
         }
@@ -105,31 +156,37 @@ impl Server {
         let mut index = 0;
         while index < self.applicants.len() {
             match self.attend_to(index, dt) {
-                Ok(false) => index += 1,
-                Ok(true) => {
+                Ok(Step::Wait) => index += 1,
+                Ok(Step::LogIn) => {
                     let applicant = self.applicants.remove(index);
                     self.log_in(applicant);
                 }
+                Ok(Step::Resume(client)) => {
+                    let applicant = self.applicants.remove(index);
+                    self.resume(client, applicant.channel);
+                }
                 Err(reason) => {
-                    let mut applicant = self.applicants.remove(index);
-                    applicant.channel.close(&reason);
-                    self.note(ConnectionEvent::NotAdmitted(applicant.id, reason));
+                    let applicant = self.applicants.remove(index);
+                    self.turn_away(applicant, reason);
                 }
             }
         }
     }
 
-    /// Returns whether the applicant is to be admitted now.
-    fn attend_to(&mut self, index: usize, dt: Duration) -> Result<bool, Disconnect> {
+    fn attend_to(&mut self, index: usize, dt: Duration) -> Result<Step, Disconnect> {
         let applicant = &mut self.applicants[index];
         self.shutdown.clone().map_or(Ok(()), Err)?;
         applicant.receive(&self.world.schema, self.fingerprint, dt)?;
-        let is_full = self.world.members.seats.len() >= self.config.max_clients;
-        if is_full
-            && matches!(applicant.stage, Stage::Introduced | Stage::Judged(Admission::Accept))
-        {
-            return Err(Disconnect::new(Cause::Full, ""));
+        if let Some(claim) = applicant.channel.claim() {
+            return self.check_claim(claim).map(Step::Resume);
         }
+        if matches!(applicant.stage, Stage::Introduced | Stage::Judged(Admission::Accept)) {
+            if self.world.members.seats.len() >= self.config.max_clients {
+                return Err(Disconnect::new(Cause::Full, ""));
+            }
+            self.check_origin(self.applicants[index].origin, self.origins.values().copied())?;
+        }
+        let applicant = &self.applicants[index];
         if let Stage::Introduced = applicant.stage {
             let (client, options, address) =
                 (applicant.id, applicant.options.clone(), applicant.channel.remote_address());
@@ -139,7 +196,7 @@ impl Server {
         }
         let applicant = &mut self.applicants[index];
         match &applicant.stage {
-            Stage::Judged(Admission::Accept) => Ok(true),
+            Stage::Judged(Admission::Accept) => Ok(Step::LogIn),
             Stage::Judged(Admission::Refuse(message)) => {
                 Err(Disconnect::new(Cause::Refused, message))
             }
@@ -149,13 +206,20 @@ impl Server {
             )),
             _ => {
                 applicant.channel.transmit(self.world.tick, &mut NoPayload)?;
-                applicant.channel.check_health().map(|()| false)
+                applicant.channel.check_health().map(|()| Step::Wait)
             }
         }
     }
 
-    fn log_in(&mut self, Applicant { id: client, channel, options, bandwidth, .. }: Applicant) {
+    fn log_in(
+        &mut self,
+        Applicant { id: client, channel, options, bandwidth, can_resume, origin, .. }: Applicant,
+    ) {
         self.publisher.subscribe(&mut self.world, client, channel, bandwidth);
+        self.origins.extend(origin.map(|origin| (client, origin)));
+        if can_resume {
+            self.offer_resuming(client);
+        }
         self.note(ConnectionEvent::Joined(client));
         if let Some(player) =
             self.ask_mode(|mode, server| mode.login(server, client, &options)).flatten()
@@ -170,6 +234,8 @@ impl Server {
     pub(super) fn log_out(&mut self, client: ClientId, reason: Disconnect) {
         let Ok(seat) = self.world.members.seat(client) else { return };
         self.publisher.close_connection(seat, &reason);
+        self.sessions.end(client, &reason);
+        self.origins.remove(&client);
         self.ask_mode(|mode, server| mode.logout(server, client, &reason));
         self.publisher.unsubscribe(&mut self.world, seat);
         self.note(ConnectionEvent::Left(client, reason));

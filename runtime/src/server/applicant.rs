@@ -1,5 +1,6 @@
 //! A connection that has not been admitted, and its handshake.
 
+use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
 
 use super::Admission;
@@ -29,11 +30,30 @@ pub(super) struct Applicant {
     pub(super) stage: Stage,
     pub(super) options: Options,
     pub(super) bandwidth: u32,
+    pub(super) can_resume: bool,
+    pub(super) origin: Option<IpAddr>,
+}
+
+/// What counts as one address: a household has a whole /64.
+fn origin(address: IpAddr) -> IpAddr {
+    match address.to_canonical() {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        other => other,
+    }
 }
 
 impl Applicant {
     pub(super) fn new(id: ClientId, channel: Channel) -> Self {
-        Self { id, channel, stage: Stage::Silent, options: Options::new(), bandwidth: 0 }
+        let origin = channel.remote_address().map(|address| origin(address.ip()));
+        Self {
+            id,
+            channel,
+            stage: Stage::Silent,
+            options: Options::new(),
+            bandwidth: 0,
+            can_resume: false,
+            origin,
+        }
     }
 
     pub(super) fn receive(
@@ -57,7 +77,8 @@ impl Applicant {
                         .send_reliable(Lane::Main, &Down::Describe.header(&mut 0).to_bytes());
                     self.stage = Stage::Describing;
                 }
-                (Up::Hello { bandwidth, options, .. }, Stage::Silent) => {
+                (Up::Hello { bandwidth, options, can_resume, .. }, Stage::Silent) => {
+                    self.can_resume = can_resume;
                     (self.stage, self.options, self.bandwidth) =
                         (Stage::Introduced, Options(options), bandwidth);
                 }

@@ -4,16 +4,21 @@ mod admission;
 mod applicant;
 mod config;
 mod mode;
+mod resume;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt::{self, Debug};
+use std::io::Read;
+use std::net::IpAddr;
 use std::time::Duration;
 
 pub use admission::ConnectionEvent;
 pub use config::ServerConfig;
 pub use mode::{Admission, GameMode};
 
+use crate::channel::MAX_STEP;
 use crate::client::{Client, ClientConfig};
+use crate::files::{MAX_NAME_BYTES, Transfer};
 use crate::replication::{Candidate, Pacing, Publisher, Stats};
 use crate::schema::{ClientId, Id, NetMode};
 use crate::session::{TickHooks, Ticker, tick_hooks};
@@ -38,6 +43,9 @@ pub struct Server {
     shutdown: Option<Disconnect>,
     connections: u64,
     applicants: Vec<applicant::Applicant>,
+    /// Where each admitted client came from.
+    origins: BTreeMap<ClientId, IpAddr>,
+    pub(crate) sessions: resume::Sessions,
     mode: Option<Box<dyn GameMode>>,
     events: VecDeque<ConnectionEvent>,
     /// The tick of the last send.
@@ -50,9 +58,12 @@ impl Server {
         let mut world = World::new(schema, NetMode::DedicatedServer, config.tick_rate);
         (world.tick, world.max_rewind) = (config.first_tick, config.max_rewind);
         world.time = Duration::from_secs(world.tick) / config.tick_rate;
+        (world.max_client_message_bytes, world.scrutiny) =
+            (config.max_message_bytes, config.scrutiny());
         let pacing = Pacing {
             bytes_per_second: config.bandwidth,
-            is_parallel: config.is_parallel,
+            is_parallel: config.parallel,
+            calls_per_second: config.max_calls_per_second,
             send_interval: config.tick_rate.div_ceil(config.send_rate),
             relevancy_timeout: world.ticks_in(config.relevancy_timeout),
             scan_interval: world.ticks_in(config.relevancy_interval).max(1),
@@ -71,6 +82,8 @@ impl Server {
             shutdown: None,
             connections: 0,
             applicants: Vec::new(),
+            origins: BTreeMap::new(),
+            sessions: resume::Sessions::default(),
             mode: None,
             events: VecDeque::new(),
         }
@@ -111,10 +124,11 @@ impl Server {
         self.world.batch(|_| ());
         self.publisher.read_packets(&self.world, dt);
         for (client, reason) in self.publisher.act_on_messages(&mut self.world) {
-            self.log_out(client, reason);
+            self.lose_connection(client, reason);
         }
         self.accept_connections();
         self.attend_to_applicants(dt);
+        self.expire_sessions(dt.min(MAX_STEP));
         let tick_rate = self.config.tick_rate;
         for ticks_to_come in (0..self.ticker.advance(dt, tick_rate)).rev() {
             self.world.tick += 1;
@@ -143,7 +157,7 @@ impl Server {
             .into_iter()
             .map(|(client, message)| (client, Disconnect::new(Cause::Kicked, message)));
         for (client, reason) in kicks.chain(self.publisher.publish(&mut self.world)) {
-            self.log_out(client, reason);
+            self.lose_connection(client, reason);
         }
     }
 
@@ -163,6 +177,31 @@ impl Server {
     /// Adds an actor and runs its `begin_play`. Clients get it with the next send.
     pub fn spawn<A: Actor>(&mut self, actor: A) -> Id<A> {
         self.world.spawn(actor, None)
+    }
+
+    /// Sends `size` bytes from `reader` to a client, after any files before, with the bandwidth
+    /// that the game leaves. The client finds it in [`Client::drain_downloads`].
+    ///
+    /// `update` reads a little at a time, so the reader should be quick or give `WouldBlock`.
+    ///
+    /// # Errors
+    ///
+    /// If the client is not connected, or the name is over 1,024 bytes.
+    pub fn send_file(
+        &mut self,
+        client: ClientId,
+        name: &str,
+        size: u64,
+        reader: impl Read + Send + Sync + 'static,
+    ) -> Result<Transfer, Error> {
+        if name.len() > MAX_NAME_BYTES {
+            return Err(Error::BadSettings("a file's name may have 1,024 bytes at most"));
+        }
+        Ok(self.publisher.files(self.world.members.seat(client)?).push(
+            name,
+            size,
+            Box::new(reader),
+        ))
     }
 
     /// The counts for an admitted client.

@@ -2,9 +2,11 @@
 
 mod hooks;
 mod options;
+mod ranges;
 mod ticker;
 
 pub use options::Options;
 
 pub(crate) use hooks::{TickHooks, tick_hooks};
+pub(crate) use ranges::within;
 pub(crate) use ticker::Ticker;

@@ -61,3 +61,16 @@ impl Debug for Options {
         f.debug_set().entries(self.iter().map(|(name, _)| name)).finish()
     }
 }
+
+impl serde::Serialize for Options {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Options {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let options = std::collections::BTreeMap::<String, String>::deserialize(deserializer)?;
+        Ok(Self(options.into_iter().collect()))
+    }
+}

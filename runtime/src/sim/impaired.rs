@@ -1,14 +1,14 @@
 //! A simulated link on top of a real connection, for playing a game on a bad network.
 
 use std::fmt::{self, Debug};
-use std::net::SocketAddr;
+
 use std::time::Duration;
 
 use bytes::Bytes;
 
 use super::Link;
 use super::pipe::Pipe;
-use crate::transport::{Connection, Disconnect};
+use crate::transport::{Connection, Disconnect, forward_to};
 
 /// More than this in one call is left in the driver for the next.
 const MAX_PACKETS_PER_CALL: usize = 4096;
@@ -97,9 +97,7 @@ impl<C: Connection> Connection for Impaired<C> {
         self.inbound.last_packet_age
     }
 
-    fn remote_address(&self) -> Option<SocketAddr> {
-        self.connection.remote_address()
-    }
+    forward_to!(self => self.connection);
 }
 
 impl<C> Debug for Impaired<C> {

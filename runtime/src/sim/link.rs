@@ -16,9 +16,38 @@ pub struct Link {
     pub(super) reorder: (f64, Duration),
     pub(super) burst: (f64, Duration),
     pub(super) bytes_per_second: Option<u32>,
+    pub(super) schedule: Option<Schedule>,
     pub(super) queue: Duration,
     pub(super) max_packet_size: usize,
     pub(super) trace: Option<(Duration, Arc<[Option<Duration>]>)>,
+}
+
+/// A recording of when a link could carry a packet, played in a loop.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Schedule {
+    bytes_each: u64,
+    /// In order; the last is above zero, and is the length of the loop.
+    moments: Arc<[Duration]>,
+}
+
+impl Schedule {
+    fn period(&self) -> Duration {
+        self.moments[self.moments.len() - 1]
+    }
+
+    /// How many bytes could have crossed before `now`.
+    pub(super) fn bytes_before(&self, now: Duration) -> u64 {
+        let loops = (now.as_nanos() / self.period().as_nanos()) as u32;
+        let passed = self.moments.partition_point(|moment| *moment < now - self.period() * loops);
+        (u64::from(loops) * self.moments.len() as u64 + passed as u64) * self.bytes_each
+    }
+
+    /// When the link can have carried so many bytes.
+    pub(super) fn moment_of(&self, bytes: u64) -> Duration {
+        let (chance, count) =
+            (bytes.saturating_sub(1) / self.bytes_each, self.moments.len() as u64);
+        self.period() * (chance / count) as u32 + self.moments[(chance % count) as usize]
+    }
 }
 
 impl Default for Link {
@@ -44,6 +73,7 @@ impl Link {
             reorder: (0.0, Duration::ZERO),
             burst: (0.0, Duration::ZERO),
             bytes_per_second: None,
+            schedule: None,
             queue: Duration::from_millis(250),
             max_packet_size: 1200,
             trace: None,
@@ -87,6 +117,26 @@ impl Link {
     /// The link's capacity. Packets queue behind one another, up to [`Self::queue`].
     pub fn bandwidth(self, bytes_per_second: u32) -> Self {
         Self { bytes_per_second: Some(bytes_per_second), ..self }
+    }
+
+    /// A recorded capacity, played in a loop, in place of [`Self::bandwidth`]: at each of the
+    /// `moments` since the start, `bytes_each` may cross. Mahimahi's traces have this form.
+    ///
+    /// # Panics
+    ///
+    /// If `bytes_each` is zero, or no moment is after the start.
+    #[track_caller]
+    pub fn schedule(self, bytes_each: u32, moments: impl IntoIterator<Item = Duration>) -> Self {
+        let mut moments: Vec<_> = moments.into_iter().collect();
+        moments.sort_unstable();
+        assert!(
+            bytes_each > 0 && moments.last().is_some_and(|last| !last.is_zero()),
+            "a schedule needs bytes and a moment after the start"
+        );
+        Self {
+            schedule: Some(Schedule { bytes_each: bytes_each.into(), moments: moments.into() }),
+            ..self
+        }
     }
 
     /// A packet that would wait longer than this for bandwidth is dropped. The default is 250 ms.

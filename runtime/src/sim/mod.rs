@@ -3,11 +3,13 @@
 //! One seed decides every loss and delay, so a failure can be run again.
 
 mod impaired;
+mod line;
 mod link;
 mod pipe;
 mod settle;
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -19,7 +21,9 @@ use crate::client::{Client, ClientConfig};
 use crate::schema::ClientId;
 use crate::server::Server;
 use crate::transport::memory::lock;
-use pipe::{End, Pipe};
+use crate::transport::{Cause, Disconnect};
+use crate::world::Schema;
+use line::Line;
 
 const NANOS_PER_SECOND: u128 = 1_000_000_000;
 
@@ -43,8 +47,7 @@ pub struct Traffic {
 
 struct Peer {
     client: Client,
-    down: Arc<Mutex<Pipe>>,
-    up: Arc<Mutex<Pipe>>,
+    line: Arc<Mutex<Line>>,
     is_paused: bool,
     clock_rate: f64,
     updated_at: Duration,
@@ -63,7 +66,8 @@ pub struct Sim {
 
 impl Sim {
     /// A simulation of `server`, without clients.
-    pub fn new(server: Server, seed: u64) -> Self {
+    pub fn new(mut server: Server, seed: u64) -> Self {
+        server.sessions.seed = Some(seed);
         Self { server, peers: BTreeMap::new(), seed, now: Duration::ZERO }
     }
 
@@ -95,19 +99,30 @@ impl Sim {
     /// Adds a client without running anything, so that it can be given its resources and hooks
     /// first, or join together with others.
     pub fn dial(&mut self, link: Link, config: ClientConfig) -> ClientId {
-        let number = 2 * self.peers.len() as u64;
-        let [down, up] = [number, number + 1].map(|number| {
-            Arc::new(Mutex::new(Pipe::new(link.clone(), self.now, self.seed, number)))
-        });
-        let id = self.server.take_connection(Box::new(End {
-            inbound: Arc::clone(&up),
-            outbound: Arc::clone(&down),
-        }));
-        let end = End { inbound: Arc::clone(&down), outbound: Arc::clone(&up) };
-        let client = Client::new(&self.server.world.schema, config, end);
+        self.add(link, |schema, line| Client::new(schema, config, lock(&line).dial()))
+    }
+
+    /// [`Self::dial`], with a [`Client::resumable`].
+    pub fn dial_resumable(&mut self, link: Link, config: ClientConfig) -> ClientId {
+        self.add(link, |schema, line| {
+            let Ok(client) =
+                Client::resumable(schema, config, move || Ok::<_, Infallible>(lock(&line).dial()));
+            client
+        })
+    }
+
+    fn add(
+        &mut self,
+        link: Link,
+        start: impl FnOnce(&Schema, Arc<Mutex<Line>>) -> Client,
+    ) -> ClientId {
+        let line = Line::new(link, self.now, self.seed, self.peers.len() as u64);
+        let id = self.server.take_connection(Box::new(line.server_end()));
+        let line = Arc::new(Mutex::new(line));
+        let client = start(&self.server.world.schema, Arc::clone(&line));
         self.peers.insert(
             id,
-            Peer { client, down, up, is_paused: false, clock_rate: 1.0, updated_at: self.now },
+            Peer { client, line, is_paused: false, clock_rate: 1.0, updated_at: self.now },
         );
         id
     }
@@ -127,8 +142,8 @@ impl Sim {
     /// Updates everybody once, `dt` later, as a game's loop does in each frame.
     pub fn run_frame(&mut self, dt: Duration) {
         self.now += dt;
-        for pipe in self.peers.values().flat_map(|peer| [&peer.down, &peer.up]) {
-            lock(pipe).now = self.now;
+        for end in self.peers.values().flat_map(|peer| lock(&peer.line).advance(self.now)) {
+            self.server.take_connection(Box::new(end));
         }
         self.server.update(dt);
         for peer in self.peers.values_mut().filter(|peer| !peer.is_paused) {
@@ -183,8 +198,18 @@ impl Sim {
     /// Changes a client's link from the server and to it. Each takes half of its own round trip.
     #[track_caller]
     pub fn set_links(&mut self, id: ClientId, down: Link, up: Link) {
-        let peer = self.peer(id);
-        (lock(&peer.down).link, lock(&peer.up).link) = (down, up);
+        let line = lock(&self.peer(id).line);
+        (lock(&line.down).link, lock(&line.up).link) = (down, up);
+    }
+
+    /// Has a client's connection fail at both ends at once, with whatever is on its way.
+    #[track_caller]
+    pub fn break_connection(&mut self, id: ClientId) {
+        let line = lock(&self.peer(id).line);
+        for pipe in [&line.down, &line.up] {
+            lock(pipe)
+                .fail(Disconnect::new(Cause::Transport, "the simulation broke the connection"));
+        }
     }
 
     /// Stops or resumes a client's updates, as a frozen process would. Its packets wait for it.
@@ -207,8 +232,8 @@ impl Sim {
     /// What has been sent over a client's link.
     #[track_caller]
     pub fn traffic(&self, id: ClientId) -> Traffic {
-        let peer = self.peer(id);
-        let (down, up) = (lock(&peer.down), lock(&peer.up));
+        let line = lock(&self.peer(id).line);
+        let (down, up) = (lock(&line.down), lock(&line.up));
         Traffic {
             down_bytes: down.bytes_sent,
             up_bytes: up.bytes_sent,

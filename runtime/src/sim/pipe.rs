@@ -24,6 +24,8 @@ pub(super) struct Pipe {
     packets: BTreeMap<(Duration, u64), Bytes>,
     copies_sent: u64,
     busy_until: Duration,
+    /// How far into the link's schedule the queue reaches, in bytes.
+    chances_used: u64,
     outage_until: Duration,
     closing: Option<Closing>,
     pub(super) last_packet_age: Duration,
@@ -51,6 +53,7 @@ impl Pipe {
             packets: BTreeMap::new(),
             copies_sent: 0,
             busy_until: now,
+            chances_used: 0,
             outage_until: now,
             closing: None,
             last_packet_age: Duration::ZERO,
@@ -58,6 +61,30 @@ impl Pipe {
             packets_sent: 0,
             digest: 0,
         }
+    }
+
+    /// For the next connection over the same link.
+    pub(super) fn successor(&self) -> Self {
+        let (link, random) = (self.link.clone(), self.random.clone());
+        Self { link, random, packets: BTreeMap::new(), closing: None, ..*self }
+    }
+
+    /// Has both ends find that the connection has failed. What is on its way is lost.
+    pub(super) fn fail(&mut self, reason: Disconnect) {
+        self.packets.clear();
+        self.closing.get_or_insert(Closing {
+            reason,
+            next_attempt: self.now,
+            arrival: Some(self.now),
+        });
+    }
+
+    pub(super) fn has_arrivals(&self) -> bool {
+        self.packets.first_key_value().is_some_and(|((arrival, _), _)| *arrival <= self.now)
+    }
+
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.closing.is_some() && self.is_empty()
     }
 
     fn fraction(&mut self) -> f64 {
@@ -88,6 +115,13 @@ impl Pipe {
 
     /// When a packet has left the queue, unless that is full.
     fn departure(&mut self, bytes: usize) -> Option<Duration> {
+        if let Some(schedule) = &self.link.schedule {
+            let first = self.chances_used.max(schedule.bytes_before(self.now));
+            let departure = Some(schedule.moment_of(first + bytes as u64))
+                .filter(|departure| *departure - self.now <= self.link.queue)?;
+            (self.chances_used, self.busy_until) = (first + bytes as u64, departure);
+            return Some(departure);
+        }
         let Some(rate) = self.link.bytes_per_second else { return Some(self.now) };
         let start = Some(self.busy_until.max(self.now))
             .filter(|start| *start - self.now <= self.link.queue)?;

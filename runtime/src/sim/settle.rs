@@ -90,11 +90,15 @@ impl Sim {
     }
 
     fn outstanding(&self) -> Option<&'static str> {
+        if self.server.sessions.is_anybody_interrupted() {
+            return Some("a client may still resume");
+        }
         self.server.publisher.outstanding(&self.server.world).or_else(|| {
             self.peers.iter().find_map(|(id, Peer { client, is_paused, .. })| {
                 match (self.server.world.members.seat(*id).is_ok(), client.is_connected()) {
                     (false, false) => None,
                     (false, true) if *is_paused => None,
+                    (true, true) if client.is_resuming() => Some("a client is resuming"),
                     (true, true) if !client.channel.is_idle() => {
                         Some("a client's messages await an acknowledgement")
                     }

@@ -30,9 +30,24 @@ pub enum Cause {
     Malformed = 8,
     /// More reliable data was waiting than a connection may hold.
     Overloaded = 9,
+    /// The client went past one of the server's limits.
+    OverLimit = 10,
+    /// The server could not be reached, so nothing was sent to it.
+    Unreachable = 11,
+    /// The server did not prove that it is the one that the client trusts.
+    Untrusted = 12,
+    /// The client tried to resume a session that is over.
+    Expired = 13,
 }
 
-const CAUSES: [(Cause, &str); 10] = [
+impl Cause {
+    /// Whether the network is to blame, so that another connection may fare better.
+    pub(crate) fn is_accident(self) -> bool {
+        matches!(self, Self::Transport | Self::TimedOut | Self::Unreachable)
+    }
+}
+
+const CAUSES: [(Cause, &str); 14] = [
     (Cause::Transport, "the transport failed"),
     (Cause::Left, "the client left"),
     (Cause::Shutdown, "the server shut down"),
@@ -43,6 +58,10 @@ const CAUSES: [(Cause, &str); 10] = [
     (Cause::TimedOut, "timed out"),
     (Cause::Malformed, "malformed data"),
     (Cause::Overloaded, "overloaded"),
+    (Cause::OverLimit, "over a limit"),
+    (Cause::Unreachable, "the server cannot be reached"),
+    (Cause::Untrusted, "the server is not trusted"),
+    (Cause::Expired, "the session has expired"),
 ];
 
 /// The reason for which a connection ended.

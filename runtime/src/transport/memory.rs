@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 
-use super::{Cause, Connection, Disconnect, Listener};
+use super::{Cause, Connection, Disconnect, Listener, Path};
 
 /// The size that is safe on the internet, so that a game behaves here as it will there.
 const PACKET_SIZE: usize = 1200;
@@ -102,6 +102,10 @@ impl Connection for MemoryConnection {
 
     fn max_packet_size(&self) -> usize {
         PACKET_SIZE
+    }
+
+    fn path(&self) -> Path {
+        Path::Memory
     }
 
     fn close(&mut self, reason: &Disconnect) {

@@ -5,6 +5,7 @@
 //! No method may block.
 
 mod disconnect;
+mod fallback;
 pub mod memory;
 
 use std::net::SocketAddr;
@@ -13,9 +14,29 @@ use std::time::Duration;
 use bytes::Bytes;
 
 pub use disconnect::{Cause, Disconnect};
+pub use fallback::Fallback;
 
 /// The least that [`Connection::max_packet_size`] may report.
 pub const MIN_PACKET_SIZE: usize = 128;
+
+/// What a connection's packets travel on.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[non_exhaustive]
+pub enum Path {
+    /// The driver does not say, or has yet to connect.
+    #[default]
+    Unknown,
+    /// Queues in this process.
+    Memory,
+    /// QUIC datagrams.
+    QuicDatagrams,
+    /// QUIC streams, because one end has no datagrams.
+    QuicStreams,
+    /// UDP, without encryption.
+    PlainUdp,
+}
 
 /// One end of a link to one peer.
 pub trait Connection: Send + Sync + 'static {
@@ -49,6 +70,25 @@ pub trait Connection: Send + Sync + 'static {
     fn remote_address(&self) -> Option<SocketAddr> {
         None
     }
+
+    /// What packets travel on now.
+    fn path(&self) -> Path {
+        Path::Unknown
+    }
+
+    /// Whether the driver has a reliable, ordered stream of bytes from the server to the client.
+    /// Files go on it; without one they go in packets.
+    fn has_stream(&self) -> bool {
+        false
+    }
+
+    /// Queues bytes on that stream. The runtime keeps the queue to a few megabytes.
+    fn send_on_stream(&mut self, _bytes: Bytes) {}
+
+    /// The next bytes of that stream, in pieces of any size. The driver bounds what waits here.
+    fn receive_from_stream(&mut self) -> Option<Bytes> {
+        None
+    }
 }
 
 /// A source of new connections for a server.
@@ -56,6 +96,32 @@ pub trait Listener: Send + Sync + 'static {
     /// The next connection that is waiting, if any.
     fn accept(&mut self) -> Option<Box<dyn Connection>>;
 }
+
+/// Implements the methods of [`Connection`] that a wrapper has no reason to change.
+macro_rules! forward_to {
+    ($this:ident => $inner:expr) => {
+        fn remote_address(&$this) -> Option<::std::net::SocketAddr> {
+            $inner.remote_address()
+        }
+
+        fn path(&$this) -> $crate::transport::Path {
+            $inner.path()
+        }
+
+        fn has_stream(&$this) -> bool {
+            $inner.has_stream()
+        }
+
+        fn send_on_stream(&mut $this, bytes: Bytes) {
+            $inner.send_on_stream(bytes);
+        }
+
+        fn receive_from_stream(&mut $this) -> Option<Bytes> {
+            $inner.receive_from_stream()
+        }
+    };
+}
+pub(crate) use forward_to;
 
 impl<C: Connection + ?Sized> Connection for Box<C> {
     fn send(&mut self, packet: &[u8]) {
@@ -82,7 +148,5 @@ impl<C: Connection + ?Sized> Connection for Box<C> {
         (**self).last_packet_age()
     }
 
-    fn remote_address(&self) -> Option<SocketAddr> {
-        (**self).remote_address()
-    }
+    forward_to!(self => (**self));
 }

@@ -137,7 +137,8 @@ impl BitReader<'_> {
     }
 
     pub(crate) fn read_length(&mut self, max: usize) -> Result<usize, Malformed> {
-        self.read_up_to(max, LENGTH_ORDER)
+        let length = self.read_up_to(max, LENGTH_ORDER)?;
+        if length <= self.max_len as usize { Ok(length) } else { Err(Malformed::TOO_LONG) }
     }
 
     /// Reads one of `count` choices.

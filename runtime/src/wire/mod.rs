@@ -18,11 +18,12 @@ pub use changes::{read_member, write_member};
 pub use quantize::{Angle, Exact, Quantizer, Range, Rotation, Step, Unit};
 pub use reader::{BitReader, Malformed};
 pub use shape::Shape;
-pub use types::{Serde, has_length};
+pub use types::{AnyFloat, Serde, has_length};
 pub use value::{Capture, Past, Repr, Rule, Wire};
 pub use writer::BitWriter;
 
 pub(crate) use codes::{bits_for, golomb_bits, golomb_code};
+pub(crate) use reader::Scrutiny;
 pub(crate) use shape::short_type_name;
-pub(crate) use value::{Hint, Span, Travel, Unsendable};
+pub(crate) use value::{Hint, MAX_DEPTH, Span, Travel, Unsendable};
 pub(crate) use writer::BitRange;

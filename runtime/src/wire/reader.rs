@@ -1,6 +1,6 @@
 //! Unpacks a peer's bits, within limits on nesting and memory.
 
-use super::value::MAX_DEPTH;
+use super::value::{DEFAULT_MAX_LEN, MAX_DEPTH};
 
 /// The most that the collections of one packet or message may occupy once decoded. An element
 /// can be one bit on the wire and kilobytes in memory.
@@ -11,6 +11,32 @@ const MAX_DECODED_BYTES: usize = 64 << 20;
 #[error("{0}")]
 pub struct Malformed(pub &'static str);
 
+impl Malformed {
+    pub(super) const TOO_DEEP: Self = Self("a value is nested more deeply than `max_depth`");
+    pub(super) const TOO_LONG: Self =
+        Self("a string or collection is longer than `max_collection_len`");
+    pub(super) const NOT_FINITE: Self = Self("a float is NaN or infinite");
+    pub(crate) const TOO_LARGE: Self = Self("a message is larger than `max_message_bytes`");
+
+    /// Whether it is a setting that was broken, and not the protocol.
+    pub(crate) fn is_over_limit(self) -> bool {
+        [Self::TOO_DEEP, Self::TOO_LONG, Self::TOO_LARGE].contains(&self)
+    }
+}
+
+/// What a server accepts in a client's values.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scrutiny {
+    pub(crate) max_depth: u32,
+    pub(crate) max_len: u32,
+}
+
+impl Default for Scrutiny {
+    fn default() -> Self {
+        Self { max_depth: MAX_DEPTH, max_len: DEFAULT_MAX_LEN as u32 }
+    }
+}
+
 const TRUNCATED: Malformed = Malformed("the data ends too early");
 
 /// A cursor over bits that a [`BitWriter`](super::BitWriter) packed.
@@ -18,7 +44,10 @@ const TRUNCATED: Malformed = Malformed("the data ends too early");
 pub struct BitReader<'a> {
     bytes: &'a [u8],
     position: usize,
-    depth: u32,
+    /// How many more boxes and collections may be entered.
+    pub(super) depth_left: u32,
+    pub(super) max_len: u32,
+    pub(super) needs_finite: bool,
     allowance_bytes: usize,
 }
 
@@ -29,7 +58,24 @@ impl<'a> BitReader<'a> {
 
     /// Continues from an earlier reader's [`Self::position`].
     pub(crate) fn resume(bytes: &'a [u8], position: usize) -> Self {
-        Self { bytes, position, depth: 0, allowance_bytes: MAX_DECODED_BYTES }
+        Self {
+            bytes,
+            position,
+            depth_left: MAX_DEPTH,
+            max_len: u32::MAX,
+            needs_finite: false,
+            allowance_bytes: MAX_DECODED_BYTES,
+        }
+    }
+
+    /// For a client's bytes.
+    pub(crate) fn under(self, scrutiny: Scrutiny) -> Self {
+        Self {
+            depth_left: scrutiny.max_depth,
+            max_len: scrutiny.max_len,
+            needs_finite: true,
+            ..self
+        }
     }
 
     pub(crate) fn position(&self) -> usize {
@@ -125,12 +171,9 @@ impl<'a> BitReader<'a> {
         &mut self,
         read: impl FnOnce(&mut Self) -> Result<T, Malformed>,
     ) -> Result<T, Malformed> {
-        if self.depth == MAX_DEPTH {
-            return Err(Malformed("a value is nested too deeply"));
-        }
-        self.depth += 1;
+        self.depth_left = self.depth_left.checked_sub(1).ok_or(Malformed::TOO_DEEP)?;
         let value = read(self);
-        self.depth -= 1;
+        self.depth_left += 1;
         value
     }
 

@@ -3,8 +3,8 @@
 use super::{BitReader, BitWriter, Exact, Malformed, Shape};
 
 /// How many boxes and collections may lie inside one another.
-pub(super) const MAX_DEPTH: u32 = 64;
-const DEFAULT_MAX_LEN: usize = 1 << 20;
+pub(crate) const MAX_DEPTH: u32 = 64;
+pub(super) const DEFAULT_MAX_LEN: usize = 1 << 20;
 
 /// A value that can be a replicated field or an RPC argument.
 ///
@@ -107,6 +107,10 @@ pub(crate) enum Unsendable {
     TooDeep,
     #[error("serde refused it: {0}")]
     Serde(String),
+    #[error(
+        "a client may not send NaN or infinity; wrap the type in `netrole::AnyFloat` to allow it"
+    )]
+    NotFinite,
 }
 
 /// Notes the first problem met while capturing, so that capturing itself cannot fail.
@@ -116,11 +120,20 @@ pub struct Capture {
     pub(crate) problem: Option<Unsendable>,
     /// A number lay between two of its quantiser's levels.
     pub(crate) was_rounded: bool,
+    pub(super) has_non_finite: bool,
 }
 
 impl Capture {
     pub(super) fn refuse(&mut self, problem: Unsendable) {
         self.problem.get_or_insert(problem);
+    }
+
+    /// For a value that a client sends.
+    #[inline]
+    pub(crate) fn refuse_non_finite(&mut self) {
+        if self.has_non_finite {
+            self.refuse(Unsendable::NotFinite);
+        }
     }
 
     pub(super) fn check_len(&mut self, len: usize, max_len: usize) {

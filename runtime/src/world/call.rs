@@ -1,7 +1,7 @@
 //! An RPC's arguments and result on their way out and in.
 
 use super::{Error, MAX_MOVE_BYTES, Slot, Viewpoint, World};
-use crate::channel::{MAX_CLIENT_MESSAGE_BYTES, MAX_SERVER_MESSAGE_BYTES, MAX_UNRELIABLE_BYTES};
+use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MAX_UNRELIABLE_BYTES};
 use crate::schema::{AnyId, ClientId};
 use crate::wire::{BitReader, BitWriter, Capture, Exact, Malformed, Rule, Wire};
 
@@ -106,13 +106,19 @@ impl World {
         slot: Slot,
         rpc: usize,
         is_reliable: bool,
-        arguments: Arguments,
+        mut arguments: Arguments,
     ) -> Option<BitWriter> {
+        if !self.is_server() {
+            arguments.capture.refuse_non_finite();
+        }
         let limit = match (is_reliable, self.is_server()) {
             _ if self.kind(slot).rpcs[rpc].is_predicted => MAX_MOVE_BYTES,
-            (false, _) => MAX_UNRELIABLE_BYTES - HEADER_BYTES,
+            (false, true) => MAX_UNRELIABLE_BYTES - HEADER_BYTES,
+            (false, false) => {
+                MAX_UNRELIABLE_BYTES.min(self.max_client_message_bytes) - HEADER_BYTES
+            }
             (true, true) => MAX_SERVER_MESSAGE_BYTES - HEADER_BYTES,
-            (true, false) => MAX_CLIENT_MESSAGE_BYTES - HEADER_BYTES,
+            (true, false) => self.max_client_message_bytes - HEADER_BYTES,
         };
         let bytes = arguments.bits.len_bits().div_ceil(8);
         let reason = match arguments.capture.problem {

@@ -68,7 +68,9 @@ pub(crate) use relevancy::{SightTest, Verdict};
 pub(crate) use rewind::{PARTS_PER_TICK, Viewpoint};
 pub(crate) use watchers::{Watcher, Watchers, grow};
 
+use crate::channel::MIN_MESSAGE_BYTES;
 use crate::schema::{AnyId, ClientId, Codec, NetMode};
+use crate::wire::Scrutiny;
 
 /// Older ones are dropped, so a game that never looks does not grow. Each was logged.
 const MAX_KEPT_ERRORS: usize = 256;
@@ -87,6 +89,9 @@ pub(crate) struct World {
     pub(crate) client: Option<ClientId>,
     /// On a client, the connection has ended.
     pub(crate) is_cut_off: bool,
+    /// The server's limits on what a client sends. A client is told the first.
+    pub(crate) max_client_message_bytes: usize,
+    pub(crate) scrutiny: Scrutiny,
 
     pub(crate) entries: entry::Entries,
     slots: HashMap<AnyId, Slot>,
@@ -142,6 +147,8 @@ impl World {
             time: Duration::ZERO,
             client: None,
             is_cut_off: false,
+            max_client_message_bytes: MIN_MESSAGE_BYTES,
+            scrutiny: Scrutiny::default(),
             entries: entry::Entries::default(),
             slots: HashMap::default(),
             spawned: 0,

@@ -134,7 +134,10 @@ impl Cx<'_> {
         kind.codec.quantize(actor, predicted);
         let before = kind.codec.snapshot_of(actor, predicted);
         let is_nested = std::mem::replace(&mut self.world.moves.step, step).is_some();
-        let mut call = Incoming::new(BitReader::new(arguments));
+        let reader = BitReader::new(arguments);
+        let is_from_client = self.world.is_server() && step.is_some() && !is_nested;
+        let mut call =
+            Incoming::new(if is_from_client { reader.under(self.world.scrutiny) } else { reader });
         let outcome = (kind.dispatch.rpc)(actor, self, rpc, &mut call);
         if !is_nested && self.world.entries[self.slot].has_begun {
             self.follow_states(actor);

@@ -87,6 +87,6 @@ fn the_same_seed_gives_the_same_packets() {
 fn the_packets_of_one_seed_are_pinned() {
     assert_eq!(
         traffic(1, 1, 5000).map(|traffic| (traffic.down_digest, traffic.up_digest)),
-        [(0xa6ee8d3842a4ebbf, 0x66c92759fb61699d), (0x47557cfa82eb14ce, 0x59857e0847848b10)]
+        [(0x436fc33efd7914ac, 0xea002186e33913b5), (0xbc7dff54b450ae81, 0x33b22999b34911b7)]
     );
 }

@@ -4,7 +4,7 @@ use super::history::{Arrival, Decoded, History};
 use super::orders::{Body, Order};
 use super::replica::{Annex, Applied};
 use super::{Key, Mirror, Observation};
-use crate::channel::{Channel, Lane, MAX_CLIENT_MESSAGE_BYTES, Packet};
+use crate::channel::{Channel, Lane, Packet};
 use crate::replication::update::{Cursor, Handle, Identity};
 use crate::replication::{Down, Up};
 use crate::schema::{AnyId, Baseline, Baselines, read_subset};
@@ -161,7 +161,11 @@ impl Mirror {
         let message = Down::read(&mut self.clocks[Lane::Main as usize], &mut reader)?;
         let position = reader.position();
         let order = match (message, world.client) {
-            (Down::Welcome { client, tick_rate, send_interval, epoch, level }, None) => {
+            (
+                Down::Welcome { client, tick_rate, send_interval, epoch, level, max_message_bytes },
+                None,
+            ) => {
+                world.max_client_message_bytes = max_message_bytes;
                 self.send_interval = send_interval.into();
                 if epoch > 0 {
                     world.change_level(epoch, level);
@@ -170,9 +174,11 @@ impl Mirror {
                 (world.client, world.tick_rate) = (Some(client), tick_rate);
                 return Ok(reader.finish()?);
             }
-            (Down::Describe, None)
-                if channel.backlog_bytes(Lane::Main) < MAX_CLIENT_MESSAGE_BYTES =>
-            {
+            (Down::Resumable { token, grace }, Some(_)) => {
+                self.resumable = Some((token, grace));
+                return Ok(reader.finish()?);
+            }
+            (Down::Describe, None) if !std::mem::replace(&mut self.has_described, true) => {
                 channel.send_reliable(
                     Lane::Main,
                     &Up::Description(world.schema.description()).header().to_bytes(),

@@ -22,7 +22,7 @@ use foldhash::HashMap;
 use super::Up;
 use super::moves::{write_last_move, write_viewpoint};
 
-use crate::channel::{Channel, Lane};
+use crate::channel::{Channel, Lane, Token};
 use crate::schema::AnyId;
 use crate::transport::Disconnect;
 use crate::world::{Post, World};
@@ -57,6 +57,9 @@ pub(crate) struct Mirror {
     writing: Vec<Key>,
     writes_sent: u64,
     sending: moves::Sending,
+    has_described: bool,
+    /// What the client may resume with, and for how long.
+    pub(crate) resumable: Option<(Token, Duration)>,
     pub(crate) level_has_changed: bool,
     /// The most ticks between two of the server's sends.
     pub(crate) send_interval: u64,

@@ -4,7 +4,7 @@
 //! stops, the last value is sent again reliably.
 
 use super::{Key, Mirror};
-use crate::channel::{Channel, Lane, MAX_CLIENT_MESSAGE_BYTES};
+use crate::channel::{Channel, Lane};
 use crate::replication::Up;
 use crate::replication::message::WriteStamp;
 use crate::schema::{Baselines, bit, read_subset, write_subset};
@@ -58,12 +58,13 @@ impl Mirror {
             written.is_unconfirmed = changed != 0 && bytes.len() * 8 <= channel.capacity_bits() / 2;
             if written.is_unconfirmed {
                 channel.send_unreliable(bytes);
-            } else if bytes.len() <= MAX_CLIENT_MESSAGE_BYTES {
+            } else if bytes.len() <= world.max_client_message_bytes {
                 channel.send_reliable(Lane::Main, &bytes);
             } else {
                 let reason = format!(
-                    "the owner's fields take {} bytes and the limit is {MAX_CLIENT_MESSAGE_BYTES}",
-                    bytes.len()
+                    "the owner's fields take {} bytes and the limit is {}",
+                    bytes.len(),
+                    world.max_client_message_bytes
                 );
                 refused
                     .push((changed.trailing_zeros().min(written.fields.ilog2()) as usize, reason));

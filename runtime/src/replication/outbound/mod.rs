@@ -35,9 +35,10 @@ pub use subscriber::Stats;
 pub(crate) use audit::Expected;
 
 use super::Down;
-use crate::channel::{Channel, Lane};
+use crate::channel::{Channel, Lane, Token};
+use crate::files::Sender;
 use crate::schema::{ClientId, Erased, FieldMask};
-use crate::transport::Disconnect;
+use crate::transport::{Cause, Disconnect};
 use crate::world::{Seat, Slot, World};
 use priority::PriorityFunction;
 
@@ -57,6 +58,7 @@ pub(crate) struct Pacing {
     pub(crate) scan_interval: u64,
     /// Whether work that is one client's alone is spread over threads.
     pub(crate) is_parallel: bool,
+    pub(crate) calls_per_second: u32,
 }
 
 /// What replication keeps about an actor, whoever watches it.
@@ -211,6 +213,7 @@ impl Publisher {
             send_interval: self.pacing.send_interval,
             epoch: level.epoch,
             level: level.name.clone(),
+            max_message_bytes: world.max_client_message_bytes,
         };
         subscriber.send(Lane::Main, &welcome, None);
         subscriber.welcome_end = subscriber.stream_ends[Lane::Main as usize];
@@ -219,6 +222,33 @@ impl Publisher {
             subscriber.send(Lane::Main, &Down::LevelActorDestroyed(*actor), None);
         }
         world.members.admit(client, seat as Seat);
+    }
+
+    /// Tells a client how to resume.
+    pub(crate) fn issue_token(&mut self, seat: Seat, token: Token, grace: Duration) {
+        self.subscribers[seat].send(Lane::Main, &Down::Resumable { token, grace }, None);
+    }
+
+    /// Lets go of a client's connection, and keeps all else.
+    pub(crate) fn suspend(&mut self, seat: Seat, reason: &Disconnect) {
+        self.subscribers[seat].channel.sever(reason);
+    }
+
+    /// Carries on over the connection of `claimant`.
+    pub(crate) fn resume(&mut self, seat: Seat, claimant: Channel) {
+        let subscriber = &mut self.subscribers[seat];
+        subscriber.channel.close(&Disconnect::new(
+            Cause::Transport,
+            "the session has moved to another connection",
+        ));
+        subscriber.channel.take_over(claimant);
+        subscriber.files.iter_mut().for_each(|files| files.rewind());
+    }
+
+    pub(crate) fn files(&mut self, seat: Seat) -> &mut Sender {
+        let subscriber = &mut self.subscribers[seat];
+        subscriber.channel.set_has_files(true);
+        subscriber.files.get_or_insert_default()
     }
 
     /// Closes a client's connection. Its records stay until [`Self::unsubscribe`].

@@ -97,6 +97,7 @@ impl Subscriber {
         if self.failure.is_some() {
             return;
         }
+        self.files.iter_mut().for_each(|files| files.send(&mut self.channel));
         let Self { turns, turns_bits, records, sent, packets, .. } = self;
         let mut updates =
             Updates { world, arena, turns, remaining_bits: *turns_bits, records, sent, packets };

@@ -8,7 +8,7 @@ use crate::replication::Up;
 use crate::replication::message::WriteStamp;
 use crate::replication::moves::{read_last_move, read_viewpoint};
 use crate::schema::{AnyId, Baselines, ClientId, bit, read_subset};
-use crate::transport::Disconnect;
+use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
 use crate::world::{ReplyError, Seat, Slot, Target, World};
 
@@ -43,16 +43,24 @@ impl Publisher {
         let client = subscriber.client;
         loop {
             let channel = &mut self.subscribers[seat].channel;
-            if channel.next_reliable(Lane::Bulk)?.is_some() {
-                return Err(Malformed("a client used the bulk stream").into());
+            if channel.next_reliable(Lane::Bulk)?.or(channel.next_reliable(Lane::Files)?).is_some()
+            {
+                return Err(Malformed("a client used one of the server's streams").into());
             }
             let Some(message) =
                 channel.next_reliable(Lane::Main)?.or_else(|| channel.next_unreliable())
             else {
                 return self.subscribers[seat].ending.take().map_or(Ok(()), Err);
             };
+            let (subscriber, rate) = (&mut self.subscribers[seat], self.pacing.calls_per_second);
+            if !subscriber.calls.take(rate, subscriber.channel.age()) {
+                return Err(Disconnect::new(
+                    Cause::OverLimit,
+                    format!("more calls than `max_calls_per_second`, {rate}"),
+                ));
+            }
             if world.members.kicked.iter().all(|(kicked, _)| *kicked != client) {
-                self.handle(world, seat, BitReader::new(&message))?;
+                self.handle(world, seat, BitReader::new(&message).under(world.scrutiny))?;
             }
         }
     }
@@ -66,6 +74,10 @@ impl Publisher {
         let client = Some(self.subscribers[seat].client);
         match Up::read(&mut reader)? {
             Up::Hello { .. } | Up::Description(_) => Err(Malformed("a second handshake")),
+            Up::Files(report) => {
+                self.subscribers[seat].files.get_or_insert_default().take_report(report)?;
+                reader.finish()
+            }
             Up::Bandwidth(asked) => {
                 self.subscribers[seat].channel.set_rate(self.pacing.rate_for(asked));
                 reader.finish()

@@ -9,7 +9,8 @@ use super::schedule::{Turn, VirtualTime};
 use super::sets::HandleSet;
 use super::versions::SentId;
 use super::{Shared, Versions};
-use crate::channel::{Channel, Lane, LinkStats, MAX_SERVER_MESSAGE_BYTES};
+use crate::channel::{Channel, Lane, LinkStats, MAX_SERVER_MESSAGE_BYTES, Quota};
+use crate::files::Sender;
 use crate::replication::Down;
 use crate::replication::message::Ending;
 use crate::replication::update::{Handle, MAX_HANDLES, View};
@@ -19,7 +20,7 @@ use crate::wire::BitWriter;
 use crate::world::{Seat, Slot, Watcher, World};
 
 /// The server's counts for one client.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Stats {
     /// What has passed over its connection.
@@ -43,6 +44,8 @@ pub(super) struct Subscriber {
     pub(super) channel: Channel,
     pub(super) counts: Stats,
     pub(super) moves: MoveQueue,
+    pub(super) calls: Quota,
+    pub(super) files: Option<Box<Sender>>,
     /// Why the connection has ended, as reading found, and as anything else did.
     pub(super) ending: Option<Disconnect>,
     pub(super) failure: Option<Disconnect>,
@@ -89,6 +92,8 @@ impl Subscriber {
             moves: MoveQueue::new(world, channel.wall()),
             channel,
             counts: Stats::default(),
+            calls: Quota::default(),
+            files: None,
             ending: None,
             failure: None,
             clocks: [0; 2],

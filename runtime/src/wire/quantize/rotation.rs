@@ -46,8 +46,9 @@ impl Rotation {
         whole
     }
 
-    /// Continues a spin along its great circle, to the second order, and leaves out `largest`.
-    fn follow_spin(self, past: Past<SmallestThree>, largest: u8) -> Option<[Guess; 3]> {
+    /// Continues a spin along its great circle, to the second order. Returns where it gets to, and
+    /// how far that is.
+    fn follow_spin(self, past: Past<SmallestThree>) -> Option<[[f64; 4]; 2]> {
         let older = past.older.filter(|older| *older != past.base)?;
         let (base, older, reach) = (self.whole(past.base), self.whole(older), reach(past.span)?);
         let side = (0..4).map(|axis| base[axis] * older[axis]).sum::<f64>().signum();
@@ -56,16 +57,8 @@ impl Rotation {
         let angle_squared =
             moved.iter().map(|moved| moved * moved).sum::<f64>() / (radius * radius);
         let bend = (angle_squared * reach * (reach + 1.0) / 2.0).min(1.0);
-        let next = [0, 1, 2, 3].map(|axis| base[axis] * (1.0 - bend) + moved[axis] * reach);
-        let largest = usize::from(largest);
-        Some([0, 1, 2].map(|axis| {
-            let axis = axis + usize::from(axis >= largest);
-            Guess::after(
-                round(next[axis] * next[largest].signum()),
-                round(moved[axis] * reach),
-                past.span,
-            )
-        }))
+        let travel = moved.map(|moved| moved * reach);
+        Some([[0, 1, 2, 3].map(|axis| base[axis] * (1.0 - bend) + travel[axis]), travel])
     }
 
     fn write_delta(
@@ -74,15 +67,19 @@ impl Rotation {
         past: Past<SmallestThree>,
         writer: &mut BitWriter,
     ) {
-        if writer.flag(*largest != past.base.0) {
+        let guesses = self.follow_spin(past).map(|spin| guesses(spin, *largest, past));
+        let misses = guesses.map(|guesses| {
+            [0, 1, 2].map(|axis| self.ring.wrap(others[axis].wrapping_sub(guesses[axis].value)))
+        });
+        let is_near = misses.is_some_and(|misses| {
+            writer.flag(*largest == past.base.0 && misses.iter().all(|miss| miss.abs() <= NEAR))
+        });
+        if !is_near && writer.flag(*largest != past.base.0) {
             writer.write(u64::from(*largest), 2);
         }
-        let Some(guesses) = self.follow_spin(past, *largest) else {
+        let Some((guesses, misses)) = guesses.zip(misses) else {
             return self.ring.write_all(others, comparable(past, *largest), writer);
         };
-        let misses =
-            [0, 1, 2].map(|axis| self.ring.wrap(others[axis].wrapping_sub(guesses[axis].value)));
-        let is_near = writer.flag(misses.iter().all(|miss| miss.abs() <= NEAR));
         for (miss, guess) in misses.into_iter().zip(guesses) {
             writer.write_signed(miss, if is_near { 0 } else { guess.order.max(2) });
         }
@@ -93,17 +90,28 @@ impl Rotation {
         past: Past<SmallestThree>,
         reader: &mut BitReader,
     ) -> Result<SmallestThree, Malformed> {
-        let largest = if reader.flag()? { reader.read(2)? as u8 } else { past.base.0 };
-        let Some(guesses) = self.follow_spin(past, largest) else {
+        let spin = self.follow_spin(past);
+        let is_near = spin.is_some() && reader.flag()?;
+        let largest = if !is_near && reader.flag()? { reader.read(2)? as u8 } else { past.base.0 };
+        let Some(spin) = spin else {
             return Ok((largest, self.ring.read_all(comparable(past, largest), reader)?));
         };
-        let (is_near, mut others) = (reader.flag()?, [0; 3]);
-        for (level, guess) in others.iter_mut().zip(guesses) {
+        let mut others = [0; 3];
+        for (level, guess) in others.iter_mut().zip(guesses(spin, largest, past)) {
             let miss = reader.read_signed(if is_near { 0 } else { guess.order.max(2) })?;
             *level = self.ring.wrap(guess.value.wrapping_add(miss));
         }
         Ok((largest, others))
     }
+}
+
+/// What a spin says about the components other than `largest`.
+fn guesses([next, travel]: [[f64; 4]; 2], largest: u8, past: Past<SmallestThree>) -> [Guess; 3] {
+    let largest = usize::from(largest);
+    [0, 1, 2].map(|axis| {
+        let axis = axis + usize::from(axis >= largest);
+        Guess::after(round(next[axis] * next[largest].signum()), round(travel[axis]), past.span)
+    })
 }
 
 macro_rules! rotations {

@@ -1,5 +1,6 @@
 //! [`Wire`](super::Wire) for the types of the standard library, `bytes`, `glam` and serde.
 
+mod any_float;
 mod arrays;
 mod lists;
 mod maps;
@@ -11,6 +12,7 @@ mod vectors;
 mod wrappers;
 
 pub use self::serde::Serde;
+pub use any_float::AnyFloat;
 
 /// A type that `max_len` can bound.
 #[diagnostic::on_unimplemented(

@@ -118,7 +118,8 @@ macro_rules! exact_floats {
             }
 
             #[inline]
-            fn capture(_: Rule<Exact>, value: &Self, _: &mut Capture) -> $bits {
+            fn capture(_: Rule<Exact>, value: &Self, capture: &mut Capture) -> $bits {
+                capture.has_non_finite |= !value.is_finite();
                 value.to_bits()
             }
 
@@ -136,7 +137,10 @@ macro_rules! exact_floats {
 
             #[inline]
             fn read(_: Rule<Exact>, reader: &mut BitReader) -> Result<$bits, Malformed> {
-                Ok(if reader.flag()? { reader.read(<$bits>::BITS)? as $bits } else { 0 })
+                let bits = if reader.flag()? { reader.read(<$bits>::BITS)? as $bits } else { 0 };
+                // A client's values are never deltas, so this is the only way in.
+                let is_refused = reader.needs_finite && !Self::from_bits(bits).is_finite();
+                if is_refused { Err(Malformed::NOT_FINITE) } else { Ok(bits) }
             }
 
             #[inline]

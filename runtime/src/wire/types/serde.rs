@@ -4,6 +4,7 @@
 //! recursion, which the more compact formats do not.
 
 use bytes::Bytes;
+use ciborium::Value;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -15,6 +16,8 @@ use crate::wire::{
     short_type_name,
 };
 
+const UNDECODABLE: Malformed = Malformed("a serde value does not decode");
+
 /// The encoding of a field marked `serde`.
 #[derive(Clone, Copy, Debug)]
 pub struct Serde;
@@ -25,6 +28,30 @@ fn as_bytes(rule: Rule<Serde>) -> Rule<Exact> {
 
 fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ciborium::de::Error<std::io::Error>> {
     ciborium::de::from_reader_with_recursion_limit(bytes, MAX_DEPTH as usize)
+}
+
+fn is_finite(value: &Value) -> bool {
+    match value {
+        // Any float may be on its way into an `f32`.
+        Value::Float(float) => (*float as f32).is_finite(),
+        Value::Tag(_, value) => is_finite(value),
+        Value::Array(values) => values.iter().all(is_finite),
+        Value::Map(pairs) => pairs.iter().all(|(key, value)| is_finite(key) && is_finite(value)),
+        _ => true,
+    }
+}
+
+/// Holds a client's value to the same rules as any other of its values.
+fn scrutinise(bytes: Shared<[u8]>, reader: &BitReader) -> Result<Shared<[u8]>, Malformed> {
+    if !reader.needs_finite {
+        return Ok(bytes);
+    }
+    match ciborium::de::from_reader_with_recursion_limit(&*bytes, reader.depth_left as usize) {
+        Ok(value) if is_finite(&value) => Ok(bytes),
+        Ok(_) => Err(Malformed::NOT_FINITE),
+        Err(ciborium::de::Error::RecursionLimitExceeded) => Err(Malformed::TOO_DEEP),
+        Err(_) => Err(UNDECODABLE),
+    }
 }
 
 impl<T: Serialize + DeserializeOwned + 'static> Wire<Serde> for T {
@@ -42,6 +69,7 @@ impl<T: Serialize + DeserializeOwned + 'static> Wire<Serde> for T {
             // Found here it is one field's problem; found by the peer it would end the connection.
             capture.refuse(Unsendable::Serde(error.to_string()));
         }
+        capture.has_non_finite |= decode(&bytes).is_ok_and(|value| !is_finite(&value));
         capture_bytes(&bytes, rule.max_len, capture)
     }
 
@@ -51,7 +79,7 @@ impl<T: Serialize + DeserializeOwned + 'static> Wire<Serde> for T {
     }
 
     fn restore(_: Rule<Serde>, repr: &Self::Repr) -> Result<Self, Malformed> {
-        decode(repr).map_err(|_| Malformed("a serde value does not decode"))
+        decode(repr).map_err(|_| UNDECODABLE)
     }
 
     fn write(rule: Rule<Serde>, repr: &Self::Repr, writer: &mut BitWriter) {
@@ -59,7 +87,7 @@ impl<T: Serialize + DeserializeOwned + 'static> Wire<Serde> for T {
     }
 
     fn read(rule: Rule<Serde>, reader: &mut BitReader) -> Result<Self::Repr, Malformed> {
-        Bytes::read(as_bytes(rule), reader)
+        scrutinise(Bytes::read(as_bytes(rule), reader)?, reader)
     }
 
     fn write_delta(
@@ -76,6 +104,6 @@ impl<T: Serialize + DeserializeOwned + 'static> Wire<Serde> for T {
         past: Past<Self::Repr>,
         reader: &mut BitReader,
     ) -> Result<Self::Repr, Malformed> {
-        Bytes::read_delta(as_bytes(rule), past, reader)
+        scrutinise(Bytes::read_delta(as_bytes(rule), past, reader)?, reader)
     }
 }

@@ -4,16 +4,35 @@ use std::fmt::{self, Debug};
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::CertifiedKey;
 
 use crate::{Error, Fingerprint};
 
 /// What a server proves itself with. `Debug` shows only its fingerprint.
-pub struct Identity {
-    pub(crate) chain: Vec<CertificateDer<'static>>,
-    pub(crate) key: PrivateKeyDer<'static>,
+#[derive(Clone)]
+pub struct Identity(pub(super) Arc<CertifiedKey>);
+
+/// PEM as editors and consoles save it: perhaps UTF-16, with byte order marks, or indented.
+fn tidy(pem: &[u8]) -> String {
+    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    let text = match pem {
+        [0xff, 0xfe, ..] => wide(pem, u16::from_le_bytes),
+        [0xfe, 0xff, ..] => wide(pem, u16::from_be_bytes),
+        _ => String::from_utf8_lossy(pem).into_owned(),
+    };
+    // Files without a last line break run into one another when they are joined.
+    let text = text.replace('\u{feff}', "").replace("-----BEGIN", "\n-----BEGIN");
+    text.split(['\r', '\n']).flat_map(|line| [line.trim(), "\n"]).collect()
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    fs::read(path).map_err(|error| Error::File(path.to_owned(), error))
 }
 
 /// A new certificate and its key, as one PEM text.
@@ -53,17 +72,45 @@ impl Identity {
     ///
     /// # Errors
     ///
-    /// If either is missing or malformed.
+    /// If either is missing or malformed, or the key is encrypted or is not the certificate's.
     pub fn from_pem(chain: &[u8], key: &[u8]) -> Result<Self, Error> {
-        let chain: Vec<_> = CertificateDer::pem_slice_iter(chain)
+        let (chain, key) = (tidy(chain), tidy(key));
+        let chain: Vec<_> = CertificateDer::pem_slice_iter(chain.as_bytes())
             .collect::<Result<_, _>>()
             .map_err(Error::certificate)?;
         if chain.is_empty() {
             return Err(Error::certificate("there is no PEM certificate"));
         }
-        let key = PrivateKeyDer::from_pem_slice(key)
-            .map_err(|error| Error::certificate(format!("its key: {error}")))?;
-        Ok(Self { chain, key })
+        if key.contains("ENCRYPTED PRIVATE KEY") || key.contains(",ENCRYPTED") {
+            return Err(Error::certificate(
+                "its key is encrypted; `openssl pkey` writes it without the password",
+            ));
+        }
+        let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|error| match error {
+            rustls::pki_types::pem::Error::NoItemsFound => {
+                Error::certificate("there is no PEM private key")
+            }
+            error => Error::certificate(format!("its key: {error}")),
+        })?;
+        match CertifiedKey::from_der(chain, key, &super::provider()) {
+            Ok(certified) => Ok(Self(Arc::new(certified))),
+            Err(rustls::Error::InconsistentKeys(_)) => {
+                Err(Error::certificate("the key is not that of the first certificate"))
+            }
+            Err(error) => Err(Error::certificate(error)),
+        }
+    }
+
+    /// [`Self::from_pem`], with two files or one file twice.
+    ///
+    /// # Errors
+    ///
+    /// If a file cannot be read, or for what `from_pem` refuses.
+    pub fn load(chain: impl AsRef<Path>, key: impl AsRef<Path>) -> Result<Self, Error> {
+        let chain = chain.as_ref();
+        Self::from_pem(&read(chain)?, &read(key.as_ref())?).map_err(|error| {
+            Error::File(chain.to_owned(), io::Error::new(io::ErrorKind::InvalidData, error))
+        })
     }
 
     /// The identity in a PEM file that has both the chain and the key. If there is no such file, a
@@ -78,14 +125,12 @@ impl Identity {
         if !path.try_exists().map_err(file_error)? {
             write_private(path, &generate()?).map_err(file_error)?;
         }
-        let pem = fs::read(path).map_err(file_error)?;
-        Self::from_pem(&pem, &pem)
-            .map_err(|error| file_error(io::Error::new(io::ErrorKind::InvalidData, error)))
+        Self::load(path, path)
     }
 
     /// What clients give to [`Trust::Pinned`](crate::Trust::Pinned).
     pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(&self.chain[0])
+        Fingerprint::of(&self.0.cert[0])
     }
 }
 

@@ -1,4 +1,4 @@
-//! The one type of the random game.
+//! The type whose relevancy the random game models.
 
 use netrole::prelude::*;
 

@@ -1,61 +1,85 @@
-//! A random game that mixes every feature, checked against a plain model of who should hold what.
-
-mod actor;
-mod moves;
-mod rules;
+//! One random game, checked against a plain model of who should hold what.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use netrole::prelude::*;
-use netrole::sim::{Link, Sim};
+use netrole::sim::Sim;
+use netrole::{Cause, ConnectionEvent};
 
-use crate::common::*;
-use actor::{Heard, Unit, check};
-use rules::{Model, Standing};
+use super::Tally;
+use super::faults::Guest;
+use super::player::{Lamp, Pawn, Player, Spark};
+use super::rules::{Model, Standing};
+use super::unit::{Heard, Unit, check};
+use crate::dice::Dice;
 
 const CLIENTS: usize = 3;
 const TIMEOUT_TICKS: u64 = 15;
-const SCAN_TICKS: u64 = 6;
+pub(super) const SCAN_TICKS: u64 = 6;
+pub(super) const TIMEOUT: Duration = Duration::from_secs(6);
+pub(super) const GRACE: Duration = Duration::from_secs(8);
 
-/// What the test knows about one client.
+/// What the model knows about one client.
 #[derive(Default)]
-struct Record {
+pub(super) struct Record {
     /// Each actor's current run of ticks in which it was relevant, and the last such tick.
-    relevant_since: BTreeMap<Id<Unit>, u64>,
+    pub(super) relevant_since: BTreeMap<Id<Unit>, u64>,
     last_relevant: BTreeMap<Id<Unit>, u64>,
     /// The secrets that it has had a right to.
     secrets: BTreeSet<u32>,
     newest_stamps: BTreeMap<Id<Unit>, u32>,
-    must_hear: BTreeSet<u32>,
-    may_hear: BTreeSet<u32>,
+    pub(super) must_hear: BTreeSet<u32>,
+    pub(super) may_hear: BTreeSet<u32>,
 }
 
 impl Record {
-    fn may_linger(&self, id: Id<Unit>, tick: u64) -> bool {
+    pub(super) fn may_linger(&self, id: Id<Unit>, tick: u64) -> bool {
         self.last_relevant
             .get(&id)
             .is_some_and(|last| tick - last <= TIMEOUT_TICKS + 2 * SCAN_TICKS)
     }
 }
 
-struct Run {
-    sim: Sim,
-    dice: Dice,
-    model: Model,
-    records: BTreeMap<ClientId, Record>,
-    serial: u32,
+pub(super) struct Run {
+    pub(super) sim: Sim,
+    pub(super) dice: Dice,
+    pub(super) model: Model,
+    pub(super) guests: BTreeMap<ClientId, Guest>,
+    pub(super) records: BTreeMap<ClientId, Record>,
+    pub(super) players: BTreeMap<ClientId, Player>,
+    pub(super) serial: u32,
+    pub(super) tally: Tally,
 }
 
 impl Run {
-    fn join(&mut self) {
-        let link = terrible().loss(self.dice.pick([0.0, 0.1, 0.25]).unwrap());
-        let link = link.max_packet_size(self.dice.pick([300, 1200]).unwrap());
-        let config = ClientConfig::default().bandwidth(self.dice.pick([1500, 100_000]).unwrap());
-        let client = self.sim.dial(link, config);
-        self.sim.client_mut(client).insert_resource(Heard::default());
+    fn follow_connections(&mut self) {
+        for event in self.sim.server_mut().drain_connection_events() {
+            match event {
+                ConnectionEvent::Joined(client) => {
+                    self.model.clients.entry(client).or_default();
+                    self.records.entry(client).or_default();
+                    self.players.insert(client, Player::new(self.sim.server_mut(), client));
+                }
+                ConnectionEvent::Left(client, reason) => {
+                    assert!(
+                        self.guests[&client].may_go && reason.cause() != Cause::Malformed,
+                        "{client} is gone: {reason}"
+                    );
+                    self.replace(client);
+                }
+                ConnectionEvent::NotAdmitted(client, reason) => assert!(
+                    !self.guests.contains_key(&client),
+                    "{client} was not admitted: {reason}"
+                ),
+                ConnectionEvent::Resumed(_) => self.tally.resumes += 1,
+                ConnectionEvent::TooFast(client) => panic!("{client} was taken for a cheat"),
+                _ => {}
+            }
+        }
     }
 
-    fn note_rights(&mut self) {
+    pub(super) fn note_rights(&mut self) {
         let tick = self.sim.server().tick();
         for (client, record) in &mut self.records {
             for (id, unit) in &self.model.units {
@@ -80,10 +104,8 @@ impl Run {
     fn tick(&mut self) {
         self.note_rights();
         self.sim.run(1);
-        for client in self.sim.server().clients().collect::<Vec<_>>() {
-            self.model.clients.entry(client).or_default();
-            self.records.entry(client).or_default();
-        }
+        self.follow_connections();
+        self.mend_links();
         self.note_rights();
         for (client, record) in &mut self.records {
             for (id, unit) in self.sim.client(*client).iter::<Unit>() {
@@ -109,12 +131,40 @@ impl Run {
             unit.settings.dormant = false;
             self.sim.server_mut().configure(*id, |settings| settings.dormant = false).unwrap();
         }
-        while self.records.len() < CLIENTS {
+        let is_in_doubt = |run: &Self| {
+            let mut clients = run
+                .records
+                .keys()
+                .map(|id| (run.sim.client(*id), run.sim.server().is_interrupted(*id)));
+            run.records.len() < CLIENTS
+                || clients.any(|(client, is_interrupted)| {
+                    is_interrupted || client.is_resuming() || !client.is_connected()
+                })
+        };
+        // A timeout that a trouble began may still be to come when that ends.
+        let mut calm_ticks = 0;
+        for ticks in 0.. {
+            assert!(ticks < 10_000, "the clients never get back together");
+            calm_ticks = if self.mend_links() || is_in_doubt(self) { 0 } else { calm_ticks + 1 };
+            if calm_ticks > 90 {
+                break;
+            }
             self.tick();
         }
         (0..=TIMEOUT_TICKS).for_each(|_| self.tick());
         self.sim.settle().unwrap();
         self.tick();
+        for (client, player) in &mut self.players {
+            player.check(&mut self.sim);
+            let guest = self.guests.get_mut(client).unwrap();
+            (guest.has_settled, guest.may_go) = (true, false);
+        }
+        for client in self.guests.keys().filter(|client| !self.records.contains_key(client)) {
+            assert!(
+                self.sim.client(*client).disconnect_reason().is_some(),
+                "{client} was dropped without a reason"
+            );
+        }
         for (client, record) in &self.records {
             let world = self.sim.client(*client);
             assert_eq!(world.disconnect_reason(), None);
@@ -173,25 +223,34 @@ impl Run {
     }
 }
 
-#[test]
-fn a_random_game_keeps_every_promise() {
-    for seed in seeds(60) {
-        let config = ServerConfig::default().relevancy_timeout(ms(TIMEOUT_TICKS * 1000 / 30));
-        let (sim, []) = game_with(&Schema::new("test").with::<Unit>(), config, Link::new(), seed);
-        let mut run = Run {
-            sim,
-            dice: Dice::new(seed),
-            model: Model::default(),
-            records: BTreeMap::new(),
-            serial: 0,
-        };
-        (0..CLIENTS).for_each(|_| run.join());
-        for _ in 0..3 {
-            for _ in 0..150 {
-                (0..run.dice.below(5)).for_each(|_| run.make_a_move());
-                run.tick();
-            }
-            run.check_convergence();
+pub(super) fn play(seed: u64) -> Tally {
+    let schema = Schema::new("soak").with::<Unit>().with::<Pawn>().with::<Spark>().with::<Lamp>();
+    let config = ServerConfig::default()
+        .relevancy_timeout(Duration::from_secs(TIMEOUT_TICKS) / 30)
+        .timeout(TIMEOUT)
+        .resume_grace(GRACE);
+    let mut server = Server::new(&schema, config);
+    server.place(0, Lamp::default()).unwrap();
+    let mut run = Run {
+        sim: Sim::new(server, seed),
+        dice: Dice::new(seed),
+        model: Model::default(),
+        guests: BTreeMap::new(),
+        records: BTreeMap::new(),
+        players: BTreeMap::new(),
+        serial: 0,
+        tally: Tally::default(),
+    };
+    (0..CLIENTS).for_each(|_| run.join());
+    for _ in 0..3 {
+        for _ in 0..150 {
+            (0..run.dice.below(5)).for_each(|_| run.make_a_move());
+            run.players
+                .values_mut()
+                .for_each(|player| player.act(&mut run.sim, &mut run.dice, &mut run.tally));
+            run.tick();
         }
+        run.check_convergence();
     }
+    Tally { ticks: run.sim.server().tick(), ..run.tally }
 }

@@ -1,21 +1,18 @@
 //! The thread on which quinn runs.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use tokio::runtime::{Builder, EnterGuard, Handle};
 use tokio::sync::{mpsc, oneshot};
 
+use super::lock;
+use super::mailbox::Doorbell;
 use crate::Error;
 
 /// How long the thread's tasks get to say goodbye once the game has let go of it.
 const MAX_LINGER: Duration = Duration::from_secs(2);
-
-/// No code panics while it holds one of these locks, and the queues are valid at every step.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Starts tasks that the thread waits for before it ends.
 #[derive(Clone, Debug)]
@@ -54,6 +51,7 @@ impl Drop for Joiner {
 #[derive(Debug)]
 pub(crate) struct IoThread {
     pub(crate) spawner: Spawner,
+    pub(crate) doorbell: Arc<Doorbell>,
     _stop: oneshot::Sender<()>,
     _joiner: Joiner,
 }
@@ -63,6 +61,8 @@ impl IoThread {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(Error::Thread)?;
         let ((alive, mut all_done), (stop, stopped)) = (mpsc::channel(1), oneshot::channel());
         let spawner = Spawner { handle: runtime.handle().clone(), alive };
+        let doorbell = Arc::new(Doorbell::default());
+        runtime.spawn(Arc::clone(&doorbell).answer());
         let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || {
             runtime.block_on(async {
                 let _ = stopped.await;
@@ -73,6 +73,7 @@ impl IoThread {
         });
         Ok(Arc::new(Self {
             spawner,
+            doorbell,
             _stop: stop,
             _joiner: Joiner(Some(thread.map_err(Error::Thread)?)),
         }))

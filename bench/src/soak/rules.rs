@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use netrole::Settings;
 use netrole::prelude::*;
 
-use super::actor::Unit;
+use super::unit::Unit;
 
 #[derive(Default)]
 pub struct Facts {

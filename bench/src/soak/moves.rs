@@ -2,10 +2,9 @@
 
 use netrole::prelude::*;
 
-use super::actor::{Unit, check};
 use super::rules::{Facts, Standing};
-use super::{Run, SCAN_TICKS};
-use crate::common::*;
+use super::run::{Run, SCAN_TICKS};
+use super::unit::{Unit, check};
 
 impl Run {
     pub(super) fn make_a_move(&mut self) {
@@ -28,7 +27,7 @@ impl Run {
                 self.model.units.get_mut(&id).unwrap().is_torn_off = true;
                 self.model.left_to_clients.insert(id);
             }
-            5 if self.dice.one_in(10) => self.replace(client),
+            5 if self.dice.one_in(2) => self.make_trouble(client),
             6..9 => self.configure(id),
             9..19 => self.relate(id, other, client),
             19..24 => self.call(id),
@@ -54,24 +53,9 @@ impl Run {
         self.change(id);
     }
 
-    fn replace(&mut self, client: ClientId) {
-        self.sim.server_mut().kick(client, "").unwrap();
-        self.tick();
-        let owned: Vec<_> = self
-            .model
-            .units
-            .keys()
-            .copied()
-            .filter(|id| self.model.owner(*id) == Some(client))
-            .collect();
-        owned.into_iter().for_each(|id| self.model.destroy(id));
-        self.model.clients.remove(&client);
-        self.records.remove(&client);
-        self.join();
-    }
-
     fn change(&mut self, id: Id<Unit>) {
-        let (unit, facts) = (edit(&mut self.sim, id), self.model.units.get_mut(&id).unwrap());
+        let (unit, facts) =
+            (self.sim.server_mut().get_mut(id).unwrap(), self.model.units.get_mut(&id).unwrap());
         (unit.stamp, unit.check) = (self.serial, check(self.serial));
         let length = self.dice.pick([0, 3, 3, 3, 3, 3, 3, 200, 1500]).unwrap();
         match self.dice.below(6) {

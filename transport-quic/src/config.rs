@@ -1,0 +1,60 @@
+//! The driver's settings.
+
+use std::time::Duration;
+
+/// Settings for [`Self::listen`] and [`Self::connect`]. Start from `default()`, or load it with
+/// serde, as a [`netrole::ServerConfig`] is.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[must_use]
+pub struct QuicConfig {
+    pub(crate) datagrams: bool,
+    #[serde(with = "humantime_serde")]
+    pub(crate) handshake_timeout: Duration,
+    #[serde(with = "humantime_serde")]
+    pub(crate) idle_timeout: Duration,
+    pub(crate) max_handshakes: u16,
+    pub(crate) max_handshakes_per_address: u16,
+}
+
+impl Default for QuicConfig {
+    fn default() -> Self {
+        Self {
+            datagrams: true,
+            handshake_timeout: Duration::from_secs(5),
+            idle_timeout: Duration::from_secs(30),
+            max_handshakes: 1024,
+            max_handshakes_per_address: 256,
+        }
+    }
+}
+
+impl QuicConfig {
+    /// Whether this end has QUIC datagrams. If either has not, each packet goes on a stream of its
+    /// own. The default is to have them.
+    pub fn datagrams(self, datagrams: bool) -> Self {
+        Self { datagrams, ..self }
+    }
+
+    /// How long QUIC's handshake may take. The default is 5 s, which leaves half of a client's
+    /// `timeout` for a [`Fallback`](netrole::transport::Fallback).
+    pub fn handshake_timeout(self, handshake_timeout: Duration) -> Self {
+        Self { handshake_timeout, ..self }
+    }
+
+    /// How long the peer's driver may be silent. The default is 30 s. Keep-alives go out six times
+    /// in it, even while the game does not update.
+    pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
+        Self { idle_timeout, ..self }
+    }
+
+    /// How many handshakes a listener has under way at once. The default is 1,024.
+    pub fn max_handshakes(self, max_handshakes: u16) -> Self {
+        Self { max_handshakes, ..self }
+    }
+
+    /// How many of those may be from one IPv4 address or IPv6 /64. The default is 256.
+    pub fn max_handshakes_per_address(self, max_handshakes_per_address: u16) -> Self {
+        Self { max_handshakes_per_address, ..self }
+    }
+}

@@ -1,0 +1,44 @@
+//! The driver's settings.
+
+use std::time::Duration;
+
+/// Settings for [`Self::listen_unencrypted`] and [`Self::connect_unencrypted`]. Start from
+/// `default()`, or load it with serde, as a [`netrole::ServerConfig`] is.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[must_use]
+pub struct UdpConfig {
+    #[serde(with = "humantime_serde")]
+    pub(crate) handshake_timeout: Duration,
+    #[serde(with = "humantime_serde")]
+    pub(crate) idle_timeout: Duration,
+    pub(crate) max_connections: usize,
+}
+
+impl Default for UdpConfig {
+    fn default() -> Self {
+        Self {
+            handshake_timeout: Duration::from_secs(4),
+            idle_timeout: Duration::from_secs(30),
+            max_connections: 4096,
+        }
+    }
+}
+
+impl UdpConfig {
+    /// How long a client tries to reach the server. The default is 4 s.
+    pub fn handshake_timeout(self, handshake_timeout: Duration) -> Self {
+        Self { handshake_timeout, ..self }
+    }
+
+    /// How long the peer's driver may be silent. The default is 30 s. It speaks each second, even
+    /// while its game does not update.
+    pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
+        Self { idle_timeout, ..self }
+    }
+
+    /// How many connections a listener keeps, admitted or not. The default is 4,096.
+    pub fn max_connections(self, max_connections: usize) -> Self {
+        Self { max_connections, ..self }
+    }
+}
