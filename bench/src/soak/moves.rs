@@ -139,6 +139,11 @@ impl Run {
             false => unit.tell(cx, serial, unit.stamp),
         };
         self.sim.server_mut().with(id, call).unwrap();
+        for (client, record) in &mut self.records {
+            if self.model.is_in_reach_of_call(id, *client) {
+                record.last_relevant.insert(id, tick);
+            }
+        }
         for (client, record) in self
             .records
             .iter_mut()

@@ -11,6 +11,8 @@ use super::unit::Unit;
 pub struct Facts {
     pub settings: Settings,
     pub position: [f32; 2],
+    /// As of the last tick.
+    pub old_position: [f32; 2],
     pub secret: u32,
     pub client: Option<ClientId>,
     pub parent: Option<Id<Unit>>,
@@ -100,6 +102,19 @@ impl Model {
         } else {
             Standing::Out
         }
+    }
+
+    /// A call reads the location of its own actor, and has those of others from the last tick.
+    pub fn is_in_reach_of_call(&mut self, id: Id<Unit>, client: ClientId) -> bool {
+        let swap = |model: &mut Self| {
+            for (_, unit) in model.units.iter_mut().filter(|(other, _)| **other != id) {
+                std::mem::swap(&mut unit.position, &mut unit.old_position);
+            }
+        };
+        swap(self);
+        let standing = self.standing(id, client);
+        swap(self);
+        standing != Standing::Out
     }
 
     pub fn destroy(&mut self, id: Id<Unit>) {

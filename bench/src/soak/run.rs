@@ -25,7 +25,7 @@ pub(super) const GRACE: Duration = Duration::from_secs(8);
 pub(super) struct Record {
     /// Each actor's current run of ticks in which it was relevant, and the last such tick.
     pub(super) relevant_since: BTreeMap<Id<Unit>, u64>,
-    last_relevant: BTreeMap<Id<Unit>, u64>,
+    pub(super) last_relevant: BTreeMap<Id<Unit>, u64>,
     /// The secrets that it has had a right to.
     secrets: BTreeSet<u32>,
     newest_stamps: BTreeMap<Id<Unit>, u32>,
@@ -104,6 +104,7 @@ impl Run {
     fn tick(&mut self) {
         self.note_rights();
         self.sim.run(1);
+        self.model.units.values_mut().for_each(|unit| unit.old_position = unit.position);
         self.follow_connections();
         self.mend_links();
         self.note_rights();

@@ -9,6 +9,9 @@ use super::delay::QueueDelay;
 const DRAIN_TIME: f64 = 0.4;
 /// The share by which the limit grows in a second without a queue.
 const GROWTH: f64 = 1.0;
+/// After so long without one the link has changed, and the growth itself grows, by so much a second.
+const CALM_TIME: f64 = 0.5;
+const HASTE: f64 = 10.0;
 /// A smaller change of the queue between two decisions is none.
 const STEADY: f64 = 0.01;
 /// With nothing acknowledged for this much over a round trip, the link is taken to be out.
@@ -31,6 +34,7 @@ struct Episode {
     capacity: f64,
     queue: f64,
     steady_rounds: u32,
+    limit_before: Option<f64>,
 }
 
 #[derive(Default)]
@@ -39,6 +43,7 @@ pub(super) struct Congestion {
     limit: Option<f64>,
     episode: Option<Episode>,
     decided_at: f64,
+    calm: f64,
     /// Packets sent until then say how long an outage was, and nothing about the rate.
     stalled_at: Option<f64>,
     pub(super) is_stalled: bool,
@@ -98,6 +103,8 @@ impl Congestion {
         self.is_overdue = oldest > usual + OVERDUE + LOSS_DELAY * self.loss;
         if self.is_stalled {
             (self.stalled_at, self.decided_at) = (Some(now), now);
+            // What looked like a queue was the start of the outage.
+            self.limit = self.episode.take().map_or(self.limit, |episode| episode.limit_before);
             return Some(floor.min(ceiling));
         }
         // Files give way first.
@@ -123,7 +130,9 @@ impl Congestion {
         let tolerance = self.delay.tolerance();
         match &mut self.episode {
             None if queue <= tolerance => {
-                self.limit = self.limit.map(|limit| limit * (1.0 + GROWTH * dt))
+                self.calm += dt;
+                let growth = GROWTH + HASTE * (self.calm - CALM_TIME).max(0.0);
+                self.limit = self.limit.map(|limit| limit * (1.0 + growth * dt));
             }
             None if is_shielded => {}
             Some(_) if queue <= tolerance => self.end_episode(),
@@ -138,9 +147,12 @@ impl Congestion {
                 }
             }
             _ => {
+                let limit_before =
+                    self.episode.as_ref().map_or(self.limit, |episode| episode.limit_before);
                 self.limit = Some(arriving * (1.0 - queue / DRAIN_TIME).clamp(0.5, 0.8));
-                self.episode = Some(Episode { capacity: arriving, queue, steady_rounds: 0 });
-                self.decided_at = now;
+                self.episode =
+                    Some(Episode { capacity: arriving, queue, steady_rounds: 0, limit_before });
+                (self.decided_at, self.calm) = (now, 0.0);
             }
         }
     }

@@ -84,8 +84,9 @@ impl Pace {
 impl Channel {
     /// Says whether a file is under way, during which each send measures the link.
     pub(crate) fn set_has_files(&mut self, has_files: bool) {
-        self.has_files = has_files;
-        if !has_files {
+        // Frames that were sent again after a change of connection may outlast their file.
+        self.has_files = has_files || self.backlog_bytes(Lane::Files) > 0;
+        if !self.has_files {
             self.congestion.file_rate = 0.0;
         }
     }

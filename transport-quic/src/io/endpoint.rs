@@ -14,8 +14,8 @@ use crate::{Error, IdentitySlot, QuicConfig, Trust, tls};
 
 /// The usual 208 KiB drops packets from about 500 clients on.
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
-/// Enough for a round trip of packets when each has a stream.
-const MAX_STREAMS: u16 = 512;
+/// For a reason and for files. quinn keeps state for each that is allowed, used or not.
+const MAX_STREAMS: u8 = 2;
 /// What a client can make the server hold on streams, which carry only packets and a reason.
 const SERVER_WINDOWS: [u32; 2] = [4 << 10, 1 << 20];
 /// A stream's, and all of them together. The rest is left for a reason behind a file.

@@ -18,6 +18,8 @@ use super::{lock, streams};
 const MAX_QUEUE_TIME: Duration = Duration::from_millis(100);
 /// How long the peer gets to read the reason and close.
 const FAREWELL_TIME: Duration = Duration::from_secs(1);
+/// Enough for a round trip of packets when each has a stream.
+const MAX_PACKET_STREAMS: u16 = 512;
 /// The application error code of a close whose text is a netrole reason.
 const WITH_REASON: u8 = 1;
 
@@ -53,6 +55,9 @@ impl Pump {
             connection,
             mailbox,
         };
+        if !pump.has_datagrams {
+            pump.connection.set_max_concurrent_uni_streams(MAX_PACKET_STREAMS.into());
+        }
         pump.note_route();
         pump
     }

@@ -55,7 +55,7 @@ impl Guess {
     /// What moves fast turns and accelerates, and the more so the longer it goes unseen.
     #[inline]
     pub(super) fn after(value: i64, travel: i64, span: Span) -> Self {
-        let miss = travel.unsigned_abs().saturating_mul(u64::from(span.ahead.min(4)) + 1) / 16;
+        let miss = travel.unsigned_abs().saturating_mul(u64::from(span.ahead.min(4)) + 1) / 22;
         Self { value, order: bits_for(miss).min(MAX_ORDER) }
     }
 }
