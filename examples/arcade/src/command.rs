@@ -43,7 +43,7 @@ struct Arguments {
     /// What to be called.
     #[arg(long, global = true, default_value = "Player")]
     name: String,
-    /// A TOML file with the tables [server], [client] and [quic].
+    /// A TOML file with the tables `[server]`, `[client]` and `[quic]`.
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
 }

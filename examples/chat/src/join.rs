@@ -33,7 +33,7 @@ pub struct Arguments {
     /// Where to connect without encryption, if QUIC gets no answer.
     #[arg(long, value_name = "ADDRESS")]
     unencrypted: Option<String>,
-    /// A TOML file with the tables [client] and [quic].
+    /// A TOML file with the tables `[client]` and `[quic]`.
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }

@@ -31,7 +31,7 @@ pub struct Arguments {
     /// Also takes unencrypted connections, here. Whoever is on their path can read everything.
     #[arg(long, value_name = "ADDRESS")]
     unencrypted: Option<String>,
-    /// A TOML file with the tables [server] and [quic].
+    /// A TOML file with the tables `[server]` and `[quic]`.
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
