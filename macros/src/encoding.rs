@@ -3,7 +3,7 @@
 use darling::FromMeta;
 use darling::util::{Flag, SpannedValue};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Expr, RangeLimits, Type};
 
 use crate::mistakes::{Mistakes, literal};
@@ -101,6 +101,13 @@ fn quantizer(
 
 impl Encoding {
     pub fn validate(options: EncodingOptions, mistakes: &mut Mistakes) -> Self {
+        if let Some(max_len) = options
+            .max_len
+            .as_ref()
+            .filter(|max_len| literal(max_len).is_some_and(|len| len < 0.0 || len.fract() != 0.0))
+        {
+            mistakes.add(max_len, "`max_len` is a count, such as `max_len = 64`");
+        }
         let quantizer = match (&options.quantize, options.serde.is_present()) {
             (Some(_), true) => {
                 mistakes.add_at(
@@ -135,22 +142,36 @@ impl Encoding {
         }
     }
 
+    fn name(&self) -> &'static str {
+        match self.quantizer {
+            Quantizer::Exact => "Exact",
+            Quantizer::Serde => "Serde",
+            Quantizer::Step(_) => "Step",
+            Quantizer::Range { .. } => "Range",
+            Quantizer::Angle(_) => "Angle",
+            Quantizer::Unit(_) => "Unit",
+            Quantizer::Rotation(_) => "Rotation",
+        }
+    }
+
     /// The quantiser's type.
     pub fn marker(&self) -> TokenStream {
-        let name = match self.quantizer {
-            Quantizer::Exact => quote!(Exact),
-            Quantizer::Serde => quote!(Serde),
-            Quantizer::Step(_) => quote!(Step),
-            Quantizer::Range { .. } => quote!(Range),
-            Quantizer::Angle(_) => quote!(Angle),
-            Quantizer::Unit(_) => quote!(Unit),
-            Quantizer::Rotation(_) => quote!(Rotation),
-        };
-        let private = private();
+        let (private, name) = (private(), format_ident!("{}", self.name()));
         quote!(#private::#name)
     }
 
-    /// The constant `Rule` for a value of type `ty`.
+    /// The statements that stop the build if `ty` cannot have this encoding. They are the only
+    /// place that does, so each use needs them once.
+    pub fn assertions(&self, ty: &Type) -> TokenStream {
+        let fits = format_ident!("fits_{}", self.name().to_lowercase());
+        // With `serde`, the bound is on the encoded bytes, which any type has.
+        let needs_length = self.max_len.is_some() && !matches!(self.quantizer, Quantizer::Serde);
+        let length = needs_length
+            .then(|| quote_spanned!(at(ty)=> ::netrole::__private::has_length::<#ty>();));
+        quote_spanned!(at(ty)=> ::netrole::__private::fitness::#fits::<#ty>(); #length)
+    }
+
+    /// The `Rule` for a value of type `ty`. It needs the trait `Otherwise` in scope.
     pub fn rule(&self, ty: &Type) -> TokenStream {
         let arguments = match &self.quantizer {
             Quantizer::Exact | Quantizer::Serde => None,
@@ -165,11 +186,7 @@ impl Encoding {
         };
         let construction = arguments.map(|arguments| quote!(::new(#arguments)));
         let bound = self.max_len.as_ref().map(|max_len| quote!(.max_len(#max_len)));
-        // With `serde`, the bound is on the encoded bytes, which any type has.
-        let needs_length = bound.is_some() && !matches!(self.quantizer, Quantizer::Serde);
-        let check = needs_length
-            .then(|| quote_spanned!(at(ty)=> ::netrole::__private::has_length::<#ty>();));
         let (private, marker) = (private(), self.marker());
-        quote!((const { #check #private::Rule::new(#marker #construction) #bound }))
+        quote!(#private::fitness::Probe::<#ty, #marker>(const { #private::Rule::new(#marker #construction) #bound }, ::core::marker::PhantomData).rule())
     }
 }

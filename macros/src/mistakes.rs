@@ -7,7 +7,7 @@ use darling::FromMeta;
 use darling::ast::NestedMeta;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
-use syn::{Attribute, Expr, Lit, Meta, UnOp};
+use syn::{Attribute, Expr, Ident, Lit, Meta, UnOp};
 
 #[derive(Default)]
 pub struct Mistakes(Vec<syn::Error>);
@@ -25,6 +25,77 @@ pub fn literal(expr: &Expr) -> Option<f64> {
         }
         Expr::Group(group) => literal(&group.expr),
         _ => None,
+    }
+}
+
+/// How each option that is more than a word is written.
+const EXAMPLES: [(&str, &str); 19] = [
+    ("if", "if = \"net.owner\""),
+    ("notify", "notify = method_name"),
+    ("validate", "validate = method_name"),
+    ("from", "from = owner"),
+    ("quantize", "quantize(step = 0.01)"),
+    ("step", "step = 0.01"),
+    ("range", "range = 0.0..=1.0"),
+    ("bits", "bits = 8"),
+    ("max_len", "max_len = 64"),
+    ("tolerance", "tolerance = 0.1"),
+    ("snap", "snap = 2.0"),
+    ("priority", "priority = 2.0"),
+    ("update_rate", "update_rate = 10"),
+    ("cull_distance", "cull_distance = 100.0"),
+    ("audible_radius", "audible_radius = 20.0"),
+    ("lifespan", "lifespan = 3.0"),
+    ("remote_role", "remote_role = dumb"),
+    ("implements", "implements(TraitName)"),
+    ("timeout", "timeout = 10.0"),
+];
+
+/// darling lists the options only of an attribute that has few.
+const OPTIONS: [(&str, &str); 3] = [
+    (
+        "actor",
+        "priority, update_rate, cull_distance, audible_radius, lifespan, always_relevant, owner_only, \
+        temporary, optional, dormant, hidden, blocks_players, remote_role, implements",
+    ),
+    (
+        "replicate",
+        "if, reset, quantize, max_len, serde, notify, location, velocity, predict, interpolate, \
+        rewind, tolerance, snap, from, validate, flatten, state",
+    ),
+    (
+        "rpc",
+        "server, client, multicast, reliable, unreliable, predicted, skip_owner, validate, timeout",
+    ),
+];
+
+/// darling speaks of fields and of formats, where the author needs to hear what to write.
+fn reword(error: &darling::Error, name: &str) -> String {
+    let message = error.to_string();
+    let (message, path) = message
+        .rsplit_once(" at ")
+        .filter(|(_, path)| !path.contains([' ', '`']))
+        .unwrap_or((&message, ""));
+    let option = path.rsplit('/').next().unwrap_or_default();
+    if let Some(rest) = message.strip_prefix("Unknown field: ") {
+        let advice =
+            rest.replace(". Did you", "; did you").replace(". Available values:", "; write one of");
+        let all = OPTIONS.iter().find(|(attribute, _)| *attribute == name && !advice.contains(';'));
+        return format!(
+            "unknown option {advice}{}",
+            all.map(|(_, all)| format!("; write one of: {all}")).unwrap_or_default()
+        );
+    }
+    if let Some(option) = message.strip_prefix("Duplicate field ") {
+        return format!("{option} is given twice; remove one");
+    }
+    match EXAMPLES.iter().find(|(name, _)| *name == option) {
+        _ if message.starts_with("this condition") => message.to_owned(),
+        Some((_, example)) => format!("write `{option}` like this: `{example}`"),
+        None if option.is_empty() => {
+            format!("an option of `#[{name}]` is a word, or a word with a value")
+        }
+        None => format!("`{option}` takes no value; write the word alone, or leave it out"),
     }
 }
 
@@ -62,7 +133,32 @@ impl Mistakes {
                 }
             }
         }
-        self.keep(T::from_list(&items).map_err(|error| error.with_span(first)))
+        let errors = match T::from_list(&items) {
+            Ok(options) => return Some(options),
+            Err(errors) => errors.flatten(),
+        };
+        for error in errors {
+            let message = reword(&error, name);
+            self.add_at(error.with_span(first).span(), message);
+        }
+        None
+    }
+
+    /// Adds a mistake unless `word` is one of `known`, with the nearest of them.
+    pub fn require_one_of(&mut self, what: &str, word: &Ident, known: &[&str]) {
+        let text = word.to_string();
+        let likeness =
+            |name: &&&str| (strsim::jaro_winkler(&text.to_lowercase(), name) * 1000.0) as u32;
+        let all: Vec<_> = known.iter().map(|name| format!("`{name}`")).collect();
+        match known.iter().max_by_key(likeness) {
+            Some(nearest) if *nearest == text => {}
+            Some(nearest) if likeness(&nearest) >= 800 => {
+                self.add(word, format!("unknown {what} `{text}`; did you mean `{nearest}`?"))
+            }
+            _ => {
+                self.add(word, format!("unknown {what} `{text}`; write one of {}", all.join(", ")))
+            }
+        }
     }
 
     pub fn forbid(&mut self, attributes: &[Attribute], name: &str, message: &str) {
@@ -72,6 +168,9 @@ impl Mistakes {
     }
 
     pub fn require_positive(&mut self, name: &str, value: Option<&Expr>) {
+        if let Some(text @ Expr::Lit(_)) = value.filter(|value| literal(value).is_none()) {
+            self.add(text, format!("`{name}` is a number"));
+        }
         if let Some(value) =
             value.filter(|value| literal(value).is_some_and(|number| number <= 0.0))
         {

@@ -62,3 +62,11 @@ pub fn ungrouped(ty: &Type) -> &Type {
         other => other,
     }
 }
+
+/// Brings in what a rule falls back on.
+pub fn use_otherwise() -> TokenStream {
+    quote!(
+        #[allow(unused_imports)]
+        use ::netrole::__private::fitness::Otherwise as _;
+    )
+}

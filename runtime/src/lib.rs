@@ -46,6 +46,7 @@
 //! | run a game | [`Server`], [`Client`], [`GameMode`] |
 //! | connect them | the `netrole-quic` crate, [`memory`], [`transport`] |
 //! | test on a bad network | [`sim`] |
+//! | see what happens, and why | [`insight`], [`replay`] |
 //!
 //! This crate has no sockets, threads or clock: time comes in through `update`, and packets go
 //! through a driver.
@@ -56,6 +57,9 @@ extern crate self as netrole;
 mod channel;
 mod client;
 mod files;
+pub mod insight;
+mod recording;
+pub mod replay;
 mod replication;
 #[cfg(feature = "glam")]
 mod rigid_body;
@@ -99,13 +103,15 @@ pub mod prelude {
 /// What generated code calls. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::schema::{FieldOptions, FieldSet, Pair, conversions, embedded, field};
+    pub use crate::schema::{
+        Conversions, FieldOptions, FieldSet, Pair, embedded, field, is_vector,
+    };
     pub use crate::smoothing::{
         Blend, Projection, between_angles, between_directions, between_rotations,
     };
     pub use crate::wire::{
         Angle, BitReader, BitWriter, Capture, Exact, Malformed, Past, Range, Rotation, Rule, Serde,
-        Shape, Step, Unit, has_length, read_member, write_member,
+        Shape, Step, Unit, fitness, has_length, read_member, show_parts, write_member,
     };
     pub use crate::world::{
         Arguments, Casts, Event, Fallback, Hook, HookInfo, Incoming, Methods, NoFieldIsMarkedState,

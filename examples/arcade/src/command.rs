@@ -1,12 +1,13 @@
 //! The command line.
 
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, FromArgMatches};
 use example_settings::Settings;
 use netrole::Options;
@@ -15,7 +16,8 @@ use netrole::sim::{Impaired, Link};
 use netrole_quic::{Fingerprint, Trust};
 
 use crate::host::Host;
-use crate::{Game, window};
+use crate::window::Source;
+use crate::{Game, replay, window};
 
 const HEADLESS_TIME: Duration = Duration::from_secs(10);
 
@@ -46,6 +48,9 @@ struct Arguments {
     /// A TOML file with the tables `[server]`, `[client]` and `[quic]`.
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Writes a replay to a new file: what this player is sent, or without a player, everything.
+    #[arg(long, global = true, value_name = "FILE")]
+    record: Option<PathBuf>,
 }
 
 #[derive(Clone, clap::Subcommand)]
@@ -64,6 +69,13 @@ enum Command {
         #[arg(long)]
         fingerprint: Option<Fingerprint>,
     },
+    /// Plays what `--record` wrote.
+    Replay {
+        /// The recording.
+        file: PathBuf,
+    },
+    /// Prints the schema, for `netrole schema diff`.
+    Schema,
 }
 
 fn chance(text: &str) -> Result<f64, &'static str> {
@@ -83,6 +95,8 @@ pub fn run<G: Game>() -> ExitCode {
     let report = play::<G>(arguments.clone()).or_else(|error| {
         let reason = error.downcast::<window::NoDisplay>()?;
         eprintln!("{}: {reason}, so this runs headless", G::NAME);
+        // The first attempt made this file, and put nothing in it.
+        arguments.record.iter().try_for_each(fs::remove_file)?;
         play::<G>(Arguments { headless: true, ..arguments })
     });
     match report.and_then(|report| Ok(io::stdout().write_all(report.as_bytes())?)) {
@@ -115,29 +129,46 @@ pub(crate) fn dial<G: Game>(
     Ok(client)
 }
 
+fn create(path: &Path) -> Result<File> {
+    File::create_new(path).with_context(|| format!("cannot record to {path:?}"))
+}
+
 fn play<G: Game>(
-    Arguments { command, rtt, loss, headless, seconds, bots, name, config }: Arguments,
+    Arguments { command, rtt, loss, headless, seconds, bots, name, config, record }: Arguments,
 ) -> Result<String> {
     let settings = Settings::load(G::config(), config.as_deref())?;
     let link = Link::new().rtt(Duration::from_millis(rtt)).loss(loss);
     let headless_time = seconds.unwrap_or(HEADLESS_TIME);
+    let is_offline = matches!(command, Some(Command::Replay { .. } | Command::Schema));
+    ensure!(!is_offline || record.is_none(), "`--record` needs a game to record");
+    let recording = record.as_deref().map(create).transpose()?;
     match command {
+        Some(Command::Schema) => Ok(G::schema().export().to_string()),
+        Some(Command::Replay { file }) => {
+            let playback = replay::open::<G>(&file, settings.client)?;
+            match headless {
+                true => replay::report::<G>(playback),
+                false => window::play::<G>(Source::Replay(playback.into()), seconds),
+            }
+        }
         Some(Command::Join { address, fingerprint }) => {
-            let client = dial::<G>(
+            let mut client = dial::<G>(
                 &settings,
                 &address,
                 fingerprint.map_or(Trust::SystemRoots, Trust::Pinned),
                 &name,
                 link,
             )?;
+            recording.map(|file| client.record(file)).transpose()?;
             match headless {
                 true => Host::<G>::of_one_bot(client).play_and_check(headless_time),
-                false => window::play::<G>(client, seconds),
+                false => window::play::<G>(Source::Live(client.into()), seconds),
             }
         }
         Some(Command::Serve { address }) => {
             let bots = bots.unwrap_or(if headless { G::BOTS } else { 0 });
             let (mut host, address, fingerprint) = Host::<G>::new(&settings, &address, link, bots)?;
+            host.record(recording)?;
             writeln!(
                 io::stdout(),
                 "join with: cargo run --release -p {} -- join {address} --fingerprint {fingerprint}",
@@ -154,14 +185,16 @@ fn play<G: Game>(
             let (mut host, address, fingerprint) =
                 Host::<G>::new(&settings, "127.0.0.1:0", link, bots.unwrap_or(G::BOTS))?;
             if headless {
+                host.record(recording)?;
                 return host.play_and_check(headless_time);
             }
-            let client =
+            let mut client =
                 dial::<G>(&settings, &address, Trust::Pinned(fingerprint), &name, Link::new())?;
+            recording.map(|file| client.record(file)).transpose()?;
             let is_over = AtomicBool::new(false);
             std::thread::scope(|scope| {
                 let hosting = scope.spawn(|| host.run_while(|_| !is_over.load(Ordering::Relaxed)));
-                let report = window::play::<G>(client, seconds);
+                let report = window::play::<G>(Source::Live(client.into()), seconds);
                 is_over.store(true, Ordering::Relaxed);
                 hosting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(report)
             })

@@ -1,6 +1,7 @@
 //! A server and its bots, in real time. Each bot is a client with a QUIC connection of its own.
 
 use std::fmt::Write;
+use std::fs::File;
 use std::marker::PhantomData;
 use std::time::{Duration, Instant};
 
@@ -87,6 +88,11 @@ impl<G: Game> Host<G> {
             last_frame: Instant::now(),
             game: PhantomData,
         }
+    }
+
+    /// Has the server record everything, if there is a file for that.
+    pub fn record(&mut self, file: Option<File>) -> Result<()> {
+        self.server.as_mut().zip(file).map_or(Ok(()), |(server, file)| Ok(server.record(file)?))
     }
 
     fn frame(&mut self, is_resting: bool) -> Result<()> {

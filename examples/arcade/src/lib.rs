@@ -7,6 +7,7 @@ mod dice;
 mod host;
 mod names;
 mod net_graph;
+mod replay;
 mod window;
 
 pub use canvas::{Canvas, pressed_direction};

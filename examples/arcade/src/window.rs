@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use macroquad::prelude::*;
+use netrole::replay::Playback;
 use netrole::{Client, Disconnect};
 
-use crate::Game;
 use crate::net_graph::NetGraph;
+use crate::{Game, replay};
 
 /// No window could be opened.
 #[derive(Debug)]
@@ -38,7 +39,29 @@ pub fn explain(reason: &Disconnect) -> String {
     )
 }
 
-async fn frames<G: Game>(mut client: Client, limit: Option<Duration>) -> Option<Disconnect> {
+/// What a window shows.
+pub enum Source {
+    Live(Box<Client>),
+    Replay(Box<Playback>),
+}
+
+impl Source {
+    fn update(&mut self, dt: Duration) -> &mut Client {
+        match self {
+            Self::Live(client) => {
+                client.update(dt);
+                client
+            }
+            Self::Replay(playback) => {
+                replay::read_keys(playback);
+                playback.update(dt);
+                playback.client_mut()
+            }
+        }
+    }
+}
+
+async fn frames<G: Game>(mut source: Source, limit: Option<Duration>) -> Option<Disconnect> {
     let (mut screen, mut graph) = (G::Screen::default(), NetGraph::default());
     let (start, mut last) = (Instant::now(), Instant::now());
     // The client must be dropped before the process ends, in order to say that it left.
@@ -49,22 +72,25 @@ async fn frames<G: Game>(mut client: Client, limit: Option<Duration>) -> Option<
     {
         let now = Instant::now();
         let dt = now - std::mem::replace(&mut last, now);
-        client.update(dt);
+        let client = source.update(dt);
         if let Some(reason) = client.disconnect_reason() {
             return Some(reason.clone());
         }
         clear_background(Color::from_hex(0x10131a));
-        G::frame(&mut screen, &mut client);
-        for (row, line) in G::score(&client).iter().enumerate() {
+        G::frame(&mut screen, client);
+        for (row, line) in G::score(client).iter().enumerate() {
             draw_text(line, 16.0, screen_height() - 110.0 + 16.0 * row as f32, 16.0, LIGHTGRAY);
         }
-        graph.draw(&client, dt);
+        match &source {
+            Source::Live(client) => graph.draw(client, dt),
+            Source::Replay(playback) => replay::draw_controls(playback),
+        }
         next_frame().await;
     }
     None
 }
 
-pub fn play<G: Game>(client: Client, limit: Option<Duration>) -> Result<String> {
+pub fn play<G: Game>(source: Source, limit: Option<Duration>) -> Result<String> {
     let config = Conf {
         window_title: G::NAME.to_owned(),
         window_width: 1100,
@@ -83,7 +109,7 @@ pub fn play<G: Game>(client: Client, limit: Option<Duration>) -> Result<String> 
     let (noted, opened) = (Rc::clone(&ending), Arc::clone(&has_opened));
     let game = async move {
         opened.store(true, Ordering::Relaxed);
-        noted.set(frames::<G>(client, limit).await);
+        noted.set(frames::<G>(source, limit).await);
     };
     let outcome =
         std::panic::catch_unwind(AssertUnwindSafe(|| macroquad::Window::from_config(config, game)));

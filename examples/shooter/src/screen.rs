@@ -17,8 +17,8 @@ const EFFECT_SECONDS: f32 = 0.3;
 pub struct Screen {
     /// Each with its age in seconds.
     effects: Vec<(Effect, f32)>,
-    /// Where the player's pawn was last drawn.
-    eye: Vec2,
+    /// Where the player's pawn was last drawn. A replay of the whole game has none, and hides nothing.
+    eye: Option<Vec2>,
     /// A click counts until a tick has seen it, however short it was.
     click: (Trigger, u64),
 }
@@ -27,7 +27,7 @@ impl Screen {
     pub fn frame(&mut self, client: &mut Client) {
         let canvas = Canvas::new(arena::HALF_SIZE);
         let me = own_pawn(client);
-        self.eye = me.and_then(|me| client.view(me)).map_or(self.eye, |view| view.position);
+        self.eye = me.and_then(|me| client.view(me)).map(|view| view.position).or(self.eye);
         self.read_input(client, &canvas);
 
         draw_floor(&canvas, self.eye);
@@ -45,6 +45,7 @@ impl Screen {
                 "health {}   bullets {}   rockets {}",
                 pawn.health, pawn.bullets, pawn.rockets
             ),
+            None if self.eye.is_none() => String::new(),
             None => "waiting to respawn".to_owned(),
         };
         canvas.label(&status, vec2(0.0, arena::HALF_SIZE.y - 0.4), 32, WHITE);
@@ -67,7 +68,7 @@ impl Screen {
         let trigger = if self.click.1 == client.tick() { self.click.0 } else { Trigger::None };
         client.insert_resource(Input {
             stick: arcade::pressed_direction(),
-            aim: (canvas.pointer() - self.eye).to_angle(),
+            aim: (canvas.pointer() - self.eye.unwrap_or_default()).to_angle(),
             trigger,
         });
     }
@@ -78,7 +79,10 @@ impl Screen {
             // The server sends a pawn a little before it comes into sight.
             let edges = [Vec2::X, Vec2::NEG_X, Vec2::Y, Vec2::NEG_Y]
                 .map(|side| view.position + side * RADIUS * 0.9);
-            if !edges.into_iter().any(|edge| arena::is_in_sight(self.eye, edge)) {
+            if self
+                .eye
+                .is_some_and(|eye| !edges.into_iter().any(|edge| arena::is_in_sight(eye, edge)))
+            {
                 continue;
             }
             let player = pawn.player.and_then(|player| client.get(player));
@@ -99,7 +103,7 @@ impl Screen {
                 LIGHTGRAY,
             );
             canvas.disc(view.position, RADIUS, colour);
-            if client.role_of(id) == Role::AutonomousProxy {
+            if client.owner_of(id).is_some() {
                 canvas.ring(view.position, RADIUS, WHITE);
             }
             let health = f32::from(pawn.health) / f32::from(FULL_HEALTH);
@@ -138,9 +142,10 @@ impl Screen {
 }
 
 /// The floor, the shadows that walls cast from `eye`, and the walls.
-fn draw_floor(canvas: &Canvas, eye: Vec2) {
+fn draw_floor(canvas: &Canvas, eye: Option<Vec2>) {
     canvas.rectangle(Vec2::ZERO, arena::HALF_SIZE, Color::from_hex(0x323a4a));
-    for (centre, half_size) in arena::WALLS {
+    for (eye, (centre, half_size)) in arena::WALLS.into_iter().filter_map(|wall| Some((eye?, wall)))
+    {
         let corners = [vec2(-1.0, -1.0), vec2(1.0, -1.0), vec2(1.0, 1.0), vec2(-1.0, 1.0)]
             .map(|side| centre + side * half_size);
         for (a, b) in corners.into_iter().zip(corners.into_iter().cycle().skip(1)) {

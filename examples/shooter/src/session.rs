@@ -97,7 +97,11 @@ pub fn server(config: ServerConfig) -> Server {
 
 /// The pawn that this client steers, unless it is dead.
 pub fn own_pawn(client: &Client) -> Option<Id<Pawn>> {
-    client.iter().map(|(id, _)| id).find(|id| client.role_of(*id) == Role::AutonomousProxy)
+    // By owner and not by role, so that a replay follows it too.
+    client
+        .iter::<Pawn>()
+        .find(|(id, pawn)| pawn.health > 0 && client.owner_of(*id).is_some())
+        .map(|(id, _)| id)
 }
 
 /// A player or a bot puts its `Input` among the client's resources, and each tick acts on that.

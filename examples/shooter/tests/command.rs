@@ -39,3 +39,15 @@ fn the_line_that_serve_prints_joins_it() {
             && String::from_utf8(refused.stderr).unwrap().contains("a name is")
     );
 }
+
+#[test]
+fn a_recording_plays_back_and_is_never_overwritten() {
+    let file = format!("{}/{}.replay", env!("CARGO_TARGET_TMPDIR"), std::process::id());
+    let record = || shooter(&["--headless", "--seconds", "1", "--record", &file]).output().unwrap();
+    assert!(record().status.success());
+    let (again, played) = (record(), shooter(&["replay", &file, "--headless"]).output().unwrap());
+    std::fs::remove_file(&file).unwrap();
+    assert!(String::from_utf8(again.stderr).unwrap().contains("cannot record"));
+    assert!(played.status.success(), "{played:?}");
+    assert!(String::from_utf8(played.stdout).unwrap().contains("Bot 5"));
+}

@@ -8,12 +8,16 @@ use syn::ext::IdentExt;
 use super::parse::{Actor, ActorOptions, Condition, Field};
 use super::projection::projection;
 use super::validate::REMOTE_ROLES;
-use crate::tokens::{as_float, at, private, replace};
+use crate::tokens::{as_float, at, private, replace, use_otherwise};
 
 pub fn actor(actor: &Actor) -> TokenStream {
     let (private, ident) = (private(), &actor.input.ident);
     let name = ident.unraw().to_string();
-    let (settings, reach) = (settings(&actor.options), reach(&actor.fields));
+    let [settings, reach] = [settings(&actor.options), reach(&actor.fields)]
+        .map(|tokens| replace(tokens, &|name| (name == "Self").then(|| ident.to_token_stream())));
+    let own_fields = actor.fields.iter().filter(|field| !field.options.flatten.is_present());
+    let (assertions, otherwise) =
+        (own_fields.map(|field| field.encoding.assertions(field.ty)), use_otherwise());
     let fields = tree(&actor.fields.iter().map(field_set).collect::<Vec<_>>());
     let numbered = numbered(&actor.fields);
     let notifies = numbered.iter().map(|(index, field)| notify(index, field));
@@ -43,14 +47,16 @@ pub fn actor(actor: &Actor) -> TokenStream {
             type Rewound = #rewound;
 
             const NAME: &'static str = #name;
-            const SETTINGS: ::netrole::Settings = #settings;
-            const REACH: #private::Reach = #reach;
+            const SETTINGS: ::netrole::Settings = __NETROLE_SETTINGS;
+            const REACH: #private::Reach = __NETROLE_REACH;
             const METHODS: #private::Methods<Self> = {
                 use #private::Fallback as _;
                 Self::__NETROLE_METHODS
             };
 
             fn fields() -> impl #private::FieldSet<Self> {
+                #otherwise
+                #(#assertions)*
                 #fields
             }
 
@@ -76,16 +82,16 @@ pub fn actor(actor: &Actor) -> TokenStream {
     quote! {
         // The two structs have no names outside this block, so they clash with none of the game's.
         const _: () = {
+            // Apart from the impl, so that `cargo check` evaluates them and finds a bad one.
+            const __NETROLE_SETTINGS: ::netrole::Settings = #settings;
+            const __NETROLE_REACH: #private::Reach = #reach;
+
             #view_definition
             #rewound_definition
             #implementation
         };
 
         #state
-
-        // Evaluated here, so that `cargo check` finds a bad constant.
-        const _: (::netrole::Settings, #private::Reach) =
-            (<#ident as ::netrole::Actor>::SETTINGS, <#ident as ::netrole::Actor>::REACH);
     }
 }
 
@@ -164,7 +170,11 @@ fn field_set(Field { member, ty, options, encoding, .. }: &Field) -> TokenStream
             ::netrole::__private::embedded(#name, <#ty as ::netrole::Actor>::fields(), #accessors)
         };
     }
-    let (conditional, reset) = (options.condition.is_some(), options.reset.is_present());
+    let reset = options.reset.is_present();
+    let condition_text = match &options.condition {
+        Some(Condition(_, text)) => quote!(::core::option::Option::Some(#text)),
+        None => quote!(::core::option::Option::None),
+    };
     let (notify, from_owner) = (options.notify.is_some(), options.from.is_some());
     let (location, velocity) = (options.location.is_present(), options.velocity.is_present());
     let [state, predict, interpolate, rewind] =
@@ -178,17 +188,19 @@ fn field_set(Field { member, ty, options, encoding, .. }: &Field) -> TokenStream
         None => quote!(::core::option::Option::None),
     });
     let vector = match location || velocity {
-        true => quote_spanned!(at(ty)=> ::netrole::__private::conversions::<#ty>()),
+        true => quote_spanned!(at(ty)=> {
+            ::netrole::__private::is_vector::<#ty>();
+            ::netrole::__private::Conversions::<#ty>(::core::marker::PhantomData).access()
+        }),
         false => quote!(()),
     };
-    let (rule, marker, condition) =
-        (encoding.rule(ty), encoding.marker(), condition(options.condition.as_ref()));
+    let (rule, condition) = (encoding.rule(ty), condition(options.condition.as_ref()));
     quote_spanned! {at(ty)=>
-        ::netrole::__private::field::<Self, #ty, #marker>(
+        ::netrole::__private::field::<Self, #ty, _>(
             #name,
             #rule,
             ::netrole::__private::FieldOptions {
-                conditional: #conditional,
+                condition: #condition_text,
                 reset: #reset,
                 notify: #notify,
                 from_owner: #from_owner,
@@ -209,7 +221,7 @@ fn field_set(Field { member, ty, options, encoding, .. }: &Field) -> TokenStream
 }
 
 fn condition(condition: Option<&Condition>) -> TokenStream {
-    let Some(Condition(expr)) = condition else { return quote!(|_, _| true) };
+    let Some(Condition(expr, _)) = condition else { return quote!(|_, _| true) };
     let body = replace(expr.to_token_stream(), &|name| {
         let local =
             if name == "self" { "__netrole_actor" } else { (name == "net").then_some("net")? };

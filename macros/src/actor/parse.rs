@@ -2,6 +2,7 @@
 
 use darling::FromMeta;
 use darling::util::{Flag, PathList, SpannedValue};
+use quote::ToTokens;
 use syn::{Data, DeriveInput, Expr, ExprLit, Ident, Lit, Member, Type, Visibility};
 
 use crate::encoding::{Encoding, EncodingOptions, QuantizeOptions};
@@ -26,15 +27,15 @@ pub struct ActorOptions {
     pub implements: PathList,
 }
 
-/// The expression of an `if`, quoted or bare.
-pub struct Condition(pub Expr);
+/// The expression of an `if`, quoted or bare, and its text.
+pub struct Condition(pub Expr, pub String);
 
 impl FromMeta for Condition {
     fn from_expr(expr: &Expr) -> darling::Result<Self> {
         match expr {
             Expr::Group(group) => Self::from_expr(&group.expr),
             Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => {
-                text.parse().map(Self).map_err(|error| {
+                text.parse().map(|expr| Self(expr, text.value())).map_err(|error| {
                     syn::Error::new(
                         text.span(),
                         format!("this condition is not a Rust expression: {error}"),
@@ -42,7 +43,7 @@ impl FromMeta for Condition {
                     .into()
                 })
             }
-            bare => Ok(Self(bare.clone())),
+            bare => Ok(Self(bare.clone(), bare.to_token_stream().to_string())),
         }
     }
 }

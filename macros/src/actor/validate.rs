@@ -1,8 +1,9 @@
 //! Finds the options that make no sense, alone or together.
 
 use darling::util::Flag;
+use syn::Expr;
 
-use super::parse::{Actor, ActorOptions, Field, FieldOptions};
+use super::parse::{Actor, ActorOptions, Condition, Field, FieldOptions};
 use crate::mistakes::Mistakes;
 
 const MAX_FIELDS: usize = 128;
@@ -48,12 +49,14 @@ fn settings(options: &ActorOptions, mistakes: &mut Mistakes) {
     mistakes.require_positive("cull_distance", options.cull_distance.as_ref());
     mistakes.require_positive("audible_radius", options.audible_radius.as_ref());
     mistakes.require_positive("lifespan", options.lifespan.as_ref());
-    if let Some(role) = options
-        .remote_role
-        .as_ref()
-        .filter(|role| REMOTE_ROLES.iter().all(|(name, _)| role != name))
-    {
-        mistakes.add(role, "`remote_role` is one of `autonomous`, `simulated`, `dumb` and `none`");
+    if let Some(role) = &options.remote_role {
+        mistakes.require_one_of("role", role, &REMOTE_ROLES.map(|(name, _)| name));
+    }
+    if options.always_relevant.is_present() && options.owner_only.is_present() {
+        mistakes.add_at(
+            options.owner_only.span(),
+            "an actor that is `always_relevant` goes to everybody; remove that or `owner_only`",
+        );
     }
 }
 
@@ -85,6 +88,9 @@ fn field(field: &Field, mistakes: &mut Mistakes) {
             options.reset.span(),
             "`reset` says what happens when a condition turns false; add `if = ..`",
         );
+    }
+    if let Some(Condition(expr @ Expr::Assign(_), _)) = &options.condition {
+        mistakes.add(expr, "a condition compares with `==`; `=` would assign");
     }
     if options.location.is_present() && options.velocity.is_present() {
         mistakes

@@ -3,6 +3,7 @@
 mod generate;
 mod parse;
 mod router;
+mod trespass;
 mod validate;
 
 use proc_macro2::{Span, TokenStream};
@@ -30,6 +31,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         }
     }
     validate::block(&block, &methods, &mut mistakes);
+    trespass::find(&mut methods, &mut mistakes);
     if mistakes.is_empty() {
         return generate::block(&block, &methods);
     }

@@ -6,7 +6,8 @@ use syn::ext::IdentExt;
 use syn::{ImplItemFn, Visibility};
 
 use super::parse::{Context, Method, Parameter, RpcOptions};
-use crate::tokens::{as_float, at, private};
+use crate::encoding::Encoding;
+use crate::tokens::{as_float, at, private, use_otherwise};
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 10.0;
 
@@ -53,11 +54,13 @@ pub fn functions(method: &Method, options: &RpcOptions, ordinal: usize) -> Token
     let (names, types): (Vec<_>, Vec<_>) =
         arguments.iter().map(|argument| (local(argument), &argument.ty)).unzip();
     let puts = arguments.iter().zip(&names).map(|(Parameter { ty, encoding, .. }, name)| {
-        let (rule, marker) = (encoding.rule(ty), encoding.marker());
-        quote_spanned!(at(ty)=> __netrole_arguments.put::<#ty, #marker>(#rule, &#name);)
+        let rule = encoding.rule(ty);
+        quote_spanned!(at(ty)=> __netrole_arguments.put::<#ty, _>(#rule, &#name);)
     });
+    let (otherwise, result_rule) =
+        (use_otherwise(), method.result().into_iter().map(|ty| Encoding::default().rule(ty)));
     let route = quote! {
-        (self, #cx, const { <Self as ::netrole::Actor>::METHODS.rpc_index(#ordinal) }, |__netrole_arguments| { #(#puts)* })
+        (self, #cx, const { <Self as ::netrole::Actor>::METHODS.rpc_index(#ordinal) }, #(#result_rule,)* |__netrole_arguments| { #(#puts)* })
     };
     let (private, here) =
         (private(), call_body(method, &quote!(self), &quote!((&mut #cx.aside())), &names));
@@ -78,6 +81,7 @@ pub fn functions(method: &Method, options: &RpcOptions, ordinal: usize) -> Token
         // A build that is only a server, or only a client, calls half of its RPCs.
         #[allow(dead_code, clippy::too_many_arguments)]
         #vis fn #name(#receiver, #cx: &mut ::netrole::Cx<'_, Self>, #(#names: #types),*) #result {
+            #otherwise
             #dispatch
         }
 
@@ -90,15 +94,16 @@ pub fn row(method: &Method, options: &RpcOptions, ordinal: usize) -> TokenStream
     let names: Vec<_> =
         (0..arguments.len()).map(|index| format_ident!("argument{index}")).collect();
     let takes = arguments.iter().map(|Parameter { ty, encoding, .. }| {
-        let (rule, marker) = (encoding.rule(ty), encoding.marker());
-        quote_spanned!(at(ty)=> call.take::<#ty, #marker>(#rule)?)
+        let rule = encoding.rule(ty);
+        quote_spanned!(at(ty)=> call.take::<#ty, _>(#rule)?)
     });
     let descriptions = arguments.iter().enumerate().map(|(index, Parameter { ty, encoding, .. })| {
-        let (rule, marker, comma) = (encoding.rule(ty), encoding.marker(), if index == 0 { "" } else { ", " });
-        quote_spanned!(at(ty)=> shape.push(#comma); <#ty as ::netrole::Wire<#marker>>::describe(#rule, shape);)
+        let (rule, assertions, comma) = (encoding.rule(ty), encoding.assertions(ty), if index == 0 { "" } else { ", " });
+        quote_spanned!(at(ty)=> #assertions shape.push(#comma); <#ty as ::netrole::Wire<_>>::describe(#rule, shape);)
     });
     let result_description = method.result().map(|ty| {
-        quote_spanned!(at(ty)=> shape.push(" -> "); <#ty as ::netrole::Wire>::describe(#private::Rule::new(#private::Exact), shape);)
+        let (rule, assertions) = (Encoding::default().rule(ty), Encoding::default().assertions(ty));
+quote_spanned!(at(ty)=> #assertions shape.push(" -> "); <#ty as ::netrole::Wire<_>>::describe(#rule, shape);)
     });
     let validation = options.validate.as_ref().map(|validator| {
         quote_spanned! {at(validator)=>
@@ -111,12 +116,13 @@ pub fn row(method: &Method, options: &RpcOptions, ordinal: usize) -> TokenStream
     let body = call_body(method, &quote!(actor), &quote!(cx), &names);
     let (run, reply_timeout) = match method.result() {
         None => (quote!(let _ = #body;), quote!(::core::option::Option::None)),
-        Some(_) => {
+        Some(ty) => {
+            let rule = Encoding::default().rule(ty);
             let seconds = options
                 .timeout
                 .as_ref()
                 .map_or(quote!(#DEFAULT_TIMEOUT_SECONDS), |value| as_float(value, quote!(f64)));
-            let run = quote!(if let ::core::option::Option::Some(result) = #body { call.answer(&result); });
+            let run = quote!(if let ::core::option::Option::Some(result) = #body { call.answer(#rule, &result); });
             (run, quote!(::core::option::Option::Some(::netrole::Settings::seconds(#seconds))))
         }
     };
@@ -129,6 +135,7 @@ pub fn row(method: &Method, options: &RpcOptions, ordinal: usize) -> TokenStream
     let (is_reliable, skips_owner) =
         (options.reliable.is_present(), options.skip_owner.is_present());
     let is_predicted = options.predicted.is_present();
+    let otherwise = use_otherwise();
     let needs_authority = method.context() == Some(Context::Authority);
     quote! {
         #(#cfgs)*
@@ -142,11 +149,14 @@ pub fn row(method: &Method, options: &RpcOptions, ordinal: usize) -> TokenStream
                 skips_owner: #skips_owner,
                 needs_authority: #needs_authority,
                 reply_timeout: #reply_timeout,
-                describe: |shape| { shape.push("("); #(#descriptions)* shape.push(")"); #result_description },
+                describe: |shape| { #otherwise shape.push("("); #(#descriptions)* shape.push(")"); #result_description },
             },
             run: |actor, cx, call| {
+                #otherwise
                 #(let #names = #takes;)*
-                call.finish()?;
+                if !call.finish()? {
+                    return ::core::result::Result::Ok(());
+                }
                 #validation
                 #run
                 ::core::result::Result::Ok(())

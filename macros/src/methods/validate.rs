@@ -46,7 +46,7 @@ pub fn block(block: &ItemImpl, methods: &[Method], mistakes: &mut Mistakes) {
         }
         match (&method.rpc, method.hooks.first()) {
             (Some(_), Some(hook)) => {
-                mistakes.add(&hook.event, "a method cannot be both an `#[rpc]` and an `#[on]`")
+                mistakes.add(&hook.event, "a method cannot be both an `#[rpc]` and an `#[on]`; write two, and call one from the other")
             }
             (Some((options, span)), None) => rpc(method, options, *span, mistakes),
             (None, Some(_)) => hooks(method, mistakes),
@@ -58,29 +58,43 @@ pub fn block(block: &ItemImpl, methods: &[Method], mistakes: &mut Mistakes) {
 /// Checks what the runtime needs in order to call a method, and says whether it has a context.
 fn callable(method: &Method, what: &str, mistakes: &mut Mistakes) -> bool {
     let signature = &method.function.sig;
-    if signature.asyncness.is_some()
-        || signature.constness.is_some()
-        || matches!(signature.safety, Safety::Unsafe(_))
-    {
-        mistakes.add(signature.fn_token, format!("{what} cannot be `async`, `const` or `unsafe`"));
+    if let Some(keyword) = signature.asyncness {
+        mistakes.add(keyword, format!("{what} runs within one tick, so it cannot be `async`; for later work use `cx.after`, and to wait for a result poll its `Reply`"));
     }
-    if !signature.generics.params.is_empty() {
-        mistakes.add(&signature.generics, format!("{what} cannot be generic"));
+    if let Some(keyword) = signature.constness {
+        mistakes.add(keyword, format!("{what} is called at run time; remove `const`"));
     }
-    let borrows_self = signature
-        .receiver()
-        .is_some_and(|receiver| matches!(receiver.kind, ReceiverKind::Reference(..)));
-    let is_callable =
-        borrows_self && method.parameters.first().is_some_and(|first| first.context.is_some());
-    if !is_callable {
+    if let Safety::Unsafe(keyword) = signature.safety {
         mistakes.add(
-            &signature.ident,
+            keyword,
             format!(
-                "{what} starts with `&mut self, cx: &mut Cx<Self>`, or with an `Authority` there"
+                "{what} is called by netrole, which cannot uphold its conditions; remove `unsafe`"
             ),
         );
     }
-    is_callable
+    if !signature.generics.params.is_empty() {
+        mistakes
+            .add(&signature.generics, format!("{what} cannot be generic; write concrete types"));
+    }
+    match signature.receiver() {
+        Some(receiver) if matches!(receiver.kind, ReceiverKind::Reference(..)) => {}
+        Some(receiver) => {
+            mistakes.add(receiver, format!("{what} borrows its actor; write `&mut self`"))
+        }
+        None => mistakes.add(
+            &signature.ident,
+            format!("{what} runs on an actor; start its parameters with `&mut self`"),
+        ),
+    }
+    let wanted = "`cx: &mut Cx<Self>`, or `&mut Authority<Self>` on the server";
+    match method.parameters.first() {
+        Some(first) if first.context.is_some() => return true,
+        Some(first) => mistakes.add(&first.ty, format!("{what} takes its context first: {wanted}")),
+        None => {
+            mistakes.add(&signature.ident, format!("{what} needs a context after `self`: {wanted}"))
+        }
+    }
+    false
 }
 
 fn exactly_one(flags: &[Flag], span: Span, message: &str, mistakes: &mut Mistakes) -> bool {
@@ -111,7 +125,7 @@ fn rpc(method: &Method, options: &RpcOptions, span: Span, mistakes: &mut Mistake
     }
     for argument in &method.parameters[1..] {
         if matches!(ungrouped(&argument.ty), Type::Reference(_) | Type::ImplTrait(_)) {
-            mistakes.add(&argument.ty, "an RPC's argument is decoded at the other end, so it needs an owned, concrete type");
+            mistakes.add(&argument.ty, "an RPC's argument is decoded at the other end, so it needs an owned, concrete type, such as `String` for `&str`");
         }
     }
     if options.predicted.is_present() {
@@ -120,7 +134,7 @@ fn rpc(method: &Method, options: &RpcOptions, span: Span, mistakes: &mut Mistake
     if options.server.is_present() {
         if let Some(span) = method.simulated.filter(|_| method.context() == Some(Context::Cx)) {
             mistakes
-                .add_at(span, "a server RPC runs on the server, so it cannot be `#[simulated]`");
+                .add_at(span, "a server RPC runs on the server, so it cannot be `#[simulated]`; to run it on the owner too, write `predicted`");
         }
     } else {
         if method.context() == Some(Context::Authority) {
@@ -130,19 +144,22 @@ fn rpc(method: &Method, options: &RpcOptions, span: Span, mistakes: &mut Mistake
             );
         }
         if let Some(validate) = &options.validate {
-            mistakes.add(validate, "only a server RPC has a validator");
+            mistakes.add(validate, "only a server RPC has a validator, since clients trust their server; remove `validate`");
         }
     }
     if options.skip_owner.is_present() && !options.multicast.is_present() {
-        mistakes.add_at(options.skip_owner.span(), "only a multicast can skip the owner");
+        mistakes.add_at(
+            options.skip_owner.span(),
+            "only a multicast can skip the owner; remove `skip_owner`",
+        );
     }
     mistakes.require_positive("timeout", options.timeout.as_ref());
     match (method.result(), &options.timeout) {
         (Some(result), _) if options.multicast.is_present() => {
-            mistakes.add(result, "a multicast has no single result to return")
+            mistakes.add(result, "a multicast runs in many places, so it has no one result; return nothing, and have clients answer with a server RPC")
         }
         (None, Some(timeout)) => {
-            mistakes.add(timeout, "`timeout` is for an RPC that returns a value")
+            mistakes.add(timeout, "`timeout` is for an RPC that returns a value; remove it")
         }
         _ => {}
     }
@@ -150,7 +167,10 @@ fn rpc(method: &Method, options: &RpcOptions, span: Span, mistakes: &mut Mistake
 
 fn predicted(method: &Method, options: &RpcOptions, mistakes: &mut Mistakes) {
     if !options.server.is_present() {
-        return mistakes.add_at(options.predicted.span(), "only a server RPC can be `predicted`");
+        return mistakes.add_at(
+            options.predicted.span(),
+            "only a server RPC can be `predicted`; write `reliable` or `unreliable`",
+        );
     }
     if method.context() == Some(Context::Authority) {
         mistakes.add(&method.parameters[0].ty, "a predicted RPC also runs on the owner, so it takes a `Cx`; `cx.authority()` tells them apart");
@@ -159,17 +179,14 @@ fn predicted(method: &Method, options: &RpcOptions, mistakes: &mut Mistakes) {
         mistakes.add(method.function.sig.receiver(), "a predicted RPC takes `&mut self`");
     }
     if let Some(result) = method.result() {
-        mistakes.add(result, "a predicted RPC can run again after a correction, so it has no single result to return");
+        mistakes.add(result, "a predicted RPC can run again after a correction, so it has no one result; write to a `predict` field instead");
     }
 }
 
 fn hooks(method: &Method, mistakes: &mut Mistakes) {
     for Hook { event, state } in &method.hooks {
         match (EVENTS.iter().find(|(name, ..)| event == name), state) {
-            (None, _) => {
-                let names: Vec<_> = EVENTS.iter().map(|(name, ..)| format!("`{name}`")).collect();
-                mistakes.add(event, format!("unknown event; the events are {}", names.join(", ")));
-            }
+            (None, _) => mistakes.require_one_of("event", event, &EVENTS.map(|(name, ..)| name)),
             (Some((.., Some(true))), None) => {
                 mistakes.add(event, format!("say which state, as in `{event}(State::Idle)`"))
             }
@@ -182,9 +199,12 @@ fn hooks(method: &Method, mistakes: &mut Mistakes) {
     if callable(method, "an `#[on]` method", mistakes)
         && let Some(extra) = method.parameters.get(1)
     {
-        mistakes.add(&extra.ty, "an `#[on]` method takes only `self` and a context");
+        mistakes.add(
+            &extra.ty,
+            "an `#[on]` method takes only `self` and a context; the length of a tick is `cx.dt()`",
+        );
     }
     if let Some(result) = method.result() {
-        mistakes.add(result, "an `#[on]` method returns nothing");
+        mistakes.add(result, "nobody reads the result of an `#[on]` method; remove it");
     }
 }

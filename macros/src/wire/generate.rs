@@ -9,7 +9,7 @@ use syn::ext::IdentExt;
 use syn::{DeriveInput, Generics, Member, parse_quote};
 
 use super::parse::{Part, Variant};
-use crate::tokens::{at, mentions, private, replace};
+use crate::tokens::{at, mentions, private, replace, use_otherwise};
 
 /// The tokens for one part, which are valid outside of the type's own impl too.
 struct Piece {
@@ -18,6 +18,7 @@ struct Piece {
     rule: TokenStream,
     /// `<Type as Wire<Marker>>`.
     wire: TokenStream,
+    assertions: TokenStream,
     value: Ident,
     repr: Ident,
 }
@@ -34,18 +35,28 @@ struct Arm<'a> {
 }
 
 impl<'a> Arm<'a> {
-    fn new(index: usize, variant: &'a Variant<'a>, own_type: &TokenStream) -> Self {
+    fn new(
+        index: usize,
+        variant: &'a Variant<'a>,
+        own_type: &TokenStream,
+        is_generic: bool,
+    ) -> Self {
         let outside = |tokens| replace(tokens, &|name| (name == "Self").then(|| own_type.clone()));
         let pieces = variant.parts.iter().zip(0usize..).map(|(Part { ty, encoding, .. }, part)| {
             let (span, rule, marker) = (at(ty), outside(encoding.rule(ty)), encoding.marker());
-            let ty = outside(ty.to_token_stream());
+            let assertions = outside(encoding.assertions(ty));
+let ty = outside(ty.to_token_stream());
+let fitness = quote!(::netrole::__private::fitness);
+// A constant cannot depend on a type's parameters, whose bounds do the checking instead.
+let marker = match is_generic {
+    true => marker,
+    false => quote!(<#marker as #fitness::Pick<{ #fitness::Probe::<#ty, #marker>::FITS }>>::Quantizer),
+};
             let wire = quote_spanned!(span=> <#ty as ::netrole::Wire<#marker>>);
             Piece {
                 ty,
                 marker,
-                rule,
-                wire,
-                value: format_ident!("value{part}"),
+                rule, wire, assertions, value: format_ident!("value{part}"),
                 repr: format_ident!("repr{part}"),
             }
         });
@@ -74,13 +85,13 @@ impl<'a> Arm<'a> {
 
     fn describe(&self) -> TokenStream {
         let parts = self.variant.parts.iter().zip(&self.pieces).enumerate().map(
-            |(index, (part, Piece { wire, rule, .. }))| {
+            |(index, (part, Piece { wire, rule, assertions, .. }))| {
                 let comma = if index == 0 { "" } else { ", " };
                 let label = match &part.member {
                     Member::Named(name) => format!("{comma}{}: ", name.unraw()),
                     Member::Unnamed(_) => comma.to_owned(),
                 };
-                quote!(shape.push(#label); #wire::describe(#rule, shape);)
+                quote!(#assertions shape.push(#label); #wire::describe(#rule, shape);)
             },
         );
         let opening = format!(
@@ -120,9 +131,11 @@ pub fn wire(input: &DeriveInput, variants: &[Variant]) -> TokenStream {
     let arms: Vec<_> = variants
         .iter()
         .enumerate()
-        .map(|(index, variant)| Arm::new(index, variant, &own_type))
+        .map(|(index, variant)| {
+            Arm::new(index, variant, &own_type, !input.generics.params.is_empty())
+        })
         .collect();
-    let generics = bounded(input, &arms);
+    let (generics, otherwise) = (bounded(input, &arms), use_otherwise());
     let (repr, coding, wire) = (
         repr(input, &generics, &arms),
         coding(&generics, &arms),
@@ -131,6 +144,7 @@ pub fn wire(input: &DeriveInput, variants: &[Variant]) -> TokenStream {
     quote! {
         #[allow(private_bounds, private_interfaces)]
         const _: () = {
+            #otherwise
             #repr
             #coding
             #wire
@@ -241,6 +255,19 @@ fn wire_impl(ident: &Ident, generics: &Generics, arms: &[Arm]) -> TokenStream {
         );
         quote!((#value_pattern, #repr_pattern) => true #(&& #parts)*,)
     });
+    let shown = arms.iter().map(|Arm { variant, pieces, value_pattern, .. }| {
+        let parts =
+            variant.parts.iter().zip(pieces).map(|(part, Piece { wire, rule, value, .. })| {
+                let name = if let Member::Named(name) = &part.member {
+                    name.unraw().to_string()
+                } else {
+                    String::new()
+                };
+                quote!((#name, #wire::show(#rule, #value)))
+            });
+        let name = &variant.name;
+        quote!(#value_pattern => #private::show_parts(#name, ::std::vec![#(#parts),*]),)
+    });
     let restorations = arms.iter().map(|arm @ Arm { variant, repr_pattern, .. }| {
         let (path, members) = (&variant.path, variant.parts.iter().map(|part| &part.member));
         let parts =
@@ -268,6 +295,10 @@ fn wire_impl(ident: &Ident, generics: &Generics, arms: &[Arm]) -> TokenStream {
 
             fn describe(_: #rule, shape: &mut #private::Shape) {
                 shape.named::<Self>(#name, |shape| { #(#descriptions)* });
+            }
+
+            fn show(_: #rule, value: &Self) -> ::netrole::insight::Value {
+                match value { #(#shown)* }
             }
 
             #[inline]

@@ -10,7 +10,7 @@ use super::greeting::{Claim, Greeting};
 use crate::transport::{Connection, Disconnect};
 
 /// Stands in for a connection that has been let go of, with its packet size.
-struct Severed(usize);
+pub(crate) struct Severed(pub(crate) usize);
 
 impl Connection for Severed {
     fn send(&mut self, _: &[u8]) {}

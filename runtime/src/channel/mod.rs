@@ -29,7 +29,8 @@ use crate::wire::{BitWriter, Malformed};
 
 pub(crate) use files::MAX_FRAME_BYTES;
 pub(crate) use flight::Fate;
-pub(crate) use greeting::{Claim, Token};
+pub(crate) use greeting::{Claim, PROTOCOL_VERSION, Token};
+pub(crate) use handover::Severed;
 pub(crate) use limits::{Limits, MAX_SERVER_MESSAGE_BYTES, MIN_MESSAGE_BYTES, Quota};
 pub(crate) use ping::Exchange;
 pub(crate) use receive::Packet;
@@ -69,6 +70,14 @@ pub(crate) enum Lane {
     Files,
 }
 
+/// Those that one packet completed.
+#[derive(Default)]
+pub(crate) struct Messages {
+    pub(crate) bulk: Vec<Vec<u8>>,
+    pub(crate) main: Vec<Vec<u8>>,
+    pub(crate) unreliable: Vec<Vec<u8>>,
+}
+
 /// What has passed over one connection, and how well.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
@@ -77,6 +86,8 @@ pub struct LinkStats {
     pub path: Path,
     /// The bytes a second that this end allows itself now: its budget, or less on a congested link.
     pub send_limit: u32,
+    /// The share of that which it has used in about the last second.
+    pub budget_use: f32,
     /// The smoothed time until a packet is acknowledged, with the peer's wait for its next update.
     pub round_trip: Duration,
     /// The smoothed round trip of the network alone, as a scoreboard would show it. It is measured
@@ -118,6 +129,8 @@ pub(crate) struct Channel {
     /// What the budget has not yet been given credit for.
     unspent_time: Duration,
     transmitted_at: Duration,
+    /// What the budget has paid for, fading over a second.
+    recent_bytes: f32,
     /// How far this end is into its tick.
     pub(crate) phase: Duration,
     pings: Box<ping::Pings>,
@@ -159,6 +172,7 @@ impl Channel {
             wall: Duration::ZERO,
             unspent_time: Duration::ZERO,
             transmitted_at: Duration::ZERO,
+            recent_bytes: 0.0,
             phase: Duration::ZERO,
             pings: Box::new(ping::Pings::new()),
             limits,
@@ -208,6 +222,7 @@ impl Channel {
             limit.map_or(BANK, |_| CONGESTED_BANK.max(self.now - self.transmitted_at).min(BANK));
         self.stats.send_limit = limit.map_or(ceiling, |limit| limit as u32);
         self.budget.refill(dt, self.stats.send_limit, bank);
+        self.recent_bytes *= 1.0 - dt.as_secs_f32().min(1.0);
         if self.has_files {
             let pace = self.files.get_or_insert_with(|| Box::new(files::Pace::new()));
             pace.revise(&mut self.congestion, now, dt, self.limits.file_bytes_per_second);
@@ -248,6 +263,11 @@ impl Channel {
         self.stats.messages_dropped += u64::from(!self.outbox.push(message, self.now));
     }
 
+    /// The starts of the unreliable messages that found no room.
+    pub(crate) fn take_dropped(&mut self) -> Vec<Vec<u8>> {
+        std::mem::take(&mut self.outbox.dropped)
+    }
+
     pub(crate) fn has_delivered(&self, lane: Lane, position: u64) -> bool {
         self.outbound[lane as usize].delivered() >= position
     }
@@ -262,6 +282,18 @@ impl Channel {
 
     pub(crate) fn next_unreliable(&mut self) -> Option<Vec<u8>> {
         self.inbox.next_message()
+    }
+
+    /// All that a server has sent besides payloads and files.
+    pub(crate) fn take_messages(&mut self) -> Result<Messages, Malformed> {
+        let mut all = |lane| {
+            std::iter::from_fn(|| self.next_reliable(lane).transpose()).collect::<Result<_, _>>()
+        };
+        Ok(Messages {
+            bulk: all(Lane::Bulk)?,
+            main: all(Lane::Main)?,
+            unreliable: std::iter::from_fn(|| self.next_unreliable()).collect(),
+        })
     }
 
     /// What became of the next packet that carried a payload, in the order of sending.
@@ -307,6 +339,7 @@ impl Channel {
     pub(crate) fn stats(&self) -> LinkStats {
         LinkStats {
             path: self.connection.path(),
+            budget_use: self.recent_bytes / self.stats.send_limit.max(1) as f32,
             round_trip: self.flight.round_trip(),
             ping: self.pings.ping,
             jitter: self.pings.jitter,

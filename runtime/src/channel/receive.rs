@@ -21,8 +21,9 @@ pub(crate) struct Packet {
     pub(crate) horizon: u64,
     /// When it came, by [`Channel::wall`].
     pub(crate) arrived_at: Duration,
-    bytes: Bytes,
-    payload_position: usize,
+    pub(crate) bytes: Bytes,
+    /// In bits.
+    pub(crate) payload_position: usize,
 }
 
 impl Packet {

@@ -258,6 +258,7 @@ impl Channel {
         self.connection.send(&self.packet_bytes);
         let pace = self.files.as_mut().filter(|_| is_of_files);
         pace.map_or(&mut self.budget, |pace| &mut pace.budget).spend(self.packet_bytes.len());
+        self.recent_bytes += if is_of_files { 0.0 } else { self.packet_bytes.len() as f32 };
         self.stats.packets_sent += 1;
         self.stats.bytes_sent += self.packet_bytes.len() as u64;
     }

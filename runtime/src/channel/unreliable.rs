@@ -12,6 +12,8 @@ pub(crate) const MAX_UNRELIABLE_BYTES: usize = u16::MAX as usize;
 const MAX_WAIT: Duration = Duration::from_millis(250);
 const MAX_QUEUED_BYTES: usize = 1 << 20;
 
+/// Enough to tell what a message was.
+const DROPPED_PREFIX_BYTES: usize = 32;
 /// The most that comes before the bytes of a message or fragment.
 const HEADER_BITS: usize = 1 + 3 * 16 + 24;
 
@@ -22,6 +24,8 @@ pub(super) struct Outbox {
     /// How much of the first message has left in fragments.
     sent_bytes: usize,
     fragmented_messages: u16,
+    /// The start of each message that was dropped, until the owner has looked.
+    pub(super) dropped: Vec<Vec<u8>>,
 }
 
 impl Outbox {
@@ -32,6 +36,8 @@ impl Outbox {
         if fits {
             self.queued_bytes += message.len();
             self.messages.push_back((message, now));
+        } else {
+            self.note_dropped(&message);
         }
         fits
     }
@@ -44,19 +50,23 @@ impl Outbox {
     pub(super) fn expire(&mut self, now: Duration) -> u64 {
         let mut dropped = 0;
         while self.messages.front().is_some_and(|(_, queued_at)| now - *queued_at > MAX_WAIT) {
-            self.pop();
+            self.pop().inspect(|message| self.note_dropped(message));
             dropped += 1;
         }
         dropped
     }
 
-    fn pop(&mut self) {
-        if let Some((message, _)) = self.messages.pop_front() {
-            self.queued_bytes -= message.len();
-        }
+    fn note_dropped(&mut self, message: &[u8]) {
+        self.dropped.push(message[..message.len().min(DROPPED_PREFIX_BYTES)].to_vec());
+    }
+
+    fn pop(&mut self) -> Option<Vec<u8>> {
+        let (message, _) = self.messages.pop_front()?;
+        self.queued_bytes -= message.len();
         if std::mem::take(&mut self.sent_bytes) > 0 {
             self.fragmented_messages = self.fragmented_messages.wrapping_add(1);
         }
+        Some(message)
     }
 
     /// How many bytes of the next message go into `room_bits`. Only a message that would not fit

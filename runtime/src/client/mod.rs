@@ -3,6 +3,7 @@
 mod clock;
 mod config;
 mod pace;
+mod record;
 mod resume;
 mod timeline;
 mod views;
@@ -12,8 +13,10 @@ use std::time::Duration;
 
 pub use config::ClientConfig;
 
-use crate::channel::{Channel, Lane, LinkStats, MAX_STEP};
+use crate::channel::{Channel, Lane, LinkStats, MAX_STEP, Messages, Packet};
 use crate::files::{Download, Receiver, TransferError};
+use crate::insight::{Correction, insight_access};
+use crate::recording::{Kept, Record, Recorder};
 use crate::replication::{Mirror, Up};
 use crate::schema::{ClientId, Id, NetMode};
 use crate::session::{TickHooks, Ticker, tick_hooks};
@@ -30,6 +33,9 @@ pub struct Client {
     ended: Option<Disconnect>,
     redial: Option<resume::Redial>,
     files: Receiver,
+    recorder: Option<Box<Recorder>>,
+    /// What a replay has for the next update.
+    pub(crate) recorded: Vec<(Packet, Messages)>,
     clock: clock::Clock,
     pace: pace::Pace,
     timeline: timeline::Timeline,
@@ -53,7 +59,7 @@ impl Client {
     ) -> Self {
         let (mut channel, delay) = (Channel::dial(connection, config.limits()), config.delay());
         let hello = Up::Hello {
-            fingerprint: schema.fingerprint(),
+            fingerprint: schema.export().fingerprint(),
             bandwidth: config.bandwidth,
             can_resume: redial.is_some(),
             options: config.options.0,
@@ -67,6 +73,8 @@ impl Client {
             ended: None,
             redial,
             files: Receiver::default(),
+            recorder: None,
+            recorded: Vec::new(),
             clock: clock::Clock::default(),
             pace: pace::Pace::default(),
             timeline: timeline::Timeline::new(delay),
@@ -87,6 +95,7 @@ impl Client {
             return self.world.report(Error::NestedUpdate);
         }
         self.channel.advance(dt);
+        self.world.tap.revise();
         let dt = dt.min(MAX_STEP);
         self.while_open(|client| client.receive(dt));
         self.while_open(Self::attend_to_outage);
@@ -100,6 +109,8 @@ impl Client {
         }
         self.while_open(|client| client.send(ticks > 0));
         self.advance_views();
+        self.recorded.clear();
+        self.flush_tap();
         self.world.feed.publish();
         self.is_updating = false;
     }
@@ -142,13 +153,26 @@ impl Client {
     }
 
     fn receive(&mut self, dt: Duration) -> Result<(), Disconnect> {
-        let ending = self.channel.receive(|channel, packet| {
-            self.mirror.read_packet(&mut self.world, channel, packet)?;
+        let mut read = |channel: &mut Channel, packet: &Packet, messages: Messages| {
+            if let Some(recorder) = &mut self.recorder {
+                recorder.push(
+                    channel.age(),
+                    Record::Packet(Kept::new(packet, &messages, channel.wall())),
+                );
+            }
+            self.mirror.read_packet(&mut self.world, channel, packet, messages)?;
             if self.world.client.is_some() {
                 self.clock.learn(channel, packet, self.world.tick_rate);
                 self.timeline.note(packet, self.world.seconds_at(packet.tick));
             }
             Ok(())
+        };
+        self.recorded
+            .drain(..)
+            .try_for_each(|(packet, messages)| read(&mut self.channel, &packet, messages))?;
+        let ending = self.channel.receive(|channel, packet| {
+            let messages = channel.take_messages()?;
+            read(channel, packet, messages)
         });
         // What arrived before the end of a connection still counts.
         let applied = self.mirror.apply(&mut self.world, dt);
@@ -163,6 +187,11 @@ impl Client {
     }
 
     fn send(&mut self, has_ticked: bool) -> Result<(), Disconnect> {
+        if self.world.is_playback {
+            self.world.posts.clear();
+            self.world.drain_marked(|_, _| ());
+            return Ok(());
+        }
         if has_ticked {
             self.mirror.send_writes(&mut self.world, &mut self.channel);
         }
@@ -205,6 +234,11 @@ impl Client {
     /// How prediction has gone.
     pub fn prediction_stats(&self) -> PredictionStats {
         self.world.moves.stats
+    }
+
+    /// Takes the fields that were mispredicted, each with both values. The last 256 are kept.
+    pub fn drain_corrections(&mut self) -> impl Iterator<Item = Correction> + use<> {
+        std::mem::take(&mut self.world.tap.corrections).into_iter()
     }
 
     /// Changes [`ClientConfig::bandwidth`].
@@ -259,6 +293,7 @@ impl Client {
     read_access!();
     write_access!();
     tick_hooks!();
+    insight_access!();
 }
 
 impl Drop for Client {

@@ -49,7 +49,9 @@ impl Views {
         entry.role == Role::Authority
             || !entry.is_replicated
             || world.provisional.contains_key(&entry.id)
-            || (entry.client.is_some() && kind.steered() & kind.codec.layout().interpolated != 0)
+            || (entry.client.is_some()
+                && !world.is_playback
+                && kind.steered() & kind.codec.layout().interpolated != 0)
             || self.chosen.contains(&entry.id)
     }
 

@@ -87,7 +87,7 @@ pub(super) struct Known<'a> {
 
 impl<'a> Known<'a> {
     #[inline(always)]
-    fn baselines(&self, tick: u64) -> Baselines<'a> {
+    pub(super) fn baselines(&self, tick: u64) -> Baselines<'a> {
         let baseline = |state: State<'a>| Baseline {
             snapshot: state.snapshot,
             fields: state.view.carried(),

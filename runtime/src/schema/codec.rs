@@ -4,8 +4,10 @@ use std::any::Any;
 use std::marker::PhantomData;
 
 use super::field_set::{Boxed, Coding, Pasts};
-use super::{FieldMask, FieldSet, Layout, Motion, Net, Point, read_subset, write_subset};
-use crate::wire::{BitReader, BitWriter, Malformed, Span, Travel};
+use super::{
+    FieldMask, FieldSet, Layout, Motion, Net, Point, bit, fields_of, read_subset, write_subset,
+};
+use crate::wire::{BitReader, BitWriter, Malformed, Span, Travel, Value};
 
 /// An actor or a snapshot of a type that only its codec knows.
 pub(crate) type Erased = dyn Any + Send + Sync;
@@ -60,6 +62,7 @@ pub(crate) trait Codec: Send + Sync {
     ) -> Result<Vec<Boxed>, Malformed>;
     fn restore(&self, snapshot: &Erased, fields: FieldMask) -> Result<Vec<Boxed>, Malformed>;
     fn references(&self, snapshot: &Erased, fields: FieldMask, found: &mut dyn FnMut(u64));
+    fn show(&self, snapshot: &Erased, field: usize) -> Value;
     fn location(&self, actor: &Erased) -> Option<Point>;
     fn set_location(&self, actor: &mut Erased, location: Point);
 
@@ -94,6 +97,14 @@ pub(crate) trait Codec: Send + Sync {
         writer: &mut BitWriter,
         announce: &mut dyn FnMut(FieldMask, bool, &mut BitWriter),
     );
+
+    /// Each field that [`Self::write`] would write, with its bits.
+    fn measure(
+        &self,
+        snapshot: &Erased,
+        fields: FieldMask,
+        from: &Baselines,
+    ) -> Vec<(usize, usize)>;
 
     /// Reads what [`Self::write`] wrote into `snapshot`, which gets defaults outside `fields`, and
     /// returns the fields that changed. Without `changed`, they are the same as last time.
@@ -155,6 +166,19 @@ fn cast<T: 'static>(value: &Erased) -> &T {
 #[inline]
 fn cast_mut<T: 'static>(value: &mut Erased) -> &mut T {
     value.downcast_mut().expect("a codec is given only its own type's values")
+}
+
+/// Not generic, so that it is compiled once.
+fn each_size(
+    fields: FieldMask,
+    write: &mut dyn FnMut(FieldMask, &mut BitWriter),
+) -> Vec<(usize, usize)> {
+    let sizes = fields_of(fields).map(|field| {
+        let mut writer = BitWriter::default();
+        write(bit(field), &mut writer);
+        (field, writer.len_bits())
+    });
+    sizes.collect()
 }
 
 impl<'a> Baselines<'a> {
@@ -340,6 +364,30 @@ impl<A: Default + Send + Sync + 'static, F: FieldSet<A>> Codec for Typed<A, F> {
 
     fn references(&self, snapshot: &Erased, fields: FieldMask, found: &mut dyn FnMut(u64)) {
         self.fields.references(cast(snapshot), fields, 0, found);
+    }
+
+    fn show(&self, snapshot: &Erased, field: usize) -> Value {
+        self.fields.show(cast(snapshot), field, 0).unwrap_or(Value::Nothing)
+    }
+
+    fn measure(
+        &self,
+        snapshot: &Erased,
+        fields: FieldMask,
+        from: &Baselines,
+    ) -> Vec<(usize, usize)> {
+        let mut coding = from.coding();
+        self.write(snapshot, fields, from, &mut BitWriter::default(), &mut |changed, _, _| {
+            coding.fields = changed
+        });
+        let (snapshot, pasts) = (cast(snapshot), self.pasts(from));
+        let drift = self
+            .has_drift(fields, &coding, from)
+            .then(|| self.drift(snapshot, pasts, &coding, from.tick_rate));
+        coding.drift = drift.as_ref().map_or(&[], |drift| drift);
+        each_size(coding.fields, &mut |field, writer| {
+            self.write_fields(snapshot, pasts, &Coding { fields: field, ..coding }, writer)
+        })
     }
 
     fn location(&self, actor: &Erased) -> Option<Point> {

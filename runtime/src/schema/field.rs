@@ -5,13 +5,16 @@ use std::marker::PhantomData;
 
 use super::field_set::{Boxed, Coding, Pasts};
 use super::{FieldMask, FieldSet, Layout, Motion, Net, Point, Vector, bit, fingerprint};
-use crate::wire::{BitReader, BitWriter, Capture, Hint, Malformed, Past, Rule, Shape, Span, Wire};
+use crate::wire::fitness::Otherwise;
+use crate::wire::{
+    BitReader, BitWriter, Capture, Hint, Malformed, Past, Rule, Shape, Span, Value, Wire,
+};
 
 /// The options of `#[replicate(..)]` that are plain data.
 #[derive(Clone, Copy, Debug)]
 pub struct FieldOptions {
-    /// It has an `if`.
-    pub conditional: bool,
+    /// The text of its `if`.
+    pub condition: Option<&'static str>,
     /// It has `reset`.
     pub reset: bool,
     /// It has a `notify`.
@@ -69,9 +72,20 @@ impl<T: Vector> Access<T> for Spatial {
 }
 
 /// Lets a location or a velocity be read as numbers.
-pub fn conversions<T: Vector>() -> impl Access<T> {
-    Spatial
+#[derive(Debug)]
+pub struct Conversions<T>(pub PhantomData<T>);
+
+impl<T: Vector> Conversions<T> {
+    /// As [`Otherwise::access`], for a vector.
+    pub fn access(self) -> impl Access<T> {
+        Spatial
+    }
 }
+
+impl<T> Otherwise for Conversions<T> {}
+
+/// Compiles only for a vector.
+pub const fn is_vector<T: Vector>() {}
 
 /// A field of type `T` of the actor `A`, which is sent with the quantiser `Q`.
 pub fn field<A, T: Wire<Q>, Q: Copy + Send + Sync + 'static>(
@@ -279,6 +293,12 @@ where
             values.push((at, Box::new(T::restore(self.rule, repr)?)));
         }
         Ok(())
+    }
+
+    fn show(&self, repr: &T::Repr, field: usize, at: usize) -> Option<Value> {
+        (field == at).then(|| {
+            T::restore(self.rule, repr).map_or(Value::Nothing, |value| T::show(self.rule, &value))
+        })
     }
 
     fn references(&self, repr: &T::Repr, fields: FieldMask, at: usize, found: &mut dyn FnMut(u64)) {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::marker::PhantomData;
 
 use super::{FieldMask, Layout, Motion, Net, Point};
-use crate::wire::{BitReader, BitWriter, Malformed, Span, Travel};
+use crate::wire::{BitReader, BitWriter, Malformed, Span, Travel, Value};
 
 /// A field's value in a box, with the field's index.
 pub type Boxed = (usize, Box<dyn Any>);
@@ -116,6 +116,9 @@ pub trait FieldSet<A>: Send + Sync + 'static {
         at: usize,
         values: &mut Vec<Boxed>,
     ) -> Result<(), Malformed>;
+
+    /// The value of one field, if it is among these.
+    fn show(&self, snapshot: &Self::Snapshot, field: usize, at: usize) -> Option<Value>;
 
     /// Reports the actor ids in `fields`.
     fn references(
@@ -250,6 +253,10 @@ macro_rules! composite {
         ) -> Result<(), Malformed> {
             $($this.$set.restore(&_snapshot.$part, _fields, _at + $offset, _values)?;)*
             Ok(())
+        }
+
+        fn show(&$this, _snapshot: &Self::Snapshot, _field: usize, _at: usize) -> Option<Value> {
+            None$(.or_else(|| $this.$set.show(&_snapshot.$part, _field, _at + $offset)))*
         }
 
         fn references(&$this, _snapshot: &Self::Snapshot, _fields: FieldMask, _at: usize, _found: &mut dyn FnMut(u64)) {

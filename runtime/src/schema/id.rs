@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Rule, Shape, Wire, short_type_name,
+    BitReader, BitWriter, Capture, Exact, Malformed, Rule, Shape, Value, Wire, short_type_name,
 };
 
 const ORIGIN_BITS: u32 = 2;
@@ -28,7 +28,9 @@ pub(crate) enum Origin {
 }
 
 /// Names an actor of any type. `downcast` on a server, client or context gives an [`Id`] back.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct AnyId(pub(crate) u64);
 
 impl AnyId {
@@ -170,8 +172,15 @@ impl<A> Debug for Id<A> {
 }
 
 /// Names one connection to a server. It is never used twice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct ClientId(pub(crate) u64);
+
+impl ClientId {
+    /// The all-seeing client that a server records.
+    pub(crate) const OBSERVER: Self = Self(u64::MAX);
+}
 
 impl Display for ClientId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -183,6 +192,11 @@ macro_rules! wire_as_number {
     ($([$($generics:tt)*] $type:ty, $is_actor:literal, $into:expr, $from:expr;)*) => {$(
         impl<$($generics)*> Wire for $type {
             type Repr = u64;
+
+            fn show(_: Rule<Exact>, value: &Self) -> Value {
+                let number = $into(*value);
+                Value::Text(if $is_actor { AnyId(number).to_string() } else { ClientId(number).to_string() })
+            }
 
             fn describe(_: Rule<Exact>, shape: &mut Shape) {
                 shape.push(short_type_name::<Self>());

@@ -20,6 +20,7 @@ pub struct Layout {
     /// With the path of a flattened struct before each of its own.
     pub(crate) names: Vec<String>,
     pub(crate) shapes: Vec<String>,
+    pub(crate) conditions: Vec<Option<&'static str>>,
     pub(crate) all: FieldMask,
     pub(crate) conditional: FieldMask,
     pub(crate) reset: FieldMask,
@@ -50,7 +51,7 @@ impl Layout {
         for (mask, is_set, word) in [
             (&mut self.all, true, ""),
             (&mut self.notified, options.notify, ""),
-            (&mut self.conditional, options.conditional, ", conditional"),
+            (&mut self.conditional, options.condition.is_some(), ", conditional"),
             (&mut self.reset, options.reset, ", reset"),
             (&mut self.from_owner, options.from_owner, ", from owner"),
             (&mut self.location, options.location, ", location"),
@@ -71,5 +72,6 @@ impl Layout {
         self.snap = self.snap.or(options.snap);
         self.names.push(name);
         self.shapes.push(shape);
+        self.conditions.push(options.condition);
     }
 }

@@ -1,6 +1,7 @@
 //! What an actor type is made of, as data: its fields, their conditions and its settings.
 
 mod codec;
+mod export;
 mod field;
 mod field_set;
 mod id;
@@ -10,7 +11,8 @@ mod role;
 mod settings;
 mod vector;
 
-pub use field::{FieldOptions, conversions, field};
+pub use export::{ExportedSchema, ParseSchemaError, SchemaDifference};
+pub use field::{Conversions, FieldOptions, field, is_vector};
 pub use field_set::{FieldSet, Pair, embedded};
 pub use id::{AnyId, ClientId, Id};
 pub use role::{Net, NetMode, Role};

@@ -41,6 +41,8 @@ pub struct Net<'a> {
     pub initial: bool,
     /// The viewer has not yet acknowledged a change to a field that it may see.
     pub dirty: bool,
+    /// The viewer is the observer of [`Server::record`](crate::Server::record).
+    pub replay: bool,
     /// The sender's role.
     pub role: Role,
     /// The role of the viewer's copy.

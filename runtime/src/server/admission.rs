@@ -181,7 +181,7 @@ impl Server {
             return self.check_claim(claim).map(Step::Resume);
         }
         if matches!(applicant.stage, Stage::Introduced | Stage::Judged(Admission::Accept)) {
-            if self.world.members.seats.len() >= self.config.max_clients {
+            if self.world.members.count() >= self.config.max_clients {
                 return Err(Disconnect::new(Cause::Full, ""));
             }
             self.check_origin(self.applicants[index].origin, self.origins.values().copied())?;

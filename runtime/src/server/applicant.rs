@@ -83,7 +83,7 @@ impl Applicant {
                         (Stage::Introduced, Options(options), bandwidth);
                 }
                 (Up::Description(theirs), Stage::Describing) => {
-                    return Err(Disconnect::new(Cause::Incompatible, schema.difference(&theirs)));
+                    return Err(Disconnect::new(Cause::Incompatible, schema.difference(theirs)));
                 }
                 (Up::Bandwidth(bandwidth), _) => self.bandwidth = bandwidth,
                 _ => return Err(Malformed("a message came before the client was admitted").into()),

@@ -4,6 +4,7 @@ mod admission;
 mod applicant;
 mod config;
 mod mode;
+mod observer;
 mod resume;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -19,8 +20,9 @@ pub use mode::{Admission, GameMode};
 use crate::channel::MAX_STEP;
 use crate::client::{Client, ClientConfig};
 use crate::files::{MAX_NAME_BYTES, Transfer};
+use crate::insight::{Explanation, insight_access};
 use crate::replication::{Candidate, Pacing, Publisher, Stats};
-use crate::schema::{ClientId, Id, NetMode};
+use crate::schema::{AnyId, ClientId, Id, NetMode};
 use crate::session::{TickHooks, Ticker, tick_hooks};
 use crate::transport::{Cause, Disconnect, Listener, memory};
 use crate::world::{
@@ -46,6 +48,7 @@ pub struct Server {
     /// Where each admitted client came from.
     origins: BTreeMap<ClientId, IpAddr>,
     pub(crate) sessions: resume::Sessions,
+    observer: Option<Box<Client>>,
     mode: Option<Box<dyn GameMode>>,
     events: VecDeque<ConnectionEvent>,
     /// The tick of the last send.
@@ -73,7 +76,7 @@ impl Server {
             sent_in: world.tick,
             world,
             config,
-            fingerprint: schema.fingerprint(),
+            fingerprint: schema.export().fingerprint(),
             ticker: Ticker::default(),
             hooks: TickHooks::default(),
             is_updating: false,
@@ -84,6 +87,7 @@ impl Server {
             applicants: Vec::new(),
             origins: BTreeMap::new(),
             sessions: resume::Sessions::default(),
+            observer: None,
             mode: None,
             events: VecDeque::new(),
         }
@@ -121,6 +125,7 @@ impl Server {
         if std::mem::replace(&mut self.is_updating, true) {
             return self.world.report(Error::NestedUpdate);
         }
+        self.world.tap.revise();
         self.world.batch(|_| ());
         self.publisher.read_packets(&self.world, dt);
         for (client, reason) in self.publisher.act_on_messages(&mut self.world) {
@@ -146,6 +151,8 @@ impl Server {
         if self.world.tick > self.sent_in && round(self.world.tick) > round(self.sent_in) {
             self.send();
         }
+        self.update_observer(dt);
+        self.world.tap.flush(drop);
         self.world.feed.publish();
         self.is_updating = false;
     }
@@ -164,6 +171,7 @@ impl Server {
     /// Disconnects everybody, and whoever connects later, with a message that they can read. What
     /// has not reached a client by now is not sent again.
     pub fn shut_down(&mut self, message: impl Into<String>) {
+        self.stop_recording();
         let reason = Disconnect::new(Cause::Shutdown, message);
         for applicant in &mut self.applicants {
             applicant.channel.close(&reason);
@@ -204,6 +212,31 @@ impl Server {
         ))
     }
 
+    /// Why a client has, or lacks, the value that a field has now. Ask between updates.
+    ///
+    /// # Errors
+    ///
+    /// If the actor or the client is not here, or the actor's type replicates no such field.
+    pub fn explain(
+        &self,
+        actor: impl Into<AnyId>,
+        field: &str,
+        client: ClientId,
+    ) -> Result<Explanation, Error> {
+        let (world, actor) = (&self.world, actor.into());
+        let (slot, seat) =
+            (world.find(actor).ok_or(Error::NoSuchActor(actor))?, world.members.seat(client)?);
+        let (type_name, names) = (world.kind(slot).name, &world.codec(slot).layout().names);
+        let index = names.iter().position(|name| name == field);
+        let index = index.ok_or_else(|| Error::NoSuchField {
+            type_name,
+            name: field.to_owned(),
+            fields: names.clone(),
+        })?;
+        let reason = self.publisher.explain(world, slot, index, seat);
+        Ok(Explanation { actor, field: format!("{type_name}.{field}"), client, reason })
+    }
+
     /// The counts for an admitted client.
     pub fn stats(&self, client: ClientId) -> Option<Stats> {
         Some(self.publisher.stats(self.world.members.seat(client).ok()?))
@@ -234,6 +267,7 @@ impl Server {
     write_access!();
     authority_access!();
     tick_hooks!();
+    insight_access!();
 }
 
 impl Drop for Server {
@@ -244,7 +278,7 @@ impl Drop for Server {
 
 impl Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let clients = self.world.members.seats.len();
+        let clients = self.world.members.count();
         f.debug_struct("Server")
             .field("tick", &self.world.tick)
             .field("clients", &clients)

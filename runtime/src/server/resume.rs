@@ -7,6 +7,7 @@ use super::{ConnectionEvent, Server};
 use crate::channel::{Channel, Claim, Token};
 use crate::schema::{ClientId, fingerprint};
 use crate::transport::{Cause, Disconnect};
+use crate::world::Error;
 
 /// So many ended sessions can still tell their clients why.
 const MAX_KEPT_ENDINGS: usize = 1024;
@@ -85,6 +86,10 @@ impl Server {
 
     /// Keeps the client's place if it may be back, and otherwise logs it out.
     pub(super) fn lose_connection(&mut self, client: ClientId, reason: Disconnect) {
+        if client == ClientId::OBSERVER {
+            self.stop_recording();
+            return self.world.report(Error::Recording(reason.to_string()));
+        }
         let may_return = reason.cause().is_accident()
             && self.sessions.resumable.contains_key(&client)
             && self.shutdown.is_none();

@@ -5,11 +5,13 @@
 
 mod changes;
 mod codes;
+pub mod fitness;
 mod list_delta;
 mod quantize;
 mod reader;
 mod shape;
 mod shared;
+mod shown;
 mod types;
 mod value;
 mod writer;
@@ -18,6 +20,7 @@ pub use changes::{read_member, write_member};
 pub use quantize::{Angle, Exact, Quantizer, Range, Rotation, Step, Unit};
 pub use reader::{BitReader, Malformed};
 pub use shape::Shape;
+pub use shown::{Value, show_parts};
 pub use types::{AnyFloat, Serde, has_length};
 pub use value::{Capture, Past, Repr, Rule, Wire};
 pub use writer::BitWriter;

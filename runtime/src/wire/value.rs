@@ -1,6 +1,6 @@
 //! The trait of everything that can be sent, and what its methods are given.
 
-use super::{BitReader, BitWriter, Exact, Malformed, Shape};
+use super::{BitReader, BitWriter, Exact, Malformed, Shape, Value};
 
 /// How many boxes and collections may lie inside one another.
 pub(crate) const MAX_DEPTH: u32 = 64;
@@ -12,8 +12,8 @@ pub(super) const DEFAULT_MAX_LEN: usize = 1 << 20;
 /// `Q` is the quantiser that an attribute chose; a bound on your own generics is just `T: Wire`.
 // No method takes `self`: the prelude exports this trait, and would shadow `str::matches`.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be sent with the encoding `{Q}`",
-    label = "not sendable this way",
+    message = "`{Self}` cannot be sent",
+    label = "not sendable, or not with this quantiser",
     note = "put `#[derive(Wire)]` on a type of your own, or add the option `serde` for any serde type",
     note = "`step`, `range` and `angle` take floats, `unit` a 2D or 3D vector, and `rotation` a quaternion"
 )]
@@ -27,6 +27,9 @@ pub trait Wire<Q: Copy = Exact>: Sized + 'static {
 
     #[doc(hidden)]
     fn describe(rule: Rule<Q>, shape: &mut Shape);
+
+    #[doc(hidden)]
+    fn show(rule: Rule<Q>, value: &Self) -> Value;
 
     #[doc(hidden)]
     fn capture(rule: Rule<Q>, value: &Self, capture: &mut Capture) -> Self::Repr;

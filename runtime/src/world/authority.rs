@@ -41,7 +41,7 @@ macro_rules! authority_access {
 
         /// The admitted clients, oldest first.
         pub fn clients(&self) -> impl Iterator<Item = $crate::ClientId> {
-            self.world.members.seats.keys().copied()
+            self.world.members.clients()
         }
 
         /// Gives an actor, and all that it owns, to a client or to another actor.

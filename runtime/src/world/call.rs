@@ -2,8 +2,9 @@
 
 use super::{Error, MAX_MOVE_BYTES, Slot, Viewpoint, World};
 use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MAX_UNRELIABLE_BYTES};
+use crate::insight::DropReason;
 use crate::schema::{AnyId, ClientId};
-use crate::wire::{BitReader, BitWriter, Capture, Exact, Malformed, Rule, Wire};
+use crate::wire::{BitReader, BitWriter, Capture, Malformed, Rule, Value, Wire};
 
 /// Left free in a message for what precedes the arguments.
 const HEADER_BYTES: usize = 64;
@@ -13,13 +14,24 @@ const HEADER_BYTES: usize = 64;
 pub struct Arguments {
     bits: BitWriter,
     capture: Capture,
+    /// If they are being logged.
+    shown: Option<Vec<Value>>,
 }
 
 impl Arguments {
+    pub(super) fn new(world: &World) -> Self {
+        Self { shown: world.tap.wants_values.then(Vec::new), ..Self::default() }
+    }
+
+    pub(super) fn take_shown(&mut self) -> Vec<Value> {
+        self.shown.take().unwrap_or_default()
+    }
+
     /// Appends a value.
     pub fn put<T: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>, value: &T) {
         let repr = T::capture(rule, value, &mut self.capture);
         if self.capture.problem.is_none() {
+            self.shown.iter_mut().for_each(|shown| shown.push(T::show(rule, value)));
             T::write(rule, &repr, &mut self.bits);
         }
     }
@@ -31,21 +43,40 @@ pub struct Incoming<'a> {
     reader: BitReader<'a>,
     pub(super) was_rejected: bool,
     result: Option<Arguments>,
+    /// If they are being logged.
+    shown: Option<Vec<Value>>,
+    start: usize,
+    is_only_read: bool,
 }
 
 impl<'a> Incoming<'a> {
-    pub(super) fn new(reader: BitReader<'a>) -> Self {
-        Self { reader, was_rejected: false, result: None }
+    pub(super) fn new(world: &World, reader: BitReader<'a>) -> Self {
+        let (shown, start) = (world.tap.wants_values.then(Vec::new), reader.position());
+        Self {
+            reader,
+            was_rejected: false,
+            result: None,
+            shown,
+            start,
+            is_only_read: world.is_observer,
+        }
+    }
+
+    /// The arguments that have been read, and their bits.
+    pub(super) fn taken(&self) -> (&[Value], usize) {
+        (self.shown.as_deref().unwrap_or_default(), self.reader.position() - self.start)
     }
 
     /// Reads the next argument.
     pub fn take<T: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>) -> Result<T, Malformed> {
-        T::restore(rule, &T::read(rule, &mut self.reader)?)
+        let value = T::restore(rule, &T::read(rule, &mut self.reader)?)?;
+        self.shown.iter_mut().for_each(|shown| shown.push(T::show(rule, &value)));
+        Ok(value)
     }
 
-    /// Checks that no argument is left.
-    pub fn finish(&self) -> Result<(), Malformed> {
-        self.reader.finish()
+    /// Checks that no argument is left, and says whether the body is to run.
+    pub fn finish(&self) -> Result<bool, Malformed> {
+        self.reader.finish().map(|()| !self.is_only_read)
     }
 
     /// Notes that the validator said no.
@@ -54,8 +85,8 @@ impl<'a> Incoming<'a> {
     }
 
     /// Notes the result.
-    pub fn answer<R: Wire>(&mut self, result: &R) {
-        self.result.insert(Arguments::default()).put(Rule::new(Exact), result);
+    pub fn answer<R: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>, result: &R) {
+        self.result.insert(Arguments::default()).put(rule, result);
     }
 }
 
@@ -67,6 +98,8 @@ pub(crate) struct Call {
     pub(crate) is_reliable: bool,
     pub(crate) ticket: Option<u64>,
     pub(crate) arguments: BitWriter,
+    /// Empty unless they are being logged.
+    pub(crate) shown: Vec<Value>,
     /// Empty on a client.
     pub(crate) recipients: Vec<ClientId>,
     pub(crate) viewpoint: Option<Viewpoint>,
@@ -142,11 +175,16 @@ impl World {
         reader: BitReader,
     ) -> Result<bool, Malformed> {
         self.batch(|world| {
-            let mut call = Incoming::new(reader);
+            let mut call = Incoming::new(world, reader);
             let run = world.kind(slot).dispatch.rpc;
             match world.run(slot, |actor, cx| run(actor, cx, rpc, &mut call)) {
                 Ok(outcome) => outcome?,
                 Err(error) => world.report(error),
+            }
+            let (arguments, bits) = call.taken();
+            world.note_call(world.subject(slot, caller), rpc, arguments, bits, true);
+            if call.was_rejected {
+                world.note_dropped(world.entries[slot].id, rpc, caller, DropReason::Rejected);
             }
             let result = call.result.and_then(|result| world.seal(slot, rpc, true, result));
             world.answer(caller, ticket, result);

@@ -76,6 +76,20 @@ pub enum Error {
         "moves keep changing `{0}` by less than half a step, which rounding undoes; if it is meant to change slowly, quantise it more finely"
     )]
     CoarseStep(String),
+    /// The actor's type has no replicated field of this name.
+    #[error("`{type_name}` has no replicated field {name:?}; it has {}", fields.join(", "))]
+    #[non_exhaustive]
+    NoSuchField {
+        /// The type.
+        type_name: &'static str,
+        /// The name that was asked for.
+        name: String,
+        /// The names that there are.
+        fields: Vec<String>,
+    },
+    /// A recording did not begin, or has stopped. What was written until then can be played.
+    #[error("the replay cannot be written: {0}")]
+    Recording(String),
     /// A tick hook or a game mode called `update`. The inner call did nothing.
     #[error("`update` was called from inside `update`")]
     NestedUpdate,

@@ -6,8 +6,9 @@ use foldhash::HashMap;
 
 use super::moves::{MAX_PENDING_MOVES, Move, Step};
 use super::{Slot, World};
-use crate::schema::{AnyId, Boxed, Erased, FieldMask};
-use crate::wire::Malformed;
+use crate::insight::Correction;
+use crate::schema::{AnyId, Boxed, Erased, FieldMask, fields_of};
+use crate::wire::{Malformed, Value};
 
 /// What a move left.
 pub(super) struct Outcome {
@@ -104,19 +105,41 @@ impl World {
         let id = self.entries[slot].id;
         let mut saved = self.moves.ledger.unconfirmed.remove(&id).unwrap_or_default();
         let confirmed = saved.partition_point(|saved| saved.serial <= ruling.serial);
-        let was_wrong = saved.drain(..confirmed).next_back().map_or(
-            ruling.has_changed,
-            |Saved { outcome, .. }| {
-                outcome.base != ruling.base
-                    || self.codec(slot).diff(&*outcome.predicted, ruling.snapshot, ruling.fields)
-                        != 0
-            },
-        );
+        let outcome = saved.drain(..confirmed).next_back().map(|saved| saved.outcome);
+        let was_wrong = outcome.as_ref().map_or(ruling.has_changed, |outcome| {
+            outcome.base != ruling.base
+                || self.codec(slot).diff(&*outcome.predicted, ruling.snapshot, ruling.fields) != 0
+        });
+        if was_wrong {
+            let outcome =
+                outcome.unwrap_or_else(|| self.outcome(slot, self.entries[slot].at_rest()));
+            self.note_corrections(slot, &outcome, ruling);
+        }
         let old_values = was_wrong.then(|| self.replay(slot, ruling, &mut saved)).transpose()?;
         if !saved.is_empty() {
             self.moves.ledger.unconfirmed.insert(id, saved);
         }
         Ok(old_values)
+    }
+
+    fn note_corrections(&mut self, slot: Slot, outcome: &Outcome, ruling: &Ruling) {
+        let (kind, entry) = (self.shared_kind(slot), &self.entries[slot]);
+        let (codec, tick, actor) = (&*kind.codec, entry.state_tick, entry.id);
+        let fields = fields_of(codec.diff(&*outcome.predicted, ruling.snapshot, ruling.fields))
+            .map(|field| {
+                let values = [&*outcome.predicted, ruling.snapshot]
+                    .map(|snapshot| codec.show(snapshot, field));
+                (format!("{}.{}", kind.name, codec.layout().names[field]), values)
+            });
+        let base = (outcome.base != ruling.base).then(|| {
+            let shown = |base: Option<AnyId>| {
+                base.map_or(Value::Nothing, |base| Value::Text(base.to_string()))
+            };
+            (format!("{}'s base", kind.name), [outcome.base, ruling.base].map(shown))
+        });
+        for (field, [predicted, actual]) in fields.chain(base) {
+            self.tap.note_correction(Correction { tick, actor, field, predicted, actual });
+        }
     }
 
     fn replay(

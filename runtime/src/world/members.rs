@@ -28,7 +28,22 @@ pub(crate) struct Members {
     pub(crate) kicked: Vec<(ClientId, String)>,
 }
 
+impl Member {
+    pub(crate) fn is_observer(&self) -> bool {
+        self.id == ClientId::OBSERVER
+    }
+}
+
 impl Members {
+    /// The game's own, without the observer.
+    pub(crate) fn clients(&self) -> impl Iterator<Item = ClientId> {
+        self.seats.range(..ClientId::OBSERVER).map(|(client, _)| *client)
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.seats.len() - usize::from(self.seats.contains_key(&ClientId::OBSERVER))
+    }
+
     pub(crate) fn admit(&mut self, id: ClientId, seat: Seat) {
         let seats = self.by_seat.len().max(seat as usize + 1);
         self.by_seat.resize_with(seats, || None);

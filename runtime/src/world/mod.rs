@@ -12,12 +12,14 @@ mod entry;
 mod error;
 mod feed;
 mod hooks;
+mod irrelevance;
 mod kind;
 mod ledger;
 mod level;
 mod lifecycle;
 mod members;
 mod moves;
+mod notes;
 mod provisional;
 mod registry;
 mod relations;
@@ -63,12 +65,14 @@ pub(crate) use kind::Kind;
 pub(crate) use ledger::Ruling;
 pub(crate) use members::Seat;
 pub(crate) use moves::{MAX_MOVE_BYTES, MAX_PENDING_MOVES, Move};
+pub(crate) use notes::Subject;
 pub(crate) use relations::Relation;
 pub(crate) use relevancy::{SightTest, Verdict};
 pub(crate) use rewind::{PARTS_PER_TICK, Viewpoint};
 pub(crate) use watchers::{Watcher, Watchers, grow};
 
 use crate::channel::MIN_MESSAGE_BYTES;
+use crate::insight::Tap;
 use crate::schema::{AnyId, ClientId, Codec, NetMode};
 use crate::wire::Scrutiny;
 
@@ -89,6 +93,11 @@ pub(crate) struct World {
     pub(crate) client: Option<ClientId>,
     /// On a client, the connection has ended.
     pub(crate) is_cut_off: bool,
+    /// A client that plays a replay: it predicts and sends nothing.
+    pub(crate) is_playback: bool,
+    /// A server's own recording client, which runs none of the game's code.
+    pub(crate) is_observer: bool,
+    pub(crate) tap: Tap,
     /// The server's limits on what a client sends. A client is told the first.
     pub(crate) max_client_message_bytes: usize,
     pub(crate) scrutiny: Scrutiny,
@@ -147,6 +156,9 @@ impl World {
             time: Duration::ZERO,
             client: None,
             is_cut_off: false,
+            is_playback: false,
+            is_observer: false,
+            tap: Tap::default(),
             max_client_message_bytes: MIN_MESSAGE_BYTES,
             scrutiny: Scrutiny::default(),
             entries: entry::Entries::default(),

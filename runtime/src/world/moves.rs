@@ -1,6 +1,7 @@
 //! Calls of `#[rpc(server, predicted)]` methods, which run alike on the owner and on the server.
 
 use super::{Actor, Arguments, Cx, Incoming, Slot, Viewpoint, World};
+use crate::insight::DropReason;
 use crate::schema::{AnyId, ClientId, Erased, Role};
 use crate::wire::{BitReader, Malformed};
 
@@ -35,7 +36,7 @@ pub(crate) struct Step {
 }
 
 /// How prediction has gone on a client.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct PredictionStats {
     /// Calls of predicted methods that were run and sent.
@@ -95,6 +96,7 @@ impl Cx<'_> {
             return;
         }
         let client = match entry.client {
+            _ if world.is_playback => return,
             None => Err("this client does not own the actor"),
             Some(_) if world.is_cut_off => Err("the connection has ended"),
             Some(client) => Ok(client),
@@ -108,7 +110,13 @@ impl Cx<'_> {
         let (id, tick) = (entry.id, world.tick);
         let Some(serial) = world.moves.ledger.next_serial(id, rpc, tick) else {
             world.moves.stats.refused += 1;
-            return;
+            let is_full = world.moves.ledger.undelivered.len() == MAX_PENDING_MOVES;
+            return world.note_dropped(
+                id,
+                rpc,
+                None,
+                if is_full { DropReason::TooLate } else { DropReason::TooFast },
+            );
         };
         world.moves.stats.moves += 1;
         let viewpoint = world.viewpoint;
@@ -136,9 +144,24 @@ impl Cx<'_> {
         let is_nested = std::mem::replace(&mut self.world.moves.step, step).is_some();
         let reader = BitReader::new(arguments);
         let is_from_client = self.world.is_server() && step.is_some() && !is_nested;
-        let mut call =
-            Incoming::new(if is_from_client { reader.under(self.world.scrutiny) } else { reader });
+        let mut call = Incoming::new(
+            self.world,
+            if is_from_client { reader.under(self.world.scrutiny) } else { reader },
+        );
         let outcome = (kind.dispatch.rpc)(actor, self, rpc, &mut call);
+        if let Some(Step { client, .. }) = step.filter(|step| !step.is_replay && !is_nested) {
+            let (client, (arguments, bits)) = (is_from_client.then_some(client), call.taken());
+            self.world.note_call(
+                self.world.subject(self.slot, client),
+                rpc,
+                arguments,
+                bits,
+                is_from_client,
+            );
+            if call.was_rejected {
+                self.world.note_dropped(self.any_id(), rpc, client, DropReason::Rejected);
+            }
+        }
         if !is_nested && self.world.entries[self.slot].has_begun {
             self.follow_states(actor);
         }

@@ -5,7 +5,7 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use super::{Actor, Kind};
-use crate::schema::fingerprint;
+use crate::schema::{ExportedSchema, SchemaDifference};
 
 /// The actor types of one game. A server and its clients must have the same.
 ///
@@ -42,32 +42,23 @@ impl Schema {
         std::iter::once(("game".to_owned(), self.game.clone())).chain(kinds).collect()
     }
 
-    pub(crate) fn fingerprint(&self) -> u64 {
-        let description = self.description();
-        fingerprint(description.iter().flat_map(|(name, text)| [name.as_bytes(), text.as_bytes()]))
+    /// The schema apart from the game: to keep in a file, and to compare with another build's.
+    pub fn export(&self) -> ExportedSchema {
+        ExportedSchema(self.description())
     }
 
     /// Names the first way in which a client's description differs from this one.
-    pub(crate) fn difference(&self, theirs: &[(String, String)]) -> String {
-        let ours = self.description();
-        let lacks =
-            |side: &[(String, String)], name: &str| side.iter().all(|(other, _)| other != name);
-        let pairs =
-            (0..ours.len().max(theirs.len())).map(|line| (ours.get(line), theirs.get(line)));
-        match pairs.into_iter().find(|(ours, theirs)| ours != theirs) {
-            Some((Some((name, ours)), Some((other, theirs)))) if name == other => {
-                format!("`{name}` is `{ours}` on the server and `{theirs}` on the client")
+    pub(crate) fn difference(&self, theirs: Vec<(String, String)>) -> String {
+        match self.export().differences(&ExportedSchema(theirs)).first() {
+            Some(SchemaDifference::Changed { name, old, new }) => {
+                format!("`{name}` is `{old}` on the server and `{new}` on the client")
             }
-            Some((Some((name, _)), _)) if lacks(theirs, name) => {
-                format!("`{name}` is only on the server")
-            }
-            Some((_, Some((name, _)))) if lacks(&ours, name) => {
-                format!("`{name}` is only on the client")
-            }
-            Some((Some((name, _)), _) | (_, Some((name, _)))) => {
+            Some(SchemaDifference::Removed(name)) => format!("`{name}` is only on the server"),
+            Some(SchemaDifference::Added(name)) => format!("`{name}` is only on the client"),
+            Some(SchemaDifference::Moved(name)) => {
                 format!("`{name}` is declared in a different order on the server and the client")
             }
-            _ => "the client's fingerprint does not match its own description".to_owned(),
+            None => "the client's fingerprint does not match its own description".to_owned(),
         }
     }
 }

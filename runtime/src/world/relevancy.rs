@@ -71,6 +71,9 @@ impl World {
 
     fn verdict_if_shared(&self, slot: Slot, seat: Seat, is_last: bool) -> Verdict {
         let (entry, member) = (&self.entries[slot], &self.members[seat]);
+        if member.is_observer() {
+            return Verdict::Granted;
+        }
         if let Some((_, is_relevant)) =
             entry.overrides.iter().find(|(client, _)| *client == member.id)
         {
@@ -151,7 +154,7 @@ impl World {
     }
 
     /// Whether a client has the actor, or will have it once the rules are next applied.
-    pub(super) fn is_recipient(&self, slot: Slot, seat: Seat) -> bool {
+    pub(crate) fn is_recipient(&self, slot: Slot, seat: Seat) -> bool {
         let entry = &self.entries[slot];
         !entry.done_with.contains(&self.members[seat].id)
             && match self.verdict(slot, seat) {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::schema::ClientId;
 use crate::transport::memory::lock;
-use crate::wire::{BitReader, Exact, Malformed, Rule, Wire};
+use crate::wire::{BitReader, Malformed, Rule, Wire};
 
 /// Why an RPC gave no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -63,8 +63,9 @@ pub(crate) struct Awaited {
 
 impl Awaited {
     /// Returns the reply and the ticket that its answer will bear.
-    pub(super) fn expect<R: Wire + Send>(
+    pub(super) fn expect<R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
         &mut self,
+        rule: Rule<Q>,
         from: Option<ClientId>,
         deadline: u64,
     ) -> (Reply<R>, u64) {
@@ -73,7 +74,6 @@ impl Awaited {
         let outcome = Outcome::default();
         let reply = Reply(Arc::clone(&outcome));
         let completion: Completion = Box::new(move |answer| {
-            let rule = Rule::new(Exact);
             let decoded = answer.map(|reader| {
                 let repr = R::read(rule, reader)?;
                 reader.finish()?;

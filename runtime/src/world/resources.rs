@@ -48,6 +48,10 @@ impl Events {
             && !std::mem::replace(&mut queue.has_overflowed, true)
     }
 
+    pub(crate) fn clear(&mut self) {
+        self.0.0.clear();
+    }
+
     pub(crate) fn take<E: 'static>(&mut self) -> VecDeque<E> {
         self.0
             .get_mut::<Queue<E>>()

@@ -4,7 +4,7 @@ use super::{
     Actor, Arguments, Call, Cx, Error, Post, Reply, ReplyError, RpcInfo, Slot, Target, World,
 };
 use crate::schema::{ClientId, Erased, Role};
-use crate::wire::Wire;
+use crate::wire::{Rule, Wire};
 
 /// What a router does with a call that returns a value.
 #[derive(Debug)]
@@ -40,10 +40,11 @@ pub fn send<A: Actor>(
 }
 
 /// Like [`send`], for a call that returns a value.
-pub fn request<A: Actor, R: Wire + Send>(
+pub fn request<A: Actor, R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
     actor: &A,
     cx: &mut Cx<A>,
     rpc: usize,
+    rule: Rule<Q>,
     write: impl FnOnce(&mut Arguments),
 ) -> Routed<R> {
     let route = cx.world.route(cx.slot, cx.is_for(actor).then_some(actor), rpc);
@@ -57,7 +58,7 @@ pub fn request<A: Actor, R: Wire + Send>(
     };
     let timeout = A::METHODS.rpcs[rpc].info.reply_timeout.unwrap_or_default();
     let deadline = cx.world.tick + cx.world.ticks_in(timeout);
-    let (reply, ticket) = cx.world.replies.expect(call.recipients.first().copied(), deadline);
+    let (reply, ticket) = cx.world.replies.expect(rule, call.recipients.first().copied(), deadline);
     cx.world.posts.push(Post::Call(Call { ticket: Some(ticket), ..call }));
     Routed::Away(reply)
 }
@@ -95,6 +96,12 @@ impl World {
             }
             (Some(actor), _) if self.is_server() => self.route_on_server(slot, actor, info),
             (_, Some(step)) if step.is_replay => return None,
+            _ if self.is_playback
+                && info.target == Target::Server
+                && self.entries[slot].role != Role::Authority =>
+            {
+                return None;
+            }
             // The server's own run of the move makes the call, and this client hears of that.
             (_, Some(_)) if self.entries[slot].role != Role::Authority && !info.skips_owner => {
                 return None;
@@ -184,8 +191,9 @@ impl World {
         recipients: Vec<ClientId>,
         write: impl FnOnce(&mut Arguments),
     ) -> Option<Call> {
-        let mut arguments = Arguments::default();
+        let mut arguments = Arguments::new(self);
         write(&mut arguments);
+        let shown = arguments.take_shown();
         let is_reliable = self.kind(slot).rpcs[rpc].is_reliable;
         let arguments = self.seal(slot, rpc, is_reliable, arguments)?;
         Some(Call {
@@ -195,6 +203,7 @@ impl World {
             is_reliable,
             ticket: None,
             arguments,
+            shown,
             recipients,
             viewpoint: self.viewpoint,
             last_move: self.moves.ledger.last_serial(),

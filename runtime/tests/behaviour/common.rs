@@ -1,5 +1,7 @@
 //! Links, games and logs that the tests share.
 
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use netrole::prelude::*;
@@ -104,6 +106,26 @@ pub fn server_log(sim: &mut Sim) -> Vec<String> {
 }
 
 pub const NOTHING: [&str; 0] = [];
+
+/// A file in memory, which the test can read while netrole has it.
+#[derive(Clone, Default)]
+pub struct Tape(Arc<Mutex<Vec<u8>>>);
+
+impl Tape {
+    pub fn bytes(&self) -> Vec<u8> {
+        self.0.lock().unwrap().clone()
+    }
+}
+
+impl Write for Tape {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.lock().unwrap().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 pub struct Dice(Pcg32);
 

@@ -7,7 +7,7 @@ use super::replica::{Applied, Written};
 use super::{Key, Mirror, Observation};
 use crate::replication::message::Ending;
 use crate::replication::update::{Frame, Identity, Timing, View};
-use crate::schema::{AnyId, Boxed, FieldMask, Origin, bit};
+use crate::schema::{AnyId, Boxed, FieldMask, Origin, Role, bit};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
 use crate::world::{Event, Links, Ruling, Slot, World};
@@ -117,6 +117,7 @@ impl Mirror {
                 self.replicas[key].is_superseded = true;
                 return Ok(Standing::Absent);
             }
+            (None, true) if world.is_observer => world.insert(id, kind, codec.default_actor()),
             (None, true) => return Ok(Standing::Waiting),
             (Some(slot), true) if world.entries[slot].kind != kind => {
                 let (theirs, ours) = (registered.name, world.kind(slot).name);
@@ -184,7 +185,14 @@ impl Mirror {
             replica.handle.and_then(|handle| self.threads.get(handle).history.frame());
         applied.is_direct =
             !new.is_owned && new.annexed == 0 && frame_to_come == Some(&applied.frame);
-        let (has_moves, steered) = (world.kind(slot).has_moves, world.kind(slot).steered());
+        let (has_moves, steered) =
+            (world.kind(slot).has_moves && !world.is_playback, world.kind(slot).steered());
+        // In a replay the owner's input is gone, so its actors are shown as others saw them.
+        let role = if world.is_playback && new.role == Role::AutonomousProxy {
+            Role::SimulatedProxy
+        } else {
+            new.role
+        };
         let (codec, entry) = world.codec_and_entry(slot);
         let layout = codec.layout();
 
@@ -238,7 +246,7 @@ impl Mirror {
         }
         let id = entry.id;
         let base = if is_predicted { entry.links.base } else { links.base };
-        (entry.role, entry.links) = (new.role, Links { base, ..links });
+        (entry.role, entry.links) = (role, Links { base, ..links });
         entry.state_tick = applied.tick;
         self.rewritten.extend((written & layout.interpolated != 0).then_some(id));
         if changed & layout.notified != 0 {

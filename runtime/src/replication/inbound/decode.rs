@@ -4,13 +4,13 @@ use super::history::{Arrival, Decoded, History};
 use super::orders::{Body, Order};
 use super::replica::{Annex, Applied};
 use super::{Key, Mirror, Observation};
-use crate::channel::{Channel, Lane, Packet};
+use crate::channel::{Channel, Lane, Messages, Packet};
 use crate::replication::update::{Cursor, Handle, Identity};
 use crate::replication::{Down, Up};
 use crate::schema::{AnyId, Baseline, Baselines, read_subset};
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
-use crate::world::World;
+use crate::world::{Subject, World};
 
 const OUT_OF_PLACE: Malformed =
     Malformed("a message came on the wrong channel or at the wrong time");
@@ -21,7 +21,9 @@ impl Mirror {
         world: &mut World,
         channel: &mut Channel,
         packet: &Packet,
+        messages: Messages,
     ) -> Result<(), Disconnect> {
+        world.tap.server_tick = world.tap.server_tick.max(packet.tick);
         let (mut reader, mut cursor) = (packet.payload(), Cursor::default());
         let (horizon, tick) = (packet.horizon, packet.tick);
         let arrival =
@@ -29,13 +31,13 @@ impl Mirror {
         while let Some(handle) = cursor.read_handle(&mut reader)? {
             self.read_update(world, handle, &arrival, &mut cursor, &mut reader)?;
         }
-        while let Some(message) = channel.next_reliable(Lane::Bulk)? {
+        for message in messages.bulk {
             self.read_bulk(world, BitReader::new(&message), horizon)?;
         }
-        while let Some(message) = channel.next_reliable(Lane::Main)? {
+        for message in messages.main {
             self.read_main(world, channel, message)?;
         }
-        while let Some(bytes) = channel.next_unreliable() {
+        for bytes in messages.unreliable {
             let mut reader = BitReader::new(&bytes);
             let Down::UnreliableCall { actor, rpc } = Down::read(&mut 0, &mut reader)? else {
                 return Err(OUT_OF_PLACE.into());
@@ -132,17 +134,28 @@ impl Mirror {
                     .get(kind)
                     .filter(|_| known_kind.is_none_or(|known| known == kind));
                 let codec = &*codec.ok_or(Malformed("an annex is of the wrong type"))?.codec;
+                let start = reader.position();
                 let fields = read_subset(codec.layout().all, &mut reader)?;
                 let base = replica.annex.as_ref().map(|annex| Baseline {
                     snapshot: &*annex.snapshot,
                     fields: annex.fields,
                     tick: annex.tick,
                 });
-                let snapshot = codec.read_delta(
-                    fields,
-                    &Baselines { base, tick, ..Baselines::default() },
-                    &mut reader,
-                )?;
+                let from = Baselines { base, tick, ..Baselines::default() };
+                let snapshot = codec.read_delta(fields, &from, &mut reader)?;
+                if world.tap.is_on {
+                    // It may come before the update that names its actor.
+                    let actor = replica.identity.map_or(AnyId::NOBODY, |identity| identity.id);
+                    let subject =
+                        Subject { kind: &world.schema.kinds()[kind], actor, client: None };
+                    world.note_state(
+                        subject,
+                        (&*snapshot, fields),
+                        &from,
+                        false,
+                        reader.position() - start,
+                    );
+                }
                 replica.annex = Some(Box::new(Annex { kind, snapshot, fields, tick }));
                 self.freshen(key);
             }

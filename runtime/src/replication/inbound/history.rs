@@ -2,10 +2,12 @@
 
 use std::collections::VecDeque;
 
-use crate::replication::update::{Cursor, Frame, Identity, Known, State, Timing, read_update};
+use crate::replication::update::{
+    Cursor, Frame, Identity, Known, State, Timing, View, read_update,
+};
 use crate::schema::Erased;
 use crate::wire::{BitReader, Malformed};
-use crate::world::World;
+use crate::world::{Subject, World};
 
 /// Twice what an honest server can make a client keep.
 const MAX_VERSIONS: usize = 512;
@@ -114,7 +116,26 @@ impl History {
         let kind = &*world.schema.kinds()[identity.kind];
         let mut snapshot =
             spare.unwrap_or_else(|| kind.codec.duplicate(kind.codec.default_snapshot()));
+        let start = reader.position();
         let reading = read_update(kind, &mut *snapshot, arrival.tick, &known, reader)?;
+        if world.tap.is_on {
+            let view = reading
+                .frame
+                .as_deref()
+                .map(|frame| &frame.view)
+                .or(known.base.map(|base| base.view));
+            let (subject, state) = (
+                Subject { kind, actor: identity.id, client: None },
+                (&*snapshot, view.map_or(0, View::carried)),
+            );
+            world.note_state(
+                subject,
+                state,
+                &known.baselines(arrival.tick),
+                known.base.is_none(),
+                reader.position() - start,
+            );
+        }
         let frame = reading
             .frame
             .as_deref()

@@ -106,9 +106,18 @@ impl Mirror {
 
     /// Queues the calls and answers that game code has made.
     pub(crate) fn send_posts(world: &mut World, channel: &mut Channel) {
-        for post in world.posts.drain(..) {
+        for post in std::mem::take(&mut world.posts) {
             let (mut message, body, is_reliable) = match post {
                 Post::Call(call) => {
+                    if let Some(slot) = world.find(call.actor) {
+                        world.note_call(
+                            world.subject(slot, None),
+                            call.rpc,
+                            &call.shown,
+                            call.arguments.len_bits(),
+                            false,
+                        );
+                    }
                     let mut header =
                         Up::Call { actor: call.actor, rpc: call.rpc, ticket: call.ticket }.header();
                     write_last_move(call.last_move, &mut header);

@@ -5,9 +5,11 @@ use std::ops::RangeInclusive;
 
 use super::Mirror;
 use crate::channel::{Channel, Payload};
+use crate::insight::DropReason;
+use crate::replication::Up;
 use crate::replication::moves::write_move;
 use crate::transport::Disconnect;
-use crate::wire::BitWriter;
+use crate::wire::{BitReader, BitWriter};
 use crate::world::{Move, World};
 
 #[derive(Default)]
@@ -75,6 +77,12 @@ impl Mirror {
         channel.transmit(
             tick,
             &mut Repeats { moves, tick, allowance_bytes, is_due, sending: &mut self.sending },
-        )
+        )?;
+        for start in channel.take_dropped() {
+            if let Ok(Up::Call { actor, rpc, .. }) = Up::read(&mut BitReader::new(&start)) {
+                world.note_dropped(actor, rpc, None, DropReason::NoBandwidth);
+            }
+        }
+        Ok(())
     }
 }

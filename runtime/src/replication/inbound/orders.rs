@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use super::{Key, Mirror};
+use crate::insight::DropReason;
 use crate::replication::message::{Ending, Need};
 use crate::schema::{AnyId, Origin};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
-use crate::world::{Event, Links, ReplyError, Target, World};
+use crate::world::{Event, Links, ReplyError, Subject, Target, World};
 
 const MAX_ORDERS_BYTES: usize = 64 << 20;
 const MAX_DESTROYED_LEVEL_ACTORS: usize = 1 << 22;
@@ -192,10 +193,19 @@ impl Mirror {
             return Ok(());
         };
         self.holders.remove(&id);
+        replica.identity.inspect(|identity| {
+            world.note_close(Subject {
+                kind: &world.schema.kinds()[identity.kind],
+                actor: id,
+                client: None,
+            })
+        });
         world.moves.ledger.forget(id);
         self.references.forget(id, 0..=usize::MAX);
         let Some(slot) = replica.slot(world) else { return Ok(()) };
         match replica.ending {
+            // It has no game code to end what is left to it.
+            _ if world.is_observer && id.origin() != Origin::Level => world.doom(slot),
             Some(Ending::TornOff) => world.tear_off(slot),
             Some(Ending::Released) => world.entries[slot].is_replicated = false,
             _ if id.origin() == Origin::Level => {
@@ -230,6 +240,7 @@ fn call(
     body: &Body,
 ) -> Result<(), Malformed> {
     let Some(slot) = actor.and_then(|actor| world.find(actor)) else {
+        actor.inspect(|actor| world.note_dropped(*actor, rpc, None, DropReason::NoSuchActor));
         world.answer(None, ticket, None);
         return Ok(());
     };

@@ -58,7 +58,7 @@ impl Subscriber {
         &mut self,
         world: &World,
         shared: &mut Shared,
-        &Turn { handle, sent, bits, .. }: &Turn,
+        turn @ &Turn { handle, sent, bits, .. }: &Turn,
     ) {
         let record = self.records[handle];
         if record.in_flight() > 0 || !self.has_room_for_bulk() {
@@ -74,6 +74,9 @@ impl Subscriber {
             );
         }
         body.append_range(&shared.cache.arena, bits);
+        if world.tap.is_on {
+            self.note_turn(world, shared, turn);
+        }
         self.send(Lane::Bulk, &Down::Parcel { handle, tick: world.tick }, Some(&body));
         self.records.extras_mut(handle).parcel =
             Some((shared.versions.hold_sent(sent), self.stream_ends[Lane::Bulk as usize]));
@@ -101,6 +104,15 @@ impl Subscriber {
         write_subset(fields, codec.layout().all, &mut body);
         let from = Baselines { base, tick: world.tick, ..Baselines::default() };
         codec.write_delta(&*shared.versions[version].snapshot, fields, &from, &mut body);
+        if world.tap.is_on {
+            world.note_state(
+                world.subject(record.slot, Some(self.client)),
+                (&*shared.versions[version].snapshot, fields),
+                &from,
+                false,
+                body.len_bits(),
+            );
+        }
         let kind = world.entries[record.slot].kind;
         self.send(Lane::Bulk, &Down::Annex { handle, tick: world.tick, kind }, Some(&body));
 

@@ -48,6 +48,7 @@ impl Subscriber {
             let ticks_to_live = expiry.map(|(tick, _)| tick.saturating_sub(world.tick));
             let close = Down::Close { handle, tick: world.tick, ending, ticks_to_live, has_state };
             self.send(Lane::Main, &close, body.as_ref());
+            world.note_close(world.subject(slot, Some(self.client)));
         }
         self.records.close(handle);
         for set in [&mut self.bulky, &mut self.unassessed, &mut self.uncorrected] {
@@ -66,6 +67,7 @@ impl Subscriber {
         let identity = Identity { kind: entry.kind, id: entry.id };
         Cursor::default().write_identity(identity, world.schema.kinds().len(), &mut writer);
         let state = State { view: &View { annexed: 0, ..*state.view }, ..state };
+        let start = writer.len_bits();
         write_update(
             world.kind(record.slot),
             &state,
@@ -73,6 +75,19 @@ impl Subscriber {
             &Known::default(),
             &mut writer,
         );
+        if world.tap.is_on {
+            let (subject, from) = (
+                world.subject(record.slot, Some(self.client)),
+                Known::default().baselines(world.tick),
+            );
+            world.note_state(
+                subject,
+                (state.snapshot, state.view.fields),
+                &from,
+                true,
+                writer.len_bits() - start,
+            );
+        }
         writer
     }
 

@@ -5,12 +5,12 @@ use std::cell::Cell;
 use super::capture::Changes;
 use super::{Shared, Subscriber};
 use crate::replication::update::{Handle, View};
-use crate::schema::{FieldMask, Net, Role};
+use crate::schema::{ClientId, FieldMask, Net, Role};
 use crate::world::{Links, World};
 
-/// The outcome of an actor's conditions for each value of `owner`, `initial` and `dirty`.
+/// The outcome of an actor's conditions for each value of `replay`, `owner`, `initial` and `dirty`.
 #[derive(Default)]
-pub(super) struct Outcomes([Option<FieldMask>; 8]);
+pub(super) struct Outcomes([Option<FieldMask>; 16]);
 
 impl Subscriber {
     #[inline]
@@ -35,13 +35,17 @@ impl Subscriber {
             return codec.layout().all;
         }
         let (owner, initial) = (entry.client == Some(self.client), self.records.is_initial(handle));
-        let outcome = &mut outcomes.0
-            [usize::from(owner) << 2 | usize::from(initial) << 1 | usize::from(is_dirty)];
+        let replay = self.client == ClientId::OBSERVER;
+        let outcome = &mut outcomes.0[usize::from(replay) << 3
+            | usize::from(owner) << 2
+            | usize::from(initial) << 1
+            | usize::from(is_dirty)];
         outcome.unwrap_or_else(|| {
             let net = Net {
                 owner,
                 initial,
                 dirty: is_dirty,
+                replay,
                 role: Role::Authority,
                 remote_role: entry.settings.role_for(owner),
                 groups: &world.members[self.seat].groups,

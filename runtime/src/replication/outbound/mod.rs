@@ -9,6 +9,7 @@ mod capture;
 mod close;
 mod conditions;
 mod encode;
+mod explain;
 mod grid;
 mod motion;
 mod moves;
@@ -205,7 +206,11 @@ impl Publisher {
             seats.len() - 1
         });
         let subscriber = seats[seat].insert(Subscriber::new(world, client, seat as Seat, channel));
-        subscriber.channel.set_rate(self.pacing.rate_for(bandwidth));
+        subscriber.channel.set_rate(if client == ClientId::OBSERVER {
+            bandwidth
+        } else {
+            self.pacing.rate_for(bandwidth)
+        });
         let level = &world.level;
         let welcome = Down::Welcome {
             client,
@@ -323,6 +328,7 @@ impl Publisher {
         self.shared.cache.clear(&mut self.shared.versions);
         let failures = self.subscribers.iter_mut().filter_map(|subscriber| {
             subscriber.release_turns(&mut self.shared.versions);
+            subscriber.note_dropped_calls(world);
             Some((subscriber.client, subscriber.failure.take()?))
         });
         let failures = failures.collect();

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::{Publisher, Subscriber};
 use crate::channel::Packet;
+use crate::insight::DropReason;
 use crate::replication::moves::{Bearings, read_moves};
 use crate::schema::{AnyId, ClientId};
 use crate::wire::Malformed;
@@ -20,8 +21,8 @@ const BUFFER_REVIEW: Duration = Duration::from_secs(2);
 
 struct Waiting {
     made: Move,
-    /// It was refused on arrival, and only keeps its place in the order.
-    is_void: bool,
+    /// If it was refused on arrival, and only keeps its place in the order.
+    refusal: Option<DropReason>,
 }
 
 #[derive(Default)]
@@ -77,9 +78,13 @@ impl MoveQueue {
                 return Err(Malformed("a move is too far ahead of those before it"));
             }
             if made.serial > self.arrived {
-                let is_void = !world.takes_input_from(client, made.actor)
-                    || made.tick as f64 > on_time + 2.0 * second;
-                self.early.entry(made.serial).or_insert(Waiting { made, is_void });
+                let refusal = match world.takes_input_from(client, made.actor) {
+                    true => {
+                        (made.tick as f64 > on_time + 2.0 * second).then_some(DropReason::TooFast)
+                    }
+                    false => Some(DropReason::NotOwner),
+                };
+                self.early.entry(made.serial).or_insert(Waiting { made, refusal });
             }
             while let Some(next) = self.early.remove(&(self.arrived + 1)) {
                 self.arrived += 1;
@@ -128,7 +133,7 @@ impl Subscriber {
     fn take_move(
         &mut self,
         world: &mut World,
-        Waiting { made, is_void }: &Waiting,
+        Waiting { made, refusal }: &Waiting,
         is_dropped: bool,
     ) -> Result<(), Malformed> {
         world.members.note_move(self.seat, made.serial);
@@ -139,6 +144,7 @@ impl Subscriber {
             world.find(made.actor).filter(|_| world.takes_input_from(self.client, made.actor))
         else {
             self.counts.unauthorised += 1;
+            world.note_unauthorised(made.actor, made.rpc, self.client);
             return Ok(());
         };
         if world.kind(slot).rpcs.get(made.rpc).is_none_or(|rpc| !rpc.is_predicted) {
@@ -154,8 +160,12 @@ impl Subscriber {
         let is_extra = called.contains(&(made.actor, made.rpc));
         called.extend((!is_extra).then_some((made.actor, made.rpc)));
         self.moves.is_too_fast |= is_extra;
-        if is_extra || is_dropped || *is_void {
+        if let Some(reason) = refusal
+            .or(is_extra.then_some(DropReason::TooFast))
+            .or(is_dropped.then_some(DropReason::TooLate))
+        {
             self.counts.moves_refused += 1;
+            world.note_dropped(made.actor, made.rpc, Some(self.client), reason);
         } else if world.members.kicked.iter().all(|(kicked, _)| *kicked != self.client) {
             self.counts.moves += 1;
             self.counts.rejected += u64::from(!world.run_move(slot, self.client, made)?);

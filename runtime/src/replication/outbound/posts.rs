@@ -3,11 +3,12 @@
 use super::conditions::Outcomes;
 use super::{Publisher, Shared, Subscriber};
 use crate::channel::Lane;
+use crate::insight::DropReason;
 use crate::replication::Down;
 use crate::replication::message::Need;
 use crate::replication::update::Handle;
 use crate::schema::{Baselines, write_subset};
-use crate::wire::BitWriter;
+use crate::wire::{BitReader, BitWriter};
 use crate::world::{Call, Post, Seat, World};
 
 fn handle_for(world: &World, call: &Call, seat: Seat) -> Handle {
@@ -95,6 +96,15 @@ impl Publisher {
 
     fn send_call(&mut self, world: &World, call: &Call) {
         let seats = call.recipients.iter().filter_map(|client| world.members.seat(*client).ok());
+        for client in call.recipients.iter().filter(|_| world.tap.is_on) {
+            world.note_call(
+                world.subject(call.slot, Some(*client)),
+                call.rpc,
+                &call.shown,
+                call.arguments.len_bits(),
+                false,
+            );
+        }
         if !call.is_reliable {
             let mut message =
                 Down::UnreliableCall { actor: call.actor, rpc: call.rpc }.header(&mut 0);
@@ -114,6 +124,16 @@ impl Publisher {
 }
 
 impl Subscriber {
+    pub(super) fn note_dropped_calls(&mut self, world: &mut World) {
+        for start in self.channel.take_dropped() {
+            if let Ok(Down::UnreliableCall { actor, rpc }) =
+                Down::read(&mut 0, &mut BitReader::new(&start))
+            {
+                world.note_dropped(actor, rpc, Some(self.client), DropReason::NoBandwidth);
+            }
+        }
+    }
+
     /// Forces the actor's state out, and returns what the client must wait for to have it.
     fn require_current(&mut self, world: &World, shared: &mut Shared, handle: Handle) -> Need {
         let records = &mut self.records;

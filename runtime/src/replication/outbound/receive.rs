@@ -92,6 +92,7 @@ impl Publisher {
                 self.subscribers[seat].flush_moves(world, last_move)?;
                 let viewpoint = read_viewpoint(world.tick, &mut reader)?;
                 let Some(slot) = self.authorise(world, seat, actor) else {
+                    world.note_unauthorised(actor, rpc, self.subscribers[seat].client);
                     world.answer(client, ticket, None);
                     return Ok(());
                 };

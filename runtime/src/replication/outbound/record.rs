@@ -109,6 +109,9 @@ pub(super) struct Records {
     /// The same, but it waits for the actor's turn.
     unqueued: HandleSet,
     pub(super) flushed: HandleSet,
+    /// Those that were in the queue when the budget was short, and since when.
+    pub(super) starved: HandleSet,
+    pub(super) starved_since: Column<u64>,
     /// Those with conditions, and those of them for which `net.dirty` holds.
     pub(super) conditional: HandleSet,
     pub(super) dirty: HandleSet,
@@ -152,6 +155,7 @@ impl Records {
             queue,
             unqueued,
             flushed,
+            starved,
             conditional,
             dirty,
             ungranted,
@@ -166,6 +170,7 @@ impl Records {
             queue,
             unqueued,
             flushed,
+            starved,
             conditional,
             dirty,
             ungranted,
@@ -236,6 +241,15 @@ impl Records {
         }
     }
 
+    pub(super) fn note_shortage(&mut self, tick: u64) {
+        for handle in self.queue.iter() {
+            if !self.starved.contains(handle) {
+                self.starved.insert(handle);
+                *self.starved_since.entry(handle) = tick;
+            }
+        }
+    }
+
     /// The `net.initial` of conditions.
     pub(super) fn is_initial(&self, handle: Handle) -> bool {
         self[handle].base.is_none()
@@ -273,6 +287,7 @@ impl Records {
             &mut self.unqueued,
             &mut self.unsent,
             &mut self.flushed,
+            &mut self.starved,
             &mut self.reckoned,
         ] {
             if !set.is_empty() {

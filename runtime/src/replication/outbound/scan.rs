@@ -94,6 +94,9 @@ impl Subscriber {
     /// The actors that this client may have for a reason other than where they are.
     fn add_related(&self, world: &World, candidates: &mut Vec<Slot>) {
         let member = &world.members[self.seat];
+        if member.is_observer() {
+            return candidates.extend(world.live_slots());
+        }
         let viewers = member.viewers.iter().filter_map(|id| world.find(*id));
         for slot in world.owned_by(self.client).into_iter().chain(viewers) {
             candidates.push(slot);

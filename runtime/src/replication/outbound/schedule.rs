@@ -78,12 +78,28 @@ impl Subscriber {
             self.release_turns(&mut shared.versions);
             self.drop_stale_optionals(world, shared);
             self.turns_bits = self.choose_some(world, shared, allowance_bits, function);
+            self.records.note_shortage(world.tick);
             false
         });
         if !all_are_plain || function.is_some() {
             self.see_to_special_turns(world, shared, function.is_some());
         }
         self.send_annexes(world, shared);
+        if world.tap.is_on {
+            self.turns.iter().for_each(|turn| self.note_turn(world, shared, turn));
+        }
+    }
+
+    pub(super) fn note_turn(&self, world: &World, shared: &Shared, turn: &Turn) {
+        let (state, known) = shared.next_update(world, &self.records, turn.handle);
+        let subject = world.subject(self.records[turn.handle].slot, Some(self.client));
+        world.note_state(
+            subject,
+            (state.snapshot, state.view.carried()),
+            &known.baselines(world.tick),
+            turn.is_first,
+            turn.bits.len_bits(),
+        );
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use super::predict::{Ring, code_on_ring};
 use super::{Float, normalize, round};
-use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Wire};
+use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Value, Wire};
 
 /// `quantize(unit, bits = ..)`: a direction, in `bits` bits for each degree of freedom.
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +44,10 @@ macro_rules! directions {
         impl Wire<Unit> for [$float; 3] {
             type Repr = [i64; 2];
 
+            fn show(_: Rule<Unit>, value: &Self) -> Value {
+                Value::List(value.map(Value::float).into())
+            }
+
             fn describe(rule: Rule<Unit>, shape: &mut Shape) {
                 shape.push(format_args!("[{}; 3] unit bits {}", <$float>::NAME, rule.quantizer.ring.bits));
             }
@@ -73,6 +77,10 @@ macro_rules! directions {
 
         impl Wire<Unit> for [$float; 2] {
             type Repr = i64;
+
+            fn show(_: Rule<Unit>, value: &Self) -> Value {
+                Value::List(value.map(Value::float).into())
+            }
 
             fn describe(rule: Rule<Unit>, shape: &mut Shape) {
                 shape.push(format_args!("[{}; 2] unit bits {}", <$float>::NAME, rule.quantizer.ring.bits));

@@ -4,7 +4,7 @@ use std::f64::consts::SQRT_2;
 
 use super::predict::{Guess, Ring, reach};
 use super::{Float, normalize, round};
-use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Wire};
+use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Value, Wire};
 
 const IDENTITY: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
 /// Misses up to this are what rounding leaves of a steady spin.
@@ -119,6 +119,10 @@ macro_rules! rotations {
         /// The order is x, y, z, w.
         impl Wire<Rotation> for [$float; 4] {
             type Repr = SmallestThree;
+
+            fn show(_: Rule<Rotation>, value: &Self) -> Value {
+                Value::List(value.map(Value::float).into())
+            }
 
             fn describe(rule: Rule<Rotation>, shape: &mut Shape) {
                 shape.push(format_args!("[{}; 4] rotation bits {}", <$float>::NAME, rule.quantizer.ring.bits));

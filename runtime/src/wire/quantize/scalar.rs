@@ -6,7 +6,7 @@ use super::predict::{Guess, Ring, code_on_ring};
 use super::{Float, MAX_STEPS, round};
 use crate::wire::codes::{unzigzag, zigzag};
 use crate::wire::{
-    BitReader, BitWriter, Capture, Hint, Malformed, Past, Rule, Shape, Travel, Wire,
+    BitReader, BitWriter, Capture, Hint, Malformed, Past, Rule, Shape, Travel, Value, Wire,
 };
 
 /// In steps.
@@ -104,6 +104,10 @@ macro_rules! quantized_floats {
             type Repr = i64;
             const AXIS: bool = true;
 
+            fn show(_: Rule<Step>, value: &Self) -> Value {
+                Value::float(value)
+            }
+
             fn describe(rule: Rule<Step>, shape: &mut Shape) {
                 shape.push(format_args!("{} step {}", Self::NAME, rule.quantizer.step));
             }
@@ -167,6 +171,10 @@ macro_rules! quantized_floats {
             type Repr = i64;
             const AXIS: bool = true;
 
+            fn show(_: Rule<Range>, value: &Self) -> Value {
+                Value::float(value)
+            }
+
             fn describe(rule: Rule<Range>, shape: &mut Shape) {
                 let Range { min, max, ring, .. } = rule.quantizer;
                 shape.push(format_args!("{} range {min}..={max} bits {}", Self::NAME, ring.bits));
@@ -195,6 +203,10 @@ macro_rules! quantized_floats {
         impl Wire<Angle> for $float {
             type Repr = i64;
             const AXIS: bool = true;
+
+            fn show(_: Rule<Angle>, value: &Self) -> Value {
+                Value::float(value)
+            }
 
             fn describe(rule: Rule<Angle>, shape: &mut Shape) {
                 shape.push(format_args!("{} angle bits {}", Self::NAME, rule.quantizer.ring.bits));

@@ -1,7 +1,9 @@
 //! The one way for a client to send NaN or infinity.
 
 use super::HasLength;
-use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Wire};
+use crate::wire::{
+    BitReader, BitWriter, Capture, Malformed, Past, Quantizer, Rule, Serde, Shape, Value, Wire,
+};
 
 /// A value whose floats may be NaN or infinite even though a client sends it.
 ///
@@ -20,8 +22,18 @@ fn leniently<T>(reader: &mut BitReader, read: impl FnOnce(&mut BitReader) -> T) 
     value
 }
 
-impl<T: Wire<Q>, Q: Copy> Wire<Q> for AnyFloat<T> {
+/// Any encoding that a game can ask for.
+pub trait Encoding: Copy {}
+
+impl<Q: Quantizer> Encoding for Q {}
+impl Encoding for Serde {}
+
+impl<T: Wire<Q>, Q: Encoding> Wire<Q> for AnyFloat<T> {
     type Repr = T::Repr;
+
+    fn show(rule: Rule<Q>, value: &Self) -> Value {
+        T::show(rule, &value.0)
+    }
 
     fn describe(rule: Rule<Q>, shape: &mut Shape) {
         shape.push("AnyFloat ");

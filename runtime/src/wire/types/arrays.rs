@@ -1,6 +1,8 @@
 //! Arrays. A short one of numbers is a vector and sends every axis; others send what changed.
 
-use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Quantizer, Rule, Shape, Wire};
+use crate::wire::{
+    BitReader, BitWriter, Capture, Malformed, Past, Quantizer, Rule, Shape, Value, Wire,
+};
 
 const MAX_VECTOR_LEN: usize = 4;
 
@@ -22,6 +24,10 @@ fn try_array<T, const N: usize>(
 
 impl<T: Wire<Q>, Q: Quantizer, const N: usize> Wire<Q> for [T; N] {
     type Repr = [T::Repr; N];
+
+    fn show(rule: Rule<Q>, value: &Self) -> Value {
+        Value::List(value.iter().map(|value| T::show(rule, value)).collect())
+    }
 
     fn describe(rule: Rule<Q>, shape: &mut Shape) {
         shape.push("[");

@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 use super::HasLength;
 use crate::wire::list_delta::{Plain, read_edits, read_list, write_edits, write_list};
 use crate::wire::shared::Shared;
-use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Quantizer, Rule, Shape, Wire};
+use crate::wire::{
+    BitReader, BitWriter, Capture, Malformed, Past, Quantizer, Rule, Shape, Value, Wire,
+};
 
 macro_rules! lists {
     ($($list:ident),*) => {$(
@@ -13,6 +15,10 @@ macro_rules! lists {
 
         impl<T: Wire<Q>, Q: Quantizer> Wire<Q> for $list<T> {
             type Repr = Shared<[T::Repr]>;
+
+            fn show(rule: Rule<Q>, value: &Self) -> Value {
+                Value::List(value.iter().map(|value| T::show(rule, value)).collect())
+            }
 
             fn describe(rule: Rule<Q>, shape: &mut Shape) {
                 shape.push("List<");

@@ -6,7 +6,7 @@ use super::{HasLength, code_as};
 use crate::wire::list_delta::{Elements, Plain, read_edits, read_list, write_edits, write_list};
 use crate::wire::shared::Shared;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Past, Quantizer, Rule, Shape, Wire,
+    BitReader, BitWriter, Capture, Exact, Malformed, Past, Quantizer, Rule, Shape, Value, Wire,
     read_member, write_member,
 };
 
@@ -64,6 +64,11 @@ macro_rules! maps {
             Self: FromIterator<(K, V)> + 'static,
         {
             type Repr = Shared<[(K::Repr, V::Repr)]>;
+
+            fn show(rule: Rule<Q>, value: &Self) -> Value {
+                let pairs = value.iter().map(|(key, value)| vec![K::show(KEY, key), V::show(rule, value)]);
+                Value::List(pairs.map(Value::List).collect())
+            }
 
             fn describe(rule: Rule<Q>, shape: &mut Shape) {
                 shape.push("Map<");
@@ -139,6 +144,10 @@ macro_rules! sets {
         {
             type Repr = Shared<[K::Repr]>;
 
+            fn show(_: Rule<Exact>, value: &Self) -> Value {
+                Value::List(value.iter().map(|key| K::show(KEY, key)).collect())
+            }
+
             fn describe(rule: Rule<Exact>, shape: &mut Shape) {
                 shape.push("Set<");
                 K::describe(KEY, shape);
@@ -157,7 +166,7 @@ macro_rules! sets {
             }
 
             fn references(repr: &Self::Repr, found: &mut dyn FnMut(u64)) {
-                Vec::<K>::references(repr, found);
+                <Vec<K> as Wire>::references(repr, found);
             }
 
             code_as!(Vec<K>, Exact);

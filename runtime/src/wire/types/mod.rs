@@ -31,6 +31,11 @@ macro_rules! wire_via {
         impl<$($generics)*> Wire<$quantizer> for $type where $via: Wire<$quantizer> {
             type Repr = <$via as Wire<$quantizer>>::Repr;
 
+            fn show(rule: Rule<$quantizer>, value: &Self) -> $crate::wire::Value {
+                let into: fn(&Self) -> $via = $into;
+                <$via>::show(rule, &into(value))
+            }
+
             fn describe(rule: Rule<$quantizer>, shape: &mut Shape) {
                 shape.push(format_args!("{} ", $crate::wire::short_type_name::<Self>()));
                 <$via>::describe(rule, shape);

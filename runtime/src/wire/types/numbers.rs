@@ -6,7 +6,9 @@ use std::time::Duration;
 use super::wire_via;
 use crate::wire::codes::{unzigzag, zigzag};
 use crate::wire::quantize::extrapolate;
-use crate::wire::{BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape, Wire};
+use crate::wire::{
+    BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape, Value, Wire,
+};
 
 /// Counters and scores mostly change by a little.
 const DIFFERENCE_ORDER: u32 = 2;
@@ -35,6 +37,10 @@ macro_rules! captured_as_is {
 impl Wire for bool {
     captured_as_is!(bool);
 
+    fn show(_: Rule<Exact>, value: &Self) -> Value {
+        Value::Bool(*value)
+    }
+
     #[inline]
     fn write(_: Rule<Exact>, repr: &Self, writer: &mut BitWriter) {
         writer.flag(*repr);
@@ -51,6 +57,10 @@ macro_rules! integers {
         impl Wire for $type {
             captured_as_is!($type);
             const AXIS: bool = true;
+
+            fn show(_: Rule<Exact>, value: &Self) -> Value {
+                Value::integer((*value).into())
+            }
 
             #[inline]
             fn write(_: Rule<Exact>, repr: &Self, writer: &mut BitWriter) {
@@ -112,6 +122,10 @@ macro_rules! exact_floats {
         impl Wire for $type {
             type Repr = $bits;
             const AXIS: bool = true;
+
+            fn show(_: Rule<Exact>, value: &Self) -> Value {
+                Value::float(value)
+            }
 
             fn describe(_: Rule<Exact>, shape: &mut Shape) {
                 shape.push(stringify!($type));

@@ -4,7 +4,7 @@
 //! recursion, which the more compact formats do not.
 
 use bytes::Bytes;
-use ciborium::Value;
+use ciborium::Value as Cbor;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -12,7 +12,7 @@ use super::text::capture_bytes;
 use crate::wire::shared::Shared;
 use crate::wire::value::MAX_DEPTH;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape, Unsendable, Wire,
+    BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape, Unsendable, Value, Wire,
     short_type_name,
 };
 
@@ -30,14 +30,32 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ciborium::de::Error<st
     ciborium::de::from_reader_with_recursion_limit(bytes, MAX_DEPTH as usize)
 }
 
-fn is_finite(value: &Value) -> bool {
+fn is_finite(value: &Cbor) -> bool {
     match value {
         // Any float may be on its way into an `f32`.
-        Value::Float(float) => (*float as f32).is_finite(),
-        Value::Tag(_, value) => is_finite(value),
-        Value::Array(values) => values.iter().all(is_finite),
-        Value::Map(pairs) => pairs.iter().all(|(key, value)| is_finite(key) && is_finite(value)),
+        Cbor::Float(float) => (*float as f32).is_finite(),
+        Cbor::Tag(_, value) => is_finite(value),
+        Cbor::Array(values) => values.iter().all(is_finite),
+        Cbor::Map(pairs) => pairs.iter().all(|(key, value)| is_finite(key) && is_finite(value)),
         _ => true,
+    }
+}
+
+fn plain(cbor: &Cbor) -> Value {
+    match cbor {
+        Cbor::Bool(value) => Value::Bool(*value),
+        Cbor::Integer(number) => Value::integer((*number).into()),
+        Cbor::Float(number) => Value::float(number),
+        Cbor::Text(text) => Value::Text(text.clone()),
+        Cbor::Bytes(bytes) => Value::bytes(bytes),
+        Cbor::Tag(_, inner) => plain(inner),
+        Cbor::Array(items) => Value::List(items.iter().map(plain).collect()),
+        Cbor::Map(pairs) => {
+            let name =
+                |key: &Cbor| key.as_text().map_or_else(|| plain(key).to_string(), str::to_owned);
+            Value::Named(pairs.iter().map(|(key, value)| (name(key), plain(value))).collect())
+        }
+        _ => Value::Nothing,
     }
 }
 
@@ -56,6 +74,10 @@ fn scrutinise(bytes: Shared<[u8]>, reader: &BitReader) -> Result<Shared<[u8]>, M
 
 impl<T: Serialize + DeserializeOwned + 'static> Wire<Serde> for T {
     type Repr = Shared<[u8]>;
+
+    fn show(_: Rule<Serde>, value: &Self) -> Value {
+        Cbor::serialized(value).map_or(Value::Nothing, |cbor| plain(&cbor))
+    }
 
     fn describe(rule: Rule<Serde>, shape: &mut Shape) {
         shape.push(format_args!("serde {} max_len {}", short_type_name::<T>(), rule.max_len));

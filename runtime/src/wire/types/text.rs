@@ -5,7 +5,9 @@ use bytes::Bytes;
 use super::{HasLength, code_as};
 use crate::wire::list_delta::shared_ends;
 use crate::wire::shared::Shared;
-use crate::wire::{BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape, Wire};
+use crate::wire::{
+    BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape, Value, Wire,
+};
 
 impl HasLength for Bytes {}
 impl HasLength for String {}
@@ -17,6 +19,10 @@ pub(super) fn capture_bytes(bytes: &[u8], max_len: usize, capture: &mut Capture)
 
 impl Wire for Bytes {
     type Repr = Shared<[u8]>;
+
+    fn show(_: Rule<Exact>, value: &Self) -> Value {
+        Value::bytes(value)
+    }
 
     fn describe(rule: Rule<Exact>, shape: &mut Shape) {
         shape.push(format_args!("Bytes max_len {}", rule.max_len));
@@ -77,6 +83,10 @@ impl Wire for Bytes {
 
 impl Wire for String {
     type Repr = Shared<[u8]>;
+
+    fn show(_: Rule<Exact>, value: &Self) -> Value {
+        Value::Text(value.clone())
+    }
 
     fn describe(rule: Rule<Exact>, shape: &mut Shape) {
         shape.push(format_args!("String max_len {}", rule.max_len));

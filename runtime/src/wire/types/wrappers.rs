@@ -3,8 +3,8 @@
 use super::HasLength;
 use crate::wire::shared::Shared;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Past, Quantizer, Rule, Shape, Wire,
-    read_member, write_member,
+    BitReader, BitWriter, Capture, Exact, Malformed, Past, Quantizer, Rule, Shape, Value, Wire,
+    read_member, show_parts, write_member,
 };
 
 impl<T: HasLength> HasLength for Option<T> {}
@@ -73,6 +73,10 @@ fn read_option<T: Wire<Q>, Q: Copy>(
 impl<T: Wire<Q>, Q: Quantizer> Wire<Q> for Option<T> {
     type Repr = Option<T::Repr>;
 
+    fn show(rule: Rule<Q>, value: &Self) -> Value {
+        value.as_ref().map_or(Value::Nothing, |value| T::show(rule, value))
+    }
+
     fn describe(rule: Rule<Q>, shape: &mut Shape) {
         shape.push("Option<");
         T::describe(rule, shape);
@@ -103,6 +107,13 @@ impl<T: Wire<Q>, Q: Quantizer> Wire<Q> for Option<T> {
 
 impl<T: Wire, E: Wire> Wire for Result<T, E> {
     type Repr = Result<T::Repr, E::Repr>;
+
+    fn show(rule: Rule<Exact>, value: &Self) -> Value {
+        match value {
+            Ok(value) => show_parts("Ok", vec![("", T::show(rule, value))]),
+            Err(error) => show_parts("Err", vec![("", E::show(rule, error))]),
+        }
+    }
 
     fn describe(rule: Rule<Exact>, shape: &mut Shape) {
         shape.push("Result");
@@ -165,6 +176,10 @@ fn read_box<T: Wire<Q>, Q: Copy>(
 impl<T: Wire<Q>, Q: Quantizer> Wire<Q> for Box<T> {
     type Repr = Shared<T::Repr>;
 
+    fn show(rule: Rule<Q>, value: &Self) -> Value {
+        T::show(rule, value)
+    }
+
     fn describe(rule: Rule<Q>, shape: &mut Shape) {
         shape.push("Box<");
         T::describe(rule, shape);
@@ -193,6 +208,10 @@ impl<T: Wire<Q>, Q: Quantizer> Wire<Q> for Box<T> {
 impl Wire for () {
     type Repr = ();
 
+    fn show(_: Rule<Exact>, _: &Self) -> Value {
+        Value::Nothing
+    }
+
     fn describe(_: Rule<Exact>, shape: &mut Shape) {
         shape.push("()");
     }
@@ -214,6 +233,10 @@ macro_rules! tuples {
     ($(($($member:ident $index:tt),+))*) => {$(
         impl<$($member: Wire<Q>,)+ Q: Quantizer> Wire<Q> for ($($member,)+) {
             type Repr = ($($member::Repr,)+);
+
+            fn show(rule: Rule<Q>, value: &Self) -> Value {
+                Value::List(vec![$($member::show(rule, &value.$index)),+])
+            }
 
             fn describe(rule: Rule<Q>, shape: &mut Shape) {
                 $(

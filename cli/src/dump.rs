@@ -1,0 +1,72 @@
+//! `netrole dump`.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use netrole::insight::{Action, Event, Value};
+use netrole::replay::Entry;
+
+use crate::input;
+
+#[derive(serde::Serialize)]
+struct Line<'a> {
+    /// In seconds from the start.
+    time: f64,
+    tick: u64,
+    event: &'static str,
+    #[serde(rename = "type")]
+    type_name: &'a str,
+    /// As it is in the fields that refer to it.
+    actor: String,
+    bits: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fields: Option<BTreeMap<&'a str, &'a Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rpc: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<&'a [Value]>,
+}
+
+fn line(time: f64, event: &Event) -> Line<'_> {
+    let fields =
+        || Some(event.fields().iter().map(|field| (field.name.as_str(), &field.value)).collect());
+    let (name, fields, call) = match &event.action {
+        Action::Spawn(_) => ("spawn", fields(), None),
+        Action::Update(_) => ("update", fields(), None),
+        Action::Call(rpc, arguments) => ("call", None, Some((rpc.as_str(), arguments.as_slice()))),
+        Action::Close => ("close", None, None),
+        _ => ("other", None, None),
+    };
+    let (Event { tick, type_name, actor, bits, .. }, (rpc, arguments)) = (event, call.unzip());
+    Line {
+        time,
+        tick: *tick,
+        event: name,
+        type_name,
+        actor: actor.to_string(),
+        bits: *bits,
+        fields,
+        rpc,
+        arguments,
+    }
+}
+
+pub fn run(path: &Path, out: &mut impl Write) -> Result<()> {
+    for (time, entry) in input::replay(path)?.entries() {
+        let Entry::Event(event) = entry else { continue };
+        let json = serde_json::to_string(&line(time.as_micros() as f64 / 1e6, &event))?;
+        // JSON lets some controls through that a terminal would act on.
+        for piece in json.split_inclusive(char::is_control) {
+            match piece.chars().next_back().filter(|last| last.is_control()) {
+                Some(last) => {
+                    write!(out, "{}\\u{:04x}", piece.trim_end_matches(last), u32::from(last))
+                }
+                None => write!(out, "{piece}"),
+            }?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! The command, as it is run from a shell.
+
+use std::fs::{self, File};
+use std::process::Command;
+
+use netrole::prelude::*;
+use netrole::sim::{Link, Sim};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const GAME: &str = "<script>alert(1)</script>\u{1b}[2J";
+const SHOUT: &str = "\u{1b}[31m\u{9b}2J\u{7f}é";
+
+#[derive(Actor, Default)]
+struct Boat {
+    #[replicate(quantize(step = 0.5))]
+    position: [f32; 2],
+    #[replicate]
+    sway: f32,
+    #[replicate(if = "net.owner")]
+    cargo: u8,
+}
+
+#[methods]
+impl Boat {
+    #[rpc(multicast, reliable)]
+    fn shout(&mut self, _cx: &mut Cx<Self>, _text: String) {}
+}
+
+fn schema() -> Schema {
+    Schema::new(GAME).with::<Boat>()
+}
+
+/// A folder with the file `game`.
+fn recorded() -> TempDir {
+    let folder = TempDir::new().unwrap();
+    let mut sim = Sim::new(Server::new(&schema(), ServerConfig::default()), 1);
+    let client = sim.dial(Link::new(), ClientConfig::default());
+    sim.client_mut(client).record(File::create(folder.path().join("game")).unwrap()).unwrap();
+    sim.run(10);
+    let boat = sim.server_mut().spawn(Boat { cargo: 9, ..Boat::default() });
+    for tick in 1..=90_u8 {
+        let moved = sim.server_mut().get_mut(boat).unwrap();
+        (moved.position[0], moved.sway) = (tick.into(), f32::from(tick).sin());
+        sim.run(1);
+    }
+    sim.server_mut().with(boat, |boat, cx| boat.shout(cx, SHOUT.to_owned())).unwrap();
+    sim.settle().unwrap();
+    folder
+}
+
+/// The status, the output and the errors.
+fn netrole(folder: &TempDir, arguments: &str) -> (i32, String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_netrole"));
+    let output = command.current_dir(folder).args(arguments.split(' ')).output().unwrap();
+    let [out, errors] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(out.chars().chain(errors.chars()).all(|c| c == '\n' || !c.is_control()), "{out:?}");
+    (output.status.code().unwrap(), out, errors)
+}
+
+#[test]
+fn a_profile_names_the_hog_and_what_never_came() {
+    let (status, out, _) = netrole(&recorded(), "profile game");
+    assert_eq!(status, 0);
+    assert!(out.lines().nth(4).unwrap().ends_with("Boat.sway"), "{out}");
+    let advice: Vec<_> = out.lines().filter(|line| line.starts_with("Advice")).collect();
+    assert!(
+        advice.len() == 1 && advice[0].contains("Boat.sway") && advice[0].contains("unquantised"),
+        "{out}"
+    );
+    assert!(out.contains("Boat.cargo (has a condition)"), "{out}");
+}
+
+#[test]
+fn a_page_keeps_names_as_text_and_replaces_only_another_page() {
+    let folder = recorded();
+    for _ in 0..2 {
+        assert_eq!(netrole(&folder, "profile game --html").0, 0);
+    }
+    let page = fs::read_to_string(folder.path().join("game.html")).unwrap();
+    assert!(page.contains("&lt;script&gt;") && !page.contains("<script") && page.contains("<svg"));
+
+    let (status, _, errors) = netrole(&folder, "profile game --html game");
+    assert!(status == 2 && errors.contains("not an earlier profile"), "{errors}");
+    assert_eq!(netrole(&folder, "profile game").0, 0);
+}
+
+#[test]
+fn a_dump_has_every_value_as_json() {
+    let (_, out, _) = netrole(&recorded(), "dump game");
+    let lines: Vec<Value> = out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(lines.len(), 91);
+    assert_eq!((&lines[0]["event"], &lines[0]["type"]), (&json!("spawn"), &json!("Boat")));
+    assert_eq!(lines[89]["fields"]["position"], json!([90.0, 0.0]));
+    assert_eq!((&lines[90]["rpc"], &lines[90]["arguments"]), (&json!("shout"), &json!([SHOUT])));
+}
+
+#[test]
+fn a_cut_file_is_read_up_to_the_cut_and_other_files_are_refused() {
+    let folder = recorded();
+    let mut bytes = fs::read(folder.path().join("game")).unwrap();
+    fs::write(folder.path().join("cut"), &bytes[..bytes.len() - 1]).unwrap();
+    let (status, out, errors) = netrole(&folder, "dump cut");
+    assert!(status == 0 && out.lines().count() >= 89 && errors.contains("cut short"), "{errors}");
+
+    bytes[1000] ^= 1;
+    fs::write(folder.path().join("damaged"), bytes).unwrap();
+    fs::write(folder.path().join("text"), "hello").unwrap();
+    for (file, says) in
+        [("damaged", "damaged from byte"), ("text", "not a netrole replay"), ("none", "\"none\"")]
+    {
+        let (status, out, errors) = netrole(&folder, &format!("profile {file}"));
+        assert!(status == 2 && out.is_empty() && errors.contains(says), "{errors}");
+    }
+}
+
+#[test]
+fn a_schema_diff_names_each_difference_and_fails() {
+    mod later {
+        #[derive(netrole::Actor, Default)]
+        pub struct Boat {
+            #[replicate(quantize(step = 0.25))]
+            position: [f32; 2],
+            #[replicate]
+            sway: f32,
+            #[replicate]
+            flag: bool,
+        }
+    }
+    let folder = recorded();
+    let write = |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();
+    let text = schema().export().to_string();
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    write("old", text.as_bytes());
+    write("crlf", windows.as_bytes());
+    write("utf16", &windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    write("new", Schema::new(GAME).with::<later::Boat>().export().to_string().as_bytes());
+    write("empty", b"");
+
+    for same in ["old", "crlf", "utf16", "game"] {
+        assert_eq!(netrole(&folder, &format!("schema diff old {same}")).0, 0, "{same}");
+    }
+    let (status, out, _) = netrole(&folder, "schema diff old new");
+    assert_eq!((status, out.lines().count()), (1, 5), "{out}");
+    for says in [
+        "step 0.25",
+        "`Boat.cargo` was removed",
+        "`Boat::shout` was removed",
+        "`Boat.flag` was added",
+    ] {
+        assert!(out.contains(says), "{out}");
+    }
+    assert_eq!(netrole(&folder, "schema diff empty empty").0, 2);
+}

@@ -1,0 +1,7 @@
+//! What the fuzz targets share. Random bytes would not get past a packet's header, so an input says
+//! how to damage the packets of an honest game.
+
+pub mod game;
+mod vandal;
+
+pub use vandal::{Aim, Vandal};

@@ -1,0 +1,9 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+enum Pawn {
+    #[default]
+    Only,
+}
+
+fn main() {}

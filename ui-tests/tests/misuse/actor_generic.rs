@@ -1,0 +1,6 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+struct Pawn<T>(T);
+
+fn main() {}

@@ -1,0 +1,7 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+#[actor(implements = 3)]
+struct Pawn;
+
+fn main() {}

@@ -1,0 +1,7 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+#[actor(update_rate = -1)]
+struct Pawn;
+
+fn main() {}

@@ -1,0 +1,7 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+#[actor = "fast"]
+struct Pawn;
+
+fn main() {}

@@ -1,0 +1,7 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+#[actor(cull_distance = true)]
+struct Pawn;
+
+fn main() {}

@@ -1,0 +1,7 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+#[actor(lifespan)]
+struct Pawn;
+
+fn main() {}

@@ -1,0 +1,7 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+#[replicate]
+struct Pawn;
+
+fn main() {}

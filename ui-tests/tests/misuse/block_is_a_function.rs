@@ -1,0 +1,6 @@
+use netrole::prelude::*;
+
+#[methods]
+fn fire() {}
+
+fn main() {}

@@ -1,0 +1,9 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+struct Pawn;
+
+#[methods(all)]
+impl Pawn {}
+
+fn main() {}

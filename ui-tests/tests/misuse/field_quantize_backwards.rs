@@ -1,0 +1,9 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+struct Pawn {
+    #[replicate(quantize(range = 1.0..=-1.0, bits = 8))]
+    value: f32,
+}
+
+fn main() {}

@@ -1,0 +1,12 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+struct Pawn;
+
+#[methods]
+impl Pawn {
+    #[rpc(client, reliable, validate = check)]
+    fn fire(&mut self, _cx: &mut Cx<Self>) {}
+}
+
+fn main() {}

@@ -1,0 +1,14 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+struct Pawn;
+
+#[methods]
+impl Pawn {
+    #[rpc(server, predicted)]
+    fn fire(&mut self, _cx: &mut Cx<Self>) -> u8 {
+        0
+    }
+}
+
+fn main() {}

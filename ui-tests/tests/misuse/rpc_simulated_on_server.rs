@@ -1,0 +1,13 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+struct Pawn;
+
+#[methods]
+impl Pawn {
+    #[rpc(server, reliable)]
+    #[simulated]
+    fn fire(&mut self, _cx: &mut Cx<Self>) {}
+}
+
+fn main() {}

@@ -1,0 +1,9 @@
+use netrole::prelude::*;
+
+#[derive(Wire)]
+struct Name {
+    #[wire(notify = method)]
+    text: String,
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use netrole::prelude::*;
+
+#[derive(Wire)]
+enum Never {}
+
+fn main() {}

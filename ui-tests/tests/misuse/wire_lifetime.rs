@@ -1,0 +1,6 @@
+use netrole::prelude::*;
+
+#[derive(Wire)]
+struct Name<'a>(&'a str);
+
+fn main() {}

@@ -1,0 +1,7 @@
+use netrole::prelude::*;
+
+#[derive(Wire)]
+#[wire(serde)]
+struct Name(String);
+
+fn main() {}

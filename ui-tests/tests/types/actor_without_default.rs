@@ -1,0 +1,6 @@
+use netrole::prelude::*;
+
+#[derive(Actor)]
+struct Pawn;
+
+fn main() {}

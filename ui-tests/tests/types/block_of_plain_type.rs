@@ -1,0 +1,8 @@
+use netrole::prelude::*;
+
+struct Plain;
+
+#[methods]
+impl Plain {}
+
+fn main() {}

@@ -1,0 +1,11 @@
+use netrole::prelude::*;
+
+#[derive(Default)]
+struct Plain;
+
+#[derive(Wire)]
+struct Holder {
+    part: Plain,
+}
+
+fn main() {}
