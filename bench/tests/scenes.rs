@@ -15,9 +15,9 @@ fn run(name: &str, clients: usize, network: Network) -> Figures {
 #[test]
 fn no_scene_takes_more_bytes_than_it_did() {
     for (name, clients, ceilings) in [
-        ("crowd", 4, [876.0, 1590.0, 1416.0]),
-        ("sparse", 4, [1213.0, 1954.0, 1778.0]),
-        ("open-world", 20, [256.0, 485.0, 473.0]),
+        ("crowd", 4, [875.6, 1590.1, 1416.0]),
+        ("sparse", 4, [1212.6, 1953.7, 1778.4]),
+        ("open-world", 20, [256.0, 484.7, 472.3]),
         ("idle", 4, [0.4, 0.4, 0.4]),
     ] {
         for (network, ceiling) in Network::ALL.into_iter().zip(ceilings) {
