@@ -50,6 +50,12 @@
 //!
 //! This crate has no sockets, threads or clock: time comes in through `update`, and packets go
 //! through a driver.
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `glam` (default) | The vectors and quaternions of glam 0.34 as fields, and `RigidBodyState` |
+//! | `glam032` | The vectors and quaternions of glam 0.32, which are those of Bevy 0.19 |
+//! | `rayon` | `ServerConfig::parallel` |
 
 // Lets the derives be used in here.
 extern crate self as netrole;
@@ -57,7 +63,9 @@ extern crate self as netrole;
 mod channel;
 mod client;
 mod files;
+mod glams;
 pub mod insight;
+pub mod memory;
 mod recording;
 pub mod replay;
 mod replication;
@@ -68,11 +76,14 @@ mod server;
 mod session;
 pub mod sim;
 mod smoothing;
+mod sync;
 pub mod transport;
 mod wire;
 mod world;
 
 pub use bytes::Bytes;
+#[cfg(feature = "glam")]
+pub use glam;
 pub use netrole_macros::{Actor, Wire, methods, on, rpc, simulated};
 
 pub use channel::LinkStats;
@@ -85,7 +96,7 @@ pub use schema::{AnyId, ClientId, Id, Net, NetMode, Role, Settings, Vector};
 pub use server::{Admission, ConnectionEvent, GameMode, Server, ServerConfig};
 pub use session::Options;
 pub use smoothing::Interpolate;
-pub use transport::{Cause, Disconnect, memory};
+pub use transport::disconnect::{Cause, Disconnect};
 pub use wire::{AnyFloat, Wire};
 pub use world::{
     Actor, AnyActor, Authority, Change, Cx, Error, Owner, PredictionStats, Reply, ReplyError,

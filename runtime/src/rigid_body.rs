@@ -11,6 +11,7 @@ use crate::{Interpolate, Vector, Wire};
 /// It can be the actor's `location`, and then brings its velocity for cubic smoothing. Lengths are
 /// sent to 0.01, velocities to 0.01 a second and the rotation to about a tenth of a degree. A body
 /// that sleeps does not change, so it sends nothing.
+// Games build it as a literal, and its fields are in their schemas, so it can never grow.
 #[derive(Wire, Clone, Copy, Debug, Default, PartialEq)]
 pub struct RigidBodyState {
     /// Where it is.

@@ -125,9 +125,9 @@ impl<G: Game> Host<G> {
     }
 
     fn divergence(&self) -> Option<String> {
-        let facts = G::server_facts(self.server.as_ref()?);
+        let facts = G::facts(self.server.as_ref()?.scene());
         (1..).zip(&self.bots).find_map(|(number, (client, _))| {
-            Some(format!("on bot {number}, {}", difference(&facts, &G::client_facts(client))?))
+            Some(format!("on bot {number}, {}", difference(&facts, &G::facts(client.scene()))?))
         })
     }
 

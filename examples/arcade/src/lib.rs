@@ -16,6 +16,7 @@ pub use command::run;
 pub use dice::Dice;
 pub use names::{admission, name_in};
 
+use netrole::Scene;
 use netrole::prelude::*;
 
 /// One of the games.
@@ -40,10 +41,8 @@ pub trait Game: 'static {
     fn think(client: &mut Client, dice: &mut Dice, is_resting: bool);
     /// Gives a player's client its input for this frame, and draws.
     fn frame(screen: &mut Self::Screen, client: &mut Client);
-    /// What the server holds, of all that a client may be sent.
-    fn server_facts(server: &Server) -> Facts;
-    /// What a client holds, which must match that once everybody rests.
-    fn client_facts(client: &Client) -> Facts;
+    /// What a machine holds. A client's must match the server's once everybody rests.
+    fn facts(scene: Scene) -> Facts;
     /// The score, as lines of text.
     fn score(client: &Client) -> Vec<String>;
 }

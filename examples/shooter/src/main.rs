@@ -11,37 +11,12 @@ mod tests;
 use std::cmp::Reverse;
 
 use arcade::{Dice, Facts, Game};
+use netrole::Scene;
 use netrole::prelude::*;
 
 use rules::{Pawn, Pickup, Player};
 
 struct Shooter;
-
-/// A server and a client have the same methods for reading, but no trait for them.
-macro_rules! facts {
-    ($world:expr, $is_known:expr) => {{
-        let mut facts = Facts::default();
-        for (id, player) in $world.iter::<Player>() {
-            facts.add(format!("{id:?}"), [player.kills, player.deaths].map(f32::from));
-        }
-        for (id, pickup) in $world.iter::<Pickup>() {
-            facts.add(format!("{id:?}"), [pickup.is_taken.into()]);
-        }
-        for (id, pawn) in $world.iter::<Pawn>().filter(|(_, pawn)| pawn.health > 0) {
-            facts.add_optional(
-                format!("{id:?}"),
-                [pawn.position.x, pawn.position.y, pawn.health.into()],
-            );
-            if $is_known(id) {
-                facts.add_optional(
-                    format!("the ammo of {id:?}"),
-                    [pawn.bullets, pawn.rockets].map(f32::from),
-                );
-            }
-        }
-        facts
-    }};
-}
 
 impl Game for Shooter {
     const NAME: &'static str = "shooter";
@@ -73,12 +48,27 @@ impl Game for Shooter {
         screen.frame(client);
     }
 
-    fn server_facts(server: &Server) -> Facts {
-        facts!(server, |_| true)
-    }
-
-    fn client_facts(client: &Client) -> Facts {
-        facts!(client, |id| client.owner_of(id).is_some())
+    fn facts(scene: Scene) -> Facts {
+        let mut facts = Facts::default();
+        for (id, player) in scene.iter::<Player>() {
+            facts.add(format!("{id:?}"), [player.kills, player.deaths].map(f32::from));
+        }
+        for (id, pickup) in scene.iter::<Pickup>() {
+            facts.add(format!("{id:?}"), [pickup.is_taken.into()]);
+        }
+        for (id, pawn) in scene.iter::<Pawn>().filter(|(_, pawn)| pawn.health > 0) {
+            facts.add_optional(
+                format!("{id:?}"),
+                [pawn.position.x, pawn.position.y, pawn.health.into()],
+            );
+            if scene.owner_of(id).is_some() {
+                facts.add_optional(
+                    format!("the ammo of {id:?}"),
+                    [pawn.bullets, pawn.rockets].map(f32::from),
+                );
+            }
+        }
+        facts
     }
 
     fn score(client: &Client) -> Vec<String> {

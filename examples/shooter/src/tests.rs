@@ -48,8 +48,8 @@ fn bots_fight_on_a_bad_link_and_then_agree_with_the_server() {
         assert!(sim.server().iter::<Player>().map(|(_, player)| player.kills).sum::<u16>() >= 3);
         assert_eq!(sim.server_mut().drain_errors().collect::<Vec<_>>(), []);
         for client in clients {
-            let facts = Shooter::client_facts(sim.client(client));
-            assert_eq!(arcade::difference(&Shooter::server_facts(sim.server()), &facts), None);
+            let facts = Shooter::facts(sim.client(client).scene());
+            assert_eq!(arcade::difference(&Shooter::facts(sim.server().scene()), &facts), None);
             let stats = sim.client(client).prediction_stats();
             assert!(stats.corrections * 50 < stats.moves, "{stats:?}");
         }

@@ -9,28 +9,12 @@ mod session;
 mod tests;
 
 use arcade::{Dice, Facts, Game};
+use netrole::Scene;
 use netrole::prelude::*;
 
 use rules::{Ball, Footballer, Kart, Match};
 
 struct Soccer;
-
-/// A server and a client have the same methods for reading, but no trait for them.
-macro_rules! facts {
-    ($world:expr) => {{
-        let mut facts = Facts::default();
-        for (id, game) in $world.iter::<Match>() {
-            facts.add(format!("{id:?}"), game.goals.map(f32::from));
-        }
-        let footballers = $world.iter::<Footballer>().map(|(id, _)| (format!("{id:?}"), id.any()));
-        let balls = $world.iter::<Ball>().map(|(id, _)| (format!("{id:?}"), id.any()));
-        let karts = $world.iter::<Kart>().map(|(id, _)| (format!("{id:?}"), id.any()));
-        for (name, id) in footballers.chain(balls).chain(karts) {
-            facts.add(name, $world.location_of(id).unwrap_or([f32::NAN; 3]));
-        }
-        facts
-    }};
-}
 
 impl Game for Soccer {
     const NAME: &'static str = "soccer";
@@ -62,12 +46,18 @@ impl Game for Soccer {
         screen.frame(client);
     }
 
-    fn server_facts(server: &Server) -> Facts {
-        facts!(server)
-    }
-
-    fn client_facts(client: &Client) -> Facts {
-        facts!(client)
+    fn facts(scene: Scene) -> Facts {
+        let mut facts = Facts::default();
+        for (id, game) in scene.iter::<Match>() {
+            facts.add(format!("{id:?}"), game.goals.map(f32::from));
+        }
+        let footballers = scene.iter::<Footballer>().map(|(id, _)| (format!("{id:?}"), id.any()));
+        let balls = scene.iter::<Ball>().map(|(id, _)| (format!("{id:?}"), id.any()));
+        let karts = scene.iter::<Kart>().map(|(id, _)| (format!("{id:?}"), id.any()));
+        for (name, id) in footballers.chain(balls).chain(karts) {
+            facts.add(name, scene.location_of(id).unwrap_or([f32::NAN; 3]));
+        }
+        facts
     }
 
     fn score(client: &Client) -> Vec<String> {

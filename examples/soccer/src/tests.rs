@@ -53,8 +53,8 @@ fn bots_score_and_drive_on_a_bad_link_and_then_agree_with_the_server() {
         assert!(driven > 60 && sim.server().get(only::<Match>(&sim)).unwrap().goals != [0, 0]);
         assert_eq!(sim.server_mut().drain_errors().collect::<Vec<_>>(), []);
         for client in clients {
-            let facts = Soccer::client_facts(sim.client(client));
-            assert_eq!(arcade::difference(&Soccer::server_facts(sim.server()), &facts), None);
+            let facts = Soccer::facts(sim.client(client).scene());
+            assert_eq!(arcade::difference(&Soccer::facts(sim.server().scene()), &facts), None);
         }
     }
 }

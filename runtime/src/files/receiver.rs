@@ -10,7 +10,7 @@ use bytes::Bytes;
 use super::frame::{Frame, Report};
 use super::{FRAME_COST, Transfer, TransferError, WINDOW_BYTES};
 use crate::channel::{Channel, MAX_FRAME_BYTES};
-use crate::transport::memory::lock;
+use crate::sync::lock;
 use crate::wire::Malformed;
 
 const OUT_OF_PLACE: Malformed = Malformed("a part of a file is out of place");

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::transport::memory::lock;
+use crate::sync::lock;
 
 /// Why a file did not arrive whole.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use tracing::Level;
 
 use super::{Correction, DroppedCall, Event, Profile};
-use crate::transport::memory::lock;
+use crate::sync::lock;
 
 /// Older ones are dropped, so a game that never looks does not grow.
 const MAX_KEPT: usize = 256;

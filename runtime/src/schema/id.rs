@@ -131,6 +131,12 @@ impl<A> From<Id<A>> for AnyId {
     }
 }
 
+impl<A> Display for Id<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(&self.0, f)
+    }
+}
+
 impl<A> Clone for Id<A> {
     fn clone(&self) -> Self {
         *self

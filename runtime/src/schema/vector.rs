@@ -1,5 +1,7 @@
 //! The types that can be a location or a velocity.
 
+use crate::glams::for_each_glam;
+
 /// A place or direction; two-dimensional ones have zero for `z`.
 pub(crate) type Point = [f64; 3];
 
@@ -59,9 +61,10 @@ macro_rules! vectors {
 
 vectors!([f32; 2]: [f32; 2], [f32; 3]: [f32; 3], [f64; 2]: [f64; 2], [f64; 3]: [f64; 3]);
 
-#[cfg(feature = "glam")]
-vectors! {
-    glam::Vec2: [f32; 2], glam::Vec3: [f32; 3], glam::Vec3A: [f32; 3],
-    glam::DVec2: [f64; 2], glam::DVec3: [f64; 3],
-    glam::IVec2: [i32; 2], glam::IVec3: [i32; 3],
+for_each_glam! {
+    vectors! {
+        math::Vec2: [f32; 2], math::Vec3: [f32; 3], math::Vec3A: [f32; 3],
+        math::DVec2: [f64; 2], math::DVec3: [f64; 3],
+        math::IVec2: [i32; 2], math::IVec3: [i32; 3],
+    }
 }

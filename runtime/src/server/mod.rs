@@ -21,10 +21,11 @@ use crate::channel::MAX_STEP;
 use crate::client::{Client, ClientConfig};
 use crate::files::{MAX_NAME_BYTES, Transfer};
 use crate::insight::{Explanation, insight_access};
+use crate::memory;
 use crate::replication::{Candidate, Pacing, Publisher, Stats};
 use crate::schema::{AnyId, ClientId, Id, NetMode};
 use crate::session::{TickHooks, Ticker, tick_hooks};
-use crate::transport::{Cause, Disconnect, Listener, memory};
+use crate::transport::{Cause, Disconnect, Listener};
 use crate::world::{
     Actor, Error, Scene, Schema, Sighting, World, authority_access, read_access, write_access,
 };

@@ -7,8 +7,8 @@ use super::Server;
 use super::applicant::{Applicant, Stage};
 use crate::channel::{Channel, Limits};
 use crate::client::{Client, ClientConfig};
+use crate::memory::MemoryConnection;
 use crate::schema::ClientId;
-use crate::transport::memory::MemoryConnection;
 use crate::transport::{Cause, Disconnect};
 use crate::world::Error;
 

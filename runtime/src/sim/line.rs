@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Link;
 use super::pipe::{End, Pipe};
-use crate::transport::memory::lock;
+use crate::sync::lock;
 
 pub(super) struct Line {
     pub(super) down: Arc<Mutex<Pipe>>,

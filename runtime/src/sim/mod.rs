@@ -20,7 +20,7 @@ pub use settle::SimError;
 use crate::client::{Client, ClientConfig};
 use crate::schema::ClientId;
 use crate::server::Server;
-use crate::transport::memory::lock;
+use crate::sync::lock;
 use crate::transport::{Cause, Disconnect};
 use crate::world::Schema;
 use line::Line;

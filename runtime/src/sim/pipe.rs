@@ -10,7 +10,7 @@ use rand_pcg::rand_core::Rng;
 
 use super::Link;
 use crate::schema::fingerprint;
-use crate::transport::memory::lock;
+use crate::sync::lock;
 use crate::transport::{Connection, Disconnect};
 
 /// A close is repeated at this interval until it gets through, as a real driver's is.

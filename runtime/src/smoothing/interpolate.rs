@@ -2,6 +2,8 @@
 
 use std::fmt::Debug;
 
+use crate::glams::for_each_glam;
+
 /// A value that can be drawn between two states. Implement it for a field's own type.
 ///
 /// ```
@@ -74,17 +76,11 @@ impl<T: Interpolate, const N: usize> Interpolate for [T; N] {
     }
 }
 
-#[cfg(feature = "glam")]
-mod glam_types {
-    use glam::{DQuat, DVec2, DVec3, DVec4, IVec2, IVec3, Quat, Vec2, Vec3, Vec3A, Vec4};
-
-    use super::Interpolate;
-    use crate::smoothing::between_rotations;
-
+for_each_glam! {
     macro_rules! by {
-        ($between:expr; $($type:ty),*) => {$(
+        ($between:expr; $($type:ident),*) => {$(
             #[diagnostic::do_not_recommend]
-            impl Interpolate for $type {
+            impl Interpolate for math::$type {
                 #[inline]
                 fn interpolate(&self, to: &Self, t: f32) -> Self {
                     Self::from_array($between(&self.to_array(), &to.to_array(), t))
@@ -94,5 +90,5 @@ mod glam_types {
     }
 
     by!(Interpolate::interpolate; Vec2, Vec3, Vec3A, Vec4, DVec2, DVec3, DVec4, IVec2, IVec3);
-    by!(between_rotations; Quat, DQuat);
+    by!(super::between_rotations; Quat, DQuat);
 }

@@ -2,6 +2,8 @@
 
 use std::f64::consts::{PI, TAU};
 
+use crate::glams::for_each_glam;
+
 /// Up to four floats.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be interpolated as an angle, a direction or a rotation",
@@ -40,14 +42,13 @@ components! {
 }
 components!([f32; 2]: [f32; 2], [f32; 3]: [f32; 3], [f32; 4]: [f32; 4]);
 components!([f64; 2]: [f64; 2], [f64; 3]: [f64; 3], [f64; 4]: [f64; 4]);
-#[cfg(feature = "glam")]
-components!(glam::Vec2: [f32; 2], glam::Vec3: [f32; 3], glam::Vec3A: [f32; 3]);
-#[cfg(feature = "glam")]
-components!(glam::DVec2: [f64; 2], glam::DVec3: [f64; 3]);
-#[cfg(feature = "glam")]
-components! {
-    glam::Quat: [f32; 4], Into::into, Self::from_array;
-    glam::DQuat: [f64; 4], Into::into, Self::from_array;
+for_each_glam! {
+    components!(math::Vec2: [f32; 2], math::Vec3: [f32; 3], math::Vec3A: [f32; 3]);
+    components!(math::DVec2: [f64; 2], math::DVec3: [f64; 3]);
+    components! {
+        math::Quat: [f32; 4], Into::into, Self::from_array;
+        math::DQuat: [f64; 4], Into::into, Self::from_array;
+    }
 }
 
 fn wrap(angle: f64) -> f64 {

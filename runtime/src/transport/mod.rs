@@ -4,17 +4,17 @@
 //! runtime adds acknowledgements, reliability and fragments, so one protocol serves every driver.
 //! No method may block.
 
-mod disconnect;
+pub(crate) mod disconnect;
 mod fallback;
-pub mod memory;
 
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
 
-pub use disconnect::{Cause, Disconnect};
 pub use fallback::Fallback;
+
+pub(crate) use disconnect::{Cause, Disconnect};
 
 /// The least that [`Connection::max_packet_size`] may report.
 pub const MIN_PACKET_SIZE: usize = 128;

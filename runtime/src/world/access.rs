@@ -152,6 +152,11 @@ macro_rules! read_access {
 /// Declares the methods that change `self.world` and need no authority.
 macro_rules! write_access {
     () => {
+        /// The methods that only read, as a value for code that serves every kind of machine.
+        pub fn scene(&self) -> $crate::Scene<'_> {
+            $crate::Scene { world: &self.world }
+        }
+
         /// The actor, unless it is not here or is running. Changes are found by comparing, so
         /// there is nothing to mark, and a borrow that changes nothing sends nothing.
         #[inline]
@@ -198,11 +203,19 @@ macro_rules! write_access {
 
 pub(crate) use {read_access, write_access};
 
-/// A read-only view of the server's world, for sight tests and priority functions.
+/// A read-only view of a world: what sight tests and priority functions get, and what lets one
+/// function read from a server, a client or a context.
+#[derive(Clone, Copy)]
 pub struct Scene<'a> {
     pub(crate) world: &'a World,
 }
 
 impl Scene<'_> {
     read_access!();
+}
+
+impl std::fmt::Debug for Scene<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Scene").field("tick", &self.tick()).finish_non_exhaustive()
+    }
 }

@@ -1,5 +1,6 @@
 //! What only the server may do.
 
+use std::fmt::{self, Debug};
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
@@ -363,5 +364,11 @@ impl<A: Actor> Authority<'_, A> {
         call: impl FnOnce(&mut A, &mut Authority<A>) + Send + Sync + 'static,
     ) {
         self.0.after(delay, |actor, cx| call(actor, &mut Authority(cx.retype())));
+    }
+}
+
+impl<A> Debug for Authority<'_, A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Authority").field(&self.0).finish()
     }
 }

@@ -1,5 +1,6 @@
 //! A method's view of the world.
 
+use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -173,5 +174,14 @@ impl<A: Actor> Cx<'_, A> {
 
     pub(super) fn is_for(&self, actor: &A) -> bool {
         std::ptr::from_ref(actor).addr() == self.address && self.world.is::<A>(self.slot)
+    }
+}
+
+impl<A> Debug for Cx<'_, A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cx")
+            .field("id", &self.any_id())
+            .field("role", &self.role())
+            .finish_non_exhaustive()
     }
 }

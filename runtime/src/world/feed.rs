@@ -9,8 +9,9 @@ use crate::schema::AnyId;
 pub enum Change {
     /// The actor appeared.
     Spawned(AnyId),
-    /// The actor received state or was borrowed mutably. Given once an update, and not with
-    /// `Spawned`.
+    /// The actor received state, was borrowed mutably, or was given another owner, base, instigator,
+    /// role or settings. Given once an update, and not with `Spawned`. An actor that only moves
+    /// with its base has not changed.
     Changed(AnyId),
     /// The actor went.
     Destroyed(AnyId),

@@ -139,6 +139,7 @@ impl World {
             return Err(Error::BadSettings(fault));
         }
         (self.entries[slot].settings, self.entries[slot].is_throttled) = (new, new.is_throttled());
+        self.feed.note_change(&mut self.entries[slot]);
         if new.lifespan != old.lifespan {
             self.restart_lifespan(slot);
         }
@@ -169,6 +170,7 @@ impl World {
         let entry = &mut self.entries[slot];
         if !std::mem::replace(&mut entry.is_torn_off, true) {
             (entry.role, entry.is_replicated) = (Role::Authority, false);
+            self.feed.note_change(entry);
             self.revise_view(slot);
             self.review(slot);
             self.soon_for(slot, |world, slot| world.run_hooks(slot, Event::TornOff));

@@ -7,6 +7,7 @@ use crate::schema::{AnyId, ClientId, Id, Point, Role};
 
 /// What `set_owner` takes: a client, or an actor whose own owner then counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Owner {
     /// A client.
     Client(ClientId),
@@ -90,6 +91,7 @@ impl World {
     pub(super) fn assign_owner(&mut self, slot: Slot, owner: Option<Owner>) {
         let old = std::mem::replace(&mut self.entries[slot].owner, owner);
         self.relations.replace(slot, old.map(Relation::from), owner.map(Relation::from));
+        self.feed.note_change(&mut self.entries[slot]);
         let client = owner.and_then(|owner| match owner {
             Owner::Client(client) => Some(client),
             Owner::Actor(actor) => self.entries[self.find(actor)?].client,
@@ -103,6 +105,7 @@ impl World {
             for slot in world.with_owned(vec![slot]) {
                 world.entries[slot].client = client;
                 world.entries[slot].last_move = last_move;
+                world.feed.note_change(&mut world.entries[slot]);
                 world.review(slot);
                 let instigated = world.relations.of(Relation::InstigatedBy(world.entries[slot].id));
                 instigated.collect::<Vec<_>>().into_iter().for_each(|slot| world.review(slot));
@@ -132,6 +135,7 @@ impl World {
             old.map(Relation::InstigatedBy),
             instigator.map(Relation::InstigatedBy),
         );
+        self.feed.note_change(&mut self.entries[slot]);
         self.review(slot);
     }
 
@@ -180,6 +184,7 @@ impl World {
     fn link_base(&mut self, slot: Slot, base: Option<AnyId>) {
         let old = std::mem::replace(&mut self.entries[slot].links.base, base);
         self.relations.replace(slot, old.map(Relation::AttachedTo), base.map(Relation::AttachedTo));
+        self.feed.note_change(&mut self.entries[slot]);
         self.review(slot);
     }
 

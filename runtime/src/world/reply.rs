@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use crate::schema::ClientId;
-use crate::transport::memory::lock;
+use crate::sync::lock;
 use crate::wire::{BitReader, Malformed, Rule, Wire};
 
 /// Why an RPC gave no result.

@@ -11,6 +11,7 @@ mod files;
 mod finite;
 mod first_program;
 mod game_mode;
+mod golden;
 mod handshake;
 mod insight;
 mod levels;

@@ -177,6 +177,37 @@ fn the_feed_names_what_was_spawned_changed_and_destroyed() {
 }
 
 #[test]
+fn the_feed_names_an_actor_whose_relations_or_role_changed() {
+    let (mut sim, [ann]) = game::<Pair, 1>();
+    let [pair, other] = [(); 2].map(|()| sim.server_mut().spawn(Pair::default()));
+    sim.settle().unwrap();
+    type Act<'a> = &'a dyn Fn(&mut Server) -> Result<(), netrole::Error>;
+    let acts: [Act; 7] = [
+        &|server| server.set_owner(pair, other).and(server.set_owner(other, ann)),
+        &|server| server.clear_owner(other),
+        &|server| server.set_instigator(pair, other),
+        &|server| server.attach(pair, other),
+        &|server| server.detach(pair),
+        &|server| server.configure(pair, |settings| settings.remote_role = Role::DumbProxy),
+        &|server| server.tear_off(pair),
+    ];
+    for (index, act) in acts.into_iter().enumerate() {
+        act(sim.server_mut()).unwrap();
+        sim.run(1);
+        for changes in [sim.server().changes(), sim.client(ann).changes()] {
+            assert!(changes.contains(&Change::Changed(pair.any())), "{index}: {changes:?}");
+        }
+        sim.settle().unwrap();
+    }
+    let child = sim.server_mut().with(other, |_, cx| cx.spawn(Pair::default())).unwrap();
+    sim.run(1);
+    assert_eq!(
+        sim.server().changes(),
+        [Change::Spawned(child.any()), Change::Changed(other.any())]
+    );
+}
+
+#[test]
 fn settling_fails_while_the_game_keeps_changing_things() {
     let (mut sim, _, pair) = one_pair();
     sim.server_mut().before_tick(move |server| server.get_mut(pair).unwrap().f += 1);

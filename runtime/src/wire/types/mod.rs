@@ -7,7 +7,7 @@ mod maps;
 mod numbers;
 mod serde;
 mod text;
-#[cfg(feature = "glam")]
+#[cfg(any(feature = "glam", feature = "glam032"))]
 mod vectors;
 mod wrappers;
 

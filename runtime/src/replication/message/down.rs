@@ -1,20 +1,16 @@
-//! The messages of the reliable and unreliable channels.
-//!
-//! These are the headers. Where a variant says so, a body follows that only the actor's type can
-//! decode.
+//! What the server says.
 
 use std::time::Duration;
 
-use super::update::{Handle, MAX_HANDLES};
+use super::{
+    TAG_BITS, UNKNOWN, answer, read_index, read_optional, read_text, tagged, write_optional,
+};
 use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MIN_MESSAGE_BYTES, Token};
-use crate::files::Report;
+use crate::replication::update::{Handle, MAX_HANDLES};
 use crate::schema::{AnyId, ClientId};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
-const TAG_BITS: u32 = 4;
 const HANDLE_ORDER: u32 = 3;
-const MAX_TEXT_BYTES: usize = 1 << 20;
-const MAX_PAIRS: usize = 1 << 16;
 const MAX_TICK: u64 = 1 << 62;
 pub(crate) const MAX_TICK_RATE: u32 = 1000;
 
@@ -34,8 +30,8 @@ const ENDINGS: [Ending; 3] = [Ending::Gone, Ending::TornOff, Ending::Released];
 /// asks only that the copy exists.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Need {
-    pub(super) tick: u64,
-    pub(super) annex_tick: u64,
+    pub(crate) tick: u64,
+    pub(crate) annex_tick: u64,
 }
 
 /// From the server to a client.
@@ -107,46 +103,6 @@ pub(crate) enum Down {
     },
 }
 
-/// What tells a stale write of `from = owner` fields from a fresh one.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct WriteStamp {
-    pub(super) serial: u64,
-    /// How many corrections the client has seen.
-    pub(super) corrections: u64,
-    /// The tick of its copy, which may be from an earlier stay of the actor.
-    pub(super) tick: u64,
-}
-
-/// From a client to the server.
-#[derive(Debug)]
-pub(crate) enum Up {
-    Hello {
-        fingerprint: u64,
-        bandwidth: u32,
-        can_resume: bool,
-        options: Vec<(String, String)>,
-    },
-    Files(Report),
-    Description(Vec<(String, String)>),
-    Bandwidth(u32),
-    /// The caller's last move, its viewpoint and the arguments follow.
-    Call {
-        actor: AnyId,
-        rpc: usize,
-        ticket: Option<u64>,
-    },
-    /// The result follows, unless the call was refused.
-    Answer {
-        ticket: u64,
-        is_refused: bool,
-    },
-    /// The values of `from = owner` fields follow.
-    Write {
-        actor: AnyId,
-        stamp: WriteStamp,
-    },
-}
-
 /// A stream is ordered, so each tick in it is coded against the one before, which is `clock`.
 fn write_tick(tick: u64, clock: &mut u64, writer: &mut BitWriter) {
     if writer.flag(tick != 0) {
@@ -163,50 +119,12 @@ fn read_tick(clock: &mut u64, reader: &mut BitReader) -> Result<u64, Malformed> 
     Ok(*clock)
 }
 
-fn write_optional(number: Option<u64>, writer: &mut BitWriter) {
-    writer.flag(number.is_some());
-    number.into_iter().for_each(|number| writer.write_golomb(number, 4));
-}
-
-fn read_optional(reader: &mut BitReader) -> Result<Option<u64>, Malformed> {
-    reader.flag()?.then(|| reader.read_golomb(4)).transpose()
-}
-
-fn read_text(reader: &mut BitReader) -> Result<String, Malformed> {
-    String::from_utf8(reader.read_blob(MAX_TEXT_BYTES)?)
-        .map_err(|_| Malformed("a text is not UTF-8"))
-}
-
-fn write_pairs(pairs: &[(String, String)], writer: &mut BitWriter) {
-    writer.write_length(pairs.len());
-    for (key, value) in pairs {
-        writer.write_blob(key.as_bytes());
-        writer.write_blob(value.as_bytes());
-    }
-}
-
-fn read_pairs(reader: &mut BitReader) -> Result<Vec<(String, String)>, Malformed> {
-    (0..reader.read_length(MAX_PAIRS)?)
-        .map(|_| Ok((read_text(reader)?, read_text(reader)?)))
-        .collect()
-}
-
 fn read_handle(reader: &mut BitReader) -> Result<Handle, Malformed> {
     Ok(reader.read_up_to(MAX_HANDLES - 1, HANDLE_ORDER)? as Handle)
 }
 
-fn read_index(reader: &mut BitReader) -> Result<usize, Malformed> {
-    reader.read_up_to(u16::MAX.into(), 1)
-}
-
 fn read_need(clock: &mut u64, reader: &mut BitReader) -> Result<Need, Malformed> {
     Ok(Need { tick: read_tick(clock, reader)?, annex_tick: read_tick(clock, reader)? })
-}
-
-fn tagged(tag: u64) -> BitWriter {
-    let mut writer = BitWriter::default();
-    writer.write(tag, TAG_BITS);
-    writer
 }
 
 fn about(tag: u64, handle: Handle, ticks: &[u64], clock: &mut u64) -> BitWriter {
@@ -215,15 +133,6 @@ fn about(tag: u64, handle: Handle, ticks: &[u64], clock: &mut u64) -> BitWriter 
     ticks.iter().for_each(|tick| write_tick(*tick, clock, &mut writer));
     writer
 }
-
-fn answer(tag: u64, ticket: u64, is_refused: bool) -> BitWriter {
-    let mut writer = tagged(tag);
-    writer.write_golomb(ticket, 4);
-    writer.flag(is_refused);
-    writer
-}
-
-const UNKNOWN: Malformed = Malformed("an unknown kind of message");
 
 impl Down {
     pub(crate) fn header(&self, clock: &mut u64) -> BitWriter {
@@ -338,77 +247,6 @@ impl Down {
                 token: Token([reader.read(u64::BITS)?, reader.read(u64::BITS)?]),
                 grace: Duration::from_millis(reader.read(u32::BITS)?),
             },
-            _ => return Err(UNKNOWN),
-        })
-    }
-}
-
-impl Up {
-    pub(crate) fn header(&self) -> BitWriter {
-        let mut writer;
-        match *self {
-            Self::Hello { fingerprint, bandwidth, can_resume, ref options } => {
-                writer = tagged(0);
-                writer.write(fingerprint, u64::BITS);
-                writer.write(bandwidth.into(), u32::BITS);
-                writer.flag(can_resume);
-                write_pairs(options, &mut writer);
-            }
-            Self::Files(report) => {
-                writer = tagged(6);
-                report.write(&mut writer);
-            }
-            Self::Description(ref lines) => {
-                writer = tagged(1);
-                write_pairs(lines, &mut writer);
-            }
-            Self::Bandwidth(bandwidth) => {
-                writer = tagged(2);
-                writer.write(bandwidth.into(), u32::BITS);
-            }
-            Self::Call { actor, rpc, ticket } => {
-                writer = tagged(3);
-                actor.write_to(&mut writer);
-                writer.write_golomb(rpc as u64, 1);
-                write_optional(ticket, &mut writer);
-            }
-            Self::Answer { ticket, is_refused } => writer = answer(4, ticket, is_refused),
-            Self::Write { actor, stamp: WriteStamp { serial, corrections, tick } } => {
-                writer = tagged(5);
-                actor.write_to(&mut writer);
-                writer.write_sized(serial, u64::BITS);
-                writer.write_golomb(corrections, 0);
-                writer.write_sized(tick, u64::BITS);
-            }
-        }
-        writer
-    }
-
-    pub(crate) fn read(reader: &mut BitReader) -> Result<Self, Malformed> {
-        Ok(match reader.read(TAG_BITS)? {
-            0 => Self::Hello {
-                fingerprint: reader.read(u64::BITS)?,
-                bandwidth: reader.read(u32::BITS)? as u32,
-                can_resume: reader.flag()?,
-                options: read_pairs(reader)?,
-            },
-            1 => Self::Description(read_pairs(reader)?),
-            2 => Self::Bandwidth(reader.read(u32::BITS)? as u32),
-            3 => Self::Call {
-                actor: AnyId::read_from(reader)?,
-                rpc: read_index(reader)?,
-                ticket: read_optional(reader)?,
-            },
-            4 => Self::Answer { ticket: reader.read_golomb(4)?, is_refused: reader.flag()? },
-            5 => Self::Write {
-                actor: AnyId::read_from(reader)?,
-                stamp: WriteStamp {
-                    serial: reader.read_sized(u64::BITS)?,
-                    corrections: reader.read_golomb(0)?,
-                    tick: reader.read_sized(u64::BITS)?,
-                },
-            },
-            6 => Self::Files(Report::read(reader)?),
             _ => return Err(UNKNOWN),
         })
     }

@@ -10,21 +10,17 @@
 //! ```
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
-use super::{Cause, Connection, Disconnect, Listener, Path};
+use crate::sync::lock;
+use crate::transport::{Cause, Connection, Disconnect, Listener, Path};
 
 /// The size that is safe on the internet, so that a game behaves here as it will there.
 const PACKET_SIZE: usize = 1200;
 /// More than the runtime keeps in flight; reached only by a peer that has stopped reading.
 const MAX_QUEUED_PACKETS: usize = 8192;
-
-/// No code panics while it holds one of these locks, and the queues are valid at every step.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A meeting place for one server and its clients. Clones share it.
 #[derive(Clone, Debug, Default)]

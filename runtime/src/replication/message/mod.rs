@@ -1,0 +1,48 @@
+//! The messages of the reliable and unreliable channels.
+//!
+//! These are the headers. Where a variant says so, a body follows that only the actor's type can
+//! decode.
+
+mod down;
+mod up;
+
+pub(crate) use down::{Down, Ending, MAX_TICK_RATE, Need};
+pub(crate) use up::{Up, WriteStamp};
+
+use crate::wire::{BitReader, BitWriter, Malformed};
+
+const TAG_BITS: u32 = 4;
+const MAX_TEXT_BYTES: usize = 1 << 20;
+
+fn write_optional(number: Option<u64>, writer: &mut BitWriter) {
+    writer.flag(number.is_some());
+    number.into_iter().for_each(|number| writer.write_golomb(number, 4));
+}
+
+fn read_optional(reader: &mut BitReader) -> Result<Option<u64>, Malformed> {
+    reader.flag()?.then(|| reader.read_golomb(4)).transpose()
+}
+
+fn read_text(reader: &mut BitReader) -> Result<String, Malformed> {
+    String::from_utf8(reader.read_blob(MAX_TEXT_BYTES)?)
+        .map_err(|_| Malformed("a text is not UTF-8"))
+}
+
+fn read_index(reader: &mut BitReader) -> Result<usize, Malformed> {
+    reader.read_up_to(u16::MAX.into(), 1)
+}
+
+fn tagged(tag: u64) -> BitWriter {
+    let mut writer = BitWriter::default();
+    writer.write(tag, TAG_BITS);
+    writer
+}
+
+fn answer(tag: u64, ticket: u64, is_refused: bool) -> BitWriter {
+    let mut writer = tagged(tag);
+    writer.write_golomb(ticket, 4);
+    writer.flag(is_refused);
+    writer
+}
+
+const UNKNOWN: Malformed = Malformed("an unknown kind of message");

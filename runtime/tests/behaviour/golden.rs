@@ -1,0 +1,172 @@
+//! The protocol, byte for byte. Released builds must go on talking to each other, so the kept file
+//! changes only together with the protocol's version.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{Cursor, Write};
+use std::time::Duration;
+
+use glam::{Quat, Vec3};
+use netrole::memory::{Hub, MemoryConnection};
+use netrole::prelude::*;
+use netrole::transport::Connection;
+use netrole::{Bytes, Disconnect, Options};
+
+use crate::common::*;
+
+#[derive(Wire, Default)]
+enum Shape {
+    #[default]
+    Dot,
+    Line(u8, Box<Shape>),
+}
+
+#[derive(Actor, Default)]
+struct Sample {
+    #[replicate(location, predict, interpolate, quantize(step = 0.01))]
+    position: Vec3,
+    #[replicate(velocity, quantize(step = 0.1))]
+    velocity: Vec3,
+    #[replicate(quantize(range = 0.0..=1.0, bits = 6))]
+    level: f32,
+    #[replicate(quantize(angle, bits = 9))]
+    yaw: f32,
+    #[replicate(from = owner, quantize(unit, bits = 8))]
+    aim: Vec3,
+    #[replicate(quantize(rotation, bits = 10))]
+    rotation: Quat,
+    #[replicate]
+    plain: (bool, i16, u64, f32, f64, char, Duration),
+    #[replicate(if = "net.owner", reset)]
+    text: String,
+    #[replicate]
+    collections: (Vec<u8>, BTreeMap<u8, Shape>, BTreeSet<i8>, Option<AnyId>),
+    #[replicate]
+    blob: Bytes,
+    #[replicate(serde)]
+    foreign: Vec<u32>,
+}
+
+#[methods]
+impl Sample {
+    #[rpc(server, predicted)]
+    fn walk(&mut self, _cx: &mut Cx<Self>, step: i8) {
+        self.position.x += f32::from(step);
+    }
+
+    #[rpc(server, reliable)]
+    fn double(&mut self, _cx: &mut Authority<Self>, number: u32) -> u32 {
+        number * 2
+    }
+
+    #[rpc(multicast, unreliable)]
+    fn blare(&mut self, _cx: &mut Cx<Self>, _noise: Bytes) {}
+}
+
+/// Writes down what passes.
+struct Wiretap(MemoryConnection, Tape);
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+impl Connection for Wiretap {
+    fn send(&mut self, packet: &[u8]) {
+        writeln!(self.1, "up   {}", hex(packet)).unwrap();
+        self.0.send(packet);
+    }
+
+    fn receive(&mut self) -> Result<Option<Bytes>, Disconnect> {
+        let packet = self
+            .0
+            .receive()
+            .inspect_err(|reason| writeln!(self.1, "end  {}", hex(&reason.to_bytes())).unwrap())?;
+        Ok(packet.inspect(|packet| writeln!(self.1, "down {}", hex(packet)).unwrap()))
+    }
+
+    fn max_packet_size(&self) -> usize {
+        self.0.max_packet_size()
+    }
+
+    fn close(&mut self, reason: &Disconnect) {
+        self.0.close(reason);
+    }
+}
+
+struct Talk {
+    server: Server,
+    client: Client,
+    tape: Tape,
+}
+
+impl Talk {
+    fn about(&mut self, title: &str, ticks: u32, mut act: impl FnMut(&mut Server, &mut Client)) {
+        writeln!(self.tape, "# {title}").unwrap();
+        for tick in 0..ticks + 2 {
+            if tick < ticks {
+                act(&mut self.server, &mut self.client);
+            }
+            self.server.update(ms(40));
+            self.client.update(ms(40));
+        }
+    }
+}
+
+fn fill(sample: &mut Sample, id: AnyId) {
+    (sample.level, sample.yaw, sample.text, sample.foreign) =
+        (0.3, -2.0, "é".to_owned(), vec![300]);
+    sample.plain = (true, -300, u64::MAX, 0.1, -1e100, '✓', ms(1500));
+    sample.collections =
+        (vec![1, 2, 3], [(7, Shape::Line(1, Box::default()))].into(), [-1, 5].into(), Some(id));
+}
+
+fn transcript() -> String {
+    let (schema, hub, tape) = (Schema::new("golden").with::<Sample>(), Hub::new(), Tape::default());
+    let mut server = Server::new(&schema, ServerConfig::default().tick_rate(25));
+    server.listen(hub.listener());
+    let config = ClientConfig::default().options(Options::new().with("name", "Ann"));
+    let client = Client::new(&schema, config, Wiretap(hub.dial(), tape.clone()));
+    let mut talk = Talk { server, client, tape };
+    talk.about("handshake", 1, |_, _| ());
+
+    let (id, ann) = (talk.server.spawn(Sample::default()), talk.client.id().unwrap());
+    talk.about("spawn", 1, |server, _| server.set_owner(id, ann).unwrap());
+    talk.about("each type", 1, |server, _| fill(server.get_mut(id).unwrap(), id.any()));
+    talk.about("motion", 4, |server, _| {
+        let sample = server.get_mut(id).unwrap();
+        (sample.velocity.y, sample.yaw) = (sample.velocity.y + 2.0, sample.yaw + 0.25);
+        sample.position += sample.velocity * 0.04;
+        sample.rotation = Quat::from_xyzw(sample.yaw, 1.0, 0.0, 3.0);
+    });
+    talk.about("an edit", 1, |server, _| server.get_mut(id).unwrap().collections.0.insert(1, 9));
+    talk.about("moves", 3, |_, client| client.with(id, |sample, cx| sample.walk(cx, -2)).unwrap());
+    talk.about("a write", 1, |_, client| {
+        client.get_mut(id).unwrap().aim = Vec3::new(1.0, 2.0, -2.0)
+    });
+    talk.about("a result", 1, |_, client| {
+        drop(client.with(id, |sample, cx| sample.double(cx, 21)))
+    });
+    let large = || Bytes::from(vec![0; 1250]);
+    talk.about("fragments", 1, |server, _| {
+        server.with(id, |sample, cx| sample.blare(cx, large())).unwrap()
+    });
+    talk.about("a large field", 1, |server, _| server.get_mut(id).unwrap().blob = large());
+    talk.about("a file", 1, |server, _| drop(server.send_file(ann, "map", 2, Cursor::new([1, 2]))));
+    talk.about("a reset", 1, |server, _| server.clear_owner(id).unwrap());
+    talk.about("tear-off", 1, |server, _| server.tear_off(id).unwrap());
+    talk.about("a level", 1, |server, _| server.change_level("cave"));
+    talk.about("a kick", 1, |server, _| server.kick(ann, "bye").unwrap());
+    format!(
+        "fingerprint {:016x}\n{}",
+        schema.export().fingerprint(),
+        String::from_utf8(talk.tape.bytes()).unwrap()
+    )
+}
+
+#[test]
+fn protocol_1_is_spoken_byte_for_byte() {
+    let (spoken, kept) = (transcript(), include_str!("../kept/protocol-1.txt"));
+    for (number, (spoken, kept)) in (1..).zip(spoken.lines().zip(kept.lines())) {
+        assert_eq!(spoken, kept, "line {number}");
+    }
+    assert_eq!(spoken.lines().count(), kept.lines().count());
+}
