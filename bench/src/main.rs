@@ -1,4 +1,4 @@
-//! Measures netrole. `docs/benchmarks.md` has the methods and the figures.
+//! Measures netrole. `docs/performance.md` and `docs/bad-links.md` have the methods and the figures.
 
 mod arguments;
 mod asteroids;

@@ -8,14 +8,18 @@ macro_rules! pages {
     )*};
 }
 
+// The tutorial's blocks are one program, which `build.rs` puts together.
 pages! {
     readme: "README.md",
     actors: "docs/actors.md",
     conditions: "docs/conditions.md",
+    debugging: "docs/debugging.md",
+    deployment: "docs/deployment.md",
     drivers: "docs/drivers.md",
     lifecycle: "docs/lifecycle.md",
     methods: "docs/methods.md",
     prediction: "docs/prediction.md",
+    replays: "docs/replays.md",
     sessions: "docs/sessions.md",
     smoothing: "docs/smoothing.md",
     testing: "docs/testing.md",
