@@ -23,6 +23,14 @@ fn row(report: &Report, name: &str, colour: &str, bits: f64) -> Markup {
     }
 }
 
+fn with_code(text: &str) -> Markup {
+    html! {
+        @for (index, piece) in text.split('`').enumerate() {
+            @if index % 2 == 1 { code { (piece) } } @else { (piece) }
+        }
+    }
+}
+
 fn breakdown(report: &Report, rank: usize, kind: &TypeReport) -> Markup {
     html! {
         details open[rank == 0] {
@@ -53,7 +61,7 @@ pub fn render(report: &Report, advice: &[String]) -> String {
                 h1 { (report.headline()) }
                 @if !advice.is_empty() {
                     h2 { "Advice" }
-                    ul { @for advice in advice { li { (advice) } } }
+                    ul { @for advice in advice { li { (with_code(advice)) } } }
                 }
                 h2 { "Bytes a second" }
                 (chart::render(report))

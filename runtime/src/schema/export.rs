@@ -131,8 +131,10 @@ impl FromStr for ExportedSchema {
         let mut lines = lines.filter(|(line, _)| !line.is_empty());
         match lines.next().and_then(|(line, _)| line.strip_prefix(HEADER)) {
             Some(FORMAT) => {}
-            Some(other) => return Err(ParseSchemaError::LaterFormat(other.to_owned())),
-            None => return Err(ParseSchemaError::NotASchema),
+            Some(other) if other.parse::<u32>().is_ok() => {
+                return Err(ParseSchemaError::LaterFormat(other.to_owned()));
+            }
+            _ => return Err(ParseSchemaError::NotASchema),
         }
         let decode = |text: &str| percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
         let pairs = lines.map(|(line, number)| {
