@@ -43,7 +43,7 @@ const FIRST_SEQUENCE: u64 = (1 << SEQUENCE_BITS) - 16;
 const SEQUENCE_BITS: u32 = 16;
 /// The most packets that may await their fate. Data gets half; the rest is for probes.
 const WINDOW: u64 = 4096;
-const MAX_PACKET_BYTES: usize = 2048;
+pub(crate) const MAX_PACKET_BYTES: usize = 2048;
 /// Enough to start a handshake at once.
 const OPENING_BYTES: u32 = 256;
 /// How much of the budget may be saved up; less on a congested link, where a burst would queue.

@@ -54,9 +54,14 @@ impl Client {
 
     /// Starts or goes on with an outage, if the session can outlive the connection.
     pub(super) fn survive(&mut self, reason: Disconnect) -> Result<(), Disconnect> {
-        let (true, Some(redial), Some(_)) =
-            (reason.cause().is_accident(), &mut self.redial, self.mirror.resumable)
-        else {
+        // A server turns a connection away for its limits before it has read the claim.
+        let was_turned_away =
+            self.is_resuming() && matches!(reason.cause(), Cause::Full | Cause::OverLimit);
+        let (true, Some(redial), Some(_)) = (
+            reason.cause().is_accident() || was_turned_away,
+            &mut self.redial,
+            self.mirror.resumable,
+        ) else {
             return Err(reason);
         };
         tracing::info!("the connection failed, and will be dialled again: {reason}");

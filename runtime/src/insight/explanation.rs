@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::schema::{AnyId, ClientId};
+use crate::schema::{AnyId, ClientId, Origin};
 
 /// The answer of [`Server::explain`](crate::Server::explain). It prints as a sentence.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -115,6 +115,9 @@ impl Display for Explanation {
         let Self { actor, field, client, reason } = self;
         write!(f, "{field} of {actor} ")?;
         match reason {
+            Reason::UpToDate if actor.origin() == Origin::Level => {
+                write!(f, "is up to date on {client}, if that has called `place` for it")
+            }
             Reason::UpToDate => write!(f, "is up to date on {client}"),
             Reason::NotRelevant(rule) => {
                 write!(f, "is not sent to {client}: the actor is not relevant, because {rule}")

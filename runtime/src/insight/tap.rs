@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use tracing::Level;
 
 use super::{Correction, DroppedCall, Event, Profile};
+use crate::schema::ClientId;
 use crate::sync::lock;
 
 /// Older ones are dropped, so a game that never looks does not grow.
@@ -42,7 +43,9 @@ impl Tap {
     }
 
     pub(crate) fn note(&self, event: Event, is_received: bool) {
-        lock(&self.events).push((event, is_received));
+        if event.client != Some(ClientId::OBSERVER) {
+            lock(&self.events).push((event, is_received));
+        }
     }
 
     /// Logs and counts the events so far, and gives `record` those that were received.
@@ -61,8 +64,10 @@ impl Tap {
     }
 
     pub(crate) fn note_dropped(&mut self, call: DroppedCall) {
-        tracing::debug!("{call}");
-        keep(&mut self.dropped_calls, call);
+        if call.client != Some(ClientId::OBSERVER) {
+            tracing::debug!("{call}");
+            keep(&mut self.dropped_calls, call);
+        }
     }
 
     pub(crate) fn note_correction(&mut self, correction: Correction) {

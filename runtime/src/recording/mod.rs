@@ -17,3 +17,6 @@ const MAGIC: &[u8] = b"netrole replay\n\0";
 const FORMAT_VERSION: u16 = 1;
 /// The most that a frame holds once unpacked: the largest message, and what came with it.
 const MAX_FRAME_BYTES: usize = 40 << 20;
+/// An event over this is kept without its values, and so is a value that is nested more deeply.
+const MAX_EVENT_BYTES: usize = 1 << 20;
+const MAX_VALUE_DEPTH: usize = 160;

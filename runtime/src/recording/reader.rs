@@ -6,14 +6,16 @@ use std::time::Duration;
 use bytes::Bytes;
 use flate2::write::DeflateDecoder;
 
-use super::{FORMAT_VERSION, MAGIC, MAX_FRAME_BYTES, Record};
+use super::{FORMAT_VERSION, MAGIC, MAX_EVENT_BYTES, MAX_FRAME_BYTES, MAX_VALUE_DEPTH, Record};
 use crate::channel::PROTOCOL_VERSION;
 use crate::insight::SchemaDifference;
 
-/// A connection is never silent for so long, and playing through it would take an age.
+/// A connection is never silent for so long.
 const MAX_GAP: Duration = Duration::from_secs(86_400);
-/// A value's own 64 levels take two each, and the event around it a few.
-const MAX_NESTING: usize = 200;
+/// The event around a value takes a few levels too.
+const MAX_NESTING: usize = MAX_VALUE_DEPTH + 16;
+/// How the two kinds of record begin that may be larger than an event.
+const LARGE_KINDS: [&[u8]; 2] = [b"\xa1\x66Packet", b"\xa1\x66Schema"];
 
 /// Why a file cannot be played.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,6 +62,8 @@ impl Write for Bounded {
 
 pub(crate) struct Reader {
     file: Bytes,
+    /// Without the zeros that some file systems leave after a crash, where data was to come.
+    written: usize,
     /// Where the frame being read starts, and the next.
     frame_start: usize,
     position: usize,
@@ -77,8 +81,10 @@ impl Reader {
             [format, protocol] => return Err(ReplayError::LaterVersion { format, protocol }),
         }
         let (position, unpacker) = (MAGIC.len() + 4, DeflateDecoder::new(Bounded::default()));
+        let written = file.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
         Ok(Self {
             file,
+            written,
             frame_start: position,
             position,
             unpacker,
@@ -96,8 +102,7 @@ impl Reader {
     fn read_frame(&mut self) -> Option<bool> {
         self.frame_start = self.position;
         let rest = &self.file[self.position..];
-        // After a crash, some file systems leave zeros where data was to come.
-        let written = rest.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
+        let written = self.written.saturating_sub(self.position);
         let Some((head, body)) = rest.split_first_chunk::<12>().filter(|_| written > 12) else {
             return Some(false);
         };
@@ -127,12 +132,16 @@ impl Reader {
                     None => return Err(ReplayError::Damaged(self.frame_start)),
                 }
             }
-            let (mut rest, damaged) = (&self.unread[..], ReplayError::Damaged(self.frame_start));
+            let is_large = LARGE_KINDS.iter().any(|start| self.unread.starts_with(start));
+            let room =
+                self.unread.len().min(if is_large { MAX_FRAME_BYTES } else { MAX_EVENT_BYTES });
+            let (mut rest, damaged) =
+                (&self.unread[..room], ReplayError::Damaged(self.frame_start));
             let Ok(record) = ciborium::de::from_reader_with_recursion_limit(&mut rest, MAX_NESTING)
             else {
                 return Err(damaged);
             };
-            self.unread = self.unread.slice(self.unread.len() - rest.len()..);
+            self.unread = self.unread.slice(room - rest.len()..);
             match record {
                 Record::Time(micros)
                     if (self.time..=self.time + MAX_GAP)
@@ -141,7 +150,7 @@ impl Reader {
                     self.time = Duration::from_micros(micros);
                 }
                 Record::Time(_) => return Err(damaged),
-                Record::Packet(kept) if kept.tick >= 1 << 62 => return Err(damaged),
+                Record::Packet(kept) if !kept.is_possible() => return Err(damaged),
                 record => return Ok(Some(record)),
             }
         }

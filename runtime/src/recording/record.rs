@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::channel::{Messages, Packet};
+use crate::channel::{MAX_PACKET_BYTES, Messages, Packet};
 use crate::insight::Event;
 use crate::replication::Down;
 use crate::wire::BitReader;
@@ -28,7 +29,7 @@ pub(crate) struct Kept {
     sequence: u64,
     resolved: u64,
     horizon: u64,
-    pub(super) tick: u64,
+    tick: u64,
     /// How long it lay unread, in microseconds.
     age: u64,
     #[serde(with = "serde_bytes")]
@@ -36,10 +37,53 @@ pub(crate) struct Kept {
     /// The bits at the start of that which are not the payload's.
     skip: u8,
     /// Bulk, main and unreliable.
-    messages: [Vec<ByteBuf>; 3],
+    messages: [Batch; 3],
+}
+
+/// So many would have to be waiting behind one lost packet.
+const MAX_MESSAGES: usize = 1 << 21;
+
+#[derive(Serialize)]
+struct Batch(Vec<ByteBuf>);
+
+impl<'de> Deserialize<'de> for Batch {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Batch {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "at most {MAX_MESSAGES} messages")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut messages: A) -> Result<Self, A::Error> {
+        while let Some(message) = messages.next_element()? {
+            if self.0.len() == MAX_MESSAGES {
+                return Err(de::Error::invalid_length(MAX_MESSAGES + 1, &self));
+            }
+            self.0.push(message);
+        }
+        Ok(self)
+    }
 }
 
 impl Kept {
+    /// Whether a channel could have passed it on.
+    pub(super) fn is_possible(&self) -> bool {
+        self.tick < 1 << 62 && self.payload.len() <= MAX_PACKET_BYTES
+    }
+
+    /// About how much memory it takes.
+    pub(crate) fn weight(&self) -> usize {
+        let messages = self.messages.iter().flat_map(|batch| &batch.0);
+        size_of::<Self>()
+            + self.payload.len()
+            + messages.map(|message| size_of_val(message) + message.len()).sum::<usize>()
+    }
+
     pub(crate) fn new(packet: &Packet, messages: &Messages, wall: Duration) -> Self {
         let (mut payload, skip) =
             (packet.bytes[packet.payload_position / 8..].to_vec(), packet.payload_position % 8);
@@ -58,8 +102,9 @@ impl Kept {
             age: wall.saturating_sub(packet.arrived_at).as_micros() as u64,
             payload,
             skip: skip as u8,
-            messages: [&messages.bulk, &messages.main, &messages.unreliable]
-                .map(|all| all.iter().filter(is_public).cloned().map(ByteBuf::from).collect()),
+            messages: [&messages.bulk, &messages.main, &messages.unreliable].map(|all| {
+                Batch(all.iter().filter(is_public).cloned().map(ByteBuf::from).collect())
+            }),
         }
     }
 
@@ -67,7 +112,7 @@ impl Kept {
     pub(crate) fn unpack(self, wall: Duration) -> (Packet, Messages) {
         let Self { sequence, resolved, horizon, tick, .. } = self;
         let [bulk, main, unreliable] =
-            self.messages.map(|all| all.into_iter().map(ByteBuf::into_vec).collect());
+            self.messages.map(|all| all.0.into_iter().map(ByteBuf::into_vec).collect());
         let payload_position = usize::from(self.skip).min(self.payload.len() * 8);
         let arrived_at = wall.saturating_sub(Duration::from_micros(self.age));
         let packet = Packet {

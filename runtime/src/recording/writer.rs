@@ -6,11 +6,11 @@ use std::time::Duration;
 use flate2::Compression;
 use flate2::write::DeflateEncoder;
 
-use super::{FORMAT_VERSION, MAGIC, Record};
+use super::{FORMAT_VERSION, MAGIC, MAX_EVENT_BYTES, MAX_VALUE_DEPTH, Record};
 use crate::channel::PROTOCOL_VERSION;
 use crate::insight::{Action, Event, ExportedSchema, Value};
 
-/// A frame ends early at this size, and an event over it is kept without its values.
+/// A frame ends early at this size.
 const FULL_BYTES: usize = 1 << 20;
 
 pub(crate) struct Recorder {
@@ -27,6 +27,19 @@ fn encode(record: &Record) -> Vec<u8> {
     ciborium::into_writer(record, &mut bytes)
         .expect("a record is plain data, and a `Vec` takes it all");
     bytes
+}
+
+/// Leaves out values that the reader would refuse. The packets still have them.
+fn blank(record: &mut Record, is_unfit: fn(&Value) -> bool) {
+    let Record::Event(Event { action, .. }) = record else { return };
+    let values: Vec<_> = match action {
+        Action::Spawn(fields) | Action::Update(fields) => {
+            fields.iter_mut().map(|field| &mut field.value).collect()
+        }
+        Action::Call(_, arguments) => arguments.iter_mut().collect(),
+        Action::Close => return,
+    };
+    values.into_iter().filter(|value| is_unfit(value)).for_each(|value| *value = Value::Nothing);
 }
 
 impl Recorder {
@@ -49,15 +62,10 @@ impl Recorder {
         if self.noted_time.replace(time) != Some(time) {
             self.unpacked.extend(encode(&Record::Time(time.as_micros() as u64)));
         }
+        blank(&mut record, |value| value.is_deeper_than(MAX_VALUE_DEPTH));
         let mut bytes = encode(&record);
-        if let (FULL_BYTES.., Record::Event(Event { action, .. })) = (bytes.len(), &mut record) {
-            match action {
-                Action::Spawn(fields) | Action::Update(fields) => {
-                    fields.iter_mut().for_each(|field| field.value = Value::Nothing)
-                }
-                Action::Call(_, arguments) => arguments.fill(Value::Nothing),
-                Action::Close => {}
-            }
+        if bytes.len() > MAX_EVENT_BYTES && matches!(record, Record::Event(_)) {
+            blank(&mut record, |_| true);
             bytes = encode(&record);
         }
         self.unpacked.extend(bytes);

@@ -13,6 +13,10 @@ use crate::world::Schema;
 const STEP: Duration = Duration::from_millis(50);
 /// Played after the last packet, so that views arrive at its state.
 const CODA: Duration = Duration::from_millis(500);
+/// After so long without a packet, the rest of the silence passes in one update.
+const SILENCE: Duration = Duration::from_secs(5);
+/// The packets that the client is given at once.
+const BATCH_BYTES: usize = 1 << 20;
 const MAX_SPEED: f32 = 1000.0;
 
 type Packets = Peekable<Box<dyn Iterator<Item = (Duration, Kept)> + Send + Sync>>;
@@ -27,6 +31,8 @@ pub struct Playback {
     client: Client,
     packets: Packets,
     position: Duration,
+    /// Of the last packet that was played.
+    heard_at: Duration,
     /// Of a seek that waits for the game to load a level.
     goal: Duration,
     speed: f32,
@@ -62,6 +68,7 @@ impl Replay {
             client,
             packets: self.packets(),
             position,
+            heard_at: position,
             goal: position,
             speed: 1.0,
             is_paused: false,
@@ -79,8 +86,11 @@ impl Replay {
 impl Playback {
     /// Plays on for `dt` times the speed, unless it is paused or over.
     pub fn update(&mut self, dt: Duration) {
+        if self.is_paused {
+            return;
+        }
         self.skip_to_goal();
-        if !self.is_paused && self.position >= self.goal {
+        if self.position >= self.goal {
             self.run_until(self.position + dt.min(self.length()).mul_f64(self.speed.into()));
         }
     }
@@ -88,11 +98,13 @@ impl Playback {
     /// Goes to a time from the start. Events that game code emits on the way are dropped.
     ///
     /// Going back starts a new client and plays it from the beginning, so it takes time in
-    /// proportion to `time`. A seek stops where the level changes, and goes on in the next update.
+    /// proportion to `time`. A seek stops where the level changes, and goes on in the next update that
+    /// is not paused.
     pub fn seek(&mut self, time: Duration) {
         if time < self.position {
             (self.client, self.packets, self.position) =
                 ((self.new_client)(), self.replay.packets(), Duration::ZERO);
+            self.heard_at = Duration::ZERO;
         }
         self.goal = time.min(self.length());
         self.skip_to_goal();
@@ -108,13 +120,29 @@ impl Playback {
     fn run_until(&mut self, time: Duration) {
         let (time, level) = (time.min(self.length()), self.client.world.level.epoch);
         while self.position < time && self.client.world.level.epoch == level {
-            let dt = STEP.min(time - self.position);
+            let next = self.packets.peek().map_or(time, |(next, _)| time.min(*next));
+            let silence = if self.position > self.heard_at + SILENCE {
+                next.saturating_sub(self.position)
+            } else {
+                STEP
+            };
+            let dt = STEP.max(silence).min(time - self.position);
             self.position += dt;
-            let due =
-                std::iter::from_fn(|| self.packets.next_if(|(time, _)| *time <= self.position));
-            self.client.recorded.extend(due.map(|(time, kept)| kept.unpack(time)));
-            self.client.update(dt);
+            self.step(dt);
         }
+    }
+
+    fn step(&mut self, mut dt: Duration) {
+        let mut bytes = 0;
+        while let Some((time, kept)) = self.packets.next_if(|(time, _)| *time <= self.position) {
+            (self.heard_at, bytes) = (time, bytes + kept.weight());
+            self.client.recorded.push(kept.unpack(time));
+            if bytes > BATCH_BYTES {
+                self.client.update(std::mem::take(&mut dt));
+                bytes = 0;
+            }
+        }
+        self.client.update(dt);
     }
 
     /// Stops time, or lets it run again.

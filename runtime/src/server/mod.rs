@@ -49,7 +49,7 @@ pub struct Server {
     /// Where each admitted client came from.
     origins: BTreeMap<ClientId, IpAddr>,
     pub(crate) sessions: resume::Sessions,
-    observer: Option<Box<Client>>,
+    observer: Option<Box<observer::Observer>>,
     mode: Option<Box<dyn GameMode>>,
     events: VecDeque<ConnectionEvent>,
     /// The tick of the last send.
@@ -149,10 +149,15 @@ impl Server {
         self.world.time = Duration::from_secs(self.world.tick) / tick_rate + self.publisher.phase;
         let round =
             |tick: u64| tick * u64::from(self.config.send_rate) / u64::from(self.config.tick_rate);
-        if self.world.tick > self.sent_in && round(self.world.tick) > round(self.sent_in) {
+        let is_send_due =
+            self.world.tick > self.sent_in && round(self.world.tick) > round(self.sent_in);
+        if is_send_due {
             self.send();
         }
-        self.update_observer(dt);
+        self.update_observer(dt, is_send_due);
+        if self.shutdown.is_some() {
+            self.finish_recording();
+        }
         self.world.tap.flush(drop);
         self.world.feed.publish();
         self.is_updating = false;
@@ -172,15 +177,19 @@ impl Server {
     /// Disconnects everybody, and whoever connects later, with a message that they can read. What
     /// has not reached a client by now is not sent again.
     pub fn shut_down(&mut self, message: impl Into<String>) {
-        self.stop_recording();
         let reason = Disconnect::new(Cause::Shutdown, message);
         for applicant in &mut self.applicants {
             applicant.channel.close(&reason);
         }
-        for seat in self.world.members.seats.values() {
-            self.publisher.close_connection(*seat, &reason);
+        for seat in
+            self.world.members.clients().filter_map(|client| self.world.members.seat(client).ok())
+        {
+            self.publisher.close_connection(seat, &reason);
         }
         self.shutdown = Some(reason);
+        if !self.is_updating {
+            self.finish_recording();
+        }
     }
 
     /// Adds an actor and runs its `begin_play`. Clients get it with the next send.

@@ -12,6 +12,12 @@ use crate::schema::ClientId;
 use crate::transport::{Cause, Disconnect};
 use crate::world::Error;
 
+pub(super) struct Observer {
+    client: Client,
+    /// It only waits for the next send.
+    is_ending: bool,
+}
+
 impl Server {
     /// From now on, writes a [`Replay`](crate::replay::Replay) of an observer to `file`, in place of
     /// any recording before.
@@ -28,7 +34,7 @@ impl Server {
         let mut observer = Client::new(&self.world.schema, ClientConfig::default(), client_end);
         observer.world.is_observer = true;
         observer.record(file)?;
-        self.stop_recording();
+        self.dismiss_observer();
 
         observer.update(Duration::ZERO);
         let limits =
@@ -38,29 +44,48 @@ impl Server {
         let greeted = applicant.receive(&self.world.schema, self.fingerprint, Duration::ZERO);
         debug_assert!(greeted.is_ok() && matches!(applicant.stage, Stage::Introduced));
         self.publisher.subscribe(&mut self.world, ClientId::OBSERVER, applicant.channel, u32::MAX);
-        self.observer = Some(Box::new(observer));
+        self.observer = Some(Box::new(Observer { client: observer, is_ending: false }));
         Ok(())
     }
 
-    /// Ends the recording, if there is one, and lets go of its file.
+    /// Ends the recording with the next send, so that it has all that has happened until now.
+    /// [`Self::shut_down`], or dropping the server, ends it at once and just as completely.
     pub fn stop_recording(&mut self) {
-        if let (Some(_), Ok(seat)) =
-            (self.observer.take(), self.world.members.seat(ClientId::OBSERVER))
-        {
-            self.publisher.close_connection(seat, &Disconnect::new(Cause::Shutdown, ""));
-            self.publisher.unsubscribe(&mut self.world, seat);
+        self.observer.iter_mut().for_each(|observer| observer.is_ending = true);
+    }
+
+    pub(super) fn dismiss_observer(&mut self) {
+        self.observer = None;
+        let Some(seat) = self.world.members.recipient_seat(ClientId::OBSERVER) else { return };
+        self.publisher.close_connection(seat, &Disconnect::new(Cause::Shutdown, ""));
+        self.publisher.unsubscribe(&mut self.world, seat);
+        // The next has the same id, and must get the temporary actors too.
+        for slot in self.world.live_slots().collect::<Vec<_>>() {
+            self.world.entries[slot].done_with.retain(|client| *client != ClientId::OBSERVER);
         }
     }
 
-    pub(super) fn update_observer(&mut self, dt: Duration) {
-        let Some(observer) = &mut self.observer else { return };
-        observer.update(dt);
-        let ending =
-            observer.disconnect_reason().map(|reason| Error::Recording(reason.to_string()));
-        let failure = observer.drain_errors().find(|error| matches!(error, Error::Recording(_)));
-        if let Some(error) = failure.or(ending) {
-            self.stop_recording();
-            self.world.report(error);
+    /// For a server that has shut down, and whose clients get nothing more.
+    pub(super) fn finish_recording(&mut self) {
+        if self.observer.is_some() && !std::thread::panicking() {
+            // Each send needs a tick of its own.
+            self.world.tick = self.world.tick.max(self.sent_in + 1);
+            self.sent_in = self.world.tick;
+            self.publisher.publish(&mut self.world);
+            self.update_observer(Duration::ZERO, true);
+            self.dismiss_observer();
         }
+    }
+
+    pub(super) fn update_observer(&mut self, dt: Duration, has_sent: bool) {
+        let Some(Observer { client, is_ending }) = self.observer.as_deref_mut() else { return };
+        client.update(dt);
+        let ending = client.disconnect_reason().map(|reason| Error::Recording(reason.to_string()));
+        let failure =
+            client.drain_errors().find(|error| matches!(error, Error::Recording(_))).or(ending);
+        if failure.is_some() || (*is_ending && has_sent) {
+            self.dismiss_observer();
+        }
+        failure.into_iter().for_each(|error| self.world.report(error));
     }
 }

@@ -87,7 +87,7 @@ impl Server {
     /// Keeps the client's place if it may be back, and otherwise logs it out.
     pub(super) fn lose_connection(&mut self, client: ClientId, reason: Disconnect) {
         if client == ClientId::OBSERVER {
-            self.stop_recording();
+            self.dismiss_observer();
             return self.world.report(Error::Recording(reason.to_string()));
         }
         let may_return = reason.cause().is_accident()

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
+use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+
 /// A field's value or an argument, in a form that needs no game to read.
 ///
 /// With serde it is the plain JSON that one would expect. `Display` escapes its texts.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Value {
@@ -42,6 +44,16 @@ impl Value {
             .ok()
             .filter(|number: &f64| number.is_finite())
             .map_or(Self::Text(text), Self::Float)
+    }
+
+    /// Whether it has more than `levels` of lists and structs, one in another.
+    pub(crate) fn is_deeper_than(&self, levels: usize) -> bool {
+        let is_too_deep = |part: &Self| levels == 0 || part.is_deeper_than(levels - 1);
+        match self {
+            Self::List(parts) => parts.iter().any(is_too_deep),
+            Self::Named(parts) => parts.values().any(is_too_deep),
+            _ => false,
+        }
     }
 
     pub(crate) fn bytes(bytes: &[u8]) -> Self {
@@ -86,5 +98,52 @@ impl Display for Value {
                 write!(f, "{{{}}}", parts.collect::<Vec<_>>().join(", "))
             }
         }
+    }
+}
+
+// The derive would copy each level once for every level around it.
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(AnyValue)
+    }
+}
+
+struct AnyValue;
+
+macro_rules! visits {
+    ($($method:ident($($name:ident: $type:ty)?) => $value:expr;)*) => {$(
+        fn $method<E>(self $(, $name: $type)?) -> Result<Value, E> {
+            Ok($value)
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for AnyValue {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value as JSON has them")
+    }
+
+    visits! {
+        visit_unit() => Value::Nothing;
+        visit_none() => Value::Nothing;
+        visit_bool(value: bool) => Value::Bool(value);
+        visit_u64(number: u64) => Value::Unsigned(number);
+        visit_i64(number: i64) => Value::integer(number.into());
+        visit_f64(number: f64) => Value::Float(number);
+        visit_str(text: &str) => Value::Text(text.to_owned());
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Value::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut pairs: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| pairs.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Value::Named)
     }
 }

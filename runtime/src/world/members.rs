@@ -53,8 +53,15 @@ impl Members {
         self.unreviewed.push(seat);
     }
 
+    /// The game may pass on any id that a client has made up, so this never finds the observer.
     pub(crate) fn seat(&self, client: ClientId) -> Result<Seat, Error> {
-        self.seats.get(&client).copied().ok_or(Error::NoSuchClient(client))
+        self.recipient_seat(client)
+            .filter(|_| client != ClientId::OBSERVER)
+            .ok_or(Error::NoSuchClient(client))
+    }
+
+    pub(crate) fn recipient_seat(&self, client: ClientId) -> Option<Seat> {
+        self.seats.get(&client).copied()
     }
 
     pub(crate) fn note_move(&mut self, seat: Seat, serial: u64) {

@@ -155,7 +155,9 @@ impl World {
         }
         let mut audience = self.audience(slot);
         audience.retain(|client| !info.skips_owner || entry.client != Some(*client));
-        if entry.settings.temporary && !entry.done_with.is_empty() {
+        if entry.settings.temporary
+            && entry.done_with.iter().any(|client| *client != ClientId::OBSERVER)
+        {
             self.report_undeliverable(
                 slot,
                 format!("{}::{}", self.kind(slot).name, info.name),

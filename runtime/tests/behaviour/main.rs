@@ -20,6 +20,7 @@ mod limits;
 mod links;
 mod macros;
 mod net_modes;
+mod observer;
 mod owner_writes;
 mod ownership;
 mod predicted_spawns;

@@ -311,9 +311,37 @@ fn a_replay_follows_a_change_of_level() {
     let mut playback = start(&tape.bytes());
     playback.seek(playback.length());
     assert_eq!(playback.client_mut().take_level_change().as_deref(), Some("cave"));
+    playback.set_paused(true);
+    playback.update(ms(1));
+    assert!(!playback.is_over());
+    playback.set_paused(false);
     playback.client_mut().place(1, Gate(5)).unwrap();
     playback.update(ms(1));
     assert_eq!((playback.is_over(), world(playback.client()).1), (true, vec![6]));
+}
+
+#[test]
+fn a_long_outage_is_played_in_few_ticks() {
+    let config = ServerConfig::default().resume_grace(Duration::from_secs(1000));
+    let (mut sim, tape) = (Sim::new(Server::new(&schema(), config), 0), Tape::default());
+    let ann = sim.dial_resumable(Link::new(), ClientConfig::default());
+    sim.client_mut(ann).record(tape.clone()).unwrap();
+    let runner = sim.server_mut().spawn(Runner::default());
+    sim.run(30);
+    sim.set_link(ann, cut());
+    sim.run(9000);
+    sim.set_link(ann, Link::new());
+    edit(&mut sim, runner).position = [3.0, 4.0];
+    sim.settle().unwrap();
+
+    let mut playback = start(&tape.bytes());
+    playback.seek(Duration::MAX);
+    assert!(
+        playback.length() > ms(300_000) && playback.client().tick() < 1000,
+        "{}",
+        playback.client().tick()
+    );
+    assert_eq!(playback.client().view(runner).unwrap().position, [3.0, 4.0]);
 }
 
 /// These files are never written again: a later release must play what users have recorded.

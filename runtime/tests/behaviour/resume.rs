@@ -197,3 +197,40 @@ fn a_fallback_is_used_only_when_the_server_is_unreachable() {
         );
     }
 }
+
+#[test]
+fn a_resume_waits_for_room_among_the_logins() {
+    struct OnlyTheFirst(bool);
+
+    impl netrole::GameMode for OnlyTheFirst {
+        fn pre_login(
+            &mut self,
+            _: &mut Server,
+            _: ClientId,
+            _: &netrole::Options,
+            _: Option<std::net::SocketAddr>,
+        ) -> netrole::Admission {
+            if std::mem::take(&mut self.0) {
+                netrole::Admission::Accept
+            } else {
+                netrole::Admission::Defer
+            }
+        }
+    }
+
+    let mut sim = Sim::new(
+        Server::new(&Schema::new("test"), ServerConfig::default().max_pending_logins(1)),
+        1,
+    );
+    sim.server_mut().set_game_mode(OnlyTheFirst(true), &netrole::Options::new());
+    let ann = sim.dial_resumable(Link::new(), ClientConfig::default());
+    sim.run(20);
+    let bob = sim.dial(Link::new(), ClientConfig::default());
+    sim.run(20);
+    sim.break_connection(ann);
+    sim.run(60);
+    assert!(sim.client(ann).is_resuming());
+    sim.server_mut().admit(bob).unwrap();
+    sim.run(60);
+    assert!(sim.client(ann).is_connected() && !sim.client(ann).is_resuming());
+}

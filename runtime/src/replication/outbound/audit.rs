@@ -60,8 +60,11 @@ impl Publisher {
                 let records = &self.subscribers[seat].records;
                 records.has_news(handle) || records.held_back(handle).is_some()
             };
-            !entry.watchers.is_empty()
-                && (source.version.is_some_and(differs) || entry.watchers.iter().any(is_behind))
+            let clients = || {
+                entry.watchers.iter().filter(|watcher| !world.members[watcher.seat].is_observer())
+            };
+            clients().next().is_some()
+                && (source.version.is_some_and(differs) || clients().any(is_behind))
         };
         if !world.posts.is_empty()
             || !world.unreviewed.is_empty()
@@ -72,7 +75,13 @@ impl Publisher {
         if self.waiting.iter().any(has_unsent_changes) {
             return Some("an actor is waiting for its update rate");
         }
-        self.subscribers.0.iter().flatten().find_map(Subscriber::outstanding)
+        let clients = self
+            .subscribers
+            .0
+            .iter()
+            .flatten()
+            .filter(|subscriber| !world.members[subscriber.seat].is_observer());
+        clients.into_iter().find_map(Subscriber::outstanding)
     }
 
     pub(crate) fn expected<'a>(

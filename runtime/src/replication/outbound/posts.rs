@@ -21,7 +21,7 @@ impl Publisher {
         for post in posts {
             let Post::Call(call @ Call { is_reliable: true, .. }) = post else { continue };
             for client in &call.recipients {
-                let Ok(seat) = world.members.seat(*client) else { continue };
+                let Some(seat) = world.members.recipient_seat(*client) else { continue };
                 let subscriber = &mut self.subscribers[seat];
                 let is_new = !world.entries[call.slot].is_watched_by(seat);
                 let handle = subscriber.open(world, &mut self.shared, call.slot);
@@ -38,7 +38,7 @@ impl Publisher {
         for post in &posts {
             if let Post::Call(call @ Call { is_reliable: true, .. }) = post {
                 for client in &call.recipients {
-                    if let Ok(seat) = world.members.seat(*client) {
+                    if let Some(seat) = world.members.recipient_seat(*client) {
                         self.capture_for(world, seat, handle_for(world, call, seat));
                     }
                 }
@@ -95,7 +95,8 @@ impl Publisher {
     }
 
     fn send_call(&mut self, world: &World, call: &Call) {
-        let seats = call.recipients.iter().filter_map(|client| world.members.seat(*client).ok());
+        let seats =
+            call.recipients.iter().filter_map(|client| world.members.recipient_seat(*client));
         for client in call.recipients.iter().filter(|_| world.tap.is_on) {
             world.note_call(
                 world.subject(call.slot, Some(*client)),

@@ -14,6 +14,7 @@ use crate::channel::Lane;
 use crate::replication::message::Ending;
 use crate::replication::update::{Cursor, Handle, MAX_PREFIX_BITS};
 
+use crate::schema::ClientId;
 use crate::wire::BitRange;
 use crate::world::World;
 
@@ -73,10 +74,14 @@ impl Subscriber {
         if !has_work || !self.channel.has_delivered(Lane::Main, self.welcome_end) {
             return;
         }
+        let is_observer = self.client == ClientId::OBSERVER;
+        let function = function.filter(|_| !is_observer);
         let allowance_bits = self.channel.payload_allowance_bytes() * 8;
         let all_are_plain = self.choose_all(world, shared, allowance_bits).unwrap_or_else(|| {
             self.release_turns(&mut shared.versions);
-            self.drop_stale_optionals(world, shared);
+            if !is_observer {
+                self.drop_stale_optionals(world, shared);
+            }
             self.turns_bits = self.choose_some(world, shared, allowance_bits, function);
             self.records.note_shortage(world.tick);
             false

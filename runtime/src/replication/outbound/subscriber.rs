@@ -158,8 +158,9 @@ impl Subscriber {
             self.fail(format!("over {MAX_HANDLES} actors are relevant"));
         }
         let layout = world.codec(slot).layout();
-        // The client already has a level actor, so there is news only once it differs.
-        let has_news = world.entries[slot].id.origin() != Origin::Level;
+        // A client, unlike the observer, already has a level actor, so there is news only once it differs.
+        let has_news =
+            world.entries[slot].id.origin() != Origin::Level || self.client == ClientId::OBSERVER;
         self.records.add_news(handle, has_news);
         if layout.conditional | layout.from_owner != 0 {
             self.records.conditional.insert(handle);
