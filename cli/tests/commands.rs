@@ -152,4 +152,13 @@ fn a_schema_diff_names_each_difference_and_fails() {
         assert!(out.contains(says), "{out}");
     }
     assert_eq!(netrole(&folder, "schema diff empty empty").0, 2);
+
+    let long = |middle: &str| format!("netrole schema 1\nA.b = {0}{middle}{0}", "é".repeat(500));
+    write("old", long("Clubs").as_bytes());
+    write("new", long("Hearts").as_bytes());
+    let (_, out, _) = netrole(&folder, "schema diff old new");
+    assert!(
+        out.contains("éClubsé") && out.contains("éHeartsé") && out.chars().count() < 300,
+        "{out}"
+    );
 }

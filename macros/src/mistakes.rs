@@ -78,6 +78,9 @@ fn reword(error: &darling::Error, name: &str) -> String {
         .unwrap_or((&message, ""));
     let option = path.rsplit('/').next().unwrap_or_default();
     if let Some(rest) = message.strip_prefix("Unknown field: ") {
+        if name == "replicate" && rest.starts_with("`owner") {
+            return "to send a field to its owner alone, write `if = \"net.owner\"`".to_owned();
+        }
         let advice =
             rest.replace(". Did you", "; did you").replace(". Available values:", "; write one of");
         let all = OPTIONS.iter().find(|(attribute, _)| *attribute == name && !advice.contains(';'));

@@ -15,7 +15,7 @@ pub struct Door {
 }
 
 fn user_of(server: &Server, client: ClientId) -> Option<Id<User>> {
-    server.iter::<User>().map(|(id, _)| id).find(|id| server.owner_of(*id) == Some(client))
+    server.owned_by(client).next()
 }
 
 impl GameMode for Door {

@@ -44,8 +44,7 @@ impl GameMode for Deathmatch {
     }
 
     fn post_login(&mut self, server: &mut Server, client: ClientId) {
-        let player =
-            server.iter().map(|(id, _)| id).find(|id| server.owner_of(*id) == Some(client));
+        let player = server.owned_by(client).next();
         player.map(|player| server.with(player, Player::respawn));
     }
 }
@@ -98,10 +97,7 @@ pub fn server(config: ServerConfig) -> Server {
 /// The pawn that this client steers, unless it is dead.
 pub fn own_pawn(client: &Client) -> Option<Id<Pawn>> {
     // By owner and not by role, so that a replay follows it too.
-    client
-        .iter::<Pawn>()
-        .find(|(id, pawn)| pawn.health > 0 && client.owner_of(*id).is_some())
-        .map(|(id, _)| id)
+    client.owned::<Pawn>().find(|id| client.get(*id).is_some_and(|pawn| pawn.health > 0))
 }
 
 /// A player or a bot puts its `Input` among the client's resources, and each tick acts on that.

@@ -59,7 +59,7 @@ pub fn server(config: ServerConfig) -> Server {
 
 /// The first actor of a type that this client owns.
 pub fn own<A: Actor>(client: &Client) -> Option<Id<A>> {
-    client.iter().map(|(id, _)| id).find(|id| client.owner_of(*id).is_some())
+    client.owned().next()
 }
 
 /// A player or a bot puts its `Input` among the client's resources, and each tick acts on that.

@@ -280,6 +280,11 @@ impl Client {
         self.world.with(id, call)
     }
 
+    /// The actors of one type that the server has given to this client.
+    pub fn owned<A: Actor>(&self) -> impl Iterator<Item = Id<A>> {
+        self.iter().map(|(id, _)| id).filter(|id| self.owner_of(*id).is_some())
+    }
+
     /// Takes the files that the server has begun to send, in its order.
     pub fn drain_downloads(&mut self) -> impl Iterator<Item = Download> + use<> {
         self.files.drain()

@@ -146,12 +146,27 @@ impl FromStr for ExportedSchema {
     }
 }
 
+/// Leaves out most of what two descriptions have in common, since a nested type's is long.
+fn around_difference(old: &str, new: &str) -> [String; 2] {
+    const CONTEXT: usize = 40;
+    let [old, new] = [old, new].map(|text| text.chars().collect::<Vec<_>>());
+    let same_start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let ends = old[same_start..].iter().rev().zip(new[same_start..].iter().rev());
+    let [start, end] = [same_start, ends.take_while(|(old, new)| old == new).count()]
+        .map(|same| same.saturating_sub(CONTEXT));
+    let dots = |count: usize| if count > 0 { ".." } else { "" };
+    [old, new].map(|text| {
+        format!("{}{}{}", dots(start), String::from_iter(&text[start..text.len() - end]), dots(end))
+    })
+}
+
 impl Display for SchemaDifference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Removed(name) => write!(f, "`{}` was removed", name.escape_debug()),
             Self::Added(name) => write!(f, "`{}` was added", name.escape_debug()),
             Self::Changed { name, old, new } => {
+                let [old, new] = around_difference(old, new);
                 write!(
                     f,
                     "`{}` was `{}` and is `{}`",

@@ -247,6 +247,16 @@ impl Server {
         Ok(Explanation { actor, field: format!("{type_name}.{field}"), client, reason })
     }
 
+    /// Whether a client has acknowledged every change and call so far, but for those that an update
+    /// rate or dormancy holds back. Wait for it before a kick or a shutdown, with a time limit: it
+    /// may never be true while actors keep changing. It is true of a client that has gone.
+    pub fn is_flushed(&self, client: ClientId) -> bool {
+        self.world
+            .members
+            .seat(client)
+            .map_or(true, |seat| self.publisher.is_flushed(&self.world, seat))
+    }
+
     /// The counts for an admitted client.
     pub fn stats(&self, client: ClientId) -> Option<Stats> {
         Some(self.publisher.stats(self.world.members.seat(client).ok()?))

@@ -49,6 +49,12 @@ pub trait GameMode: Any + Send + Sync {
     /// Called once the client owns its player, so client RPCs reach it.
     fn post_login(&mut self, _server: &mut Server, _client: ClientId) {}
 
+    /// Called when a resumable client has lost its connection. [`Self::resumed`] or [`Self::logout`] follows.
+    fn interrupted(&mut self, _server: &mut Server, _client: ClientId) {}
+
+    /// Called when a client carries on over a new connection, also if its loss had not been noticed.
+    fn resumed(&mut self, _server: &mut Server, _client: ClientId) {}
+
     /// Called when an admitted client has gone. What it still owns afterwards is destroyed.
     fn logout(&mut self, _server: &mut Server, _client: ClientId, _reason: &Disconnect) {}
 }

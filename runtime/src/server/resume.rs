@@ -99,7 +99,9 @@ impl Server {
                 self.sessions
                     .interrupted
                     .insert(client, (self.config.resume_grace, reason.clone()));
+                self.world.replies.interrupt(Some(client));
                 self.note(ConnectionEvent::Interrupted(client, reason));
+                self.ask_mode(|mode, server| mode.interrupted(server, client));
             }
             _ => self.log_out(client, reason),
         }
@@ -138,6 +140,8 @@ impl Server {
         let Ok(seat) = self.world.members.seat(client) else { return };
         self.publisher.resume(seat, claimant);
         self.sessions.interrupted.remove(&client);
+        self.world.replies.resume(Some(client), self.world.tick);
         self.note(ConnectionEvent::Resumed(client));
+        self.ask_mode(|mode, server| mode.resumed(server, client));
     }
 }

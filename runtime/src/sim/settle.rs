@@ -26,6 +26,13 @@ pub enum SimError {
         /// What was outstanding.
         reason: &'static str,
     },
+    /// What [`Sim::run_until`] waited for had not happened after ten simulated minutes.
+    #[error("seed {seed}: it did not happen within {MAX_SETTLING_TIME:?}")]
+    #[non_exhaustive]
+    Never {
+        /// The simulation's seed.
+        seed: u64,
+    },
     /// A client does not hold what it should.
     #[error("seed {seed}: on {client}, {difference}")]
     #[non_exhaustive]
@@ -43,6 +50,25 @@ pub enum SimError {
 }
 
 impl Sim {
+    /// Runs ticks until `is_done`, and returns how long that took.
+    ///
+    /// # Errors
+    ///
+    /// If it takes over ten simulated minutes.
+    pub fn run_until(
+        &mut self,
+        mut is_done: impl FnMut(&Self) -> bool,
+    ) -> Result<Duration, SimError> {
+        let start = self.now;
+        while !is_done(self) {
+            if self.now - start > MAX_SETTLING_TIME {
+                return Err(SimError::Never { seed: self.seed });
+            }
+            self.step();
+        }
+        Ok(self.now - start)
+    }
+
     /// Runs until no state, RPC, acknowledgement or relevancy check is outstanding, then compares
     /// each connected client with what it should hold.
     ///

@@ -121,8 +121,8 @@ macro_rules! read_access {
             self.world.tick
         }
 
-        /// The time on the server: its ticks times their length. A client has an estimate, which
-        /// never goes back, and is zero until the client is admitted.
+        /// The time on the server: its ticks times their length, and between ticks the time since
+        /// the last. A client has an estimate, which never goes back, and is zero until it is admitted.
         pub fn server_time(&self) -> std::time::Duration {
             self.world.time
         }
@@ -152,6 +152,11 @@ macro_rules! read_access {
 /// Declares the methods that change `self.world` and need no authority.
 macro_rules! write_access {
     () => {
+        /// Stops a timer of this machine, and says whether it had yet to run.
+        pub fn cancel(&mut self, timer: $crate::Timer) -> bool {
+            self.world.cancel(timer)
+        }
+
         /// The methods that only read, as a value for code that serves every kind of machine.
         pub fn scene(&self) -> $crate::Scene<'_> {
             $crate::Scene { world: &self.world }

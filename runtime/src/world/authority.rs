@@ -45,6 +45,15 @@ macro_rules! authority_access {
             self.world.members.clients()
         }
 
+        /// The actors of one type that a client owns, directly or not.
+        pub fn owned_by<B: $crate::Actor>(
+            &self,
+            client: $crate::ClientId,
+        ) -> impl Iterator<Item = $crate::Id<B>> {
+            let ids = self.world.owned_by(client).into_iter();
+            ids.filter_map(|slot| self.downcast(self.world.entries[slot].id))
+        }
+
         /// Gives an actor, and all that it owns, to a client or to another actor.
         ///
         /// # Errors
@@ -362,8 +371,8 @@ impl<A: Actor> Authority<'_, A> {
         &mut self,
         delay: Duration,
         call: impl FnOnce(&mut A, &mut Authority<A>) + Send + Sync + 'static,
-    ) {
-        self.0.after(delay, |actor, cx| call(actor, &mut Authority(cx.retype())));
+    ) -> super::Timer {
+        self.0.after(delay, |actor, cx| call(actor, &mut Authority(cx.retype())))
     }
 }
 

@@ -168,8 +168,8 @@ impl<A: Actor> Cx<'_, A> {
         &mut self,
         delay: Duration,
         call: impl FnOnce(&mut A, &mut Cx<A>) + Send + Sync + 'static,
-    ) {
-        self.world.later(self.id(), Some(delay), call);
+    ) -> super::Timer {
+        self.world.later(self.id(), Some(delay), call)
     }
 
     pub(super) fn is_for(&self, actor: &A) -> bool {

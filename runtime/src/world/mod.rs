@@ -56,6 +56,7 @@ pub use relations::Owner;
 pub use relevancy::Sighting;
 pub use reply::{Reply, ReplyError};
 pub use route::{Routed, request, send, skipped};
+pub use running::Timer;
 
 pub(crate) use access::{read_access, write_access};
 pub(crate) use authority::authority_access;
@@ -239,6 +240,11 @@ impl World {
         let nanoticks = duration.as_nanos() * u128::from(self.tick_rate);
         let ticks = nanoticks.saturating_sub(1_000_000).div_ceil(1_000_000_000);
         ticks.min(1 << 60) as u64
+    }
+
+    /// Whether anything has happened that the next send must look at.
+    pub(crate) fn has_unsent_changes(&self) -> bool {
+        !(self.marked.is_empty() && self.posts.is_empty() && self.unreviewed.is_empty())
     }
 
     /// The server's time at one of its ticks.

@@ -11,7 +11,8 @@ use crate::wire::{BitReader, Malformed, Rule, Wire};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReplyError {
-    /// No reply came in time. The RPC may have run, or may still run.
+    /// No reply came in time. The RPC may have run, or may still run. The time does not run while
+    /// a client is resuming.
     #[error("no reply came in time")]
     TimedOut,
     /// The other end did not run it: the caller is not the owner, the actor is gone or the
@@ -55,7 +56,10 @@ type Key = (Option<ClientId>, u64);
 /// The replies that this machine is waiting for.
 #[derive(Default)]
 pub(crate) struct Awaited {
-    completions: BTreeMap<Key, (u64, Completion)>,
+    /// Each with its deadline, and its timeout in ticks.
+    completions: BTreeMap<Key, (u64, u64, Completion)>,
+    /// Peers that may resume, for whose answers no time runs.
+    interrupted: BTreeSet<Option<ClientId>>,
     deadlines: BTreeSet<(u64, Key)>,
     /// Per peer, so that a number says nothing about calls to others.
     issued: BTreeMap<Option<ClientId>, u64>,
@@ -67,8 +71,10 @@ impl Awaited {
         &mut self,
         rule: Rule<Q>,
         from: Option<ClientId>,
-        deadline: u64,
+        tick: u64,
+        timeout: u64,
     ) -> (Reply<R>, u64) {
+        let deadline = tick + timeout;
         let issued = self.issued.entry(from).or_default();
         *issued += 1;
         let outcome = Outcome::default();
@@ -87,7 +93,7 @@ impl Awaited {
             *lock(&outcome) = Some(result);
             verdict
         });
-        self.completions.insert((from, *issued), (deadline, completion));
+        self.completions.insert((from, *issued), (deadline, timeout, completion));
         self.deadlines.insert((deadline, (from, *issued)));
         (reply, *issued)
     }
@@ -99,7 +105,7 @@ impl Awaited {
         ticket: u64,
         answer: Result<&mut BitReader, ReplyError>,
     ) -> Result<(), Malformed> {
-        let Some((deadline, completion)) = self.completions.remove(&(from, ticket)) else {
+        let Some((deadline, _, completion)) = self.completions.remove(&(from, ticket)) else {
             return Ok(());
         };
         self.deadlines.remove(&(deadline, (from, ticket)));
@@ -112,9 +118,27 @@ impl Awaited {
     }
 
     pub(super) fn expire(&mut self, tick: u64) {
-        while let Some((_, key)) = self.deadlines.first().filter(|(deadline, _)| *deadline <= tick)
+        while self.deadlines.first().is_some_and(|(deadline, _)| *deadline <= tick) {
+            let due = self
+                .deadlines
+                .pop_first()
+                .filter(|(_, (from, _))| !self.interrupted.contains(from));
+            due.into_iter().for_each(|(_, key)| self.fail(key, ReplyError::TimedOut));
+        }
+    }
+
+    pub(crate) fn interrupt(&mut self, from: Option<ClientId>) {
+        self.interrupted.insert(from);
+    }
+
+    /// Each answer from this peer has its whole time again.
+    pub(crate) fn resume(&mut self, from: Option<ClientId>, tick: u64) {
+        self.interrupted.remove(&from);
+        for (key, (deadline, timeout, _)) in
+            self.completions.range_mut((from, 0)..=(from, u64::MAX))
         {
-            self.fail(*key, ReplyError::TimedOut);
+            self.deadlines.remove(&(std::mem::replace(deadline, tick + *timeout), *key));
+            self.deadlines.insert((*deadline, *key));
         }
     }
 
@@ -123,6 +147,7 @@ impl Awaited {
             self.fail(*key, ReplyError::Disconnected);
         }
         self.issued.remove(&from);
+        self.interrupted.remove(&from);
     }
 }
 

@@ -57,8 +57,9 @@ pub fn request<A: Actor, R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
         return Routed::Away(Reply::ready(Err(ReplyError::NotSent)));
     };
     let timeout = A::METHODS.rpcs[rpc].info.reply_timeout.unwrap_or_default();
-    let deadline = cx.world.tick + cx.world.ticks_in(timeout);
-    let (reply, ticket) = cx.world.replies.expect(rule, call.recipients.first().copied(), deadline);
+    let (tick, timeout) = (cx.world.tick, cx.world.ticks_in(timeout));
+    let (reply, ticket) =
+        cx.world.replies.expect(rule, call.recipients.first().copied(), tick, timeout);
     cx.world.posts.push(Post::Call(Call { ticket: Some(ticket), ..call }));
     Routed::Away(reply)
 }

@@ -12,6 +12,10 @@ pub(super) type Task = Box<dyn FnOnce(&mut World) + Send + Sync>;
 /// The tick in which a timer is due, and a number that keeps timers in the order of starting.
 pub(crate) type TimerKey = (u64, u64);
 
+/// What `after` has started, for `cancel`. Dropping it changes nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Timer(TimerKey);
+
 impl World {
     /// Lends an actor to `call`, together with the rest of the world.
     #[inline]
@@ -125,21 +129,38 @@ impl World {
         result.ok_or_else(|| self.wrong_type::<T>(slot))
     }
 
+    /// A server's time goes on between ticks, and no timer may be early by that clock.
+    fn ticks_until(&self, delay: Duration) -> u64 {
+        match self.time.checked_sub(Duration::from_secs(self.tick) / self.tick_rate) {
+            Some(phase) if self.is_server() && !phase.is_zero() => {
+                let nanoticks = (delay.as_nanos() + phase.as_nanos()) * u128::from(self.tick_rate);
+                nanoticks.div_ceil(1_000_000_000).try_into().unwrap_or(u64::MAX)
+            }
+            _ => self.ticks_in(delay),
+        }
+    }
+
     /// Runs `call` when the outermost call returns, or after `delay`.
     pub(super) fn later<A: Actor>(
         &mut self,
         id: Id<A>,
         delay: Option<Duration>,
         call: impl FnOnce(&mut A, &mut Cx<A>) + Send + Sync + 'static,
-    ) {
+    ) -> Timer {
         let task = move |world: &mut Self| match world.with(id, call) {
             Ok(()) | Err(Error::NoSuchActor(_)) => {}
             Err(error) => world.report(error),
         };
         match delay {
             _ if self.is_replaying() => {}
-            Some(delay) => _ = self.start_timer(self.ticks_in(delay), Box::new(task)),
+            Some(delay) => return Timer(self.start_timer(self.ticks_until(delay), Box::new(task))),
             None => self.soon(task),
         }
+        // Real ones are numbered from 1.
+        Timer((0, 0))
+    }
+
+    pub(crate) fn cancel(&mut self, timer: Timer) -> bool {
+        !self.is_replaying() && self.timers.remove(&timer.0).is_some()
     }
 }

@@ -42,4 +42,5 @@ mod smoothing;
 mod speed;
 mod state;
 mod states;
+mod turns;
 mod values;

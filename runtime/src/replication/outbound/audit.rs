@@ -44,6 +44,14 @@ impl Publisher {
         self.pacing.scan_interval
     }
 
+    pub(crate) fn is_flushed(&self, world: &World, seat: Seat) -> bool {
+        let subscriber = &self.subscribers[seat];
+        !world.has_unsent_changes()
+            && subscriber.records.queue.is_empty()
+            && subscriber.bulky.is_empty()
+            && subscriber.channel.is_idle()
+    }
+
     /// What has still to happen before clients are up to date. Call it straight after a send.
     pub(crate) fn outstanding(&self, world: &World) -> Option<&'static str> {
         let has_unsent_changes = |slot: &Slot| {
