@@ -60,6 +60,8 @@ impl Run {
                     self.model.clients.entry(client).or_default();
                     self.records.entry(client).or_default();
                     self.players.insert(client, Player::new(self.sim.server_mut(), client));
+                    // It was sent the world as it stood before any later event.
+                    self.note_rights();
                 }
                 ConnectionEvent::Left(client, reason) => {
                     assert!(

@@ -209,3 +209,14 @@ fn what_is_attached_comes_with_a_base_that_a_call_brought() {
     sim.server_mut().with(base, |base, cx| base.wave(cx)).unwrap();
     assert!(has(&mut sim, ann, rider) && has(&mut sim, ann, hat));
 }
+
+#[test]
+fn what_a_new_viewer_instigated_arrives_even_if_the_viewer_goes_in_that_tick() {
+    let (mut sim, ann, _) = scene();
+    let [gunner, rocket] = [(); 2].map(|()| sim.server_mut().spawn(at(FAR)));
+    sim.server_mut().set_instigator(rocket, gunner).unwrap();
+    assert!(!has(&mut sim, ann, rocket));
+    sim.server_mut().set_viewer(ann, gunner).unwrap();
+    sim.server_mut().destroy(gunner).unwrap();
+    assert!(has(&mut sim, ann, rocket));
+}

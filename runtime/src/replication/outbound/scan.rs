@@ -97,10 +97,11 @@ impl Subscriber {
         if member.is_observer() {
             return candidates.extend(world.live_slots());
         }
-        let viewers = member.viewers.iter().filter_map(|id| world.find(*id));
-        for slot in world.owned_by(self.client).into_iter().chain(viewers) {
-            candidates.push(slot);
-            candidates.extend(world.relations.of(Relation::InstigatedBy(world.entries[slot].id)));
+        let owned = world.owned_by(self.client).into_iter().map(|slot| world.entries[slot].id);
+        // What a viewer has instigated counts even when the viewer has gone.
+        for id in owned.chain(member.viewers.iter().copied()) {
+            candidates.extend(world.find(id));
+            candidates.extend(world.relations.of(Relation::InstigatedBy(id)));
         }
         let groups = member.groups.iter().map(|group| Relation::InGroup(*group));
         for relation in groups.chain([Relation::OverriddenFor(self.client)]) {
