@@ -24,7 +24,7 @@ static HONEST: LazyLock<(Vec<u8>, Vec<u8>)> = LazyLock::new(|| {
         game::stir(&mut server, None, frame);
         server.update(game::FRAME);
     }
-    server.stop_recording();
+    drop(server);
     let (mut file, mut packed, mut records) = (Vec::new(), Vec::new(), Vec::new());
     reader.read_to_end(&mut file).expect("the writer is gone");
     let mut rest = &file[HEADER_BYTES..];
