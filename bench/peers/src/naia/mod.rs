@@ -1,5 +1,7 @@
 //! naia, with bit-packed properties in one component, in its own adapter's ECS world.
 
+#![expect(clippy::too_many_arguments, reason = "naia's derive writes a constructor of all fields")]
+
 mod link;
 
 use std::sync::atomic::Ordering;
