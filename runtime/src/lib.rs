@@ -60,6 +60,7 @@
 // Lets the derives be used in here.
 extern crate self as netrole;
 
+mod bounded;
 mod channel;
 mod client;
 mod files;

@@ -50,7 +50,7 @@ impl GameMode for Field {
 }
 
 pub fn own_pawn(client: &Client) -> Option<Id<Pawn>> {
-    client.iter::<Pawn>().map(|(id, _)| id).find(|id| client.owner_of(*id).is_some())
+    client.owned().next()
 }
 
 /// Walks in a circle, with a reliable call each second. Returns whether it made that.

@@ -163,8 +163,7 @@ impl Run {
 
     fn act_as(&mut self, client: ClientId) {
         let (world, serial) = (self.sim.client_mut(client), self.serial);
-        let own = world.iter::<Unit>().map(|(id, _)| id).filter(|id| world.owner_of(*id).is_some());
-        let Some(id) = self.dice.pick(own) else { return };
+        let Some(id) = self.dice.pick(world.owned::<Unit>()) else { return };
         let act = |unit: &mut Unit, cx: &mut Cx<Unit>| match serial % 2 {
             0 => unit.aim = serial as u8,
             _ => unit.order(cx, client, serial),

@@ -86,13 +86,12 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         for event in server.drain_connection_events() {
             terminal.print(&match event {
                 ConnectionEvent::Joined(client) => {
-                    let user =
-                        server.iter::<User>().find(|(id, _)| server.owner_of(*id) == Some(client));
+                    let user = server.owned_by::<User>(client).find_map(|id| server.get(id));
                     format!(
                         "{} joined",
-                        names.entry(client).or_insert(
-                            user.map_or(client.to_string(), |(_, user)| user.name.clone())
-                        )
+                        names
+                            .entry(client)
+                            .or_insert(user.map_or(client.to_string(), |user| user.name.clone()))
                     )
                 }
                 ConnectionEvent::Left(client, reason) => {

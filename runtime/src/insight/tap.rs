@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use tracing::Level;
 
 use super::{Correction, DroppedCall, Event, Profile};
+use crate::bounded::keep_newest;
 use crate::schema::ClientId;
 use crate::sync::lock;
 
@@ -25,13 +26,6 @@ pub(crate) struct Tap {
     events: Mutex<Vec<(Event, bool)>>,
     pub(crate) dropped_calls: VecDeque<DroppedCall>,
     pub(crate) corrections: VecDeque<Correction>,
-}
-
-fn keep<T>(queue: &mut VecDeque<T>, item: T) {
-    if queue.len() == MAX_KEPT {
-        queue.pop_front();
-    }
-    queue.push_back(item);
 }
 
 impl Tap {
@@ -66,13 +60,13 @@ impl Tap {
     pub(crate) fn note_dropped(&mut self, call: DroppedCall) {
         if call.client != Some(ClientId::OBSERVER) {
             tracing::debug!("{call}");
-            keep(&mut self.dropped_calls, call);
+            keep_newest(&mut self.dropped_calls, call, MAX_KEPT);
         }
     }
 
     pub(crate) fn note_correction(&mut self, correction: Correction) {
         tracing::debug!("{correction}");
-        keep(&mut self.corrections, correction);
+        keep_newest(&mut self.corrections, correction, MAX_KEPT);
     }
 }
 

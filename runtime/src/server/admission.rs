@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::applicant::{Applicant, Stage};
 use super::{Admission, Server};
+use crate::bounded::keep_newest;
 use crate::channel::{Channel, NoPayload};
 use crate::schema::ClientId;
 use crate::transport::{Cause, Connection, Disconnect};
@@ -93,10 +94,7 @@ impl Server {
                 tracing::info!("{client} was not admitted: {reason}")
             }
         }
-        if self.events.len() == MAX_KEPT_EVENTS {
-            self.events.pop_front();
-        }
-        self.events.push_back(event);
+        keep_newest(&mut self.events, event, MAX_KEPT_EVENTS);
     }
 
     pub(crate) fn take_connection(&mut self, connection: Box<dyn Connection>) -> ClientId {

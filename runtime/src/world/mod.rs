@@ -72,6 +72,7 @@ pub(crate) use relevancy::{SightTest, Verdict};
 pub(crate) use rewind::{PARTS_PER_TICK, Viewpoint};
 pub(crate) use watchers::{Watcher, Watchers, grow};
 
+use crate::bounded::keep_newest;
 use crate::channel::MIN_MESSAGE_BYTES;
 use crate::insight::Tap;
 use crate::schema::{AnyId, ClientId, Codec, NetMode};
@@ -312,10 +313,7 @@ impl World {
     /// Reports a mistake of the game's that has no caller to be returned to.
     pub(crate) fn report(&mut self, error: Error) {
         tracing::warn!(tick = self.tick, "{error}");
-        if self.errors.len() == MAX_KEPT_ERRORS {
-            self.errors.pop_front();
-        }
-        self.errors.push_back(error);
+        keep_newest(&mut self.errors, error, MAX_KEPT_ERRORS);
     }
 
     fn field_name(&self, slot: Slot, field: usize) -> String {

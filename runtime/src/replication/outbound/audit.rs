@@ -83,13 +83,10 @@ impl Publisher {
         if self.waiting.iter().any(has_unsent_changes) {
             return Some("an actor is waiting for its update rate");
         }
-        let clients = self
-            .subscribers
-            .0
-            .iter()
-            .flatten()
-            .filter(|subscriber| !world.members[subscriber.seat].is_observer());
-        clients.into_iter().find_map(Subscriber::outstanding)
+        let subscribers = self.subscribers.0.iter().flatten();
+        subscribers
+            .filter(|subscriber| !world.members[subscriber.seat].is_observer())
+            .find_map(Subscriber::outstanding)
     }
 
     pub(crate) fn expected<'a>(
