@@ -95,6 +95,7 @@ impl Client {
             return self.world.report(Error::NestedUpdate);
         }
         self.channel.advance(dt);
+        self.world.note_all_writes();
         self.world.tap.revise();
         let dt = dt.min(MAX_STEP);
         self.while_open(|client| client.receive(dt));

@@ -13,4 +13,4 @@ pub use outbound::{Candidate, Stats};
 
 pub(crate) use inbound::{Mirror, Observation};
 pub(crate) use message::{Down, MAX_TICK_RATE, Up};
-pub(crate) use outbound::{Expected, MIN_BYTES_PER_SECOND, Pacing, Publisher};
+pub(crate) use outbound::{MIN_BYTES_PER_SECOND, Pacing, Publisher};

@@ -2,9 +2,11 @@
 //!
 //! One seed decides every loss and delay, so a failure can be run again.
 
+mod compare;
 mod impaired;
 mod line;
 mod link;
+mod oracle;
 mod pipe;
 mod settle;
 
@@ -119,7 +121,8 @@ impl Sim {
         let line = Line::new(link, self.now, self.seed, self.peers.len() as u64);
         let id = self.server.take_connection(Box::new(line.server_end()));
         let line = Arc::new(Mutex::new(line));
-        let client = start(&self.server.world.schema, Arc::clone(&line));
+        let mut client = start(&self.server.world.schema, Arc::clone(&line));
+        client.world.local_writes = Some(Box::default());
         self.peers.insert(
             id,
             Peer { client, line, is_paused: false, clock_rate: 1.0, updated_at: self.now },

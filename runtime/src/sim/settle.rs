@@ -1,8 +1,9 @@
 //! Runs a simulation until it is quiet, and checks that it converged.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::compare::compare;
+use super::oracle::Oracle;
 use super::{Peer, Sim};
 use crate::schema::ClientId;
 use crate::transport::{Cause, Disconnect};
@@ -70,7 +71,11 @@ impl Sim {
     }
 
     /// Runs until no state, RPC, acknowledgement or relevancy check is outstanding, then compares
-    /// each connected client with what it should hold.
+    /// each connected client's actors with the server's.
+    ///
+    /// The comparison does not rely on replication's own records. It works out relevancy and
+    /// conditions afresh, and reads the fields of the actors themselves. Where a client's own code
+    /// has changed a field, the value that it was last sent is compared instead.
     ///
     /// # Errors
     ///
@@ -107,12 +112,23 @@ impl Sim {
             "seed {}: netrole leaked a version",
             self.seed
         );
-        self.peers.iter().try_for_each(|(client, peer)| match self.difference(*client, peer) {
-            Some(difference) => {
-                Err(SimError::Diverged { seed: self.seed, client: *client, difference })
-            }
-            None => Ok(()),
-        })
+        for peer in self.peers.values_mut() {
+            peer.client.world.note_all_writes();
+        }
+        let oracle = Oracle::new(&self.server);
+        for (id, Peer { client, .. }) in &self.peers {
+            let outcome = match client.disconnect_reason() {
+                // A simulated link corrupts nothing, so the fault is netrole's own.
+                Some(reason) if reason.cause() == Cause::Malformed => Err(reason.to_string()),
+                _ => compare(&self.server.world, &oracle, *id, client),
+            };
+            outcome.map_err(|difference| SimError::Diverged {
+                seed: self.seed,
+                client: *id,
+                difference,
+            })?;
+        }
+        Ok(())
     }
 
     fn outstanding(&self) -> Option<&'static str> {
@@ -136,26 +152,5 @@ impl Sim {
                 }
             })
         })
-    }
-
-    fn difference(&self, id: ClientId, Peer { client, .. }: &Peer) -> Option<String> {
-        // A simulated link corrupts nothing, so the fault is netrole's own.
-        if let Some(reason) =
-            client.disconnect_reason().filter(|reason| reason.cause() == Cause::Malformed)
-        {
-            return Some(reason.to_string());
-        }
-        let server = &self.server.world;
-        let mut surplus: BTreeSet<_> = client.mirror.held(&client.world).collect();
-        for expected in self.server.publisher.expected(server, server.members.seat(id).ok()?) {
-            let difference = expected.map_or_else(Some, |expected| {
-                surplus.remove(&expected.id);
-                client.mirror.difference(&client.world, server, &expected)
-            });
-            if difference.is_some() {
-                return difference;
-            }
-        }
-        surplus.first().map(|id| format!("actor {id} should be gone"))
     }
 }

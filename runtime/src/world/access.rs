@@ -14,6 +14,7 @@ impl World {
     #[inline]
     pub(crate) fn get_mut<A: Actor>(&mut self, id: Id<A>) -> Option<&mut A> {
         let slot = self.find(id.any())?;
+        self.watch_writes(slot, None);
         self.mark(slot);
         self.entries[slot].value.as_deref_mut()?.downcast_mut()
     }

@@ -84,7 +84,7 @@ pub(crate) struct Entry {
     /// The client at the top of the owner chain. A client knows only of itself.
     pub(crate) client: Option<ClientId>,
     pub(crate) groups: Vec<u64>,
-    pub(super) overrides: Vec<(ClientId, bool)>,
+    pub(crate) overrides: Vec<(ClientId, bool)>,
     /// Clients that were sent this temporary actor, or for whom this optional one was dropped.
     pub(crate) done_with: Vec<ClientId>,
     pub(crate) expiry: Option<TimerKey>,

@@ -176,6 +176,7 @@ impl World {
                 codec.apply(&*result, actor, ruling.fields)?;
                 cx.assume_states(actor);
             }
+            cx.world.note_writes(slot, Some(actor), layout.all);
             codec
                 .restore(&*before, codec.changed(actor, &*before) & ruling.fields & layout.notified)
         });

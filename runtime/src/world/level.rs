@@ -29,13 +29,16 @@ impl World {
             return Ok(Id::new(id));
         }
         let slot = self.insert(id, kind, Box::new(actor));
+        let codec = self.codec(slot);
+        // A field that cannot be captured is reported when replication tries in its turn.
+        let loaded = codec.snapshot_of(self.entries[slot].at_rest(), codec.layout().all);
         if self.is_server() {
-            let codec = self.codec(slot);
-            // A field that cannot be captured is reported when replication tries in its turn.
-            let loaded = codec.snapshot_of(self.entries[slot].at_rest(), codec.layout().all);
             self.level.newly_placed.push((slot, loaded));
             self.restart_lifespan(slot);
         } else {
+            if let Some(writes) = &mut self.local_writes {
+                writes.note_placed(slot, loaded);
+            }
             self.entries[slot].is_replicated = true;
             self.entries[slot].role = self.resting_role(slot);
         }

@@ -106,6 +106,9 @@ impl World {
         self.feed.note_end(id);
         self.moves.ledger.forget(id);
         self.forget_view(slot);
+        if let Some(writes) = &mut self.local_writes {
+            writes.forget(slot);
+        }
         self.note_level_loss(id);
         if self.is_server() {
             self.review(slot);

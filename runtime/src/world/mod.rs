@@ -17,6 +17,7 @@ mod kind;
 mod ledger;
 mod level;
 mod lifecycle;
+mod local_writes;
 mod members;
 mod moves;
 mod notes;
@@ -100,6 +101,8 @@ pub(crate) struct World {
     /// A server's own recording client, which runs none of the game's code.
     pub(crate) is_observer: bool,
     pub(crate) tap: Tap,
+    /// Kept by a client in the simulator.
+    pub(crate) local_writes: Option<Box<local_writes::LocalWrites>>,
     /// The server's limits on what a client sends. A client is told the first.
     pub(crate) max_client_message_bytes: usize,
     pub(crate) scrutiny: Scrutiny,
@@ -161,6 +164,7 @@ impl World {
             is_playback: false,
             is_observer: false,
             tap: Tap::default(),
+            local_writes: None,
             max_client_message_bytes: MIN_MESSAGE_BYTES,
             scrutiny: Scrutiny::default(),
             entries: entry::Entries::default(),

@@ -121,8 +121,13 @@ impl Cx<'_> {
         world.moves.stats.moves += 1;
         let viewpoint = world.viewpoint;
         let step = Step { slot, client, serial, spawns: 0, is_replay: false };
+        // The server vouches for what a move does to predicted fields, and not for what came before it.
+        world.note_writes(slot, Some(actor), 0);
+        world.watch_writes(slot, Some(actor));
         let spawns =
             self.take_step(actor, rpc, &arguments, Some(step)).map_or(0, |(_, spawns)| spawns);
+        self.world.note_writes(slot, Some(actor), self.world.codec(slot).layout().predicted);
+        self.world.watch_writes(slot, Some(actor));
         let outcome = self.world.outcome(slot, actor);
         let made = Move { serial, tick, actor: id, rpc, arguments, spawns, viewpoint };
         self.world.moves.ledger.save(made, outcome);

@@ -27,6 +27,7 @@ impl World {
         // A client needs the offset only while the actor is out of reach.
         if !self.is_server() {
             self.refresh_offset(slot);
+            self.watch_writes(slot, None);
         }
         let entry = &mut self.entries[slot];
         let mut actor = entry.value.take().ok_or(Error::Running(entry.id))?;
@@ -34,6 +35,7 @@ impl World {
             let address = std::ptr::from_ref(&*actor).addr();
             let result = call(&mut *actor, &mut Cx::new(world, slot, address));
             world.entries[slot].value = Some(actor);
+            world.note_writes(slot, None, 0);
             world.mark(slot);
             result
         }))

@@ -1,22 +1,7 @@
-//! Tells the simulator what is outstanding, and what each client should hold once nothing is.
-//!
-//! It asks the rules about every actor, so it also checks the bookkeeping that avoids doing that.
+//! Tells the simulator what is outstanding.
 
-use super::conditions::Outcomes;
 use super::{Publisher, Subscriber, VersionId};
-use crate::replication::update::View;
-use crate::schema::{AnyId, Erased};
-use crate::world::{Links, Seat, Slot, Watcher, World};
-
-/// An actor as a client should have it.
-pub(crate) struct Expected<'a> {
-    pub(crate) slot: Slot,
-    pub(crate) id: AnyId,
-    pub(crate) view: View,
-    pub(crate) links: Links,
-    /// `None` for a dormant actor, which a client may hold in an older state.
-    pub(crate) snapshot: Option<&'a Erased>,
-}
+use crate::world::{Seat, Slot, Watcher, World};
 
 impl Subscriber {
     fn outstanding(&self) -> Option<&'static str> {
@@ -89,35 +74,9 @@ impl Publisher {
             .find_map(Subscriber::outstanding)
     }
 
-    pub(crate) fn expected<'a>(
-        &'a self,
-        world: &'a World,
-        seat: Seat,
-    ) -> impl Iterator<Item = Result<Expected<'a>, String>> {
-        let subscriber = &self.subscribers[seat];
-        world.live_slots().filter_map(move |slot| {
-            let entry = &world.entries[slot];
-            let is_due = world.verdict(slot, seat).is_relevant()
-                && !entry.done_with.contains(&subscriber.client);
-            let name = format!("{}{}", world.kind(slot).name, entry.id);
-            let handle = match (entry.watchers.handle_of(seat), is_due) {
-                (None, false) => return None,
-                (None, true) => return Some(Err(format!("{name} is relevant and was never sent"))),
-                (Some(_), false) => {
-                    return Some(Err(format!("{name} is not relevant and was not withdrawn")));
-                }
-                (Some(handle), true) => handle,
-            };
-
-            let snapshot =
-                &*self.shared.versions[self.shared.current(&subscriber.records, handle)].snapshot;
-            let view = match entry.settings.dormant {
-                true => self.shared.views[subscriber.records[handle].view()],
-                false => subscriber.assess(world, &self.shared, handle, &mut Outcomes::default()),
-            };
-            let snapshot = Some(snapshot).filter(|_| !entry.settings.dormant);
-            Some(Ok(Expected { slot, id: entry.id, view, links: entry.links, snapshot }))
-        })
+    /// Whether an actor has been marked since it was last captured.
+    pub(crate) fn is_unexamined(&self, slot: Slot) -> bool {
+        self.shared.sources[slot].is_stale
     }
 
     /// Whether every hold on a version has an owner, which a leak or a double release would break.

@@ -33,8 +33,6 @@ use std::time::Duration;
 pub use priority::Candidate;
 pub use subscriber::Stats;
 
-pub(crate) use audit::Expected;
-
 use super::Down;
 use crate::channel::{Channel, Lane, Token};
 use crate::files::Sender;

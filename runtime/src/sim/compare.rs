@@ -1,0 +1,175 @@
+//! Compares one client's actors with the server's: the game's own structs, not what replication
+//! has captured or decoded, so that a missed mark, capture or apply shows.
+
+use std::cell::Cell;
+
+use super::oracle::{Oracle, Presence};
+use crate::client::Client;
+use crate::schema::{ClientId, Erased, FieldMask, Net, Origin, Role, bit, fields_of};
+use crate::world::{Slot, World};
+
+struct Comparison<'a> {
+    server: &'a World,
+    oracle: &'a Oracle<'a>,
+    client: &'a Client,
+    id: ClientId,
+    groups: &'a [u64],
+}
+
+fn name(world: &World, slot: Slot) -> String {
+    format!("{}{}", world.kind(slot).name, world.entries[slot].id)
+}
+
+/// Describes the first way in which an admitted client's actors are wrong.
+pub(super) fn compare(
+    server: &World,
+    oracle: &Oracle,
+    id: ClientId,
+    client: &Client,
+) -> Result<(), String> {
+    let Ok(seat) = server.members.seat(id) else { return Ok(()) };
+    let member = &server.members[seat];
+    let comparison = Comparison { server, oracle, client, id, groups: &member.groups };
+    let presences = oracle.presences(id, &member.groups, &member.viewers);
+    server.live_slots().try_for_each(|slot| comparison.actor(slot, presences[&slot]))?;
+
+    let world = &client.world;
+    for slot in world.live_slots().filter(|slot| world.entries[*slot].is_replicated) {
+        let actor = world.entries[slot].id;
+        // A client may place a level actor that the server has yet to.
+        let may_be_alone = actor.origin() == Origin::Level && !server.is_level_actor_gone(actor);
+        if server.find(actor).is_none() && !may_be_alone {
+            return Err(format!("{} should be gone", name(world, slot)));
+        }
+    }
+    Ok(())
+}
+
+impl Comparison<'_> {
+    fn actor(&self, original: Slot, presence: Presence) -> Result<(), String> {
+        let (entry, world) = (&self.server.entries[original], &self.client.world);
+        let (is_placed, name) =
+            (entry.id.origin() == Origin::Level, || name(self.server, original));
+        let is_required = presence == Presence::Required && !entry.done_with.contains(&self.id);
+        let Some(copy) = world.find(entry.id) else {
+            // Placing a level actor is up to the game.
+            return if is_required && !is_placed {
+                Err(format!("{} is missing", name()))
+            } else {
+                Ok(())
+            };
+        };
+        if world.entries[copy].kind != entry.kind {
+            return Err(format!("{} is a `{}` here", name(), world.kind(copy).name));
+        }
+        let is_replicated = world.entries[copy].is_replicated;
+        match presence {
+            _ if is_required && is_replicated => self.relevant(original, copy),
+            _ if is_required => Err(format!("{} is no longer the server's", name())),
+            Presence::Forbidden if is_replicated && is_placed => self.out_of_range(copy),
+            Presence::Forbidden if is_replicated => {
+                Err(format!("{} is not relevant and was not withdrawn", name()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn relevant(&self, original: Slot, copy: Slot) -> Result<(), String> {
+        let (ours, theirs) = (&self.server.entries[original], &self.client.world.entries[copy]);
+        let (codec, name) = (self.server.codec(original), || name(self.server, original));
+        let (layout, owner) = (codec.layout(), self.oracle.owner(original) == Some(self.id));
+        let remote_role = match ours.settings.remote_role {
+            Role::AutonomousProxy if !owner => Role::SimulatedProxy,
+            role => role,
+        };
+        if (theirs.role, theirs.client.is_some()) != (remote_role, owner) {
+            return Err(format!("{} has the wrong role or owner", name()));
+        }
+        if theirs.links != ours.links {
+            return Err(format!("{} has the wrong base or instigator", name()));
+        }
+        if ours.settings.dormant {
+            return Ok(());
+        }
+
+        let net = Net {
+            owner,
+            initial: false,
+            dirty: false,
+            replay: false,
+            role: Role::Authority,
+            remote_role,
+            groups: self.groups,
+            asked_about_groups: Cell::new(false),
+        };
+        let visible = codec.visible(ours.at_rest(), &net);
+        let mut truth = codec.duplicate(codec.default_snapshot());
+        let unsendable = codec.capture(ours.at_rest(), &mut *truth, visible);
+        let checked = unsendable.iter().fold(visible, |fields, (field, _)| fields & !bit(*field));
+        let mut wrong = self.differing(copy, &*truth) & checked;
+
+        // A field that the client has written keeps that value, so what it was sent is checked.
+        // What the owner writes reaches the server or is corrected, unless it cannot be sent.
+        let shared = if owner { layout.from_owner } else { 0 };
+        let local = self.written(copy) & !shared;
+        let received = self.client.mirror.last_received(&self.client.world, ours.id);
+        wrong &= !local | received.map_or(0, |received| codec.diff(received, &*truth, local));
+        for (field, _) in
+            codec.capture(theirs.at_rest(), &mut *codec.duplicate(&*truth), wrong & shared)
+        {
+            wrong &= !bit(field);
+        }
+        self.first_of(copy, wrong)?;
+        self.hidden(copy, layout.reset & !visible)
+    }
+
+    fn out_of_range(&self, copy: Slot) -> Result<(), String> {
+        let world = &self.client.world;
+        if world.entries[copy].client.is_some() {
+            return Err(format!("{} is not relevant and is still owned", name(world, copy)));
+        }
+        self.hidden(copy, world.codec(copy).layout().reset)
+    }
+
+    /// Checks `reset` fields that the client may not see. A level actor's may be as it was placed.
+    fn hidden(&self, copy: Slot, fields: FieldMask) -> Result<(), String> {
+        let world = &self.client.world;
+        let default = world.codec(copy).default_snapshot();
+        let placed = world.local_writes.as_ref().and_then(|writes| writes.as_placed(copy));
+        let wrong = self.differing(copy, default)
+            & placed.map_or(FieldMask::MAX, |placed| self.differing(copy, placed));
+        self.first_of(copy, wrong & fields & !self.written(copy))
+    }
+
+    fn written(&self, copy: Slot) -> FieldMask {
+        self.client.world.local_writes.as_ref().map_or(0, |writes| writes.written(copy))
+    }
+
+    /// The fields in which a copy is not what receiving `snapshot` would make it.
+    fn differing(&self, copy: Slot, snapshot: &Erased) -> FieldMask {
+        let world = &self.client.world;
+        let (codec, actor) = (world.codec(copy), world.entries[copy].at_rest());
+        let differing = codec.changed(actor, snapshot);
+        if differing == 0 {
+            return 0;
+        }
+        // A restored direction or rotation need not quantise to the same integers again.
+        let mut restored = codec.default_actor();
+        match codec.apply(snapshot, &mut *restored, differing) {
+            Ok(_) => differing & codec.changed(actor, &*codec.snapshot_of(&*restored, differing)),
+            Err(_) => differing,
+        }
+    }
+
+    fn first_of(&self, copy: Slot, wrong: FieldMask) -> Result<(), String> {
+        let world = &self.client.world;
+        match fields_of(wrong).next() {
+            Some(field) => Err(format!(
+                "{}.{} differs",
+                name(world, copy),
+                world.codec(copy).layout().names[field]
+            )),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The manual's rules of relevancy, applied by brute force to the server's actors as they are now.
+//!
+//! This repeats `world::relevancy` on purpose, and uses none of its cached owners, locations or
+//! watchers: a checker that asked the same code would share its mistakes.
+
+use foldhash::HashMap;
+
+use crate::schema::{AnyId, ClientId, Point, Role, distance_squared, moved};
+use crate::server::Server;
+use crate::world::{Owner, Scene, Sighting, Slot, World};
+
+/// Whether a client should have an actor.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Presence {
+    Required,
+    Forbidden,
+    /// It depends on where a dormant actor is, which the server has not looked at.
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    location: Option<Point>,
+    is_unseen: bool,
+}
+
+pub(super) struct Oracle<'a> {
+    world: &'a World,
+    owners: HashMap<Slot, Option<ClientId>>,
+    places: HashMap<Slot, Place>,
+}
+
+/// Gives each actor a value that may depend on its parent's, without recursion: chains can be long.
+fn inherit<T: Copy>(
+    world: &World,
+    parent: impl Fn(Slot) -> Option<Slot>,
+    value: impl Fn(Slot, Option<T>) -> T,
+) -> HashMap<Slot, T> {
+    let mut values = HashMap::default();
+    for slot in world.live_slots() {
+        let chain = std::iter::successors(Some(slot), |slot| parent(*slot));
+        let unknown: Vec<_> = chain.take_while(|slot| !values.contains_key(slot)).collect();
+        for slot in unknown.into_iter().rev() {
+            let inherited = parent(slot).map(|parent| values[&parent]);
+            values.insert(slot, value(slot, inherited));
+        }
+    }
+    values
+}
+
+fn base(world: &World, slot: Slot) -> Option<Slot> {
+    world.find(world.entries[slot].links.base?)
+}
+
+impl<'a> Oracle<'a> {
+    pub(super) fn new(server: &'a Server) -> Self {
+        let world = &server.world;
+        let direct_owner = |slot: Slot| world.direct_owner(world.entries[slot].id);
+        let owners = inherit(
+            world,
+            |slot| match direct_owner(slot)? {
+                Owner::Actor(owner) => world.find(owner),
+                Owner::Client(_) => None,
+            },
+            |slot, inherited: Option<Option<ClientId>>| match direct_owner(slot) {
+                Some(Owner::Client(client)) => Some(client),
+                _ => inherited.flatten(),
+            },
+        );
+        let place = |slot: Slot, base: Option<Place>| {
+            let entry = &world.entries[slot];
+            let own = world.codec(slot).location(entry.at_rest());
+            let parts = [own, base.and_then(|base| base.location)].into_iter().flatten();
+            let is_unseen = entry.settings.dormant && server.publisher.is_unexamined(slot);
+            Place {
+                location: parts.reduce(|offset, origin| moved(origin, offset, 1.0)),
+                is_unseen: is_unseen || base.is_some_and(|base| base.is_unseen),
+            }
+        };
+        Self { world, owners, places: inherit(world, |slot| base(world, slot), place) }
+    }
+
+    pub(super) fn owner(&self, slot: Slot) -> Option<ClientId> {
+        self.owners[&slot]
+    }
+
+    /// What one client should have of each of the server's actors.
+    pub(super) fn presences(
+        &self,
+        client: ClientId,
+        groups: &[u64],
+        viewers: &[AnyId],
+    ) -> HashMap<Slot, Presence> {
+        let world = self.world;
+        let is_theirs = |id: AnyId| {
+            viewers.contains(&id)
+                || world.find(id).is_some_and(|slot| self.owner(slot) == Some(client))
+        };
+        let presence = |slot: Slot, of_base: Option<Presence>| {
+            let entry = &world.entries[slot];
+            let (settings, is_owner) = (&entry.settings, self.owner(slot) == Some(client));
+            let is_registered = entry.kind < world.schema.kinds().len();
+            let is_outsider = !entry.groups.is_empty()
+                && !entry.groups.iter().any(|group| groups.contains(group));
+            let overridden = entry.overrides.iter().find(|(other, _)| *other == client);
+            if settings.remote_role == Role::None || entry.is_torn_off || !is_registered {
+                Presence::Forbidden
+            } else if let Some((_, is_relevant)) = overridden {
+                if *is_relevant { Presence::Required } else { Presence::Forbidden }
+            } else if is_outsider && !is_owner {
+                Presence::Forbidden
+            } else if settings.always_relevant || is_owner {
+                Presence::Required
+            } else if settings.owner_only {
+                Presence::Forbidden
+            } else if is_theirs(entry.id) || entry.links.instigator.is_some_and(is_theirs) {
+                Presence::Required
+            } else {
+                of_base.unwrap_or_else(|| self.perception(slot, client, viewers))
+            }
+        };
+        inherit(world, |slot| base(world, slot), presence)
+    }
+
+    /// The last rules, for an actor without a base: hidden, distance and sight.
+    fn perception(&self, slot: Slot, client: ClientId, viewers: &[AnyId]) -> Presence {
+        let (world, place) = (self.world, self.places[&slot]);
+        let (actor, settings) = (world.entries[slot].id, &world.entries[slot].settings);
+        let must_be_heard = settings.hidden && !settings.blocks_players;
+        let Some(location) = place.location else {
+            return if must_be_heard { Presence::Forbidden } else { Presence::Required };
+        };
+        if !must_be_heard && settings.cull_distance.is_none() && world.sight_test.is_none() {
+            return Presence::Required;
+        }
+        let mut presence = Presence::Forbidden;
+        for viewer in viewers {
+            let Some(from) = world.find(*viewer).map(|slot| self.places[&slot]) else { continue };
+            let Some(eye) = from.location else { continue };
+            let is_within =
+                |radius: f32| distance_squared(eye, location) <= f64::from(radius).powi(2);
+            let is_in_sight = || {
+                let [eye, location] = [eye, location].map(|point| point.map(|axis| axis as f32));
+                let sighting = Sighting { client, viewer: *viewer, eye, actor, location };
+                world.sight_test.as_ref().is_none_or(|test| test(&Scene { world }, &sighting))
+            };
+            if place.is_unseen || from.is_unseen {
+                presence = Presence::Unknown;
+            } else if (!must_be_heard || settings.audible_radius.is_some_and(is_within))
+                && settings.cull_distance.is_none_or(is_within)
+                && is_in_sight()
+            {
+                return Presence::Required;
+            }
+        }
+        presence
+    }
+}
