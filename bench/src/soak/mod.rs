@@ -1,20 +1,36 @@
-//! `soak`: random games that use every feature on failing links, checked against the promises.
+//! `soak`: random games that mix every feature on failing links, checked against the promises.
 //!
-//! The checks are assertions, so that they and a panic of netrole's own fail a seed alike.
+//! A seed makes a [`script`]. The [`game`] applies each step to netrole and to a plain [`model`],
+//! and checks by assertions, so that those and a panic of netrole's own fail a seed alike.
+//! `docs/testing.md` lists the checks, and what they leave out.
 
-mod faults;
-mod moves;
+mod abuse;
+mod actors;
+mod attempt;
+mod bounds;
+mod convergence;
+mod edits;
+mod game;
+mod generate;
+mod guest;
+mod model;
 mod player;
-mod rules;
-mod run;
-mod unit;
+mod recording;
+mod script;
+mod shrink;
+mod tally;
+mod witness;
 
-use std::io::IsTerminal;
+use std::collections::BTreeMap;
+use std::fmt::Write;
 use std::num::NonZero;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::process::{Command, Stdio};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+
+use attempt::{Failure, attempt};
+use generate::generate;
+use tally::Tally;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,65 +40,94 @@ pub struct Arguments {
     /// How many games to play.
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u64).range(1..1 << 62))]
     seeds: u64,
+    /// Plays them in this process, and prints the outcome as JSON for the one that started it.
+    #[arg(long, hide = true)]
+    worker: bool,
 }
 
-/// What happened, to show that the games were eventful.
-#[derive(Debug, Default)]
-struct Tally {
-    ticks: u64,
-    joins: u64,
-    leaves: u64,
-    resumes: u64,
-    calls: u64,
-    moves: u64,
-    files: u64,
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+struct Outcome {
+    tally: Tally,
+    failures: Vec<(u64, Failure)>,
 }
 
-pub fn run(&Arguments { first_seed, seeds }: &Arguments) -> Result<String> {
-    let (next, outcome) = (AtomicU64::new(0), Mutex::new((Tally::default(), Vec::new())));
-    let work = || {
-        while let Some(index) =
-            Some(next.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < seeds)
-        {
-            let (seed, mut tally) = (first_seed + index, Tally::default());
-            let played = std::panic::catch_unwind(|| run::play(seed));
-            let (all, failed) = &mut *outcome.lock().expect("no game runs while it is held");
-            match played {
-                Ok(played) => tally = played,
-                Err(_) => {
-                    eprintln!("seed {seed} failed\n");
-                    failed.push(seed);
-                }
-            }
-            let Tally { ticks, joins, leaves, resumes, calls, moves, files } = all;
-            for (sum, more) in [
-                (ticks, tally.ticks),
-                (joins, tally.joins),
-                (leaves, tally.leaves),
-                (resumes, tally.resumes),
-                (calls, tally.calls),
-                (moves, tally.moves),
-                (files, tally.files),
-            ] {
-                *sum += more;
-            }
-            if std::io::stderr().is_terminal() {
-                eprint!("{index} of {seeds}\r");
-            }
+fn work(seeds: std::ops::Range<u64>) -> Outcome {
+    let mut outcome = Outcome::default();
+    for seed in seeds {
+        let (setup, steps) = generate(seed);
+        match attempt(setup, &steps) {
+            Ok(tally) => outcome.tally.add(tally),
+            Err(failure) => outcome.failures.push((seed, failure)),
         }
-    };
-    std::thread::scope(|scope| {
-        (0..std::thread::available_parallelism().map_or(1, NonZero::get))
-            .for_each(|_| _ = scope.spawn(work));
-    });
-    let (Tally { ticks, joins, leaves, resumes, calls, moves, files }, mut failed) =
-        outcome.into_inner().expect("no game runs while it is held");
-    failed.sort_unstable();
-    ensure!(
-        failed.is_empty(),
-        "these seeds failed: {failed:?}; run one again with `--first-seed N --seeds 1`"
-    );
-    Ok(format!(
-        "{seeds} seeds passed: {ticks} ticks, {joins} joins, {leaves} leaves, {resumes} resumes, {calls} calls, {moves} moves, {files} files\n"
-    ))
+    }
+    outcome
+}
+
+/// One process for each core, because the heap is counted by process.
+fn share_out(first_seed: u64, seeds: u64) -> Result<Outcome> {
+    let share = seeds.div_ceil(std::thread::available_parallelism().map_or(1, NonZero::get) as u64);
+    let mut workers = Vec::new();
+    for start in (0..seeds).step_by(share as usize) {
+        let [first, count] =
+            [first_seed + start, share.min(seeds - start)].map(|it| it.to_string());
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(["soak", "--worker", "--first-seed", &first, "--seeds", &count]);
+        workers.push((command.stdout(Stdio::piped()).spawn()?, first, count));
+    }
+    let outputs: Vec<_> = workers
+        .into_iter()
+        .map(|(child, first, count)| (child.wait_with_output(), first, count))
+        .collect();
+    let mut all = Outcome::default();
+    for (output, first, count) in outputs {
+        let output = output?;
+        ensure!(
+            output.status.success(),
+            "one of {count} seeds from {first} ended its process: {}",
+            output.status
+        );
+        let outcome: Outcome =
+            serde_json::from_slice(&output.stdout).context("a worker's report")?;
+        all.tally.add(outcome.tally);
+        all.failures.extend(outcome.failures);
+    }
+    Ok(all)
+}
+
+/// The shortest script that was found to fail at the same place.
+fn describe(seed: u64, failure: &Failure) -> Result<String> {
+    let (setup, steps) = generate(seed);
+    let fails = |steps: &[_]| attempt(setup, steps).is_err_and(|it| it.place == failure.place);
+    let steps = shrink::shrink(steps, fails);
+    let shrunk = attempt(setup, &steps).err();
+    let mut text = format!("{}\n{setup:?}\n", shrunk.as_ref().unwrap_or(failure).message);
+    for (serial, step) in (1..).zip(steps) {
+        writeln!(text, "{serial:4} {step:?}")?;
+    }
+    Ok(text)
+}
+
+pub fn run(&Arguments { first_seed, seeds, worker }: &Arguments) -> Result<String> {
+    attempt::catch_panics();
+    if worker {
+        return Ok(serde_json::to_string(&work(first_seed..first_seed + seeds))?);
+    }
+    let Outcome { tally, failures } = share_out(first_seed, seeds)?;
+    if failures.is_empty() {
+        return Ok(format!("{seeds} seeds passed: {tally}\n"));
+    }
+    let mut by_place = BTreeMap::<_, Vec<_>>::new();
+    for (seed, failure) in &failures {
+        by_place.entry(&failure.place).or_default().push((*seed, failure));
+    }
+    for (place, failures) in by_place {
+        let seeds: Vec<_> = failures.iter().take(10).map(|(seed, _)| seed).collect();
+        let (seed, failure) = failures[0];
+        eprintln!("{} failed at {place}, such as {seeds:?}. Seed {seed}, shrunk:", failures.len());
+        eprintln!("{}", describe(seed, failure)?);
+    }
+    bail!(
+        "{} of {seeds} seeds failed; run one again with `--first-seed N --seeds 1`",
+        failures.len()
+    )
 }

@@ -1,203 +1,185 @@
-//! Each client's own actor, with what the units lack: moves, views, states, replies and files.
+//! Drives one client's pawn, and checks what came of that.
 
 use std::io::Cursor;
+use std::time::Duration;
 
 use netrole::prelude::*;
 use netrole::sim::Sim;
 use netrole::{Download, Reply, ReplyError, Transfer, TransferError};
 
-use super::Tally;
+use super::actors::{KegTags, Pawn, Runner};
+use super::script::{MAX_CALLS_PER_SECOND, Play, ms};
 use crate::dice::Dice;
 
-#[derive(Wire, Clone, Copy, Debug, Default, PartialEq)]
-enum Gait {
-    #[default]
-    Walking,
-    Running,
+/// A resource of the client, which its tick hook reads.
+struct Legs {
+    dice: Dice,
+    moves: u32,
+    is_walking: bool,
 }
 
-#[derive(Actor, Default)]
-#[actor(always_relevant)]
-pub struct Pawn {
-    #[replicate(location, predict, interpolate, rewind, quantize(step = 0.01))]
-    position: [f32; 2],
-    #[replicate(state, predict)]
-    gait: Gait,
-    #[replicate]
-    partner: Option<Id<Pawn>>,
-    last_call: u32,
-    last_move: u32,
-    waves: Vec<u32>,
-}
-
-#[derive(Actor, Default)]
-#[actor(temporary, lifespan = 0.5)]
-pub struct Spark;
-
-/// A level actor.
-#[derive(Actor, Default)]
-pub struct Lamp {
-    #[replicate]
-    pub last_call: u32,
-}
-
-#[methods]
-impl Pawn {
-    #[rpc(server, predicted)]
-    fn walk(&mut self, cx: &mut Cx<Self>, serial: u32, way: [i8; 2]) {
-        if let Some(cx) = cx.authority() {
-            assert!(
-                std::mem::replace(&mut self.last_move, serial) < serial,
-                "a move ran twice or out of order"
-            );
-            assert!(cx.iter_rewound::<Pawn>().count() < 64);
-        }
-        let speed = if self.gait == Gait::Running { 0.2 } else { 0.1 };
-        self.position = [0, 1].map(|axis| self.position[axis] + f32::from(way[axis]) * speed);
-        if way == [1, 1] {
-            self.gait = if self.gait == Gait::Running { Gait::Walking } else { Gait::Running };
-            cx.spawn(Spark);
-        }
-    }
-
-    #[rpc(server, reliable)]
-    fn count(&mut self, cx: &mut Authority<Self>, serial: u32, _padding: Vec<u8>) -> u32 {
-        assert_eq!(
-            std::mem::replace(&mut self.last_call, serial) + 1,
-            serial,
-            "a reliable call was lost or repeated"
-        );
-        self.wave(cx, serial);
-        for lamp in cx.iter::<Lamp>().map(|(id, _)| id).collect::<Vec<_>>() {
-            cx.defer(lamp, move |lamp, _| lamp.last_call = serial);
-        }
-        serial
-    }
-
-    #[rpc(multicast, unreliable)]
-    fn wave(&mut self, _cx: &mut Cx<Self>, serial: u32) {
-        assert!(!self.waves.contains(&serial), "an unreliable call ran twice");
-        self.waves.push(serial);
-    }
+struct File {
+    transfer: Transfer,
+    content: Vec<u8>,
+    is_cancelled: bool,
 }
 
 pub struct Player {
     client: ClientId,
     pawn: Id<Pawn>,
+    walks_until: Duration,
+    fires_until: Duration,
     calls: u32,
-    moves: u32,
+    chatter: u32,
     replies: Vec<(u32, Reply<u32>)>,
-    /// Each with its content, and whether it was cancelled.
-    files: Vec<(Transfer, Vec<u8>, bool)>,
+    files: Vec<File>,
     downloads: Vec<(Download, Vec<u8>)>,
 }
 
 impl Player {
-    pub fn new(server: &mut Server, client: ClientId) -> Self {
-        let partner = server.iter::<Pawn>().map(|(id, _)| id).last();
-        let pawn = server.spawn(Pawn { partner, ..Pawn::default() });
-        server.set_owner(pawn, client).unwrap();
+    pub fn new(sim: &mut Sim, client: ClientId, seed: u64) -> Self {
+        let pawn = sim.server_mut().spawn(Pawn::default());
+        sim.server_mut().set_owner(pawn, client).unwrap();
+        let world = sim.client_mut(client);
+        world.insert_resource(Legs { dice: Dice::new(seed), moves: 0, is_walking: false });
+        world.before_tick(move |world| {
+            let can_walk = world.is_connected() && world.owner_of(pawn).is_some();
+            if let Some(legs) = world.resource_mut::<Legs>().filter(|it| it.is_walking && can_walk)
+            {
+                legs.moves += 1;
+                let (serial, way) = (legs.moves, [(); 2].map(|()| legs.dice.below(5) as i8 - 2));
+                world.with(pawn, |pawn, cx| pawn.walk(cx, serial, way)).unwrap();
+            }
+        });
         Self {
             client,
             pawn,
+            walks_until: Duration::ZERO,
+            fires_until: Duration::ZERO,
             calls: 0,
-            moves: 0,
+            chatter: 0,
             replies: Vec::new(),
             files: Vec::new(),
             downloads: Vec::new(),
         }
     }
 
-    pub fn act(&mut self, sim: &mut Sim, dice: &mut Dice, tally: &mut Tally) {
-        match dice.below(300) {
-            0 => {
-                let (size, name) =
-                    (dice.pick([0, 100, 40_000]).unwrap(), self.files.len().to_string());
-                let bytes = dice.bytes(size);
-                let transfer = sim.server_mut().send_file(
-                    self.client,
-                    &name,
-                    size as u64,
-                    Cursor::new(bytes.clone()),
-                );
-                self.files.push((transfer.unwrap(), bytes, false));
-                tally.files += 1;
-            }
-            1 => self.files.last_mut().into_iter().for_each(|(transfer, _, is_cancelled)| {
-                transfer.cancel();
-                *is_cancelled = true;
-            }),
-            2..5 => sim.server_mut().get_mut(self.pawn).unwrap().position[0] += 3.0,
-            _ => {}
-        }
-        let client = sim.client_mut(self.client);
-        if !client.is_connected() || client.role_of(self.pawn) != Role::AutonomousProxy {
-            return;
-        }
-        let play = |pawn: &mut Pawn, cx: &mut Cx<Pawn>| {
-            self.moves += 1;
-            tally.moves += 1;
-            pawn.walk(cx, self.moves, [(); 2].map(|()| dice.below(7) as i8 - 3));
-            if dice.one_in(10) {
-                self.calls += 1;
-                tally.calls += 1;
-                let padding = vec![0; dice.pick([0, 0, 0, 2000]).unwrap()];
-                self.replies.push((self.calls, pawn.count(cx, self.calls, padding)));
-            }
-        };
-        client.with(self.pawn, play).unwrap();
-        self.take_downloads(client);
+    pub fn pawn(&self) -> Id<Pawn> {
+        self.pawn
     }
 
-    fn take_downloads(&mut self, client: &mut Client) {
+    /// Runs `call` on the client's pawn, if it has that and can reach the server.
+    pub fn with_pawn(&self, sim: &mut Sim, call: impl FnOnce(&mut Pawn, &mut Cx<Pawn>)) -> bool {
+        let client = sim.client_mut(self.client);
+        client.is_connected()
+            && client.owner_of(self.pawn).is_some()
+            && client.with(self.pawn, call).is_ok()
+    }
+
+    pub fn play(&mut self, sim: &mut Sim, play: Play) {
+        match play {
+            Play::WalkMs(time) => self.walks_until = sim.elapsed() + ms(time),
+            Play::FireMs(time) => {
+                self.fires_until = sim.elapsed() + ms(time);
+                let server = sim.server_mut();
+                let (runner, _) = server.iter::<Runner>().next().unwrap();
+                let end = server.tick() + (ms(time).as_secs_f32() / server.dt()) as u64;
+                server.get_mut(runner).unwrap().runs_until = end;
+            }
+            Play::Count { padding } => {
+                let (serial, mut reply) = (self.calls + 1, None);
+                self.with_pawn(sim, |pawn, cx| {
+                    reply = Some(pawn.count(cx, serial, vec![0; padding.into()]))
+                });
+                if let Some(reply) = reply {
+                    self.calls = serial;
+                    self.replies.push((serial, reply));
+                }
+            }
+            Play::Shove => sim.server_mut().get_mut(self.pawn).unwrap().position[0] += 3.0,
+            Play::SendFile(size) => {
+                let (name, content) = (self.files.len(), Dice::new(size.into()).bytes(size.into()));
+                let reader = Cursor::new(content.clone());
+                let transfer =
+                    sim.server_mut().send_file(self.client, &name.to_string(), size.into(), reader);
+                self.files.push(File { transfer: transfer.unwrap(), content, is_cancelled: false });
+            }
+            Play::CancelFile => {
+                if let Some(file) = self.files.last_mut() {
+                    file.transfer.cancel();
+                    file.is_cancelled = true;
+                }
+            }
+        }
+    }
+
+    /// Makes a frame's worth of calls, at four fifths of the limit.
+    pub fn chat(&mut self, sim: &mut Sim, frame: Duration) {
+        let calls = (frame.as_secs_f32() * 0.8 * MAX_CALLS_PER_SECOND as f32) as u32;
+        if self.with_pawn(sim, |pawn, cx| (0..calls).for_each(|_| pawn.chat(cx))) {
+            self.chatter += calls;
+        }
+    }
+
+    /// Comes before each frame. Shots are fired only while the client's views are steady.
+    pub fn attend(&mut self, sim: &mut Sim, is_steady: bool) {
+        let (now, client) = (sim.elapsed(), sim.client_mut(self.client));
+        client.resource_mut::<Legs>().unwrap().is_walking = now < self.walks_until;
         self.downloads.extend(client.drain_downloads().map(|download| (download, Vec::new())));
         for (download, bytes) in &mut self.downloads {
             bytes.extend(std::iter::from_fn(|| download.next_chunk()).flatten());
         }
+        let target = client.iter::<Runner>().next().filter(|_| is_steady && now < self.fires_until);
+        if let Some((runner, _)) = target {
+            let drawn = client.view_location(runner).unwrap();
+            self.with_pawn(sim, |pawn, cx| pawn.fire(cx, runner, drawn));
+        }
     }
 
-    /// Once the simulation has settled.
-    pub fn check(&mut self, sim: &mut Sim) {
-        self.take_downloads(sim.client_mut(self.client));
-        let (server, client) = (sim.server(), sim.client(self.client));
+    pub fn stop(&mut self) {
+        (self.walks_until, self.fires_until) = (Duration::ZERO, Duration::ZERO);
+    }
+
+    pub fn moves(&self, sim: &Sim) -> u32 {
+        sim.client(self.client).resource::<Legs>().unwrap().moves
+    }
+
+    pub fn check_at_rest(&mut self, sim: &mut Sim) {
+        self.attend(sim, false);
+        let (me, server, client) = (self.client, sim.server(), sim.client(self.client));
+        let pawn = server.get(self.pawn).unwrap();
         assert_eq!(
-            server.get(self.pawn).unwrap().last_call,
-            self.calls,
-            "calls of {} are missing",
-            self.client
+            (pawn.last_call, pawn.chatter),
+            (self.calls, self.chatter),
+            "calls of {me} are missing"
         );
         for (serial, mut reply) in self.replies.drain(..) {
             let result = reply.poll();
-            assert!(
-                result == Some(Ok(serial)) || result == Some(Err(ReplyError::TimedOut)),
-                "call {serial} gave {result:?}"
-            );
+            let is_allowed =
+                result == Some(Ok(serial)) || result == Some(Err(ReplyError::TimedOut));
+            assert!(is_allowed, "call {serial} of {me} gave {result:?}");
         }
         assert_eq!(client.iter::<Pawn>().count(), server.iter::<Pawn>().count());
         for (id, truth) in server.iter::<Pawn>() {
             let (copy, view) = (client.get(id).unwrap(), client.view(id).unwrap());
-            let is_near = |shown: [f32; 2]| {
-                (0..2).all(|axis| (shown[axis] - truth.position[axis]).abs() < 0.006)
-            };
-            assert!(
-                is_near(copy.position) && is_near(view.position),
-                "{} has {:?} and shows {:?} for {:?}",
-                self.client,
-                copy.position,
-                view.position,
-                truth.position
-            );
-            assert_eq!((copy.gait, copy.partner), (truth.gait, truth.partner));
+            for shown in [copy.position, view.position] {
+                let is_near = (0..2).all(|axis| (shown[axis] - truth.position[axis]).abs() < 0.006);
+                assert!(is_near, "{me} has {id:?} at {shown:?} for {:?}", truth.position);
+            }
+            assert_eq!(copy.gait, truth.gait);
         }
-        assert!(
-            client
-                .iter::<Lamp>()
-                .map(|(_, lamp)| lamp.last_call)
-                .eq(server.iter::<Lamp>().map(|(_, lamp)| lamp.last_call))
-        );
-        for (index, (transfer, sent, is_cancelled)) in self.files.iter().enumerate() {
-            let arrived =
-                self.downloads.iter().find(|(download, _)| download.name() == index.to_string());
+        let tags = &server.resource::<KegTags>().unwrap().0;
+        for (id, tag) in &client.resource::<KegTags>().unwrap().0 {
+            assert!(
+                tags.get(id).is_none_or(|it| it == tag),
+                "{me} predicted another actor as {id:?}"
+            );
+        }
+        self.check_files();
+    }
+
+    fn check_files(&self) {
+        for (index, File { transfer, content, is_cancelled }) in self.files.iter().enumerate() {
             let is_allowed = |outcome| {
                 outcome == Some(Ok(()))
                     || (*is_cancelled && outcome == Some(Err(TransferError::Cancelled)))
@@ -207,12 +189,12 @@ impl Player {
                 "file {index} ended with {:?}",
                 transfer.outcome()
             );
-            match arrived {
+            match self.downloads.iter().find(|(download, _)| download.name() == index.to_string()) {
                 Some((download, bytes)) if download.outcome() == Some(Ok(())) => {
-                    assert!(bytes == sent, "file {index} is damaged")
+                    assert!(bytes == content, "file {index} is damaged")
                 }
                 Some((download, bytes)) => {
-                    assert!(is_allowed(download.outcome()) && sent.starts_with(bytes))
+                    assert!(is_allowed(download.outcome()) && content.starts_with(bytes))
                 }
                 None => assert!(is_cancelled, "file {index} never came"),
             }

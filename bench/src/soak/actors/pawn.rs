@@ -1,0 +1,155 @@
+//! Each client's own actor and what it uses: moves, states, predicted spawns, replies and shots.
+
+use std::collections::BTreeMap;
+
+use netrole::prelude::*;
+
+#[derive(Wire, Clone, Copy, Debug, Default, PartialEq)]
+pub enum Gait {
+    #[default]
+    Walking,
+    Running,
+}
+
+#[derive(Actor, Default)]
+#[actor(always_relevant)]
+pub struct Pawn {
+    #[replicate(location, predict, interpolate, rewind, quantize(step = 0.01))]
+    pub position: [f32; 2],
+    #[replicate(state, predict)]
+    pub gait: Gait,
+    pub last_call: u32,
+    pub chatter: u32,
+    last_move: u32,
+}
+
+#[derive(Actor, Default)]
+#[actor(temporary, lifespan = 0.5)]
+pub struct Spark;
+
+/// What a move leaves behind. Its tag says which `spawn` of which move made it.
+#[derive(Actor, Default)]
+#[actor(lifespan = 0.5)]
+pub struct Keg {
+    #[replicate]
+    tag: u32,
+}
+
+/// The tag with which each keg began on this machine.
+#[derive(Default)]
+pub struct KegTags(pub BTreeMap<Id<Keg>, u32>);
+
+#[methods]
+impl Keg {
+    #[simulated]
+    #[on(begin_play)]
+    fn begin(&mut self, cx: &mut Cx<Self>) {
+        let id = cx.id();
+        if let Some(tags) = cx.resource_mut::<KegTags>() {
+            tags.0.entry(id).or_insert(self.tag);
+        }
+    }
+}
+
+/// The server's own bookkeeping.
+#[derive(Actor, Default)]
+#[actor(remote_role = none)]
+pub struct Referee;
+
+/// A target that walks slowly and teleports often.
+#[derive(Actor, Default)]
+#[actor(always_relevant)]
+pub struct Runner {
+    #[replicate(location, interpolate, rewind, quantize(step = 0.01))]
+    pub position: [f32; 2],
+    /// The tick in which it stops, so that a game can come to rest.
+    pub runs_until: u64,
+}
+
+#[methods]
+impl Runner {
+    #[on(tick)]
+    fn run(&mut self, cx: &mut Authority<Self>) {
+        if cx.tick() < self.runs_until {
+            self.position[0] += cx.dt();
+            if cx.tick().is_multiple_of(11) {
+                self.position[1] = (self.position[1] + 40.0) % 200.0;
+                cx.teleport(cx.id()).unwrap();
+            }
+        }
+    }
+}
+
+/// A resource that makes a client a modified build, whose moves claim spawns that they do not make.
+pub struct Cheat;
+
+#[methods]
+impl Pawn {
+    #[rpc(server, predicted)]
+    pub fn walk(&mut self, cx: &mut Cx<Self>, serial: u32, way: [i8; 2]) {
+        if cx.authority().is_some() {
+            let last = std::mem::replace(&mut self.last_move, serial);
+            assert!(last < serial, "a move ran twice or out of order");
+        }
+        let speed = if self.gait == Gait::Running { 0.2 } else { 0.1 };
+        self.position = [0, 1].map(|axis| self.position[axis] + f32::from(way[axis]) * speed);
+        if cx.resource::<Cheat>().is_some() {
+            for _ in 0..64 {
+                let spark = cx.spawn(Spark);
+                _ = cx.destroy(spark);
+            }
+        } else if way == [1, 1] {
+            self.gait = if self.gait == Gait::Running { Gait::Walking } else { Gait::Running };
+            cx.spawn(Spark);
+        } else if way == [2, 2] {
+            if let Some(mut cx) = cx.authority() {
+                let (referee, _) = cx.iter::<Referee>().next().unwrap();
+                cx.with(referee, |_, cx| Cx::spawn(cx, Keg { tag: 0 })).unwrap();
+            }
+            cx.spawn(Keg { tag: serial });
+        }
+    }
+
+    #[rpc(server, reliable)]
+    pub fn count(&mut self, _cx: &mut Authority<Self>, serial: u32, _padding: Vec<u8>) -> u32 {
+        let last = std::mem::replace(&mut self.last_call, serial);
+        assert_eq!(last + 1, serial, "a reliable call was lost or repeated");
+        serial
+    }
+
+    #[rpc(server, reliable)]
+    pub fn chat(&mut self, _cx: &mut Authority<Self>) {
+        self.chatter += 1;
+    }
+
+    #[rpc(server, reliable)]
+    pub fn fire(&mut self, cx: &mut Authority<Self>, target: Id<Runner>, drawn: [f32; 2]) {
+        let judged = cx.rewound(target).unwrap().position;
+        let is_as_drawn = (0..2).all(|axis| (judged[axis] - drawn[axis]).abs() < 0.5);
+        assert!(is_as_drawn, "a shot at {drawn:?} was judged at {judged:?}");
+    }
+
+    /// Only an abusive client calls it, with the id of something that is no keg.
+    #[rpc(server, reliable)]
+    pub fn smash(&mut self, cx: &mut Authority<Self>, keg: Id<Keg>) {
+        let me = cx.id();
+        let outcomes = [
+            cx.attach(me, keg),
+            cx.set_owner(keg, me),
+            cx.add_to_group(keg, 7u8),
+            cx.tear_off(keg),
+            cx.destroy(keg),
+        ];
+        let is_nothing = outcomes.iter().all(Result::is_err) && !cx.contains(keg);
+        assert!(is_nothing, "an id of the wrong type named an actor");
+    }
+
+    /// Each element is one byte on the wire and 72 in memory.
+    #[rpc(server, reliable)]
+    pub fn hoard(
+        &mut self,
+        _cx: &mut Authority<Self>,
+        #[wire(serde)] _heap: Vec<Option<[u64; 8]>>,
+    ) {
+    }
+}

@@ -1,0 +1,188 @@
+//! The type that the script spawns, places and rearranges, and whose relevancy the model follows.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use netrole::prelude::*;
+
+/// The group that sees a unit's `plan`.
+pub const TEAM: u8 = 1;
+/// The group that sees a unit's `vault`. No guest ever joins it.
+pub const INSIDERS: u8 = 99;
+
+/// The serial numbers of the calls that a client has run.
+#[derive(Default)]
+pub struct Heard {
+    pub reliable: Vec<u32>,
+    pub unreliable: Vec<u32>,
+}
+
+/// A client's call as the server ran it, with the unit's `aim` on each side.
+#[derive(Debug)]
+pub struct Order {
+    pub unit: Id<Unit>,
+    pub aim_at_call: (u32, u32),
+    pub aim_at_run: (u32, u32),
+}
+
+#[derive(Default)]
+pub struct Orders(pub Vec<Order>);
+
+/// Each pending timer holds a token, so that one which outlives its actor can be counted.
+#[derive(Default)]
+pub struct TimerTokens {
+    token: Arc<()>,
+    copies: u64,
+}
+
+impl TimerTokens {
+    pub fn pending(&self) -> usize {
+        Arc::strong_count(&self.token) - 1
+    }
+}
+
+/// The payload of a panic that the script asked for.
+pub struct Planted;
+
+#[derive(Actor, Default)]
+#[actor(cull_distance = 30.0)]
+pub struct Unit {
+    /// The serial number of the last change. `check` follows from it, to show half an update.
+    #[replicate]
+    pub stamp: u32,
+    #[replicate(location, interpolate, quantize(step = 1))]
+    pub position: [f32; 2],
+    #[replicate(if = "net.owner", reset)]
+    pub secret: u32,
+    #[replicate(if = "net.in_group(TEAM)", reset)]
+    pub plan: u32,
+    #[replicate(if = "net.in_group(INSIDERS) || net.replay")]
+    pub vault: Vec<u8>,
+    /// Sometimes larger than a packet.
+    #[replicate]
+    pub list: Vec<u8>,
+    /// How often the server has written it, and the serial number of the owner's last write.
+    #[replicate(from = owner, validate = is_even)]
+    pub aim: (u32, u32),
+    #[replicate(notify = on_target)]
+    pub target: Option<Id<Unit>>,
+    #[replicate(serde)]
+    pub tags: HashMap<u8, Option<Option<u8>>>,
+    #[replicate]
+    pub check: u32,
+    /// The rest is not replicated. This is a call for `begin_play` to make.
+    pub announcement: Option<u32>,
+    pub server_aims: u32,
+    /// Tells this copy from earlier ones with the same id.
+    pub copy: u64,
+    /// The target as last notified, and which copy of it was here then.
+    pub noticed: Option<(Id<Unit>, Option<u64>)>,
+}
+
+fn checksum(stamp: u32) -> u32 {
+    stamp.wrapping_mul(0x9e37_79b9)
+}
+
+#[methods]
+impl Unit {
+    /// As the level's file has it.
+    pub fn loaded(key: u8) -> Self {
+        let position = [f32::from(key) * 10.0 - 120.0, 5.0];
+        Self { position, list: vec![key; 3], ..Self::default() }
+    }
+
+    pub fn set_stamp(&mut self, stamp: u32) {
+        (self.stamp, self.check) = (stamp, checksum(stamp));
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.check == checksum(self.stamp)
+    }
+
+    pub fn overrule_aim(&mut self) {
+        self.server_aims += 1;
+        self.aim = (self.server_aims, 0);
+    }
+
+    fn is_even(&self, _cx: &Cx<Self>, aim: &(u32, u32)) -> bool {
+        aim.1.is_multiple_of(2)
+    }
+
+    fn on_target(&mut self, cx: &mut Cx<Self>, _old: Option<Id<Self>>) {
+        let copy_of =
+            |id| if id == cx.id() { Some(self.copy) } else { cx.get(id).map(|it| it.copy) };
+        self.noticed = self.target.map(|id| (id, copy_of(id)));
+    }
+
+    #[simulated]
+    #[on(begin_play)]
+    fn begin(&mut self, cx: &mut Cx<Self>) {
+        assert_eq!(self.copy, 0, "`begin_play` ran twice");
+        let tokens = cx.resource_mut::<TimerTokens>().unwrap();
+        tokens.copies += 1;
+        self.copy = tokens.copies;
+        self.repeat(cx);
+        if let Some(serial) = self.announcement.take() {
+            self.shout(cx, serial, self.stamp);
+        }
+    }
+
+    #[simulated]
+    fn repeat(&mut self, cx: &mut Cx<Self>) {
+        let token = Arc::clone(&cx.resource::<TimerTokens>().unwrap().token);
+        let copy = self.copy;
+        cx.after(Duration::from_millis(1700), move |unit, cx| {
+            assert_eq!(unit.copy, copy, "a timer of an earlier copy ran");
+            drop(token);
+            unit.repeat(cx);
+        });
+    }
+
+    #[rpc(multicast, reliable)]
+    pub fn shout(&mut self, cx: &mut Cx<Self>, serial: u32, stamp: u32) {
+        assert!(self.stamp >= stamp, "call {serial} sees {:?} as it was before the call", cx.id());
+        if let Some(heard) = cx.resource_mut::<Heard>() {
+            heard.reliable.push(serial);
+        }
+    }
+
+    #[rpc(client, reliable)]
+    pub fn ask(&mut self, cx: &mut Cx<Self>, serial: u32, stamp: u32) -> u32 {
+        self.shout(cx, serial, stamp);
+        serial
+    }
+
+    #[rpc(multicast, unreliable)]
+    pub fn wave(&mut self, cx: &mut Cx<Self>, serial: u32) {
+        if let Some(heard) = cx.resource_mut::<Heard>() {
+            assert!(!heard.unreliable.contains(&serial), "an unreliable call ran twice");
+            heard.unreliable.push(serial);
+        }
+    }
+
+    #[rpc(server, reliable)]
+    pub fn order(&mut self, cx: &mut Authority<Self>, caller: ClientId, aim: (u32, u32)) {
+        assert_eq!(cx.owner(), Some(caller), "a call ran for a client that is not the owner");
+        let order = Order { unit: cx.id(), aim_at_call: aim, aim_at_run: self.aim };
+        cx.resource_mut::<Orders>().unwrap().0.push(order);
+    }
+
+    #[rpc(server, unreliable)]
+    pub fn hint(&mut self, cx: &mut Authority<Self>, caller: ClientId, aim: (u32, u32)) {
+        self.order(cx, caller, aim);
+    }
+
+    #[rpc(server, reliable)]
+    pub fn crash(&mut self, _cx: &mut Authority<Self>) {
+        std::panic::resume_unwind(Box::new(Planted));
+    }
+}
+
+/// The insider's, and carried by one unit after another.
+#[derive(Actor, Default)]
+#[actor(owner_only)]
+pub struct Backpack {
+    #[replicate]
+    pub gold: u32,
+}

@@ -1,0 +1,241 @@
+//! Makes a script from a seed.
+//!
+//! Each seed leaves out some kinds of step and favours others (swarm testing): faults that need
+//! three particular steps close together are rare in an even mix.
+
+use std::time::Duration;
+
+use netrole::Role;
+
+use super::script::*;
+use crate::dice::Dice;
+
+const STEPS: usize = 260;
+
+struct Generator {
+    dice: Dice,
+    /// The unit and the client of the step before, to which the next often returns.
+    name: Name,
+    seat: Seat,
+}
+
+type Kind = (usize, fn(&mut Generator) -> Step);
+
+/// Each kind of step with its usual weight.
+const KINDS: &[Kind] = &[
+    (8, |g| Step::Join(g.seat(), g.manner())),
+    (6, |g| Step::Trouble(g.seat(), g.trouble(), g.length())),
+    (2, |g| Step::Abuse(SEATS - 1, g.abuse())),
+    (3, |g| Step::Bandwidth(g.seat(), g.pick([2500, 10_000, u32::MAX]))),
+    (20, |g| Step::Member(g.seat(), g.group(), g.flag())),
+    (20, |g| Step::Viewers(g.seat(), g.name(), g.sometimes(3, Generator::name))),
+    (8, |g| Step::Play(g.seat(), Play::WalkMs(g.pick([100, 800, 2500])))),
+    (3, |g| Step::Play(g.seat(), Play::FireMs(1000))),
+    (8, |g| Step::Play(g.seat(), Play::Count { padding: g.pick([0, 0, 0, 2000]) })),
+    (4, |g| Step::Play(g.seat(), Play::Shove)),
+    (2, |g| Step::Play(g.seat(), Play::SendFile(g.pick([0, 100, 40_000])))),
+    (1, |g| Step::Play(g.seat(), Play::CancelFile)),
+    (40, Generator::spawn),
+    (12, Generator::place),
+    (3, |_| Step::ChangeLevel),
+    (12, |g| Step::Edit(g.name(), Edit::Destroy)),
+    (6, |g| Step::Edit(g.name(), Edit::TearOff)),
+    (50, |g| Step::Edit(g.name(), Edit::Configure(g.setting()))),
+    (9, |g| Step::Edit(g.name(), g.pick([Edit::Flush, Edit::Teleport, Edit::Face]))),
+    (30, |g| Step::Edit(g.name(), Edit::Move(g.point()))),
+    (30, |g| Step::Edit(g.name(), Edit::Write(g.pick([Field::Secret, Field::Plan])))),
+    (15, |g| Step::Edit(g.name(), Edit::Write(Field::List(g.pick([0, 3, 3, 200, 1500, 5000]))))),
+    (12, |g| Step::Edit(g.name(), Edit::Write(Field::Target(g.other())))),
+    (3, |g| Step::Edit(g.name(), Edit::Write(Field::Tags))),
+    (12, |g| Step::Edit(g.name(), Edit::Write(g.pick([Field::Aim, Field::AimInTick])))),
+    (25, |g| Step::Edit(g.name(), Edit::GiveTo(g.seat()))),
+    (12, |g| Step::Edit(g.name(), Edit::GiveToUnit(g.other()))),
+    (5, |g| Step::Edit(g.name(), Edit::Disown)),
+    (25, |g| Step::Edit(g.name(), Edit::Attach(g.other(), g.point()))),
+    (8, |g| Step::Edit(g.name(), Edit::Detach)),
+    (10, |g| Step::Edit(g.name(), Edit::Instigator(g.other()))),
+    (15, |g| Step::Edit(g.name(), Edit::Group(g.group(), g.flag()))),
+    (15, |g| Step::Edit(g.name(), Edit::Override(g.seat(), g.sometimes(2, Generator::flag)))),
+    (45, |g| Step::Call(g.name(), g.pick([Call::Shout, Call::Shout, Call::Ask, Call::Wave]))),
+    (35, |g| Step::Input(g.name(), Input::Aim)),
+    (4, |g| Step::Input(g.name(), Input::BadAim)),
+    (25, |g| Step::Input(g.name(), g.pick([Input::Order, Input::Hint]))),
+    (1, |g| Step::Input(g.name(), Input::Crash)),
+    (25, |g| Step::Hide(g.name())),
+    (3, |g| Step::Carry(g.name())),
+    (5, |g| Step::Explain(g.name(), g.seat())),
+    (1, |g| Step::Panic(g.name(), g.sometimes(2, Generator::seat))),
+    (2, |_| Step::Record),
+    (2, |_| Step::StopRecording),
+    (1, |_| Step::Sleep),
+];
+
+pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
+    let mut generator = Generator { dice: Dice::new(seed), name: 0, seat: 0 };
+    let setup = generator.setup(seed);
+    let weights: Vec<_> =
+        KINDS.iter().map(|(usual, _)| usual * generator.pick([0, 1, 1, 4])).collect();
+    let mut steps: Vec<_> = (0..2).map(|seat| Step::Join(seat, generator.manner())).collect();
+    steps.extend((0..4).map(|_| generator.spawn()));
+    steps.extend([generator.place(), Step::Viewers(0, generator.name(), None), Step::RunMs(700)]);
+    let (steps_a_frame, steps_a_rest) = (generator.pick([2, 4, 9]), generator.pick([25, 80]));
+    for _ in 0..STEPS {
+        let mut lot = generator.dice.below(weights.iter().sum());
+        for (weight, (_, make)) in weights.iter().zip(KINDS) {
+            if lot < *weight {
+                steps.push(make(&mut generator));
+                break;
+            }
+            lot -= weight;
+        }
+        if generator.dice.one_in(steps_a_rest) {
+            steps.push(Step::Settle);
+        } else if generator.dice.one_in(steps_a_frame) {
+            steps.push(Step::RunMs(generator.pick([1, 1, 40, 40, 150, 700])));
+        }
+    }
+    (setup, steps)
+}
+
+impl Generator {
+    fn pick<T: Copy, const N: usize>(&mut self, items: [T; N]) -> T {
+        items[self.dice.below(N)]
+    }
+
+    fn flag(&mut self) -> bool {
+        self.dice.one_in(2)
+    }
+
+    fn sometimes<T>(&mut self, odds: usize, make: fn(&mut Self) -> T) -> Option<T> {
+        self.dice.one_in(odds).then(|| make(self))
+    }
+
+    fn name(&mut self) -> Name {
+        if self.flag() {
+            self.name = self.dice.below(NAMES.into()) as Name;
+        }
+        self.name
+    }
+
+    /// A second unit for a step. The next step may be about either.
+    fn other(&mut self) -> Name {
+        let other = self.dice.below(NAMES.into()) as Name;
+        self.name = self.pick([self.name, other]);
+        other
+    }
+
+    fn seat(&mut self) -> Seat {
+        if self.flag() {
+            self.seat = self.dice.below(SEATS.into()) as Seat;
+        }
+        self.seat
+    }
+
+    fn group(&mut self) -> u8 {
+        self.pick([1, 1, 2])
+    }
+
+    fn point(&mut self) -> [i8; 2] {
+        [(); 2].map(|()| self.dice.below(70) as i8 - 35)
+    }
+
+    fn setup(&mut self, seed: u64) -> Setup {
+        let tick_rate = self.pick([10, 20, 30, 30, 30, 60, 128]);
+        let tick = Duration::from_nanos(1_000_000_000u64.div_ceil(tick_rate.into()));
+        Setup {
+            seed,
+            tick_rate,
+            send_rate: self.pick([1000, 1000, 20, 7]),
+            first_tick: self.pick([0, 0, 1 << 40]),
+            frame: self.pick([tick, tick, Duration::from_micros(16_667), ms(45)]),
+            relevancy_timeout: self.pick([ms(0), ms(500), ms(500)]),
+            resume_grace: self.pick([ms(8000), ms(8000), ms(8000), ms(20_000)]),
+            has_sight_test: self.dice.one_in(4),
+            has_priority_function: self.dice.one_in(4),
+            has_twin: self.dice.one_in(3),
+        }
+    }
+
+    fn manner(&mut self) -> Manner {
+        Manner {
+            rtt_ms: self.pick([0, 120, 300]),
+            quality: self.pick([Quality::Clean, Quality::Lossy, Quality::Terrible]),
+            has_small_packets: self.dice.one_in(3),
+            has_small_budget: self.dice.one_in(3),
+            is_resumable: !self.dice.one_in(4),
+            is_recorded: self.dice.one_in(12),
+            loading_ms: self.pick([0, 0, 300, 1500]),
+        }
+    }
+
+    fn trouble(&mut self) -> Trouble {
+        use Trouble::*;
+        self.pick([
+            Cut,
+            CutDown,
+            CutUp,
+            CutWhileCalling,
+            Frozen,
+            Congested,
+            Broken,
+            Broken,
+            Leaves,
+            Kicked,
+        ])
+    }
+
+    fn length(&mut self) -> Length {
+        use Length::*;
+        self.pick([Blink, Blink, WithinTimeout, WithinTimeout, WithinGrace, BeyondGrace])
+    }
+
+    fn abuse(&mut self) -> Abuse {
+        use Abuse::*;
+        let forge = ForgeId(self.name());
+        match self.dice.below(40) {
+            0 => Hoard,
+            _ => self.pick([forge, forge, ClaimSpawns, ClaimSpawnsUnowned, FloodCalls]),
+        }
+    }
+
+    fn spawn(&mut self) -> Step {
+        self.name = self.dice.below(FIRST_KEY.into()) as Name;
+        let name = self.name;
+        let life = match self.dice.below(12) {
+            0 => Life::Temporary,
+            1 => Life::Optional,
+            _ => Life::Lasting,
+        };
+        let birth = Birth {
+            at: self.point(),
+            life,
+            owner: self.sometimes(4, Self::seat),
+            group: self.sometimes(6, Self::group),
+            base: self.sometimes(6, Self::other),
+            announces: self.dice.one_in(5),
+        };
+        Step::Spawn(name, birth)
+    }
+
+    fn place(&mut self) -> Step {
+        self.name = FIRST_KEY + self.dice.below((NAMES - FIRST_KEY).into()) as Name;
+        Step::Place(self.name, self.sometimes(4, Self::point))
+    }
+
+    fn setting(&mut self) -> Setting {
+        let roles = [Role::None, Role::DumbProxy, Role::SimulatedProxy, Role::AutonomousProxy];
+        match self.dice.below(11) {
+            0 => Setting::AlwaysRelevant(self.flag()),
+            1 => Setting::OwnerOnly(self.flag()),
+            2 => Setting::Hidden(self.flag()),
+            3 => Setting::BlocksPlayers(self.flag()),
+            4 => Setting::AudibleRadius(self.pick([None, Some(15.0)])),
+            5 => Setting::CullDistance(self.pick([None, None, Some(10.0), Some(55.0)])),
+            6 => Setting::Dormant(self.flag()),
+            7 => Setting::UpdateRate(self.pick([None, Some(2.0), Some(9.0)])),
+            8 => Setting::Priority(self.pick([0.1, 5.0])),
+            9 => Setting::RemoteRole(self.pick(roles)),
+            _ => Setting::LifespanMs(self.pick([None, None, Some(1), Some(900)])),
+        }
+    }
+}

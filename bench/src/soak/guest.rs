@@ -1,0 +1,202 @@
+//! One client's connection: its link, what befalls that, and its loading of levels.
+
+use std::time::Duration;
+
+use netrole::prelude::*;
+use netrole::sim::{Link, Sim};
+use netrole::{Cause, Disconnect};
+
+use super::actors::{self, Unit};
+use super::recording::Tape;
+use super::script::{FIRST_KEY, Length, Manner, NAMES, Quality, Setup, TIMEOUT, Trouble, ms};
+
+/// After a trouble, so that two in a row do not add up to more than the grace.
+const RESPITE: Duration = Duration::from_secs(3);
+
+pub struct Guest {
+    id: ClientId,
+    manner: Manner,
+    link: Link,
+    tape: Option<Tape>,
+    /// It is sure to have its token for resuming.
+    has_settled: bool,
+    /// What it has been through may end its session.
+    may_go: bool,
+    is_abusive: bool,
+    /// The trouble that it is in, and when that ends.
+    trouble: Option<(Trouble, Duration)>,
+    spared_until: Duration,
+    /// From when on nothing has upset its views, if its link lets them be known at all.
+    steady_from: Option<Duration>,
+    loaded_at: Option<Duration>,
+}
+
+pub fn load_level(client: &mut Client) {
+    for key in FIRST_KEY..NAMES {
+        client.place(key.into(), Unit::loaded(key)).unwrap();
+    }
+}
+
+impl Guest {
+    pub fn dial(sim: &mut Sim, manner: Manner) -> Self {
+        let link = Link::new().rtt(ms(manner.rtt_ms));
+        let link = match manner.quality {
+            Quality::Clean => link,
+            Quality::Lossy => link.loss(0.1).duplicate(0.1),
+            Quality::Terrible => {
+                link.loss(0.25).jitter(ms(70)).duplicate(0.1).reorder(0.05, ms(200))
+            }
+        };
+        let link = link.max_packet_size(if manner.has_small_packets { 300 } else { 1200 });
+        let config = ClientConfig::default().timeout(TIMEOUT);
+        let config = if manner.has_small_budget { config.bandwidth(2500) } else { config };
+        let config = if manner.rtt_ms == 120 { config.adaptive_view_delay() } else { config };
+        let id = match manner.is_resumable {
+            true => sim.dial_resumable(link.clone(), config),
+            false => sim.dial(link.clone(), config),
+        };
+        let (now, client) = (sim.elapsed(), sim.client_mut(id));
+        let tape = manner.is_recorded.then(Tape::default);
+        if let Some(tape) = &tape {
+            client.record(tape.clone()).unwrap();
+        }
+        actors::prepare_client(client);
+        let is_clean = matches!(manner.quality, Quality::Clean) && !manner.has_small_budget;
+        let mut guest = Self {
+            id,
+            manner,
+            link,
+            tape,
+            has_settled: false,
+            may_go: false,
+            is_abusive: false,
+            trouble: None,
+            spared_until: now,
+            steady_from: is_clean.then_some(now + RESPITE),
+            loaded_at: Some(now + ms(manner.loading_ms)),
+        };
+        guest.attend(sim);
+        guest
+    }
+
+    pub fn id(&self) -> ClientId {
+        self.id
+    }
+
+    pub fn tape(&self) -> Option<&Tape> {
+        self.tape.as_ref()
+    }
+
+    pub fn trouble(&self) -> Option<Trouble> {
+        self.trouble.map(|(trouble, _)| trouble)
+    }
+
+    pub fn is_steady(&self, now: Duration) -> bool {
+        self.steady_from.is_some_and(|from| now >= from)
+    }
+
+    /// For good, since a backlog can last.
+    pub fn upset_views(&mut self) {
+        self.steady_from = None;
+    }
+
+    pub fn is_abusive(&self) -> bool {
+        self.is_abusive
+    }
+
+    pub fn turn_abusive(&mut self) {
+        self.is_abusive = true;
+        self.upset_views();
+    }
+
+    pub fn start_trouble(
+        &mut self,
+        sim: &mut Sim,
+        setup: &Setup,
+        trouble: Trouble,
+        length: Length,
+    ) {
+        let (id, now) = (self.id, sim.elapsed());
+        if now < self.spared_until || !self.is_calm(sim) {
+            return;
+        }
+        let length = match length {
+            Length::Blink => ms(300),
+            Length::WithinTimeout => TIMEOUT / 3,
+            Length::WithinGrace => TIMEOUT + setup.resume_grace / 2,
+            Length::BeyondGrace => TIMEOUT + setup.resume_grace + RESPITE,
+        };
+        let (link, cut) = (self.link.clone(), self.link.clone().loss(1.0));
+        match trouble {
+            Trouble::Cut | Trouble::CutWhileCalling => sim.set_link(id, cut),
+            Trouble::CutDown => sim.set_links(id, cut, link),
+            Trouble::CutUp => sim.set_links(id, link, cut),
+            Trouble::Frozen => {}
+            Trouble::Congested => {
+                sim.set_link(id, link.bandwidth(6000).queue(ms(500)).max_packet_size(200))
+            }
+            Trouble::Broken => sim.break_connection(id),
+            Trouble::Leaves => sim.client_mut(id).disconnect(),
+            Trouble::Kicked => sim.server_mut().kick(id, "").unwrap(),
+        }
+        let can_resume = self.manner.is_resumable && self.has_settled;
+        let (is_survivable, length) = match trouble {
+            Trouble::Congested => (true, length.min(TIMEOUT)),
+            Trouble::Broken => (can_resume, Duration::ZERO),
+            Trouble::Leaves | Trouble::Kicked => (false, Duration::ZERO),
+            _ => {
+                (length < TIMEOUT || (can_resume && length < TIMEOUT + setup.resume_grace), length)
+            }
+        };
+        self.may_go |= !is_survivable;
+        (self.trouble, self.spared_until) = (Some((trouble, now + length)), now + length + RESPITE);
+        self.upset_views();
+    }
+
+    /// Ends a trouble whose time is up, and loads a level when that has taken long enough.
+    pub fn attend(&mut self, sim: &mut Sim) {
+        let now = sim.elapsed();
+        if self.trouble.take_if(|(_, end)| *end <= now).is_some() {
+            sim.set_link(self.id, self.link.clone());
+        }
+        let client = sim.client_mut(self.id);
+        if client.take_level_change().is_some() {
+            self.loaded_at = Some(now + ms(self.manner.loading_ms));
+        }
+        if self.loaded_at.take_if(|time| *time <= now).is_some() {
+            load_level(client);
+        }
+    }
+
+    /// Whether both ends take the connection to be up, and nothing is being done to it.
+    pub fn is_calm(&self, sim: &Sim) -> bool {
+        let (client, server) = (sim.client(self.id), sim.server());
+        self.trouble.is_none()
+            && client.is_connected()
+            && !client.is_resuming()
+            && !server.is_interrupted(self.id)
+            && server.stats(self.id).is_some()
+    }
+
+    /// Whether a rest can begin: no timeout is still to come, and the level is loaded.
+    pub fn is_ready_to_rest(&self, sim: &Sim) -> bool {
+        let client = sim.client(self.id);
+        self.is_calm(sim)
+            && sim.elapsed() >= self.spared_until
+            && self.loaded_at.is_none()
+            && client.level() == sim.server().level()
+            && client.is_flushed()
+    }
+
+    pub fn note_rest(&mut self) {
+        (self.has_settled, self.may_go) = (true, false);
+    }
+
+    pub fn check_departure(&self, reason: &Disconnect) {
+        let is_expected = match reason.cause() {
+            Cause::Malformed | Cause::OverLimit | Cause::Overloaded => self.is_abusive,
+            _ => self.may_go || self.is_abusive,
+        };
+        assert!(is_expected, "{} is gone: {reason}", self.id);
+    }
+}

@@ -1,0 +1,210 @@
+//! The server's world as plain data, with the manual's rules applied by brute force.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+
+use netrole::Settings;
+use netrole::prelude::*;
+
+use super::actors::Unit;
+
+#[derive(Default)]
+pub struct Facts {
+    pub settings: Settings,
+    pub is_placed: bool,
+    pub position: [f32; 2],
+    pub client: Option<ClientId>,
+    pub parent: Option<Id<Unit>>,
+    pub base: Option<Id<Unit>>,
+    pub instigator: Option<Id<Unit>>,
+    pub groups: BTreeSet<u8>,
+    pub overrides: BTreeMap<ClientId, bool>,
+    pub is_torn_off: bool,
+    /// Its base was torn off since the last send, which will detach it.
+    pub is_leaving_base: bool,
+    /// It was changed while dormant, and has not been flushed since.
+    pub is_unflushed: bool,
+    /// The ticks in which its lifespan may end.
+    pub expiry: Option<RangeInclusive<u64>>,
+}
+
+#[derive(Default)]
+pub struct Member {
+    pub groups: BTreeSet<u8>,
+    pub viewers: Vec<Id<Unit>>,
+}
+
+#[derive(Default)]
+pub struct Model {
+    pub units: BTreeMap<Id<Unit>, Facts>,
+    pub clients: BTreeMap<ClientId, Member>,
+    pub has_sight_test: bool,
+    /// Temporary and torn-off actors, whose copies outlive the server's.
+    pub left_to_clients: BTreeSet<Id<Unit>>,
+    pub destroyed: BTreeSet<Id<Unit>>,
+    /// The last tick in which a unit moved. The server learns of that with the next send.
+    pub moved_in: u64,
+    /// Since the last rest: the units that were moved or attached, and those whose `aim` may have
+    /// been taken out of their owner's hands.
+    pub displaced: BTreeSet<Id<Unit>>,
+    pub contested: BTreeSet<Id<Unit>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    /// A rule that takes effect at once says no.
+    Denied,
+    /// Out of range or sight, so a client that has it keeps it for a while.
+    Far,
+    /// In range, which the server notices at its next scan.
+    Near,
+    /// A rule that takes effect at once says yes.
+    Granted,
+}
+
+impl Standing {
+    pub fn is_relevant(self) -> bool {
+        matches!(self, Self::Near | Self::Granted)
+    }
+}
+
+/// The game's sight test: a wall along `x = 20`.
+pub fn is_in_sight(eye: [f32; 2], location: [f32; 2]) -> bool {
+    (eye[0] < 20.0) == (location[0] < 20.0)
+}
+
+impl Model {
+    pub fn owner(&self, id: Id<Unit>) -> Option<ClientId> {
+        let unit = self.units.get(&id)?;
+        unit.client.or_else(|| self.owner(unit.parent?))
+    }
+
+    /// A unit and then its bases.
+    pub fn chain(&self, id: Id<Unit>) -> impl Iterator<Item = Id<Unit>> {
+        std::iter::successors(Some(id), |id| self.units.get(id)?.base)
+    }
+
+    pub fn is_owned_through(&self, id: Id<Unit>, owner: Id<Unit>) -> bool {
+        std::iter::successors(Some(id), |id| self.units.get(id)?.parent).any(|id| id == owner)
+    }
+
+    pub fn location(&self, id: Id<Unit>) -> [f32; 2] {
+        let offsets = self.chain(id).map(|id| self.units[&id].position);
+        offsets.fold([0.0; 2], |sum, offset| [sum[0] + offset[0], sum[1] + offset[1]])
+    }
+
+    /// Whether the promise of convergence leaves it out.
+    pub fn is_exempt(&self, id: Id<Unit>) -> bool {
+        let unit = &self.units[&id];
+        unit.settings.temporary || unit.settings.optional || unit.is_torn_off
+    }
+
+    pub fn standing(&self, id: Id<Unit>, client: ClientId) -> Standing {
+        match self.units[&id].is_torn_off {
+            true => Standing::Denied,
+            false => self.standing_unless_torn_off(id, client),
+        }
+    }
+
+    fn standing_unless_torn_off(&self, id: Id<Unit>, client: ClientId) -> Standing {
+        let (unit, member) = (&self.units[&id], &self.clients[&client]);
+        let (settings, is_owner) = (&unit.settings, self.owner(id) == Some(client));
+        let is_theirs = |id| member.viewers.contains(&id) || self.owner(id) == Some(client);
+        if settings.remote_role == Role::None {
+            Standing::Denied
+        } else if let Some(is_relevant) = unit.overrides.get(&client) {
+            if *is_relevant { Standing::Granted } else { Standing::Denied }
+        } else if !is_owner && !unit.groups.is_empty() && unit.groups.is_disjoint(&member.groups) {
+            Standing::Denied
+        } else if settings.always_relevant || is_owner {
+            Standing::Granted
+        } else if settings.owner_only {
+            Standing::Denied
+        } else if is_theirs(id) || unit.instigator.is_some_and(is_theirs) {
+            Standing::Granted
+        } else if let Some(base) = unit.base {
+            match unit.is_leaving_base || unit.is_torn_off {
+                true => self.standing_unless_torn_off(base, client),
+                false => self.standing(base, client),
+            }
+        } else if self.is_perceived(unit, member) {
+            Standing::Near
+        } else {
+            Standing::Far
+        }
+    }
+
+    fn is_perceived(&self, Facts { settings, position, .. }: &Facts, member: &Member) -> bool {
+        let must_be_heard = settings.hidden && !settings.blocks_players;
+        if !must_be_heard && settings.cull_distance.is_none() && !self.has_sight_test {
+            return true;
+        }
+        let viewers = member.viewers.iter().filter(|viewer| self.units.contains_key(viewer));
+        viewers.map(|viewer| self.location(*viewer)).any(|eye| {
+            let squared = (eye[0] - position[0]).powi(2) + (eye[1] - position[1]).powi(2);
+            let is_within = |radius: f32| squared <= radius * radius;
+            (!must_be_heard || settings.audible_radius.is_some_and(is_within))
+                && settings.cull_distance.is_none_or(is_within)
+                && (!self.has_sight_test || is_in_sight(eye, *position))
+        })
+    }
+
+    pub fn detach(&mut self, id: Id<Unit>) {
+        let position = self.location(id);
+        let unit = self.units.get_mut(&id).unwrap();
+        (unit.base, unit.position, unit.is_leaving_base) = (None, position, false);
+    }
+
+    fn matching(&self, is_chosen: impl Fn(Id<Unit>, &Facts) -> bool) -> Vec<Id<Unit>> {
+        self.units.iter().filter(|(id, unit)| is_chosen(**id, unit)).map(|(id, _)| *id).collect()
+    }
+
+    pub fn tear_off(&mut self, id: Id<Unit>) {
+        if self.left_to_clients.insert(id) || !self.units[&id].is_torn_off {
+            for unit in self.units.values_mut().filter(|unit| unit.base == Some(id)) {
+                unit.is_leaving_base = true;
+            }
+        }
+        self.units.get_mut(&id).unwrap().is_torn_off = true;
+    }
+
+    /// What a send does to the world: what stood on a base that was torn off stays behind.
+    pub fn note_send(&mut self) {
+        for id in self.matching(|_, unit| unit.is_leaving_base && !unit.is_torn_off) {
+            self.detach(id);
+        }
+        for unit in self.units.values_mut() {
+            unit.is_leaving_base = false;
+        }
+    }
+
+    /// Notes that a unit, and all that it owns, may be changing hands.
+    pub fn contest(&mut self, id: Id<Unit>) {
+        self.contested.extend(self.matching(|other, _| self.is_owned_through(other, id)));
+    }
+
+    pub fn destroy(&mut self, id: Id<Unit>) {
+        self.contest(id);
+        for attached in self.matching(|_, unit| unit.base == Some(id)) {
+            self.detach(attached);
+        }
+        self.units.remove(&id);
+        self.destroyed.insert(id);
+        for unit in self.units.values_mut() {
+            unit.parent.take_if(|parent| *parent == id);
+        }
+    }
+
+    pub fn change_level(&mut self) {
+        for id in self.matching(|_, unit| unit.is_placed) {
+            self.destroy(id);
+        }
+    }
+
+    pub fn dismiss(&mut self, client: ClientId) {
+        for id in self.matching(|id, _| self.owner(id) == Some(client)) {
+            self.destroy(id);
+        }
+        self.clients.remove(&client);
+    }
+}

@@ -1,0 +1,223 @@
+//! A game as data: its settings and a list of steps. Any list is a valid game, so that a failing
+//! one can be cut down.
+
+use std::time::Duration;
+
+use netrole::Role;
+
+/// Which unit a step is about. Those from [`FIRST_KEY`] on are level actors, with that key.
+pub type Name = u8;
+pub const FIRST_KEY: Name = 10;
+pub const NAMES: Name = 14;
+
+/// Which client a step is about. One that leaves frees its seat for another.
+pub type Seat = u8;
+pub const SEATS: Seat = 4;
+
+pub const TIMEOUT: Duration = Duration::from_secs(6);
+pub const MAX_CALLS_PER_SECOND: u32 = 200;
+
+pub const fn ms(milliseconds: u16) -> Duration {
+    Duration::from_millis(milliseconds as u64)
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Setup {
+    /// For the simulator's losses and delays.
+    pub seed: u64,
+    pub tick_rate: u32,
+    pub send_rate: u32,
+    pub first_tick: u64,
+    pub frame: Duration,
+    pub relevancy_timeout: Duration,
+    pub resume_grace: Duration,
+    pub has_sight_test: bool,
+    pub has_priority_function: bool,
+    /// The game is played again with other secrets, and must send the guests the same bytes.
+    pub has_twin: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Quality {
+    /// Neither loss nor jitter, so what its client draws can be known.
+    Clean,
+    Lossy,
+    Terrible,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Manner {
+    pub rtt_ms: u16,
+    pub quality: Quality,
+    pub has_small_packets: bool,
+    pub has_small_budget: bool,
+    pub is_resumable: bool,
+    pub is_recorded: bool,
+    pub loading_ms: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trouble {
+    Cut,
+    CutDown,
+    CutUp,
+    /// A cut during which the client goes on calling, within the limit.
+    CutWhileCalling,
+    Frozen,
+    Congested,
+    Broken,
+    Leaves,
+    Kicked,
+}
+
+/// How long a trouble lasts, beside the timeout and the grace for resuming.
+#[derive(Clone, Copy, Debug)]
+pub enum Length {
+    Blink,
+    WithinTimeout,
+    WithinGrace,
+    BeyondGrace,
+}
+
+/// What a modified client does, all of it within the protocol.
+#[derive(Clone, Copy, Debug)]
+pub enum Abuse {
+    /// Passes a unit's id as a keg's.
+    ForgeId(Name),
+    /// Runs fast, and claims 64 spawns in each move.
+    ClaimSpawns,
+    /// The same, on a pawn that is no longer its own.
+    ClaimSpawnsUnowned,
+    FloodCalls,
+    /// Sends a value that is small on the wire and large in memory.
+    Hoard,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Life {
+    Lasting,
+    Temporary,
+    Optional,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Birth {
+    pub at: [i8; 2],
+    pub life: Life,
+    pub owner: Option<Seat>,
+    pub group: Option<u8>,
+    pub base: Option<Name>,
+    /// Its `begin_play` multicasts.
+    pub announces: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Setting {
+    AlwaysRelevant(bool),
+    OwnerOnly(bool),
+    Hidden(bool),
+    BlocksPlayers(bool),
+    AudibleRadius(Option<f32>),
+    CullDistance(Option<f32>),
+    Dormant(bool),
+    UpdateRate(Option<f32>),
+    Priority(f32),
+    RemoteRole(Role),
+    LifespanMs(Option<u16>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Field {
+    Secret,
+    Plan,
+    List(u16),
+    Target(Name),
+    Tags,
+    /// The server overrules the owner, between updates or in a tick.
+    Aim,
+    AimInTick,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Call {
+    Shout,
+    Ask,
+    Wave,
+}
+
+/// What the server's game does to one unit.
+#[derive(Clone, Copy, Debug)]
+pub enum Edit {
+    Destroy,
+    TearOff,
+    Configure(Setting),
+    Flush,
+    Teleport,
+    Face,
+    Move([i8; 2]),
+    Write(Field),
+    GiveTo(Seat),
+    GiveToUnit(Name),
+    Disown,
+    Attach(Name, [i8; 2]),
+    Detach,
+    Instigator(Name),
+    Group(u8, bool),
+    Override(Seat, Option<bool>),
+}
+
+/// What a client does to a unit that it takes for its own.
+#[derive(Clone, Copy, Debug)]
+pub enum Input {
+    Aim,
+    /// A write that the validator turns down.
+    BadAim,
+    Order,
+    Hint,
+    /// Makes the server panic.
+    Crash,
+}
+
+/// What happens to a client's pawn.
+#[derive(Clone, Copy, Debug)]
+pub enum Play {
+    WalkMs(u16),
+    FireMs(u16),
+    Count { padding: u16 },
+    Shove,
+    SendFile(u16),
+    CancelFile,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    /// The steps between two of these fall in one tick.
+    RunMs(u16),
+    /// Comes to rest, and compares every client with the model.
+    Settle,
+    /// Every machine sleeps for an hour.
+    Sleep,
+    Join(Seat, Manner),
+    Trouble(Seat, Trouble, Length),
+    Abuse(Seat, Abuse),
+    Bandwidth(Seat, u32),
+    Member(Seat, u8, bool),
+    Viewers(Seat, Name, Option<Name>),
+    Play(Seat, Play),
+    Spawn(Name, Birth),
+    /// With a saved position, the server's values are not those that clients load.
+    Place(Name, Option<[i8; 2]>),
+    ChangeLevel,
+    Edit(Name, Edit),
+    Call(Name, Call),
+    Input(Name, Input),
+    /// Changes a unit's vault, differently in a twin.
+    Hide(Name),
+    /// Attaches the insider's backpack.
+    Carry(Name),
+    Explain(Name, Seat),
+    /// A timer of the unit panics, on the server or on a client.
+    Panic(Name, Option<Seat>),
+    Record,
+    StopRecording,
+}
