@@ -101,7 +101,7 @@ pub use transport::disconnect::{Cause, Disconnect};
 pub use wire::{AnyFloat, Wire};
 pub use world::{
     Actor, AnyActor, Authority, Change, Cx, Error, Owner, PredictionStats, Reply, ReplyError,
-    Scene, Schema, Sighting, Timer,
+    Scene, Schema, Sighting, SpawnOptions, Timer,
 };
 
 /// The names that nearly every game needs.

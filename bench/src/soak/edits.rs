@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use netrole::prelude::*;
-use netrole::{Error, Settings};
+use netrole::{Error, Settings, SpawnOptions};
 
 use super::actors::Unit;
 use super::model::{Facts, Model};
@@ -83,16 +83,17 @@ impl Editor<'_> {
             settings.temporary = birth.life == Life::Temporary;
             settings.optional = birth.life == Life::Optional;
         };
-        // SPAWN-BEGIN
-        let announcement = unit.announcement.take();
-        let id = self.server.spawn(unit);
-        self.server.configure(id, choose_life).unwrap();
-        owner.inspect(|owner| self.server.set_owner(id, *owner).unwrap());
-        base.inspect(|base| self.server.attach(id, *base).unwrap());
-        birth.group.inspect(|group| self.server.add_to_group(id, *group).unwrap());
-        announcement
-            .inspect(|serial| self.server.with(id, |unit, cx| unit.shout(cx, *serial, 0)).unwrap());
-        // SPAWN-END
+        let mut options = SpawnOptions::new().configure(choose_life);
+        if let Some(owner) = owner {
+            options = options.owner(owner);
+        }
+        if let Some(base) = base {
+            options = options.base(base);
+        }
+        if let Some(group) = birth.group {
+            options = options.group(group);
+        }
+        let id = self.server.spawn_with(unit, options).unwrap();
         let mut settings = Settings::default();
         settings.cull_distance = Some(30.0);
         choose_life(&mut settings);

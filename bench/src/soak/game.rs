@@ -115,6 +115,8 @@ fn check_error(error: &Error) {
             | Error::Recording(_)
             | Error::NestedUpdate
             | Error::CoarseStep(_)
+            | Error::Unpredicted(_)
+            | Error::Broken
     );
     assert!(!is_fault, "netrole reported: {error}");
 }
@@ -499,7 +501,7 @@ impl Game {
         let server = self.sim.server_mut();
         for error in server.drain_errors() {
             check_error(&error);
-            self.was_warned_of_dormancy |= error.to_string().contains("dormant");
+            self.was_warned_of_dormancy |= matches!(error, Error::Unflushed { .. });
         }
         let timers = server.resource::<TimerTokens>().unwrap().pending();
         assert_eq!(timers, self.model.units.len(), "the server has timers without actors");

@@ -7,7 +7,7 @@ use crate::wire::Malformed;
 
 /// The zero byte sets it apart from every other kind of packet.
 const MAGIC: &[u8] = b"\0netrole";
-pub(crate) const PROTOCOL_VERSION: u16 = 1;
+pub(crate) const PROTOCOL_VERSION: u16 = 2;
 
 /// The secret with which a client resumes its session.
 #[derive(Clone, Copy)]

@@ -46,13 +46,24 @@ impl Default for Limits {
 pub(crate) struct Quota {
     /// When what has been taken will have been earned, in seconds.
     paid_until: f64,
+    /// Seconds' worth that an outage has added to the burst.
+    saved: f64,
 }
 
 impl Quota {
     /// Says whether one more is within the rate.
     pub(crate) fn take(&mut self, per_second: u32, now: Duration) -> bool {
-        let now = now.as_secs_f64();
-        self.paid_until = self.paid_until.max(now) + 1.0 / f64::from(per_second);
+        let (now, cost) = (now.as_secs_f64(), 1.0 / f64::from(per_second));
+        if self.saved >= cost {
+            self.saved -= cost;
+            return true;
+        }
+        self.paid_until = self.paid_until.max(now) + cost;
         self.paid_until <= now + BURST_SECONDS
+    }
+
+    /// Allows for what piled up at the peer while nothing was heard of it, up to `most` in all.
+    pub(crate) fn excuse(&mut self, silence: Duration, most: Duration) {
+        self.saved = (self.saved + silence.as_secs_f64()).min(most.as_secs_f64());
     }
 }

@@ -34,12 +34,15 @@ impl Packet {
 
 impl Channel {
     /// Reads what has arrived and gives each kept packet to `handle`. A peer that sends without
-    /// end gets one window of packets per call.
+    /// end gets one window of packets per call, or fewer if they are full of unreliable messages.
     pub(crate) fn receive(
         &mut self,
         mut handle: impl FnMut(&mut Self, &Packet) -> Result<(), Disconnect>,
     ) -> Result<(), Disconnect> {
         for _ in 0..WINDOW {
+            if self.inbox.is_full() {
+                break;
+            }
             let Some(bytes) = self.connection.receive()? else { break };
             self.stats.packets_received += 1;
             self.stats.bytes_received += bytes.len() as u64;
@@ -95,6 +98,7 @@ impl Channel {
             self.resolve(&Ack::read(&mut reader, self.flight.last_sent())?);
         }
         let arrived_at = self.wall.saturating_sub(age);
+        self.inbox.start_packet();
         while reader.flag()? {
             match reader.read_choice(SECTIONS)? {
                 STAMP_SECTION => self.pings.read(arrived_at, tick, &mut reader)?,

@@ -12,6 +12,10 @@ pub(crate) const MAX_UNRELIABLE_BYTES: usize = u16::MAX as usize;
 const MAX_WAIT: Duration = Duration::from_millis(250);
 const MAX_QUEUED_BYTES: usize = 1 << 20;
 
+/// A packet can hold a thousand tiny messages, so reading stops until these have been counted.
+const MAX_UNREAD_MESSAGES: usize = 1 << 14;
+/// The end of one message and the start of the next. Each may cost the receiver 64 KiB.
+const MAX_FRAGMENTS_PER_PACKET: u8 = 2;
 /// Enough to tell what a message was.
 const DROPPED_PREFIX_BYTES: usize = 32;
 /// The most that comes before the bytes of a message or fragment.
@@ -106,11 +110,21 @@ struct Partial {
 pub(super) struct Inbox {
     messages: VecDeque<Vec<u8>>,
     partials: VecDeque<Partial>,
+    /// In the packet that is being read.
+    fragments: u8,
 }
 
 impl Inbox {
     pub(super) fn next_message(&mut self) -> Option<Vec<u8>> {
         self.messages.pop_front()
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.messages.len() >= MAX_UNREAD_MESSAGES
+    }
+
+    pub(super) fn start_packet(&mut self) {
+        self.fragments = 0;
     }
 
     pub(super) fn read_piece(
@@ -124,6 +138,10 @@ impl Inbox {
         if !reader.flag()? {
             let message = reader.read_blob(MAX_UNRELIABLE_BYTES)?;
             return check(message.len()).map(|()| self.messages.push_back(message));
+        }
+        self.fragments += 1;
+        if self.fragments > MAX_FRAGMENTS_PER_PACKET {
+            return Err(Malformed("a packet has too many fragments"));
         }
         let (number, total, offset) = (reader.read(16)?, reader.read(16)?, reader.read(16)?);
         let piece = reader.read_blob(MAX_UNRELIABLE_BYTES)?;

@@ -42,7 +42,6 @@ pub struct Client {
     views: views::Views,
     ticker: Ticker,
     hooks: TickHooks<Self>,
-    is_updating: bool,
 }
 
 impl Client {
@@ -81,7 +80,6 @@ impl Client {
             views: views::Views::default(),
             ticker: Ticker::default(),
             hooks: TickHooks::default(),
-            is_updating: false,
         }
     }
 
@@ -90,10 +88,23 @@ impl Client {
     /// What arrived takes effect in this order: state, `begin_play`, notifies, RPCs, `end_play`.
     /// Ticks start once the client is admitted. Pass the true `dt`, which the clock needs: at
     /// most a second of it is made up for with ticks.
+    ///
+    /// # Panics
+    ///
+    /// A panic in a method, a timer or a tick hook is raised when the update is
+    /// otherwise complete, so a game that catches it can carry on. After a panic anywhere else,
+    /// such as in an `Interpolate`, the client leaves and calls give [`Error::Broken`].
     pub fn update(&mut self, dt: Duration) {
-        if std::mem::replace(&mut self.is_updating, true) {
-            return self.world.report(Error::NestedUpdate);
-        }
+        self.guard_update(|client| client.advance(dt));
+    }
+
+    /// Tells the server that a panic has broken the world.
+    fn break_off(&mut self) {
+        self.redial = None;
+        self.while_open(|_| Err(Disconnect::new(Cause::Left, "the client has failed")));
+    }
+
+    fn advance(&mut self, dt: Duration) {
         self.channel.advance(dt);
         self.world.note_all_writes();
         self.world.tap.revise();
@@ -113,7 +124,6 @@ impl Client {
         self.recorded.clear();
         self.flush_tap();
         self.world.feed.publish();
-        self.is_updating = false;
     }
 
     fn take_due_ticks(&mut self, dt: Duration) -> u64 {
@@ -132,7 +142,7 @@ impl Client {
         else {
             return;
         };
-        self.views.advance(&self.world, buffered, wall, self.ticker.fraction());
+        self.views.advance(&mut self.world, buffered, wall, self.ticker.fraction());
         self.world.note_viewpoint(buffered, self.timeline.newest_tick);
     }
 
@@ -188,21 +198,26 @@ impl Client {
     }
 
     fn send(&mut self, has_ticked: bool) -> Result<(), Disconnect> {
+        // Only a server needs to know what was marked.
+        self.world.drain_marked(|_, _| ());
         if self.world.is_playback {
             self.world.posts.clear();
-            self.world.drain_marked(|_, _| ());
             return Ok(());
         }
-        if has_ticked {
+        self.mirror.send_placements(&mut self.world, &mut self.channel);
+        self.mirror.send_posts(&mut self.world, &mut self.channel);
+        if has_ticked || self.mirror.has_new_moves(&self.world) {
             self.mirror.send_writes(&mut self.world, &mut self.channel);
         }
-        Mirror::send_posts(&mut self.world, &mut self.channel);
         self.mirror.transmit(&mut self.world, &mut self.channel, has_ticked)?;
         self.channel.check_health()
     }
 
     /// Leaves the server. Calls that are still waiting are sent once, and not again if lost.
     pub fn disconnect(&mut self) {
+        if self.world.panics.is_broken() {
+            return self.break_off();
+        }
         self.redial = None;
         self.while_open(|client| client.send(false).and(Err(Disconnect::new(Cause::Left, ""))));
     }
@@ -253,8 +268,8 @@ impl Client {
         self.world.spawn(actor, None)
     }
 
-    /// Loads a level actor, with the key and the values that the server gave to its own `place`.
-    /// If the server has already destroyed it, it is not added.
+    /// Loads a level actor, with the key that the server gave to its own `place`. If the values
+    /// differ, the server sends its own. If the server has already destroyed it, it is not added.
     ///
     /// # Errors
     ///
@@ -278,7 +293,7 @@ impl Client {
         id: Id<A>,
         call: impl FnOnce(&mut A, &mut Cx<A>) -> R,
     ) -> Result<R, Error> {
-        self.world.with(id, call)
+        self.world.with(id, false, call)
     }
 
     /// The actors of one type that the server has given to this client.

@@ -8,16 +8,19 @@ use foldhash::HashMap;
 
 use super::Client;
 use crate::replication::{Mirror, Observation};
-use crate::schema::{AnyId, Erased, Id, Role, Vector, moved};
+use crate::schema::{AnyId, Erased, Id, Point, Role, Vector, moved};
 use crate::smoothing::{AnyTrack, GLIDE, Moment, Projection, Sample, Track};
 use crate::world::{Actor, Error, Slot, World};
 
-/// A chain of bases that is longer is taken for a loop, which a client can hold for a moment.
-const MAX_BASES: usize = 64;
+/// In seconds: how far behind the views, and at most behind the clock, a lost base is remembered.
+const DEPARTED_MARGIN: f64 = 1.0;
+const MAX_DEPARTED_AGE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Views {
     tracks: HashMap<AnyId, Box<dyn AnyTrack>>,
+    /// The tracks of actors that have gone, until views reach their end. Others may ride on them.
+    fading: HashMap<AnyId, Box<dyn AnyTrack>>,
     live: BTreeSet<AnyId>,
     /// Those that the game simulates for itself.
     chosen: BTreeSet<AnyId>,
@@ -76,7 +79,9 @@ impl Views {
     pub(super) fn follow(&mut self, world: &mut World, mirror: &mut Mirror) {
         let send_interval = world.seconds_at(mirror.send_interval);
         for id in world.unviewed.drain(..) {
-            self.tracks.remove(&id);
+            if let Some(track) = self.tracks.remove(&id) {
+                self.fading.insert(id, track);
+            }
             self.live.remove(&id);
         }
         self.chosen.retain(|id| world.find(*id).is_some());
@@ -151,12 +156,31 @@ impl Views {
     }
 
     /// Moves on to a frame that is `fraction` of a tick after the client's last.
-    pub(super) fn advance(&mut self, world: &World, buffered: f64, wall: f64, fraction: f64) {
+    pub(super) fn advance(&mut self, world: &mut World, buffered: f64, wall: f64, fraction: f64) {
         // A game that draws once per tick has nothing to show in between, and need not wait.
         let is_aligned =
             std::mem::replace(&mut self.was_aligned, fraction == 0.0) && fraction == 0.0;
         let behind = if is_aligned { 0.0 } else { (1.0 - fraction) * world.seconds_at(1) };
         self.now = Moment { buffered, live: world.seconds_at(world.tick) - behind, wall };
+        self.fading.retain(|_, track| track.has_future(&self.now));
+        let horizon = Duration::try_from_secs_f64(buffered - DEPARTED_MARGIN).unwrap_or_default();
+        world.forget_departed(horizon.max(world.time.saturating_sub(MAX_DEPARTED_AGE)));
+    }
+
+    /// An actor's offset as it is shown, and the base to which that is relative.
+    fn place(&self, world: &World, id: AnyId) -> Option<(Option<Point>, Option<AnyId>)> {
+        let Some(slot) = world.find(id) else {
+            let shown = self.fading.get(&id).and_then(|track| track.place(&self.now));
+            let last_known = || Some((world.departed.origin(id)?, None));
+            return shown.filter(|(offset, _)| offset.is_some()).or_else(last_known);
+        };
+        let entry = &world.entries[slot];
+        let shown = self.tracks.get(&id).and_then(|track| track.place(&self.now));
+        match shown {
+            Some((Some(offset), base)) => Some((Some(offset), base)),
+            // An offset that is not smoothed is the newest, and belongs with the newest base.
+            _ => Some((world.codec(slot).location(entry.at_rest()), entry.links.base)),
+        }
     }
 
     /// Whether every view has caught up with what has arrived.
@@ -181,17 +205,14 @@ impl Client {
     }
 
     /// Where to draw an actor in the world: the location of its view plus those of its bases.
-    /// `None` if it has no location, or if it or a base is not here.
+    /// `None` if it has no location or is not here, or if this client has never had one of the bases.
     pub fn view_location<V: Vector>(&self, id: impl Into<AnyId>) -> Option<V> {
         let (mut id, mut sum) = (id.into(), None);
-        for _ in 0..MAX_BASES {
-            let slot = self.world.find(id)?;
-            let entry = &self.world.entries[slot];
-            let shown = self.views.tracks.get(&id).and_then(|track| track.place(&self.views.now));
-            let (offset, base) = shown.unwrap_or((None, entry.links.base));
-            if let Some(offset) =
-                offset.or_else(|| self.world.codec(slot).location(entry.at_rest()))
-            {
+        self.world.find(id)?;
+        // A longer chain is a loop, which a client can hold for a moment.
+        for _ in 0..=self.world.entries.capacity() + self.views.fading.len() {
+            let (offset, base) = self.views.place(&self.world, id)?;
+            if let Some(offset) = offset {
                 sum = Some(moved(sum.unwrap_or_default(), offset, 1.0));
             }
             let Some(base) = base else { return sum.map(V::from_xyz) };

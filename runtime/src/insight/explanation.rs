@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::schema::{AnyId, ClientId, Origin};
+use crate::schema::{AnyId, ClientId};
 
 /// The answer of [`Server::explain`](crate::Server::explain). It prints as a sentence.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -48,6 +48,8 @@ pub enum Reason {
     AboutToBeSent,
     /// It has been sent.
     AwaitingAck,
+    /// It is a level actor, and the client has not said that it has placed it.
+    NotPlaced,
 }
 
 /// The rule by which an actor is not relevant to a client.
@@ -115,9 +117,7 @@ impl Display for Explanation {
         let Self { actor, field, client, reason } = self;
         write!(f, "{field} of {actor} ")?;
         match reason {
-            Reason::UpToDate if actor.origin() == Origin::Level => {
-                write!(f, "is up to date on {client}, if that has called `place` for it")
-            }
+            Reason::NotPlaced => write!(f, "waits for {client} to call `place` for the actor"),
             Reason::UpToDate => write!(f, "is up to date on {client}"),
             Reason::NotRelevant(rule) => {
                 write!(f, "is not sent to {client}: the actor is not relevant, because {rule}")

@@ -77,7 +77,8 @@ impl Reader {
         let versions = file.strip_prefix(MAGIC).and_then(<[u8]>::first_chunk);
         let &[a, b, c, d] = versions.ok_or(ReplayError::NotAReplay)?;
         match [[a, b], [c, d]].map(u16::from_le_bytes) {
-            [FORMAT_VERSION, PROTOCOL_VERSION] => {}
+            // What a server says in protocol 1 is a part of protocol 2.
+            [FORMAT_VERSION, 1..=PROTOCOL_VERSION] => {}
             [format, protocol] => return Err(ReplayError::LaterVersion { format, protocol }),
         }
         let (position, unpacker) = (MAGIC.len() + 4, DeflateDecoder::new(Bounded::default()));

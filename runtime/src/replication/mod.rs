@@ -7,6 +7,7 @@ mod inbound;
 mod message;
 mod moves;
 mod outbound;
+mod placement;
 mod update;
 
 pub use outbound::{Candidate, Stats};

@@ -323,7 +323,7 @@ impl Cursor {
     ) -> Result<Identity, Malformed> {
         let kind = reader.read_choice(kinds)?;
         self.last_id = self.last_id.wrapping_add_signed(reader.read_signed(ID_GAP_ORDER)?);
-        match AnyId(self.last_id) {
+        match AnyId::from_bits(self.last_id) {
             id if id.origin() == Origin::Client => Err(Malformed("an actor has a client's id")),
             id => Ok(Identity { kind, id }),
         }

@@ -27,18 +27,39 @@ pub(crate) enum Origin {
     Move,
 }
 
+/// The type that an id says its actor has, if it came from an [`Id`].
+struct Claim(Option<fn() -> &'static str>);
+
 /// Names an actor of any type. `downcast` on a server, client or context gives an [`Id`] back.
-#[derive(
-    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
-)]
-pub struct AnyId(pub(crate) u64);
+///
+/// One that was made from an `Id<A>` still names only an `A`. Ids are compared, hashed and sent by
+/// their number alone.
+// A client can put any number in an `Id<A>`, even that of an actor which is yet to be spawned. So
+// the type is checked where the id is used, and must outlast the conversion.
+#[derive(Clone, Copy)]
+pub struct AnyId(pub(crate) u64, &'static Claim);
 
 impl AnyId {
     /// Actors are numbered from 1.
-    pub(crate) const NOBODY: Self = Self(0);
+    pub(crate) const NOBODY: Self = Self::from_bits(0);
+
+    pub(crate) const fn from_bits(bits: u64) -> Self {
+        Self(bits, &Claim(None))
+    }
+
+    /// Whether it may name an actor of the type with this `std::any::type_name`.
+    #[inline]
+    pub(crate) fn suits(self, type_name: &str) -> bool {
+        self.1.0.is_none_or(|claimed| claimed() == type_name)
+    }
+
+    /// The id of the actor that the same move spawns `places` later.
+    pub(crate) fn later_spawn(self, places: u32) -> Self {
+        Self::from_bits(self.0.wrapping_add(u64::from(places) << ORIGIN_BITS))
+    }
 
     pub(crate) fn new(origin: Origin, number: u64) -> Self {
-        Self(number << ORIGIN_BITS | origin as u64)
+        Self::from_bits(number << ORIGIN_BITS | origin as u64)
     }
 
     /// The id of the actor placed under `key` in the server's `epoch`th level.
@@ -73,12 +94,16 @@ impl AnyId {
         (self.number() >> u32::BITS) as u32
     }
 
+    pub(crate) fn level_key(self) -> u32 {
+        self.number() as u32
+    }
+
     pub(crate) fn write_to(self, writer: &mut BitWriter) {
         writer.write_golomb(self.0, ID_ORDER);
     }
 
     pub(crate) fn read_from(reader: &mut BitReader) -> Result<Self, Malformed> {
-        reader.read_golomb(ID_ORDER).map(Self)
+        reader.read_golomb(ID_ORDER).map(Self::from_bits)
     }
 }
 
@@ -86,7 +111,7 @@ impl Display for AnyId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.origin() {
             Origin::Server => write!(f, "#{}", self.number()),
-            Origin::Level => write!(f, "#level{}.{}", self.level_epoch(), self.number() as u32),
+            Origin::Level => write!(f, "#level{}.{}", self.level_epoch(), self.level_key()),
             Origin::Client => write!(f, "#local{}", self.number()),
             Origin::Move => {
                 let (of_move, index) =
@@ -102,6 +127,23 @@ impl Display for AnyId {
     }
 }
 
+/// An [`AnyId`] as serde has it.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename = "AnyId")]
+struct Stored(u64);
+
+impl serde::Serialize for AnyId {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Stored(self.0).serialize(serializer)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for AnyId {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Stored::deserialize(deserializer).map(|Stored(bits)| Self::from_bits(bits))
+    }
+}
+
 impl Debug for AnyId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Display::fmt(self, f)
@@ -111,29 +153,36 @@ impl Debug for AnyId {
 /// Names an actor of type `A`, with the same value on every machine.
 ///
 /// An id is never used twice, so a stale one finds nothing. It has no `Default`: a field that may
-/// name nobody is an `Option<Id<A>>`.
-pub struct Id<A>(AnyId, PhantomData<fn() -> A>);
+/// name nobody is an `Option<Id<A>>`. One that a client has made from the number of another type's
+/// actor names nothing.
+pub struct Id<A>(u64, PhantomData<fn() -> A>);
 
 impl<A> Id<A> {
     pub(crate) fn new(id: AnyId) -> Self {
-        Self(id, PhantomData)
+        Self(id.0, PhantomData)
+    }
+
+    /// For code that checks the type itself.
+    #[inline]
+    pub(crate) fn unchecked(self) -> AnyId {
+        AnyId::from_bits(self.0)
     }
 
     /// The same id without its type.
     pub fn any(self) -> AnyId {
-        self.0
+        AnyId(self.0, const { &Claim(Some(std::any::type_name::<A>)) })
     }
 }
 
 impl<A> From<Id<A>> for AnyId {
     fn from(id: Id<A>) -> Self {
-        id.0
+        id.any()
     }
 }
 
 impl<A> Display for Id<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Display::fmt(&self.0, f)
+        Display::fmt(&self.unchecked(), f)
     }
 }
 
@@ -145,35 +194,45 @@ impl<A> Clone for Id<A> {
 
 impl<A> Copy for Id<A> {}
 
-impl<A> PartialEq for Id<A> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
+macro_rules! compared_by_number {
+    ($([$($generics:tt)*] $type:ty),*) => {$(
+        impl<$($generics)*> PartialEq for $type {
+            #[inline]
+            fn eq(&self, other: &Self) -> bool {
+                self.0 == other.0
+            }
+        }
+
+        impl<$($generics)*> Eq for $type {}
+
+        impl<$($generics)*> PartialOrd for $type {
+            #[inline]
+            fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+                Some(self.cmp(other))
+            }
+        }
+
+        impl<$($generics)*> Ord for $type {
+            #[inline]
+            fn cmp(&self, other: &Self) -> Ordering {
+                self.0.cmp(&other.0)
+            }
+        }
+
+        impl<$($generics)*> Hash for $type {
+            #[inline]
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                self.0.hash(state);
+            }
+        }
+    )*};
 }
 
-impl<A> Eq for Id<A> {}
-
-impl<A> PartialOrd for Id<A> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl<A> Ord for Id<A> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.cmp(&other.0)
-    }
-}
-
-impl<A> Hash for Id<A> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
-    }
-}
+compared_by_number!([] AnyId, [A] Id<A>);
 
 impl<A> Debug for Id<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", short_type_name::<A>(), self.0)
+        write!(f, "{}{}", short_type_name::<A>(), self.unchecked())
     }
 }
 
@@ -201,7 +260,7 @@ macro_rules! wire_as_number {
 
             fn show(_: Rule<Exact>, value: &Self) -> Value {
                 let number = $into(*value);
-                Value::Text(if $is_actor { AnyId(number).to_string() } else { ClientId(number).to_string() })
+                Value::Text(if $is_actor { AnyId::from_bits(number).to_string() } else { ClientId(number).to_string() })
             }
 
             fn describe(_: Rule<Exact>, shape: &mut Shape) {
@@ -234,7 +293,7 @@ macro_rules! wire_as_number {
 }
 
 wire_as_number! {
-    [] AnyId, true, |id: AnyId| id.0, AnyId;
-    [A: 'static] Id<A>, true, |id: Id<A>| id.0.0, |number| Id::new(AnyId(number));
+    [] AnyId, true, |id: AnyId| id.0, AnyId::from_bits;
+    [A: 'static] Id<A>, true, |id: Id<A>| id.0, |number| Id(number, PhantomData);
     [] ClientId, false, |id: ClientId| id.0, ClientId;
 }

@@ -190,7 +190,11 @@ impl Server {
                 (applicant.id, applicant.options.clone(), applicant.channel.remote_address());
             let admission =
                 self.ask_mode(|mode, server| mode.pre_login(server, client, &options, address));
-            self.applicants[index].stage = Stage::Judged(admission.unwrap_or(Admission::Accept));
+            let admission = admission.unwrap_or_else(|| match self.mode {
+                Some(_) => Admission::Refuse("the server failed to check the login".to_owned()),
+                None => Admission::Accept,
+            });
+            self.applicants[index].stage = Stage::Judged(admission);
         }
         let applicant = &mut self.applicants[index];
         match &applicant.stage {

@@ -27,7 +27,8 @@ use crate::schema::{AnyId, ClientId, Id, NetMode};
 use crate::session::{TickHooks, Ticker, tick_hooks};
 use crate::transport::{Cause, Disconnect, Listener};
 use crate::world::{
-    Actor, Error, Scene, Schema, Sighting, World, authority_access, read_access, write_access,
+    Actor, Error, Scene, Schema, Sighting, SpawnOptions, World, authority_access, read_access,
+    write_access,
 };
 
 /// Owns the actors, and keeps each client's copies of them up to date.
@@ -40,7 +41,7 @@ pub struct Server {
     fingerprint: u64,
     ticker: Ticker,
     hooks: TickHooks<Self>,
-    is_updating: bool,
+
     listeners: Vec<Box<dyn Listener>>,
     has_local_player: bool,
     shutdown: Option<Disconnect>,
@@ -49,7 +50,8 @@ pub struct Server {
     /// Where each admitted client came from.
     origins: BTreeMap<ClientId, IpAddr>,
     pub(crate) sessions: resume::Sessions,
-    observer: Option<Box<observer::Observer>>,
+    /// The one that is recording, and those that take over from it.
+    observers: VecDeque<observer::Observer>,
     mode: Option<Box<dyn GameMode>>,
     events: VecDeque<ConnectionEvent>,
     /// The tick of the last send.
@@ -68,6 +70,7 @@ impl Server {
             bytes_per_second: config.bandwidth,
             is_parallel: config.parallel,
             calls_per_second: config.max_calls_per_second,
+            max_outage: config.limits().timeout.saturating_add(config.resume_grace),
             send_interval: config.tick_rate.div_ceil(config.send_rate),
             relevancy_timeout: world.ticks_in(config.relevancy_timeout),
             scan_interval: world.ticks_in(config.relevancy_interval).max(1),
@@ -80,7 +83,7 @@ impl Server {
             fingerprint: schema.export().fingerprint(),
             ticker: Ticker::default(),
             hooks: TickHooks::default(),
-            is_updating: false,
+
             listeners: Vec::new(),
             has_local_player: false,
             shutdown: None,
@@ -88,7 +91,7 @@ impl Server {
             applicants: Vec::new(),
             origins: BTreeMap::new(),
             sessions: resume::Sessions::default(),
-            observer: None,
+            observers: VecDeque::new(),
             mode: None,
             events: VecDeque::new(),
         }
@@ -122,10 +125,26 @@ impl Server {
     ///
     /// Pass the true `dt`, by which clients' clocks are judged: at most a second of it is made up
     /// for with ticks.
+    ///
+    /// # Panics
+    ///
+    /// A panic in a method, a timer, a tick hook or the game mode is raised when the update is
+    /// otherwise complete, so a host that catches it can carry on. After a panic anywhere else,
+    /// such as in a condition, clients are disconnected and calls give [`Error::Broken`].
     pub fn update(&mut self, dt: Duration) {
-        if std::mem::replace(&mut self.is_updating, true) {
-            return self.world.report(Error::NestedUpdate);
+        self.guard_update(|server| server.advance(dt));
+    }
+
+    /// Tells clients, and whoever connects later, that a panic has broken the world.
+    fn break_off(&mut self) {
+        if self.shutdown.is_none() {
+            self.shut_down("the server has failed");
         }
+        self.accept_connections();
+        self.attend_to_applicants(Duration::ZERO);
+    }
+
+    fn advance(&mut self, dt: Duration) {
         self.world.tap.revise();
         self.world.batch(|_| ());
         self.publisher.read_packets(&self.world, dt);
@@ -143,7 +162,6 @@ impl Server {
                 self.note(ConnectionEvent::TooFast(client));
             }
             self.run_tick();
-            self.world.record_pasts();
         }
         self.publisher.phase = Duration::from_secs_f64(self.ticker.fraction()) / tick_rate;
         self.world.time = Duration::from_secs(self.world.tick) / tick_rate + self.publisher.phase;
@@ -160,7 +178,6 @@ impl Server {
         }
         self.world.tap.flush(drop);
         self.world.feed.publish();
-        self.is_updating = false;
     }
 
     fn send(&mut self) {
@@ -187,7 +204,7 @@ impl Server {
             self.publisher.close_connection(seat, &reason);
         }
         self.shutdown = Some(reason);
-        if !self.is_updating {
+        if !self.world.is_updating {
             self.finish_recording();
         }
     }
@@ -195,6 +212,21 @@ impl Server {
     /// Adds an actor and runs its `begin_play`. Clients get it with the next send.
     pub fn spawn<A: Actor>(&mut self, actor: A) -> Id<A> {
         self.world.spawn(actor, None)
+    }
+
+    /// [`Self::spawn`], with the owner, groups, base and settings in place before `begin_play`. See
+    /// [`SpawnOptions`] for an example.
+    ///
+    /// # Errors
+    ///
+    /// If the owner, the base or a client is not there, or the settings make no sense. Nothing is
+    /// spawned then.
+    pub fn spawn_with<A: Actor>(
+        &mut self,
+        actor: A,
+        options: SpawnOptions,
+    ) -> Result<Id<A>, Error> {
+        self.world.add_with(options, |world| Ok(world.spawn(actor, None)))
     }
 
     /// Sends `size` bytes from `reader` to a client, after any files before, with the bandwidth

@@ -7,6 +7,7 @@ use super::Server;
 use crate::schema::{AnyId, ClientId};
 use crate::session::Options;
 use crate::transport::Disconnect;
+use crate::world::catch;
 
 /// The answer of [`GameMode::pre_login`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,14 +77,15 @@ impl Server {
         (self.mode.as_deref_mut()? as &mut dyn Any).downcast_mut()
     }
 
+    /// `None` if there is no game mode, or it panics.
     pub(super) fn ask_mode<R>(
         &mut self,
         call: impl FnOnce(&mut dyn GameMode, &mut Self) -> R,
     ) -> Option<R> {
         let mut mode = self.mode.take()?;
-        let result = call(&mut *mode, self);
+        let result = catch(|| call(&mut *mode, self));
         // It may have installed its successor.
         self.mode.get_or_insert(mode);
-        Some(result)
+        result.map_err(|panic| self.world.panics.hold(panic)).ok()
     }
 }

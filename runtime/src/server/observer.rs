@@ -12,15 +12,20 @@ use crate::schema::ClientId;
 use crate::transport::{Cause, Disconnect};
 use crate::world::Error;
 
+/// What passes for the observer between two rounds of its last send. It only refills the budget.
+const ROUND: Duration = Duration::from_millis(10);
+
 pub(super) struct Observer {
     client: Client,
+    /// Its connection, until its turn comes.
+    waiting: Option<Channel>,
     /// It only waits for the next send.
     is_ending: bool,
 }
 
 impl Server {
-    /// From now on, writes a [`Replay`](crate::replay::Replay) of an observer to `file`, in place of
-    /// any recording before.
+    /// From now on, writes a [`Replay`](crate::replay::Replay) of an observer to `file`. A recording
+    /// that is under way ends with the next send, and this one takes over from there.
     ///
     /// Every replicated actor is relevant to the observer, and in conditions `net.replay` is true
     /// for it. It owns nothing, is in no group, and is not among the clients. Each update writes and
@@ -34,8 +39,6 @@ impl Server {
         let mut observer = Client::new(&self.world.schema, ClientConfig::default(), client_end);
         observer.world.is_observer = true;
         observer.record(file)?;
-        self.dismiss_observer();
-
         observer.update(Duration::ZERO);
         let limits =
             Limits { adapts_to_congestion: false, backlog_bytes: usize::MAX, ..Limits::default() };
@@ -43,19 +46,35 @@ impl Server {
             Applicant::new(ClientId::OBSERVER, Channel::accept(Box::new(server_end), limits));
         let greeted = applicant.receive(&self.world.schema, self.fingerprint, Duration::ZERO);
         debug_assert!(greeted.is_ok() && matches!(applicant.stage, Stage::Introduced));
-        self.publisher.subscribe(&mut self.world, ClientId::OBSERVER, applicant.channel, u32::MAX);
-        self.observer = Some(Box::new(Observer { client: observer, is_ending: false }));
+        self.stop_recording();
+        self.observers.push_back(Observer {
+            client: observer,
+            waiting: Some(applicant.channel),
+            is_ending: false,
+        });
+        self.seat_observer();
         Ok(())
+    }
+
+    /// There is one id for an observer, so they take turns.
+    fn seat_observer(&mut self) {
+        if let Some(channel) =
+            self.observers.front_mut().and_then(|observer| observer.waiting.take())
+        {
+            self.publisher.subscribe(&mut self.world, ClientId::OBSERVER, channel, u32::MAX);
+        }
     }
 
     /// Ends the recording with the next send, so that it has all that has happened until now.
     /// [`Self::shut_down`], or dropping the server, ends it at once and just as completely.
     pub fn stop_recording(&mut self) {
-        self.observer.iter_mut().for_each(|observer| observer.is_ending = true);
+        for observer in &mut self.observers {
+            observer.is_ending = true;
+        }
     }
 
     pub(super) fn dismiss_observer(&mut self) {
-        self.observer = None;
+        self.observers.pop_front();
         let Some(seat) = self.world.members.recipient_seat(ClientId::OBSERVER) else { return };
         self.publisher.close_connection(seat, &Disconnect::new(Cause::Shutdown, ""));
         self.publisher.unsubscribe(&mut self.world, seat);
@@ -63,29 +82,53 @@ impl Server {
         for slot in self.world.live_slots().collect::<Vec<_>>() {
             self.world.entries[slot].done_with.retain(|client| *client != ClientId::OBSERVER);
         }
+        self.seat_observer();
     }
 
     /// For a server that has shut down, and whose clients get nothing more.
     pub(super) fn finish_recording(&mut self) {
-        if self.observer.is_some() && !std::thread::panicking() {
+        self.stop_recording();
+        while !self.observers.is_empty()
+            && !std::thread::panicking()
+            && !self.world.panics.is_broken()
+        {
             // Each send needs a tick of its own.
             self.world.tick = self.world.tick.max(self.sent_in + 1);
             self.sent_in = self.world.tick;
             self.publisher.publish(&mut self.world);
             self.update_observer(Duration::ZERO, true);
-            self.dismiss_observer();
         }
     }
 
     pub(super) fn update_observer(&mut self, dt: Duration, has_sent: bool) {
-        let Some(Observer { client, is_ending }) = self.observer.as_deref_mut() else { return };
-        client.update(dt);
-        let ending = client.disconnect_reason().map(|reason| Error::Recording(reason.to_string()));
-        let failure =
-            client.drain_errors().find(|error| matches!(error, Error::Recording(_))).or(ending);
-        if failure.is_some() || (*is_ending && has_sent) {
+        let Some(Observer { client, is_ending, .. }) = self.observers.front_mut() else { return };
+        let is_last = *is_ending && has_sent;
+        let mut outcome = observe(client, dt);
+        if let Some(seat) =
+            self.world.members.recipient_seat(ClientId::OBSERVER).filter(|_| is_last)
+        {
+            // A send is limited by the window and by the room for large values, so it takes rounds.
+            self.publisher.release_held_changes(&mut self.world, seat);
+            while outcome.is_ok() {
+                outcome = match self.publisher.send_rest(&mut self.world, seat, ROUND) {
+                    Ok(true) => break,
+                    Ok(false) => observe(client, Duration::ZERO),
+                    Err(reason) => Err(Error::Recording(reason.to_string())),
+                };
+            }
+        }
+        if is_last || outcome.is_err() {
             self.dismiss_observer();
         }
-        failure.into_iter().for_each(|error| self.world.report(error));
+        if let Err(error) = outcome {
+            self.world.report(error);
+        }
     }
+}
+
+fn observe(client: &mut Client, dt: Duration) -> Result<(), Error> {
+    client.update(dt);
+    let ending = client.disconnect_reason().map(|reason| Error::Recording(reason.to_string()));
+    let failure = client.drain_errors().find(|error| matches!(error, Error::Recording(_)));
+    failure.or(ending).map_or(Ok(()), Err)
 }

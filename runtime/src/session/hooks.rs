@@ -1,5 +1,7 @@
 //! The game's callbacks around each fixed tick.
 
+use crate::world::{Panic, catch};
+
 type Hook<H> = Box<dyn FnMut(&mut H) + Send + Sync>;
 
 pub(crate) struct TickHooks<H> {
@@ -14,12 +16,17 @@ impl<H> Default for TickHooks<H> {
 }
 
 impl<H> TickHooks<H> {
-    /// Runs the hooks that `list` finds in their host. One that they add first runs next time.
-    pub(crate) fn run(host: &mut H, list: fn(&mut H) -> &mut Vec<Hook<H>>) {
-        let mut hooks = std::mem::take(list(host));
-        hooks.iter_mut().for_each(|hook| hook(host));
+    /// Runs the hooks that `list` finds in their host, and returns the first panic among them. A hook
+    /// that they add first runs next time.
+    pub(crate) fn run(host: &mut H, list: fn(&mut H) -> &mut Vec<Hook<H>>) -> Option<Panic> {
+        let (mut hooks, mut first_panic) = (std::mem::take(list(host)), None);
+        for hook in &mut hooks {
+            let panic = catch(|| hook(host)).err();
+            first_panic = first_panic.or(panic);
+        }
         hooks.append(list(host));
         *list(host) = hooks;
+        first_panic
     }
 }
 
@@ -48,10 +55,33 @@ macro_rules! tick_hooks {
             std::mem::take(&mut self.world.errors).into_iter()
         }
 
+        /// Runs `update`, unless one is running or the world is broken, and raises any panic.
+        fn guard_update(&mut self, update: impl FnOnce(&mut Self)) {
+            if self.world.is_updating {
+                return self.world.report($crate::Error::NestedUpdate);
+            }
+            if self.world.panics.is_broken() {
+                self.world.report($crate::Error::Broken);
+                return self.break_off();
+            }
+            self.world.is_updating = true;
+            let outcome = $crate::world::catch(|| update(self));
+            self.world.is_updating = false;
+            if let Err(panic) = outcome {
+                self.world.panics.note_broken();
+                self.break_off();
+                std::panic::resume_unwind(panic);
+            }
+            self.world.panics.raise();
+        }
+
         fn run_tick(&mut self) {
-            $crate::session::TickHooks::run(self, |host| &mut host.hooks.before);
+            let before = $crate::session::TickHooks::run(self, |host| &mut host.hooks.before);
             self.world.run_tick();
-            $crate::session::TickHooks::run(self, |host| &mut host.hooks.after);
+            let after = $crate::session::TickHooks::run(self, |host| &mut host.hooks.after);
+            if let Some(panic) = before.or(after) {
+                self.world.panics.hold(panic);
+            }
             self.world.batch(|_| ());
         }
     };

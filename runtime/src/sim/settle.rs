@@ -112,6 +112,7 @@ impl Sim {
             "seed {}: netrole leaked a version",
             self.seed
         );
+        self.server.publisher.report_unflushed(&mut self.server.world, true);
         for peer in self.peers.values_mut() {
             peer.client.world.note_all_writes();
         }

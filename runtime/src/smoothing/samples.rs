@@ -82,7 +82,7 @@ impl<V: Blend> Samples<V> {
         }
     }
 
-    /// Adds the state after a tick, for a history that has every change.
+    /// Adds the newest state, for a history that has every change that was sent.
     pub(crate) fn record(&mut self, sample: Sample<V>, horizon: f64) {
         if let Some(last) = self.samples.back_mut() {
             last.is_resting = sample.time - last.time > 1.5 * self.interval;
@@ -135,6 +135,19 @@ impl<V: Blend> Samples<V> {
             None => self.extrapolate(index, (time - sample.time).min(MAX_EXTRAPOLATION)),
         };
         Some((moved_on.unwrap_or_else(|| sample.value.clone()), sample.footing))
+    }
+
+    /// The value at `time` for a client that had only the samples up to `newest`.
+    pub(crate) fn as_drawn(&self, time: f64, newest: f64) -> Option<V> {
+        let index = self.samples.iter().rposition(|sample| sample.time <= newest)?;
+        let last = &self.samples[index];
+        if time <= last.time {
+            return Some(self.at(time)?.0);
+        }
+        // The send after a last change says that the actor rests.
+        let is_moving = newest - last.time < 0.99 * self.interval;
+        let ahead = if is_moving { (time - last.time).min(MAX_EXTRAPOLATION) } else { 0.0 };
+        Some(self.extrapolate(index, ahead).unwrap_or_else(|| last.value.clone()))
     }
 
     fn extrapolate(&self, index: usize, ahead: f64) -> Option<V> {

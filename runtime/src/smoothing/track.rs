@@ -47,6 +47,8 @@ pub(crate) trait AnyTrack: Any + Send + Sync {
     fn record(&mut self, sample: Sample<&Erased>);
     /// Moves a live path so that it ends in the state to which the server has corrected it.
     fn correct(&mut self, actor: &Erased, footing: Footing, now: &Moment);
+    /// Whether it has states from the server that are yet to be shown.
+    fn has_future(&self, now: &Moment) -> bool;
     /// The location as shown, and the base to which it is relative.
     fn place(&self, now: &Moment) -> Option<(Option<Point>, Option<AnyId>)>;
 }
@@ -143,6 +145,10 @@ impl<V: Blend> AnyTrack for Track<V> {
                 (sample.value, sample.footing) = (shift(&sample.value, &old.value, &new), footing);
             }
         });
+    }
+
+    fn has_future(&self, now: &Moment) -> bool {
+        !self.is_live && self.samples.samples.back().is_some_and(|last| last.time > now.buffered)
     }
 
     fn place(&self, now: &Moment) -> Option<(Option<Point>, Option<AnyId>)> {

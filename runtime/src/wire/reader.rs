@@ -18,9 +18,11 @@ impl Malformed {
     pub(super) const NOT_FINITE: Self = Self("a float is NaN or infinite");
     pub(crate) const TOO_LARGE: Self = Self("a message is larger than `max_message_bytes`");
 
+    pub(crate) const TOO_MANY_REFUSALS: Self = Self("over 1,000 moves a second were refused");
+
     /// Whether it is a setting that was broken, and not the protocol.
     pub(crate) fn is_over_limit(self) -> bool {
-        [Self::TOO_DEEP, Self::TOO_LONG, Self::TOO_LARGE].contains(&self)
+        [Self::TOO_DEEP, Self::TOO_LONG, Self::TOO_LARGE, Self::TOO_MANY_REFUSALS].contains(&self)
     }
 }
 

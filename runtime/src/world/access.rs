@@ -8,12 +8,12 @@ use crate::schema::{AnyId, Id};
 impl World {
     #[inline]
     pub(crate) fn get<A: Actor>(&self, id: Id<A>) -> Option<&A> {
-        self.entries[self.find(id.any())?].value.as_deref()?.downcast_ref()
+        self.entries[self.find(id.unchecked())?].value.as_deref()?.downcast_ref()
     }
 
     #[inline]
     pub(crate) fn get_mut<A: Actor>(&mut self, id: Id<A>) -> Option<&mut A> {
-        let slot = self.find(id.any())?;
+        let slot = self.find(id.unchecked())?;
         self.watch_writes(slot, None);
         self.mark(slot);
         self.entries[slot].value.as_deref_mut()?.downcast_mut()
@@ -107,7 +107,7 @@ macro_rules! read_access {
         }
 
         /// Where the actor is in the world: its `location` field plus those of its bases. `None`
-        /// if there is no such field, or if a base is not here.
+        /// if there is no such field, or if a client has never had one of the bases.
         pub fn location_of<V: $crate::Vector>(&self, id: impl Into<$crate::AnyId>) -> Option<V> {
             self.world.live_location(self.world.find(id.into())?).map(V::from_xyz)
         }
@@ -150,9 +150,10 @@ macro_rules! read_access {
     };
 }
 
-/// Declares the methods that change `self.world` and need no authority.
+/// Declares the methods that change `self.world` and need no authority. A context names its field
+/// that says whether both ends of a move run its code.
 macro_rules! write_access {
-    () => {
+    ($($is_in_step:ident)?) => {
         /// Stops a timer of this machine, and says whether it had yet to run.
         pub fn cancel(&mut self, timer: $crate::Timer) -> bool {
             self.world.cancel(timer)
@@ -181,7 +182,7 @@ macro_rules! write_access {
             id: impl Into<$crate::AnyId>,
             call: impl FnOnce(&mut T, &mut $crate::Cx) -> R,
         ) -> Result<R, $crate::Error> {
-            self.world.with_as(id.into(), call)
+            self.world.with_as(id.into(), false $(|| self.$is_in_step)?, call)
         }
 
         /// Destroys an actor when the outermost call into an actor returns, or at once outside of

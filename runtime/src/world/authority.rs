@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
-use super::{Actor, AnyActor, Cx, write_access};
+use super::{Actor, AnyActor, Cx, Error, SpawnOptions, write_access};
 use crate::schema::Id;
 
 /// A [`Cx`] on the server. A method that takes one cannot be called from simulated code.
@@ -37,7 +37,7 @@ macro_rules! authority_access {
             id: $crate::Id<B>,
             call: impl FnOnce(&mut B, &mut $crate::Authority<B>) -> R,
         ) -> Result<R, $crate::Error> {
-            self.world.with(id, |actor, cx| call(actor, &mut $crate::Authority(cx.retype())))
+            self.world.with(id, false, |actor, cx| call(actor, &mut $crate::Authority(cx.retype())))
         }
 
         /// The admitted clients, oldest first.
@@ -92,12 +92,12 @@ macro_rules! authority_access {
             instigator: impl Into<$crate::AnyId>,
         ) -> Result<(), $crate::Error> {
             let slot = self.world.slot(id.into())?;
-            self.world.link_instigator(slot, Some(instigator.into()));
+            self.world.set_instigator(slot, instigator.into());
             Ok(())
         }
 
         /// Attaches an actor to a base. From then on its `location` field is an offset from the
-        /// base, and it is relevant where the base is.
+        /// base, and in place of its own distance it is relevant where the base is.
         ///
         /// # Errors
         ///
@@ -164,6 +164,7 @@ macro_rules! authority_access {
 
         /// Sends an actor's last state, and gives authority over their copies to the clients that
         /// have it. No other client will see it. The server keeps its own until it destroys it.
+        /// What is attached to it is detached with the next send, unless that is torn off too.
         ///
         /// # Errors
         ///
@@ -322,8 +323,8 @@ macro_rules! authority_access {
             self.world.change_level(epoch, name.into());
         }
 
-        /// Adds a level actor: one that each client loads for itself, with the same key and the
-        /// same values. Only fields that come to differ from these are sent.
+        /// Adds a level actor: one that each client loads for itself, with the same key. Fields are
+        /// sent only if they come to differ from these, or if a client has loaded other values.
         ///
         /// # Errors
         ///
@@ -334,6 +335,20 @@ macro_rules! authority_access {
             actor: B,
         ) -> Result<$crate::Id<B>, $crate::Error> {
             self.world.place(key, actor)
+        }
+
+        /// `place`, with the actor set up before its `begin_play`.
+        ///
+        /// # Errors
+        ///
+        /// As for `place` and `spawn_with`.
+        pub fn place_with<B: $crate::Actor>(
+            &mut self,
+            key: u32,
+            actor: B,
+            options: $crate::SpawnOptions,
+        ) -> Result<$crate::Id<B>, $crate::Error> {
+            self.world.add_with(options, |world| world.place(key, actor))
         }
     };
 }
@@ -348,6 +363,21 @@ impl<A> Authority<'_, A> {
     /// [`Cx::spawn`], except that it is never predicted.
     pub fn spawn<B: Actor>(&mut self, actor: B) -> Id<B> {
         self.0.aside().spawn(actor)
+    }
+
+    /// [`Server::spawn_with`](crate::Server::spawn_with). Unless the options name an instigator, the
+    /// new actor has this one's.
+    ///
+    /// # Errors
+    ///
+    /// If the owner, the base or a client is not there, or the settings make no sense.
+    pub fn spawn_with<B: Actor>(
+        &mut self,
+        actor: B,
+        options: SpawnOptions,
+    ) -> Result<Id<B>, Error> {
+        let spawner = self.slot;
+        self.world.add_with(options, |world| Ok(world.spawn_from(spawner, actor, false)))
     }
 
     /// [`Cx::emit`], which does nothing on the server.

@@ -3,7 +3,7 @@
 use super::{Error, MAX_MOVE_BYTES, Slot, Viewpoint, World};
 use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MAX_UNRELIABLE_BYTES};
 use crate::insight::DropReason;
-use crate::schema::{AnyId, ClientId};
+use crate::schema::{AnyId, ClientId, Erased};
 use crate::wire::{BitReader, BitWriter, Capture, Malformed, Rule, Value, Wire};
 
 /// Left free in a message for what precedes the arguments.
@@ -96,6 +96,8 @@ pub(crate) struct Call {
     pub(crate) actor: AnyId,
     pub(crate) rpc: usize,
     pub(crate) is_reliable: bool,
+    /// It was made before the actor's `begin_play` had returned.
+    pub(crate) is_early: bool,
     pub(crate) ticket: Option<u64>,
     pub(crate) arguments: BitWriter,
     /// Empty unless they are being logged.
@@ -121,15 +123,23 @@ pub(crate) enum Post {
         name: String,
     },
     LevelActorDestroyed(AnyId),
-    /// A client predicted this actor, and must get it or hear that it will not.
+    /// A client predicted that a move spawns so many actors, and must get each or hear that it will not.
     Predicted {
         by: ClientId,
+        serial: u64,
+        spawns: u8,
+        has_run: bool,
+    },
+    /// On a client: an actor's `from = owner` fields as they were at the call that follows. `None` if
+    /// the actor was running then, so that they are taken at the send.
+    Write {
         actor: AnyId,
+        values: Option<Box<Erased>>,
     },
 }
 
 impl World {
-    pub(super) fn rpc_name(&self, slot: Slot, rpc: usize) -> String {
+    pub(crate) fn rpc_name(&self, slot: Slot, rpc: usize) -> String {
         format!("{}::{}", self.kind(slot).name, self.kind(slot).rpcs[rpc].name)
     }
 

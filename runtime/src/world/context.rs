@@ -21,13 +21,13 @@ pub struct Cx<'a, A = AnyActor> {
     /// The hook or notify that the runtime is calling, which runs whatever the role.
     admitted: &'static str,
     /// In a move: the owner, its replays and the server all come here, so they can agree on ids.
-    is_in_step: bool,
+    pub(super) is_in_step: bool,
     actor: PhantomData<fn() -> A>,
 }
 
 impl<'a, A> Cx<'a, A> {
     pub(super) fn new(world: &'a mut World, slot: Slot, address: usize) -> Self {
-        Self { world, slot, address, admitted: "", is_in_step: true, actor: PhantomData }
+        Self { world, slot, address, admitted: "", is_in_step: false, actor: PhantomData }
     }
 
     #[doc(hidden)]
@@ -105,7 +105,7 @@ impl<'a, A> Cx<'a, A> {
         id: Id<B>,
         call: impl FnOnce(&mut B, &mut Cx<B>) -> R,
     ) -> Result<R, Error> {
-        self.world.with(id, call)
+        self.world.with(id, self.is_in_step, call)
     }
 
     /// Runs `call` on an actor when the outermost call returns, unless it has gone by then. Unlike
@@ -153,7 +153,7 @@ impl<'a, A> Cx<'a, A> {
     }
 
     read_access!();
-    write_access!();
+    write_access!(is_in_step);
 }
 
 impl<A: Actor> Cx<'_, A> {

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::running::TimerKey;
+use super::timers::TimerKey;
 use super::{Owner, Seat, Watchers, grow};
 use crate::schema::{AnyId, ClientId, Erased, Point, Role, Settings};
 use crate::smoothing::Footing;
@@ -74,6 +74,10 @@ pub(crate) struct Entry {
 
     /// On a client: the server decides when it ends.
     pub(crate) is_replicated: bool,
+    /// On the server: its base was torn off since the last send.
+    pub(super) is_leaving_base: bool,
+    /// On a client: it is among those whose writes the next call must take along.
+    pub(super) may_have_writes: bool,
     pub(super) has_begun: bool,
     pub(super) awaits_state_check: bool,
     pub(super) place_in_kind: usize,
@@ -120,6 +124,8 @@ impl Entry {
             is_flushed: false,
             is_torn_off: false,
             is_replicated: false,
+            is_leaving_base: false,
+            may_have_writes: false,
             has_begun: false,
             has_states: false,
             awaits_state_check: false,

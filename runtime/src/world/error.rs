@@ -96,4 +96,43 @@ pub enum Error {
     /// The game emits events of this type and does not drain them.
     #[error("events of type `{0}` are being dropped; call `drain_events` for them")]
     EventsDropped(String),
+    /// One of the actor's methods or timers panicked. The panic is raised again when the call into
+    /// netrole ends, and the world carries on if it is caught.
+    #[error("a method of actor {0} panicked")]
+    Panicked(AnyId),
+    /// Something other than a method, a timer, a tick hook or a game mode panicked in the middle of
+    /// netrole's work: a condition or a sight test, say. All connections were closed.
+    #[error("a panic has left this world half updated, and it cannot go on")]
+    Broken,
+    /// A move changed a replicated field that is not `predict`. It is given once for each field.
+    #[error(
+        "a move changed `{0}`, which will flicker on its owner; mark it `predict`, or change it only where `cx.authority()` is `Some`"
+    )]
+    Unpredicted(String),
+    /// A dormant actor has differed from its clients' copies for a second. It is given once for
+    /// each type.
+    #[error(
+        "dormant actor {actor}, a `{type_name}`, was changed and its clients were not told; call `flush`"
+    )]
+    #[non_exhaustive]
+    Unflushed {
+        /// The actor.
+        actor: AnyId,
+        /// Its type.
+        type_name: &'static str,
+    },
+    /// `begin_play` made a call, and the actor was then kept from a client that the call had already
+    /// been addressed to. It is given once for each type.
+    #[error(
+        "`{rpc}` was called in the `begin_play` of actor {actor}, and reached {client} before the actor was kept from it; set the actor up with `spawn_with`"
+    )]
+    #[non_exhaustive]
+    CalledBeforeSetUp {
+        /// The actor.
+        actor: AnyId,
+        /// The RPC.
+        rpc: String,
+        /// The client, which got the actor together with the call.
+        client: ClientId,
+    },
 }

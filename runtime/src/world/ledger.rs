@@ -157,7 +157,7 @@ impl World {
             let before = codec.snapshot_of(actor, layout.all);
             let states_before = cx.world.entries[slot].states;
             codec.apply(ruling.snapshot, actor, ruling.fields)?;
-            cx.world.entries[slot].links.base = ruling.base;
+            cx.world.link_base(slot, ruling.base);
             // The ruling has the effects of the server's `enter` and `exit` methods.
             cx.assume_states(actor);
             for Saved { serial, rpc, arguments, outcome } in saved {

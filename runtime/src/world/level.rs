@@ -12,8 +12,18 @@ pub(crate) struct Level {
     pub(crate) name: String,
     /// The level actors that the server has destroyed.
     pub(crate) destroyed: BTreeSet<AnyId>,
-    /// On a server: each newly placed actor as it was loaded, for replication to compare with.
-    pub(crate) newly_placed: Vec<(Slot, Box<Erased>)>,
+    /// Those that replication has yet to hear of.
+    pub(crate) newly_placed: Vec<Placed>,
+    placed: u32,
+}
+
+/// A level actor as it was loaded.
+pub(crate) struct Placed {
+    pub(crate) id: AnyId,
+    pub(crate) slot: Slot,
+    /// How many were placed before it in its level.
+    pub(crate) index: u32,
+    pub(crate) snapshot: Box<Erased>,
 }
 
 impl World {
@@ -31,14 +41,15 @@ impl World {
         let slot = self.insert(id, kind, Box::new(actor));
         let codec = self.codec(slot);
         // A field that cannot be captured is reported when replication tries in its turn.
-        let loaded = codec.snapshot_of(self.entries[slot].at_rest(), codec.layout().all);
+        let snapshot = codec.snapshot_of(self.entries[slot].at_rest(), codec.layout().all);
+        if let Some(writes) = &mut self.local_writes {
+            writes.note_placed(slot, self.kinds[kind].codec.duplicate(&*snapshot));
+        }
+        self.level.newly_placed.push(Placed { id, slot, index: self.level.placed, snapshot });
+        self.level.placed = self.level.placed.wrapping_add(1);
         if self.is_server() {
-            self.level.newly_placed.push((slot, loaded));
             self.restart_lifespan(slot);
         } else {
-            if let Some(writes) = &mut self.local_writes {
-                writes.note_placed(slot, loaded);
-            }
             self.entries[slot].is_replicated = true;
             self.entries[slot].role = self.resting_role(slot);
         }
@@ -67,6 +78,7 @@ impl World {
                 world.doom(slot);
             }
             world.level.destroyed.clear();
+            world.level.placed = 0;
             (world.level.epoch, world.level.name) = (epoch, name.clone());
             if world.is_server() {
                 // Calls that `end_play` makes must be ahead of this in the stream.

@@ -62,7 +62,7 @@ impl World {
         entry.has_states = self.kinds[kind].has_states;
         self.feed.note_spawn(&mut entry);
         let slot = self.entries.insert(entry);
-        self.slots.insert(id, slot);
+        self.slots.insert(id.0, slot);
         self.slots_by_kind[kind].push(slot);
         self.refresh_offset(slot);
         self.mark(slot);
@@ -92,7 +92,8 @@ impl World {
 
     fn remove(&mut self, slot: Slot) {
         self.end_play(slot);
-        self.set_expiry(slot, None);
+        self.entries[slot].expiry = None;
+        self.timers.remove_all_of(slot);
         self.sever_relations(slot);
         let entry = &mut self.entries[slot];
         entry.life = Life::Gone;
@@ -102,7 +103,7 @@ impl World {
         if let Some(moved) = siblings.get(place) {
             self.entries[*moved].place_in_kind = place;
         }
-        self.slots.remove(&id);
+        self.slots.remove(&id.0);
         self.feed.note_end(id);
         self.moves.ledger.forget(id);
         self.forget_view(slot);
@@ -123,9 +124,9 @@ impl World {
     }
 
     pub(crate) fn set_expiry(&mut self, slot: Slot, ticks: Option<u64>) {
-        let new = ticks.map(|ticks| self.start_timer(ticks, self.task_for(slot, Self::doom)));
+        let new = ticks.map(|ticks| self.start_timer(slot, ticks, self.task_for(slot, Self::doom)));
         if let Some(old) = std::mem::replace(&mut self.entries[slot].expiry, new) {
-            self.timers.remove(&old);
+            self.timers.remove(old);
         }
     }
 
@@ -176,6 +177,9 @@ impl World {
             self.feed.note_change(entry);
             self.revise_view(slot);
             self.review(slot);
+            if self.is_server() {
+                self.strand_riders(slot);
+            }
             self.soon_for(slot, |world, slot| world.run_hooks(slot, Event::TornOff));
         }
     }

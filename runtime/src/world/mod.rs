@@ -6,8 +6,10 @@
 mod access;
 mod actor;
 mod authority;
+mod bases;
 mod call;
 mod context;
+mod departed;
 mod entry;
 mod error;
 mod feed;
@@ -21,6 +23,8 @@ mod local_writes;
 mod members;
 mod moves;
 mod notes;
+mod owner_writes;
+mod panics;
 mod provisional;
 mod registry;
 mod relations;
@@ -30,12 +34,15 @@ mod resources;
 mod rewind;
 mod route;
 mod running;
+mod spawn_options;
 mod stalls;
 mod states;
+mod timers;
+mod unpredicted;
 mod watchers;
 
 use std::any::TypeId;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -57,7 +64,8 @@ pub use relations::Owner;
 pub use relevancy::Sighting;
 pub use reply::{Reply, ReplyError};
 pub use route::{Routed, request, send, skipped};
-pub use running::Timer;
+pub use spawn_options::SpawnOptions;
+pub use timers::Timer;
 
 pub(crate) use access::{read_access, write_access};
 pub(crate) use authority::authority_access;
@@ -65,9 +73,11 @@ pub(crate) use call::{Call, Post};
 pub(crate) use entry::{Entry, Links, Slot};
 pub(crate) use kind::Kind;
 pub(crate) use ledger::Ruling;
+pub(crate) use level::Placed;
 pub(crate) use members::Seat;
 pub(crate) use moves::{MAX_MOVE_BYTES, MAX_PENDING_MOVES, Move};
 pub(crate) use notes::Subject;
+pub(crate) use panics::{Panic, catch};
 pub(crate) use relations::Relation;
 pub(crate) use relevancy::{SightTest, Verdict};
 pub(crate) use rewind::{PARTS_PER_TICK, Viewpoint};
@@ -108,10 +118,14 @@ pub(crate) struct World {
     pub(crate) scrutiny: Scrutiny,
 
     pub(crate) entries: entry::Entries,
-    slots: HashMap<AnyId, Slot>,
+    /// By the number of the id.
+    slots: HashMap<u64, Slot>,
     slots_by_kind: Vec<Vec<Slot>>,
     spawned: u64,
     pub(crate) relations: relations::Relations,
+    /// On the server: actors whose base was torn off since the last send.
+    stranded: Vec<AnyId>,
+    pub(crate) departed: departed::Departed,
     pub(crate) members: members::Members,
     pub(crate) level: level::Level,
     pub(crate) sight_test: Option<SightTest>,
@@ -125,8 +139,10 @@ pub(crate) struct World {
     /// How many calls into game code are under way.
     depth: u32,
     deferred: VecDeque<running::Task>,
-    timers: BTreeMap<running::TimerKey, running::Task>,
-    timers_started: u64,
+    timers: timers::Timers,
+    /// The server or the client is in its `update`.
+    pub(crate) is_updating: bool,
+    pub(crate) panics: panics::Panics,
     pub(crate) resources: resources::Resources,
     pub(crate) events: resources::Events,
     pub(crate) feed: feed::Feed,
@@ -137,6 +153,8 @@ pub(crate) struct World {
     pub(crate) marked: Vec<Slot>,
     /// Actors whose audience, roles or settings may have changed.
     pub(crate) unreviewed: Vec<Slot>,
+    /// On a client: owned actors whose `from = owner` fields may have been written.
+    borrowed: Vec<AnyId>,
     /// What is to be sent, in the order of the calls.
     pub(crate) posts: Vec<Post>,
     /// On a client: actors whose view may have to be made in another way, and those whose view is
@@ -171,6 +189,8 @@ impl World {
             slots: HashMap::default(),
             spawned: 0,
             relations: relations::Relations::default(),
+            stranded: Vec::new(),
+            departed: departed::Departed::default(),
             members: members::Members::default(),
             level: level::Level::default(),
             sight_test: None,
@@ -179,8 +199,9 @@ impl World {
             viewpoint: None,
             depth: 0,
             deferred: VecDeque::new(),
-            timers: BTreeMap::new(),
-            timers_started: 0,
+            timers: timers::Timers::default(),
+            is_updating: false,
+            panics: panics::Panics::default(),
             resources: resources::Resources::default(),
             events: resources::Events::default(),
             feed: feed::Feed::default(),
@@ -188,6 +209,7 @@ impl World {
             errors: VecDeque::new(),
             marked: Vec::new(),
             unreviewed: Vec::new(),
+            borrowed: Vec::new(),
             posts: Vec::new(),
             viewed: Vec::new(),
             unviewed: Vec::new(),
@@ -227,10 +249,13 @@ impl World {
 
     #[inline]
     pub(crate) fn find(&self, id: AnyId) -> Option<Slot> {
-        self.slots.get(&id).copied()
+        self.slots.get(&id.0).copied().filter(|slot| id.suits(self.kind(*slot).path))
     }
 
     pub(crate) fn slot(&self, id: AnyId) -> Result<Slot, Error> {
+        if self.panics.is_broken() {
+            return Err(Error::Broken);
+        }
         self.find(id).ok_or(Error::NoSuchActor(id))
     }
 
@@ -265,8 +290,12 @@ impl World {
         if !std::mem::replace(&mut entry.is_marked, true) {
             self.marked.push(slot);
         }
+        let is_own_copy = entry.is_replicated && entry.client.is_some();
         if entry.has_states {
             self.check_states_soon(slot);
+        }
+        if is_own_copy {
+            self.note_borrow(slot);
         }
     }
 

@@ -1,6 +1,6 @@
 //! Calls of `#[rpc(server, predicted)]` methods, which run alike on the owner and on the server.
 
-use super::{Actor, Arguments, Cx, Incoming, Slot, Viewpoint, World};
+use super::{Actor, Arguments, Cx, Incoming, Slot, Viewpoint, World, catch};
 use crate::insight::DropReason;
 use crate::schema::{AnyId, ClientId, Erased, Role};
 use crate::wire::{BitReader, Malformed};
@@ -55,6 +55,7 @@ pub(crate) struct Moves {
     pub(crate) stats: PredictionStats,
     pub(crate) ledger: super::ledger::Ledger,
     pub(super) stalls: super::stalls::Stalls,
+    pub(super) unpredicted: super::unpredicted::Unpredicted,
 }
 
 /// What the router of a predicted method does.
@@ -124,13 +125,23 @@ impl Cx<'_> {
         // The server vouches for what a move does to predicted fields, and not for what came before it.
         world.note_writes(slot, Some(actor), 0);
         world.watch_writes(slot, Some(actor));
-        let spawns =
-            self.take_step(actor, rpc, &arguments, Some(step)).map_or(0, |(_, spawns)| spawns);
-        self.world.note_writes(slot, Some(actor), self.world.codec(slot).layout().predicted);
-        self.world.watch_writes(slot, Some(actor));
-        let outcome = self.world.outcome(slot, actor);
+        world.watch_unpredicted(slot, actor);
+        let stepped = catch(|| self.take_step(actor, rpc, &arguments, Some(step)));
+        let world = &mut *self.world;
+        let spawns = match &stepped {
+            Ok(outcome) => outcome.map_or(0, |(_, spawns)| spawns),
+            Err(_) => world.moves.step.take().map_or(0, |step| step.spawns),
+        };
+        world.report_unpredicted(slot, actor);
+        world.note_writes(slot, Some(actor), world.codec(slot).layout().predicted);
+        world.watch_writes(slot, Some(actor));
+        // Even a move that panicked is sent, or the server would wait for its serial for ever.
+        let outcome = world.outcome(slot, actor);
         let made = Move { serial, tick, actor: id, rpc, arguments, spawns, viewpoint };
-        self.world.moves.ledger.save(made, outcome);
+        world.moves.ledger.save(made, outcome);
+        if let Err(panic) = stepped {
+            std::panic::resume_unwind(panic);
+        }
     }
 
     /// Runs the body with its arguments and the predicted fields as the wire has them. Returns
@@ -147,6 +158,7 @@ impl Cx<'_> {
         kind.codec.quantize(actor, predicted);
         let before = kind.codec.snapshot_of(actor, predicted);
         let is_nested = std::mem::replace(&mut self.world.moves.step, step).is_some();
+        self.is_in_step |= !is_nested;
         let reader = BitReader::new(arguments);
         let is_from_client = self.world.is_server() && step.is_some() && !is_nested;
         let mut call = Incoming::new(
@@ -180,6 +192,17 @@ impl Cx<'_> {
 impl World {
     pub(crate) fn is_replaying(&self) -> bool {
         self.moves.step.is_some_and(|step| step.is_replay)
+    }
+
+    /// Whether a move is running whose owner is sure to have this actor, and to run all its methods.
+    pub(super) fn is_driven_by_mover(&self, slot: Slot) -> bool {
+        let entry = &self.entries[slot];
+        let role = match self.is_server() {
+            true if self.is_shared(slot) => entry.settings.remote_role,
+            _ => entry.role,
+        };
+        role == Role::AutonomousProxy
+            && self.moves.step.is_some_and(|step| entry.client == Some(step.client))
     }
 
     /// Runs a move that `client` sent, and says whether its validator let it through.

@@ -1,9 +1,9 @@
-//! Ties between actors, clients and groups: owners, bases, instigators and overrides.
+//! Ties between actors, clients and groups: owners, instigators and overrides. `bases` has the rest.
 
 use std::collections::BTreeSet;
 
 use super::{Error, Event, Slot, World};
-use crate::schema::{AnyId, ClientId, Id, Point, Role};
+use crate::schema::{AnyId, ClientId, Id};
 
 /// What `set_owner` takes: a client, or an actor whose own owner then counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +61,7 @@ impl Relations {
         self.0.range((relation, Slot(0))..=(relation, Slot(u32::MAX))).map(|(_, slot)| *slot)
     }
 
-    fn replace(&mut self, slot: Slot, old: Option<Relation>, new: Option<Relation>) {
+    pub(super) fn replace(&mut self, slot: Slot, old: Option<Relation>, new: Option<Relation>) {
         if let Some(old) = old {
             self.0.remove(&(old, slot));
         }
@@ -88,30 +88,52 @@ impl World {
         self.entries[self.find(id)?].owner
     }
 
-    pub(super) fn assign_owner(&mut self, slot: Slot, owner: Option<Owner>) {
+    /// Sets the first link of the owner chain, and returns the client at its top.
+    fn link_owner(&mut self, slot: Slot, owner: Option<Owner>) -> Option<ClientId> {
         let old = std::mem::replace(&mut self.entries[slot].owner, owner);
         self.relations.replace(slot, old.map(Relation::from), owner.map(Relation::from));
         self.feed.note_change(&mut self.entries[slot]);
-        let client = owner.and_then(|owner| match owner {
+        match owner? {
             Owner::Client(client) => Some(client),
             Owner::Actor(actor) => self.entries[self.find(actor)?].client,
-        });
+        }
+    }
+
+    /// For an actor that has not begun to play, and so has no change of owner to hear of.
+    pub(super) fn give_first_owner(&mut self, slot: Slot, owner: Owner) {
+        let client = self.link_owner(slot, Some(owner));
+        (self.entries[slot].client, self.entries[slot].last_move) =
+            (client, self.last_move_of(client));
+    }
+
+    fn last_move_of(&self, client: Option<ClientId>) -> u64 {
+        let seat = client.and_then(|client| self.members.seat(client).ok());
+        seat.map_or(0, |seat| self.members[seat].last_move)
+    }
+
+    pub(super) fn assign_owner(&mut self, slot: Slot, owner: Option<Owner>) {
+        let client = self.link_owner(slot, owner);
         if client == self.entries[slot].client {
             return;
         }
-        let seat = client.and_then(|client| self.members.seat(client).ok());
-        let last_move = seat.map_or(0, |seat| self.members[seat].last_move);
+        let last_move = self.last_move_of(client);
         self.batch(|world| {
             for slot in world.with_owned(vec![slot]) {
                 world.entries[slot].client = client;
                 world.entries[slot].last_move = last_move;
                 world.feed.note_change(&mut world.entries[slot]);
                 world.review(slot);
-                let instigated = world.relations.of(Relation::InstigatedBy(world.entries[slot].id));
-                instigated.collect::<Vec<_>>().into_iter().for_each(|slot| world.review(slot));
+                world.review_instigated(slot);
                 world.soon_for(slot, |world, slot| world.run_hooks(slot, Event::OwnerChanged));
             }
         });
+    }
+
+    fn review_instigated(&mut self, instigator: Slot) {
+        let relation = Relation::InstigatedBy(self.entries[instigator].id);
+        for slot in self.relations.of(relation).collect::<Vec<_>>() {
+            self.review(slot);
+        }
     }
 
     /// `slots`, and everything that they own however indirectly.
@@ -128,6 +150,12 @@ impl World {
         self.with_owned(self.relations.of(Relation::OwnedByClient(client)).collect())
     }
 
+    /// The instigator may have gone, as a pawn may before its rocket lands.
+    pub(crate) fn set_instigator(&mut self, slot: Slot, instigator: AnyId) {
+        let is_forged = self.find(instigator).is_none() && self.slots.contains_key(&instigator.0);
+        self.link_instigator(slot, (!is_forged).then_some(instigator));
+    }
+
     pub(crate) fn link_instigator(&mut self, slot: Slot, instigator: Option<AnyId>) {
         let old = std::mem::replace(&mut self.entries[slot].links.instigator, instigator);
         self.relations.replace(
@@ -137,93 +165,6 @@ impl World {
         );
         self.feed.note_change(&mut self.entries[slot]);
         self.review(slot);
-    }
-
-    pub(crate) fn attach(&mut self, id: AnyId, base: AnyId) -> Result<(), Error> {
-        self.set_base(self.slot(id)?, Some(base))
-    }
-
-    pub(super) fn set_base(&mut self, slot: Slot, base: Option<AnyId>) -> Result<(), Error> {
-        let id = self.entries[slot].id;
-        if let Some(base) = base
-            && self.chain(self.slot(base)?).any(|above| above == slot)
-        {
-            return Err(Error::Cycle(id));
-        }
-        if self.entries[slot].role == Role::Authority {
-            // A move may say it in every tick, and a review asks about every client.
-            if self.entries[slot].links.base != base {
-                self.link_base(slot, base);
-            }
-        } else if self.moves.step.is_some_and(|step| step.slot == slot) {
-            self.entries[slot].links.base = base;
-        } else {
-            return Err(Error::NotLocal(id));
-        }
-        Ok(())
-    }
-
-    pub(crate) fn detach(&mut self, id: AnyId) -> Result<(), Error> {
-        let slot = self.slot(id)?;
-        self.soon_for(slot, Self::detach_in_place);
-        Ok(())
-    }
-
-    fn detach_in_place(&mut self, slot: Slot) {
-        if let Some(location) =
-            self.live_location(slot).filter(|_| self.entries[slot].links.base.is_some())
-        {
-            let entry = &mut self.entries[slot];
-            self.kinds[entry.kind].codec.set_location(entry.at_rest_mut(), location);
-            entry.offset = Some(location);
-            self.mark(slot);
-        }
-        self.link_base(slot, None);
-    }
-
-    fn link_base(&mut self, slot: Slot, base: Option<AnyId>) {
-        let old = std::mem::replace(&mut self.entries[slot].links.base, base);
-        self.relations.replace(slot, old.map(Relation::AttachedTo), base.map(Relation::AttachedTo));
-        self.feed.note_change(&mut self.entries[slot]);
-        self.review(slot);
-    }
-
-    /// An actor and then its bases. A client gets each link separately and can hold a loop for a
-    /// moment, hence the bound.
-    fn chain(&self, slot: Slot) -> impl Iterator<Item = Slot> + '_ {
-        let base = |slot: &Slot| self.find(self.entries[*slot].links.base?);
-        std::iter::successors(Some(slot), base).take(self.slots.len().max(1))
-    }
-
-    fn sum_offsets(&self, slot: Slot, offset: impl Fn(Slot) -> Option<Point>) -> Option<Point> {
-        self.chain(slot).filter_map(offset).reduce(|a, b| [a[0] + b[0], a[1] + b[1], a[2] + b[2]])
-    }
-
-    /// Where the actor was in the world when replication last looked.
-    #[inline]
-    pub(crate) fn location(&self, slot: Slot) -> Option<Point> {
-        match &self.entries[slot] {
-            entry if entry.links.base.is_none() => entry.offset,
-            _ => self.sum_offsets(slot, |slot| self.entries[slot].offset),
-        }
-    }
-
-    pub(crate) fn live_location(&self, slot: Slot) -> Option<Point> {
-        let top = &self.entries[self.chain(slot).last()?];
-        if top.links.base.is_some() {
-            return None;
-        }
-        self.sum_offsets(slot, |slot| match self.entries[slot].value.as_deref() {
-            Some(actor) => self.codec(slot).location(actor),
-            None => self.entries[slot].offset,
-        })
-    }
-
-    #[inline]
-    pub(crate) fn refresh_offset(&mut self, slot: Slot) {
-        if let Some(actor) = self.entries[slot].value.as_deref() {
-            self.entries[slot].offset = self.codec(slot).location(actor);
-        }
     }
 
     pub(crate) fn set_in_group(&mut self, slot: Slot, group: u64, is_in: bool) {
@@ -248,9 +189,8 @@ impl World {
     /// which its last update needs.
     pub(super) fn sever_relations(&mut self, slot: Slot) {
         let id = self.entries[slot].id;
-        for attached in self.relations.of(Relation::AttachedTo(id)).collect::<Vec<_>>() {
-            self.detach_in_place(attached);
-        }
+        self.vacate_base(slot);
+        self.review_instigated(slot);
         for owned in self.relations.of(Relation::OwnedByActor(id)).collect::<Vec<_>>() {
             if self.entries[owned].is_doomed() {
                 // Its `end_play` should still see whose it was.

@@ -56,60 +56,77 @@ impl World {
     }
 
     pub(crate) fn verdict(&self, slot: Slot, seat: Seat) -> Verdict {
-        if self.is_shared(slot) {
-            self.verdict_if_shared(slot, seat, false)
-        } else {
-            Verdict::Denied
+        if self.is_shared(slot) { self.verdict_if_shared(slot, seat) } else { Verdict::Denied }
+    }
+
+    /// Whether the rules let a client have the actor, but for its being destroyed or torn off.
+    pub(crate) fn may_see_last_state(&self, slot: Slot, seat: Seat) -> bool {
+        self.entries[slot].settings.remote_role != Role::None
+            && self.verdict_if_shared(slot, seat) != Verdict::Denied
+    }
+
+    /// A loop and not recursion, because a chain of bases can be of any length.
+    fn verdict_if_shared(&self, slot: Slot, seat: Seat) -> Verdict {
+        let mut top = slot;
+        let verdict = loop {
+            if let Some(verdict) = self.verdict_by_right(top, seat) {
+                break verdict;
+            }
+            match self.entries[top].links.base.and_then(|base| self.find(base)) {
+                Some(base) if self.can_carry(base, top) => top = base,
+                Some(_) => return Verdict::Denied,
+                None => break self.perceives(top, seat),
+            }
+        };
+        match verdict {
+            // What is attached has no timeout of its own: it stays for as long as its base does.
+            Verdict::Fails if top != slot && self.entries[top].is_watched_by(seat) => {
+                Verdict::Qualifies
+            }
+            Verdict::Fails if top != slot => Verdict::Denied,
+            verdict => verdict,
         }
     }
 
-    /// Whether a client that holds a torn-off actor still has the right to its last state.
-    pub(crate) fn may_see_last_state(&self, slot: Slot, seat: Seat) -> bool {
-        self.entries[slot].settings.remote_role != Role::None
-            && self.verdict_if_shared(slot, seat, true) != Verdict::Denied
+    /// Whether a base passes its relevancy on. One that is torn off still does to what was torn off
+    /// with it, and to what is about to be detached from it.
+    fn can_carry(&self, base: Slot, rider: Slot) -> bool {
+        let (entry, rider) = (&self.entries[base], &self.entries[rider]);
+        let is_parting = entry.is_torn_off && (rider.is_torn_off || rider.is_leaving_base);
+        self.is_shared(base) || (is_parting && entry.settings.remote_role != Role::None)
     }
 
-    fn verdict_if_shared(&self, slot: Slot, seat: Seat, is_last: bool) -> Verdict {
+    /// The rules that come before an actor's base and its place. `None` if none of them applies.
+    #[inline]
+    pub(super) fn verdict_by_right(&self, slot: Slot, seat: Seat) -> Option<Verdict> {
         let (entry, member) = (&self.entries[slot], &self.members[seat]);
         if member.is_observer() {
-            return Verdict::Granted;
+            return Some(Verdict::Granted);
         }
         if let Some((_, is_relevant)) =
             entry.overrides.iter().find(|(client, _)| *client == member.id)
         {
-            return if *is_relevant { Verdict::Granted } else { Verdict::Denied };
+            return Some(if *is_relevant { Verdict::Granted } else { Verdict::Denied });
         }
         let is_owner = entry.client == Some(member.id);
         let is_in_group = entry.groups.is_empty()
             || entry.groups.iter().any(|group| member.groups.contains(group));
         if !is_owner && !is_in_group {
-            return Verdict::Denied;
-        }
-        if let Some(base) = entry.links.base.and_then(|base| self.find(base)) {
-            return match self.verdict(base, seat) {
-                // A corpse and what it holds are torn off together.
-                Verdict::Denied if is_last && self.entries[base].is_torn_off => {
-                    self.verdict_if_shared(base, seat, true)
-                }
-                Verdict::Fails if self.entries[base].is_watched_by(seat) => Verdict::Qualifies,
-                Verdict::Fails => Verdict::Denied,
-                verdict => verdict,
-            };
+            return Some(Verdict::Denied);
         }
         if entry.settings.always_relevant || is_owner {
-            return Verdict::Granted;
+            return Some(Verdict::Granted);
         }
         if entry.settings.owner_only {
-            return Verdict::Denied;
+            return Some(Verdict::Denied);
         }
         let is_theirs = |id: AnyId| {
             member.viewers.contains(&id)
                 || self.find(id).is_some_and(|slot| self.entries[slot].client == Some(member.id))
         };
-        if member.viewers.contains(&entry.id) || entry.links.instigator.is_some_and(is_theirs) {
-            return Verdict::Qualifies;
-        }
-        self.perceives(slot, seat)
+        let is_personal =
+            member.viewers.contains(&entry.id) || entry.links.instigator.is_some_and(is_theirs);
+        is_personal.then_some(Verdict::Qualifies)
     }
 
     /// How far away the actor can be noticed, if where the viewer is matters at all.

@@ -1,6 +1,6 @@
 //! Lag compensation: the past of `rewind` fields, and the moment of it that a client saw.
 
-use super::{Actor, Authority, Entry, World};
+use super::{Actor, Authority, Entry, Slot, World};
 use crate::schema::Id;
 use crate::smoothing::{Blend, Projection, Sample, Samples};
 
@@ -39,25 +39,33 @@ pub(super) fn record<A: Actor>(entry: &mut Entry, now: &Recording) {
 impl World {
     /// On a client, once a frame.
     pub(crate) fn note_viewpoint(&mut self, drawn_seconds: f64, newest: u64) {
-        let parts = drawn_seconds * f64::from(self.tick_rate) * PARTS_PER_TICK as f64;
-        self.viewpoint =
-            self.has_rewind.then_some(Viewpoint { drawn: parts.round() as u64, newest });
+        let ticks = drawn_seconds * f64::from(self.tick_rate);
+        let (parts, nearest) =
+            ((ticks * PARTS_PER_TICK as f64).round() as u64, ticks.round() as u64);
+        // A teleport is shown from its tick on, so rounding must stay on the same side of that.
+        let drawn = match drawn_seconds < self.seconds_at(nearest) {
+            true => parts.min((nearest * PARTS_PER_TICK).saturating_sub(1)),
+            false => parts.max(nearest * PARTS_PER_TICK),
+        };
+        self.viewpoint = self.has_rewind.then_some(Viewpoint { drawn, newest });
     }
 
-    /// On the server, after each tick. An actor that was not touched costs nothing.
-    pub(crate) fn record_pasts(&mut self) {
+    /// On the server, for the actors whose changes go out in this send. A history of these has the
+    /// states that clients draw from, and one of every tick would not.
+    pub(crate) fn record_pasts(&mut self, slots: &[Slot], send_interval: u32) {
         if !self.has_rewind {
             return;
         }
-        let (time, interval) = (self.seconds_at(self.tick), self.seconds_at(1));
+        let (time, send_interval) =
+            (self.seconds_at(self.tick), self.seconds_at(send_interval.into()));
         let horizon = time - self.max_rewind.as_secs_f64();
-        for slot in &self.marked {
-            let entry = &mut self.entries[*slot];
-            let kind = &self.kinds[entry.kind];
-            if kind.codec.layout().rewound != 0 && !entry.is_gone() {
+        for slot in slots {
+            let (kind, entry) = self.kind_and_entry(*slot);
+            let (interval, layout) = (kind.update_interval(send_interval), kind.codec.layout());
+            if layout.rewound != 0 && !entry.is_gone() {
                 (kind.dispatch.record)(
                     entry,
-                    &Recording { time, interval, horizon, snap: kind.codec.layout().snap },
+                    &Recording { time, interval, horizon, snap: layout.snap },
                 );
             }
         }
@@ -70,9 +78,10 @@ impl World {
         let past = entry.past.as_deref()?.downcast_ref::<Samples<A::Rewound>>()?;
         let now = self.seconds_at(self.tick);
         let allowed = |time: f64| time.clamp(now - self.max_rewind.as_secs_f64(), now);
-        let latest = past.latest(allowed(self.seconds_at(viewpoint.newest)))?;
-        let (drawn, _) =
-            past.at(allowed(self.seconds_at(viewpoint.drawn) / PARTS_PER_TICK as f64))?;
+        let newest = allowed(self.seconds_at(viewpoint.newest));
+        let latest = past.latest(newest)?;
+        let drawn = past
+            .as_drawn(allowed(self.seconds_at(viewpoint.drawn) / PARTS_PER_TICK as f64), newest)?;
         Some(A::Rewound::blend(&drawn, &drawn, 0.0, &latest.value))
     }
 }

@@ -33,8 +33,9 @@ pub fn send<A: Actor>(
     let Some(route) = cx.world.route(cx.slot, cx.is_for(actor).then_some(actor), rpc) else {
         return false;
     };
-    let call =
-        route.recipients.and_then(|recipients| cx.world.compose(cx.slot, rpc, recipients, write));
+    let call = route
+        .recipients
+        .and_then(|recipients| cx.world.compose(cx.slot, actor, rpc, recipients, write));
     cx.world.posts.extend(call.map(Post::Call));
     route.runs_here
 }
@@ -52,7 +53,7 @@ pub fn request<A: Actor, R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
         return Routed::Here;
     }
     let Some(call) =
-        route.and_then(|route| cx.world.compose(cx.slot, rpc, route.recipients?, write))
+        route.and_then(|route| cx.world.compose(cx.slot, actor, rpc, route.recipients?, write))
     else {
         return Routed::Away(Reply::ready(Err(ReplyError::NotSent)));
     };
@@ -190,6 +191,7 @@ impl World {
     fn compose(
         &mut self,
         slot: Slot,
+        actor: &Erased,
         rpc: usize,
         recipients: Vec<ClientId>,
         write: impl FnOnce(&mut Arguments),
@@ -199,11 +201,15 @@ impl World {
         let shown = arguments.take_shown();
         let is_reliable = self.kind(slot).rpcs[rpc].is_reliable;
         let arguments = self.seal(slot, rpc, is_reliable, arguments)?;
+        if !self.is_server() {
+            self.post_writes(slot, actor);
+        }
         Some(Call {
             slot,
             actor: self.entries[slot].id,
             rpc,
             is_reliable,
+            is_early: !self.entries[slot].has_begun && !self.entries[slot].is_doomed(),
             ticket: None,
             arguments,
             shown,

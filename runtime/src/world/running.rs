@@ -1,39 +1,56 @@
 //! Runs game code with an actor lent to it, now or later.
 
 use std::any::TypeId;
+use std::panic::resume_unwind;
 use std::time::Duration;
 
-use super::{Actor, Cx, Error, Slot, World};
+use super::panics::{Panic, catch};
+use super::timers::TimerKey;
+use super::{Actor, Cx, Error, Slot, Timer, World};
 use crate::schema::{AnyId, Erased, Id};
 use crate::wire::short_type_name;
 
 pub(super) type Task = Box<dyn FnOnce(&mut World) + Send + Sync>;
 
-/// The tick in which a timer is due, and a number that keeps timers in the order of starting.
-pub(crate) type TimerKey = (u64, u64);
+/// One level of [`World::batch`], which notices if a panic unwinds through it.
+struct Level<'a> {
+    world: &'a mut World,
+    is_finished: bool,
+}
 
-/// What `after` has started, for `cancel`. Dropping it changes nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Timer(TimerKey);
+impl Drop for Level<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.world.depth -= 1;
+        if !self.is_finished {
+            self.world.panics.note_broken();
+        }
+    }
+}
 
 impl World {
-    /// Lends an actor to `call`, together with the rest of the world.
+    /// Lends an actor to `call`, together with the rest of the world, and takes it back even if
+    /// that panics.
     #[inline]
-    pub(crate) fn run<R>(
+    fn lend<R>(
         &mut self,
         slot: Slot,
         call: impl FnOnce(&mut Erased, &mut Cx) -> R,
-    ) -> Result<R, Error> {
-        // A client needs the offset only while the actor is out of reach.
+    ) -> Result<Result<R, Panic>, Error> {
         if !self.is_server() {
+            // A client needs the offset only while the actor is out of reach.
             self.refresh_offset(slot);
             self.watch_writes(slot, None);
+            self.note_borrow(slot);
         }
-        let entry = &mut self.entries[slot];
+        let (entry, was_in_move) = (&mut self.entries[slot], self.moves.step.is_some());
         let mut actor = entry.value.take().ok_or(Error::Running(entry.id))?;
         Ok(self.batch(|world| {
             let address = std::ptr::from_ref(&*actor).addr();
-            let result = call(&mut *actor, &mut Cx::new(world, slot, address));
+            let result = catch(|| call(&mut *actor, &mut Cx::new(world, slot, address)));
+            if result.is_err() && !was_in_move {
+                world.moves.step = None;
+            }
             world.entries[slot].value = Some(actor);
             world.note_writes(slot, None, 0);
             world.mark(slot);
@@ -41,17 +58,52 @@ impl World {
         }))
     }
 
+    /// Runs game code on the runtime's behalf, so a panic is held until the runtime is done.
+    #[inline]
+    pub(crate) fn run<R>(
+        &mut self,
+        slot: Slot,
+        call: impl FnOnce(&mut Erased, &mut Cx) -> R,
+    ) -> Result<R, Error> {
+        let id = self.entries[slot].id;
+        self.lend(slot, call)?.map_err(|panic| {
+            self.panics.hold(panic);
+            Error::Panicked(id)
+        })
+    }
+
+    /// Runs game code on the game's behalf, so a panic unwinds into the caller.
+    #[inline]
+    fn run_nested<R>(
+        &mut self,
+        slot: Slot,
+        is_in_step: bool,
+        call: impl FnOnce(&mut Erased, &mut Cx) -> R,
+    ) -> Result<R, Error> {
+        let is_in_step = is_in_step && self.is_driven_by_mover(slot);
+        let outcome = self.lend(slot, |actor, cx| {
+            cx.is_in_step = is_in_step;
+            call(actor, cx)
+        })?;
+        Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic)))
+    }
+
     /// Runs `work` as one call: what it defers happens when the outermost call returns.
     #[inline]
     pub(crate) fn batch<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
         self.depth += 1;
-        let result = work(self);
-        if self.depth == 1 {
-            while let Some(task) = self.deferred.pop_front() {
-                task(self);
+        let mut level = Level { world: self, is_finished: false };
+        let result = work(level.world);
+        if level.world.depth == 1 {
+            while let Some(task) = level.world.deferred.pop_front() {
+                task(level.world);
             }
         }
-        self.depth -= 1;
+        level.is_finished = true;
+        drop(level);
+        if self.depth == 0 && !self.is_updating {
+            self.panics.raise();
+        }
         result
     }
 
@@ -83,17 +135,12 @@ impl World {
         })
     }
 
-    pub(super) fn start_timer(&mut self, ticks: u64, task: Task) -> TimerKey {
-        self.timers_started += 1;
-        let key = (self.tick + ticks.clamp(1, 1 << 60), self.timers_started);
-        self.timers.insert(key, task);
-        key
+    pub(super) fn start_timer(&mut self, slot: Slot, ticks: u64, task: Task) -> TimerKey {
+        self.timers.start(slot, self.tick + ticks.clamp(1, 1 << 60), task)
     }
 
     pub(super) fn run_due_timers(&mut self) {
-        while let Some(timer) = self.timers.first_entry().filter(|timer| timer.key().0 <= self.tick)
-        {
-            let task = timer.remove();
+        while let Some(task) = self.timers.pop_due(self.tick) {
             self.batch(task);
         }
     }
@@ -107,24 +154,28 @@ impl World {
         self.kind(slot).type_id == TypeId::of::<A>()
     }
 
+    /// `is_in_step` is that of the caller's context, if it has one.
     pub(crate) fn with<A: Actor, R>(
         &mut self,
         id: Id<A>,
+        is_in_step: bool,
         call: impl FnOnce(&mut A, &mut Cx<A>) -> R,
     ) -> Result<R, Error> {
-        let slot = self.slot(id.any())?;
-        let result =
-            self.run(slot, |actor, cx| Some(call(actor.downcast_mut()?, &mut cx.retype())))?;
+        let slot = self.slot(id.unchecked())?;
+        let result = self.run_nested(slot, is_in_step, |actor, cx| {
+            Some(call(actor.downcast_mut()?, &mut cx.retype()))
+        })?;
         result.ok_or_else(|| self.wrong_type::<A>(slot))
     }
 
     pub(crate) fn with_as<T: ?Sized + 'static, R>(
         &mut self,
         id: AnyId,
+        is_in_step: bool,
         call: impl FnOnce(&mut T, &mut Cx) -> R,
     ) -> Result<R, Error> {
         let slot = self.slot(id)?;
-        let result = self.run(slot, |actor, cx| {
+        let result = self.run_nested(slot, is_in_step, |actor, cx| {
             let actor = cx.world.kind(slot).cast::<T>()?.exclusive(actor)?;
             Some(call(actor, cx))
         })?;
@@ -149,20 +200,29 @@ impl World {
         delay: Option<Duration>,
         call: impl FnOnce(&mut A, &mut Cx<A>) + Send + Sync + 'static,
     ) -> Timer {
-        let task = move |world: &mut Self| match world.with(id, call) {
-            Ok(()) | Err(Error::NoSuchActor(_)) => {}
-            Err(error) => world.report(error),
+        let Some(slot) = self.find(id.any()).filter(|_| !self.is_replaying()) else {
+            return Timer::NONE;
+        };
+        let task = move |world: &mut Self, slot| {
+            let typed = |actor: &mut Erased, cx: &mut Cx| {
+                Some(call(actor.downcast_mut()?, &mut cx.retype()))
+            };
+            if let Err(error) = world.run(slot, typed) {
+                world.report(error);
+            }
         };
         match delay {
-            _ if self.is_replaying() => {}
-            Some(delay) => return Timer(self.start_timer(self.ticks_until(delay), Box::new(task))),
-            None => self.soon(task),
+            Some(delay) => {
+                Timer(self.start_timer(slot, self.ticks_until(delay), self.task_for(slot, task)))
+            }
+            None => {
+                self.soon_for(slot, task);
+                Timer::NONE
+            }
         }
-        // Real ones are numbered from 1.
-        Timer((0, 0))
     }
 
     pub(crate) fn cancel(&mut self, timer: Timer) -> bool {
-        !self.is_replaying() && self.timers.remove(&timer.0).is_some()
+        !self.is_replaying() && self.timers.remove(timer.0).is_some()
     }
 }

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use super::history::Version;
-use super::replica::{Applied, Written};
+use super::replica::Applied;
+use super::writes::Written;
 use super::{Key, Mirror, Observation};
 use crate::replication::message::Ending;
 use crate::replication::update::{Frame, Identity, Timing, View};
 use crate::schema::{AnyId, Boxed, FieldMask, Origin, Role, bit};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
-use crate::world::{Event, Links, Ruling, Slot, World};
+use crate::world::{Event, Links, Ruling, World};
 
 /// The game code that new state calls for.
 #[derive(Default)]
@@ -222,7 +223,11 @@ impl Mirror {
         }
         // An owner's writes may never have been accepted, so they go when it gains or loses the actor.
         if old.is_owned != new.is_owned && !is_new {
-            let known = new.carried() | !layout.conditional & !layout.from_owner;
+            // An owner is not sent its own fields, so it waits for those unless a level actor's
+            // absence from the update says that they are as they were loaded.
+            let is_placed = entry.id.origin() == Origin::Level && !new.is_owned;
+            let awaited = if is_placed { new.fields & new.annexed } else { layout.from_owner };
+            let known = new.carried() | !layout.conditional & !awaited;
             changed |= codec.changed(entry.at_rest(), &*applied.snapshot) & steered & known;
         }
         let is_predicted = has_moves && old.is_owned && new.is_owned;
@@ -240,13 +245,12 @@ impl Mirror {
         if old.is_owned != new.is_owned {
             replica.written = (new.is_owned && layout.from_owner != 0).then(|| {
                 let snapshot = codec.snapshot_of(entry.at_rest(), layout.from_owner);
-                Box::new(Written { snapshot, fields: 0, is_unconfirmed: false })
+                Box::new(Written::new(snapshot))
             });
             reactions.owner_changed.extend((!is_new).then_some(entry.id));
         }
         let id = entry.id;
-        let base = if is_predicted { entry.links.base } else { links.base };
-        (entry.role, entry.links) = (role, Links { base, ..links });
+        (entry.role, entry.links) = (role, Links { base: entry.links.base, ..links });
         entry.state_tick = applied.tick;
         self.rewritten.extend((written & layout.interpolated != 0).then_some(id));
         if changed & layout.notified != 0 {
@@ -254,8 +258,12 @@ impl Mirror {
             reactions.notifies.push((id, old_values));
         }
         world.entries[slot].client = world.client.filter(|_| new.is_owned);
+        if !is_predicted {
+            world.link_base(slot, links.base);
+        }
         if old.is_owned != new.is_owned {
             world.moves.ledger.forget(id);
+            world.withdraw_writes(id);
         }
         if old.is_owned != new.is_owned || is_first {
             world.revise_view(slot);
@@ -303,8 +311,9 @@ impl Mirror {
         reactions: &mut Reactions,
     ) -> Result<(), Malformed> {
         let mut resolved = std::collections::BTreeMap::<AnyId, FieldMask>::new();
+        let placed = std::mem::take(&mut self.newly_placed);
         for (holder, field) in
-            reactions.spawned.iter().flat_map(|target| self.references.to(*target))
+            reactions.spawned.iter().chain(&placed).flat_map(|target| self.references.to(*target))
         {
             *resolved.entry(holder).or_default() |= bit(field);
         }
@@ -312,12 +321,9 @@ impl Mirror {
             return Ok(());
         }
         let restore = |id: AnyId, fields: FieldMask| {
-            let replica = self.holders.get(&id).map(|key| &self.replicas[*key]);
-            let held: Option<(Slot, &Applied)> =
-                replica.and_then(|replica| replica.slot(world).zip(replica.applied.as_ref()));
-            held.map_or(Ok(Vec::new()), |(slot, applied)| {
-                world.codec(slot).restore(&*applied.snapshot, fields)
-            })
+            let Some(slot) = world.find(id) else { return Ok(Vec::new()) };
+            let codec = world.codec(slot);
+            codec.restore(&*codec.snapshot_of(world.entries[slot].at_rest(), fields), fields)
         };
         for (id, old_values) in &mut reactions.notifies {
             let Some(fields) = resolved.remove(id) else { continue };

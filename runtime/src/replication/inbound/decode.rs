@@ -181,8 +181,7 @@ impl Mirror {
                 world.max_client_message_bytes = max_message_bytes;
                 self.send_interval = send_interval.into();
                 if epoch > 0 {
-                    world.change_level(epoch, level);
-                    self.level_has_changed = true;
+                    self.change_level(world, epoch, level);
                 }
                 (world.client, world.tick_rate) = (Some(client), tick_rate);
                 return Ok(reader.finish()?);
@@ -239,7 +238,7 @@ impl Mirror {
             }
             (Down::Level { epoch, name }, Some(_)) => Order::Level { epoch, name },
             (Down::LevelActorDestroyed(actor), Some(_)) => Order::LevelActorDestroyed(actor),
-            (Down::Refused(actor), Some(_)) => Order::Refused(actor),
+            (Down::Refused { first, later }, Some(_)) => Order::Refused { first, later },
             _ => return Err(OUT_OF_PLACE.into()),
         };
         self.push_order(order)

@@ -7,6 +7,7 @@ mod apply;
 mod audit;
 mod decode;
 mod history;
+mod levels;
 mod moves;
 mod orders;
 mod references;
@@ -14,18 +15,19 @@ mod replica;
 mod threads;
 mod writes;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use foldhash::HashMap;
 
 use super::Up;
 use super::moves::{write_last_move, write_viewpoint};
+use super::placement::Placement;
 
 use crate::channel::{Channel, Lane, Token};
 use crate::schema::AnyId;
 use crate::transport::Disconnect;
-use crate::world::{Post, World};
+use crate::world::{Call, Post, World};
 use history::Version;
 use replica::{Key, Replicas};
 
@@ -53,8 +55,11 @@ pub(crate) struct Mirror {
     unplaced_for: Duration,
     unreliable_calls: Vec<(AnyId, usize, orders::Body)>,
     references: references::References,
-    /// Replicas whose last write has not been sent reliably.
-    writing: Vec<Key>,
+    /// Level actors whose arrival is still to be notified, and those that the server has not been told of.
+    newly_placed: Vec<AnyId>,
+    unreported: Vec<(AnyId, Placement)>,
+    /// Replicas with a write that the server may not have.
+    writing: BTreeSet<Key>,
     writes_sent: u64,
     sending: moves::Sending,
     has_described: bool,
@@ -74,6 +79,7 @@ impl Mirror {
         world.batch(|_| ());
         // An ending can free an id that a waiting replica needs, hence the loop.
         loop {
+            self.adopt_placed(world);
             self.apply_states(world)?;
             let endings = self.run_orders(world)?;
             if endings.is_empty() {
@@ -104,39 +110,39 @@ impl Mirror {
         }
     }
 
-    /// Queues the calls and answers that game code has made.
-    pub(crate) fn send_posts(world: &mut World, channel: &mut Channel) {
+    /// Queues the calls and answers that game code has made, each after the writes that preceded it.
+    pub(crate) fn send_posts(&mut self, world: &mut World, channel: &mut Channel) {
         for post in std::mem::take(&mut world.posts) {
-            let (mut message, body, is_reliable) = match post {
-                Post::Call(call) => {
-                    if let Some(slot) = world.find(call.actor) {
-                        world.note_call(
-                            world.subject(slot, None),
-                            call.rpc,
-                            &call.shown,
-                            call.arguments.len_bits(),
-                            false,
-                        );
-                    }
-                    let mut header =
-                        Up::Call { actor: call.actor, rpc: call.rpc, ticket: call.ticket }.header();
-                    write_last_move(call.last_move, &mut header);
-                    write_viewpoint(call.viewpoint, &mut header);
-                    (header, Some(call.arguments), call.is_reliable)
-                }
+            match post {
+                Post::Call(call) => self.send_call(world, channel, &call),
+                Post::Write { actor, values } => self.find_writes(world, actor, values.as_deref()),
                 Post::Answer { ticket, result, .. } => {
-                    (Up::Answer { ticket, is_refused: result.is_none() }.header(), result, true)
+                    let mut message = Up::Answer { ticket, is_refused: result.is_none() }.header();
+                    if let Some(result) = result {
+                        message.append(&result);
+                    }
+                    channel.send_reliable(Lane::Main, &message.to_bytes());
                 }
-                Post::Level { .. } | Post::LevelActorDestroyed(_) | Post::Predicted { .. } => {
-                    continue;
-                }
-            };
-            body.into_iter().for_each(|body| message.append(&body));
-            if is_reliable {
-                channel.send_reliable(Lane::Main, &message.to_bytes());
-            } else {
-                channel.send_unreliable(message.to_bytes());
+                Post::Level { .. } | Post::LevelActorDestroyed(_) | Post::Predicted { .. } => {}
             }
         }
+    }
+
+    fn send_call(&mut self, world: &mut World, channel: &mut Channel, call: &Call) {
+        if let Some(slot) = world.find(call.actor) {
+            world.note_call(
+                world.subject(slot, None),
+                call.rpc,
+                &call.shown,
+                call.arguments.len_bits(),
+                false,
+            );
+        }
+        let mut message =
+            Up::Call { actor: call.actor, rpc: call.rpc, ticket: call.ticket }.header();
+        write_last_move(call.last_move, &mut message);
+        write_viewpoint(call.viewpoint, &mut message);
+        message.append(&call.arguments);
+        self.send_after_writes(world, channel, call, message);
     }
 }

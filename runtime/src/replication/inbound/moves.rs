@@ -57,6 +57,10 @@ impl Payload for Repeats<'_> {
 }
 
 impl Mirror {
+    pub(crate) fn has_new_moves(&self, world: &World) -> bool {
+        world.moves.ledger.last_serial() > self.sending.last_sent
+    }
+
     /// Sends the client's packets. Moves get one if it has ticked or made a new one.
     pub(crate) fn transmit(
         &mut self,
@@ -64,7 +68,7 @@ impl Mirror {
         channel: &mut Channel,
         has_ticked: bool,
     ) -> Result<(), Disconnect> {
-        let is_due = has_ticked || world.moves.ledger.last_serial() > self.sending.last_sent;
+        let is_due = has_ticked || self.has_new_moves(world);
         let undelivered = &mut world.moves.ledger.undelivered;
         while let Some(fate) = channel.next_fate() {
             if let Some(serials) = self.sending.packets.pop_front().filter(|_| fate.kept) {

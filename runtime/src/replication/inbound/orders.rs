@@ -8,7 +8,7 @@ use crate::replication::message::{Ending, Need};
 use crate::schema::{AnyId, Origin};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
-use crate::world::{Event, Links, ReplyError, Subject, Target, World};
+use crate::world::{ReplyError, Subject, Target, World};
 
 const MAX_ORDERS_BYTES: usize = 64 << 20;
 const MAX_DESTROYED_LEVEL_ACTORS: usize = 1 << 22;
@@ -54,7 +54,10 @@ pub(super) enum Order {
         name: String,
     },
     LevelActorDestroyed(AnyId),
-    Refused(AnyId),
+    Refused {
+        first: AnyId,
+        later: u64,
+    },
 }
 
 impl Order {
@@ -154,16 +157,19 @@ impl Mirror {
     pub(super) fn end(&mut self, world: &mut World, order: Order) -> Result<(), Malformed> {
         match order {
             Order::Close { key, ticks_to_live } => self.close(world, key, ticks_to_live)?,
-            Order::Refused(id) => world.refuse_spawn(id),
-            Order::Level { epoch, name } => {
-                world.change_level(epoch, name);
-                self.level_has_changed = true;
+            Order::Refused { first, later } => {
+                world.refuse_spawn(first);
+                for place in (0..u64::BITS).filter(|place| later >> place & 1 == 1) {
+                    world.refuse_spawn(first.later_spawn(place + 1));
+                }
             }
+            Order::Level { epoch, name } => self.change_level(world, epoch, name),
             Order::LevelActorDestroyed(id)
                 if id.origin() == Origin::Level
                     && world.level.destroyed.len() < MAX_DESTROYED_LEVEL_ACTORS =>
             {
                 world.level.destroyed.insert(id);
+                self.references.forget(id, 0..=usize::MAX);
                 // One that was torn off is the client's to end.
                 world
                     .find(id)
@@ -186,7 +192,7 @@ impl Mirror {
         if replica.is_fresh {
             self.fresh.retain(|other| *other != key);
         }
-        self.writing.retain(|other| *other != key);
+        self.writing.remove(&key);
         let Some(id) =
             replica.identity.filter(|_| replica.applied.is_some()).map(|identity| identity.id)
         else {
@@ -201,28 +207,19 @@ impl Mirror {
             })
         });
         world.moves.ledger.forget(id);
-        self.references.forget(id, 0..=usize::MAX);
-        let Some(slot) = replica.slot(world) else { return Ok(()) };
+        // A level actor that is only out of range goes on naming what it named.
+        if id.origin() != Origin::Level || replica.ending != Some(Ending::Gone) {
+            self.references.forget(id, 0..=usize::MAX);
+        }
+        let (Some(slot), Some(applied)) = (replica.slot(world), &replica.applied) else {
+            return Ok(());
+        };
         match replica.ending {
             // It has no game code to end what is left to it.
             _ if world.is_observer && id.origin() != Origin::Level => world.doom(slot),
             Some(Ending::TornOff) => world.tear_off(slot),
             Some(Ending::Released) => world.entries[slot].is_replicated = false,
-            _ if id.origin() == Origin::Level => {
-                world.entries[slot].role = world.resting_role(slot);
-                world.entries[slot].links = Links::default();
-                world.forget_view(slot);
-                world.revise_view(slot);
-                if world.entries[slot].client.take().is_some() {
-                    // The server may not have taken the last of what the owner did.
-                    let (kind, entry) = (world.shared_kind(slot), &mut world.entries[slot]);
-                    if let Some(applied) = &replica.applied {
-                        let fields = if kind.has_moves { kind.codec.layout().predicted } else { 0 };
-                        kind.codec.apply(&*applied.snapshot, entry.at_rest_mut(), fields)?;
-                    }
-                    world.run_hooks(slot, Event::OwnerChanged);
-                }
-            }
+            _ if id.origin() == Origin::Level => self.let_rest(world, slot, applied)?,
             _ => world.doom(slot),
         }
         if let Some(slot) = world.find(id).filter(|_| ticks_to_live.is_some()) {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::schema::{AnyId, Codec, Erased, FieldMask, bit, fields_of};
+use crate::schema::{AnyId, Codec, Erased, FieldMask, Origin, bit, fields_of};
 
-const ANY_ID: std::ops::RangeInclusive<AnyId> = AnyId(0)..=AnyId(u64::MAX);
+const ANY_ID: std::ops::RangeInclusive<AnyId> = AnyId::from_bits(0)..=AnyId::from_bits(u64::MAX);
 
 #[derive(Default)]
 pub(super) struct References {
@@ -25,8 +25,8 @@ impl References {
         for field in fields_of(fields) {
             self.forget(holder, field..=field);
             codec.references(snapshot, bit(field), &mut |target| {
-                self.by_target.insert((AnyId(target), holder, field));
-                self.by_holder.insert((holder, field, AnyId(target)));
+                self.by_target.insert((AnyId::from_bits(target), holder, field));
+                self.by_holder.insert((holder, field, AnyId::from_bits(target)));
             });
         }
     }
@@ -37,6 +37,11 @@ impl References {
         for (_, field, target) in self.by_holder.extract_if(range, |_| true) {
             self.by_target.remove(&(target, holder, field));
         }
+    }
+
+    pub(super) fn forget_level(&mut self) {
+        self.by_target.retain(|(_, holder, _)| holder.origin() != Origin::Level);
+        self.by_holder.retain(|(holder, ..)| holder.origin() != Origin::Level);
     }
 
     /// The holders and fields that name `target`.

@@ -3,13 +3,14 @@
 use std::ops::{Index, IndexMut};
 
 use super::history::Version;
+use super::writes::Written;
 use crate::replication::message::{Ending, Need};
 use crate::replication::update::{Frame, Handle, Identity, Timing};
 use crate::schema::{Erased, FieldMask};
 use crate::wire::Malformed;
 use crate::world::{Slot, World};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Key(usize);
 
 /// The fields that travel apart from the updates.
@@ -32,14 +33,6 @@ pub(super) struct Applied {
     pub(super) is_direct: bool,
     pub(super) last_move: u64,
     pub(super) frame: Frame,
-}
-
-/// What an owner has told the server about `from = owner` fields.
-pub(super) struct Written {
-    pub(super) snapshot: Box<Erased>,
-    /// Every field written since the actor became this client's.
-    pub(super) fields: FieldMask,
-    pub(super) is_unconfirmed: bool,
 }
 
 #[derive(Default)]

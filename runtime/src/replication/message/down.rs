@@ -88,8 +88,12 @@ pub(crate) enum Down {
         name: String,
     },
     LevelActorDestroyed(AnyId),
-    /// The client will not be sent an actor that it predicted.
-    Refused(AnyId),
+    /// The client will not be sent these actors, which one of its moves spawned: `first`, and for each
+    /// bit `n` of `later` the one `n + 1` places after it.
+    Refused {
+        first: AnyId,
+        later: u64,
+    },
     /// An update that is too large for a packet follows.
     Parcel {
         handle: Handle,
@@ -189,9 +193,12 @@ impl Down {
                 writer = tagged(8);
                 actor.write_to(&mut writer);
             }
-            Self::Refused(actor) => {
-                writer = tagged(11);
-                actor.write_to(&mut writer);
+            Self::Refused { first, later } => {
+                writer = tagged(if later == 0 { 11 } else { 13 });
+                first.write_to(&mut writer);
+                if later != 0 {
+                    writer.write_sized(later, u64::BITS);
+                }
             }
             Self::Parcel { handle, tick } => writer = about(9, handle, &[tick], clock),
             Self::Annex { handle, tick, kind } => {
@@ -242,10 +249,14 @@ impl Down {
                 tick: read_tick(clock, reader)?,
                 kind: read_index(reader)?,
             },
-            11 => Self::Refused(AnyId::read_from(reader)?),
+            11 => Self::Refused { first: AnyId::read_from(reader)?, later: 0 },
             12 => Self::Resumable {
                 token: Token([reader.read(u64::BITS)?, reader.read(u64::BITS)?]),
                 grace: Duration::from_millis(reader.read(u32::BITS)?),
+            },
+            13 => Self::Refused {
+                first: AnyId::read_from(reader)?,
+                later: reader.read_sized(u64::BITS)?,
             },
             _ => return Err(UNKNOWN),
         })

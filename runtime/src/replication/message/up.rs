@@ -3,6 +3,7 @@
 use super::{
     TAG_BITS, UNKNOWN, answer, read_index, read_optional, read_text, tagged, write_optional,
 };
+use crate::channel::MAX_PACKET_BYTES;
 use crate::files::Report;
 use crate::schema::AnyId;
 use crate::wire::{BitReader, BitWriter, Malformed};
@@ -46,6 +47,12 @@ pub(crate) enum Up {
     Write {
         actor: AnyId,
         stamp: WriteStamp,
+    },
+    /// A whole `Write`, and then a `Call` that must not run without it.
+    WriteAndCall(Vec<u8>),
+    /// Digests of level actors follow, as the client has placed them in this level.
+    Placed {
+        epoch: u32,
     },
 }
 
@@ -100,6 +107,14 @@ impl Up {
                 writer.write_golomb(corrections, 0);
                 writer.write_sized(tick, u64::BITS);
             }
+            Self::WriteAndCall(ref write) => {
+                writer = tagged(7);
+                writer.write_blob(write);
+            }
+            Self::Placed { epoch } => {
+                writer = tagged(8);
+                writer.write_sized(epoch.into(), u32::BITS);
+            }
         }
         writer
     }
@@ -129,6 +144,8 @@ impl Up {
                 },
             },
             6 => Self::Files(Report::read(reader)?),
+            7 => Self::WriteAndCall(reader.read_blob(MAX_PACKET_BYTES)?),
+            8 => Self::Placed { epoch: reader.read_sized(u32::BITS)? as u32 },
             _ => return Err(UNKNOWN),
         })
     }

@@ -1,9 +1,40 @@
-//! Tells the simulator what is outstanding.
+//! Finds what clients still lack: for `is_flushed`, the simulator and the warning about dormancy.
 
-use super::{Publisher, Subscriber, VersionId};
+use super::record::Records;
+use super::{Publisher, Shared, Subscriber, Subscribers, VersionId};
+use crate::replication::update::Handle;
 use crate::world::{Seat, Slot, Watcher, World};
 
+/// Whether a client lacks a change to an actor: one that has not been captured, one that was
+/// captured for another client, or one for which its record `has_news`.
+fn is_behind(
+    world: &World,
+    shared: &Shared,
+    subscribers: &Subscribers,
+    slot: Slot,
+    has_news: fn(&Records, Handle) -> bool,
+) -> bool {
+    let (entry, source) = (&world.entries[slot], &shared.sources[slot]);
+    let differs = |version: VersionId| {
+        let changed =
+            world.codec(slot).changed(entry.at_rest(), &*shared.versions[version].snapshot);
+        changed & !source.rare.as_ref().map_or(0, |rare| rare.refused) != 0
+    };
+    let lacks_news = |Watcher { seat, handle }| {
+        let records = &subscribers[seat].records;
+        has_news(records, handle) || records.held_back(handle).is_some()
+    };
+    let clients =
+        || entry.watchers.iter().filter(|watcher| !world.members[watcher.seat].is_observer());
+    clients().next().is_some() && (source.version.is_some_and(differs) || clients().any(lacks_news))
+}
+
 impl Subscriber {
+    /// Whether the client has acknowledged all that was queued for it.
+    pub(super) fn has_everything(&self) -> bool {
+        self.records.queue.is_empty() && self.bulky.is_empty() && self.channel.is_idle()
+    }
+
     fn outstanding(&self) -> Option<&'static str> {
         Some(
             if [&self.records.queue, &self.bulky, &self.unassessed, &self.records.moving]
@@ -30,34 +61,13 @@ impl Publisher {
     }
 
     pub(crate) fn is_flushed(&self, world: &World, seat: Seat) -> bool {
-        let subscriber = &self.subscribers[seat];
-        !world.has_unsent_changes()
-            && subscriber.records.queue.is_empty()
-            && subscriber.bulky.is_empty()
-            && subscriber.channel.is_idle()
+        !world.has_unsent_changes() && self.subscribers[seat].has_everything()
     }
 
     /// What has still to happen before clients are up to date. Call it straight after a send.
     pub(crate) fn outstanding(&self, world: &World) -> Option<&'static str> {
         let has_unsent_changes = |slot: &Slot| {
-            let entry = &world.entries[*slot];
-            let source = &self.shared.sources[*slot];
-            let differs = |version: VersionId| {
-                world
-                    .codec(*slot)
-                    .changed(entry.at_rest(), &*self.shared.versions[version].snapshot)
-                    & !source.rare.as_ref().map_or(0, |rare| rare.refused)
-                    != 0
-            };
-            let is_behind = |Watcher { seat, handle }| {
-                let records = &self.subscribers[seat].records;
-                records.has_news(handle) || records.held_back(handle).is_some()
-            };
-            let clients = || {
-                entry.watchers.iter().filter(|watcher| !world.members[watcher.seat].is_observer())
-            };
-            clients().next().is_some()
-                && (source.version.is_some_and(differs) || clients().any(is_behind))
+            is_behind(world, &self.shared, &self.subscribers, *slot, Records::has_news)
         };
         if !world.posts.is_empty()
             || !world.unreviewed.is_empty()
@@ -72,6 +82,12 @@ impl Publisher {
         subscribers
             .filter(|subscriber| !world.members[subscriber.seat].is_observer())
             .find_map(Subscriber::outstanding)
+    }
+
+    pub(crate) fn report_unflushed(&mut self, world: &mut World, at_rest: bool) {
+        self.dormancy.check(world, at_rest, |world, slot| {
+            is_behind(world, &self.shared, &self.subscribers, slot, Records::waits_for_turn)
+        });
     }
 
     /// Whether an actor has been marked since it was last captured.

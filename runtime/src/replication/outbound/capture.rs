@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::conditions::Outcomes;
+use super::writes::OwnerValues;
 use super::{Publisher, Shared, VersionId};
 use crate::replication::update::Handle;
 use crate::schema::{FieldMask, bit};
@@ -55,10 +56,13 @@ impl Publisher {
         world.drain_marked(|world, slot| {
             let (entry, source) = (&world.entries[slot], &mut self.shared.sources[slot]);
             source.is_stale = true;
-            if entry.is_flushed || !entry.is_throttled {
+            if !entry.is_throttled {
                 due.push(slot);
+            } else if entry.is_flushed {
+                due.push(slot);
+                self.dormancy.note_flush(entry.id);
             } else if entry.settings.dormant {
-                return;
+                return self.dormancy.note_borrow(world, slot);
             } else if !std::mem::replace(&mut source.is_waiting, true) {
                 self.waiting.push(slot);
             }
@@ -176,7 +180,7 @@ impl Publisher {
         previous: Option<VersionId>,
     ) {
         let (entry, smoothed) = (&world.entries[slot], world.kind(slot).smoothed);
-        let is_partial = self.shared.sources[slot].differed().is_some();
+        let is_partial = self.shared.sources[slot].loaded().is_some();
         let is_due = matches!(occasion, Occasion::Due | Occasion::Flush);
         let (mut outcomes, mut any_is_odd) = (Outcomes::default(), false);
         for Watcher { seat, handle } in entry.watchers.iter() {
@@ -319,14 +323,13 @@ impl Shared {
             );
             unreported.extend(refused.into_iter().filter(|(field, _)| reported & bit(*field) == 0));
         }
-        if let Some((loaded, differed)) = &mut rare.loaded {
-            *differed |= codec.diff(snapshot, &**loaded, codec.layout().all & !rare.refused);
+        if let Some(loaded) = &mut rare.loaded {
+            loaded.note_capture(codec, snapshot, !rare.refused, &world.entries[slot].links);
         }
         let mut overruled = 0;
         if codec.layout().from_owner != 0 {
-            let believed = rare.owners_values.get_or_insert_with(|| codec.duplicate(snapshot));
-            overruled = codec.diff(snapshot, &**believed, codec.layout().from_owner);
-            codec.copy(snapshot, &mut **believed, overruled);
+            let values = rare.owner_values.get_or_insert_with(|| OwnerValues::new(codec, snapshot));
+            overruled = values.note_capture(codec, snapshot);
         }
         world.report_unsendable(slot, unreported);
         overruled

@@ -72,8 +72,8 @@ impl Subscriber {
         if is_owned && record.base.is_some() {
             fields &= !world.codec(record.slot).layout().from_owner;
         }
-        if let Some(differed) = shared.sources[record.slot].differed() {
-            fields &= differed;
+        if let Some(loaded) = shared.sources[record.slot].loaded() {
+            fields &= self.unshared_fields(entry.id, loaded);
         }
         // An actor that may no longer be sent still has a last update to make for its calls.
         let role = Some(entry.settings.role_for(is_owned)).filter(|role| *role != Role::None);

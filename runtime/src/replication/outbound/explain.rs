@@ -42,6 +42,14 @@ impl Publisher {
         {
             return Reason::WrittenByOwner;
         }
+        let placements = &subscriber.placements;
+        if self.shared.sources[slot]
+            .loaded()
+            .is_some_and(|loaded| !placements.is_verified(entry.id, loaded))
+            && !placements.has_overflowed()
+        {
+            return Reason::NotPlaced;
+        }
         if is_known {
             return Reason::UpToDate;
         }
@@ -80,13 +88,11 @@ impl Publisher {
             (subscriber.records[handle], &self.shared.versions, &self.shared.views);
         let (codec, source) = (world.codec(record.slot), &self.shared.sources[record.slot]);
         let is_same = |other: &Erased| codec.diff(other, now, field) == 0;
-        if let Some((loaded, _)) = source
-            .rare
-            .as_ref()
-            .and_then(|rare| rare.loaded.as_ref())
-            .filter(|(_, differed)| differed & field == 0)
+        let id = world.entries[record.slot].id;
+        if let Some(loaded) =
+            source.loaded().filter(|loaded| subscriber.unshared_fields(id, loaded) & field == 0)
         {
-            return is_same(&**loaded);
+            return is_same(loaded.snapshot());
         }
         if views[record.view()].annexed & field != 0 {
             let annex = subscriber.records.extras(handle).and_then(|extras| extras.annex);

@@ -8,12 +8,15 @@ mod bulk;
 mod capture;
 mod close;
 mod conditions;
+mod dormancy;
+mod drain;
 mod encode;
 mod explain;
 mod grid;
 mod motion;
 mod moves;
 mod payload;
+mod placements;
 mod posts;
 mod priority;
 mod receive;
@@ -25,6 +28,7 @@ mod sets;
 mod subscriber;
 mod threads;
 mod versions;
+mod writes;
 
 use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
@@ -36,7 +40,7 @@ pub use subscriber::Stats;
 use super::Down;
 use crate::channel::{Channel, Lane, Token};
 use crate::files::Sender;
-use crate::schema::{ClientId, Erased, FieldMask};
+use crate::schema::{ClientId, FieldMask};
 use crate::transport::{Cause, Disconnect};
 use crate::world::{Seat, Slot, World};
 use priority::PriorityFunction;
@@ -58,6 +62,8 @@ pub(crate) struct Pacing {
     /// Whether work that is one client's alone is spread over threads.
     pub(crate) is_parallel: bool,
     pub(crate) calls_per_second: u32,
+    /// The longest that a client can be out of touch and keep its place.
+    pub(crate) max_outage: Duration,
 }
 
 /// What replication keeps about an actor, whoever watches it.
@@ -85,22 +91,26 @@ struct Source {
 struct Rare {
     /// Fields whose value cannot be sent, and that have been reported.
     refused: FieldMask,
-    /// A level actor as it was loaded, and the fields that have differed from that.
-    loaded: Option<(Box<Erased>, FieldMask)>,
-    /// The `from = owner` fields as the owner believes them to be.
-    owners_values: Option<Box<Erased>>,
+    loaded: Option<placements::Loaded>,
+    owner_values: Option<writes::OwnerValues>,
 }
 
 impl Source {
-    /// The fields of a level actor that have differed from how it was loaded.
+    /// For a level actor.
     #[inline]
-    fn differed(&self) -> Option<FieldMask> {
-        self.rare.as_ref()?.loaded.as_ref().map(|(_, differed)| *differed)
+    fn loaded(&self) -> Option<&placements::Loaded> {
+        self.rare.as_ref()?.loaded.as_ref()
     }
 }
 
 #[derive(Default)]
 struct Sources(Vec<Source>);
+
+impl Sources {
+    fn get(&self, slot: Slot) -> Option<&Source> {
+        self.0.get(slot.0 as usize)
+    }
+}
 
 impl Index<Slot> for Sources {
     type Output = Source;
@@ -161,7 +171,10 @@ pub(crate) struct Publisher {
     everywhere: BTreeSet<Slot>,
     /// Actors whose changes wait for their update rate.
     waiting: Vec<Slot>,
-    /// Kept for their room.
+    dormancy: dormancy::Dormancy,
+    /// The kinds for which a call from `begin_play` has been reported.
+    called_early: BTreeSet<usize>,
+    /// Scratch buffers, reused to avoid allocating in each send.
     due: Vec<Slot>,
     turns: Vec<schedule::Turn>,
     scanner: scan::Scanner,
@@ -181,6 +194,8 @@ impl Publisher {
             grid: grid::Grid::default(),
             everywhere: BTreeSet::new(),
             waiting: Vec::new(),
+            dormancy: dormancy::Dormancy::default(),
+            called_early: BTreeSet::new(),
             due: Vec::new(),
             turns: Vec::new(),
             scanner: scan::Scanner::default(),
@@ -285,13 +300,18 @@ impl Publisher {
 
     /// Sends what the ticks since the last call produced, and returns the clients that failed.
     pub(crate) fn publish(&mut self, world: &mut World) -> Vec<(ClientId, Disconnect)> {
+        world.detach_stranded();
         self.make_room(world);
         self.shared.versions.collect();
 
         let posts = std::mem::take(&mut world.posts);
+        self.adopt_placed(world);
         let reviewed = self.take_reviewed(world);
         self.find_due(world);
+        world.record_pasts(&reviewed, self.pacing.send_interval);
+        world.record_pasts(&self.due, self.pacing.send_interval);
 
+        self.report_early_calls(world, &posts);
         self.open_for_calls(world, &posts);
         // Closing comes before capturing, so that a client learns nothing after losing the right.
         self.apply_rules(world, &reviewed);
@@ -300,9 +320,11 @@ impl Publisher {
         self.send_posts(world, posts);
         for subscriber in self.subscribers.iter_mut() {
             subscriber.close_last(world, &mut self.shared);
+            subscriber.placements.follow_level(world.level.epoch);
         }
         reviewed.into_iter().for_each(|slot| self.forget_if_gone(world, slot));
 
+        self.report_unflushed(world, false);
         self.previous_tick = world.tick;
         for subscriber in self.subscribers.iter_mut() {
             subscriber.channel.phase = self.phase;

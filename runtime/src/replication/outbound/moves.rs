@@ -3,21 +3,25 @@
 //! Each of the server's ticks earns a client one tick of moves, and a second of that can be saved.
 //! So a burst after a stall is run in full, while a fast clock gains a second at most.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use super::{Publisher, Subscriber};
-use crate::channel::Packet;
+use crate::channel::{Packet, Quota};
 use crate::insight::DropReason;
 use crate::replication::moves::{Bearings, read_moves};
 use crate::schema::{AnyId, ClientId};
 use crate::wire::Malformed;
-use crate::world::{MAX_PENDING_MOVES, Move, Post, World};
+use crate::world::{MAX_PENDING_MOVES, Move, Post, Slot, World};
 
 /// Moves that arrive bunched wait up to this long, so that others see even steps.
 const MAX_BUFFER: Duration = Duration::from_millis(100);
 /// A buffer that has not been needed for this long loses a tick.
 const BUFFER_REVIEW: Duration = Duration::from_secs(2);
+
+/// With ten seconds' worth to spare, this covers all that an honest client can have on its way when
+/// it loses its actors.
+const MAX_REFUSALS_PER_SECOND: u32 = 1000;
 
 struct Waiting {
     made: Move,
@@ -32,7 +36,10 @@ pub(super) struct MoveQueue {
     early: BTreeMap<u64, Waiting>,
     ready: VecDeque<Waiting>,
     /// The client's tick that was last paid for, and the methods that have run in it.
-    current: Option<(u64, Vec<(AnyId, usize)>)>,
+    current: Option<(u64, BTreeSet<(AnyId, usize)>)>,
+    /// The client's tick in the last move that arrived in order.
+    last_tick: u64,
+    refusals: Quota,
     /// How much of the second that can be saved has been spent, in ticks.
     spent: u64,
     /// The last tick in which the buffer was empty or was shortened.
@@ -87,6 +94,9 @@ impl MoveQueue {
                 self.early.entry(made.serial).or_insert(Waiting { made, refusal });
             }
             while let Some(next) = self.early.remove(&(self.arrived + 1)) {
+                if std::mem::replace(&mut self.last_tick, next.made.tick) > next.made.tick {
+                    return Err(Malformed("a move is from an earlier tick than the one before it"));
+                }
                 self.arrived += 1;
                 self.ready.push_back(next);
             }
@@ -95,6 +105,14 @@ impl MoveQueue {
             return Err(Malformed("too many moves are waiting"));
         }
         Ok(())
+    }
+
+    /// A refused move costs the server work and an answer, and the tick rate does not limit those.
+    fn charge_refusal(&mut self, now: Duration) -> Result<(), Malformed> {
+        match self.refusals.take(MAX_REFUSALS_PER_SECOND, now) {
+            true => Ok(()),
+            false => Err(Malformed::TOO_MANY_REFUSALS),
+        }
     }
 
     /// How many of the client's ticks the waiting moves are from.
@@ -121,7 +139,7 @@ impl Subscriber {
         {
             if self.moves.current.as_ref().is_none_or(|(tick, _)| *tick != made.tick) {
                 let Some(left) = ticks.checked_sub(1) else { break };
-                (ticks, self.moves.current) = (left, Some((made.tick, Vec::new())));
+                (ticks, self.moves.current) = (left, Some((made.tick, BTreeSet::new())));
                 self.moves.spent += u64::from(!is_dropped);
             }
             let Some(waiting) = self.moves.ready.pop_front() else { break };
@@ -133,19 +151,40 @@ impl Subscriber {
     fn take_move(
         &mut self,
         world: &mut World,
-        Waiting { made, refusal }: &Waiting,
+        waiting: &Waiting,
         is_dropped: bool,
     ) -> Result<(), Malformed> {
-        world.members.note_move(self.seat, made.serial);
-        let predicted =
-            (0..made.spawns).filter_map(|index| AnyId::predicted(self.client, made.serial, index));
-        world.posts.extend(predicted.map(|actor| Post::Predicted { by: self.client, actor }));
+        let Move { serial, spawns, .. } = waiting.made;
+        world.members.note_move(self.seat, serial);
+        let slot = self.admit_move(world, waiting, is_dropped)?;
+        if spawns > 0 {
+            world.posts.push(Post::Predicted {
+                by: self.client,
+                serial,
+                spawns,
+                has_run: slot.is_some(),
+            });
+        }
+        if let Some(slot) = slot {
+            self.counts.moves += 1;
+            self.counts.rejected += u64::from(!world.run_move(slot, self.client, &waiting.made)?);
+        }
+        Ok(())
+    }
+
+    /// The actor on which a move is to run, unless the move is refused.
+    fn admit_move(
+        &mut self,
+        world: &mut World,
+        Waiting { made, refusal }: &Waiting,
+        is_dropped: bool,
+    ) -> Result<Option<Slot>, Malformed> {
         let Some(slot) =
             world.find(made.actor).filter(|_| world.takes_input_from(self.client, made.actor))
         else {
             self.counts.unauthorised += 1;
             world.note_unauthorised(made.actor, made.rpc, self.client);
-            return Ok(());
+            return self.moves.charge_refusal(self.channel.age()).map(|()| None);
         };
         if world.kind(slot).rpcs.get(made.rpc).is_none_or(|rpc| !rpc.is_predicted) {
             return Err(Malformed("a move names no predicted RPC"));
@@ -156,21 +195,20 @@ impl Subscriber {
         if world.entries[slot].settings.dormant {
             world.flush(slot);
         }
-        let called = &mut self.moves.current.get_or_insert_default().1;
-        let is_extra = called.contains(&(made.actor, made.rpc));
-        called.extend((!is_extra).then_some((made.actor, made.rpc)));
+        let is_extra = !self.moves.current.get_or_insert_default().1.insert((made.actor, made.rpc));
         self.moves.is_too_fast |= is_extra;
-        if let Some(reason) = refusal
-            .or(is_extra.then_some(DropReason::TooFast))
-            .or(is_dropped.then_some(DropReason::TooLate))
-        {
+        let refusal = refusal.or(is_extra.then_some(DropReason::TooFast));
+        if refusal.is_some() {
+            self.moves.charge_refusal(self.channel.age())?;
+        }
+        // Moves that are only late are within the tick rate, and may be the server's own fault.
+        if let Some(reason) = refusal.or(is_dropped.then_some(DropReason::TooLate)) {
             self.counts.moves_refused += 1;
             world.note_dropped(made.actor, made.rpc, Some(self.client), reason);
-        } else if world.members.kicked.iter().all(|(kicked, _)| *kicked != self.client) {
-            self.counts.moves += 1;
-            self.counts.rejected += u64::from(!world.run_move(slot, self.client, made)?);
+            return Ok(None);
         }
-        Ok(())
+        Ok(Some(slot)
+            .filter(|_| world.members.kicked.iter().all(|(kicked, _)| *kicked != self.client)))
     }
 
     fn credit(&self, world: &World) -> u64 {

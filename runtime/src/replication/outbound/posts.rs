@@ -7,15 +7,36 @@ use crate::insight::DropReason;
 use crate::replication::Down;
 use crate::replication::message::Need;
 use crate::replication::update::Handle;
-use crate::schema::{Baselines, write_subset};
+use crate::schema::{AnyId, Baselines, ClientId, write_subset};
 use crate::wire::{BitReader, BitWriter};
-use crate::world::{Call, Post, Seat, World};
+use crate::world::{Call, Error, Post, Seat, World};
 
 fn handle_for(world: &World, call: &Call, seat: Seat) -> Handle {
     world.entries[call.slot].watchers.handle_of(seat).expect("a reliable call opens its records")
 }
 
 impl Publisher {
+    /// Reports a call from `begin_play` to a client from which the game then kept the actor.
+    pub(super) fn report_early_calls(&mut self, world: &mut World, posts: &[Post]) {
+        for post in posts {
+            let Post::Call(call @ Call { is_early: true, is_reliable: true, .. }) = post else {
+                continue;
+            };
+            let is_shut_out = |client: &&ClientId| {
+                world
+                    .members
+                    .seat(**client)
+                    .is_ok_and(|seat| !world.may_see_last_state(call.slot, seat))
+            };
+            if let Some(&client) = call.recipients.iter().find(is_shut_out)
+                && self.called_early.insert(world.entries[call.slot].kind)
+            {
+                let rpc = world.rpc_name(call.slot, call.rpc);
+                world.report(Error::CalledBeforeSetUp { actor: call.actor, rpc, client });
+            }
+        }
+    }
+
     /// A reliable call brings its actor to each recipient, whatever has happened since the call.
     pub(super) fn open_for_calls(&mut self, world: &mut World, posts: &[Post]) {
         for post in posts {
@@ -29,6 +50,7 @@ impl Publisher {
                     subscriber.judge_attached(world, &self.pacing, call.slot);
                 }
                 subscriber.records.extras_mut(handle).called_in = world.tick;
+                subscriber.distrust_unverified(world, &self.shared, call.slot);
             }
         }
     }
@@ -52,19 +74,18 @@ impl Publisher {
         for post in posts {
             match post {
                 Post::Call(call) => self.send_call(world, &call),
-                Post::Predicted { by, actor } => {
-                    let Ok(seat) = world.members.seat(by) else { continue };
-                    let subscriber = &mut self.subscribers[seat];
-                    match world
-                        .find(actor)
-                        .and_then(|slot| world.entries[slot].watchers.handle_of(seat))
-                    {
-                        Some(handle) => {
-                            _ = subscriber.require_current(world, &mut self.shared, handle)
-                        }
-                        None => subscriber.send(Lane::Main, &Down::Refused(actor), None),
+                Post::Predicted { by, serial, spawns, has_run } => {
+                    if let Ok(seat) = world.members.seat(by) {
+                        self.subscribers[seat].settle_spawns(
+                            world,
+                            &mut self.shared,
+                            serial,
+                            spawns,
+                            has_run,
+                        );
                     }
                 }
+                Post::Write { .. } => {}
                 Post::Answer { to, ticket, result } => {
                     if let Some(seat) = to.and_then(|client| world.members.seat(client).ok()) {
                         let answer = Down::Answer { ticket, is_refused: result.is_none() };
@@ -135,6 +156,34 @@ impl Subscriber {
         }
     }
 
+    /// Sends the actors that a move was predicted to spawn, and one message about all the others.
+    fn settle_spawns(
+        &mut self,
+        world: &World,
+        shared: &mut Shared,
+        serial: u64,
+        spawns: u8,
+        has_run: bool,
+    ) {
+        let Some(first) = AnyId::predicted(self.client, serial, 0) else { return };
+        let mut refused = u64::MAX >> (u64::BITS - u32::from(spawns));
+        for place in (0..spawns.into()).filter(|_| has_run) {
+            let slot = world.find(first.later_spawn(place));
+            if let Some(handle) =
+                slot.and_then(|slot| world.entries[slot].watchers.handle_of(self.seat))
+            {
+                self.require_current(world, shared, handle);
+                refused &= !(1 << place);
+            }
+        }
+        if refused != 0 {
+            let place = refused.trailing_zeros();
+            let message =
+                Down::Refused { first: first.later_spawn(place), later: refused >> place >> 1 };
+            self.send(Lane::Main, &message, None);
+        }
+    }
+
     /// Forces the actor's state out, and returns what the client must wait for to have it.
     fn require_current(&mut self, world: &World, shared: &mut Shared, handle: Handle) -> Need {
         let records = &mut self.records;
@@ -169,10 +218,10 @@ impl Subscriber {
         let visible = self.visible(world, handle, true, &mut Outcomes::default());
         let record = self.records[handle];
         let fields = std::mem::take(&mut self.records.extras_mut(handle).to_correct) & visible;
-        if fields == 0 {
+        if fields == 0 || !shared.views[record.view()].is_owned {
             return;
         }
-        self.records.extras_mut(handle).corrections += 1;
+        self.records.extras_mut(handle).writes.note_correction(fields);
         let (codec, mut body) = (world.codec(record.slot), BitWriter::default());
         write_subset(fields, codec.layout().from_owner, &mut body);
         codec.write_delta(

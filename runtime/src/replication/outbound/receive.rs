@@ -5,18 +5,26 @@ use std::time::Duration;
 use super::Publisher;
 use crate::channel::{Channel, Lane, Packet};
 use crate::replication::Up;
-use crate::replication::message::WriteStamp;
+
 use crate::replication::moves::{read_last_move, read_viewpoint};
-use crate::schema::{AnyId, Baselines, ClientId, bit, read_subset};
+use crate::schema::{AnyId, ClientId};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
 use crate::world::{ReplyError, Seat, Slot, Target, World};
+
+/// Even an idle client is heard from more often than this.
+const MIN_OUTAGE: Duration = Duration::from_secs(2);
 
 impl Publisher {
     pub(crate) fn read_packets(&mut self, world: &World, dt: Duration) {
         self.subscribers.each(self.pacing.is_parallel, &mut (), |subscriber, ()| {
             subscriber.channel.advance(dt);
-            let read = |_: &mut Channel, packet: &Packet| {
+            let read = |channel: &mut Channel, packet: &Packet| {
+                let silence =
+                    channel.wall() - std::mem::replace(&mut subscriber.heard_at, channel.wall());
+                if silence > MIN_OUTAGE {
+                    subscriber.calls.excuse(silence, self.pacing.max_outage);
+                }
                 Ok(subscriber.moves.read(world, subscriber.client, packet)?)
             };
             subscriber.ending = subscriber.channel.receive(read).err();
@@ -52,15 +60,19 @@ impl Publisher {
             else {
                 return self.subscribers[seat].ending.take().map_or(Ok(()), Err);
             };
+            let mut reader = BitReader::new(&message).under(world.scrutiny);
+            let message = Up::read(&mut reader)?;
+            // The size of the level decides how many of these there are, and each costs what it weighs.
+            let is_free = matches!(message, Up::Placed { .. });
             let (subscriber, rate) = (&mut self.subscribers[seat], self.pacing.calls_per_second);
-            if !subscriber.calls.take(rate, subscriber.channel.age()) {
+            if !is_free && !subscriber.calls.take(rate, subscriber.channel.age()) {
                 return Err(Disconnect::new(
                     Cause::OverLimit,
                     format!("more calls than `max_calls_per_second`, {rate}"),
                 ));
             }
             if world.members.kicked.iter().all(|(kicked, _)| *kicked != client) {
-                self.handle(world, seat, BitReader::new(&message).under(world.scrutiny))?;
+                self.handle(world, seat, message, reader)?;
             }
         }
     }
@@ -69,10 +81,11 @@ impl Publisher {
         &mut self,
         world: &mut World,
         seat: Seat,
+        message: Up,
         mut reader: BitReader,
     ) -> Result<(), Malformed> {
         let client = Some(self.subscribers[seat].client);
-        match Up::read(&mut reader)? {
+        match message {
             Up::Hello { .. } | Up::Description(_) => Err(Malformed("a second handshake")),
             Up::Files(report) => {
                 self.subscribers[seat].files.get_or_insert_default().take_report(report)?;
@@ -111,11 +124,27 @@ impl Publisher {
                 Ok(())
             }
             Up::Write { actor, stamp } => match self.authorise(world, seat, actor) {
-                Some(slot) if self.is_fresh_write(world, seat, slot, stamp) => {
-                    self.accept_write(world, seat, slot, reader)
+                Some(slot) => {
+                    self.subscribers[seat].take_write(world, &mut self.shared, slot, stamp, reader)
                 }
-                _ => Ok(()),
+                None => {
+                    self.subscribers[seat].note_unauthorised_write(world, actor);
+                    Ok(())
+                }
             },
+            Up::WriteAndCall(bytes) => {
+                let mut write = BitReader::new(&bytes).under(world.scrutiny);
+                match (Up::read(&mut write)?, Up::read(&mut reader)?) {
+                    (first @ Up::Write { .. }, second @ Up::Call { .. }) => {
+                        self.handle(world, seat, first, write)?;
+                        self.handle(world, seat, second, reader)
+                    }
+                    _ => Err(Malformed("a write and a call are something else")),
+                }
+            }
+            Up::Placed { epoch } => {
+                self.subscribers[seat].take_placements(world, &self.shared, epoch, reader)
+            }
         }
     }
 
@@ -125,54 +154,5 @@ impl Publisher {
         let slot = world.find(actor).filter(|_| world.takes_input_from(subscriber.client, actor));
         subscriber.counts.unauthorised += u64::from(slot.is_none());
         slot
-    }
-
-    /// A write is stale if a later one has come, or if the client made it before hearing of the
-    /// server's own. In that case the client writes again when it has.
-    fn is_fresh_write(&mut self, world: &World, seat: Seat, slot: Slot, stamp: WriteStamp) -> bool {
-        let subscriber = &mut self.subscribers[seat];
-        let Some(handle) = world.entries[slot].watchers.handle_of(seat) else { return false };
-        let extras = subscriber.records.extras_mut(handle);
-        let is_fresh = stamp.serial > extras.last_write
-            && stamp.corrections == extras.corrections
-            && stamp.tick >= extras.opened_in;
-        extras.last_write = extras.last_write.max(stamp.serial);
-        is_fresh
-    }
-
-    fn accept_write(
-        &mut self,
-        world: &mut World,
-        seat: Seat,
-        slot: Slot,
-        mut reader: BitReader,
-    ) -> Result<(), Malformed> {
-        let kind = world.shared_kind(slot);
-        let codec = &*kind.codec;
-        let fields = read_subset(codec.layout().from_owner, &mut reader)?;
-        let proposed = codec.read_delta(fields, &Baselines::default(), &mut reader)?;
-        reader.finish()?;
-        let Some(believed) =
-            self.shared.sources[slot].rare.as_mut().and_then(|rare| rare.owners_values.as_mut())
-        else {
-            return Ok(());
-        };
-        // Only what the owner has changed: it repeats the rest, which the server may have written.
-        let fields = codec.diff(&*proposed, &**believed, fields);
-        let values = codec.restore(&*proposed, fields)?;
-        codec.copy(&*proposed, &mut **believed, fields);
-        let outcome = world.run(slot, |actor, cx| {
-            let valid = values
-                .iter()
-                .filter(|(field, value)| (kind.dispatch.validate)(actor, cx, *field, &**value));
-            let valid = valid.fold(0, |fields, (field, _)| fields | bit(*field));
-            codec.apply(&*proposed, actor, valid)?;
-            // Quantising a restored value need not give the same integers, and that is no dispute.
-            codec.capture(actor, &mut **believed, valid);
-            Ok(valid)
-        });
-        let valid = outcome.unwrap_or(Ok(0))?;
-        self.subscribers[seat].counts.rejected += u64::from(valid != fields);
-        Ok(())
     }
 }

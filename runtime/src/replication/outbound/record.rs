@@ -8,6 +8,7 @@ use std::ops::{Index, IndexMut};
 use super::motion::Reckoning;
 use super::sets::{Column, HandleSet};
 use super::versions::{SentId, VersionId, Versions, ViewId};
+use super::writes::WriteLog;
 use crate::replication::update::Handle;
 use crate::schema::{FieldMask, Point};
 use crate::world::{Slot, grow};
@@ -88,9 +89,7 @@ pub(super) struct Extras {
     pub(super) annex_need: u64,
     /// `from = owner` fields of which the owner must be told.
     pub(super) to_correct: FieldMask,
-    pub(super) corrections: u64,
-    pub(super) last_write: u64,
-    pub(super) opened_in: u64,
+    pub(super) writes: WriteLog,
     /// When it was last sent and where it was, if the game has a priority function.
     pub(super) last_sent: Option<(u64, Option<Point>)>,
     pub(super) reckoning: Option<Reckoning>,
@@ -225,6 +224,14 @@ impl Records {
 
     pub(super) fn has_news(&self, handle: Handle) -> bool {
         self.queue.contains(handle) || self.unqueued.contains(handle)
+    }
+
+    /// Whether it has news that the actor's update rate or dormancy holds back.
+    pub(super) fn waits_for_turn(&self, handle: Handle) -> bool {
+        let is_in_annex = self
+            .extras(handle)
+            .is_some_and(|extras| extras.annex_has_news && extras.annex.is_some());
+        self.unqueued.contains(handle) || is_in_annex
     }
 
     #[inline]

@@ -11,9 +11,6 @@ use crate::world::{Relation, Slot, Verdict, World};
 impl Publisher {
     /// The actors whose rules changed, and all that are attached to them.
     pub(super) fn take_reviewed(&mut self, world: &mut World) -> Vec<Slot> {
-        for (slot, loaded) in std::mem::take(&mut world.level.newly_placed) {
-            self.shared.sources[slot].rare.get_or_insert_default().loaded = Some((loaded, 0));
-        }
         let mut next = 0;
         while let Some(slot) = world.unreviewed.get(next) {
             let attached: Vec<_> =
@@ -49,8 +46,9 @@ impl Publisher {
         let settings = &entry.settings;
         let is_closed_to_strangers = settings.owner_only || world.is_imperceptible(slot);
         match entry.offset.zip(world.reach(slot)).filter(|_| !settings.always_relevant) {
-            _ if !world.is_shared(slot) || entry.links.base.is_some() => {}
-            _ if is_closed_to_strangers && !settings.always_relevant => {}
+            _ if !world.is_shared(slot) => {}
+            _ if (is_closed_to_strangers || entry.links.base.is_some())
+                && !settings.always_relevant => {}
             Some((location, reach)) => self.grid.insert(slot, location, reach),
             None if entry.groups.is_empty() => {
                 self.shared.sources[slot].is_everywhere = self.everywhere.insert(slot)
@@ -61,11 +59,12 @@ impl Publisher {
 
     pub(super) fn apply_rules(&mut self, world: &mut World, reviewed: &[Slot]) {
         let pacing = &self.pacing;
+        // What is attached to these is among them.
         for slot in reviewed {
             if world.is_shared(*slot) {
-                self.subscribers
-                    .iter_mut()
-                    .for_each(|subscriber| subscriber.judge(world, pacing, *slot));
+                for subscriber in self.subscribers.iter_mut() {
+                    subscriber.judge(world, pacing, *slot);
+                }
             } else {
                 for watcher in world.entries[*slot].watchers.iter() {
                     self.subscribers[watcher.seat].judge(world, pacing, *slot);
@@ -90,25 +89,33 @@ impl Publisher {
 }
 
 impl Subscriber {
-    fn judge(&mut self, world: &World, pacing: &Pacing, slot: Slot) {
-        match world.entries[slot].watchers.handle_of(self.seat) {
-            Some(handle) => self.judge_held(world, pacing, handle),
-            None => self.judge_new(world, pacing, slot),
+    /// Says whether the actor is new to the client, so that what is attached to it may be too.
+    fn judge(&mut self, world: &World, pacing: &Pacing, slot: Slot) -> bool {
+        if let Some(handle) = world.entries[slot].watchers.handle_of(self.seat) {
+            self.judge_held(world, pacing, handle);
+            return false;
         }
+        let (entry, verdict) = (&world.entries[slot], world.verdict(slot, self.seat));
+        if verdict.is_relevant() && !entry.done_with.contains(&self.client) {
+            self.opening.push((entry.id, slot, verdict == Verdict::Granted));
+        }
+        verdict.is_relevant()
     }
 
+    /// Judges what is attached to a base, and what is attached to any of those that is new.
     pub(super) fn judge_attached(&mut self, world: &World, pacing: &Pacing, base: Slot) {
-        for slot in world.relations.of(Relation::AttachedTo(world.entries[base].id)) {
-            self.judge(world, pacing, slot);
+        let attached =
+            |base: Slot| world.relations.of(Relation::AttachedTo(world.entries[base].id));
+        let mut slots: Vec<_> = attached(base).collect();
+        while let Some(slot) = slots.pop() {
+            if self.judge(world, pacing, slot) {
+                slots.extend(attached(slot));
+            }
         }
     }
 
     pub(super) fn judge_new(&mut self, world: &World, pacing: &Pacing, slot: Slot) {
-        let (entry, verdict) = (&world.entries[slot], world.verdict(slot, self.seat));
-        if verdict.is_relevant() {
-            if !entry.done_with.contains(&self.client) {
-                self.opening.push((entry.id, slot, verdict == Verdict::Granted));
-            }
+        if self.judge(world, pacing, slot) {
             self.judge_attached(world, pacing, slot);
         }
     }
@@ -130,14 +137,7 @@ impl Subscriber {
         {
             self.closing_last.push((handle, Ending::TornOff));
         } else if verdict == Verdict::Denied || has_expired {
-            let list =
-                if self.records.extras(handle).is_some_and(|extras| extras.called_in == world.tick)
-                {
-                    &mut self.closing_last
-                } else {
-                    &mut self.closing
-                };
-            list.push((handle, Ending::Gone));
+            self.closing.push(handle);
         }
     }
 
@@ -146,11 +146,20 @@ impl Subscriber {
     fn carry_out(&mut self, world: &mut World, pacing: &Pacing, shared: &mut super::Shared) {
         while !self.closing.is_empty() {
             let mut closing = std::mem::take(&mut self.closing);
-            closing.sort_unstable_by_key(|(handle, _)| *handle);
+            closing.sort_unstable();
             closing.dedup();
-            for (handle, ending) in closing {
+            for handle in closing {
+                if !self.records.open.contains(handle) {
+                    continue;
+                }
+                // This send's calls go first.
+                if self.records.extras(handle).is_some_and(|extras| extras.called_in == world.tick)
+                {
+                    self.closing_last.push((handle, Ending::Gone));
+                    continue;
+                }
                 let slot = self.records[handle].slot;
-                self.close(world, shared, handle, ending);
+                self.close(world, shared, handle, Ending::Gone);
                 self.judge_attached(world, pacing, slot);
             }
         }

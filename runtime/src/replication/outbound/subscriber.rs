@@ -2,12 +2,15 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
+use std::time::Duration;
 
 use super::moves::MoveQueue;
+use super::placements::Placements;
 use super::record::Records;
 use super::schedule::{Turn, VirtualTime};
 use super::sets::HandleSet;
 use super::versions::SentId;
+use super::writes::WriteLog;
 use super::{Shared, Versions};
 use crate::channel::{Channel, Lane, LinkStats, MAX_SERVER_MESSAGE_BYTES, Quota};
 use crate::files::Sender;
@@ -45,6 +48,9 @@ pub(super) struct Subscriber {
     pub(super) counts: Stats,
     pub(super) moves: MoveQueue,
     pub(super) calls: Quota,
+    /// When its last packet was read, by the channel's wall time.
+    pub(super) heard_at: Duration,
+    pub(super) placements: Placements,
     pub(super) files: Option<Box<Sender>>,
     /// Why the connection has ended, as reading found, and as anything else did.
     pub(super) ending: Option<Disconnect>,
@@ -69,7 +75,7 @@ pub(super) struct Subscriber {
 
     /// Decided by the rules in this send, and carried out in an order that hides the rest.
     pub(super) opening: Vec<(AnyId, Slot, bool)>,
-    pub(super) closing: Vec<(Handle, Ending)>,
+    pub(super) closing: Vec<Handle>,
     pub(super) closing_last: Vec<(Handle, Ending)>,
 
     /// The updates in flight, and how many of them each packet carried.
@@ -90,6 +96,8 @@ impl Subscriber {
             client,
             seat,
             moves: MoveQueue::new(world, channel.wall()),
+            heard_at: channel.wall(),
+            placements: Placements::new(world.level.epoch),
             channel,
             counts: Stats::default(),
             calls: Quota::default(),
@@ -161,13 +169,16 @@ impl Subscriber {
         // A client, unlike the observer, already has a level actor, so there is news only once it differs.
         let has_news =
             world.entries[slot].id.origin() != Origin::Level || self.client == ClientId::OBSERVER;
+        if self.placements.has_overflowed() {
+            self.distrust_unverified(world, shared, slot);
+        }
         self.records.add_news(handle, has_news);
         if layout.conditional | layout.from_owner != 0 {
             self.records.conditional.insert(handle);
             self.records.dirty.set(handle, has_news);
         }
         if layout.from_owner != 0 {
-            self.records.extras_mut(handle).opened_in = world.tick;
+            self.records.extras_mut(handle).writes = WriteLog::new(world.tick);
         }
         if self.time.now > 0.0 {
             *self.records.passes.entry(handle) = self.time.now;

@@ -1,0 +1,85 @@
+//! What a client tells the server of a level actor that it has placed: enough to find out whether
+//! both loaded the same values.
+//!
+//! Each conditional field has a digest of its own. Otherwise a hidden field that differs would have
+//! the visible ones sent, and a client could test a guess at it.
+
+use crate::schema::{Baselines, Codec, Erased, FieldMask, Layout, bit, fields_of, fingerprint};
+use crate::wire::{BitReader, BitWriter, Malformed};
+use crate::world::Schema;
+
+/// The sets of fields that have a digest each.
+fn parts(layout: &Layout) -> impl Iterator<Item = FieldMask> {
+    std::iter::once(layout.all & !layout.conditional).chain(fields_of(layout.conditional).map(bit))
+}
+
+/// One level actor as one machine loaded it.
+#[derive(Debug)]
+pub(super) struct Placement {
+    kind: usize,
+    /// `None` for a part that has its defaults.
+    digests: Box<[Option<u32>]>,
+}
+
+impl Placement {
+    pub(super) fn new(kind: usize, codec: &dyn Codec, snapshot: &Erased) -> Self {
+        let digest = |fields| {
+            (codec.diff(snapshot, codec.default_snapshot(), fields) != 0).then(|| {
+                let mut writer = BitWriter::default();
+                codec.write_delta(snapshot, fields, &Baselines::default(), &mut writer);
+                let hash = fingerprint([&*writer.to_bytes()]);
+                (hash ^ hash >> u32::BITS) as u32
+            })
+        };
+        Self { kind, digests: parts(codec.layout()).map(digest).collect() }
+    }
+
+    /// The fields in which the other may differ. `layout` is that of this one's type.
+    pub(super) fn mismatch(&self, other: &Self, layout: &Layout) -> FieldMask {
+        if self.kind != other.kind {
+            return layout.all;
+        }
+        let pairs = parts(layout).zip(self.digests.iter().zip(&other.digests));
+        pairs.filter(|(_, (ours, theirs))| ours != theirs).fold(0, |all, (fields, _)| all | fields)
+    }
+
+    /// About how much memory it takes in a table.
+    pub(super) fn size_bytes(&self) -> usize {
+        2 * size_of::<Self>() + size_of_val(&*self.digests)
+    }
+
+    /// Writes the next entry of a list, whose last had the key `previous`.
+    pub(super) fn write(&self, key: u32, previous: u32, schema: &Schema, writer: &mut BitWriter) {
+        // The list needs no end mark, because a message's padding has no set bit.
+        writer.flag(true);
+        writer.write_signed(key.wrapping_sub(previous).cast_signed().into(), 1);
+        writer.write_choice(self.kind, schema.kinds().len());
+        for digest in &self.digests {
+            writer.flag(digest.is_some());
+            if let Some(digest) = digest {
+                writer.write((*digest).into(), u32::BITS);
+            }
+        }
+    }
+
+    /// The next key and placement, or `None` at the end of the list.
+    pub(super) fn read(
+        previous: u32,
+        schema: &Schema,
+        reader: &mut BitReader,
+    ) -> Result<Option<(u32, Self)>, Malformed> {
+        if reader.finish().is_ok() {
+            return Ok(None);
+        }
+        if !reader.flag()? || schema.kinds().is_empty() {
+            return Err(Malformed("there is data after the end"));
+        }
+        let key = previous.wrapping_add(reader.read_signed(1)? as u32);
+        let kind = reader.read_choice(schema.kinds().len())?;
+        let mut digests = Vec::new();
+        for _ in parts(schema.kinds()[kind].codec.layout()) {
+            digests.push(if reader.flag()? { Some(reader.read(u32::BITS)? as u32) } else { None });
+        }
+        Ok(Some((key, Self { kind, digests: digests.into() })))
+    }
+}

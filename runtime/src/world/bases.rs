@@ -1,0 +1,173 @@
+//! Attachment: where an actor is when its location is an offset, and how it stays there when it
+//! loses its base.
+
+use std::time::Duration;
+
+use super::{Error, Relation, Slot, World};
+use crate::schema::{AnyId, Point, Role, moved};
+
+fn add(a: Point, b: Point) -> Point {
+    moved(a, b, 1.0)
+}
+
+impl World {
+    pub(crate) fn attach(&mut self, id: AnyId, base: AnyId) -> Result<(), Error> {
+        self.set_base(self.slot(id)?, Some(base))
+    }
+
+    pub(super) fn set_base(&mut self, slot: Slot, base: Option<AnyId>) -> Result<(), Error> {
+        let id = self.entries[slot].id;
+        if let Some(base) = base
+            && self.chain(self.slot(base)?).any(|above| above == slot)
+        {
+            return Err(Error::Cycle(id));
+        }
+        let is_in_own_move = self.moves.step.is_some_and(|step| step.slot == slot);
+        if self.entries[slot].role != Role::Authority && !is_in_own_move {
+            return Err(Error::NotLocal(id));
+        }
+        self.link_base(slot, base);
+        Ok(())
+    }
+
+    /// The only place that changes a base, so that what stands on an actor can always be found.
+    pub(crate) fn link_base(&mut self, slot: Slot, base: Option<AnyId>) {
+        let entry = &mut self.entries[slot];
+        let old = std::mem::replace(&mut entry.links.base, base);
+        // A move may say it in every tick, and a review asks about every client.
+        if old == base {
+            return;
+        }
+        entry.is_leaving_base = false;
+        self.feed.note_change(entry);
+        self.relations.replace(slot, old.map(Relation::AttachedTo), base.map(Relation::AttachedTo));
+        if let Some(old) = old {
+            self.departed.note_use(old, self.time);
+        }
+        self.review(slot);
+    }
+
+    pub(crate) fn detach(&mut self, id: AnyId) -> Result<(), Error> {
+        let slot = self.slot(id)?;
+        self.soon_for(slot, Self::detach_in_place);
+        Ok(())
+    }
+
+    fn attached_to(&self, base: Slot) -> Vec<Slot> {
+        self.relations.of(Relation::AttachedTo(self.entries[base].id)).collect()
+    }
+
+    /// Turns an offset into a place in the world. An actor without a location passes its base's on
+    /// to those that stand on it.
+    pub(crate) fn detach_in_place(&mut self, slot: Slot) {
+        if self.entries[slot].links.base.is_none() {
+            return;
+        }
+        let place = self.live_location(slot);
+        self.link_base(slot, None);
+        let Some(place) = place else { return };
+        if self.own_location(slot).is_some() {
+            return self.put_at(slot, place);
+        }
+        let mut riders = self.attached_to(slot);
+        while let Some(rider) = riders.pop() {
+            match self.own_location(rider) {
+                None => riders.extend(self.attached_to(rider)),
+                Some(offset) if !self.entries[rider].is_replicated => {
+                    self.put_at(rider, add(offset, place));
+                    self.teleport(rider);
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    fn put_at(&mut self, slot: Slot, location: Point) {
+        let (codec, entry) = self.codec_and_entry(slot);
+        codec.set_location(entry.at_rest_mut(), location);
+        entry.offset = Some(location);
+        self.mark(slot);
+    }
+
+    /// Leaves what stands on an actor that is going where it is. A client cannot rewrite the offsets
+    /// of the server's actors, so it remembers where their base was.
+    pub(super) fn vacate_base(&mut self, base: Slot) {
+        if !self.is_server() {
+            self.departed.insert(self.entries[base].id, self.origin(base), self.time);
+        }
+        for slot in self.attached_to(base) {
+            if !self.entries[slot].is_replicated {
+                self.detach_in_place(slot);
+            }
+        }
+    }
+
+    /// On the server, for an actor that has just been torn off. What stands on it is detached with
+    /// the next send, unless it is torn off too by then, as a corpse's sword is.
+    pub(super) fn strand_riders(&mut self, base: Slot) {
+        for slot in self.attached_to(base) {
+            self.entries[slot].is_leaving_base = true;
+            self.stranded.push(self.entries[slot].id);
+        }
+    }
+
+    pub(crate) fn detach_stranded(&mut self) {
+        for id in std::mem::take(&mut self.stranded) {
+            if let Some(slot) = self.find(id)
+                && std::mem::take(&mut self.entries[slot].is_leaving_base)
+                && !self.entries[slot].is_torn_off
+            {
+                self.detach_in_place(slot);
+            }
+        }
+    }
+
+    /// On a client: forgets the bases that went before `horizon` and on which nothing stands.
+    pub(crate) fn forget_departed(&mut self, horizon: Duration) {
+        let is_in_use = |id| self.relations.of(Relation::AttachedTo(id)).next().is_some();
+        self.departed.expire(horizon, self.time, is_in_use);
+    }
+
+    /// An actor and then its bases. A client gets each link separately and can hold a loop for a
+    /// moment, hence the bound.
+    fn chain(&self, slot: Slot) -> impl Iterator<Item = Slot> + '_ {
+        let base = |slot: &Slot| self.find(self.entries[*slot].links.base?);
+        std::iter::successors(Some(slot), base).take(self.slots.len().max(1))
+    }
+
+    /// Where the actor was in the world when replication last looked.
+    #[inline]
+    pub(crate) fn location(&self, slot: Slot) -> Option<Point> {
+        match &self.entries[slot] {
+            entry if entry.links.base.is_none() => entry.offset,
+            _ => self.chain(slot).filter_map(|slot| self.entries[slot].offset).reduce(add),
+        }
+    }
+
+    fn own_location(&self, slot: Slot) -> Option<Point> {
+        match self.entries[slot].value.as_deref() {
+            Some(actor) => self.codec(slot).location(actor),
+            None => self.entries[slot].offset,
+        }
+    }
+
+    /// What an actor adds to the offsets of those on it: `None` if a base is unknown, and
+    /// `Some(None)` if nothing in its chain has a location.
+    fn origin(&self, slot: Slot) -> Option<Option<Point>> {
+        let beyond = match self.entries[self.chain(slot).last()?].links.base {
+            Some(base) if self.find(base).is_some() => return None,
+            Some(base) => self.departed.origin(base)?,
+            None => None,
+        };
+        Some(self.chain(slot).filter_map(|slot| self.own_location(slot)).chain(beyond).reduce(add))
+    }
+
+    pub(crate) fn live_location(&self, slot: Slot) -> Option<Point> {
+        self.origin(slot).flatten()
+    }
+
+    #[inline]
+    pub(crate) fn refresh_offset(&mut self, slot: Slot) {
+        self.entries[slot].offset = self.own_location(slot);
+    }
+}

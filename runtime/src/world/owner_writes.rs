@@ -1,0 +1,62 @@
+//! Puts an owner's writes to `from = owner` fields among its calls, so that a call on the server
+//! sees what was written before it.
+
+use super::{Post, Slot, World};
+use crate::schema::{AnyId, Erased, FieldMask};
+
+impl World {
+    fn writable_fields(&self, slot: Slot) -> FieldMask {
+        let entry = &self.entries[slot];
+        if entry.is_replicated && entry.client.is_some() {
+            self.codec(slot).layout().from_owner
+        } else {
+            0
+        }
+    }
+
+    /// Notes that game code on a client has, or is about to have, mutable access.
+    #[inline]
+    pub(super) fn note_borrow(&mut self, slot: Slot) {
+        if self.writable_fields(slot) != 0
+            && !std::mem::replace(&mut self.entries[slot].may_have_writes, true)
+        {
+            self.borrowed.push(self.entries[slot].id);
+        }
+    }
+
+    /// Takes the owned actors that may have been written since the last call of this.
+    pub(crate) fn take_borrowed(&mut self) -> Vec<Slot> {
+        let slots: Vec<_> =
+            std::mem::take(&mut self.borrowed).into_iter().filter_map(|id| self.find(id)).collect();
+        for slot in &slots {
+            self.entries[*slot].may_have_writes = false;
+        }
+        slots
+    }
+
+    /// Comes before a client's call on `caller`, which is in `slot`.
+    pub(super) fn post_writes(&mut self, slot: Slot, caller: &Erased) {
+        self.note_borrow(slot);
+        for other in self.take_borrowed() {
+            let (entry, fields) = (&self.entries[other], self.writable_fields(other));
+            let actor = if other == slot { Some(caller) } else { entry.value.as_deref() };
+            // A value that cannot be sent is left to the send, which reports it.
+            let values = actor.and_then(|actor| {
+                let mut values = self.codec(other).duplicate(self.codec(other).default_snapshot());
+                self.codec(other).capture(actor, &mut *values, fields).is_empty().then_some(values)
+            });
+            self.posts.push(Post::Write { actor: entry.id, values });
+        }
+    }
+
+    /// For an actor whose fields the server has just set: what was posted before must not undo that.
+    pub(crate) fn withdraw_writes(&mut self, id: AnyId) {
+        for post in &mut self.posts {
+            if let Post::Write { actor, values } = post
+                && *actor == id
+            {
+                *values = None;
+            }
+        }
+    }
+}
