@@ -4,7 +4,7 @@ use super::value::{DEFAULT_MAX_LEN, MAX_DEPTH};
 
 /// The most that the collections of one packet or message may occupy once decoded. An element
 /// can be one bit on the wire and kilobytes in memory.
-const MAX_DECODED_BYTES: usize = 64 << 20;
+pub(super) const MAX_DECODED_BYTES: usize = 64 << 20;
 
 /// Why a peer's bytes could not be decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,6 +16,7 @@ impl Malformed {
     pub(super) const TOO_LONG: Self =
         Self("a string or collection is longer than `max_collection_len`");
     pub(super) const NOT_FINITE: Self = Self("a float is NaN or infinite");
+    pub(super) const TOO_MUCH_MEMORY: Self = Self("a value needs too much memory");
     pub(crate) const TOO_LARGE: Self = Self("a message is larger than `max_message_bytes`");
 
     pub(crate) const TOO_MANY_REFUSALS: Self = Self("over 1,000 moves a second were refused");
@@ -50,6 +51,7 @@ pub struct BitReader<'a> {
     pub(super) depth_left: u32,
     pub(super) max_len: u32,
     pub(super) needs_finite: bool,
+    pub(super) is_from_client: bool,
     allowance_bytes: usize,
 }
 
@@ -66,6 +68,7 @@ impl<'a> BitReader<'a> {
             depth_left: MAX_DEPTH,
             max_len: u32::MAX,
             needs_finite: false,
+            is_from_client: false,
             allowance_bytes: MAX_DECODED_BYTES,
         }
     }
@@ -76,6 +79,7 @@ impl<'a> BitReader<'a> {
             depth_left: scrutiny.max_depth,
             max_len: scrutiny.max_len,
             needs_finite: true,
+            is_from_client: true,
             ..self
         }
     }
@@ -179,10 +183,15 @@ impl<'a> BitReader<'a> {
         value
     }
 
+    /// How much memory may still be charged.
+    pub(super) fn allowance_bytes(&self) -> usize {
+        self.allowance_bytes
+    }
+
     /// Accounts for memory that the caller is about to allocate.
     pub(super) fn charge(&mut self, bytes: usize) -> Result<(), Malformed> {
         let left = self.allowance_bytes.checked_sub(bytes);
-        self.allowance_bytes = left.ok_or(Malformed("a value needs too much memory"))?;
+        self.allowance_bytes = left.ok_or(Malformed::TOO_MUCH_MEMORY)?;
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! The trait of everything that can be sent, and what its methods are given.
 
+use super::reader::MAX_DECODED_BYTES;
 use super::{BitReader, BitWriter, Exact, Malformed, Shape, Value};
 
 /// How many boxes and collections may lie inside one another.
@@ -108,6 +109,8 @@ pub(crate) enum Unsendable {
     TooLong { len: usize, max_len: usize },
     #[error("it is nested more than {MAX_DEPTH} deep")]
     TooDeep,
+    #[error("decoding it may take more than {} MiB of memory", MAX_DECODED_BYTES >> 20)]
+    TooMuchMemory,
     #[error("serde refused it: {0}")]
     Serde(String),
     #[error(
@@ -120,6 +123,9 @@ pub(crate) enum Unsendable {
 #[derive(Debug, Default)]
 pub struct Capture {
     depth: u32,
+    /// What the peer's reader will charge for all that has been captured.
+    memory: usize,
+    has_serde: bool,
     pub(crate) problem: Option<Unsendable>,
     /// A number lay between two of its quantiser's levels.
     pub(crate) was_rounded: bool,
@@ -143,6 +149,27 @@ impl Capture {
         if len > max_len {
             self.refuse(Unsendable::TooLong { len, max_len });
         }
+    }
+
+    /// For a value that has `depth` levels of its own.
+    pub(super) fn check_depth(&mut self, depth: u32) {
+        if self.depth + depth > MAX_DEPTH {
+            self.refuse(Unsendable::TooDeep);
+        }
+    }
+
+    /// Mirrors [`BitReader::charge`]. Without a serde value nothing is refused, because a list may
+    /// grow past the limit by deltas, which are charged only for what they add.
+    pub(super) fn charge(&mut self, bytes: usize) {
+        self.memory = self.memory.saturating_add(bytes);
+        if self.has_serde && self.memory > MAX_DECODED_BYTES {
+            self.refuse(Unsendable::TooMuchMemory);
+        }
+    }
+
+    pub(super) fn charge_serde(&mut self, bytes: usize) {
+        self.has_serde = true;
+        self.charge(bytes);
     }
 
     pub(super) fn nested<T>(&mut self, capture: impl FnOnce(&mut Self) -> T) -> T {

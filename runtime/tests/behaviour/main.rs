@@ -37,6 +37,7 @@ mod rigid_bodies;
 mod rpcs;
 mod runner;
 mod secrecy;
+mod serde_values;
 mod size;
 mod smoothing;
 mod speed;

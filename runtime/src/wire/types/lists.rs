@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::HasLength;
-use crate::wire::list_delta::{Plain, read_edits, read_list, write_edits, write_list};
+use crate::wire::list_delta::{Elements, Plain, read_edits, read_list, write_edits, write_list};
 use crate::wire::shared::Shared;
 use crate::wire::{
     BitReader, BitWriter, Capture, Malformed, Past, Quantizer, Rule, Shape, Value, Wire,
@@ -28,6 +28,7 @@ macro_rules! lists {
 
             fn capture(rule: Rule<Q>, value: &Self, capture: &mut Capture) -> Self::Repr {
                 capture.check_len(value.len(), rule.max_len);
+                capture.charge(value.len().saturating_mul(Plain::<T, Q>::FOOTPRINT));
                 Shared::new(capture.nested(|capture| {
                     let elements = value.iter().map(|value| T::capture(rule.inner(), value, capture));
                     elements.collect::<std::sync::Arc<_>>()

@@ -79,6 +79,7 @@ macro_rules! maps {
             }
 
             fn capture(rule: Rule<Q>, value: &Self, capture: &mut Capture) -> Self::Repr {
+                capture.charge(value.len().saturating_mul(Entries::<K, V, Q>::FOOTPRINT));
                 let entries = capture.nested(|capture| {
                     let entries = value.iter().map(|(key, value)| {
                         (K::capture(KEY, key, capture), V::capture(rule.inner(), value, capture))
@@ -155,6 +156,7 @@ macro_rules! sets {
             }
 
             fn capture(rule: Rule<Exact>, value: &Self, capture: &mut Capture) -> Self::Repr {
+                capture.charge(value.len().saturating_mul(Plain::<K, Exact>::FOOTPRINT));
                 let keys = capture.nested(|capture| {
                     value.iter().map(|key| K::capture(KEY, key, capture)).collect()
                 });

@@ -187,6 +187,7 @@ impl<T: Wire<Q>, Q: Quantizer> Wire<Q> for Box<T> {
     }
 
     fn capture(rule: Rule<Q>, value: &Self, capture: &mut Capture) -> Self::Repr {
+        capture.charge(size_of::<T>() + size_of::<T::Repr>());
         Shared::new(capture.nested(|capture| T::capture(rule, value, capture)))
     }
 
