@@ -130,15 +130,15 @@ impl Encoding {
     pub fn interpolation(&self, ty: &Type) -> TokenStream {
         match self.quantizer {
             Quantizer::Angle(_) => {
-                quote_spanned!(at(ty)=> ::netrole::__private::between_angles::<#ty>)
+                quote_spanned!(at(ty)=> __netrole::__private::between_angles::<#ty>)
             }
             Quantizer::Unit(_) => {
-                quote_spanned!(at(ty)=> ::netrole::__private::between_directions::<#ty>)
+                quote_spanned!(at(ty)=> __netrole::__private::between_directions::<#ty>)
             }
             Quantizer::Rotation(_) => {
-                quote_spanned!(at(ty)=> ::netrole::__private::between_rotations::<#ty>)
+                quote_spanned!(at(ty)=> __netrole::__private::between_rotations::<#ty>)
             }
-            _ => quote_spanned!(at(ty)=> <#ty as ::netrole::Interpolate>::interpolate),
+            _ => quote_spanned!(at(ty)=> <#ty as __netrole::Interpolate>::interpolate),
         }
     }
 
@@ -167,8 +167,8 @@ impl Encoding {
         // With `serde`, the bound is on the encoded bytes, which any type has.
         let needs_length = self.max_len.is_some() && !matches!(self.quantizer, Quantizer::Serde);
         let length = needs_length
-            .then(|| quote_spanned!(at(ty)=> ::netrole::__private::has_length::<#ty>();));
-        quote_spanned!(at(ty)=> ::netrole::__private::fitness::#fits::<#ty>(); #length)
+            .then(|| quote_spanned!(at(ty)=> __netrole::__private::has_length::<#ty>();));
+        quote_spanned!(at(ty)=> __netrole::__private::fitness::#fits::<#ty>(); #length)
     }
 
     /// The `Rule` for a value of type `ty`. It needs the trait `Otherwise` in scope.

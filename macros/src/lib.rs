@@ -3,6 +3,7 @@
 //! Each is three stages: parse into a model, validate it, and generate code without failing.
 
 mod actor;
+mod crate_path;
 mod encoding;
 mod methods;
 mod mistakes;
@@ -40,7 +41,7 @@ use proc_macro::TokenStream;
 ///
 /// `#[actor(..)]` on the struct takes each field of `Settings`, with `lifespan` in seconds and
 /// `remote_role` one of `autonomous`, `simulated`, `dumb` and `none`. `implements(Trait, ..)` lets
-/// the actor be reached as a `dyn Trait`.
+/// the actor be reached as a `dyn Trait`. `crate = path` is for a renamed or re-exported netrole.
 #[proc_macro_derive(Actor, attributes(actor, replicate))]
 pub fn derive_actor(input: TokenStream) -> TokenStream {
     actor::expand(&syn::parse_macro_input!(input)).into()
@@ -49,6 +50,7 @@ pub fn derive_actor(input: TokenStream) -> TokenStream {
 /// Makes a struct or enum usable in a replicated field or an RPC argument.
 ///
 /// Its fields take `#[wire(..)]` with `quantize`, `max_len` or `serde`, as in `#[replicate(..)]`.
+/// The type takes `#[wire(crate = path)]`, for a renamed or re-exported netrole.
 #[proc_macro_derive(Wire, attributes(wire))]
 pub fn derive_wire(input: TokenStream) -> TokenStream {
     wire::expand(&syn::parse_macro_input!(input)).into()
@@ -58,6 +60,8 @@ pub fn derive_wire(input: TokenStream) -> TokenStream {
 ///
 /// A method that takes a `Cx` and has no attribute is skipped on simulated and dumb proxies, where
 /// it returns `Default::default()`. See [`macro@rpc`], [`macro@simulated`] and [`macro@on`].
+///
+/// `#[methods(crate = path)]` is for a renamed or re-exported netrole.
 #[proc_macro_attribute]
 pub fn methods(options: TokenStream, item: TokenStream) -> TokenStream {
     methods::expand(options.into(), item.into()).into()

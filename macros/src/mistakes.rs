@@ -29,7 +29,7 @@ pub fn literal(expr: &Expr) -> Option<f64> {
 }
 
 /// How each option that is more than a word is written.
-const EXAMPLES: [(&str, &str); 19] = [
+const EXAMPLES: [(&str, &str); 20] = [
     ("if", "if = \"net.owner\""),
     ("notify", "notify = method_name"),
     ("validate", "validate = method_name"),
@@ -49,6 +49,7 @@ const EXAMPLES: [(&str, &str); 19] = [
     ("remote_role", "remote_role = dumb"),
     ("implements", "implements(TraitName)"),
     ("timeout", "timeout = 10.0"),
+    ("crate", "crate = path::to::netrole"),
 ];
 
 /// darling lists the options only of an attribute that has few.
@@ -56,7 +57,7 @@ const OPTIONS: [(&str, &str); 3] = [
     (
         "actor",
         "priority, update_rate, cull_distance, audible_radius, lifespan, always_relevant, owner_only, \
-        temporary, optional, dormant, hidden, blocks_players, remote_role, implements",
+        temporary, optional, dormant, hidden, blocks_players, remote_role, implements, crate",
     ),
     (
         "replicate",
@@ -117,6 +118,11 @@ impl Mistakes {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// The first mistake, as one `compile_error!`.
+    pub fn first(&self) -> Option<TokenStream> {
+        Some(self.0.first()?.into_iter().next()?.into_compile_error())
     }
 
     /// The options of all the attributes called `name`, or `None` if there is none or they are bad.

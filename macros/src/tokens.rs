@@ -13,7 +13,7 @@ pub fn at(tokens: &impl Spanned) -> Span {
 
 /// The runtime's hidden module.
 pub fn private() -> TokenStream {
-    quote!(::netrole::__private)
+    quote!(__netrole::__private)
 }
 
 /// Any numeric constant as `float`, so that `8` does as well as `8.0`.
@@ -67,6 +67,6 @@ pub fn ungrouped(ty: &Type) -> &Type {
 pub fn use_otherwise() -> TokenStream {
     quote!(
         #[allow(unused_imports)]
-        use ::netrole::__private::fitness::Otherwise as _;
+        use __netrole::__private::fitness::Otherwise as _;
     )
 }

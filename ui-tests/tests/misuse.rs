@@ -13,7 +13,7 @@ fn each_wrong_type_is_an_error_at_the_right_place() {
 
 #[test]
 fn one_mistake_gives_one_error() {
-    for entry in ["tests/misuse", "tests/types"]
+    for entry in ["tests/misuse", "tests/types", "renamed/tests/misuse"]
         .into_iter()
         .flat_map(|folder| std::fs::read_dir(folder).unwrap())
     {

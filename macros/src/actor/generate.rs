@@ -42,12 +42,12 @@ pub fn actor(actor: &Actor) -> TokenStream {
     let (rewound_definition, rewound) = projection(actor, "Rewound", |options| options.rewind);
     let implementation = quote! {
         #[automatically_derived]
-        impl ::netrole::Actor for #ident {
+        impl __netrole::Actor for #ident {
             type View = #view;
             type Rewound = #rewound;
 
             const NAME: &'static str = #name;
-            const SETTINGS: ::netrole::Settings = __NETROLE_SETTINGS;
+            const SETTINGS: __netrole::Settings = __NETROLE_SETTINGS;
             const REACH: #private::Reach = __NETROLE_REACH;
             const METHODS: #private::Methods<Self> = {
                 use #private::Fallback as _;
@@ -62,14 +62,14 @@ pub fn actor(actor: &Actor) -> TokenStream {
 
             fn notify(
                 actor: &mut Self,
-                cx: &mut ::netrole::Cx<'_, Self>,
+                cx: &mut __netrole::Cx<'_, Self>,
                 field: usize,
                 old: ::std::boxed::Box<dyn ::core::any::Any>,
             ) {
                 #(#notifies)*
             }
 
-            fn validate(actor: &Self, cx: &mut ::netrole::Cx<'_, Self>, field: usize, new: &dyn ::core::any::Any) -> bool {
+            fn validate(actor: &Self, cx: &mut __netrole::Cx<'_, Self>, field: usize, new: &dyn ::core::any::Any) -> bool {
                 #(#validators)*
                 true
             }
@@ -83,7 +83,7 @@ pub fn actor(actor: &Actor) -> TokenStream {
         // The two structs have no names outside this block, so they clash with none of the game's.
         const _: () = {
             // Apart from the impl, so that `cargo check` evaluates them and finds a bad one.
-            const __NETROLE_SETTINGS: ::netrole::Settings = #settings;
+            const __NETROLE_SETTINGS: __netrole::Settings = #settings;
             const __NETROLE_REACH: #private::Reach = #reach;
 
             #view_definition
@@ -100,7 +100,7 @@ fn settings(options: &ActorOptions) -> TokenStream {
     let some = |value: TokenStream| quote!(::core::option::Option::Some(#value));
     let seconds = |value| {
         let seconds = as_float(value, quote!(f64));
-        quote!(::netrole::Settings::seconds(#seconds))
+        quote!(__netrole::Settings::seconds(#seconds))
     };
     let role = options
         .remote_role
@@ -113,7 +113,7 @@ fn settings(options: &ActorOptions) -> TokenStream {
         ("cull_distance", options.cull_distance.as_ref().map(float).map(some)),
         ("audible_radius", options.audible_radius.as_ref().map(float).map(some)),
         ("lifespan", options.lifespan.as_ref().map(seconds).map(some)),
-        ("remote_role", role.map(|role| quote!(::netrole::Role::#role))),
+        ("remote_role", role.map(|role| quote!(__netrole::Role::#role))),
     ];
     let flags = [
         ("always_relevant", options.always_relevant),
@@ -130,7 +130,7 @@ fn settings(options: &ActorOptions) -> TokenStream {
         Some(quote!(settings.#name = #value;))
     });
     quote!({
-        let mut settings = ::netrole::Settings::DEFAULT;
+        let mut settings = __netrole::Settings::DEFAULT;
         #(#assignments)*
         settings.checked()
     })
@@ -167,7 +167,7 @@ fn field_set(Field { member, ty, options, encoding, .. }: &Field) -> TokenStream
     let accessors = quote!(|actor: &Self| &actor.#member, |actor: &mut Self| &mut actor.#member);
     if options.flatten.is_present() {
         return quote_spanned! {at(ty)=>
-            ::netrole::__private::embedded(#name, <#ty as ::netrole::Actor>::fields(), #accessors)
+            __netrole::__private::embedded(#name, <#ty as __netrole::Actor>::fields(), #accessors)
         };
     }
     let reset = options.reset.is_present();
@@ -189,17 +189,17 @@ fn field_set(Field { member, ty, options, encoding, .. }: &Field) -> TokenStream
     });
     let vector = match location || velocity {
         true => quote_spanned!(at(ty)=> {
-            ::netrole::__private::is_vector::<#ty>();
-            ::netrole::__private::Conversions::<#ty>(::core::marker::PhantomData).access()
+            __netrole::__private::is_vector::<#ty>();
+            __netrole::__private::Conversions::<#ty>(::core::marker::PhantomData).access()
         }),
         false => quote!(()),
     };
     let (rule, condition) = (encoding.rule(ty), condition(options.condition.as_ref()));
     quote_spanned! {at(ty)=>
-        ::netrole::__private::field::<Self, #ty, _>(
+        __netrole::__private::field::<Self, #ty, _>(
             #name,
             #rule,
-            ::netrole::__private::FieldOptions {
+            __netrole::__private::FieldOptions {
                 condition: #condition_text,
                 reset: #reset,
                 notify: #notify,
@@ -227,7 +227,7 @@ fn condition(condition: Option<&Condition>) -> TokenStream {
             if name == "self" { "__netrole_actor" } else { (name == "net").then_some("net")? };
         Some(Ident::new(local, at(name)).into_token_stream())
     });
-    quote!(|__netrole_actor: &Self, net: &::netrole::Net<'_>| -> bool { #body })
+    quote!(|__netrole_actor: &Self, net: &__netrole::Net<'_>| -> bool { #body })
 }
 
 /// Each field with the index of its first part among all of the actor's.
@@ -236,7 +236,7 @@ fn numbered<'a>(fields: &'a [Field<'a>]) -> Vec<(TokenStream, &'a Field<'a>)> {
     let indices = fields.iter().map(|Field { ty, options, .. }| {
         let index = quote!((#own #embedded));
         match options.flatten.is_present() {
-            true => embedded.extend(quote!(+ <#ty as ::netrole::Actor>::REACH.fields)),
+            true => embedded.extend(quote!(+ <#ty as __netrole::Actor>::REACH.fields)),
             false => own += 1,
         }
         index
@@ -248,8 +248,8 @@ fn numbered<'a>(fields: &'a [Field<'a>]) -> Vec<(TokenStream, &'a Field<'a>)> {
 fn forward(index: &TokenStream, ty: &syn::Type, call: TokenStream) -> TokenStream {
     quote! {
         if let ::core::option::Option::Some(field) = field.checked_sub(#index) {
-            if field < <#ty as ::netrole::Actor>::REACH.fields {
-                return <#ty as ::netrole::Actor>::#call;
+            if field < <#ty as __netrole::Actor>::REACH.fields {
+                return <#ty as __netrole::Actor>::#call;
             }
         }
     }

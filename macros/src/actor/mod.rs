@@ -9,6 +9,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::DeriveInput;
 
+use crate::crate_path::CratePath;
 use crate::mistakes::Mistakes;
 
 pub fn expand(input: &DeriveInput) -> TokenStream {
@@ -20,6 +21,8 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
         actor.options = parse::ActorOptions::default();
         actor.fields.clear();
     }
-    let generated = input.generics.params.is_empty().then(|| generate::actor(&actor));
+    let netrole =
+        CratePath::find(&input.attrs, "actor").filter(|_| input.generics.params.is_empty());
+    let generated = netrole.map(|netrole| netrole.resolve(generate::actor(&actor)));
     quote!(#mistakes #generated)
 }

@@ -3,7 +3,7 @@
 use darling::FromMeta;
 use darling::util::{Flag, PathList, SpannedValue};
 use quote::ToTokens;
-use syn::{Data, DeriveInput, Expr, ExprLit, Ident, Lit, Member, Type, Visibility};
+use syn::{Data, DeriveInput, Expr, ExprLit, Ident, Lit, Member, Path, Type, Visibility};
 
 use crate::encoding::{Encoding, EncodingOptions, QuantizeOptions};
 use crate::mistakes::Mistakes;
@@ -25,6 +25,9 @@ pub struct ActorOptions {
     pub remote_role: Option<Ident>,
     #[darling(default)]
     pub implements: PathList,
+    /// `CratePath` reads it. This only has it checked.
+    #[darling(rename = "crate")]
+    _crate: Option<Path>,
 }
 
 /// The expression of an `if`, quoted or bare, and its text.

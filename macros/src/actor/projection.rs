@@ -90,7 +90,7 @@ impl<'a> Part<'a> {
             |name: &syn::Ident| (name == "Self").then(|| actor.input.ident.to_token_stream());
         let (source, role) = (replace(field.ty.to_token_stream(), &owner), format_ident!("{role}"));
         let ty = match field.options.flatten.is_present() {
-            true => quote_spanned!(at(field.ty)=> <#source as ::netrole::Actor>::#role),
+            true => quote_spanned!(at(field.ty)=> <#source as __netrole::Actor>::#role),
             false => source.clone(),
         };
         Self { field, source: Type::Verbatim(source), ty }
@@ -100,7 +100,7 @@ impl<'a> Part<'a> {
         let (member, source) = (&self.field.member, &self.source);
         match self.field.options.flatten.is_present() {
             true => {
-                quote_spanned!(at(source)=> ::netrole::__private::Projection::<#source>::of(&actor.#member))
+                quote_spanned!(at(source)=> __netrole::__private::Projection::<#source>::of(&actor.#member))
             }
             false => quote_spanned!(at(source)=> ::core::clone::Clone::clone(&actor.#member)),
         }
@@ -127,8 +127,8 @@ impl<'a> Part<'a> {
         }
         (options.location.is_present() && options.interpolate.is_present()).then(|| {
             let get =
-                quote!(::core::option::Option::Some(::netrole::Vector::to_xyz(&self.#member)));
-            (get, quote!(::netrole::Vector::set_xyz(&mut self.#member, location)))
+                quote!(::core::option::Option::Some(__netrole::Vector::to_xyz(&self.#member)));
+            (get, quote!(__netrole::Vector::set_xyz(&mut self.#member, location)))
         })
     }
 }

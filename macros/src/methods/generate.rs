@@ -30,7 +30,7 @@ pub fn block(block: &ItemImpl, methods: &[Method]) -> TokenStream {
         pub const __NETROLE_METHODS: #private::Methods<Self> = #private::Methods { rpcs: &[#(#rpcs),*], hooks: &[#(#hooks),*] };
     }));
     let cfgs = block.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
-    let is_actor = quote_spanned!(at(actor)=> const _: &str = <#actor as ::netrole::Actor>::NAME;);
+    let is_actor = quote_spanned!(at(actor)=> const _: &str = <#actor as __netrole::Actor>::NAME;);
     quote!(#block #(#cfgs)* #is_actor)
 }
 
@@ -43,7 +43,7 @@ fn gated(method: &Method) -> TokenStream {
     {
         let (cx, name) = (&cx.name, function.sig.ident.unraw().to_string());
         let result =
-            method.result().map(|ty| quote_spanned!(at(ty)=> ::netrole::__private::skipped()));
+            method.result().map(|ty| quote_spanned!(at(ty)=> __netrole::__private::skipped()));
         let gate = syn::Expr::Verbatim(quote!(if !#cx.admits(#name) { return #result; }));
         function.block.stmts.insert(0, Stmt::Expr(gate, None));
     }

@@ -2,21 +2,21 @@
 
 mod generate;
 mod parse;
+mod recover;
 mod router;
 mod trespass;
 mod validate;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{ImplItem, ImplItemFn, ItemImpl};
+use syn::{ImplItem, ImplItemFn, ItemImpl, parse_quote};
 
+use crate::crate_path::{CrateOption, CratePath, is_crate_option, options};
 use crate::mistakes::Mistakes;
 
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut mistakes = Mistakes::default();
-    if !options.is_empty() {
-        mistakes.add(options, "`#[methods]` takes no options");
-    }
+    let netrole = crate_path(options, &mut mistakes);
     let Ok(mut block) = syn::parse2::<ItemImpl>(item.clone()) else {
         // The compiler explains a syntax error better, and an editor keeps working on the rest.
         mistakes
@@ -26,18 +26,32 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut methods = Vec::new();
     for item in std::mem::take(&mut block.items) {
         match item {
-            ImplItem::Fn(function) => methods.push(parse::method(function, &mut mistakes)),
+            ImplItem::Fn(function) => {
+                methods.push(parse::method(function, netrole.as_ref(), &mut mistakes))
+            }
             other => block.items.push(other),
         }
     }
     validate::block(&block, &methods, &mut mistakes);
     trespass::find(&mut methods, &mut mistakes);
-    if mistakes.is_empty() {
-        return generate::block(&block, &methods);
+    let Some(error) = mistakes.first() else {
+        return netrole.unwrap_or_default().resolve(generate::block(&block, &methods));
+    };
+    let block = recover::block(block, &methods, &error);
+    quote!(#mistakes #block)
+}
+
+/// Reads the block's options. After a mistake in them, the path may be unknown.
+fn crate_path(tokens: TokenStream, mistakes: &mut Mistakes) -> Option<CratePath> {
+    let attributes = [parse_quote!(#[methods(#tokens)])];
+    if let Some(other) =
+        options(&attributes, "methods").iter().find(|option| !is_crate_option(option))
+    {
+        mistakes.add(quote!(#(#other)*), "`#[methods]` takes only `crate = path`");
+        return None;
     }
-    // The methods stay as they were written, so that their callers add no errors.
-    block.items.extend(methods.into_iter().map(|method| ImplItem::Fn(method.function)));
-    quote!(#mistakes #[allow(dead_code)] #block)
+    mistakes.options::<CrateOption>(&attributes, "methods")?;
+    CratePath::find(&attributes, "methods")
 }
 
 /// An attribute that `#[methods]` has not consumed.
@@ -49,7 +63,8 @@ pub fn stray(name: &str, item: TokenStream) -> TokenStream {
     );
     match syn::parse2::<ImplItemFn>(item.clone()) {
         Ok(function) => {
-            let function = parse::method(function, &mut Mistakes::default()).function;
+            let function =
+                recover::function(&parse::method(function, None, &mut Mistakes::default()));
             quote!(#mistakes #function)
         }
         Err(_) => quote!(#mistakes #item),

@@ -10,6 +10,7 @@ use syn::{
     Attribute, Expr, FnArg, Ident, ImplItemFn, Meta, Pat, PatType, ReceiverKind, ReturnType, Type,
 };
 
+use crate::crate_path::CratePath;
 use crate::encoding::Encoding;
 use crate::mistakes::Mistakes;
 use crate::tokens::ungrouped;
@@ -64,6 +65,8 @@ pub struct Parameter {
 
 pub struct Method {
     pub function: ImplItemFn,
+    /// It has the attribute, even if the options are bad.
+    pub is_rpc: bool,
     pub rpc: Option<(RpcOptions, Span)>,
     pub hooks: Vec<Hook>,
     pub simulated: Option<Span>,
@@ -94,7 +97,7 @@ impl Method {
 }
 
 /// A macro sees only names, so a context must be spelt `Cx` or `Authority`, by any path.
-fn context(ty: &Type) -> Option<Context> {
+pub fn context(ty: &Type) -> Option<Context> {
     let Type::Reference(reference) = ungrouped(ty) else { return None };
     let Type::Path(path) = ungrouped(&reference.elem) else { return None };
     let name = &path.path.segments.last()?.ident;
@@ -121,12 +124,18 @@ fn parameter(index: usize, input: &mut PatType, mistakes: &mut Mistakes) -> Para
     }
 }
 
-/// Takes off the attributes called `name`, also where they are spelt `netrole::name`.
-fn take(function: &mut ImplItemFn, name: &str) -> Vec<Attribute> {
+/// Takes off the attributes called `name`, also where they are spelt with the crate's path.
+fn take(function: &mut ImplItemFn, name: &str, netrole: Option<&CratePath>) -> Vec<Attribute> {
     let is_ours = |attribute: &mut Attribute| {
-        let segments: Vec<_> =
-            attribute.path().segments.iter().map(|segment| segment.ident.to_string()).collect();
-        segments == [name] || segments == ["netrole", name]
+        let path = attribute.path();
+        match netrole {
+            Some(netrole) => {
+                path.is_ident(name)
+                    || netrole.is_parent_of(path, name)
+                    || CratePath::default().is_parent_of(path, name)
+            }
+            None => path.segments.last().is_some_and(|last| last.ident == name),
+        }
     };
     let mut taken: Vec<_> = function.attrs.extract_if(.., is_ours).collect();
     for attribute in &mut taken {
@@ -138,15 +147,20 @@ fn take(function: &mut ImplItemFn, name: &str) -> Vec<Attribute> {
     taken
 }
 
-pub fn method(mut function: ImplItemFn, mistakes: &mut Mistakes) -> Method {
-    let rpcs = take(&mut function, "rpc");
+/// `netrole` is `None` where a mistake has left the path unknown, and then any path will do.
+pub fn method(
+    mut function: ImplItemFn,
+    netrole: Option<&CratePath>,
+    mistakes: &mut Mistakes,
+) -> Method {
+    let rpcs = take(&mut function, "rpc", netrole);
     let rpc =
         mistakes.options(&rpcs, "rpc").zip(rpcs.first().map(|attribute| attribute.path().span()));
-    let hooks = take(&mut function, "on")
+    let hooks = take(&mut function, "on", netrole)
         .iter()
         .filter_map(|attribute| mistakes.keep(attribute.parse_args()))
         .collect();
-    let simulated = take(&mut function, "simulated").first().map(|attribute| {
+    let simulated = take(&mut function, "simulated", netrole).first().map(|attribute| {
         if !matches!(attribute.meta, Meta::Path(_)) {
             mistakes.add(attribute, "`#[simulated]` takes no options");
         }
@@ -169,5 +183,5 @@ pub fn method(mut function: ImplItemFn, mistakes: &mut Mistakes) -> Method {
         parameter(index, input, mistakes)
     });
     let parameters = parameters.collect();
-    Method { function, rpc, hooks, simulated, parameters }
+    Method { function, is_rpc: !rpcs.is_empty(), rpc, hooks, simulated, parameters }
 }

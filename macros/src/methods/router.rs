@@ -11,7 +11,7 @@ use crate::tokens::{as_float, at, private, use_otherwise};
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 10.0;
 
-fn body_name(method: &Method) -> Ident {
+pub fn body_name(method: &Method) -> Ident {
     let name = &method.function.sig.ident;
     Ident::new(&format!("__netrole_{}", name.unraw()), at(name))
 }
@@ -60,7 +60,7 @@ pub fn functions(method: &Method, options: &RpcOptions, ordinal: usize) -> Token
     let (otherwise, result_rule) =
         (use_otherwise(), method.result().into_iter().map(|ty| Encoding::default().rule(ty)));
     let route = quote! {
-        (self, #cx, const { <Self as ::netrole::Actor>::METHODS.rpc_index(#ordinal) }, #(#result_rule,)* |__netrole_arguments| { #(#puts)* })
+        (self, #cx, const { <Self as __netrole::Actor>::METHODS.rpc_index(#ordinal) }, #(#result_rule,)* |__netrole_arguments| { #(#puts)* })
     };
     let (private, here) =
         (private(), call_body(method, &quote!(self), &quote!((&mut #cx.aside())), &names));
@@ -68,9 +68,9 @@ pub fn functions(method: &Method, options: &RpcOptions, ordinal: usize) -> Token
         None if options.predicted.is_present() => (None, quote!(#private::predict #route;)),
         None => (None, quote!(if #private::send #route { let _ = #here; })),
         Some(result) => (
-            Some(quote!(-> ::netrole::Reply<#result>)),
+            Some(quote!(-> __netrole::Reply<#result>)),
             quote!(match #private::request #route {
-                #private::Routed::Here => ::netrole::Reply::ready(#here.ok_or(::netrole::ReplyError::NotSent)),
+                #private::Routed::Here => __netrole::Reply::ready(#here.ok_or(__netrole::ReplyError::NotSent)),
                 #private::Routed::Away(reply) => reply,
             }),
         ),
@@ -80,7 +80,7 @@ pub fn functions(method: &Method, options: &RpcOptions, ordinal: usize) -> Token
         #(#attributes)*
         // A build that is only a server, or only a client, calls half of its RPCs.
         #[allow(dead_code, clippy::too_many_arguments)]
-        #vis fn #name(#receiver, #cx: &mut ::netrole::Cx<'_, Self>, #(#names: #types),*) #result {
+        #vis fn #name(#receiver, #cx: &mut __netrole::Cx<'_, Self>, #(#names: #types),*) #result {
             #otherwise
             #dispatch
         }
@@ -99,11 +99,11 @@ pub fn row(method: &Method, options: &RpcOptions, ordinal: usize) -> TokenStream
     });
     let descriptions = arguments.iter().enumerate().map(|(index, Parameter { ty, encoding, .. })| {
         let (rule, assertions, comma) = (encoding.rule(ty), encoding.assertions(ty), if index == 0 { "" } else { ", " });
-        quote_spanned!(at(ty)=> #assertions shape.push(#comma); <#ty as ::netrole::Wire<_>>::describe(#rule, shape);)
+        quote_spanned!(at(ty)=> #assertions shape.push(#comma); <#ty as __netrole::Wire<_>>::describe(#rule, shape);)
     });
     let result_description = method.result().map(|ty| {
         let (rule, assertions) = (Encoding::default().rule(ty), Encoding::default().assertions(ty));
-quote_spanned!(at(ty)=> #assertions shape.push(" -> "); <#ty as ::netrole::Wire<_>>::describe(#rule, shape);)
+quote_spanned!(at(ty)=> #assertions shape.push(" -> "); <#ty as __netrole::Wire<_>>::describe(#rule, shape);)
     });
     let validation = options.validate.as_ref().map(|validator| {
         quote_spanned! {at(validator)=>
@@ -123,7 +123,7 @@ quote_spanned!(at(ty)=> #assertions shape.push(" -> "); <#ty as ::netrole::Wire<
                 .as_ref()
                 .map_or(quote!(#DEFAULT_TIMEOUT_SECONDS), |value| as_float(value, quote!(f64)));
             let run = quote!(if let ::core::option::Option::Some(result) = #body { call.answer(#rule, &result); });
-            (run, quote!(::core::option::Option::Some(::netrole::Settings::seconds(#seconds))))
+            (run, quote!(::core::option::Option::Some(__netrole::Settings::seconds(#seconds))))
         }
     };
     let target = match (options.server.is_present(), options.client.is_present()) {

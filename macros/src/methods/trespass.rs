@@ -42,7 +42,7 @@ pub fn find(methods: &mut [Method], mistakes: &mut Mistakes) {
     };
     // What `#[cfg]` removes may have a namesake, or be no mistake in this build.
     let guarded = methods.iter().filter(|method| {
-        takes(method, Context::Authority) && method.rpc.is_none() && method.cfgs().next().is_none()
+        takes(method, Context::Authority) && !method.is_rpc && method.cfgs().next().is_none()
     });
     let guarded: Vec<_> = guarded.map(|method| method.function.sig.ident.clone()).collect();
     for method in methods.iter_mut().filter(|method| takes(method, Context::Cx)) {

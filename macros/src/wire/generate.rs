@@ -46,13 +46,13 @@ impl<'a> Arm<'a> {
             let (span, rule, marker) = (at(ty), outside(encoding.rule(ty)), encoding.marker());
             let assertions = outside(encoding.assertions(ty));
 let ty = outside(ty.to_token_stream());
-let fitness = quote!(::netrole::__private::fitness);
+let fitness = quote!(__netrole::__private::fitness);
 // A constant cannot depend on a type's parameters, whose bounds do the checking instead.
 let marker = match is_generic {
     true => marker,
     false => quote!(<#marker as #fitness::Pick<{ #fitness::Probe::<#ty, #marker>::FITS }>>::Quantizer),
 };
-            let wire = quote_spanned!(span=> <#ty as ::netrole::Wire<#marker>>);
+            let wire = quote_spanned!(span=> <#ty as __netrole::Wire<#marker>>);
             Piece {
                 ty,
                 marker,
@@ -116,8 +116,8 @@ fn bounded(input: &DeriveInput, arms: &[Arm]) -> Generics {
             .filter(|piece| mentions(piece.ty.clone(), parameter))
         {
             predicates.push(match mentions(ty.clone(), &input.ident) {
-                true => parse_quote!(#parameter: ::netrole::Wire),
-                false => parse_quote!(#ty: ::netrole::Wire<#marker>),
+                true => parse_quote!(#parameter: __netrole::Wire),
+                false => parse_quote!(#ty: __netrole::Wire<#marker>),
             });
         }
     }
@@ -280,7 +280,7 @@ fn wire_impl(ident: &Ident, generics: &Generics, arms: &[Arm]) -> TokenStream {
     });
     let (bounds, arguments, clause) = generics.split_for_impl();
     // Spelt out, because an enum may have a variant called `Repr`.
-    let repr = quote!(<Self as ::netrole::Wire>::Repr);
+    let repr = quote!(<Self as __netrole::Wire>::Repr);
     let (rule, past) = (quote!(#private::Rule<#private::Exact>), quote!(#private::Past<'_, #repr>));
     let (writer, reader) = (quote!(&mut #private::BitWriter), quote!(&mut #private::BitReader<'_>));
     let (result, option, malformed) = (
@@ -290,14 +290,14 @@ fn wire_impl(ident: &Ident, generics: &Generics, arms: &[Arm]) -> TokenStream {
     );
     quote! {
         #[automatically_derived]
-        impl #bounds ::netrole::Wire for #ident #arguments #clause {
+        impl #bounds __netrole::Wire for #ident #arguments #clause {
             type Repr = __NetroleRepr #arguments;
 
             fn describe(_: #rule, shape: &mut #private::Shape) {
                 shape.named::<Self>(#name, |shape| { #(#descriptions)* });
             }
 
-            fn show(_: #rule, value: &Self) -> ::netrole::insight::Value {
+            fn show(_: #rule, value: &Self) -> __netrole::insight::Value {
                 match value { #(#shown)* }
             }
 

@@ -3,12 +3,14 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Data, DeriveInput, Fields, Member, Type};
+use syn::{Attribute, Data, DeriveInput, Fields, Member, Type};
 
+use crate::crate_path::{CrateOption, is_crate_option, options};
 use crate::encoding::Encoding;
 use crate::mistakes::Mistakes;
 
 const MISPLACED: &str = "`#[wire(..)]` goes on a field";
+const ONLY_CRATE: &str = "`#[wire(..)]` goes on a field; a type takes only `crate = path`";
 
 pub struct Part<'a> {
     pub member: Member,
@@ -31,8 +33,19 @@ fn parts<'a>(fields: &'a Fields, mistakes: &mut Mistakes) -> Vec<Part<'a>> {
     parts.collect()
 }
 
+fn check_type_options(attributes: &[Attribute], mistakes: &mut Mistakes) {
+    let options = options(attributes, "wire");
+    if options.is_empty() {
+        mistakes.forbid(attributes, "wire", ONLY_CRATE);
+    } else if let Some(other) = options.iter().find(|option| !is_crate_option(option)) {
+        mistakes.add(quote!(#(#other)*), ONLY_CRATE);
+    } else {
+        mistakes.options::<CrateOption>(attributes, "wire");
+    }
+}
+
 pub fn variants<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Option<Vec<Variant<'a>>> {
-    mistakes.forbid(&input.attrs, "wire", MISPLACED);
+    check_type_options(&input.attrs, mistakes);
     if let Some(lifetime) = input.generics.lifetimes().next() {
         mistakes
             .add(lifetime, "a value that is sent must own its data, so it cannot have a lifetime");

@@ -1,0 +1,9 @@
+#[derive(net::Wire)]
+#[wire(serde, crate = net)]
+struct Name(String);
+
+#[derive(net::Wire)]
+#[wire(crate = net)]
+struct Names(Vec<Name>);
+
+fn main() {}
