@@ -103,7 +103,7 @@ calls! {
     events(#[wire(serde)] _a: Vec<Tagged>);
     honest(#[wire(serde)] _a: Vec<Large>, #[wire(serde)] _b: Vec<Large>, #[wire] _c: Vec<Large>);
     options(#[wire(serde)] _a: Forged<Vec<Large>>);
-    boxes(#[wire(serde)] _a: Forged<Vec<Box<Sparse>>>);
+    boxes(#[wire(serde)] _a: Forged<Vec<Option<Box<Sparse>>>>);
     maps(#[wire(serde)] _a: Forged<Vec<HashMap<u8, Large>>>);
     sets(#[wire(serde)] _a: Forged<Vec<BTreeSet<Large>>>);
     json(#[wire(serde)] _a: Forged<serde_json::Value>);

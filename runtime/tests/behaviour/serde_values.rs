@@ -97,7 +97,7 @@ struct Ordered {
     fixed_hasher: fnv::FnvHashMap<(u8, u8), ()>,
     #[serde(serialize_with = "as_map", skip_deserializing)]
     inserted: Vec<(i8, u8)>,
-    apple: (Option<Option<u8>>, Option<Option<u8>>, Option<Vec<()>>),
+    apple: (Twice, Twice, Option<Vec<()>>),
 }
 
 impl Default for Ordered {
