@@ -116,6 +116,7 @@ impl Editor<'_> {
         let position = unit.position;
         let id = self.server.place(key.into(), unit).ok()?;
         assert!(!self.has(id) && !self.model.destroyed.contains(&id), "an id was used again");
+        self.model.displaced.insert(id);
         let settings = self.server.settings_of(id).unwrap();
         self.model
             .units

@@ -331,7 +331,11 @@ impl Game {
     fn give_input(&mut self, id: Id<Unit>, input: Input) {
         for me in self.players.keys().copied() {
             let (client, serial) = (self.sim.client_mut(me), 2 * self.serial);
-            if client.owner_of(id).is_none() || !client.is_connected() {
+            // Nothing that a client writes to a temporary actor is sent.
+            if client.owner_of(id).is_none()
+                || !client.is_connected()
+                || self.model.left_to_clients.contains(&id)
+            {
                 continue;
             }
             let act = |unit: &mut Unit, cx: &mut Cx<Unit>| match input {
@@ -597,7 +601,7 @@ impl Game {
         for (id, serial) in std::mem::take(&mut self.aims) {
             let unit = server.get(id).filter(|_| !self.model.contested.contains(&id));
             let is_written =
-                unit.is_none_or(|unit| unit.aim.1 == serial || self.model.is_exempt(id));
+                unit.is_none_or(|unit| unit.aim.1 == serial || self.model.units[&id].is_torn_off);
             assert!(is_written, "the owner's write to {id:?} was lost");
         }
         for (serial, mut reply) in self.replies.drain(..) {

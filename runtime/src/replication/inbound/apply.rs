@@ -138,7 +138,7 @@ impl Mirror {
             let copy = |snapshot| Version { snapshot: codec.duplicate(snapshot), ..**newest };
             let frame = Frame {
                 view: View { fields: codec.layout().all, annexed: 0, ..newest.frame.view },
-                ..newest.frame
+                links: Links { base: None, ..newest.frame.links },
             };
             let loaded = is_placed.then(|| Version {
                 frame,
