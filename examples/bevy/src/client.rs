@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use netrole::{Client, Id};
 
-use crate::mirror::{Entities, Mirrors, Owned};
+use crate::mirror::{self, Entities, Mirrors, MirrorsAny, Owned};
 use crate::rules::{Apple, Picker};
 
 #[derive(Resource, Deref, DerefMut)]
@@ -41,15 +41,13 @@ fn steer(
     client.insert_resource(Heading(nearest.map(|way| (*picker, way.normalize_or_zero()))));
 }
 
-type AnyActor<'a> = AnyOf<(&'a Mirrors<Picker>, &'a Mirrors<Apple>)>;
+fn place(client: Res<Net>, entities: Query<(&MirrorsAny, &mut Transform)>) {
+    mirror::place(entities, |id| client.view_location(id));
+}
 
-/// Views move in every frame, also in one that has no change in the feed.
-fn smooth(client: Res<Net>, mut entities: Query<(&mut Transform, AnyActor)>) {
-    for (mut transform, (picker, apple)) in &mut entities {
-        if let Some(view) = picker.and_then(|Mirrors(id)| client.view(*id)) {
-            transform.translation = view.position;
-        }
-        if let Some(view) = apple.and_then(|Mirrors(id)| client.view(*id)) {
+fn turn(client: Res<Net>, mut apples: Query<(&Mirrors<Apple>, &mut Transform)>) {
+    for (Mirrors(id), mut transform) in &mut apples {
+        if let Some(view) = client.view(*id) {
             transform.rotation = view.rotation;
         }
     }
@@ -58,11 +56,11 @@ fn smooth(client: Res<Net>, mut entities: Query<(&mut Transform, AnyActor)>) {
 pub fn app(mut client: Client) -> App {
     client.before_tick(make_move);
     let mut app = App::new();
-    app.add_plugins(MinimalPlugins)
+    app.add_plugins((MinimalPlugins, TransformPlugin))
         .insert_resource(Net(client))
         .init_resource::<Entities>()
-        .add_systems(PreUpdate, update)
-        .add_systems(Update, steer)
-        .add_systems(PostUpdate, smooth);
+        // Bevy propagates transforms in `PostUpdate`, and draws one that is written later a frame late.
+        .add_systems(PreUpdate, (update, place, turn).chain())
+        .add_systems(Update, steer);
     app
 }

@@ -1,11 +1,20 @@
 //! Keeps an entity for each actor, from the change feed. It is the same for a server and a client.
+//!
+//! Every such entity is a root whose `Transform` is its place in the world, even if its actor is
+//! attached. As a child it would turn with its base and be despawned with it, and an actor does
+//! neither.
 
 use std::collections::HashMap;
 
 use bevy::prelude::*;
 use netrole::{AnyId, Change, Id, Scene};
 
-use crate::rules::{Apple, Picker};
+use crate::rules::{Apple, Basket, Picker};
+
+/// On the entity of every actor.
+#[derive(Component)]
+#[require(Transform)]
+pub struct MirrorsAny(pub AnyId);
 
 /// On the entity of an actor of the type `A`.
 #[derive(Component)]
@@ -19,10 +28,10 @@ pub struct Owned;
 pub struct Entities(HashMap<AnyId, Entity>);
 
 fn write(scene: Scene, id: AnyId, mut entity: EntityCommands) {
-    let position = scene.location_of(id).unwrap_or_default();
-    entity.insert(Transform::from_translation(position));
     if let Some(picker) = scene.downcast::<Picker>(id) {
         entity.insert(Mirrors(picker));
+    } else if let Some(basket) = scene.downcast::<Basket>(id) {
+        entity.insert(Mirrors(basket));
     } else if let Some(apple) = scene.downcast::<Apple>(id) {
         entity.insert(Mirrors(apple));
     }
@@ -37,16 +46,33 @@ impl Entities {
         for change in changes {
             match *change {
                 Change::Spawned(id) | Change::Changed(id) => {
-                    let entity = *self.0.entry(id).or_insert_with(|| commands.spawn_empty().id());
+                    let entity =
+                        *self.0.entry(id).or_insert_with(|| commands.spawn(MirrorsAny(id)).id());
                     write(scene, id, commands.entity(entity));
                 }
-                Change::Destroyed(id) => self
-                    .0
-                    .remove(&id)
-                    .into_iter()
-                    .for_each(|entity| commands.entity(entity).despawn()),
+                Change::Destroyed(id) => {
+                    if let Some(entity) = self.0.remove(&id) {
+                        commands.entity(entity).despawn();
+                    }
+                }
                 _ => {}
             }
+        }
+    }
+}
+
+/// Moves each entity to its actor's place in the world.
+///
+/// This cannot go by the feed: views move in every frame, and an actor that moves with its base
+/// has not changed.
+pub fn place(
+    mut entities: Query<(&MirrorsAny, &mut Transform)>,
+    location_of: impl Fn(AnyId) -> Option<Vec3>,
+) {
+    for (MirrorsAny(id), mut transform) in &mut entities {
+        if let Some(location) = location_of(*id) {
+            // Bevy propagates only the transforms that were written to.
+            transform.set_if_neq(transform.with_translation(location));
         }
     }
 }

@@ -4,7 +4,7 @@ use bevy::math::{Quat, Vec3};
 use netrole::prelude::*;
 
 pub fn schema() -> Schema {
-    Schema::new("orchard").with::<Picker>().with::<Apple>()
+    Schema::new("orchard").with::<Picker>().with::<Basket>().with::<Apple>()
 }
 
 #[derive(Actor, Default)]
@@ -21,6 +21,13 @@ impl Picker {
     pub fn walk(&mut self, cx: &mut Cx<Self>, #[wire(quantize(unit, bits = 8))] direction: Vec3) {
         self.position += direction * 6.0 * cx.dt();
     }
+}
+
+/// Is attached to its picker, so its position is an offset.
+#[derive(Actor, Default)]
+pub struct Basket {
+    #[replicate(location, interpolate, quantize(step = 0.01))]
+    pub position: Vec3,
 }
 
 #[derive(Actor, Default)]

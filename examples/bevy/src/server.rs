@@ -3,10 +3,11 @@
 use bevy::prelude::*;
 use netrole::{ConnectionEvent, Server};
 
-use crate::mirror::{Entities, Mirrors};
-use crate::rules::{Apple, Picker};
+use crate::mirror::{self, Entities, Mirrors, MirrorsAny};
+use crate::rules::{Apple, Basket, Picker};
 
 pub const APPLES: u8 = 5;
+pub const BASKET_OFFSET: Vec3 = Vec3::new(0.5, 1.0, 0.0);
 const REACH: f32 = 0.5;
 
 #[derive(Resource, Deref, DerefMut)]
@@ -29,11 +30,17 @@ fn update(
     entities.follow(server.scene(), server.changes(), &mut commands);
 }
 
+fn place(server: Res<Net>, entities: Query<(&MirrorsAny, &mut Transform)>) {
+    mirror::place(entities, |id| server.location_of(id));
+}
+
 fn welcome(mut server: ResMut<Net>) -> Result {
     for event in server.drain_connection_events() {
         if let ConnectionEvent::Joined(client) = event {
             let picker = server.spawn(Picker::default());
             server.set_owner(picker, client)?;
+            let basket = server.spawn(Basket { position: BASKET_OFFSET });
+            server.attach(basket, picker)?;
         }
     }
     Ok(())
@@ -41,10 +48,9 @@ fn welcome(mut server: ResMut<Net>) -> Result {
 
 fn spin(mut server: ResMut<Net>, time: Res<Time>, apples: Query<&Mirrors<Apple>>) {
     for Mirrors(id) in apples {
-        server
-            .get_mut(*id)
-            .into_iter()
-            .for_each(|apple| apple.rotation = Quat::from_rotation_y(time.elapsed_secs()));
+        if let Some(apple) = server.get_mut(*id) {
+            apple.rotation = Quat::from_rotation_y(time.elapsed_secs());
+        }
     }
 }
 
@@ -66,11 +72,11 @@ fn pick(
 
 pub fn app(server: Server) -> App {
     let mut app = App::new();
-    app.add_plugins(MinimalPlugins)
+    app.add_plugins((MinimalPlugins, TransformPlugin))
         .insert_resource(Net(server))
         .init_resource::<Entities>()
         .add_systems(Startup, plant)
-        .add_systems(PreUpdate, update)
+        .add_systems(PreUpdate, (update, place).chain())
         .add_systems(Update, (welcome, spin, pick));
     app
 }
