@@ -54,7 +54,8 @@
 //! | Feature | Gives |
 //! |---|---|
 //! | `glam` (default) | The vectors and quaternions of glam 0.34 as fields, and `RigidBodyState` |
-//! | `glam032` | The vectors and quaternions of glam 0.32, which are those of Bevy 0.19 |
+//! | `glam032` | The same for glam 0.32, that of Bevy 0.19, with `glam032::RigidBodyState` |
+//! | `glam033` | The same for glam 0.33, that of Bevy 0.20 and rapier 0.36, with `glam033::RigidBodyState` |
 //! | `rayon` | `ServerConfig::parallel` |
 
 // Lets the derives be used in here.
@@ -81,6 +82,9 @@ mod sync;
 pub mod transport;
 mod wire;
 mod world;
+
+glams::glam_module!(glam032, "glam032", "0.32");
+glams::glam_module!(glam033, "glam033", "0.33");
 
 pub use bytes::Bytes;
 #[cfg(feature = "glam")]

@@ -1,9 +1,10 @@
 //! A rigid body's state, and a way to correct a client's copy in any physics engine.
+//!
+//! Each version of glam gets a copy of this module, so it must compile with all of them.
 
 use std::time::Duration;
 
-use glam::{Quat, Vec3};
-
+use super::glam::{Quat, Vec3};
 use crate::{Interpolate, Vector, Wire};
 
 /// Everything about a rigid body that changes, as one field, so that it always arrives whole.

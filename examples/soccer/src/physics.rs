@@ -3,9 +3,8 @@
 //! The actors' `RigidBodyState`s are the truth. A step copies in any that the game or a correction
 //! has changed, and copies out what rapier made of them.
 
-use glam::{Quat, Vec2, Vec3, vec2, vec3};
-use netrole::RigidBodyState;
-use rapier3d::prelude as rapier;
+use glam::{Vec2, Vec3, vec2, vec3};
+use netrole::glam033::RigidBodyState;
 use rapier3d::prelude::{ColliderBuilder, PhysicsWorld, RigidBodyBuilder, RigidBodyHandle};
 
 pub const HALF_PITCH: Vec2 = vec2(20.0, 12.0);
@@ -16,15 +15,6 @@ const KART_ACCELERATION: f32 = 16.0;
 const KART_STEERING: f32 = 0.35;
 /// How fast the tyres take out sliding, per second.
 const KART_GRIP: f32 = 8.0;
-
-/// rapier has a glam of its own.
-fn theirs(vector: Vec3) -> rapier::Vector {
-    vector.to_array().into()
-}
-
-fn ours(vector: rapier::Vector) -> Vec3 {
-    vector.to_array().into()
-}
 
 struct Body {
     handle: RigidBodyHandle,
@@ -40,11 +30,11 @@ pub struct Physics {
 impl Physics {
     pub fn new() -> Self {
         let mut world = PhysicsWorld::new();
-        world.gravity = theirs(Vec3::NEG_Z * 14.0);
+        world.gravity = Vec3::NEG_Z * 14.0;
         for side in [Vec3::X, Vec3::NEG_X, Vec3::Y, Vec3::NEG_Y, Vec3::NEG_Z] {
             let centre = side * (HALF_PITCH.extend(0.0) + 50.0);
             world.insert(
-                RigidBodyBuilder::fixed().translation(theirs(centre)),
+                RigidBodyBuilder::fixed().translation(centre),
                 ColliderBuilder::cuboid(50.0, 50.0, 50.0),
             );
         }
@@ -70,10 +60,10 @@ impl Physics {
             let body = &mut self.world.bodies[*handle];
             body.set_enabled(state.is_some());
             if let Some(state) = state.as_deref().filter(|state| Some(**state) != *stepped) {
-                body.set_translation(theirs(state.position), true);
-                body.set_rotation(rapier::Rotation::from_array(state.rotation.to_array()), true);
-                body.set_linvel(theirs(state.linear_velocity), true);
-                body.set_angvel(theirs(state.angular_velocity), true);
+                body.set_translation(state.position, true);
+                body.set_rotation(state.rotation, true);
+                body.set_linvel(state.linear_velocity, true);
+                body.set_angvel(state.angular_velocity, true);
                 if state.is_asleep {
                     body.sleep();
                 }
@@ -85,10 +75,10 @@ impl Physics {
             let body = &self.world.bodies[*handle];
             *stepped = state.as_deref_mut().map(|state| {
                 *state = RigidBodyState {
-                    position: ours(body.translation()),
-                    rotation: Quat::from_array(body.rotation().to_array()),
-                    linear_velocity: ours(body.linvel()),
-                    angular_velocity: ours(body.angvel()),
+                    position: body.translation(),
+                    rotation: *body.rotation(),
+                    linear_velocity: body.linvel(),
+                    angular_velocity: body.angvel(),
                     is_asleep: body.is_sleeping(),
                 };
                 *state

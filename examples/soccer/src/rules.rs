@@ -1,8 +1,8 @@
 //! The whole game. The same code runs on the server and on every client.
 
 use glam::{Vec2, Vec3, vec3};
+use netrole::glam033::{BodyCorrection, RigidBodyState};
 use netrole::prelude::*;
-use netrole::{BodyCorrection, RigidBodyState};
 
 use crate::physics::{self, BALL_RADIUS, HALF_KART, HALF_PITCH, Physics};
 
