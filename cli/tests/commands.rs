@@ -96,6 +96,54 @@ fn a_dump_has_every_value_as_json() {
     assert_eq!((&lines[90]["rpc"], &lines[90]["arguments"]), (&json!("shout"), &json!([SHOUT])));
 }
 
+/// A folder with the replays that release 0.1.0 recorded, as `client` and `server`.
+fn kept() -> TempDir {
+    let folder = TempDir::new().unwrap();
+    for name in ["client", "server"] {
+        let root = env!("CARGO_MANIFEST_DIR");
+        let file = format!("{root}/../runtime/tests/kept/harbour-{name}-1.replay");
+        fs::copy(file, folder.path().join(name)).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn the_first_releases_replays_are_dumped() {
+    for (file, events) in [("client", 153), ("server", 158)] {
+        let (status, out, errors) = netrole(&kept(), &format!("dump {file}"));
+        assert_eq!((status, errors.as_str()), (0, ""));
+        let lines: Vec<Value> =
+            out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        assert_eq!(lines.len(), events);
+
+        let last = |type_name: &str, field: &str| {
+            let of_type = lines.iter().filter(|line| line["type"] == type_name);
+            of_type.filter_map(|line| line["fields"].get(field)).next_back().unwrap()
+        };
+        assert_eq!(last("Exact", "text"), "día 12 at sea");
+        assert_eq!(last("Exact", "forecast")["weather"], json!({ "Storm": { "force": 12 } }));
+        assert_eq!(last("Quantised", "depths"), &json!([1.75, -7.0]));
+        assert_eq!(last("Chart", "edition"), 4);
+        assert_eq!(last("Gate", "opening"), 51);
+        let hail = lines.iter().find(|line| line["rpc"] == "hail").unwrap();
+        assert_eq!(hail["arguments"], json!(["#1", 1.5, ["ahoy", -3]]));
+    }
+}
+
+#[test]
+fn the_first_releases_replays_are_profiled() {
+    for (file, traffic, unsent) in [
+        ("client", "14592 bytes in 174 packets", false),
+        ("server", "12086 bytes in 123 packets", true),
+    ] {
+        let (status, out, errors) = netrole(&kept(), &format!("profile {file} --html"));
+        assert_eq!(status, 0, "{errors}");
+        assert!(out.starts_with(&format!("harbour: {traffic}")), "{out}");
+        assert!(out.contains("Chart.depths") && out.contains("Sailor::recite"), "{out}");
+        assert_eq!(out.contains("Sailor.shells (has a condition)"), unsent, "{out}");
+    }
+}
+
 #[test]
 fn a_cut_file_is_read_up_to_the_cut_and_other_files_are_refused() {
     let folder = recorded();
