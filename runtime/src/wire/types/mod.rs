@@ -7,7 +7,7 @@ mod maps;
 mod numbers;
 mod serde;
 mod text;
-#[cfg(any(feature = "glam", feature = "glam032"))]
+#[cfg(any(feature = "glam", feature = "glam032", feature = "glam033"))]
 mod vectors;
 mod wrappers;
 
