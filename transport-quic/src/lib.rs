@@ -16,7 +16,8 @@
 //! ```
 //!
 //! Dropping a listener with all of its connections, or a process's last client connection, waits
-//! two seconds at most for the peers to be told why.
+//! two seconds at most for the peers to be told why. An `update` never waits: it leaves that to
+//! the drop of its client or server.
 
 mod config;
 mod connection;

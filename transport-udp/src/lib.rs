@@ -17,7 +17,8 @@
 //! ```
 //!
 //! Each listener, and each client connection, has a thread. Dropping the last user of one waits a
-//! second at most for the peers to be told why.
+//! second at most for the peers to be told why. An `update` never waits: it leaves that to the drop
+//! of its client or server.
 
 mod config;
 mod connection;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use mio::net::UdpSocket;
 use mio::{Events, Interest, Poll, Token};
+use netrole::transport::join_io_thread;
 use socket2::{Domain, Protocol, Socket, Type};
 
 use crate::protocol::datagram::MAX_DATAGRAM_BYTES;
@@ -117,6 +118,8 @@ impl Drop for Handle {
     fn drop(&mut self) {
         // A name lookup cannot be cancelled, and is not worth waiting for.
         let has_socket = self.station.lock().outlet().is_some();
-        _ = self.thread.take().filter(|_| has_socket).map(JoinHandle::join);
+        if has_socket && let Some(thread) = self.thread.take() {
+            join_io_thread(thread);
+        }
     }
 }

@@ -2,10 +2,11 @@
 //!
 //! A driver moves opaque packets. It may lose, repeat or reorder them, but not corrupt them. The
 //! runtime adds acknowledgements, reliability and fragments, so one protocol serves every driver.
-//! No method may block.
+//! No method may block, and a `Drop` that waits for a thread does so through [`join_io_thread`].
 
 pub(crate) mod disconnect;
 mod fallback;
+mod io_threads;
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -13,8 +14,10 @@ use std::time::Duration;
 use bytes::Bytes;
 
 pub use fallback::Fallback;
+pub use io_threads::join_io_thread;
 
 pub(crate) use disconnect::{Cause, Disconnect};
+pub(crate) use io_threads::ClosingThreads;
 
 /// The least that [`Connection::max_packet_size`] may report.
 pub const MIN_PACKET_SIZE: usize = 128;

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use netrole::transport::join_io_thread;
 use tokio::runtime::{Builder, EnterGuard, Handle};
 use tokio::sync::{mpsc, oneshot};
 
@@ -41,8 +42,8 @@ struct Joiner(Option<JoinHandle<()>>);
 
 impl Drop for Joiner {
     fn drop(&mut self) {
-        if self.0.take().is_some_and(|thread| thread.join().is_err()) {
-            tracing::error!("the network thread panicked");
+        if let Some(thread) = self.0.take() {
+            join_io_thread(thread);
         }
     }
 }
