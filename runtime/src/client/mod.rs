@@ -20,7 +20,7 @@ use crate::recording::{Kept, Record, Recorder};
 use crate::replication::{Mirror, Up};
 use crate::schema::{ClientId, Id, NetMode};
 use crate::session::{TickHooks, Ticker, tick_hooks};
-use crate::transport::{Cause, Connection, Disconnect};
+use crate::transport::{Cause, ClosingThreads, Connection, Disconnect};
 use crate::world::{Actor, Cx, Error, PredictionStats, Schema, World, read_access, write_access};
 
 /// Holds copies of the actors that are relevant to one player, and runs the game's code on them.
@@ -42,6 +42,7 @@ pub struct Client {
     views: views::Views,
     ticker: Ticker,
     hooks: TickHooks<Self>,
+    closing_threads: ClosingThreads,
 }
 
 impl Client {
@@ -80,6 +81,7 @@ impl Client {
             views: views::Views::default(),
             ticker: Ticker::default(),
             hooks: TickHooks::default(),
+            closing_threads: ClosingThreads::default(),
         }
     }
 

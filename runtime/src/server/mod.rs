@@ -25,7 +25,7 @@ use crate::memory;
 use crate::replication::{Candidate, Pacing, Publisher, Stats};
 use crate::schema::{AnyId, ClientId, Id, NetMode};
 use crate::session::{TickHooks, Ticker, tick_hooks};
-use crate::transport::{Cause, Disconnect, Listener};
+use crate::transport::{Cause, ClosingThreads, Disconnect, Listener};
 use crate::world::{
     Actor, Error, Scene, Schema, Sighting, SpawnOptions, World, authority_access, read_access,
     write_access,
@@ -41,7 +41,7 @@ pub struct Server {
     fingerprint: u64,
     ticker: Ticker,
     hooks: TickHooks<Self>,
-
+    closing_threads: ClosingThreads,
     listeners: Vec<Box<dyn Listener>>,
     has_local_player: bool,
     shutdown: Option<Disconnect>,
@@ -83,7 +83,7 @@ impl Server {
             fingerprint: schema.export().fingerprint(),
             ticker: Ticker::default(),
             hooks: TickHooks::default(),
-
+            closing_threads: ClosingThreads::default(),
             listeners: Vec::new(),
             has_local_player: false,
             shutdown: None,

@@ -60,6 +60,7 @@ macro_rules! tick_hooks {
             if self.world.is_updating {
                 return self.world.report($crate::Error::NestedUpdate);
             }
+            let _joins = self.closing_threads.defer_joins();
             if self.world.panics.is_broken() {
                 self.world.report($crate::Error::Broken);
                 return self.break_off();
