@@ -53,6 +53,11 @@ const CONGESTED_BANK: Duration = Duration::from_millis(100);
 /// The most time that one update accounts for. After a longer stall the game carries on from where
 /// it was, rather than spending still longer on catching up, and nothing times out.
 pub(crate) const MAX_STEP: Duration = Duration::from_secs(1);
+/// A longer `dt` is a suspension: the machine slept or the process was stopped. It is above
+/// [`MAX_STEP`] so that a loop of one update a second is not taken for a series of them.
+pub(crate) const MAX_HITCH: Duration = Duration::from_millis(1500);
+/// A longer `dt` counts as this, a year, so that sums of time neither saturate nor lose precision.
+pub(crate) const MAX_DT: Duration = Duration::from_secs(365 * 86_400);
 
 /// The full number that has these low bits and lies closest to `near`.
 fn expand(low_bits: u64, near: u64) -> u64 {
@@ -124,8 +129,10 @@ impl From<Malformed> for Disconnect {
 pub(crate) struct Channel {
     connection: Box<dyn Connection>,
     now: Duration,
-    /// Like `now`, with stalls counted in full.
+    /// Like `now`, with stalls counted in full, except those given to [`Self::wake`].
     wall: Duration,
+    /// What the last update added to `wall`.
+    wall_step: Duration,
     /// What the budget has not yet been given credit for.
     unspent_time: Duration,
     transmitted_at: Duration,
@@ -170,6 +177,7 @@ impl Channel {
             connection,
             now: Duration::ZERO,
             wall: Duration::ZERO,
+            wall_step: Duration::ZERO,
             unspent_time: Duration::ZERO,
             transmitted_at: Duration::ZERO,
             recent_bytes: 0.0,
@@ -197,9 +205,26 @@ impl Channel {
     }
 
     pub(crate) fn advance(&mut self, dt: Duration) {
+        self.pass_time(dt.min(MAX_DT), dt > MAX_HITCH);
+    }
+
+    /// [`Self::advance`] after a suspension, of which only [`MAX_STEP`] is counted.
+    pub(crate) fn wake(&mut self) {
+        self.pass_time(MAX_STEP, true);
+    }
+
+    fn pass_time(&mut self, dt: Duration, was_suspended: bool) {
         self.wall = self.wall.saturating_add(dt);
+        self.wall_step = dt;
         self.now += dt.min(MAX_STEP);
         self.unspent_time += dt.min(MAX_STEP);
+        self.pings.begin_update(self.wall, was_suspended);
+    }
+
+    /// When a packet came that lay unread for `age`. The driver's clock runs on through time that
+    /// `wall` leaves out, and an arrival dated too early would put the server's time too far ahead.
+    fn arrival_time(&self, age: Duration) -> Duration {
+        self.wall.saturating_sub(age.min(self.wall_step.max(MAX_STEP)))
     }
 
     /// Adds to the budgets for the time that has passed, by what the last packets have shown.
@@ -229,7 +254,7 @@ impl Channel {
         }
     }
 
-    /// The sum of every `dt`.
+    /// The sum of every `dt`, in which a [`Self::wake`] counts as [`MAX_STEP`].
     pub(crate) fn wall(&self) -> Duration {
         self.wall
     }

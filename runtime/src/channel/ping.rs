@@ -13,6 +13,8 @@ const UNIT: Duration = Duration::from_micros(100);
 const MAX_HELD: usize = 50_000;
 /// In units: a tick at the lowest rate.
 const MAX_PHASE: usize = 10_000;
+/// An echo that took longer was held up by a suspension of the peer, not by the network.
+const MAX_ROUND_TRIP: Duration = Duration::from_secs(10);
 const TIME_ORDER: u32 = 6;
 /// The most that a stamp takes.
 pub(super) const STAMP_BITS: usize = 2 * NUMBER_BITS as usize + 1 + 2 * 28;
@@ -40,6 +42,8 @@ pub(super) struct Pings {
     pub(super) ping: Duration,
     pub(super) jitter: Duration,
     last_sample: Option<Duration>,
+    /// This update follows a suspension, so how long the stamps that it reads waited is unknown.
+    was_suspended: bool,
 }
 
 fn in_units(time: Duration) -> u64 {
@@ -57,6 +61,7 @@ impl Pings {
             ping: Duration::ZERO,
             jitter: Duration::ZERO,
             last_sample: None,
+            was_suspended: false,
         }
     }
 
@@ -65,6 +70,16 @@ impl Pings {
         // Time has been lost somewhere, which spoils the stamps that are on their way.
         self.sent_at.fill(None);
         self.schedule = Some((now, 0));
+    }
+
+    /// Abandons the exchanges that span a suspension, which would measure it as a round trip.
+    pub(super) fn begin_update(&mut self, now: Duration, was_suspended: bool) {
+        self.was_suspended = was_suspended;
+        if was_suspended {
+            self.sent_at.fill(None);
+            self.to_echo = None;
+            self.schedule = self.schedule.map(|_| (now, 0));
+        }
     }
 
     pub(super) fn is_due(&self, now: Duration) -> bool {
@@ -103,14 +118,17 @@ impl Pings {
         tick: u64,
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
-        self.to_echo = Some((reader.read(NUMBER_BITS)?, came));
+        let stamp = reader.read(NUMBER_BITS)?;
+        self.to_echo = (!self.was_suspended).then_some((stamp, came));
         let phase = UNIT * reader.read_up_to(MAX_PHASE, TIME_ORDER)? as u32;
         if !reader.flag()? {
             return Ok(());
         }
         let number = reader.read(NUMBER_BITS)? as usize;
         let held = UNIT * reader.read_up_to(MAX_HELD, TIME_ORDER)? as u32;
-        if let Some(sent_at) = self.sent_at[number].take() {
+        if let Some(sent_at) = self.sent_at[number].take()
+            && came.saturating_sub(sent_at) <= MAX_ROUND_TRIP + held
+        {
             self.exchange = Some(Exchange { sent_at, answered_at: came, held, phase, tick });
             self.sample(came.saturating_sub(sent_at).saturating_sub(held));
         }

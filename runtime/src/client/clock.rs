@@ -26,6 +26,10 @@ const MAX_SURPRISE: f64 = 0.01;
 const SLEW: f64 = 0.1;
 /// From this error on, the reported time jumps forward or all but stands still.
 const MAX_SLEWED_ERROR: f64 = 0.1;
+/// The reported time stops this far past the newest tick that has arrived. A stalled or paused
+/// server loses time, and a clock that cannot go back needs as long to shed a lead as the lead is.
+/// It is the default timeout, so that the clock runs on through any outage that a connection survives.
+const MAX_EXTRAPOLATION: f64 = 10.0;
 
 /// All in seconds.
 #[derive(Clone, Copy)]
@@ -54,6 +58,8 @@ pub(super) struct Clock {
     estimate: Option<Line>,
     /// The last time reported, and this client's own time then.
     reported: Option<(f64, f64)>,
+    /// The latest of the server's times that a packet has carried.
+    newest: f64,
 }
 
 impl Clock {
@@ -70,6 +76,7 @@ impl Clock {
     /// the estimate wrong.
     fn note_packet(&mut self, sent_at: f64, came: Duration, ping: Duration) -> bool {
         let at = came.as_secs_f64();
+        self.newest = self.newest.max(sent_at);
         let is_wrong =
             self.estimate.is_none_or(|line| sent_at - at > line.lead_at(at) + MAX_EARLINESS);
         if is_wrong {
@@ -134,8 +141,9 @@ impl Clock {
         Line { at, lead: floor.midpoint(ceiling), drift }
     }
 
-    /// The server's time at this client's `wall`. It never goes back.
-    pub(super) fn advance(&mut self, wall: Duration) -> Option<f64> {
+    /// The server's time at this client's `wall`. It never goes back. Once the connection has ended
+    /// there is no server to wait for, and it runs on without a limit.
+    pub(super) fn advance(&mut self, wall: Duration, has_ended: bool) -> Option<f64> {
         let wall = wall.as_secs_f64();
         let target = wall + self.estimate?.lead_at(wall);
         let time = self.reported.map_or(target, |(time, then)| {
@@ -146,6 +154,7 @@ impl Clock {
                 error => time + dt + error.clamp(-SLEW * dt, SLEW * dt),
             }
         });
+        let time = if has_ended { time } else { time.min(self.newest + MAX_EXTRAPOLATION) };
         self.reported = Some((time, wall));
         Some(time)
     }

@@ -61,6 +61,11 @@ impl Timeline {
         self.newest_tick = self.newest_tick.max(packet.tick);
     }
 
+    /// After a suspension. Earlier arrivals no longer say where the server is, so the next decides.
+    pub(super) fn forget_arrivals(&mut self) {
+        self.arrivals.clear();
+    }
+
     fn learn(&mut self, arrival: (f64, f64)) {
         self.arrivals.push_back(arrival);
         let is_far = |(_, lead): &&(f64, f64)| {
