@@ -97,7 +97,7 @@ impl Channel {
         if reader.flag()? {
             self.resolve(&Ack::read(&mut reader, self.flight.last_sent())?);
         }
-        let arrived_at = self.wall.saturating_sub(age);
+        let arrived_at = self.arrival_time(age);
         self.inbox.start_packet();
         while reader.flag()? {
             match reader.read_choice(SECTIONS)? {
