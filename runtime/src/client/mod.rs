@@ -13,7 +13,7 @@ use std::time::Duration;
 
 pub use config::ClientConfig;
 
-use crate::channel::{Channel, Lane, LinkStats, MAX_STEP, Messages, Packet};
+use crate::channel::{Channel, Lane, LinkStats, MAX_HITCH, MAX_STEP, Messages, Packet};
 use crate::files::{Download, Receiver, TransferError};
 use crate::insight::{Correction, insight_access};
 use crate::recording::{Kept, Record, Recorder};
@@ -107,7 +107,7 @@ impl Client {
     }
 
     fn advance(&mut self, dt: Duration) {
-        self.channel.advance(dt);
+        self.advance_time(dt);
         self.world.note_all_writes();
         self.world.tap.revise();
         let dt = dt.min(MAX_STEP);
@@ -128,8 +128,21 @@ impl Client {
         self.world.feed.publish();
     }
 
+    /// A suspension counts as one second, as it does for a server that slept too. If the server ran
+    /// on, its next packet moves the clock forward; a clock that had leapt could not go back.
+    fn advance_time(&mut self, dt: Duration) {
+        if dt > MAX_HITCH && !self.world.is_playback {
+            self.channel.wake();
+            self.timeline.forget_arrivals();
+        } else {
+            self.channel.advance(dt);
+        }
+    }
+
     fn take_due_ticks(&mut self, dt: Duration) -> u64 {
-        let Some(time) = self.clock.advance(self.channel.wall()) else { return 0 };
+        let Some(time) = self.clock.advance(self.channel.wall(), self.ended.is_some()) else {
+            return 0;
+        };
         let time = Duration::try_from_secs_f64(time).unwrap_or(self.world.time);
         let passed = time.saturating_sub(std::mem::replace(&mut self.world.time, time));
         self.ticker.advance(self.pace.adjust(dt, passed), self.world.tick_rate)

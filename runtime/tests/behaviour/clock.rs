@@ -84,7 +84,7 @@ fn the_clock_recovers_when_either_side_loses_time() {
     sim.set_clock_rate(ann, 1.0);
     assert_keeps_within(&mut sim, ann, ms(2));
 
-    // The server makes up for only one of these seconds, and the client cannot go back.
+    // The server makes up for only one of these seconds, and so does the client.
     sim.run_frame(ms(4000));
     worst_error(&mut sim, ann, 3);
     assert_keeps_within(&mut sim, ann, ms(2));
