@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// Settings for [`Self::listen`] and [`Self::connect`]. Start from `default()`, or load it with
-/// serde, as a [`netrole::ServerConfig`] is.
+/// serde, as a [`netrole::ServerConfig`] is. No method panics.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
@@ -37,23 +37,28 @@ impl QuicConfig {
     }
 
     /// How long QUIC's handshake may take. The default is 5 s, which leaves half of a client's
-    /// `timeout` for a [`Fallback`](netrole::transport::Fallback).
+    /// `timeout` for a [`Fallback`](netrole::transport::Fallback). At zero no handshake has time to
+    /// finish. A silent peer also ends it after [`Self::idle_timeout`].
     pub fn handshake_timeout(self, handshake_timeout: Duration) -> Self {
         Self { handshake_timeout, ..self }
     }
 
     /// How long the peer's driver may be silent. The default is 30 s. Keep-alives go out six times
     /// in it, even while the game does not update.
+    ///
+    /// It is clamped to between 100 ms and a day, and the shorter of the two ends' applies to both.
     pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
         Self { idle_timeout, ..self }
     }
 
-    /// How many handshakes a listener has under way at once. The default is 1,024.
+    /// How many handshakes a listener has under way at once. The default is 1,024. Zero refuses
+    /// everybody.
     pub fn max_handshakes(self, max_handshakes: u16) -> Self {
         Self { max_handshakes, ..self }
     }
 
-    /// How many of those may be from one IPv4 address or IPv6 /64. The default is 256.
+    /// How many of those may be from one IPv4 address or IPv6 /64. The default is 256. Zero refuses
+    /// everybody.
     pub fn max_handshakes_per_address(self, max_handshakes_per_address: u16) -> Self {
         Self { max_handshakes_per_address, ..self }
     }

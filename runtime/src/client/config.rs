@@ -8,7 +8,7 @@ use crate::replication::MIN_BYTES_PER_SECOND;
 use crate::session::{Options, within};
 
 /// How a [`Client`](crate::Client) joins and runs. Start from `default()`, or load it with serde, as
-/// a [`ServerConfig`](crate::ServerConfig) is.
+/// a [`ServerConfig`](crate::ServerConfig) is. No method panics.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
@@ -56,17 +56,21 @@ impl ClientConfig {
         }
     }
 
-    /// Asks the server for fewer bytes a second than its own limit. The least is 256.
+    /// Asks the server for fewer bytes a second than its own limit. Less than 256 counts as 256.
     pub fn bandwidth(self, bytes_per_second: u32) -> Self {
         Self { bandwidth: bytes_per_second, ..self }
     }
 
-    /// The most bytes a second that this client sends. The default is 250,000 and the least 256.
+    /// The most bytes a second that this client sends. The default is 250,000. Less than 256 counts
+    /// as 256.
     pub fn upload(self, bytes_per_second: u32) -> Self {
         Self { upload: bytes_per_second.max(MIN_BYTES_PER_SECOND), ..self }
     }
 
     /// How far views are behind the states that have arrived. The default is 100 ms.
+    ///
+    /// At zero, views mostly extrapolate. However long it is, a view is never behind by more than its
+    /// actor's last 1,024 states.
     pub fn view_delay(self, delay: Duration) -> Self {
         Self { view_delay: delay, adaptive_view_delay: false, ..self }
     }
@@ -76,7 +80,9 @@ impl ClientConfig {
         Self { adaptive_view_delay: true, ..self }
     }
 
-    /// How long the server may leave everything unacknowledged. The default is 10 s.
+    /// How long the server may leave everything unacknowledged. The default is 10 s, and
+    /// `Duration::MAX` never ends. A quiet connection has a packet each second, so less than that
+    /// plus a round trip ends healthy connections.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }

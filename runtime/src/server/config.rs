@@ -15,6 +15,9 @@ const MOST: u64 = u32::MAX as u64;
 ///
 /// In a file each key is the name of a method here, and a time is a text such as `"1s 500ms"`. What
 /// is left out keeps its default, and an unknown key or a value out of range is an error.
+///
+/// A method that does not take every value says whether it panics or clamps. A timeout of
+/// `Duration::MAX` never ends.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
@@ -57,7 +60,7 @@ pub struct ServerConfig {
     #[serde(deserialize_with = "within::<0, { MAX_DEPTH as u64 }, _, _>")]
     max_depth: u32,
     max_backlog_bytes: usize,
-    #[serde(deserialize_with = "within::<1, MOST, _, _>")]
+    #[serde(deserialize_with = "within::<1, { usize::MAX as u64 }, _, _>")]
     max_partial_messages: usize,
 }
 
@@ -111,6 +114,12 @@ impl ServerConfig {
         Scrutiny { max_depth: self.max_depth, max_len: self.max_collection_len }
     }
 
+    /// How many sends have been due from tick 0 to `tick`.
+    pub(super) fn sends_until(&self, tick: u64) -> u64 {
+        // There is one send a tick at most, and a greater rate could overflow the product.
+        tick * u64::from(self.send_rate.min(self.tick_rate)) / u64::from(self.tick_rate)
+    }
+
     /// Fixed ticks a second, on the server and on its clients. The default is 30.
     ///
     /// # Panics
@@ -125,7 +134,8 @@ impl ServerConfig {
         Self { tick_rate, ..self }
     }
 
-    /// The most sends a second. By default there is one after each tick.
+    /// The most sends a second. By default there is one after each tick, as there is at any rate
+    /// above the tick rate.
     ///
     /// # Panics
     ///
@@ -155,7 +165,7 @@ impl ServerConfig {
     }
 
     /// The most bytes of files a second for each client, on top of [`Self::bandwidth`]. The default
-    /// is 10,000,000 and the least 256.
+    /// is 10,000,000. Less than 256 counts as 256.
     pub fn file_bandwidth(self, bytes_per_second: u32) -> Self {
         Self { file_bandwidth: bytes_per_second.max(MIN_BYTES_PER_SECOND), ..self }
     }
@@ -165,85 +175,98 @@ impl ServerConfig {
         Self { adapt_to_congestion, ..self }
     }
 
-    /// How many clients may be admitted at once. The default is 1,024 and the most 65,535.
+    /// How many clients may be admitted at once. The default is 1,024. More than 65,535 counts as
+    /// 65,535, and zero admits nobody.
     pub fn max_clients(self, max_clients: usize) -> Self {
         Self { max_clients: max_clients.min(MAX_CLIENTS as usize), ..self }
     }
 
-    /// How many connections may wait to be admitted. The default is 1,024.
+    /// How many connections may wait to be admitted. The default is 1,024. Every connection
+    /// starts by waiting, so zero admits nobody.
     pub fn max_pending_logins(self, max_pending_logins: usize) -> Self {
         Self { max_pending_logins, ..self }
     }
 
     /// How many clients one IPv4 address or IPv6 /64 may have admitted, and how many more waiting.
-    /// The default is 256.
+    /// The default is 256. Zero admits only clients without an address, such as a local player.
     pub fn max_connections_per_address(self, max_connections_per_address: usize) -> Self {
         Self { max_connections_per_address, ..self }
     }
 
     /// How many packets a client may send a second, with ten seconds' worth to spare. The default
-    /// is 2,000.
+    /// is 2,000. At zero, the first packet ends the connection.
     pub fn max_packets_per_second(self, max_packets_per_second: u32) -> Self {
         Self { max_packets_per_second, ..self }
     }
 
     /// How many RPCs, results and field writes a client may send a second, with ten seconds' worth
-    /// to spare. The default is 2,000. Moves are held to the tick rate instead.
+    /// to spare. The default is 2,000. Moves are held to the tick rate instead. At zero, the first
+    /// call ends the connection.
     pub fn max_calls_per_second(self, max_calls_per_second: u32) -> Self {
         Self { max_calls_per_second, ..self }
     }
 
-    /// The largest message from a client, from 1 KiB to 16 MiB. The default is 2 MiB. Clients are
-    /// told, and report a larger call as an error without sending it.
+    /// The largest message from a client. The default is 2 MiB, and a value is clamped to between
+    /// 1 KiB and 16 MiB. Clients are told it in whole KiB, rounded down, and report a larger call as
+    /// an error without sending it.
     pub fn max_message_bytes(self, bytes: usize) -> Self {
         Self { max_message_bytes: bytes.clamp(MIN_MESSAGE_BYTES, MAX_SERVER_MESSAGE_BYTES), ..self }
     }
 
     /// The longest string or collection from a client, whatever its `max_len`. The default is
-    /// 1,048,576.
+    /// 1,048,576. Zero allows only empty ones.
     pub fn max_collection_len(self, max_collection_len: u32) -> Self {
         Self { max_collection_len, ..self }
     }
 
-    /// How deeply a client may nest boxes and collections. The default, and the most, is 64.
+    /// How deeply a client may nest boxes and collections. The default is 64, and more counts as 64.
+    /// Zero allows none.
     pub fn max_depth(self, max_depth: u32) -> Self {
         Self { max_depth: max_depth.min(MAX_DEPTH), ..self }
     }
 
     /// How much reliable data may wait for one client's acknowledgement. The default is 32 MiB.
+    /// Admission is reliable data too, so zero disconnects every client.
     pub fn max_backlog_bytes(self, max_backlog_bytes: usize) -> Self {
         Self { max_backlog_bytes, ..self }
     }
 
     /// How many of a client's unreliable messages may be waiting for fragments, at up to 64 KiB
-    /// each. One more displaces the oldest. The default is 8 and the least 1.
+    /// each. One more displaces the oldest. The default is 8. Zero counts as 1.
     pub fn max_partial_messages(self, count: usize) -> Self {
         Self { max_partial_messages: count.max(1), ..self }
     }
 
     /// How long a [resumable](crate::Client::resumable) client that has lost its connection keeps
-    /// its place. The default is 30 s, and zero lets nobody resume.
+    /// its place. The default is 30 s, and zero lets nobody resume. Clients are told it in whole
+    /// milliseconds, and give up after 49 days at most.
     pub fn resume_grace(self, resume_grace: Duration) -> Self {
         Self { resume_grace, ..self }
     }
 
     /// How long a client keeps an actor that has gone out of range or sight. The default is 5 s.
+    /// It is rounded up to whole ticks. Zero drops the actor at once.
     pub fn relevancy_timeout(self, relevancy_timeout: Duration) -> Self {
         Self { relevancy_timeout, ..self }
     }
 
-    /// How often each client's distances and sight are checked. The default is 200 ms.
+    /// How often each client's distances and sight are checked. The default is 200 ms. It is
+    /// rounded up to whole ticks, and zero counts as one.
     pub fn relevancy_interval(self, relevancy_interval: Duration) -> Self {
         Self { relevancy_interval, ..self }
     }
 
     /// How far into the past a client's calls may see `rewind` fields. It must cover the round trip
     /// plus the view delay of those who are to hit what they aim at. The default is 750 ms.
+    ///
+    /// Zero turns lag compensation off. However long it is, an actor's history holds only the last
+    /// 1,024 ticks in which it was changed.
     pub fn max_rewind(self, max_rewind: Duration) -> Self {
         Self { max_rewind, ..self }
     }
 
-    /// How long a client may leave everything unacknowledged. The default is 10 s.
+    /// How long a client may leave everything unacknowledged. The default is 10 s. A quiet
+    /// connection has a packet each second, so less than that plus a round trip drops healthy clients.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
@@ -255,7 +278,8 @@ impl ServerConfig {
         Self { parallel, ..self }
     }
 
-    /// How long a connection may wait to be admitted. The default is 30 s.
+    /// How long a connection may wait to be admitted. The default is 30 s. Zero refuses whoever is
+    /// not admitted in the update that accepts the connection.
     pub fn login_timeout(self, login_timeout: Duration) -> Self {
         Self { login_timeout, ..self }
     }
