@@ -165,8 +165,7 @@ impl Server {
         }
         self.publisher.phase = Duration::from_secs_f64(self.ticker.fraction()) / tick_rate;
         self.world.time = Duration::from_secs(self.world.tick) / tick_rate + self.publisher.phase;
-        let round =
-            |tick: u64| tick * u64::from(self.config.send_rate) / u64::from(self.config.tick_rate);
+        let round = |tick: u64| self.config.sends_until(tick);
         let is_send_due =
             self.world.tick > self.sent_in && round(self.world.tick) > round(self.sent_in);
         if is_send_due {
