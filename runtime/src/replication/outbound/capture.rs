@@ -43,7 +43,8 @@ enum Occasion {
 pub(super) fn has_turn(world: &World, slot: Slot, previous_tick: u64) -> bool {
     let entry = &world.entries[slot];
     entry.settings.update_rate.is_none_or(|rate| {
-        let per_tick = f64::from(rate) / f64::from(world.tick_rate);
+        // More than one turn a tick adds nothing, and would saturate the count of turns.
+        let per_tick = (f64::from(rate) / f64::from(world.tick_rate)).min(1.0);
         let turn = |tick: u64| ((tick + (entry.id.0 >> 2) % 1024) as f64 * per_tick) as u64;
         turn(world.tick) != turn(previous_tick)
     })
