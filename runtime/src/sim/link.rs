@@ -5,7 +5,8 @@ use std::time::Duration;
 
 /// The conditions on a simulated link. [`Link::new`] is perfect.
 ///
-/// Each setting applies to each direction separately. A chance outside 0 to 1 is a panic.
+/// Each setting applies to each direction separately. A chance outside 0 to 1, or NaN, is a panic.
+/// Any time is allowed: a packet that is delayed by `Duration::MAX` never arrives.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Link {
@@ -25,7 +26,7 @@ pub struct Link {
 /// A recording of when a link could carry a packet, played in a loop.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Schedule {
-    bytes_each: u64,
+    bytes_each: u128,
     /// In order; the last is above zero, and is the length of the loop.
     moments: Arc<[Duration]>,
 }
@@ -36,17 +37,20 @@ impl Schedule {
     }
 
     /// How many bytes could have crossed before `now`.
-    pub(super) fn bytes_before(&self, now: Duration) -> u64 {
-        let loops = (now.as_nanos() / self.period().as_nanos()) as u32;
-        let passed = self.moments.partition_point(|moment| *moment < now - self.period() * loops);
-        (u64::from(loops) * self.moments.len() as u64 + passed as u64) * self.bytes_each
+    pub(super) fn bytes_before(&self, now: Duration) -> u128 {
+        let period = self.period().as_nanos();
+        let loops = now.as_nanos() / period;
+        let passed = self.moments.partition_point(|at| at.as_nanos() < now.as_nanos() % period);
+        (loops * self.moments.len() as u128 + passed as u128) * self.bytes_each
     }
 
     /// When the link can have carried so many bytes.
-    pub(super) fn moment_of(&self, bytes: u64) -> Duration {
-        let (chance, count) =
-            (bytes.saturating_sub(1) / self.bytes_each, self.moments.len() as u64);
-        self.period() * (chance / count) as u32 + self.moments[(chance % count) as usize]
+    pub(super) fn moment_of(&self, bytes: u128) -> Duration {
+        let chance = bytes.saturating_sub(1) / self.bytes_each;
+        let count = self.moments.len() as u128;
+        let loop_start = self.period().as_nanos().saturating_mul(chance / count);
+        Duration::from_nanos_u128(loop_start.min(Duration::MAX.as_nanos()))
+            .saturating_add(self.moments[(chance % count) as usize])
     }
 }
 
@@ -91,30 +95,47 @@ impl Link {
     }
 
     /// The chance that a packet is lost.
+    ///
+    /// # Panics
+    ///
+    /// Unless `chance` is from 0 to 1.
     #[track_caller]
     pub fn loss(self, chance: f64) -> Self {
         Self { loss: checked(chance), ..self }
     }
 
     /// The chance that a packet arrives twice, each copy with a delay of its own.
+    ///
+    /// # Panics
+    ///
+    /// Unless `chance` is from 0 to 1.
     #[track_caller]
     pub fn duplicate(self, chance: f64) -> Self {
         Self { duplicate: checked(chance), ..self }
     }
 
     /// The chance that a packet is held back for `delay`, so that later ones overtake it.
+    ///
+    /// # Panics
+    ///
+    /// Unless `chance` is from 0 to 1.
     #[track_caller]
     pub fn reorder(self, chance: f64, delay: Duration) -> Self {
         Self { reorder: (checked(chance), delay), ..self }
     }
 
     /// The chance that a packet starts an outage, in which all are lost for `length`.
+    ///
+    /// # Panics
+    ///
+    /// Unless `chance` is from 0 to 1.
     #[track_caller]
     pub fn burst_loss(self, chance: f64, length: Duration) -> Self {
         Self { burst: (checked(chance), length), ..self }
     }
 
-    /// The link's capacity. Packets queue behind one another, up to [`Self::queue`].
+    /// The link's capacity. Packets queue behind one another, up to [`Self::queue`]. At zero,
+    /// all are lost.
     pub fn bandwidth(self, bytes_per_second: u32) -> Self {
         Self { bytes_per_second: Some(bytes_per_second), ..self }
     }
@@ -145,7 +166,8 @@ impl Link {
     }
 
     /// The largest packet, 1,200 bytes by default. Making it smaller drops the larger ones that
-    /// are on their way.
+    /// are on their way. Below [`MIN_PACKET_SIZE`](crate::transport::MIN_PACKET_SIZE) the connection
+    /// fails, and netrole uses 2,048 bytes at most.
     pub fn max_packet_size(self, max_packet_size: usize) -> Self {
         Self { max_packet_size, ..self }
     }

@@ -25,7 +25,7 @@ pub(super) struct Pipe {
     copies_sent: u64,
     busy_until: Duration,
     /// How far into the link's schedule the queue reaches, in bytes.
-    chances_used: u64,
+    chances_used: u128,
     outage_until: Duration,
     closing: Option<Closing>,
     pub(super) last_packet_age: Duration,
@@ -98,7 +98,7 @@ impl Pipe {
     /// How long a packet that is sent now takes, unless it is lost.
     fn delay(&mut self) -> Option<Duration> {
         if self.now >= self.outage_until && self.happens(self.link.burst.0) {
-            self.outage_until = self.now + self.link.burst.1;
+            self.outage_until = self.now.saturating_add(self.link.burst.1);
         }
         if self.now < self.outage_until || self.happens(self.link.loss) {
             return None;
@@ -110,22 +110,24 @@ impl Pipe {
             })?;
         let held =
             if self.happens(self.link.reorder.0) { self.link.reorder.1 } else { Duration::ZERO };
-        Some(self.link.latency + recorded + held + self.link.jitter.mul_f64(self.fraction()))
+        let jitter = self.link.jitter.mul_f64(self.fraction());
+        Some(self.link.latency.saturating_add(recorded).saturating_add(held).saturating_add(jitter))
     }
 
     /// When a packet has left the queue, unless that is full.
     fn departure(&mut self, bytes: usize) -> Option<Duration> {
         if let Some(schedule) = &self.link.schedule {
             let first = self.chances_used.max(schedule.bytes_before(self.now));
-            let departure = Some(schedule.moment_of(first + bytes as u64))
-                .filter(|departure| *departure - self.now <= self.link.queue)?;
-            (self.chances_used, self.busy_until) = (first + bytes as u64, departure);
+            let departure = Some(schedule.moment_of(first + bytes as u128))
+                .filter(|departure| departure.saturating_sub(self.now) <= self.link.queue)?;
+            (self.chances_used, self.busy_until) = (first + bytes as u128, departure);
             return Some(departure);
         }
         let Some(rate) = self.link.bytes_per_second else { return Some(self.now) };
         let start = Some(self.busy_until.max(self.now))
             .filter(|start| *start - self.now <= self.link.queue)?;
-        self.busy_until = start + Duration::from_secs(bytes as u64).checked_div(rate)?;
+        self.busy_until =
+            start.saturating_add(Duration::from_secs(bytes as u64).checked_div(rate)?);
         Some(self.busy_until)
     }
 
@@ -142,8 +144,8 @@ impl Pipe {
         let second = self.happens(self.link.duplicate).then(|| self.delay()).flatten();
         for delay in std::iter::once(delay).chain(second) {
             self.copies_sent += 1;
-            self.packets
-                .insert((departure + delay, self.copies_sent), Bytes::copy_from_slice(packet));
+            let arrival = departure.saturating_add(delay);
+            self.packets.insert((arrival, self.copies_sent), Bytes::copy_from_slice(packet));
         }
     }
 
@@ -180,7 +182,8 @@ impl Pipe {
             .closing
             .take_if(|closing| closing.arrival.is_none() && closing.next_attempt <= self.now)
         {
-            closing.arrival = self.delay().map(|delay| self.busy_until.max(self.now) + delay);
+            closing.arrival =
+                self.delay().map(|delay| self.busy_until.max(self.now).saturating_add(delay));
             closing.next_attempt = self.now + CLOSE_INTERVAL;
             self.closing = Some(closing);
         }
