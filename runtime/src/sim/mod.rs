@@ -19,6 +19,7 @@ pub use impaired::Impaired;
 pub use link::Link;
 pub use settle::SimError;
 
+use crate::channel::MAX_DT;
 use crate::client::{Client, ClientConfig};
 use crate::schema::ClientId;
 use crate::server::Server;
@@ -139,11 +140,13 @@ impl Sim {
         let rate = u128::from(self.server.config.tick_rate);
         let next_tick = self.now.as_nanos() * rate / NANOS_PER_SECOND + 1;
         let nanos = (next_tick * NANOS_PER_SECOND).div_ceil(rate);
-        self.run_frame(Duration::from_nanos(nanos as u64) - self.now);
+        self.run_frame(Duration::from_nanos_u128(nanos) - self.now);
     }
 
-    /// Updates everybody once, `dt` later, as a game's loop does in each frame.
+    /// Updates everybody once, `dt` later, as a game's loop does in each frame. A `dt` of over a
+    /// year counts as a year.
     pub fn run_frame(&mut self, dt: Duration) {
+        let dt = dt.min(MAX_DT);
         self.now += dt;
         for end in self.peers.values().flat_map(|peer| lock(&peer.line).advance(self.now)) {
             self.server.take_connection(Box::new(end));
