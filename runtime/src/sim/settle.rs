@@ -83,6 +83,9 @@ impl Sim {
     /// that is not in the schema.
     pub fn settle(&mut self) -> Result<(), SimError> {
         let deadline = self.now + MAX_SETTLING_TIME;
+        // A relevancy interval may be endless.
+        let longest_wait = self.server.world.ticks_in(MAX_SETTLING_TIME);
+        let scan_interval = self.server.publisher.scan_interval().min(longest_wait);
         let mut quiet_since = None;
         loop {
             self.step();
@@ -96,9 +99,7 @@ impl Sim {
                 }
                 Some(_) => quiet_since = None,
                 // Every client must have been scanned since the last change.
-                None if tick - *quiet_since.get_or_insert(tick)
-                    > self.server.publisher.scan_interval() =>
-                {
+                None if tick - *quiet_since.get_or_insert(tick) > scan_interval => {
                     break;
                 }
                 None => {}
