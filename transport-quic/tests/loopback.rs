@@ -1,21 +1,17 @@
 //! Real connections on loopback. Each wait is bounded.
 
-use std::net::{SocketAddr, UdpSocket};
-use std::time::{Duration, Instant};
+mod common;
+
+use std::net::UdpSocket;
+use std::time::Duration;
 
 use netrole::Cause;
 use netrole::prelude::*;
 use netrole::transport::{Connection, Fallback, Path};
 use netrole_quic::{Error, Fingerprint, Identity, QuicConfig, Trust, connect, listen};
+use netrole_udp::UdpConfig;
 
-fn schema() -> Schema {
-    Schema::new("test")
-}
-
-struct Game {
-    server: Server,
-    client: Client,
-}
+use common::*;
 
 impl Game {
     fn new(server: Server, connection: impl Connection) -> Self {
@@ -25,18 +21,6 @@ impl Game {
     fn over_quic(trust: impl FnOnce(Fingerprint) -> Trust) -> Self {
         let (server, address, fingerprint) = quic_server();
         Self::new(server, connect(&address, trust(fingerprint)).unwrap())
-    }
-
-    #[track_caller]
-    fn until(&mut self, mut is_done: impl FnMut(&Self) -> bool) {
-        let (start, mut last) = (Instant::now(), Instant::now());
-        while !is_done(self) {
-            assert!(start.elapsed() < Duration::from_secs(30), "gave up with {:?}", self.client);
-            let dt = std::mem::replace(&mut last, Instant::now()).elapsed();
-            self.server.update(dt);
-            self.client.update(dt);
-            std::thread::yield_now();
-        }
     }
 
     /// At each end, once the client is admitted.
@@ -50,18 +34,6 @@ impl Game {
         let reason = self.client.disconnect_reason().unwrap();
         (reason.cause(), reason.message().to_owned())
     }
-}
-
-fn server() -> Server {
-    Server::new(&schema(), ServerConfig::default().tick_rate(100))
-}
-
-fn quic_server() -> (Server, String, Fingerprint) {
-    let listener = listen("127.0.0.1:0", &Identity::self_signed().unwrap()).unwrap();
-    let (address, fingerprint) = (listener.local_address().to_string(), listener.fingerprint());
-    let mut server = server();
-    server.listen(listener);
-    (server, address, fingerprint)
 }
 
 fn conforms(on_server: &QuicConfig, on_client: &QuicConfig, path: Path) {
@@ -153,33 +125,6 @@ fn names_and_both_kinds_of_address_reach_a_server() {
     }
 }
 
-/// Passes datagrams on, from an address that it can change.
-struct Nat {
-    inside: UdpSocket,
-    outside: UdpSocket,
-    client: Option<SocketAddr>,
-    server: SocketAddr,
-}
-
-impl Nat {
-    fn socket() -> UdpSocket {
-        let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
-        socket.set_nonblocking(true).unwrap();
-        socket
-    }
-
-    fn pass(&mut self) {
-        let mut buffer = [0; 2000];
-        while let Ok((length, from)) = self.inside.recv_from(&mut buffer) {
-            self.client = Some(from);
-            self.outside.send_to(&buffer[..length], self.server).unwrap();
-        }
-        while let (Ok(length), Some(client)) = (self.outside.recv(&mut buffer), self.client) {
-            self.inside.send_to(&buffer[..length], client).unwrap();
-        }
-    }
-}
-
 #[test]
 fn a_client_carries_on_when_its_address_changes() {
     for is_quic in [true, false] {
@@ -204,6 +149,55 @@ fn a_client_carries_on_when_its_address_changes() {
             });
             nat.outside = Nat::socket();
         }
+    }
+}
+
+#[test]
+fn a_dropped_server_has_freed_its_ports() {
+    let (mut server, address, fingerprint) = quic_server();
+    let plain = netrole_udp::listen_unencrypted("127.0.0.1:0").unwrap();
+    let plain_address = plain.local_address();
+    server.listen(plain);
+    let mut game = Game::new(server, connect(&address, Trust::Pinned(fingerprint)).unwrap());
+    game.paths();
+    drop(game.server);
+    UdpSocket::bind(address).unwrap();
+    UdpSocket::bind(plain_address).unwrap();
+}
+
+#[test]
+fn both_drivers_connect_with_their_least_limits_and_their_greatest() {
+    let quic = QuicConfig::default().handshake_timeout(Duration::MAX).idle_timeout(Duration::MAX);
+    let udp = UdpConfig::default().handshake_timeout(Duration::MAX).idle_timeout(Duration::MAX);
+    for (handshakes, connections) in [(1, 1), (u16::MAX, usize::MAX)] {
+        let quic = quic.clone().max_handshakes(handshakes).max_handshakes_per_address(handshakes);
+        let listener = quic.listen("127.0.0.1:0", &Identity::self_signed().unwrap()).unwrap();
+        let trust = Trust::Pinned(listener.fingerprint());
+        let connection = quic.connect(&listener.local_address().to_string(), trust).unwrap();
+        let mut game = Game::new(server(), connection);
+        game.server.listen(listener);
+        assert_eq!(game.paths(), [Path::QuicDatagrams; 2]);
+
+        let udp = udp.clone().max_connections(connections);
+        let listener = udp.listen_unencrypted("127.0.0.1:0").unwrap();
+        let connection = udp.connect_unencrypted(&listener.local_address().to_string()).unwrap();
+        let mut game = Game::new(server(), connection);
+        game.server.listen(listener);
+        assert_eq!(game.paths(), [Path::PlainUdp; 2]);
+    }
+}
+
+#[test]
+fn a_handshake_without_time_is_unreachable() {
+    let deaf = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let address = deaf.local_addr().unwrap().to_string();
+    for time in [Duration::ZERO, Duration::from_nanos(1)] {
+        let quic = QuicConfig::default().handshake_timeout(time).idle_timeout(time);
+        let connection = quic.connect(&address, Trust::DangerouslyAcceptAnyCertificate).unwrap();
+        assert_eq!(Game::new(server(), connection).reason().0, Cause::Unreachable);
+        let udp = UdpConfig::default().handshake_timeout(time).idle_timeout(time);
+        let connection = udp.connect_unencrypted(&address).unwrap();
+        assert_eq!(Game::new(server(), connection).reason().0, Cause::Unreachable);
     }
 }
 
