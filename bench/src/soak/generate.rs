@@ -67,7 +67,7 @@ const KINDS: &[Kind] = &[
     (1, |g| Step::Panic(g.name(), g.sometimes(2, Generator::seat))),
     (2, |_| Step::Record),
     (2, |_| Step::StopRecording),
-    (0, |_| Step::Sleep),
+    (1, |_| Step::Sleep),
 ];
 
 pub fn generate(seed: u64) -> (Setup, Vec<Step>) {

@@ -150,7 +150,7 @@ where
     }
 
     fn snapshot(&self, actor: &A) -> T::Repr {
-        T::capture(self.rule, (self.get)(actor), &mut Capture::default())
+        T::capture(self.rule, (self.get)(actor), &mut Capture::of_default())
     }
 
     #[inline(always)]

@@ -33,7 +33,7 @@ pub trait FieldSet<A>: Send + Sync + 'static {
     /// Adds each field to `layout`, with `prefix` before its name.
     fn describe(&self, default: &Self::Snapshot, prefix: &str, layout: &mut Layout);
 
-    /// Captures every field, sendable or not.
+    /// Captures every field of the type's default, sendable or not.
     fn snapshot(&self, actor: &A) -> Self::Snapshot;
 
     /// The fields whose value no longer matches `snapshot`.

@@ -243,6 +243,7 @@ impl Server {
         size: u64,
         reader: impl Read + Send + Sync + 'static,
     ) -> Result<Transfer, Error> {
+        self.world.panics.check()?;
         if name.len() > MAX_NAME_BYTES {
             return Err(Error::BadSettings("a file's name may have 1,024 bytes at most"));
         }
@@ -265,8 +266,7 @@ impl Server {
         client: ClientId,
     ) -> Result<Explanation, Error> {
         let (world, actor) = (&self.world, actor.into());
-        let (slot, seat) =
-            (world.find(actor).ok_or(Error::NoSuchActor(actor))?, world.members.seat(client)?);
+        let (slot, seat) = (world.slot(actor)?, world.members.seat(client)?);
         let (type_name, names) = (world.kind(slot).name, &world.codec(slot).layout().names);
         let index = names.iter().position(|name| name == field);
         let index = index.ok_or_else(|| Error::NoSuchField {

@@ -35,6 +35,7 @@ impl Server {
     ///
     /// If the file cannot be written.
     pub fn record(&mut self, file: impl Write + Send + Sync + 'static) -> Result<(), Error> {
+        self.world.panics.check()?;
         let (server_end, client_end) = MemoryConnection::pair();
         let mut observer = Client::new(&self.world.schema, ClientConfig::default(), client_end);
         observer.world.is_observer = true;

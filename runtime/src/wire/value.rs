@@ -130,9 +130,15 @@ pub struct Capture {
     /// A number lay between two of its quantiser's levels.
     pub(crate) was_rounded: bool,
     pub(super) has_non_finite: bool,
+    pub(super) is_default: bool,
 }
 
 impl Capture {
+    /// For the value that a field has in its type's `Default`.
+    pub(crate) fn of_default() -> Self {
+        Self { is_default: true, ..Self::default() }
+    }
+
     pub(super) fn refuse(&mut self, problem: Unsendable) {
         self.problem.get_or_insert(problem);
     }

@@ -229,6 +229,7 @@ macro_rules! authority_access {
             client: $crate::ClientId,
             group: impl Into<u64>,
         ) -> Result<(), $crate::Error> {
+            self.world.panics.check()?;
             let group = group.into();
             self.world.members.edit(client, |member| {
                 if !member.groups.contains(&group) {
@@ -247,6 +248,7 @@ macro_rules! authority_access {
             client: $crate::ClientId,
             group: impl Into<u64>,
         ) -> Result<(), $crate::Error> {
+            self.world.panics.check()?;
             let group = group.into();
             self.world.members.edit(client, |member| member.groups.retain(|other| *other != group))
         }
@@ -294,6 +296,7 @@ macro_rules! authority_access {
             id: impl Into<$crate::AnyId>,
             is_relevant: Option<bool>,
         ) -> Result<(), $crate::Error> {
+            self.world.panics.check()?;
             self.world.members.seat(client)?;
             let slot = self.world.slot(id.into())?;
             self.world.set_override(slot, client, is_relevant);
@@ -311,6 +314,7 @@ macro_rules! authority_access {
             client: $crate::ClientId,
             message: impl Into<String>,
         ) -> Result<(), $crate::Error> {
+            self.world.panics.check()?;
             self.world.members.seat(client)?;
             self.world.members.kicked.push((client, message.into()));
             Ok(())

@@ -28,6 +28,7 @@ pub(crate) struct Placed {
 
 impl World {
     pub(crate) fn place<A: Actor>(&mut self, key: u32, actor: A) -> Result<Id<A>, Error> {
+        self.panics.check()?;
         let id = AnyId::placed(self.level.epoch, key);
         let was_destroyed = self.level.destroyed.contains(&id);
         if self.find(id).is_some() || (was_destroyed && self.is_server()) {

@@ -253,9 +253,7 @@ impl World {
     }
 
     pub(crate) fn slot(&self, id: AnyId) -> Result<Slot, Error> {
-        if self.panics.is_broken() {
-            return Err(Error::Broken);
-        }
+        self.panics.check()?;
         self.find(id).ok_or(Error::NoSuchActor(id))
     }
 

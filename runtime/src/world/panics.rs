@@ -8,6 +8,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
 
+use super::Error;
 use crate::sync::lock;
 
 pub(crate) type Panic = Box<dyn Any + Send>;
@@ -38,6 +39,11 @@ impl Panics {
 
     pub(crate) fn is_broken(&self) -> bool {
         self.is_broken
+    }
+
+    #[inline]
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.is_broken { Err(Error::Broken) } else { Ok(()) }
     }
 
     pub(crate) fn note_broken(&mut self) {

@@ -10,7 +10,7 @@ pub(crate) const PARTS_PER_TICK: u64 = 32;
 /// What a client had on its screen when it made a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Viewpoint {
-    /// The moment that its views showed, in parts of ticks.
+    /// The part of a tick in which the moment lay that its views showed.
     pub(crate) drawn: u64,
     /// The newest tick that it had heard of, which is what actors' own fields showed.
     pub(crate) newest: u64,
@@ -40,8 +40,7 @@ impl World {
     /// On a client, once a frame.
     pub(crate) fn note_viewpoint(&mut self, drawn_seconds: f64, newest: u64) {
         let ticks = drawn_seconds * f64::from(self.tick_rate);
-        let (parts, nearest) =
-            ((ticks * PARTS_PER_TICK as f64).round() as u64, ticks.round() as u64);
+        let (parts, nearest) = ((ticks * PARTS_PER_TICK as f64) as u64, ticks.round() as u64);
         // A teleport is shown from its tick on, so rounding must stay on the same side of that.
         let drawn = match drawn_seconds < self.seconds_at(nearest) {
             true => parts.min((nearest * PARTS_PER_TICK).saturating_sub(1)),
@@ -80,8 +79,8 @@ impl World {
         let allowed = |time: f64| time.clamp(now - self.max_rewind.as_secs_f64(), now);
         let newest = allowed(self.seconds_at(viewpoint.newest));
         let latest = past.latest(newest)?;
-        let drawn = past
-            .as_drawn(allowed(self.seconds_at(viewpoint.drawn) / PARTS_PER_TICK as f64), newest)?;
+        let middle = (viewpoint.drawn as f64 + 0.5) / PARTS_PER_TICK as f64 * self.seconds_at(1);
+        let drawn = past.as_drawn(allowed(middle), newest)?;
         Some(A::Rewound::blend(&drawn, &drawn, 0.0, &latest.value))
     }
 }

@@ -95,6 +95,7 @@ impl World {
         options: SpawnOptions,
         add: impl FnOnce(&mut Self) -> Result<Id<A>, Error>,
     ) -> Result<Id<A>, Error> {
+        self.panics.check()?;
         let SpawnOptions { owner, base, instigator, groups, overrides, changes } = options;
         let mut settings = A::SETTINGS;
         for change in changes {

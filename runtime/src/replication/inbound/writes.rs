@@ -129,17 +129,17 @@ impl Mirror {
             match self.progress(key) {
                 Some(Progress::Unsent) => self.send_write(world, channel, key, false),
                 Some(Progress::Unconfirmed) => self.send_write(world, channel, key, true),
-                Some(Progress::Streamed(end)) if !channel.has_delivered(Lane::Main, end) => {
-                    // Each packet repeats the moves, which would overtake a write that was lost.
-                    let is_mover = |slot| has_moves && world.kind(slot).has_moves;
-                    if self.replicas[key].slot(world).is_some_and(is_mover)
-                        && let Some(message) = self.compose_write(world, key)
-                        && is_small(&message, channel)
-                    {
-                        channel.send_unreliable(message);
-                    }
-                }
+                Some(Progress::Streamed(end)) if !channel.has_delivered(Lane::Main, end) => {}
                 _ => self.set_progress(key, None),
+            }
+            // Each packet repeats the moves, which would overtake a write that the stream holds up.
+            let is_mover = |slot| has_moves && world.kind(slot).has_moves;
+            if matches!(self.progress(key), Some(Progress::Streamed(_)))
+                && self.replicas[key].slot(world).is_some_and(is_mover)
+                && let Some(message) = self.compose_write(world, key)
+                && is_small(&message, channel)
+            {
+                channel.send_unreliable(message);
             }
         }
     }

@@ -46,6 +46,8 @@ pub(super) struct MoveQueue {
     needed_in: u64,
     /// The client's tick at which it would be on time, less the ticks of the connection's life.
     head_start: f64,
+    /// The last tick in which its clock gained a second.
+    gained_in: Option<u64>,
     /// The client has run ahead or sent extra moves since the game was last told.
     is_too_fast: bool,
     told_in: Option<u64>,
@@ -73,6 +75,7 @@ impl MoveQueue {
         let on_time = self.head_start + packet.arrived_at.as_secs_f64() * second;
         if packet.tick as f64 > on_time + second {
             self.head_start += second;
+            self.gained_in = Some(world.tick);
             self.is_too_fast = true;
         }
         let bearings = Bearings {
@@ -198,10 +201,14 @@ impl Subscriber {
         let is_extra = !self.moves.current.get_or_insert_default().1.insert((made.actor, made.rpc));
         self.moves.is_too_fast |= is_extra;
         let refusal = refusal.or(is_extra.then_some(DropReason::TooFast));
-        if refusal.is_some() {
+        // Late moves are within the tick rate, and may be the server's fault, unless the clock gains.
+        let is_gaining = self
+            .moves
+            .gained_in
+            .is_some_and(|tick| world.tick - tick <= 2 * u64::from(world.tick_rate));
+        if refusal.is_some() || (is_dropped && is_gaining) {
             self.moves.charge_refusal(self.channel.age())?;
         }
-        // Moves that are only late are within the tick rate, and may be the server's own fault.
         if let Some(reason) = refusal.or(is_dropped.then_some(DropReason::TooLate)) {
             self.counts.moves_refused += 1;
             world.note_dropped(made.actor, made.rpc, Some(self.client), reason);

@@ -95,7 +95,8 @@ impl<T: Serialize + DeserializeOwned + 'static> Wire<Serde> for T {
     }
 
     fn capture(rule: Rule<Serde>, value: &Self, capture: &mut Capture) -> Encoded {
-        let serialized = match Serialized::new(value) {
+        let serialize = if capture.is_default { Serialized::of_default } else { Serialized::new };
+        let serialized = match serialize(value) {
             Ok(serialized) => serialized,
             Err(error) => {
                 capture.refuse(Unsendable::Serde(error.to_string()));

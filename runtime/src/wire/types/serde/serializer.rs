@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use serde::ser::{self, Serialize, Serializer};
 
 use super::nulls::{MARKER, NullWriter};
-use super::type_names::has_random_order;
+use super::type_names::{HashOrder, hash_order};
 
 pub(super) type Error = ciborium::ser::Error<std::io::Error>;
 
@@ -19,11 +19,21 @@ pub(super) struct Serialized {
 
 impl Serialized {
     pub(super) fn new<T: Serialize + ?Sized>(value: &T) -> Result<Self, Error> {
-        let nulls = RefCell::default();
+        Self::write(value, false)
+    }
+
+    /// For a field's default. Stored schemas and replays depend on its bytes, so they stay as the first
+    /// release wrote them wherever that was repeatable: a fixed hasher keeps its order, and nulls are plain.
+    pub(super) fn of_default<T: Serialize>(value: &T) -> Result<Self, Error> {
+        Self::write(value, true)
+    }
+
+    fn write<T: Serialize + ?Sized>(value: &T, is_default: bool) -> Result<Self, Error> {
+        let job = Job { nulls: RefCell::default(), is_default };
         let mut plain = Vec::new();
-        ciborium::into_writer(&Canonical::new(value, &nulls), &mut plain)?;
-        let wrapped = nulls.into_inner().finish();
-        if wrapped.is_empty() {
+        ciborium::into_writer(&Canonical::new(value, &job), &mut plain)?;
+        let wrapped = job.nulls.into_inner().finish();
+        if wrapped.is_empty() || is_default {
             return Ok(Self { bytes: plain, prefix_len: 0 });
         }
         let mut bytes = vec![MARKER];
@@ -43,23 +53,35 @@ impl Serialized {
     }
 }
 
+/// What all parts of one value share.
+struct Job {
+    nulls: RefCell<NullWriter>,
+    is_default: bool,
+}
+
+impl Job {
+    fn sorts<C>(&self) -> bool {
+        hash_order::<C>().is_some_and(|order| order == HashOrder::Random || !self.is_default)
+    }
+}
+
 /// Wraps a value, a serializer or a compound serializer, and in turn all that passes through it.
 struct Canonical<'a, T> {
     inner: T,
-    nulls: &'a RefCell<NullWriter>,
+    job: &'a Job,
     /// How many `Some`s lie directly around this value.
     somes: u32,
 }
 
 impl<'a, T> Canonical<'a, T> {
-    fn new(inner: T, nulls: &'a RefCell<NullWriter>) -> Self {
-        Self { inner, nulls, somes: 0 }
+    fn new(inner: T, job: &'a Job) -> Self {
+        Self { inner, job, somes: 0 }
     }
 }
 
 impl<T: Serialize> Serialize for Canonical<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.inner.serialize(Canonical { inner: serializer, nulls: self.nulls, somes: self.somes })
+        self.inner.serialize(Canonical { inner: serializer, job: self.job, somes: self.somes })
     }
 }
 
@@ -89,7 +111,7 @@ macro_rules! scalars {
 macro_rules! nulls {
     ($($method:ident($($name:ident: $type:ty)?);)*) => {$(
         fn $method(self, $($name: $type)?) -> Result<S::Ok, S::Error> {
-            self.nulls.borrow_mut().push(self.somes);
+            self.job.nulls.borrow_mut().push(self.somes);
             self.inner.$method($($name)?)
         }
     )*};
@@ -100,7 +122,7 @@ macro_rules! compounds {
         type $compound = Canonical<'a, S::$compound>;
 
         fn $method(self, $($name: $type),*) -> Result<Self::$compound, S::Error> {
-            Ok(Canonical::new(self.inner.$method($($name),*)?, self.nulls))
+            Ok(Canonical::new(self.inner.$method($($name),*)?, self.job))
         }
     )*};
 }
@@ -150,8 +172,8 @@ impl<'a, S: Serializer> Serializer for Canonical<'a, S> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<S::Ok, S::Error> {
-        let Self { inner, nulls, somes } = self;
-        inner.serialize_some(&Canonical { inner: value, nulls, somes: somes + 1 })
+        let Self { inner, job, somes } = self;
+        inner.serialize_some(&Canonical { inner: value, job, somes: somes + 1 })
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(
@@ -160,8 +182,8 @@ impl<'a, S: Serializer> Serializer for Canonical<'a, S> {
         value: &T,
     ) -> Result<S::Ok, S::Error> {
         // CBOR writes nothing for a newtype, so the `Some`s still lie directly around its content.
-        let Self { inner, nulls, somes } = self;
-        inner.serialize_newtype_struct(name, &Canonical { inner: value, nulls, somes })
+        let Self { inner, job, somes } = self;
+        inner.serialize_newtype_struct(name, &Canonical { inner: value, job, somes })
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
@@ -171,13 +193,13 @@ impl<'a, S: Serializer> Serializer for Canonical<'a, S> {
         variant: Name,
         value: &T,
     ) -> Result<S::Ok, S::Error> {
-        let value = Canonical::new(value, self.nulls);
+        let value = Canonical::new(value, self.job);
         self.inner.serialize_newtype_variant(name, index, variant, &value)
     }
 
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Result<S::Ok, S::Error> {
-        let wrap = |item| Canonical::new(item, self.nulls);
-        if has_random_order::<I>() {
+        let wrap = |item| Canonical::new(item, self.job);
+        if self.job.sorts::<I>() {
             let entries = sorted(items.into_iter().map(|item| (item, ())))?;
             self.inner.collect_seq(entries.map(|(item, ())| wrap(item)))
         } else {
@@ -189,9 +211,9 @@ impl<'a, S: Serializer> Serializer for Canonical<'a, S> {
         self,
         entries: I,
     ) -> Result<S::Ok, S::Error> {
-        let nulls = self.nulls;
-        let wrap = |(key, value)| (Canonical::new(key, nulls), Canonical::new(value, nulls));
-        if has_random_order::<I>() {
+        let job = self.job;
+        let wrap = |(key, value)| (Canonical::new(key, job), Canonical::new(value, job));
+        if self.job.sorts::<I>() {
             self.inner.collect_map(sorted(entries.into_iter())?.map(wrap))
         } else {
             self.inner.collect_map(entries.into_iter().map(wrap))
@@ -213,7 +235,7 @@ macro_rules! members {
             where
                 T: Serialize + ?Sized,
             {
-                self.inner.$method($($key,)? &Canonical::new(value, self.nulls))
+                self.inner.$method($($key,)? &Canonical::new(value, self.job))
             })*
 
             fn end(self) -> Result<S::Ok, S::Error> {

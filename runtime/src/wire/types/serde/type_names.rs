@@ -12,21 +12,25 @@ const HASH_COLLECTIONS: [(&str, usize); 4] = [
     ("hashbrown::set::HashSet<", 1),
 ];
 
-/// Whether `C` is a hash map or set, or a reference to one, whose hasher has a random seed.
-///
-/// With a fixed hasher, a default has the same bytes in every run. Stored schemas and replays
-/// depend on those bytes, so such a collection has to keep its order.
-pub(super) fn has_random_order<C>() -> bool {
+#[derive(PartialEq, Eq)]
+pub(super) enum HashOrder {
+    /// It differs from run to run.
+    Random,
+    /// It depends only on the order of insertion.
+    Fixed,
+}
+
+/// The order of `C`, if that is a hash map or set, or a reference to one.
+pub(super) fn hash_order<C>() -> Option<HashOrder> {
     let name = type_name::<C>().trim_start_matches('&');
-    for (prefix, position) in HASH_COLLECTIONS {
-        if let Some(arguments) = name.strip_prefix(prefix) {
-            // The compiler leaves out an argument that is the default.
-            return arguments_from(arguments, position).is_none_or(|hasher| {
-                hasher.contains("RandomState") || hasher.contains("DefaultHashBuilder")
-            });
-        }
-    }
-    false
+    let (arguments, position) = HASH_COLLECTIONS
+        .iter()
+        .find_map(|(prefix, position)| Some((name.strip_prefix(prefix)?, *position)))?;
+    // The compiler leaves out an argument that is the default.
+    let is_random = arguments_from(arguments, position).is_none_or(|hasher| {
+        hasher.contains("RandomState") || hasher.contains("DefaultHashBuilder")
+    });
+    Some(if is_random { HashOrder::Random } else { HashOrder::Fixed })
 }
 
 /// What is left of a list of type arguments after the first `count`.
