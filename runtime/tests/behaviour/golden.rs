@@ -49,8 +49,13 @@ struct Sample {
 #[methods]
 impl Sample {
     #[rpc(server, predicted)]
-    fn walk(&mut self, _cx: &mut Cx<Self>, step: i8) {
+    fn walk(&mut self, cx: &mut Cx<Self>, step: i8) {
         self.position.x += f32::from(step);
+        if step == 0 {
+            for _ in 0..3 {
+                cx.spawn(Self::default());
+            }
+        }
     }
 
     #[rpc(server, reliable)]
@@ -154,6 +159,20 @@ fn transcript() -> String {
     talk.about("a reset", 1, |server, _| server.clear_owner(id).unwrap());
     talk.about("tear-off", 1, |server, _| server.tear_off(id).unwrap());
     talk.about("a level", 1, |server, _| server.change_level("cave"));
+    talk.about("a level actor that differs", 1, |server, client| {
+        server.place(7, Sample { level: 1.0, ..Sample::default() }).unwrap();
+        client.place(7, Sample { yaw: 1.0, ..Sample::default() }).unwrap();
+    });
+    let id = talk.server.spawn(Sample::default());
+    talk.about("another spawn", 1, |server, _| server.set_owner(id, ann).unwrap());
+    talk.about("a write and a call", 1, |_, client| {
+        client.get_mut(id).unwrap().aim = Vec3::Y;
+        drop(client.with(id, |sample, cx| sample.double(cx, 1)));
+    });
+    talk.about("refused spawns", 1, |server, client| {
+        client.with(id, |sample, cx| sample.walk(cx, 0)).unwrap();
+        server.clear_owner(id).unwrap();
+    });
     talk.about("a kick", 1, |server, _| server.kick(ann, "bye").unwrap());
     format!(
         "fingerprint {:016x}\n{}",
@@ -163,8 +182,8 @@ fn transcript() -> String {
 }
 
 #[test]
-fn protocol_1_is_spoken_byte_for_byte() {
-    let (spoken, kept) = (transcript(), include_str!("../kept/protocol-1.txt"));
+fn protocol_2_is_spoken_byte_for_byte() {
+    let (spoken, kept) = (transcript(), include_str!("../kept/protocol-2.txt"));
     for (number, (spoken, kept)) in (1..).zip(spoken.lines().zip(kept.lines())) {
         assert_eq!(spoken, kept, "line {number}");
     }

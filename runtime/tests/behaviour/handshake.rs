@@ -264,11 +264,17 @@ fn another_protocol_version_is_told_both_numbers() {
     let (hub, mut server) =
         (Hub::new(), Server::new(&Schema::new("test"), ServerConfig::default()));
     server.listen(hub.listener());
-    let mut connection = hub.dial();
-    connection.send(b"\0netrole\x63\x00whatever that version adds");
-    server.update(ms(40));
-    assert_eq!(
-        connection.receive().unwrap_err().to_string(),
-        "incompatible builds: the server speaks protocol 1 and the client 99"
-    );
+    // The first is what the first release says, as its kept session shows.
+    assert!(include_str!("../kept/protocol-1.txt").contains("up   006e6574726f6c650100\n"));
+    for (greeting, version) in
+        [(&b"\0netrole\x01\0"[..], 1), (b"\0netrole\x63\0whatever that adds", 99)]
+    {
+        let mut connection = hub.dial();
+        connection.send(greeting);
+        server.update(ms(40));
+        assert_eq!(
+            connection.receive().unwrap_err().to_string(),
+            format!("incompatible builds: the server speaks protocol 2 and the client {version}")
+        );
+    }
 }

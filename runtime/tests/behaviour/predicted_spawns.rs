@@ -180,3 +180,54 @@ fn an_actor_of_another_type_replaces_the_predicted_one() {
     sim.settle().unwrap();
     assert_eq!((ids::<Mine>(&sim, ann).len(), ids::<Bullet>(&sim, ann).len()), (0, 1));
 }
+
+#[derive(Actor, Default)]
+struct Shell {
+    #[replicate]
+    tag: u8,
+}
+
+#[derive(Actor, Default)]
+struct Turret {
+    shells: Vec<Id<Shell>>,
+}
+
+#[methods]
+impl Turret {
+    /// Each way to spawn on the server alone is followed by a spawn that both ends make.
+    #[rpc(server, predicted)]
+    fn salvo(&mut self, cx: &mut Cx<Self>, own: Id<Self>, foreign: Id<Self>) {
+        let secretly = |_: &mut Self, cx: &mut Cx<Self>| _ = cx.spawn(Shell::default());
+        if let Some(mut cx) = cx.authority() {
+            Cx::with(&mut cx, own, secretly).unwrap();
+            cx.with(own, |turret, cx| turret.reload(cx)).unwrap();
+        }
+        self.shells.push(cx.spawn(Shell { tag: 1 }));
+        // On the owner, this is a simulated proxy, and the method is skipped.
+        cx.with(foreign, |turret, cx| turret.reload(cx)).unwrap();
+        self.shells.push(cx.spawn(Shell { tag: 2 }));
+        self.shells.push(cx.with(own, |_, cx| cx.spawn(Shell { tag: 3 })).unwrap());
+    }
+
+    fn reload(&mut self, cx: &mut Cx<Self>) {
+        cx.spawn(Shell::default());
+    }
+}
+
+#[test]
+fn spawns_that_only_the_server_makes_in_a_nested_call_shift_no_predicted_id() {
+    let schema = Schema::new("test").with::<Turret>().with::<Shell>();
+    let (mut sim, [ann]) = game_with(&schema, ServerConfig::default(), Link::new().rtt(ms(100)), 0);
+    let [turret, own] = [(); 2].map(|()| spawn_for(&mut sim, ann, Turret::default()));
+    let foreign = sim.server_mut().spawn(Turret::default());
+    sim.settle().unwrap();
+    sim.client_mut(ann).with(turret, |turret, cx| turret.salvo(cx, own, foreign)).unwrap();
+    sim.settle().unwrap();
+    let shells = &copy(&sim, ann, turret).shells;
+    assert_eq!(*shells, sim.server().get(turret).unwrap().shells);
+    assert_eq!(
+        shells.iter().map(|shell| copy(&sim, ann, *shell).tag).collect::<Vec<_>>(),
+        [1, 2, 3]
+    );
+    assert_eq!(sim.client(ann).iter::<Shell>().count(), 6);
+}

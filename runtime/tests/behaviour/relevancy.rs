@@ -64,14 +64,16 @@ fn the_rules_apply_in_their_order() {
         server.attach(body, base).unwrap();
     };
     type Case = (f32, fn(&mut Settings), Tie, bool);
-    let cases: [Case; 19] = [
+    let cases: [Case; 21] = [
         (NEAR, |_| (), untied, true),
         (100.0, |_| (), untied, true),
         (100.1, |_| (), untied, false),
         (FAR, |s| s.cull_distance = None, untied, true),
         (NEAR, |s| (s.remote_role, s.always_relevant) = (Role::None, true), owned, false),
-        (FAR, |s| s.owner_only = true, on_the_eye, true),
-        (-FAR, |s| s.always_relevant = true, on_a_far_base, false),
+        (FAR, |s| s.hidden = true, on_the_eye, true),
+        (NEAR, |s| s.owner_only = true, on_the_eye, false),
+        (-FAR, |_| (), on_a_far_base, false),
+        (-FAR, |s| s.always_relevant = true, on_a_far_base, true),
         (FAR, |s| (s.always_relevant, s.owner_only, s.hidden) = (true, true, true), untied, true),
         (NEAR, |s| s.owner_only = true, instigated, false),
         (FAR, |s| s.owner_only = true, owned, true),

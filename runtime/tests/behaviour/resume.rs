@@ -165,7 +165,7 @@ fn a_wrong_token_takes_nobodys_place() {
     let mut guesser = hub.dial();
     for frame in 0..10 {
         if frame == 5 {
-            guesser.send(&[&b"\0netrole\x01\0"[..], &[0; 16], &[9; 8]].concat());
+            guesser.send(&[&b"\0netrole\x02\0"[..], &[0; 16], &[9; 8]].concat());
         }
         server.update(ms(34));
         ann.update(ms(34));

@@ -87,6 +87,6 @@ fn the_same_seed_gives_the_same_packets() {
 fn the_packets_of_one_seed_are_pinned() {
     assert_eq!(
         traffic(1, 1, 5000).map(|traffic| (traffic.down_digest, traffic.up_digest)),
-        [(0x8c0194ddd9790e0a, 0xea002186e33913b5), (0x933dbd437736705e, 0x33b22999b34911b7)]
+        [(0x8c0194ddd9790e0a, 0x8bb36783f37438d5), (0x933dbd437736705e, 0x6ab7ee3be545a16c)]
     );
 }

@@ -299,3 +299,51 @@ fn max_collection_len_holds_for_a_list_that_a_delta_extends() {
         assert_eq!(sim.client(ann).disconnect_reason().map(|reason| reason.cause()), cause);
     }
 }
+
+type FixedHasher = std::hash::BuildHasherDefault<std::hash::DefaultHasher>;
+
+#[derive(Actor)]
+struct Ledger {
+    #[replicate(serde)]
+    entries: HashMap<u8, Twice, FixedHasher>,
+}
+
+fn entries(capacity: usize) -> HashMap<u8, Twice, FixedHasher> {
+    let mut entries = HashMap::with_capacity_and_hasher(capacity, FixedHasher::default());
+    entries.extend((0..20).map(|key| (key, Some(None))));
+    entries
+}
+
+impl Default for Ledger {
+    fn default() -> Self {
+        Self { entries: entries(0) }
+    }
+}
+
+/// The same bytes as the first release gave that default.
+#[derive(Actor)]
+struct PlainLedger {
+    #[replicate]
+    entries: netrole::Bytes,
+}
+
+impl Default for PlainLedger {
+    fn default() -> Self {
+        let mut bytes = Vec::new();
+        ciborium::into_writer(&entries(0), &mut bytes).unwrap();
+        Self { entries: bytes.into() }
+    }
+}
+
+#[test]
+fn a_map_with_a_fixed_hasher_is_sorted_but_its_default_keeps_its_bytes() {
+    assert_eq!(default_hashes::<Ledger>(), default_hashes::<PlainLedger>());
+    assert!(!entries(0).keys().eq(entries(1000).keys()));
+    let (mut sim, [ann]) = game::<Ledger, 1>();
+    let ledger = sim.server_mut().spawn(Ledger::default());
+    sim.settle().unwrap();
+    assert_eq!(copy(&sim, ann, ledger).entries, entries(0));
+    edit(&mut sim, ledger).entries = entries(1000);
+    let reason = sim.server().explain(ledger, "entries", ann).unwrap().reason;
+    assert_eq!(reason, netrole::insight::Reason::UpToDate);
+}
