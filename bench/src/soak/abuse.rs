@@ -32,7 +32,7 @@ pub fn commit(abuse: Abuse, sim: &mut Sim, client: ClientId, player: &mut Player
             }
             sim.client_mut(client).insert_resource(Cheat);
             sim.set_clock_rate(client, CLOCK_RATE);
-            player.play(sim, Play::WalkMs(200));
+            player.play(sim, Play::WalkMs(200), cast);
         }
         Abuse::FloodCalls => {
             let calls = 11 * MAX_CALLS_PER_SECOND;

@@ -77,7 +77,7 @@ impl Editor<'_> {
         let base = birth.base.and_then(|name| self.cast.unit(name)).filter(|it| self.has(*it));
         let position = birth.at.map(f32::from);
         let announcement = birth.announces.then_some(self.serial);
-        let mut unit = Unit { position, announcement, ..Unit::default() };
+        let mut unit = Unit { position, announcement, birth: self.serial, ..Unit::default() };
         unit.set_stamp(self.serial);
         let choose_life = move |settings: &mut Settings| {
             settings.temporary = birth.life == Life::Temporary;
@@ -218,6 +218,26 @@ impl Editor<'_> {
         Some(())
     }
 
+    pub fn set_membership(&mut self, seat: Seat, group: u8, is_in: bool) -> Option<()> {
+        let client = self.cast.client(seat)?;
+        let outcome = if is_in {
+            self.server.join_group(client, group)
+        } else {
+            self.server.leave_group(client, group)
+        };
+        agree(outcome, self.knows(client));
+        let groups = &mut self.model.clients.get_mut(&client)?.groups;
+        _ = if is_in { groups.insert(group) } else { groups.remove(&group) };
+        Some(())
+    }
+
+    pub fn set_viewers(&mut self, seat: Seat, viewers: Vec<Id<Unit>>) -> Option<()> {
+        let client = self.cast.client(seat)?;
+        agree(self.server.set_viewers(client, viewers.clone()), self.knows(client));
+        self.model.clients.get_mut(&client)?.viewers = viewers;
+        Some(())
+    }
+
     fn give(&mut self, id: Id<Unit>, client: Option<ClientId>, parent: Option<Id<Unit>>) {
         let facts = self.facts(id);
         (facts.client, facts.parent) = (client, parent);
@@ -258,13 +278,15 @@ impl Editor<'_> {
         facts.is_unflushed = facts.settings.dormant;
         let unit = self.server.get_mut(id).unwrap();
         unit.set_stamp(serial);
+        unit.mood = serial;
         match field {
             Field::Secret => unit.secret = serial,
             Field::Plan => unit.plan = serial,
             Field::List(len) => {
                 let noise =
                     |index: u16| (u32::from(index) * serial).wrapping_mul(0x9e37_79b9) >> 24;
-                unit.list = (0..len).map(|index| noise(index) as u8).collect();
+                (unit.list, unit.list_len) =
+                    ((0..len).map(|index| noise(index) as u8).collect(), len);
             }
             Field::Target(name) => unit.target = self.cast.unit(name),
             Field::Tags => {

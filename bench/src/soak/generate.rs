@@ -3,17 +3,22 @@
 //! Each seed leaves out some kinds of step and favours others (swarm testing): faults that need
 //! three particular steps close together are rare in an even mix.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use netrole::Role;
 
+use super::known;
 use super::script::*;
 use crate::dice::Dice;
 
-const STEPS: usize = 260;
+const STEPS: usize = 300;
+const LEAST_BUDGET: u32 = if known::LEAST_BUDGET_STARVES { 2500 } else { 256 };
 
 struct Generator {
     dice: Dice,
+    /// The names in use. With few, steps meet more often.
+    names: Vec<Name>,
     /// The unit and the client of the step before, to which the next often returns.
     name: Name,
     seat: Seat,
@@ -26,7 +31,7 @@ const KINDS: &[Kind] = &[
     (8, |g| Step::Join(g.seat(), g.manner())),
     (6, |g| Step::Trouble(g.seat(), g.trouble(), g.length())),
     (2, |g| Step::Abuse(SEATS - 1, g.abuse())),
-    (3, |g| Step::Bandwidth(g.seat(), g.pick([2500, 10_000, u32::MAX]))),
+    (3, |g| Step::Bandwidth(g.seat(), g.pick([LEAST_BUDGET, 10_000, u32::MAX]))),
     (20, |g| Step::Member(g.seat(), g.group(), g.flag())),
     (20, |g| Step::Viewers(g.seat(), g.name(), g.sometimes(3, Generator::name))),
     (8, |g| Step::Play(g.seat(), Play::WalkMs(g.pick([100, 800, 2500])))),
@@ -64,18 +69,29 @@ const KINDS: &[Kind] = &[
     (25, |g| Step::Hide(g.name())),
     (3, |g| Step::Carry(g.name())),
     (5, |g| Step::Explain(g.name(), g.seat())),
-    (1, |g| Step::Panic(g.name(), g.sometimes(2, Generator::seat))),
+    (1, |g| Step::Panic(g.name())),
+    (1, |g| Step::Local(g.seat(), g.name(), Local::Panic)),
+    (8, |g| Step::Local(g.seat(), g.name(), Local::Destroy)),
+    (5, |g| Step::Local(g.seat(), g.name(), Local::Simulate(g.flag()))),
+    (5, |g| Step::Alarm(g.name(), g.pick([0, 100, 1000]))),
+    (2, |_| Step::CancelAlarm),
+    (3, |g| Step::Call(g.name(), Call::LastWord)),
+    (5, |g| Step::Play(g.seat(), Play::Board(g.sometimes(2, Generator::name)))),
+    (1, |g| Step::Profile(g.dice.one_in(3))),
     (2, |_| Step::Record),
     (2, |_| Step::StopRecording),
     (1, |_| Step::Sleep),
 ];
 
 pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
-    let mut generator = Generator { dice: Dice::new(seed), name: 0, seat: 0 };
+    let mut generator = Generator { dice: Dice::new(seed), names: Vec::new(), name: 0, seat: 0 };
+    let (spawned, placed) = generator.pick([(3, 1), (5, 2), (FIRST_KEY, NAMES - FIRST_KEY)]);
+    generator.names = (0..spawned).chain(FIRST_KEY..FIRST_KEY + placed).collect();
     let setup = generator.setup(seed);
     let weights: Vec<_> =
         KINDS.iter().map(|(usual, _)| usual * generator.pick([0, 1, 1, 4])).collect();
-    let mut steps: Vec<_> = (0..2).map(|seat| Step::Join(seat, generator.manner())).collect();
+    let mut steps: Vec<_> =
+        [0, 1, SEATS - 1].map(|seat| Step::Join(seat, generator.manner())).into_iter().collect();
     steps.extend((0..4).map(|_| generator.spawn()));
     steps.extend([generator.place(), Step::Viewers(0, generator.name(), None), Step::RunMs(700)]);
     let (steps_a_frame, steps_a_rest) = (generator.pick([2, 4, 9]), generator.pick([25, 80]));
@@ -110,16 +126,20 @@ impl Generator {
         self.dice.one_in(odds).then(|| make(self))
     }
 
+    fn any_name(&mut self, range: Range<Name>) -> Name {
+        self.dice.pick(self.names.iter().copied().filter(|name| range.contains(name))).unwrap()
+    }
+
     fn name(&mut self) -> Name {
         if self.flag() {
-            self.name = self.dice.below(NAMES.into()) as Name;
+            self.name = self.any_name(0..NAMES);
         }
         self.name
     }
 
     /// A second unit for a step. The next step may be about either.
     fn other(&mut self) -> Name {
-        let other = self.dice.below(NAMES.into()) as Name;
+        let other = self.any_name(0..NAMES);
         self.name = self.pick([self.name, other]);
         other
     }
@@ -152,6 +172,7 @@ impl Generator {
             resume_grace: self.pick([ms(8000), ms(8000), ms(8000), ms(20_000)]),
             has_sight_test: self.dice.one_in(4),
             has_priority_function: self.dice.one_in(4),
+            is_parallel: self.dice.one_in(40),
             has_twin: self.dice.one_in(3),
         }
     }
@@ -164,6 +185,7 @@ impl Generator {
             has_small_budget: self.dice.one_in(3),
             is_resumable: !self.dice.one_in(4),
             is_recorded: self.dice.one_in(12),
+            is_deferred: self.dice.one_in(5),
             loading_ms: self.pick([0, 0, 300, 1500]),
         }
     }
@@ -199,7 +221,7 @@ impl Generator {
     }
 
     fn spawn(&mut self) -> Step {
-        self.name = self.dice.below(FIRST_KEY.into()) as Name;
+        self.name = self.any_name(0..FIRST_KEY);
         let name = self.name;
         let life = match self.dice.below(12) {
             0 => Life::Temporary,
@@ -218,7 +240,7 @@ impl Generator {
     }
 
     fn place(&mut self) -> Step {
-        self.name = FIRST_KEY + self.dice.below((NAMES - FIRST_KEY).into()) as Name;
+        self.name = self.any_name(FIRST_KEY..NAMES);
         Step::Place(self.name, self.sometimes(4, Self::point))
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
-use netrole::{Cause, Disconnect};
+use netrole::{Cause, Disconnect, Options};
 
 use super::actors::{self, Unit};
 use super::recording::Tape;
@@ -51,6 +51,11 @@ impl Guest {
         let config = ClientConfig::default().timeout(TIMEOUT);
         let config = if manner.has_small_budget { config.bandwidth(2500) } else { config };
         let config = if manner.rtt_ms == 120 { config.adaptive_view_delay() } else { config };
+        let config = if manner.is_deferred {
+            config.options(Options::new().with("wait", ""))
+        } else {
+            config
+        };
         let id = match manner.is_resumable {
             true => sim.dial_resumable(link.clone(), config),
             false => sim.dial(link.clone(), config),
@@ -158,6 +163,10 @@ impl Guest {
         let now = sim.elapsed();
         if self.trouble.take_if(|(_, end)| *end <= now).is_some() {
             sim.set_link(self.id, self.link.clone());
+        }
+        if self.manner.is_deferred {
+            // It fails unless the client is waiting.
+            _ = sim.server_mut().admit(self.id);
         }
         let client = sim.client_mut(self.id);
         if client.take_level_change().is_some() {

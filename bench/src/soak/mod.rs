@@ -2,22 +2,27 @@
 //!
 //! A seed makes a [`script`]. The [`game`] applies each step to netrole and to a plain [`model`],
 //! and checks by assertions, so that those and a panic of netrole's own fail a seed alike.
-//! `docs/testing.md` lists the checks, and what they leave out.
+//! `docs/soak.md` lists the checks, and [`known`] the faults that they leave out.
 
 mod abuse;
 mod actors;
 mod attempt;
+mod audit;
 mod bounds;
 mod convergence;
 mod edits;
 mod game;
 mod generate;
 mod guest;
+mod host;
+mod known;
 mod model;
 mod player;
 mod recording;
+mod roster;
 mod script;
 mod shrink;
+mod stage;
 mod tally;
 mod witness;
 

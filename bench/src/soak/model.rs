@@ -195,6 +195,12 @@ impl Model {
         }
     }
 
+    pub fn note_rest(&mut self) {
+        self.displaced.clear();
+        // Until a dormant unit is flushed, its owner does not hear that it was overruled.
+        self.contested.retain(|id| self.units.get(id).is_some_and(|it| it.settings.dormant));
+    }
+
     pub fn change_level(&mut self) {
         for id in self.matching(|_, unit| unit.is_placed) {
             self.destroy(id);

@@ -7,7 +7,8 @@ use netrole::prelude::*;
 use netrole::sim::Sim;
 use netrole::{Download, Reply, ReplyError, Transfer, TransferError};
 
-use super::actors::{KegTags, Pawn, Runner};
+use super::actors::{Drifter, KegTags, Pawn, Runner, Unit};
+use super::edits::Cast;
 use super::script::{MAX_CALLS_PER_SECOND, Play, ms};
 use crate::dice::Dice;
 
@@ -16,6 +17,7 @@ struct Legs {
     dice: Dice,
     moves: u32,
     is_walking: bool,
+    deck: Option<Id<Unit>>,
 }
 
 struct File {
@@ -36,19 +38,31 @@ pub struct Player {
     downloads: Vec<(Download, Vec<u8>)>,
 }
 
+/// Within the rounding of a step of 0.01.
+fn is_near(a: [f32; 2], b: [f32; 2]) -> bool {
+    (0..2).all(|axis| (a[axis] - b[axis]).abs() < 0.006)
+}
+
 impl Player {
-    pub fn new(sim: &mut Sim, client: ClientId, seed: u64) -> Self {
+    pub fn new(sim: &mut Sim, client: ClientId) -> Self {
+        let seed = sim.server().tick();
         let pawn = sim.server_mut().spawn(Pawn::default());
         sim.server_mut().set_owner(pawn, client).unwrap();
         let world = sim.client_mut(client);
-        world.insert_resource(Legs { dice: Dice::new(seed), moves: 0, is_walking: false });
+        world.insert_resource(Legs {
+            dice: Dice::new(seed),
+            moves: 0,
+            is_walking: false,
+            deck: None,
+        });
         world.before_tick(move |world| {
             let can_walk = world.is_connected() && world.owner_of(pawn).is_some();
             if let Some(legs) = world.resource_mut::<Legs>().filter(|it| it.is_walking && can_walk)
             {
                 legs.moves += 1;
                 let (serial, way) = (legs.moves, [(); 2].map(|()| legs.dice.below(5) as i8 - 2));
-                world.with(pawn, |pawn, cx| pawn.walk(cx, serial, way)).unwrap();
+                let deck = legs.deck;
+                world.with(pawn, |pawn, cx| pawn.walk(cx, serial, way, deck)).unwrap();
             }
         });
         Self {
@@ -76,8 +90,12 @@ impl Player {
             && client.with(self.pawn, call).is_ok()
     }
 
-    pub fn play(&mut self, sim: &mut Sim, play: Play) {
+    pub fn play(&mut self, sim: &mut Sim, play: Play, cast: &Cast) {
         match play {
+            Play::Board(name) => {
+                sim.client_mut(self.client).resource_mut::<Legs>().unwrap().deck =
+                    name.and_then(|name| cast.unit(name))
+            }
             Play::WalkMs(time) => self.walks_until = sim.elapsed() + ms(time),
             Play::FireMs(time) => {
                 self.fires_until = sim.elapsed() + ms(time);
@@ -163,11 +181,23 @@ impl Player {
         for (id, truth) in server.iter::<Pawn>() {
             let (copy, view) = (client.get(id).unwrap(), client.view(id).unwrap());
             for shown in [copy.position, view.position] {
-                let is_near = (0..2).all(|axis| (shown[axis] - truth.position[axis]).abs() < 0.006);
-                assert!(is_near, "{me} has {id:?} at {shown:?} for {:?}", truth.position);
+                assert!(
+                    is_near(shown, truth.position),
+                    "{me} has {id:?} at {shown:?} for {:?}",
+                    truth.position
+                );
             }
-            assert_eq!(copy.gait, truth.gait);
+            assert_eq!((copy.gait, client.base_of(id)), (truth.gait, server.base_of(id)));
         }
+        for (id, truth) in server.iter::<Drifter>() {
+            let shown = client.view(id).unwrap().position;
+            assert!(
+                is_near(shown, truth.position),
+                "{me} draws {shown:?} for {:?}",
+                truth.position
+            );
+        }
+        assert!(client.iter::<Runner>().all(|(_, runner)| runner.pushes == 0), "{me} keeps a push");
         let tags = &server.resource::<KegTags>().unwrap().0;
         for (id, tag) in &client.resource::<KegTags>().unwrap().0 {
             assert!(

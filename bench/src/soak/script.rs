@@ -33,6 +33,7 @@ pub struct Setup {
     pub resume_grace: Duration,
     pub has_sight_test: bool,
     pub has_priority_function: bool,
+    pub is_parallel: bool,
     /// The game is played again with other secrets, and must send the guests the same bytes.
     pub has_twin: bool,
 }
@@ -53,6 +54,8 @@ pub struct Manner {
     pub has_small_budget: bool,
     pub is_resumable: bool,
     pub is_recorded: bool,
+    /// The game mode defers its admission for a moment.
+    pub is_deferred: bool,
     pub loading_ms: u16,
 }
 
@@ -143,6 +146,8 @@ pub enum Call {
     Shout,
     Ask,
     Wave,
+    /// From inside the unit: defers a shout, and destroys the unit.
+    LastWord,
 }
 
 /// What the server's game does to one unit.
@@ -178,12 +183,25 @@ pub enum Input {
     Crash,
 }
 
+/// What a client does to a copy on its own machine.
+#[derive(Clone, Copy, Debug)]
+pub enum Local {
+    Destroy,
+    Simulate(bool),
+    /// A timer of the copy panics.
+    Panic,
+}
+
 /// What happens to a client's pawn.
 #[derive(Clone, Copy, Debug)]
 pub enum Play {
     WalkMs(u16),
+    /// Its moves say from now on that it stands on this unit.
+    Board(Option<Name>),
     FireMs(u16),
-    Count { padding: u16 },
+    Count {
+        padding: u16,
+    },
     Shove,
     SendFile(u16),
     CancelFile,
@@ -211,13 +229,18 @@ pub enum Step {
     Edit(Name, Edit),
     Call(Name, Call),
     Input(Name, Input),
+    Local(Seat, Name, Local),
+    /// A timer on the server, in so many milliseconds.
+    Alarm(Name, u16),
+    CancelAlarm,
     /// Changes a unit's vault, differently in a twin.
     Hide(Name),
     /// Attaches the insider's backpack.
     Carry(Name),
     Explain(Name, Seat),
-    /// A timer of the unit panics, on the server or on a client.
-    Panic(Name, Option<Seat>),
+    Profile(bool),
+    /// A timer of the unit panics on the server.
+    Panic(Name),
     Record,
     StopRecording,
 }

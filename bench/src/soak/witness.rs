@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use netrole::Change;
 use netrole::prelude::*;
 
 use super::actors::{Backpack, Heard, TEAM, TimerTokens, Unit};
@@ -23,6 +24,8 @@ pub struct Delays {
 struct Still {
     location: [f32; 2],
     chain: Vec<(Id<Unit>, Option<u64>)>,
+    /// Those of them that have been without a base.
+    lost_bases: BTreeSet<Id<Unit>>,
 }
 
 pub struct Witness {
@@ -36,6 +39,8 @@ pub struct Witness {
     secrets: BTreeSet<u32>,
     newest_stamps: BTreeMap<Id<Unit>, u32>,
     still: BTreeMap<Id<Unit>, Still>,
+    /// The units that it had after its last update, once it has been looked at.
+    mirrored: Option<BTreeSet<AnyId>>,
     must_hear: BTreeSet<u32>,
     may_hear: BTreeSet<u32>,
 }
@@ -51,6 +56,7 @@ impl Witness {
             secrets: BTreeSet::from([0]),
             newest_stamps: BTreeMap::new(),
             still: BTreeMap::new(),
+            mirrored: None,
             must_hear: BTreeSet::new(),
             may_hear: BTreeSet::new(),
         }
@@ -108,6 +114,25 @@ impl Witness {
         }
     }
 
+    /// An engine that follows the change feed must end up with the client's units.
+    pub fn check_feed(&mut self, client: &Client, was_one_update: bool) {
+        let units: BTreeSet<_> = client.iter::<Unit>().map(|(id, _)| id.any()).collect();
+        if let Some(mut mirrored) = self.mirrored.take().filter(|_| was_one_update) {
+            for change in client.changes() {
+                match change {
+                    Change::Spawned(id) => {
+                        assert!(mirrored.insert(*id), "{id} is spawned twice in the feed")
+                    }
+                    Change::Destroyed(id) => _ = mirrored.remove(id),
+                    _ => {}
+                }
+            }
+            mirrored.retain(|id| !client.contains(*id) || units.contains(id));
+            assert_eq!(mirrored, units, "the change feed of {} is wrong", self.id);
+        }
+        self.mirrored = Some(units);
+    }
+
     pub fn check_frame(&mut self, model: &Model, client: &Client) {
         let me = self.id;
         assert_eq!(client.iter::<Backpack>().count(), 0, "{me} has another's `owner_only` actor");
@@ -127,7 +152,17 @@ impl Witness {
                 "{me} missed a notify of {id:?}"
             );
         }
-        self.still.retain(|id, Still { location, chain }| {
+        self.still.retain(|id, Still { location, chain, lost_bases }| {
+            // An actor that comes back without its base has no location.
+            for (link, _) in chain.iter() {
+                match client.base_of(*link) {
+                    None => _ = lost_bases.insert(*link),
+                    Some(base) if lost_bases.contains(link) && !client.contains(base) => {
+                        return false;
+                    }
+                    Some(_) => {}
+                }
+            }
             // A base that comes back is a new copy, whose own base may still be on its way.
             let is_undisturbed = chain.iter().all(|(link, copy)| {
                 let now = client.get(*link).map(|unit| unit.copy);
@@ -170,7 +205,10 @@ impl Witness {
                 client.location_of(id).filter(|_| chain.iter().all(|it| is_in_step(*it)))
             {
                 let copies = chain.iter().map(|link| (*link, client.get(*link).map(|it| it.copy)));
-                self.still.insert(id, Still { location, chain: copies.collect() });
+                self.still.insert(
+                    id,
+                    Still { location, chain: copies.collect(), lost_bases: BTreeSet::new() },
+                );
             }
         }
     }

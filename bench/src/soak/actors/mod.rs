@@ -5,12 +5,12 @@ mod unit;
 
 use netrole::prelude::*;
 
-pub use pawn::{Cheat, Keg, KegTags, Pawn, Referee, Runner, Spark};
+pub use pawn::{Cheat, Drifter, Keg, KegTags, Pawn, Referee, Runner, Spark};
 pub use unit::{Backpack, Heard, INSIDERS, Orders, Planted, TEAM, TimerTokens, Unit};
 
 pub fn schema() -> Schema {
     let schema = Schema::new("soak").with::<Unit>().with::<Backpack>().with::<Referee>();
-    schema.with::<Pawn>().with::<Spark>().with::<Keg>().with::<Runner>()
+    schema.with::<Pawn>().with::<Spark>().with::<Keg>().with::<Runner>().with::<Drifter>()
 }
 
 pub fn prepare_client(client: &mut Client) {

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use netrole::prelude::*;
 
+use super::Unit;
+use crate::soak::known;
+
 #[derive(Wire, Clone, Copy, Debug, Default, PartialEq)]
 pub enum Gait {
     #[default]
@@ -62,6 +65,8 @@ pub struct Referee;
 pub struct Runner {
     #[replicate(location, interpolate, rewind, quantize(step = 0.01))]
     pub position: [f32; 2],
+    #[replicate]
+    pub pushes: u32,
     /// The tick in which it stops, so that a game can come to rest.
     pub runs_until: u64,
 }
@@ -80,13 +85,36 @@ impl Runner {
     }
 }
 
+/// It goes round in circles while the runner runs, and is left to clients' extrapolation.
+#[derive(Actor, Default)]
+#[actor(always_relevant)]
+pub struct Drifter {
+    #[replicate(location, interpolate, tolerance = 0.2, quantize(step = 0.01))]
+    pub position: [f32; 2],
+    #[replicate(velocity, quantize(step = 0.01))]
+    velocity: [f32; 2],
+}
+
+#[methods]
+impl Drifter {
+    #[on(tick)]
+    fn drift(&mut self, cx: &mut Authority<Self>) {
+        let is_running = cx.iter::<Runner>().any(|(_, runner)| cx.tick() < runner.runs_until);
+        let [x, y] = self.position;
+        self.velocity = if is_running { [3.0 - y, x] } else { [0.0; 2] };
+        self.position = [x + self.velocity[0] * cx.dt(), y + self.velocity[1] * cx.dt()];
+    }
+}
+
 /// A resource that makes a client a modified build, whose moves claim spawns that they do not make.
 pub struct Cheat;
 
 #[methods]
 impl Pawn {
     #[rpc(server, predicted)]
-    pub fn walk(&mut self, cx: &mut Cx<Self>, serial: u32, way: [i8; 2]) {
+    pub fn walk(&mut self, cx: &mut Cx<Self>, serial: u32, way: [i8; 2], deck: Option<Id<Unit>>) {
+        // Either end may lack the unit, and is then corrected.
+        _ = cx.set_base(deck.map(Id::any));
         if cx.authority().is_some() {
             let last = std::mem::replace(&mut self.last_move, serial);
             assert!(last < serial, "a move ran twice or out of order");
@@ -107,6 +135,11 @@ impl Pawn {
                 cx.with(referee, |_, cx| Cx::spawn(cx, Keg { tag: 0 })).unwrap();
             }
             cx.spawn(Keg { tag: serial });
+        } else if way == [-2, 2] && !known::PUSHES_ARE_NOT_CORRECTED && cx.authority().is_none() {
+            let runner = cx.iter::<Runner>().map(|(id, _)| id).next();
+            if let Some(runner) = runner.and_then(|id| cx.get_mut(id)) {
+                runner.pushes += 1;
+            }
         }
     }
 

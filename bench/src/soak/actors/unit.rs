@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use netrole::prelude::*;
 
+use crate::soak::known;
+
 /// The group that sees a unit's `plan`.
 pub const TEAM: u8 = 1;
 /// The group that sees a unit's `vault`. No guest ever joins it.
@@ -62,6 +64,14 @@ pub struct Unit {
     /// Sometimes larger than a packet.
     #[replicate]
     pub list: Vec<u8>,
+    #[replicate]
+    pub list_len: u16,
+    /// The step that spawned it, or zero for a level actor.
+    #[replicate(if = "net.initial")]
+    pub birth: u32,
+    /// Nothing is promised of its value, but a hidden change must not have it sent.
+    #[replicate(if = "net.dirty")]
+    pub mood: u32,
     /// How often the server has written it, and the serial number of the owner's last write.
     #[replicate(from = owner, validate = is_even)]
     pub aim: (u32, u32),
@@ -89,7 +99,7 @@ impl Unit {
     /// As the level's file has it.
     pub fn loaded(key: u8) -> Self {
         let position = [f32::from(key) * 10.0 - 120.0, 5.0];
-        Self { position, list: vec![key; 3], ..Self::default() }
+        Self { position, list: vec![key; 3], list_len: 3, ..Self::default() }
     }
 
     pub fn set_stamp(&mut self, stamp: u32) {
@@ -119,6 +129,9 @@ impl Unit {
     #[on(begin_play)]
     fn begin(&mut self, cx: &mut Cx<Self>) {
         assert_eq!(self.copy, 0, "`begin_play` ran twice");
+        let is_complete = self.list.len() == usize::from(self.list_len);
+        assert!(is_complete || known::LARGE_FIELDS_MISS_BEGIN_PLAY, "`begin_play` lacks a field");
+        assert_eq!(self.birth == 0, cx.id().to_string().contains("level"), "the initial field");
         let tokens = cx.resource_mut::<TimerTokens>().unwrap();
         tokens.copies += 1;
         self.copy = tokens.copies;

@@ -1,0 +1,134 @@
+//! Checks of the server's own world, and of what clients' input and its timers did to that.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use netrole::prelude::*;
+use netrole::{Error, Reply, Timer};
+
+use super::actors::{Orders, TimerTokens, Unit};
+use super::model::Model;
+
+struct Alarm {
+    unit: Id<Unit>,
+    timer: Timer,
+    /// The ticks in which it may ring.
+    due: RangeInclusive<u64>,
+}
+
+/// The serial numbers of the alarms that have rung, with their ticks.
+#[derive(Default)]
+struct Rung(Vec<(u32, u64)>);
+
+#[derive(Default)]
+pub struct Audit {
+    /// The last valid write of each unit's owner since the last rest.
+    aims: BTreeMap<Id<Unit>, u32>,
+    replies: Vec<(u32, Reply<u32>)>,
+    alarms: BTreeMap<u32, Alarm>,
+    was_warned_of_dormancy: bool,
+}
+
+/// Reports of calls that went nowhere, and some warnings, are part of a random game.
+pub fn check_error(error: &Error) {
+    let is_expected = matches!(
+        error,
+        Error::Undeliverable { .. }
+            | Error::Panicked(_)
+            | Error::Unflushed { .. }
+            | Error::CalledBeforeSetUp { .. }
+    );
+    assert!(is_expected, "netrole reported: {error}");
+}
+
+impl Audit {
+    pub fn expect_aim(&mut self, id: Id<Unit>, serial: u32) {
+        self.aims.insert(id, serial);
+    }
+
+    pub fn expect_reply(&mut self, serial: u32, reply: Reply<u32>) {
+        self.replies.push((serial, reply));
+    }
+
+    pub fn set_alarm(&mut self, server: &mut Server, unit: Id<Unit>, delay: Duration, serial: u32) {
+        let ring = move |_: &mut Unit, cx: &mut Authority<Unit>| {
+            let (tick, mut rung) =
+                (cx.tick(), cx.insert_resource(Rung::default()).unwrap_or_default());
+            rung.0.push((serial, tick));
+            cx.insert_resource(rung);
+        };
+        let timer = server.with(unit, |_, cx| cx.after(delay, ring)).unwrap();
+        let ticks = (delay.as_secs_f32() / server.dt()) as u64;
+        let due = server.tick() + ticks.max(1)..=server.tick() + ticks + 2;
+        self.alarms.insert(serial, Alarm { unit, timer, due });
+    }
+
+    pub fn cancel_alarm(&mut self, server: &mut Server) {
+        if let Some((_, alarm)) = self.alarms.pop_last() {
+            assert_eq!(
+                server.cancel(alarm.timer),
+                server.contains(alarm.unit),
+                "what `cancel` says"
+            );
+        }
+    }
+
+    pub fn check_frame(&mut self, server: &mut Server, model: &Model) {
+        for error in server.drain_errors() {
+            check_error(&error);
+            self.was_warned_of_dormancy |= matches!(error, Error::Unflushed { .. });
+        }
+        let timers = server.resource::<TimerTokens>().unwrap().pending();
+        assert_eq!(timers, model.units.len(), "the server has timers without actors");
+        for (id, facts) in &model.units {
+            let unit = server.get(*id).unwrap();
+            assert_eq!(unit.aim.0, unit.server_aims, "the server's write to {id:?} was lost");
+            assert_eq!(server.location_of(*id), Some(model.location(*id)), "{id:?} on the server");
+            assert_eq!(server.owner_of(*id), model.owner(*id), "{id:?} on the server");
+            let is_overdue = facts.expiry.as_ref().is_some_and(|it| *it.end() <= server.tick());
+            assert!(!is_overdue, "{id:?} has outlived its lifespan");
+        }
+        for order in server.resource_mut::<Orders>().unwrap().0.drain(..) {
+            let is_fresh =
+                order.aim_at_run >= order.aim_at_call || model.contested.contains(&order.unit);
+            assert!(is_fresh, "a call did not see its caller's write: {order:?}");
+        }
+        for (serial, tick) in server.insert_resource(Rung::default()).unwrap_or_default().0 {
+            let alarm = self.alarms.remove(&serial).expect("a timer ran twice, or after `cancel`");
+            assert!(alarm.due.contains(&tick), "a timer for {:?} ran in tick {tick}", alarm.due);
+        }
+        self.alarms.retain(|_, alarm| server.contains(alarm.unit));
+        assert!(
+            self.alarms.values().all(|alarm| *alarm.due.end() > server.tick()),
+            "a timer never ran"
+        );
+    }
+
+    pub fn has_alarms(&self) -> bool {
+        !self.alarms.is_empty()
+    }
+
+    pub fn was_warned_of_dormancy(&self) -> bool {
+        self.was_warned_of_dormancy
+    }
+
+    pub fn check_rest(&mut self, server: &Server, model: &Model) {
+        for (id, serial) in std::mem::take(&mut self.aims) {
+            let is_at_stake =
+                |_: &&Unit| !model.contested.contains(&id) && !model.units[&id].is_torn_off;
+            let unit = server.get(id).filter(is_at_stake);
+            assert!(
+                unit.is_none_or(|unit| unit.aim.1 == serial),
+                "the owner's write to {id:?} was lost"
+            );
+        }
+        for (serial, mut reply) in self.replies.drain(..) {
+            let result = reply.poll();
+            assert!(
+                result.is_some_and(|it| it.is_err() || it == Ok(serial)),
+                "call {serial} gave {result:?}"
+            );
+        }
+    }
+}

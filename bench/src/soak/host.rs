@@ -1,0 +1,88 @@
+//! Sets up a game's server, and the one client that is in on its secrets.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use netrole::prelude::*;
+use netrole::sim::{Link, Sim};
+use netrole::{Admission, GameMode, Options, SpawnOptions};
+
+use super::actors::{self, Backpack, Drifter, INSIDERS, Referee, Runner};
+use super::guest::load_level;
+use super::model::is_in_sight;
+use super::script::{MAX_CALLS_PER_SECOND, Setup, TIMEOUT, ms};
+use super::witness::Delays;
+
+const RELEVANCY_INTERVAL: Duration = ms(200);
+
+/// Makes those wait who ask to, until their guest has them admitted.
+struct Doorman;
+
+impl GameMode for Doorman {
+    fn pre_login(
+        &mut self,
+        _: &mut Server,
+        _: ClientId,
+        options: &Options,
+        _: Option<SocketAddr>,
+    ) -> Admission {
+        if options.get("wait").is_some() { Admission::Defer } else { Admission::Accept }
+    }
+}
+
+fn server(setup: &Setup) -> Server {
+    let config = ServerConfig::default()
+        .tick_rate(setup.tick_rate)
+        .send_rate(setup.send_rate)
+        .first_tick(setup.first_tick)
+        .parallel(setup.is_parallel)
+        .relevancy_interval(RELEVANCY_INTERVAL)
+        .relevancy_timeout(setup.relevancy_timeout)
+        .timeout(TIMEOUT)
+        .resume_grace(setup.resume_grace)
+        .max_rewind(ms(2000))
+        .max_calls_per_second(MAX_CALLS_PER_SECOND);
+    let mut server = Server::new(&actors::schema(), config);
+    actors::prepare_server(&mut server);
+    server.set_game_mode(Doorman, &Options::new());
+    if setup.has_sight_test {
+        let flat = |[x, y, _]: [f32; 3]| [x, y];
+        server.set_sight_test(move |_, it| is_in_sight(flat(it.eye), flat(it.location)));
+    }
+    if setup.has_priority_function {
+        server.set_priority_function(|_, it| it.priority + it.displacement.unwrap_or(1.0));
+    }
+    server.spawn(Referee);
+    server.spawn(Runner::default());
+    server.spawn(Drifter::default());
+    server
+}
+
+/// Returns the insider's backpack too. The insider gives no input, so what it is sent cannot
+/// rightly change what the guests are.
+pub fn start(setup: &Setup) -> (Sim, Id<Backpack>) {
+    let mut sim = Sim::new(server(setup), setup.seed);
+    let insider = sim.dial(Link::new(), ClientConfig::default());
+    let client = sim.client_mut(insider);
+    actors::prepare_client(client);
+    load_level(client);
+    client.before_tick(|client| {
+        if client.take_level_change().is_some() {
+            load_level(client);
+        }
+    });
+    sim.run_until(|sim| sim.client(insider).is_connected()).unwrap();
+    let server = sim.server_mut();
+    server.drain_connection_events().for_each(drop);
+    server.join_group(insider, INSIDERS).unwrap();
+    let backpack =
+        server.spawn_with(Backpack::default(), SpawnOptions::new().owner(insider)).unwrap();
+    (sim, backpack)
+}
+
+pub fn delays(setup: &Setup) -> Delays {
+    let ticks = |time: Duration| (time.as_secs_f64() * f64::from(setup.tick_rate)).ceil() as u64;
+    let send = u64::from(setup.tick_rate.div_ceil(setup.send_rate)) + ticks(setup.frame);
+    let scan = 2 * send + ticks(RELEVANCY_INTERVAL);
+    Delays { send, scan, linger: 2 * scan + ticks(setup.relevancy_timeout) }
+}

@@ -1,0 +1,201 @@
+//! The clients of a game, from their dialling to their departure.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use netrole::ConnectionEvent;
+use netrole::prelude::*;
+use netrole::sim::{Link, Sim};
+
+use super::actors::Unit;
+use super::audit::check_error;
+use super::convergence;
+use super::guest::Guest;
+use super::model::Model;
+use super::player::Player;
+use super::recording::Ending;
+use super::script::{Call, Manner, Trouble};
+use super::tally::Tally;
+use super::witness::{Delays, Witness};
+
+pub struct Roster {
+    delays: Delays,
+    /// Those whom the server has not dropped.
+    guests: BTreeMap<ClientId, Guest>,
+    /// Those of them that it has admitted.
+    admitted: BTreeMap<ClientId, (Witness, Player)>,
+    departed: Vec<ClientId>,
+}
+
+impl Roster {
+    pub fn new(delays: Delays) -> Self {
+        Self { delays, guests: BTreeMap::new(), admitted: BTreeMap::new(), departed: Vec::new() }
+    }
+
+    pub fn dial(&mut self, sim: &mut Sim, manner: Manner) -> ClientId {
+        let guest = Guest::dial(sim, manner);
+        self.guests.entry(guest.id()).or_insert(guest).id()
+    }
+
+    pub fn guest(&mut self, id: ClientId) -> Option<&mut Guest> {
+        self.guests.get_mut(&id)
+    }
+
+    pub fn player(&mut self, id: ClientId) -> Option<&mut Player> {
+        self.admitted.get_mut(&id).map(|(_, player)| player)
+    }
+
+    pub fn admitted(&self) -> impl Iterator<Item = ClientId> {
+        self.admitted.keys().copied()
+    }
+
+    /// Everybody who has ever dialled.
+    pub fn all(&self) -> impl Iterator<Item = ClientId> {
+        self.guests.keys().chain(&self.departed).copied()
+    }
+
+    pub fn note_rights(&mut self, model: &Model, server: &Server) {
+        for (witness, _) in self.admitted.values_mut() {
+            witness.note_rights(model, server);
+        }
+    }
+
+    pub fn note_call(
+        &mut self,
+        model: &Model,
+        server: &Server,
+        id: Id<Unit>,
+        call: Call,
+        serial: u32,
+    ) {
+        for (witness, _) in self.admitted.values_mut() {
+            witness.note_rights(model, server);
+            witness.note_call(model, server.tick(), id, call, serial);
+        }
+    }
+
+    /// Gives the players' input for a frame of `dt`.
+    pub fn play(&mut self, sim: &mut Sim, dt: Duration) {
+        for (id, (_, player)) in &mut self.admitted {
+            let guest = &self.guests[id];
+            player.attend(sim, guest.is_steady(sim.elapsed()));
+            if guest.trouble() == Some(Trouble::CutWhileCalling) {
+                player.chat(sim, dt);
+            }
+        }
+    }
+
+    /// Pauses everybody, or only those who are frozen.
+    pub fn set_paused(&self, sim: &mut Sim, is_paused: bool) {
+        for id in self.all() {
+            sim.set_paused(id, is_paused || self.is_frozen(id));
+        }
+    }
+
+    fn is_frozen(&self, id: ClientId) -> bool {
+        self.guests.get(&id).and_then(Guest::trouble) == Some(Trouble::Frozen)
+    }
+
+    pub fn follow(
+        &mut self,
+        event: ConnectionEvent,
+        sim: &mut Sim,
+        model: &mut Model,
+        tally: &mut Tally,
+    ) {
+        match event {
+            ConnectionEvent::Joined(id) => {
+                model.clients.entry(id).or_default();
+                let mut witness = Witness::new(id, self.delays);
+                witness.note_rights(model, sim.server());
+                self.admitted.insert(id, (witness, Player::new(sim, id)));
+                tally.count("joins", 1);
+            }
+            ConnectionEvent::Left(id, reason) => {
+                self.guests.remove(&id).expect("the insider never leaves").check_departure(&reason);
+                let (_, player) = self.admitted.remove(&id).unwrap();
+                tally.count("moves", player.moves(sim).into());
+                // An abusive client's pawn may have been taken from it.
+                _ = sim.server_mut().destroy(player.pawn());
+                model.dismiss(id);
+                sim.set_link(id, Link::new());
+                sim.set_clock_rate(id, 1.0);
+                self.departed.push(id);
+                tally.count("leaves", 1);
+            }
+            // A dial for resuming that came too late has an id of its own.
+            ConnectionEvent::NotAdmitted(id, reason) => {
+                assert!(!self.guests.contains_key(&id), "{id} was not admitted: {reason}")
+            }
+            ConnectionEvent::Resumed(_) => tally.count("resumes", 1),
+            ConnectionEvent::TooFast(id) => {
+                assert!(self.guests[&id].is_abusive(), "{id} was taken for a cheat")
+            }
+            _ => {}
+        }
+    }
+
+    /// `was_one_update` says that no client has been updated twice since the last check.
+    pub fn check_frame(&mut self, sim: &mut Sim, model: &Model, was_one_update: bool) {
+        for (id, guest) in &mut self.guests {
+            if let Some((witness, _)) = self.admitted.get_mut(id) {
+                if guest.trouble() != Some(Trouble::Frozen) {
+                    witness.check_feed(sim.client(*id), was_one_update);
+                }
+                witness.check_frame(model, sim.client(*id));
+            }
+            guest.attend(sim);
+            for error in sim.client_mut(*id).drain_errors().filter(|_| !guest.is_abusive()) {
+                check_error(&error);
+            }
+        }
+    }
+
+    /// Has everybody stand still, and throws out those who would not.
+    pub fn call_to_rest(&mut self, server: &mut Server) {
+        for (id, (_, player)) in &mut self.admitted {
+            player.stop();
+            if self.guests[id].is_abusive() {
+                server.kick(*id, "").unwrap();
+            }
+        }
+    }
+
+    /// A departed client must have been given a reason, or have timed out.
+    pub fn is_ready_to_rest(&self, sim: &Sim) -> bool {
+        self.guests.values().all(|guest| !guest.is_abusive() && guest.is_ready_to_rest(sim))
+            && self.departed.iter().all(|id| sim.client(*id).disconnect_reason().is_some())
+    }
+
+    /// Returns whether a client lacks a change that was made to a dormant unit.
+    pub fn check_rest(&mut self, sim: &mut Sim, model: &Model) -> bool {
+        let mut lacks_a_change = false;
+        for (id, (witness, player)) in &mut self.admitted {
+            player.check_at_rest(sim);
+            let (server, client) = (sim.server(), sim.client(*id));
+            assert_eq!(client.disconnect_reason(), None);
+            lacks_a_change |= convergence::check(model, server, client);
+            witness.check_calls(client);
+            witness.note_rest(model, server, client);
+        }
+        self.guests.values_mut().for_each(Guest::note_rest);
+        lacks_a_change
+    }
+
+    pub fn upset_views(&mut self) {
+        self.guests.values_mut().for_each(Guest::upset_views);
+    }
+
+    /// At the last rest: each client's own recording must end as the client did.
+    pub fn finish(&self, sim: &Sim, model: &Model, tally: &mut Tally) {
+        for (id, (_, player)) in &self.admitted {
+            tally.count("moves", player.moves(sim).into());
+            if let Some(tape) = self.guests[id].tape() {
+                let mut ending = Ending::of(model, sim.client(*id).scene());
+                ending.retain(|unit| model.standing(unit, *id).is_relevant());
+                tape.check(&ending);
+                tally.count("replays", 1);
+            }
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! The simulation and everything that watches it: runs frames and rests, and calls the checks.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::time::Duration;
+
+use netrole::sim::Sim;
+
+use super::actors::{Planted, Runner};
+use super::audit::Audit;
+use super::bounds::Meter;
+use super::model::Model;
+use super::roster::Roster;
+use super::script::{Setup, ms};
+use super::tally::Tally;
+use super::{host, known};
+
+/// Longer than any trouble and the timeouts after it.
+const MAX_UNREST: Duration = Duration::from_secs(300);
+
+/// The ticks that each `Sim::settle` runs. They depend on the insider's traffic, so a twin runs
+/// those of its original instead.
+pub enum Settling {
+    Noted(Vec<u64>),
+    Repeated(std::vec::IntoIter<u64>),
+}
+
+pub struct Stage {
+    pub sim: Sim,
+    pub model: Model,
+    pub roster: Roster,
+    pub audit: Audit,
+    pub tally: Tally,
+    pub is_recording: bool,
+    /// Someone reads statistics of every field, which the manual says is slow.
+    pub is_profiling: bool,
+    setup: Setup,
+    settling: Settling,
+    /// What clients had sent by the end of each frame of the last second.
+    received: VecDeque<u64>,
+}
+
+/// Runs a frame as a host that survives a panic would, and says whether there was one. Any but a
+/// planted one fails the game.
+fn run_frame(sim: &mut Sim, dt: Duration) -> bool {
+    match catch_unwind(AssertUnwindSafe(|| sim.run_frame(dt))) {
+        Ok(()) => false,
+        Err(payload) if payload.is::<Planted>() => true,
+        Err(payload) => resume_unwind(payload),
+    }
+}
+
+impl Stage {
+    pub fn new(setup: Setup, sim: Sim, settling: Settling) -> Self {
+        Self {
+            sim,
+            model: Model { has_sight_test: setup.has_sight_test, ..Model::default() },
+            roster: Roster::new(host::delays(&setup)),
+            audit: Audit::default(),
+            tally: Tally::default(),
+            is_recording: false,
+            is_profiling: false,
+            setup,
+            settling,
+            received: VecDeque::new(),
+        }
+    }
+
+    /// What a twin must repeat. It is empty for a twin.
+    pub fn settling_ticks(&self) -> Vec<u64> {
+        match &self.settling {
+            Settling::Noted(ticks) => ticks.clone(),
+            Settling::Repeated(_) => Vec::new(),
+        }
+    }
+
+    pub fn run(&mut self, time: Duration) {
+        let end = self.sim.elapsed() + time;
+        while self.sim.elapsed() < end {
+            self.frame(self.setup.frame);
+        }
+    }
+
+    fn run_ticks(&mut self, ticks: u64) {
+        let end = self.sim.server().tick() + ticks;
+        while self.sim.server().tick() < end {
+            self.frame(self.setup.frame);
+        }
+    }
+
+    pub fn run_past_a_send(&mut self) {
+        self.run_ticks(host::delays(&self.setup).send);
+    }
+
+    /// From rest to rest, because the model's delays assume frames of the usual length.
+    pub fn sleep(&mut self) {
+        self.rest();
+        self.frame(Duration::from_secs(3600));
+        self.roster.upset_views();
+        self.run(ms(3000));
+        self.rest();
+    }
+
+    /// The server and the clients take their turns apart, so that the server can be measured.
+    fn frame(&mut self, dt: Duration) {
+        self.roster.play(&mut self.sim, dt);
+        let (tick, time) = (self.sim.server().tick(), self.sim.server().server_time());
+        let bytes = self.recent_bytes();
+        self.roster.set_paused(&mut self.sim, true);
+        let meter = Meter::start();
+        let has_server_panicked = run_frame(&mut self.sim, dt);
+        if !(self.is_profiling || self.is_recording && known::RECORDING_IS_COSTLY) {
+            let allocations = meter.check_update(self.sim.server().tick() - tick, bytes);
+            self.tally.note_peak("allocations in an update", allocations);
+        }
+        assert!(self.sim.server().server_time() > time, "the server has stopped");
+
+        // A client's panic keeps those after it from their turn.
+        self.roster.set_paused(&mut self.sim, false);
+        let mut client_panics = 0;
+        while run_frame(&mut self.sim, Duration::ZERO) {
+            client_panics += 1;
+        }
+        self.tally.count("caught panics", client_panics + u64::from(has_server_panicked));
+        self.check_since(tick, client_panics == 0);
+    }
+
+    /// What the clients have sent in the last second, for which the server may still be working.
+    fn recent_bytes(&mut self) -> u64 {
+        let total = self.roster.all().map(|id| self.sim.traffic(id).up_bytes).sum();
+        self.received.push_back(total);
+        if self.received.len() as u32 * self.setup.frame > ms(1000) {
+            self.received.pop_front();
+        }
+        total - self.received[0]
+    }
+
+    /// Brings the model up to what the server has done by itself since `tick`, and checks everybody.
+    fn check_since(&mut self, tick: u64, was_one_update: bool) {
+        for event in self.sim.server_mut().drain_connection_events() {
+            self.roster.follow(event, &mut self.sim, &mut self.model, &mut self.tally);
+        }
+        let server = self.sim.server();
+        let gone: Vec<_> =
+            self.model.units.keys().copied().filter(|id| !server.contains(*id)).collect();
+        for id in gone {
+            let expiry = &self.model.units[&id].expiry;
+            assert!(
+                expiry.as_ref().is_some_and(|it| *it.start() <= server.tick()),
+                "{id:?} has vanished"
+            );
+            self.model.destroy(id);
+        }
+        let Setup { send_rate, tick_rate, .. } = self.setup;
+        let sends = |tick: u64| tick * u64::from(send_rate) / u64::from(tick_rate);
+        if sends(server.tick()) > sends(tick) {
+            self.model.note_send();
+        }
+        self.tally.count("ticks", server.tick() - tick);
+        self.roster.note_rights(&self.model, server);
+        self.roster.check_frame(&mut self.sim, &self.model, was_one_update);
+        self.audit.check_frame(self.sim.server_mut(), &self.model);
+    }
+
+    fn is_ready_to_rest(&self) -> bool {
+        let (_, runner) = self.sim.server().iter::<Runner>().next().unwrap();
+        self.roster.is_ready_to_rest(&self.sim)
+            && self.model.units.values().all(|unit| unit.expiry.is_none())
+            && runner.runs_until <= self.sim.server().tick()
+            && !self.audit.has_alarms()
+    }
+
+    pub fn rest(&mut self) {
+        self.roster.call_to_rest(self.sim.server_mut());
+        let deadline = self.sim.elapsed() + MAX_UNREST;
+        loop {
+            self.run_ticks(host::delays(&self.setup).linger);
+            if self.is_ready_to_rest() {
+                break;
+            }
+            assert!(self.sim.elapsed() < deadline, "the clients never get back together");
+        }
+        self.settle();
+        let lacks_a_change = self.roster.check_rest(&mut self.sim, &self.model);
+        // It is `Sim::settle` that gives the warning without delay.
+        let was_warned =
+            self.audit.was_warned_of_dormancy() || matches!(self.settling, Settling::Repeated(_));
+        assert!(was_warned || !lacks_a_change, "a dormant actor differs in silence");
+        self.audit.check_rest(self.sim.server(), &self.model);
+        self.model.note_rest();
+        self.tally.count("rests", 1);
+    }
+
+    fn settle(&mut self) {
+        let tick = self.sim.server().tick();
+        match &mut self.settling {
+            Settling::Noted(noted) => {
+                self.sim.settle().unwrap_or_else(|error| panic!("{error}"));
+                noted.push(self.sim.server().tick() - tick);
+            }
+            Settling::Repeated(noted) => {
+                let ticks = noted.next().expect("secrets changed the course of the game");
+                self.sim.run_until(|sim| sim.server().tick() >= tick + ticks).unwrap();
+            }
+        }
+        self.check_since(tick, false);
+    }
+}
