@@ -200,7 +200,7 @@ impl ServerConfig {
     }
 
     /// How many RPCs, results and field writes a client may send a second, with ten seconds' worth
-    /// to spare. The default is 2,000. Moves are held to the tick rate instead. At zero, the first
+    /// to spare, and more for the time of an outage. The default is 2,000. Moves are held to the tick rate instead. At zero, the first
     /// call ends the connection.
     pub fn max_calls_per_second(self, max_calls_per_second: u32) -> Self {
         Self { max_calls_per_second, ..self }
