@@ -4,10 +4,10 @@
 
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region};
 
-/// An update may make this many allocations for each tick and each step of the script, and
+/// An update may make this many allocations for each tick, and
 /// `ALLOCATIONS_A_BYTE` more for each byte that clients have sent in the last second.
-const ALLOCATIONS_A_TICK: u64 = 1500;
-const ALLOCATIONS_A_BYTE: u64 = 3;
+const ALLOCATIONS_A_TICK: u64 = 1000;
+const ALLOCATIONS_A_BYTE: u64 = 1;
 /// All that an update allocates, freed or not. The manual allows one message this much.
 const MAX_BYTES_AN_UPDATE: usize = 64 << 20;
 /// What a server holds while it plays, with four clients and under twenty actors.

@@ -104,6 +104,9 @@ pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
             }
             lot -= weight;
         }
+        if generator.dice.one_in(60) {
+            steps.extend(generator.flurry());
+        }
         if generator.dice.one_in(steps_a_rest) {
             steps.push(Step::Settle);
         } else if generator.dice.one_in(steps_a_frame) {
@@ -237,6 +240,34 @@ impl Generator {
             announces: self.dice.one_in(5),
         };
         Step::Spawn(name, birth)
+    }
+
+    /// A new unit and an older one, tied together, called on and ended in any order within one tick.
+    fn flurry(&mut self) -> Vec<Step> {
+        let (old, spawn) = (self.name(), self.spawn());
+        let Step::Spawn(new, _) = spawn else { return Vec::new() };
+        let mut steps = vec![Step::Edit(new, Edit::Destroy), spawn];
+        for _ in 0..7 {
+            let (one, other) = self.pick([(new, old), (old, new)]);
+            let (attach, seat) = (Edit::Attach(other, self.point()), self.seat());
+            let tie = self.pick([attach, attach, Edit::GiveToUnit(other), Edit::GiveTo(seat)]);
+            let end = self.pick([
+                Edit::TearOff,
+                Edit::Destroy,
+                Edit::Group(2, true),
+                Edit::Override(seat, Some(false)),
+            ]);
+            let call = Step::Call(one, Call::Shout);
+            steps.push(self.pick([
+                Step::Edit(one, tie),
+                Step::Edit(one, tie),
+                call,
+                call,
+                call,
+                Step::Edit(one, end),
+            ]));
+        }
+        steps
     }
 
     fn place(&mut self) -> Step {
