@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use netrole::prelude::*;
-use netrole::{Error, Reply, Timer};
+use netrole::{Error, Reply, ReplyError, Timer};
 
 use super::actors::{Orders, TimerTokens, Unit};
-use super::model::Model;
+use super::model::{Facts, Model};
 
 struct Alarm {
     unit: Id<Unit>,
@@ -25,21 +25,29 @@ struct Rung(Vec<(u32, u64)>);
 pub struct Audit {
     /// The last valid write of each unit's owner since the last rest.
     aims: BTreeMap<Id<Unit>, u32>,
-    replies: Vec<(u32, Reply<u32>)>,
+    /// Each with the client that must answer, if that is sure.
+    replies: Vec<(u32, Reply<u32>, Option<ClientId>)>,
     alarms: BTreeMap<u32, Alarm>,
     was_warned_of_dormancy: bool,
 }
 
-/// Reports of calls that went nowhere, and some warnings, are part of a random game.
-pub fn check_error(error: &Error) {
-    let is_expected = matches!(
-        error,
-        Error::Undeliverable { .. }
-            | Error::Panicked(_)
-            | Error::Unflushed { .. }
-            | Error::CalledBeforeSetUp { .. }
-    );
-    assert!(is_expected, "netrole reported: {error}");
+/// Some mistakes are part of a random game, but each report must have its cause.
+fn check_error(error: &Error, model: &Model) {
+    let is_unit = |actor: &AnyId, is_so: &dyn Fn(&Facts) -> bool| {
+        let mut units = model.units.iter();
+        units.any(|(id, facts)| id.any() == *actor && is_so(facts))
+            || model.destroyed.iter().any(|id| id.any() == *actor)
+    };
+    let is_expected = match error {
+        Error::Undeliverable { actor, rpc, .. } => {
+            is_unit(actor, &|it| rpc == "Unit::ask" || it.settings.temporary)
+        }
+        Error::Unflushed { actor, .. } => is_unit(actor, &|it| it.settings.dormant),
+        Error::CalledBeforeSetUp { actor, .. } => is_unit(actor, &|it| it.was_announced),
+        Error::Panicked(actor) => is_unit(actor, &|_| true),
+        _ => false,
+    };
+    assert!(is_expected, "the server reported: {error}");
 }
 
 impl Audit {
@@ -47,8 +55,8 @@ impl Audit {
         self.aims.insert(id, serial);
     }
 
-    pub fn expect_reply(&mut self, serial: u32, reply: Reply<u32>) {
-        self.replies.push((serial, reply));
+    pub fn expect_reply(&mut self, serial: u32, reply: Reply<u32>, from: Option<ClientId>) {
+        self.replies.push((serial, reply, from));
     }
 
     pub fn set_alarm(&mut self, server: &mut Server, unit: Id<Unit>, delay: Duration, serial: u32) {
@@ -76,7 +84,7 @@ impl Audit {
 
     pub fn check_frame(&mut self, server: &mut Server, model: &Model) {
         for error in server.drain_errors() {
-            check_error(&error);
+            check_error(&error, model);
             self.was_warned_of_dormancy |= matches!(error, Error::Unflushed { .. });
         }
         let timers = server.resource::<TimerTokens>().unwrap().pending();
@@ -123,12 +131,15 @@ impl Audit {
                 "the owner's write to {id:?} was lost"
             );
         }
-        for (serial, mut reply) in self.replies.drain(..) {
-            let result = reply.poll();
-            assert!(
-                result.is_some_and(|it| it.is_err() || it == Ok(serial)),
-                "call {serial} gave {result:?}"
-            );
+        for (serial, mut reply, from) in self.replies.drain(..) {
+            let (result, is_sure) =
+                (reply.poll(), from.is_some_and(|id| model.clients.contains_key(&id)));
+            let is_allowed = match result {
+                Some(Ok(answer)) => answer == serial,
+                Some(Err(error)) => !is_sure || error == ReplyError::TimedOut,
+                None => false,
+            };
+            assert!(is_allowed, "call {serial} gave {result:?}");
         }
     }
 }

@@ -4,10 +4,11 @@
 
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region};
 
-/// An update may make this many allocations for each tick, and
-/// `ALLOCATIONS_A_BYTE` more for each byte that clients have sent in the last second.
+/// An update may make so many allocations for each tick, for each byte that clients have sent in the
+/// last second, and for each call of a flood, which a lost packet can hold up for longer.
 const ALLOCATIONS_A_TICK: u64 = 1000;
 const ALLOCATIONS_A_BYTE: u64 = 1;
+const ALLOCATIONS_A_CALL: u64 = 3;
 /// All that an update allocates, freed or not. The manual allows one message this much.
 const MAX_BYTES_AN_UPDATE: usize = 64 << 20;
 /// What a server holds while it plays, with four clients and under twenty actors.
@@ -21,10 +22,12 @@ impl Meter {
     }
 
     /// Returns the allocations.
-    pub fn check_update(self, ticks: u64, bytes_received: u64) -> u64 {
+    pub fn check_update(self, ticks: u64, bytes_received: u64, calls: u64) -> u64 {
         let change = self.0.change();
         let allocations = (change.allocations + change.reallocations) as u64;
-        let limit = ALLOCATIONS_A_TICK * ticks.max(1) + ALLOCATIONS_A_BYTE * bytes_received;
+        let limit = ALLOCATIONS_A_TICK * ticks.max(1)
+            + ALLOCATIONS_A_BYTE * bytes_received
+            + ALLOCATIONS_A_CALL * calls;
         assert!(
             allocations <= limit,
             "{allocations} allocations for {ticks} ticks and {bytes_received} bytes"

@@ -43,8 +43,8 @@ fn check_unit(model: &Model, id: Id<Unit>, facts: &Facts, server: &Server, clien
         (client.id().unwrap(), client.get(id).unwrap(), server.get(id).unwrap());
     let is_owner = model.owner(id) == Some(me);
     assert_eq!(
-        (copy.stamp, copy.position, copy.target, &copy.tags),
-        (truth.stamp, facts.position, truth.target, &truth.tags),
+        (copy.stamp, copy.birth, copy.position, copy.target, &copy.tags),
+        (truth.stamp, truth.birth, facts.position, truth.target, &truth.tags),
         "{id:?} on {me}"
     );
     assert!(copy.list == truth.list, "the list of {id:?} differs on {me}");

@@ -98,7 +98,17 @@ impl Editor<'_> {
         settings.cull_distance = Some(30.0);
         choose_life(&mut settings);
         let groups = birth.group.into_iter().collect();
-        let facts = Facts { settings, position, client: owner, base, groups, ..Facts::default() };
+        let is_leaving_base = base.is_some_and(|base| self.facts(base).is_torn_off);
+        let facts = Facts {
+            settings,
+            position,
+            client: owner,
+            base,
+            groups,
+            is_leaving_base,
+            was_announced: birth.announces,
+            ..Facts::default()
+        };
         self.model.units.insert(id, facts);
         if birth.life == Life::Temporary {
             self.model.left_to_clients.insert(id);
@@ -111,12 +121,15 @@ impl Editor<'_> {
         let mut unit = Unit { vault, ..Unit::loaded(key) };
         if let Some(at) = saved {
             (unit.position, unit.plan) = (at.map(f32::from), self.serial);
+            (unit.birth, unit.aim) = (self.serial, (0, 2));
             unit.set_stamp(self.serial);
         }
         let position = unit.position;
         let id = self.server.place(key.into(), unit).ok()?;
         assert!(!self.has(id) && !self.model.destroyed.contains(&id), "an id was used again");
         self.model.displaced.insert(id);
+        // Its first owner may be corrected, for having loaded other values.
+        self.model.contested.insert(id);
         let settings = self.server.settings_of(id).unwrap();
         self.model
             .units
@@ -177,8 +190,10 @@ impl Editor<'_> {
                 let is_valid =
                     is_here && self.has(base) && self.model.chain(base).all(|it| it != id);
                 if agree(self.server.attach(id, base), is_valid) {
-                    let facts = self.facts(id);
-                    facts.is_leaving_base &= facts.base.replace(base) == Some(base);
+                    let (is_leaving_base, facts) = (self.facts(base).is_torn_off, self.facts(id));
+                    if facts.base.replace(base) != Some(base) {
+                        facts.is_leaving_base = is_leaving_base;
+                    }
                     self.move_to(id, offset);
                 }
             }

@@ -136,6 +136,8 @@ impl Game {
                 let (id, secret, backpack) = (self.living(name)?, self.secret()?, self.backpack);
                 self.server().get_mut(backpack)?.gold += secret.len() as u32;
                 self.server().get_mut(id)?.vault = secret;
+                let insider = self.server().owner_of(backpack)?;
+                self.server().set_viewer(insider, id).unwrap();
             }
             Step::Carry(name) => {
                 let (id, backpack) = (self.living(name)?, self.backpack);
@@ -179,11 +181,15 @@ impl Game {
 
     fn call(&mut self, id: Id<Unit>, call: Call) {
         // The audience is that of the moment of the call, and a last word ends the unit.
-        self.note_call(id, call);
+        let audience = self.note_call(id, call);
         let (serial, Stage { sim, audit, model, .. }) = (self.serial, &mut self.stage);
         let make = |unit: &mut Unit, cx: &mut Authority<Unit>| match call {
             Call::Shout => unit.shout(cx, serial, unit.stamp),
-            Call::Ask => audit.expect_reply(serial, unit.ask(cx, serial, unit.stamp)),
+            Call::Ask => audit.expect_reply(
+                serial,
+                unit.ask(cx, serial, unit.stamp),
+                audience.first().copied(),
+            ),
             Call::Wave => unit.wave(cx, serial),
             Call::LastWord => {
                 cx.defer(id, move |unit, cx| unit.shout(cx, serial, unit.stamp));
@@ -196,10 +202,10 @@ impl Game {
         }
     }
 
-    fn note_call(&mut self, id: Id<Unit>, call: Call) {
+    fn note_call(&mut self, id: Id<Unit>, call: Call) -> Vec<ClientId> {
         let Stage { sim, roster, model, tally, .. } = &mut self.stage;
-        roster.note_call(model, sim.server(), id, call, self.serial);
         tally.count("calls", 1);
+        roster.note_call(model, sim.server(), id, call, self.serial)
     }
 
     /// Each client acts on the named unit if it takes that for its own, or else on another that it does.

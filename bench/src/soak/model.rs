@@ -12,6 +12,8 @@ use super::actors::Unit;
 pub struct Facts {
     pub settings: Settings,
     pub is_placed: bool,
+    /// Its `begin_play` multicast.
+    pub was_announced: bool,
     pub position: [f32; 2],
     pub client: Option<ClientId>,
     pub parent: Option<Id<Unit>>,

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use netrole::ConnectionEvent;
 use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
+use netrole::{ConnectionEvent, Error};
 
 use super::actors::Unit;
-use super::audit::check_error;
+
 use super::convergence;
 use super::guest::Guest;
 use super::model::Model;
@@ -60,6 +60,7 @@ impl Roster {
         }
     }
 
+    /// Returns the clients that must run it.
     pub fn note_call(
         &mut self,
         model: &Model,
@@ -67,11 +68,15 @@ impl Roster {
         id: Id<Unit>,
         call: Call,
         serial: u32,
-    ) {
-        for (witness, _) in self.admitted.values_mut() {
-            witness.note_rights(model, server);
-            witness.note_call(model, server.tick(), id, call, serial);
+    ) -> Vec<ClientId> {
+        self.note_rights(model, server);
+        let mut audience = Vec::new();
+        for (client, (witness, _)) in &mut self.admitted {
+            if witness.note_call(model, server.tick(), id, call, serial) {
+                audience.push(*client);
+            }
         }
+        audience
     }
 
     /// Gives the players' input for a frame of `dt`.
@@ -146,7 +151,10 @@ impl Roster {
             }
             guest.attend(sim);
             for error in sim.client_mut(*id).drain_errors().filter(|_| !guest.is_abusive()) {
-                check_error(&error);
+                assert!(
+                    matches!(error, Error::Panicked(_) | Error::Undeliverable { .. }),
+                    "{id} reported: {error}"
+                );
             }
         }
     }

@@ -233,7 +233,7 @@ pub enum Step {
     /// A timer on the server, in so many milliseconds.
     Alarm(Name, u16),
     CancelAlarm,
-    /// Changes a unit's vault, differently in a twin.
+    /// Changes a unit's vault and has the insider look through the unit, differently in a twin.
     Hide(Name),
     /// Attaches the insider's backpack.
     Carry(Name),

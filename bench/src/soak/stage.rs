@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use netrole::sim::Sim;
 
-use super::actors::{Planted, Runner};
+use super::actors::{Chatter, Planted, Runner};
 use super::audit::Audit;
 use super::bounds::Meter;
 use super::model::Model;
@@ -106,11 +106,13 @@ impl Stage {
         self.roster.play(&mut self.sim, dt);
         let (tick, time) = (self.sim.server().tick(), self.sim.server().server_time());
         let bytes = self.recent_bytes();
+        self.sim.server_mut().resource_mut::<Chatter>().unwrap().0 = 0;
         self.roster.set_paused(&mut self.sim, true);
         let meter = Meter::start();
         let has_server_panicked = run_frame(&mut self.sim, dt);
         if !(self.is_profiling || self.is_recording && known::RECORDING_IS_COSTLY) {
-            let allocations = meter.check_update(self.sim.server().tick() - tick, bytes);
+            let Chatter(calls) = self.sim.server().resource().unwrap();
+            let allocations = meter.check_update(self.sim.server().tick() - tick, bytes, *calls);
             self.tally.note_peak("allocations in an update", allocations);
         }
         assert!(self.sim.server().server_time() > time, "the server has stopped");

@@ -92,9 +92,17 @@ impl Witness {
         }
     }
 
-    pub fn note_call(&mut self, model: &Model, tick: u64, id: Id<Unit>, call: Call, serial: u32) {
+    /// Says whether the client must run it.
+    pub fn note_call(
+        &mut self,
+        model: &Model,
+        tick: u64,
+        id: Id<Unit>,
+        call: Call,
+        serial: u32,
+    ) -> bool {
         if matches!(call, Call::Ask) && model.owner(id) != Some(self.id) {
-            return;
+            return false;
         }
         // Until the next send, the server judges by a mix of old and new places.
         let is_blurred = tick - model.moved_in <= self.delays.send;
@@ -109,9 +117,10 @@ impl Witness {
         let was_scanned =
             self.relevant_since.get(&id).is_some_and(|since| tick - since > self.delays.scan);
         let is_sure = standing == Standing::Granted || (was_scanned && !is_blurred);
-        if is_sure && !model.is_exempt(id) && !matches!(call, Call::Wave) {
-            self.must_hear.insert(serial);
-        }
+        is_sure
+            && !model.is_exempt(id)
+            && !matches!(call, Call::Wave)
+            && self.must_hear.insert(serial)
     }
 
     /// An engine that follows the change feed must end up with the client's units.

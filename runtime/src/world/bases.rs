@@ -44,6 +44,13 @@ impl World {
         if let Some(old) = old {
             self.departed.note_use(old, self.time);
         }
+        if self.is_server()
+            && base
+                .and_then(|base| self.find(base))
+                .is_some_and(|base| self.entries[base].is_torn_off)
+        {
+            self.strand(slot);
+        }
         self.review(slot);
     }
 
@@ -82,6 +89,15 @@ impl World {
         }
     }
 
+    /// Gives an actor the offset that puts it at `place` in the world, if its base is known.
+    pub(crate) fn keep_at(&mut self, id: AnyId, place: Point) {
+        if let Some(slot) = self.find(id)
+            && let Some((offset, now)) = self.own_location(slot).zip(self.live_location(slot))
+        {
+            self.put_at(slot, moved(add(offset, place), now, -1.0));
+        }
+    }
+
     fn put_at(&mut self, slot: Slot, location: Point) {
         let (codec, entry) = self.codec_and_entry(slot);
         codec.set_location(entry.at_rest_mut(), location);
@@ -106,9 +122,13 @@ impl World {
     /// the next send, unless it is torn off too by then, as a corpse's sword is.
     pub(super) fn strand_riders(&mut self, base: Slot) {
         for slot in self.attached_to(base) {
-            self.entries[slot].is_leaving_base = true;
-            self.stranded.push(self.entries[slot].id);
+            self.strand(slot);
         }
+    }
+
+    fn strand(&mut self, slot: Slot) {
+        self.entries[slot].is_leaving_base = true;
+        self.stranded.push(self.entries[slot].id);
     }
 
     pub(crate) fn detach_stranded(&mut self) {

@@ -132,7 +132,7 @@ pub enum Error {
         actor: AnyId,
         /// The RPC.
         rpc: String,
-        /// The client, which got the actor together with the call.
+        /// A client that was sent the call.
         client: ClientId,
     },
 }

@@ -36,6 +36,12 @@ impl Sailor {
     fn idle(&mut self, _cx: &mut Cx<Self>) {}
 }
 
+#[derive(Actor, Default)]
+struct Swimmer {
+    #[replicate(location, from = owner, interpolate, quantize(step = 0.01))]
+    at: Vec2,
+}
+
 /// It has no location of its own.
 #[derive(Actor, Default)]
 struct Socket;
@@ -51,7 +57,8 @@ struct Harbour {
 }
 
 fn harbour(link: Link, seed: u64) -> Harbour {
-    let schema = Schema::new("test").with::<Thing>().with::<Sailor>().with::<Socket>();
+    let schema =
+        Schema::new("test").with::<Thing>().with::<Sailor>().with::<Socket>().with::<Swimmer>();
     let config = ServerConfig::default().relevancy_timeout(ms(300));
     let (mut sim, [ann]) = game_with(&schema, config, link, seed);
     let (eye, raft) =
@@ -107,6 +114,10 @@ const PREDICTED: Rider = ("predicted", |Harbour { sim, ann, raft, .. }| {
     });
     sailor.any()
 });
+const WRITTEN: Rider = ("written by its owner", |Harbour { sim, ann, raft, .. }| {
+    let options = SpawnOptions::new().base(*raft).owner(*ann);
+    sim.server_mut().spawn_with(Swimmer { at: Vec2::X }, options).unwrap().any()
+});
 const PLACED: Rider = ("placed", |Harbour { sim, ann, raft, .. }| {
     sim.client_mut(*ann).place(0, Thing { at: Vec2::X }).unwrap();
     sim.server_mut()
@@ -117,10 +128,9 @@ const PLACED: Rider = ("placed", |Harbour { sim, ann, raft, .. }| {
 
 fn each_stays(riders: &[Rider], lose_base: fn(&mut Harbour)) {
     for (case, board) in riders {
-        for (seed, link) in
-            [Link::new().rtt(ms(80)), terrible(), terrible()].into_iter().enumerate()
-        {
-            let mut harbour = harbour(link, seed as u64);
+        for seed in seeds(6) {
+            let mut harbour =
+                harbour(if seed == 0 { Link::new().rtt(ms(80)) } else { terrible() }, seed);
             let rider = board(&mut harbour);
             harbour.sim.run(150);
             lose_base(&mut harbour);
@@ -129,7 +139,8 @@ fn each_stays(riders: &[Rider], lose_base: fn(&mut Harbour)) {
     }
 }
 
-const ALL: [Rider; 8] = [PLAIN, DORMANT, SLOW, TEMPORARY, EVERYWHERE, TORN_OFF, PREDICTED, PLACED];
+const ALL: [Rider; 9] =
+    [WRITTEN, PLAIN, DORMANT, SLOW, TEMPORARY, EVERYWHERE, TORN_OFF, PREDICTED, PLACED];
 
 #[test]
 fn any_kind_of_actor_stays_where_it_is_when_its_base_is_destroyed() {
@@ -147,7 +158,7 @@ fn any_kind_of_actor_stays_where_it_is_when_its_base_is_torn_off_and_then_destro
 
 #[test]
 fn what_a_client_keeps_stays_where_it_is_when_its_base_leaves_range() {
-    each_stays(&[TEMPORARY, EVERYWHERE, TORN_OFF, PREDICTED, PLACED], |harbour| {
+    each_stays(&[TEMPORARY, EVERYWHERE, TORN_OFF, PREDICTED, WRITTEN, PLACED], |harbour| {
         edit(&mut harbour.sim, harbour.eye).at.x = -500.0;
     });
 }
@@ -275,4 +286,14 @@ fn a_long_chain_of_bases_and_owners_needs_no_deep_stack() {
         assert_eq!(sim.client(ann).owner_of(last), Some(ann));
     };
     std::thread::Builder::new().stack_size(128 << 10).spawn(play).unwrap().join().unwrap();
+}
+
+#[test]
+fn an_actor_that_is_attached_to_a_torn_off_base_is_left_there_and_still_sent() {
+    let mut harbour = harbour(Link::new(), 0);
+    harbour.sim.server_mut().tear_off(harbour.raft).unwrap();
+    harbour.sim.settle().unwrap();
+    let rider = PLAIN.1(&mut harbour);
+    harbour.sim.settle().unwrap();
+    harbour.assert_stays(rider, "attached later");
 }

@@ -131,3 +131,16 @@ fn relevancy_is_judged_by_where_actors_really_are() {
         assert_eq!(difference(&mut sim), format!("Chest#2 {expected}"));
     }
 }
+
+#[test]
+fn a_dormant_actor_that_moved_unflushed_is_no_difference_even_after_a_late_joiner_got_it() {
+    let (mut sim, _, chest) = watched(Chest::default());
+    sim.server_mut().configure(chest, |settings| settings.dormant = true).unwrap();
+    sim.settle().unwrap();
+    edit(&mut sim, chest).content.place = Place(200.into());
+    let bob = sim.connect(netrole::sim::Link::new()).unwrap();
+    let eye = spawn_for(&mut sim, bob, Chest::default());
+    sim.server_mut().set_viewer(bob, eye).unwrap();
+    sim.settle().unwrap();
+    assert!(sim.client(bob).contains(chest));
+}

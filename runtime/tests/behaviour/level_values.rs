@@ -20,6 +20,8 @@ struct Chest {
     items: Vec<u32>,
     #[replicate(from = owner)]
     label: u8,
+    #[replicate(if = "net.initial")]
+    maker: u8,
     #[replicate(notify = on_twin)]
     twin: Option<Id<Chest>>,
 }
@@ -32,6 +34,11 @@ impl Chest {
 
     fn on_twin(&mut self, cx: &mut Cx<Self>, _old: Option<Id<Self>>) {
         note(cx, format!("twin {}", self.twin.is_some_and(|twin| cx.contains(twin))));
+    }
+
+    #[rpc(server, reliable)]
+    fn smash(&mut self, cx: &mut Authority<Self>) {
+        cx.destroy(cx.id()).unwrap();
     }
 
     #[rpc(multicast, reliable)]
@@ -202,4 +209,60 @@ fn a_level_actors_field_is_notified_each_time_that_its_target_comes_back() {
         walk_to(&mut sim, eye, x);
     }
     assert_eq!(log(&mut sim, ann), ["twin true", "twin true"]);
+}
+
+#[test]
+fn a_late_loader_gets_the_fields_that_only_a_first_update_has() {
+    for seed in seeds(6) {
+        let (mut sim, ann, _) = cellar(terrible(), seed);
+        let (saved, options) =
+            (Chest { label: 7, maker: 8, ..Chest::default() }, netrole::SpawnOptions::new());
+        let id = sim.server_mut().place_with(0, saved, options.owner(ann)).unwrap();
+        sim.run(90);
+        sim.client_mut(ann).place(0, Chest::default()).unwrap();
+        sim.settle().unwrap();
+        edit(&mut sim, id).maker = 9;
+        sim.settle().unwrap();
+        assert_eq!((copy(&sim, ann, id).label, copy(&sim, ann, id).maker), (7, 8));
+    }
+}
+
+#[test]
+fn an_actor_that_is_torn_off_before_it_is_placed_has_the_servers_values() {
+    let (mut sim, ann, _) = cellar(Link::new(), 0);
+    let id = sim.server_mut().place(0, with_cells(&[0, 1])).unwrap();
+    sim.run(30);
+    sim.server_mut().tear_off(id).unwrap();
+    sim.run(30);
+    sim.client_mut(ann).place(0, with_cells(&[1, 1])).unwrap();
+    sim.settle().unwrap();
+    assert_eq!(copy(&sim, ann, id).cells, [0, 1]);
+}
+
+#[test]
+fn a_reset_field_that_never_changed_is_reset_too() {
+    let (mut sim, ann, _) = cellar(Link::new(), 0);
+    let chest = || Chest { items: vec![50], ..Chest::default() };
+    sim.server_mut().join_group(ann, OPENERS).unwrap();
+    let id = sim.server_mut().place(0, chest()).unwrap();
+    sim.client_mut(ann).place(0, chest()).unwrap();
+    sim.settle().unwrap();
+    sim.server_mut().leave_group(ann, OPENERS).unwrap();
+    sim.settle().unwrap();
+    assert!(copy(&sim, ann, id).items.is_empty());
+}
+
+#[test]
+fn the_digests_of_a_large_level_do_not_hold_up_a_call() {
+    let mut sim = Sim::new(Server::new(&schema(), ServerConfig::default()), 0);
+    let ann =
+        sim.connect_with(Link::new().rtt(ms(50)), ClientConfig::default().upload(8000)).unwrap();
+    let own = spawn_for(&mut sim, ann, Chest::default());
+    sim.settle().unwrap();
+    for key in 0..20_000 {
+        sim.client_mut(ann).place(key, with_cells(&[1])).unwrap();
+    }
+    sim.run(1);
+    sim.client_mut(ann).with(own, |chest, cx| chest.smash(cx)).unwrap();
+    assert!(ticks_until(&mut sim, |sim| !sim.server().contains(own)) < 20);
 }

@@ -117,3 +117,29 @@ fn grouping_after_begin_play_has_called_is_reported_once() {
             && errors[0].to_string().contains("`spawn_with`")
     );
 }
+
+#[derive(Actor, Default)]
+struct Flare;
+
+#[methods]
+impl Flare {
+    #[on(begin_play)]
+    fn start(&mut self, cx: &mut Authority<Self>) {
+        self.hiss(cx);
+    }
+
+    #[rpc(multicast, unreliable)]
+    fn hiss(&mut self, _cx: &mut Cx<Self>) {}
+}
+
+#[test]
+fn it_is_reported_for_an_unreliable_call_too() {
+    let (mut sim, [_]) = game::<Flare, 1>();
+    let flare = sim.server_mut().spawn(Flare);
+    sim.server_mut().add_to_group(flare, RED).unwrap();
+    sim.settle().unwrap();
+    assert!(matches!(
+        sim.server_mut().drain_errors().next(),
+        Some(Error::CalledBeforeSetUp { .. })
+    ));
+}

@@ -187,3 +187,41 @@ fn a_write_that_arrives_while_the_actor_is_briefly_anothers_is_corrected() {
         assert_eq!(copy(&sim, ann, runner).aim, sim.server().get(runner).unwrap().aim);
     }
 }
+
+#[test]
+fn the_writes_that_calls_carry_do_not_count_against_the_call_limit() {
+    for call in [Runner::fire, Runner::spray] {
+        let config = ServerConfig::default().max_calls_per_second(800);
+        let (mut sim, [ann, _], runner) = track(config, Link::new(), 0);
+        let herd: Vec<_> = (0..20).map(|_| spawn_for(&mut sim, ann, Runner::default())).collect();
+        sim.settle().unwrap();
+        for frame in 0..144 * 10 {
+            let client = sim.client_mut(ann);
+            herd.iter().for_each(|id| client.get_mut(*id).unwrap().aim = frame);
+            client.with(runner, |runner, cx| call(runner, cx, 0)).unwrap();
+            sim.run_frame(std::time::Duration::from_secs(1) / 144);
+        }
+        assert_eq!(sim.client(ann).disconnect_reason(), None);
+    }
+}
+
+#[test]
+fn a_large_write_that_has_arrived_no_longer_holds_up_calls_or_small_writes() {
+    let (mut sim, [ann, _], runner) = track(ServerConfig::default(), Link::new().rtt(ms(100)), 0);
+    sim.client_mut(ann).get_mut(runner).unwrap().sketch = Dice::new(0).bytes(3000);
+    for tick in 1..=150 {
+        if tick == 60 {
+            assert!(sim.traffic(ann).up_bytes < 30_000, "{:?}", sim.traffic(ann));
+            sim.set_link(ann, cut());
+        }
+        let act =
+            |runner: &mut Runner, cx: &mut Cx<Runner>| (runner.aim = tick, runner.spray(cx, tick));
+        sim.client_mut(ann).with(runner, act).unwrap();
+        sim.run(1);
+    }
+    sim.set_link(ann, Link::new());
+    sim.settle().unwrap();
+    let runner = sim.server().get(runner).unwrap();
+    assert_eq!((runner.aim, runner.sketch.len()), (150, 3000));
+    assert!(runner.shots.iter().all(|(tick, _)| !(60..140).contains(tick)), "{:?}", runner.shots);
+}

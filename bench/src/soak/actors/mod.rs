@@ -5,7 +5,7 @@ mod unit;
 
 use netrole::prelude::*;
 
-pub use pawn::{Cheat, Drifter, Keg, KegTags, Pawn, Referee, Runner, Spark};
+pub use pawn::{Chatter, Cheat, Drifter, Keg, KegTags, Pawn, Referee, Runner, Spark};
 pub use unit::{Backpack, Heard, INSIDERS, Orders, Planted, TEAM, TimerTokens, Unit};
 
 pub fn schema() -> Schema {
@@ -21,6 +21,7 @@ pub fn prepare_client(client: &mut Client) {
 
 pub fn prepare_server(server: &mut Server) {
     server.insert_resource(Orders::default());
+    server.insert_resource(Chatter(0));
     server.insert_resource(TimerTokens::default());
     server.insert_resource(KegTags::default());
 }

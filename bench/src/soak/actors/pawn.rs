@@ -54,6 +54,9 @@ impl Keg {
     }
 }
 
+/// The calls of `chat` that have run, which come in floods.
+pub struct Chatter(pub u64);
+
 /// The server's own bookkeeping.
 #[derive(Actor, Default)]
 #[actor(remote_role = none)]
@@ -151,8 +154,9 @@ impl Pawn {
     }
 
     #[rpc(server, reliable)]
-    pub fn chat(&mut self, _cx: &mut Authority<Self>) {
+    pub fn chat(&mut self, cx: &mut Authority<Self>) {
         self.chatter += 1;
+        cx.resource_mut::<Chatter>().unwrap().0 += 1;
     }
 
     #[rpc(server, reliable)]

@@ -66,7 +66,7 @@ pub struct Unit {
     pub list: Vec<u8>,
     #[replicate]
     pub list_len: u16,
-    /// The step that spawned it, or zero for a level actor.
+    /// The step that spawned or placed it, or zero if it is as the level's file has it.
     #[replicate(if = "net.initial")]
     pub birth: u32,
     /// Nothing is promised of its value, but a hidden change must not have it sent.
@@ -83,6 +83,7 @@ pub struct Unit {
     pub check: u32,
     /// The rest is not replicated. This is a call for `begin_play` to make.
     pub announcement: Option<u32>,
+    pub is_placed: bool,
     pub server_aims: u32,
     /// Tells this copy from earlier ones with the same id.
     pub copy: u64,
@@ -99,7 +100,7 @@ impl Unit {
     /// As the level's file has it.
     pub fn loaded(key: u8) -> Self {
         let position = [f32::from(key) * 10.0 - 120.0, 5.0];
-        Self { position, list: vec![key; 3], list_len: 3, ..Self::default() }
+        Self { position, list: vec![key; 3], list_len: 3, is_placed: true, ..Self::default() }
     }
 
     pub fn set_stamp(&mut self, stamp: u32) {
@@ -131,7 +132,7 @@ impl Unit {
         assert_eq!(self.copy, 0, "`begin_play` ran twice");
         let is_complete = self.list.len() == usize::from(self.list_len);
         assert!(is_complete || known::LARGE_FIELDS_MISS_BEGIN_PLAY, "`begin_play` lacks a field");
-        assert_eq!(self.birth == 0, cx.id().to_string().contains("level"), "the initial field");
+        assert!(self.birth != 0 || self.is_placed, "`begin_play` lacks an initial field");
         let tokens = cx.resource_mut::<TimerTokens>().unwrap();
         tokens.copies += 1;
         self.copy = tokens.copies;

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::history::Version;
 use super::replica::Applied;
-use super::writes::Written;
+use super::written::Written;
 use super::{Key, Mirror, Observation};
 use crate::replication::message::Ending;
 use crate::replication::update::{Frame, Identity, Timing, View};
-use crate::schema::{AnyId, Boxed, FieldMask, Origin, Role, bit};
+use crate::schema::{AnyId, Boxed, FieldMask, Origin, Point, Role, bit};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
 use crate::world::{Event, Links, Ruling, World};
@@ -18,6 +18,9 @@ use crate::world::{Event, Links, Ruling, World};
 struct Reactions {
     /// Predicted actors, and whether what is predicted of each has changed on the server.
     rulings: Vec<(Key, bool)>,
+    /// Actors with a new base whose offset this client writes, and where they were. The server's offset
+    /// comes later, as a correction.
+    rebased: Vec<(AnyId, Point)>,
     spawned: Vec<AnyId>,
     notifies: Vec<(AnyId, Vec<Boxed>)>,
     owner_changed: Vec<AnyId>,
@@ -49,6 +52,10 @@ impl Mirror {
         }
         fresh.append(&mut self.fresh);
         self.fresh = fresh;
+        for (id, place) in std::mem::take(&mut reactions.rebased) {
+            world.keep_at(id, place);
+            self.rewritten.push(id);
+        }
         self.reconcile(world, &mut reactions)?;
         self.add_resolved_references(world, &mut reactions)?;
 
@@ -250,6 +257,8 @@ impl Mirror {
             reactions.owner_changed.extend((!is_new).then_some(entry.id));
         }
         let id = entry.id;
+        let is_rebased =
+            own & layout.location != 0 && !is_predicted && entry.links.base != links.base;
         (entry.role, entry.links) = (role, Links { base: entry.links.base, ..links });
         entry.state_tick = applied.tick;
         self.rewritten.extend((written & layout.interpolated != 0).then_some(id));
@@ -258,6 +267,9 @@ impl Mirror {
             reactions.notifies.push((id, old_values));
         }
         world.entries[slot].client = world.client.filter(|_| new.is_owned);
+        if is_rebased {
+            reactions.rebased.extend(world.live_location(slot).map(|place| (id, place)));
+        }
         if !is_predicted {
             world.link_base(slot, links.base);
         }

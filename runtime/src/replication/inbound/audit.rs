@@ -12,6 +12,7 @@ impl Mirror {
             } else if !self.writing.is_empty()
                 || !world.posts.is_empty()
                 || !world.level.newly_placed.is_empty()
+                || !self.unreported.is_empty()
             {
                 "a client has calls or writes to send"
             } else if !world.moves.ledger.undelivered.is_empty() {

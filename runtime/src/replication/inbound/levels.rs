@@ -13,6 +13,9 @@ use crate::world::{Event, Links, Placed, Slot, World};
 /// A message ends with the entry that takes it past this, and so stays below any limit on size.
 const FULL_BITS: usize = 400 * 8;
 
+/// In seconds: how long digests may hold up a reliable call, which shares their stream.
+const MAX_DELAY: f32 = 0.25;
+
 impl Mirror {
     /// Takes note of the actors that the game has placed since the last call.
     pub(super) fn adopt_placed(&mut self, world: &mut World) {
@@ -22,7 +25,7 @@ impl Mirror {
             self.references.update(codec, id, &*snapshot, codec.layout().notified);
             self.newly_placed.push(id);
             if !world.is_playback {
-                self.unreported.push((id, Placement::new(kind, codec, &*snapshot)));
+                self.unreported.push_back((id, Placement::new(kind, codec, &*snapshot)));
             }
         }
     }
@@ -30,15 +33,20 @@ impl Mirror {
     /// The server takes nothing of the kind from a client that it has not admitted.
     pub(crate) fn send_placements(&mut self, world: &mut World, channel: &mut Channel) {
         self.adopt_placed(world);
-        if world.client.is_none() {
+        if self.unreported.is_empty() {
             return;
         }
         let epoch = world.level.epoch;
-        let mut current =
-            self.unreported.drain(..).filter(|(id, _)| id.level_epoch() == epoch).peekable();
-        while current.peek().is_some() {
+        while self.unreported.pop_front_if(|(id, _)| id.level_epoch() != epoch).is_some() {}
+        let max_backlog_bytes = (channel.stats().send_limit as f32 * MAX_DELAY) as usize;
+        while world.client.is_some()
+            && !self.unreported.is_empty()
+            && channel.backlog_bytes(Lane::Main) <= max_backlog_bytes
+        {
             let (mut message, mut previous) = (Up::Placed { epoch }.header(), 0);
-            while let Some((id, placement)) = current.next_if(|_| message.len_bits() < FULL_BITS) {
+            while let Some((id, placement)) =
+                self.unreported.pop_front_if(|_| message.len_bits() < FULL_BITS)
+            {
                 placement.write(id.level_key(), previous, &world.schema, &mut message);
                 previous = id.level_key();
             }

@@ -14,6 +14,7 @@ mod references;
 mod replica;
 mod threads;
 mod writes;
+mod written;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
@@ -57,7 +58,7 @@ pub(crate) struct Mirror {
     references: references::References,
     /// Level actors whose arrival is still to be notified, and those that the server has not been told of.
     newly_placed: Vec<AnyId>,
-    unreported: Vec<(AnyId, Placement)>,
+    unreported: VecDeque<(AnyId, Placement)>,
     /// Replicas with a write that the server may not have.
     writing: BTreeSet<Key>,
     writes_sent: u64,

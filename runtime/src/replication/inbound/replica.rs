@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::history::Version;
-use super::writes::Written;
+use super::written::Written;
 use crate::replication::message::{Ending, Need};
 use crate::replication::update::{Frame, Handle, Identity, Timing};
 use crate::schema::{Erased, FieldMask};

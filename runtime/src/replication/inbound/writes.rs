@@ -3,6 +3,7 @@
 //! While a field keeps changing, each value is sent unreliably, so a loss delays nothing. When it
 //! stops, the last value is sent again reliably. A call takes along what the server may not have.
 
+use super::written::{Progress, Written};
 use super::{Key, Mirror};
 use crate::channel::{Channel, Lane, MAX_UNRELIABLE_BYTES};
 use crate::replication::Up;
@@ -11,30 +12,8 @@ use crate::schema::{AnyId, Baselines, Erased, FieldMask, bit, read_subset, write
 use crate::wire::{BitReader, BitWriter, Malformed};
 use crate::world::{Call, World};
 
-/// How far the newest values have got.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Progress {
-    Unsent,
-    /// They were sent unreliably.
-    Unconfirmed,
-    /// They are in the reliable stream, up to this position.
-    Streamed(u64),
-}
-
-/// What an owner has told the server about one actor's `from = owner` fields.
-pub(super) struct Written {
-    snapshot: Box<Erased>,
-    /// Every field written since the actor became this client's, or since its last correction.
-    fields: FieldMask,
-    /// `None` once the server has them.
-    progress: Option<Progress>,
-}
-
-impl Written {
-    pub(super) fn new(snapshot: Box<Erased>) -> Self {
-        Self { snapshot, fields: 0, progress: None }
-    }
-}
+/// The most that a write's length, or the header before all of them, adds to a call.
+const FRAMING_BYTES: usize = 8;
 
 /// Fragments would make the loss of a write likely.
 fn is_small(message: &[u8], channel: &Channel) -> bool {
@@ -42,19 +21,15 @@ fn is_small(message: &[u8], channel: &Channel) -> bool {
 }
 
 impl Mirror {
-    fn progress(&self, key: Key) -> Option<Progress> {
-        self.replicas[key].written.as_ref()?.progress
+    fn written(&mut self, key: Key) -> Option<&mut Written> {
+        self.replicas[key].written.as_deref_mut()
     }
 
-    fn set_progress(&mut self, key: Key, progress: Option<Progress>) {
-        if let Some(written) = &mut self.replicas[key].written {
-            written.progress = progress;
-        }
-        if progress.is_some() {
-            self.writing.insert(key);
-        } else {
-            self.writing.remove(&key);
-        }
+    fn progress(&mut self, key: Key, channel: &Channel) -> Progress {
+        self.written(key).map_or(Progress::Delivered, |written| {
+            written.note_deliveries(|end| channel.has_delivered(Lane::Main, end));
+            written.progress()
+        })
     }
 
     /// Compares an actor's fields, or `values` in their place, with what was last written.
@@ -65,58 +40,59 @@ impl Mirror {
             return;
         };
         let (actor, codec) = (world.entries[slot].at_rest(), world.codec(slot));
-        let mut changed = codec.layout().from_owner;
         if let Some(values) = values {
-            changed = codec.diff(values, &*written.snapshot, changed);
-            codec.copy(values, &mut *written.snapshot, changed);
-        } else {
-            changed &= codec.changed(actor, &*written.snapshot);
-            let refused = codec.capture(actor, &mut *written.snapshot, changed);
-            changed = refused.iter().fold(changed, |changed, (field, _)| changed & !bit(*field));
+            written.write(codec, values, codec.layout().from_owner);
+        } else if let changed @ 1.. =
+            codec.changed(actor, written.snapshot()) & codec.layout().from_owner
+        {
+            let mut values = codec.duplicate(codec.default_snapshot());
+            let refused = codec.capture(actor, &mut *values, changed);
+            written.write(
+                codec,
+                &*values,
+                refused.iter().fold(changed, |rest, (field, _)| rest & !bit(*field)),
+            );
             world.report_unsendable(slot, refused);
         }
-        written.fields |= changed;
-        if changed != 0 {
-            self.set_progress(key, Some(Progress::Unsent));
+        if written.progress() == Progress::Unsent {
+            self.writing.insert(key);
         }
     }
 
-    /// The next `Write` of a replica, unless there is nothing that can be sent.
+    /// The next `Write` of a replica. Values that cannot be sent are given up.
     fn compose_write(&mut self, world: &mut World, key: Key) -> Option<Vec<u8>> {
-        let replica = &self.replicas[key];
-        let (slot, written) = (replica.slot(world)?, replica.written.as_ref()?);
-        let (codec, tick) = (world.codec(slot), replica.applied.as_ref()?.tick);
-        let last_field = written.fields.checked_ilog2()?;
+        let replica = &mut self.replicas[key];
+        let (slot, written) = (replica.slot(world), replica.written.as_mut()?);
+        let Some((slot, applied)) = slot.zip(replica.applied.as_ref()) else {
+            written.forget(FieldMask::MAX);
+            return None;
+        };
+        let (codec, fields) = (world.codec(slot), written.undelivered());
+        let last_field = fields.checked_ilog2()?;
         self.writes_sent += 1;
-        let stamp = WriteStamp { serial: self.writes_sent, corrections: replica.corrections, tick };
+        let stamp = WriteStamp {
+            serial: self.writes_sent,
+            corrections: replica.corrections,
+            tick: applied.tick,
+        };
         let mut message = Up::Write { actor: world.entries[slot].id, stamp }.header();
-        write_subset(written.fields, codec.layout().from_owner, &mut message);
-        codec.write_delta(&*written.snapshot, written.fields, &Baselines::default(), &mut message);
+        write_subset(fields, codec.layout().from_owner, &mut message);
+        codec.write_delta(written.snapshot(), fields, &Baselines::default(), &mut message);
         let (bytes, limit) = (message.to_bytes(), world.max_client_message_bytes);
         if bytes.len() > limit {
             let reason =
                 format!("the owner's fields take {} bytes and the limit is {limit}", bytes.len());
             world.report_unsendable(slot, vec![(last_field as usize, reason)]);
+            written.forget(fields);
             return None;
         }
         Some(bytes)
     }
 
-    fn send_write(
-        &mut self,
-        world: &mut World,
-        channel: &mut Channel,
-        key: Key,
-        is_reliable: bool,
-    ) {
-        let progress = self.compose_write(world, key).map(|message| {
-            if is_reliable || !is_small(&message, channel) {
-                return Progress::Streamed(channel.send_reliable(Lane::Main, &message));
-            }
-            channel.send_unreliable(message);
-            Progress::Unconfirmed
-        });
-        self.set_progress(key, progress);
+    fn note_streamed(&mut self, key: Key, end: u64) {
+        if let Some(written) = self.written(key) {
+            written.note_streamed(end);
+        }
     }
 
     /// Sends what game code has written. It is called for each tick, and for a move between ticks.
@@ -126,26 +102,33 @@ impl Mirror {
         }
         let has_moves = !world.moves.ledger.undelivered.is_empty();
         for key in self.writing.clone() {
-            match self.progress(key) {
-                Some(Progress::Unsent) => self.send_write(world, channel, key, false),
-                Some(Progress::Unconfirmed) => self.send_write(world, channel, key, true),
-                Some(Progress::Streamed(end)) if !channel.has_delivered(Lane::Main, end) => {}
-                _ => self.set_progress(key, None),
-            }
             // Each packet repeats the moves, which would overtake a write that the stream holds up.
-            let is_mover = |slot| has_moves && world.kind(slot).has_moves;
-            if matches!(self.progress(key), Some(Progress::Streamed(_)))
-                && self.replicas[key].slot(world).is_some_and(is_mover)
-                && let Some(message) = self.compose_write(world, key)
-                && is_small(&message, channel)
+            let is_mover = has_moves
+                && self.replicas[key].slot(world).is_some_and(|slot| world.kind(slot).has_moves);
+            let progress = self.progress(key, channel);
+            if progress == Progress::Delivered {
+                self.writing.remove(&key);
+            } else if (progress != Progress::Streamed || is_mover)
+                && let Some(write) = self.compose_write(world, key)
             {
-                channel.send_unreliable(message);
+                let is_small = is_small(&write, channel);
+                if progress == Progress::Unconfirmed || (progress == Progress::Unsent && !is_small)
+                {
+                    self.note_streamed(key, channel.send_reliable(Lane::Main, &write));
+                }
+                if is_small && (progress == Progress::Unsent || is_mover) {
+                    channel.send_unreliable(write);
+                    if let Some(written) = self.written(key) {
+                        written.note_sent_unreliably();
+                    }
+                }
             }
         }
     }
 
-    /// Sends a call's `message` so that it runs after the writes that preceded it. A reliable call
-    /// follows them all in the stream. An unreliable one can only carry those to its own actor.
+    /// Sends a call's `message` with the writes that it must see: all of them if it is reliable, and
+    /// otherwise those to its own actor. One that does not fit goes ahead in the stream, and the call
+    /// then follows it there.
     pub(super) fn send_after_writes(
         &mut self,
         world: &mut World,
@@ -153,48 +136,40 @@ impl Mirror {
         call: &Call,
         mut message: BitWriter,
     ) {
-        let is_due = |progress: Option<Progress>| match progress {
-            Some(Progress::Streamed(end)) => {
-                !call.is_reliable && !channel.has_delivered(Lane::Main, end)
-            }
-            progress => progress.is_some(),
+        let keys: Vec<_> = match call.is_reliable {
+            true => self.writing.iter().copied().collect(),
+            false => self.holders.get(&call.actor).copied().into_iter().collect(),
         };
-        let own = self.holders.get(&call.actor).copied().filter(|key| is_due(self.progress(*key)));
-        for key in self.writing.clone().into_iter().filter(|key| Some(*key) != own) {
-            match self.progress(key) {
-                Some(Progress::Unsent) => self.send_write(world, channel, key, call.is_reliable),
-                Some(Progress::Unconfirmed) if call.is_reliable => {
-                    self.send_write(world, channel, key, true)
+        let limit = MAX_UNRELIABLE_BYTES.min(world.max_client_message_bytes);
+        let mut room = limit.saturating_sub(message.len_bits().div_ceil(8) + FRAMING_BYTES);
+        let (mut is_reliable, mut carried, mut writes) = (call.is_reliable, Vec::new(), Vec::new());
+        for key in keys {
+            let is_streamed = self.progress(key, channel) == Progress::Streamed;
+            if is_streamed && is_reliable {
+                continue;
+            }
+            let Some(write) = self.compose_write(world, key) else { continue };
+            if is_small(&write, channel) && write.len() + FRAMING_BYTES <= room {
+                room -= write.len() + FRAMING_BYTES;
+                carried.push(key);
+                writes.push(write);
+            } else {
+                is_reliable = true;
+                if !is_streamed {
+                    self.note_streamed(key, channel.send_reliable(Lane::Main, &write));
                 }
-                _ => {}
             }
         }
-
-        let mut is_reliable = call.is_reliable;
-        if let Some(key) = own {
-            let write = self.compose_write(world, key);
-            let room = MAX_UNRELIABLE_BYTES.min(world.max_client_message_bytes) * 8;
-            let both = write.filter(|write| is_small(write, channel)).map(|write| {
-                let mut both = Up::WriteAndCall(write).header();
-                both.append(&message);
-                both
-            });
-            match both.filter(|both| both.len_bits() <= room) {
-                Some(both) => message = both,
-                None => {
-                    if !matches!(self.progress(key), Some(Progress::Streamed(_))) {
-                        self.send_write(world, channel, key, true);
-                    }
-                    is_reliable = true;
-                }
-            }
+        if !writes.is_empty() {
+            let call = std::mem::replace(&mut message, Up::WritesAndCall(writes).header());
+            message.append(&call);
         }
         if !is_reliable {
             return channel.send_unreliable(message.to_bytes());
         }
         let end = channel.send_reliable(Lane::Main, &message.to_bytes());
-        if let Some(key) = own {
-            self.set_progress(key, Some(Progress::Streamed(end)));
+        for key in carried {
+            self.note_streamed(key, end);
         }
     }
 
@@ -217,8 +192,7 @@ impl Mirror {
         reader.finish()?;
         let differing = codec.changed(entry.at_rest(), &*values) & fields;
         let old_values = codec.apply(&*values, entry.at_rest_mut(), differing)?;
-        codec.capture(entry.at_rest(), &mut *written.snapshot, fields);
-        written.fields &= !fields;
+        written.overrule(codec, entry.at_rest(), fields);
         let id = entry.id;
         self.references.update(codec, id, &*values, fields & kind.notified);
         self.rewritten.push(id);

@@ -9,6 +9,8 @@ use crate::schema::AnyId;
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 const MAX_PAIRS: usize = 1 << 16;
+/// More than a client fits in the 64 KiB that it allows them.
+const MAX_CARRIED_WRITES: usize = 1 << 13;
 
 /// What tells a stale write of `from = owner` fields from a fresh one.
 #[derive(Clone, Copy, Debug)]
@@ -48,8 +50,8 @@ pub(crate) enum Up {
         actor: AnyId,
         stamp: WriteStamp,
     },
-    /// A whole `Write`, and then a `Call` that must not run without it.
-    WriteAndCall(Vec<u8>),
+    /// Whole `Write`s, each to another actor. A `Call` follows that must not run without them.
+    WritesAndCall(Vec<Vec<u8>>),
     /// Digests of level actors follow, as the client has placed them in this level.
     Placed {
         epoch: u32,
@@ -107,9 +109,12 @@ impl Up {
                 writer.write_golomb(corrections, 0);
                 writer.write_sized(tick, u64::BITS);
             }
-            Self::WriteAndCall(ref write) => {
+            Self::WritesAndCall(ref writes) => {
                 writer = tagged(7);
-                writer.write_blob(write);
+                writer.write_length(writes.len());
+                for write in writes {
+                    writer.write_blob(write);
+                }
             }
             Self::Placed { epoch } => {
                 writer = tagged(8);
@@ -144,7 +149,14 @@ impl Up {
                 },
             },
             6 => Self::Files(Report::read(reader)?),
-            7 => Self::WriteAndCall(reader.read_blob(MAX_PACKET_BYTES)?),
+            7 => {
+                let count = reader.read_length(MAX_CARRIED_WRITES)?;
+                Self::WritesAndCall(
+                    (0..count)
+                        .map(|_| reader.read_blob(MAX_PACKET_BYTES))
+                        .collect::<Result<_, _>>()?,
+                )
+            }
             8 => Self::Placed { epoch: reader.read_sized(u32::BITS)? as u32 },
             _ => return Err(UNKNOWN),
         })

@@ -90,9 +90,9 @@ impl Publisher {
         });
     }
 
-    /// Whether an actor has been marked since it was last captured.
+    /// Whether a dormant actor may have moved since the rules last looked.
     pub(crate) fn is_unexamined(&self, slot: Slot) -> bool {
-        self.shared.sources[slot].is_stale
+        self.shared.sources[slot].is_unexamined
     }
 
     /// Whether every hold on a version has an owner, which a leak or a double release would break.

@@ -138,7 +138,7 @@ impl Subscriber {
             }
             if let Some((sent, _)) = extras.parcel.take_if(|(_, end)| has_arrived(*end)) {
                 self.records[handle].acknowledge(sent, &mut shared.versions);
-                self.note_acknowledged(handle);
+                self.note_acknowledged(handle, shared.versions[sent].tick);
             }
         }
     }

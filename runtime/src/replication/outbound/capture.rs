@@ -57,6 +57,8 @@ impl Publisher {
         world.drain_marked(|world, slot| {
             let (entry, source) = (&world.entries[slot], &mut self.shared.sources[slot]);
             source.is_stale = true;
+            source.is_unexamined =
+                entry.is_throttled && entry.settings.dormant && !entry.is_flushed;
             if !entry.is_throttled {
                 due.push(slot);
             } else if entry.is_flushed {
@@ -329,8 +331,10 @@ impl Shared {
         }
         let mut overruled = 0;
         if codec.layout().from_owner != 0 {
-            let values = rare.owner_values.get_or_insert_with(|| OwnerValues::new(codec, snapshot));
-            overruled = values.note_capture(codec, snapshot);
+            let base = world.entries[slot].links.base;
+            let values =
+                rare.owner_values.get_or_insert_with(|| OwnerValues::new(codec, snapshot, base));
+            overruled = values.note_capture(codec, snapshot, base);
         }
         world.report_unsendable(slot, unreported);
         overruled

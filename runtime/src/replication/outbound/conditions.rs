@@ -29,12 +29,33 @@ impl Subscriber {
         is_dirty: bool,
         outcomes: &mut Outcomes,
     ) -> FieldMask {
+        let visible = self.judge_conditions(
+            world,
+            handle,
+            self.records.is_initial(handle),
+            is_dirty,
+            outcomes,
+        );
+        match self.records.extras(handle).map_or(0, |extras| extras.late_initial.0) {
+            0 => visible,
+            late => visible | late & self.judge_conditions(world, handle, true, is_dirty, outcomes),
+        }
+    }
+
+    fn judge_conditions(
+        &self,
+        world: &World,
+        handle: Handle,
+        initial: bool,
+        is_dirty: bool,
+        outcomes: &mut Outcomes,
+    ) -> FieldMask {
         let record = self.records[handle];
         let (entry, codec) = (&world.entries[record.slot], world.codec(record.slot));
         if codec.layout().conditional == 0 {
             return codec.layout().all;
         }
-        let (owner, initial) = (entry.client == Some(self.client), self.records.is_initial(handle));
+        let owner = entry.client == Some(self.client);
         let replay = self.client == ClientId::OBSERVER;
         let outcome = &mut outcomes.0[usize::from(replay) << 3
             | usize::from(owner) << 2

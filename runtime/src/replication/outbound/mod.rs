@@ -74,6 +74,8 @@ struct Source {
     kind: u32,
     /// The actor may differ from its version.
     is_stale: bool,
+    /// It was marked while dormant, so it may not be where the grid has it.
+    is_unexamined: bool,
     /// It is in the list of those that wait for their update rate.
     is_waiting: bool,
     /// It is temporary or has a tolerance.

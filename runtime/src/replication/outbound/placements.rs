@@ -109,8 +109,17 @@ impl Subscriber {
     fn distrust(&mut self, world: &World, slot: Slot, fields: FieldMask) {
         let entry = &world.entries[slot];
         *self.placements.distrusted.entry(entry.id).or_default() |= fields;
-        if let Some(handle) = entry.watchers.handle_of(self.seat) {
-            self.unassessed.insert(handle);
+        let Some(handle) = entry.watchers.handle_of(self.seat) else { return };
+        self.unassessed.insert(handle);
+        if self.records.unsent.contains(handle) {
+            return;
+        }
+        // The first update has gone without these, and later ones leave them out.
+        let (layout, extras) = (world.codec(slot).layout(), self.records.extras_mut(handle));
+        extras.late_initial = (extras.late_initial.0 | fields & layout.conditional, world.tick);
+        if entry.client == Some(self.client) && fields & layout.from_owner != 0 {
+            extras.to_correct |= fields & layout.from_owner;
+            self.uncorrected.insert(handle);
         }
     }
 
@@ -166,8 +175,11 @@ impl Publisher {
         let is_ahead = |subscriber: &&mut Subscriber| !subscriber.placements.early.is_empty();
         let mut ahead: Vec<_> = self.subscribers.iter_mut().filter(is_ahead).collect();
         for Placed { id, slot, index, snapshot } in placed {
-            let placement = Placement::new(world.entries[slot].kind, world.codec(slot), &*snapshot);
-            let loaded = Loaded { snapshot, placement, index, differed: 0 };
+            let codec = world.codec(slot);
+            let placement = Placement::new(world.entries[slot].kind, codec, &*snapshot);
+            // A client resets only what it was sent.
+            let differed = codec.diff(&*snapshot, codec.default_snapshot(), codec.layout().reset);
+            let loaded = Loaded { snapshot, placement, index, differed };
             for subscriber in &mut ahead {
                 if let Some(theirs) = subscriber.placements.take_early(id) {
                     subscriber.verify(world, slot, &loaded, &theirs);

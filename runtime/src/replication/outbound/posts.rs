@@ -19,7 +19,7 @@ impl Publisher {
     /// Reports a call from `begin_play` to a client from which the game then kept the actor.
     pub(super) fn report_early_calls(&mut self, world: &mut World, posts: &[Post]) {
         for post in posts {
-            let Post::Call(call @ Call { is_early: true, is_reliable: true, .. }) = post else {
+            let Post::Call(call @ Call { is_early: true, .. }) = post else {
                 continue;
             };
             let is_shut_out = |client: &&ClientId| {
@@ -65,6 +65,12 @@ impl Publisher {
                     }
                 }
             }
+        }
+        let uncorrected = self.subscribers.iter_mut().flat_map(|subscriber| {
+            subscriber.uncorrected.iter().map(|handle| (subscriber.seat, handle))
+        });
+        for (seat, handle) in uncorrected.collect::<Vec<_>>() {
+            self.capture_for(world, seat, handle);
         }
         for subscriber in self.subscribers.iter_mut() {
             for handle in std::mem::take(&mut subscriber.uncorrected).iter() {

@@ -1,5 +1,6 @@
 //! Acts on what an admitted client sends.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::Publisher;
@@ -132,14 +133,23 @@ impl Publisher {
                     Ok(())
                 }
             },
-            Up::WriteAndCall(bytes) => {
-                let mut write = BitReader::new(&bytes).under(world.scrutiny);
-                match (Up::read(&mut write)?, Up::read(&mut reader)?) {
-                    (first @ Up::Write { .. }, second @ Up::Call { .. }) => {
-                        self.handle(world, seat, first, write)?;
-                        self.handle(world, seat, second, reader)
+            Up::WritesAndCall(writes) => {
+                let mut actors = BTreeSet::new();
+                for bytes in &writes {
+                    let mut body = BitReader::new(bytes).under(world.scrutiny);
+                    // They count as part of the call, so there is one for each actor at most.
+                    match Up::read(&mut body)? {
+                        write @ Up::Write { actor, .. } if actors.insert(actor) => {
+                            self.handle(world, seat, write, body)?
+                        }
+                        _ => {
+                            return Err(Malformed("a call carries something other than its writes"));
+                        }
                     }
-                    _ => Err(Malformed("a write and a call are something else")),
+                }
+                match Up::read(&mut reader)? {
+                    call @ Up::Call { .. } => self.handle(world, seat, call, reader),
+                    _ => Err(Malformed("writes are followed by something other than a call")),
                 }
             }
             Up::Placed { epoch } => {

@@ -85,6 +85,8 @@ pub(super) struct Extras {
     pub(super) annex_has_news: bool,
     /// Part of the first update is in an annex that has not arrived.
     pub(super) annex_is_initial: bool,
+    /// Fields of a level actor for which `net.initial` holds until an update after this tick arrives.
+    pub(super) late_initial: (FieldMask, u64),
     /// The tick that the annex must reach for a reliable call to run.
     pub(super) annex_need: u64,
     /// `from = owner` fields of which the owner must be told.

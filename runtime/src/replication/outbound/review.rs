@@ -26,7 +26,7 @@ impl Publisher {
                 source.first_tick = world.tick;
             }
             let entry = &world.entries[*slot];
-            source.kind = entry.kind as u32;
+            (source.kind, source.is_unexamined) = (entry.kind as u32, false);
             source.is_special =
                 entry.settings.temporary || world.codec(*slot).layout().tolerance.is_some();
             self.relocate(world, *slot);
@@ -161,6 +161,12 @@ impl Subscriber {
                 let slot = self.records[handle].slot;
                 self.close(world, shared, handle, Ending::Gone);
                 self.judge_attached(world, pacing, slot);
+            }
+        }
+        // A tear-off is the last chance to send a level actor's values.
+        for (handle, ending) in self.closing_last.clone() {
+            if ending == Ending::TornOff {
+                self.distrust_unverified(world, shared, self.records[handle].slot);
             }
         }
         let mut opening = std::mem::take(&mut self.opening);

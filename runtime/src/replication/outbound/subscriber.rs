@@ -189,8 +189,13 @@ impl Subscriber {
     }
 
     /// Has conditions judged again if an acknowledgement has ended `net.initial` or `net.dirty`.
-    pub(super) fn note_acknowledged(&mut self, handle: Handle) {
+    pub(super) fn note_acknowledged(&mut self, handle: Handle, tick: u64) {
         let records = &mut self.records;
+        let (late, since) = records.extras(handle).map_or((0, 0), |extras| extras.late_initial);
+        if late != 0 && tick > since && !self.bulky.contains(handle) {
+            records.extras_mut(handle).late_initial.0 = 0;
+            self.unassessed.insert(handle);
+        }
         let is_settled = !records.is_unconfirmed(handle) && !records.has_news(handle);
         if (is_settled && records.dirty.remove(handle)) || records[handle].older.is_none() {
             self.unassessed.insert(handle);
@@ -208,7 +213,7 @@ impl Subscriber {
                 if fate.kept {
                     record.acknowledge(update, versions);
                     if self.records.conditional.contains(handle) {
-                        self.note_acknowledged(handle);
+                        self.note_acknowledged(handle, versions[update].tick);
                     }
                     continue;
                 }

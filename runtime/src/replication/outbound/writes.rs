@@ -15,17 +15,28 @@ pub(super) struct OwnerValues {
     believed: Box<Erased>,
     /// What the actor had after the last capture or write.
     accepted: Box<Erased>,
+    /// That of the last capture.
+    base: Option<AnyId>,
 }
 
 impl OwnerValues {
-    pub(super) fn new(codec: &dyn Codec, snapshot: &Erased) -> Self {
-        Self { believed: codec.duplicate(snapshot), accepted: codec.duplicate(snapshot) }
+    pub(super) fn new(codec: &dyn Codec, snapshot: &Erased, base: Option<AnyId>) -> Self {
+        Self { believed: codec.duplicate(snapshot), accepted: codec.duplicate(snapshot), base }
     }
 
     /// Returns the fields of which the owner must be told.
-    pub(super) fn note_capture(&mut self, codec: &dyn Codec, snapshot: &Erased) -> FieldMask {
+    pub(super) fn note_capture(
+        &mut self,
+        codec: &dyn Codec,
+        snapshot: &Erased,
+        base: Option<AnyId>,
+    ) -> FieldMask {
         let fields = codec.layout().from_owner;
-        let overruled = codec.diff(snapshot, &*self.believed, fields);
+        let mut overruled = codec.diff(snapshot, &*self.believed, fields);
+        // What the owner has on its way is relative to the old base.
+        if std::mem::replace(&mut self.base, base) != base {
+            overruled |= codec.layout().location & fields;
+        }
         codec.copy(snapshot, &mut *self.believed, overruled);
         codec.copy(snapshot, &mut *self.accepted, fields);
         overruled
@@ -82,7 +93,7 @@ impl Subscriber {
         let Some(rare) = shared.sources[slot].rare.as_mut().filter(|_| fresh != 0) else {
             return Ok(());
         };
-        let Some(OwnerValues { believed, accepted }) = &mut rare.owner_values else {
+        let Some(OwnerValues { believed, accepted, .. }) = &mut rare.owner_values else {
             return Ok(());
         };
 

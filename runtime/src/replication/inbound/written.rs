@@ -1,0 +1,86 @@
+//! What an owner has written to one actor's `from = owner` fields, and how far that has got.
+
+use crate::schema::{Codec, Erased, FieldMask};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Progress {
+    Unsent,
+    /// The newest values were sent unreliably.
+    Unconfirmed,
+    /// They are in the reliable stream.
+    Streamed,
+    Delivered,
+}
+
+pub(super) struct Written {
+    snapshot: Box<Erased>,
+    unsent: FieldMask,
+    unconfirmed: FieldMask,
+    /// Each position in the stream, with the fields whose newest values end there.
+    streamed: Vec<(u64, FieldMask)>,
+}
+
+impl Written {
+    pub(super) fn new(snapshot: Box<Erased>) -> Self {
+        Self { snapshot, unsent: 0, unconfirmed: 0, streamed: Vec::new() }
+    }
+
+    pub(super) fn snapshot(&self) -> &Erased {
+        &*self.snapshot
+    }
+
+    /// Those that the server may lack. Each write has them all, since it makes earlier ones stale.
+    pub(super) fn undelivered(&self) -> FieldMask {
+        self.streamed.iter().fold(self.unsent | self.unconfirmed, |all, (_, fields)| all | fields)
+    }
+
+    pub(super) fn progress(&self) -> Progress {
+        if self.unsent != 0 {
+            Progress::Unsent
+        } else if self.unconfirmed != 0 {
+            Progress::Unconfirmed
+        } else if !self.streamed.is_empty() {
+            Progress::Streamed
+        } else {
+            Progress::Delivered
+        }
+    }
+
+    /// Takes `fields` from `values`, where they differ.
+    pub(super) fn write(&mut self, codec: &dyn Codec, values: &Erased, fields: FieldMask) {
+        let changed = codec.diff(values, &*self.snapshot, fields);
+        codec.copy(values, &mut *self.snapshot, changed);
+        self.forget(changed);
+        self.unsent |= changed;
+    }
+
+    /// Takes the values that the server has given to the actor's `fields`.
+    pub(super) fn overrule(&mut self, codec: &dyn Codec, actor: &Erased, fields: FieldMask) {
+        codec.capture(actor, &mut *self.snapshot, fields);
+        self.forget(fields);
+    }
+
+    pub(super) fn forget(&mut self, fields: FieldMask) {
+        self.unsent &= !fields;
+        self.unconfirmed &= !fields;
+        self.streamed.retain_mut(|(_, streamed)| {
+            *streamed &= !fields;
+            *streamed != 0
+        });
+    }
+
+    pub(super) fn note_sent_unreliably(&mut self) {
+        self.unconfirmed |= std::mem::take(&mut self.unsent);
+    }
+
+    pub(super) fn note_streamed(&mut self, end: u64) {
+        let fields = std::mem::take(&mut self.unsent) | std::mem::take(&mut self.unconfirmed);
+        if fields != 0 {
+            self.streamed.push((end, fields));
+        }
+    }
+
+    pub(super) fn note_deliveries(&mut self, has_delivered: impl Fn(u64) -> bool) {
+        self.streamed.retain(|(end, _)| !has_delivered(*end));
+    }
+}
