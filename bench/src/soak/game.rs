@@ -9,7 +9,7 @@ use netrole::prelude::*;
 use super::actors::{Backpack, Planted, Unit};
 use super::edits::{Cast, Editor, agree};
 use super::recording::{Ending, Tape};
-use super::script::{Call, Input, Local, Name, Seat, Setup, Step, ms};
+use super::script::{Call, FIRST_KEY, Input, Local, Name, Seat, Setup, Step, ms};
 use super::stage::{Settling, Stage};
 use super::tally::Tally;
 use super::{abuse, bounds, host};
@@ -136,7 +136,8 @@ impl Game {
                 let (id, secret, backpack) = (self.living(name)?, self.secret()?, self.backpack);
                 self.server().get_mut(backpack)?.gold += secret.len() as u32;
                 self.server().get_mut(id)?.vault = secret;
-                let insider = self.server().owner_of(backpack)?;
+                // That a level actor once differed is no secret, and is noticed only when watched.
+                let insider = self.server().owner_of(backpack).filter(|_| name < FIRST_KEY)?;
                 self.server().set_viewer(insider, id).unwrap();
             }
             Step::Carry(name) => {

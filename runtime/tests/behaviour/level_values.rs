@@ -24,6 +24,8 @@ struct Chest {
     maker: u8,
     #[replicate(notify = on_twin)]
     twin: Option<Id<Chest>>,
+    #[replicate(if = "net.dirty")]
+    dents: u8,
 }
 
 #[methods]
@@ -265,4 +267,23 @@ fn the_digests_of_a_large_level_do_not_hold_up_a_call() {
     sim.run(1);
     sim.client_mut(ann).with(own, |chest, cx| chest.smash(cx)).unwrap();
     assert!(ticks_until(&mut sim, |sim| !sim.server().contains(own)) < 20);
+}
+
+#[test]
+fn net_dirty_holds_for_a_late_joiner_whoever_saw_the_change() {
+    for x in [0.0, 500.0] {
+        let (mut sim, ann, eye) = cellar(Link::new(), 0);
+        walk_to(&mut sim, eye, x);
+        let id = sim.server_mut().place(0, Chest::default()).unwrap();
+        sim.client_mut(ann).place(0, Chest::default()).unwrap();
+        sim.settle().unwrap();
+        edit(&mut sim, id).dents = 3;
+        sim.settle().unwrap();
+
+        let bob = sim.connect(Link::new()).unwrap();
+        sim.client_mut(bob).place(0, Chest::default()).unwrap();
+        sim.server_mut().set_viewer(bob, id).unwrap();
+        sim.settle().unwrap();
+        assert_eq!(copy(&sim, bob, id).dents, 3, "with Ann at {x}");
+    }
 }

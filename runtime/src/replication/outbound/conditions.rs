@@ -102,6 +102,26 @@ impl Subscriber {
         View { fields, annexed: old.annexed, role: role.unwrap_or(old.role), is_owned }
     }
 
+    /// Until a level actor is first sent, `net.dirty` says whether it differs from the client's own.
+    /// What a capture finds changed would depend on who else was watching.
+    fn judge_dirty_level_actor(
+        &mut self,
+        world: &World,
+        shared: &Shared,
+        handle: Handle,
+        outcomes: &mut Outcomes,
+    ) {
+        let (records, slot) = (&self.records, self.records[handle].slot);
+        if let Some(loaded) = shared.sources[slot].loaded()
+            && records.unsent.contains(handle)
+            && records.conditional.contains(handle)
+        {
+            let unshared = self.unshared_fields(world.entries[slot].id, loaded);
+            let is_dirty = unshared & self.visible(world, handle, true, outcomes) != 0;
+            self.records.dirty.set(handle, is_dirty);
+        }
+    }
+
     /// Gives a record its current view, and says whether the client must be told. A view that
     /// merely shrinks rides on the next update.
     fn revise_view(
@@ -111,6 +131,7 @@ impl Subscriber {
         handle: Handle,
         outcomes: &mut Outcomes,
     ) -> bool {
+        self.judge_dirty_level_actor(world, shared, handle, outcomes);
         let new = self.assess(world, shared, handle, outcomes);
         let record = self.records[handle];
         let (old, layout) = (shared.views[record.view()], world.codec(record.slot).layout());

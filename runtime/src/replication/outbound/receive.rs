@@ -143,7 +143,9 @@ impl Publisher {
                             self.handle(world, seat, write, body)?
                         }
                         _ => {
-                            return Err(Malformed("a call carries something other than its writes"));
+                            return Err(Malformed(
+                                "a call carries something other than its writes",
+                            ));
                         }
                     }
                 }
