@@ -249,7 +249,7 @@ impl Game {
             Local::Simulate(is_simulated) => {
                 _ = agree(client.set_simulated_locally(id, is_simulated), client.contains(id))
             }
-            Local::Panic => _ = client.with(id, |_, cx| plant_panic(cx)).ok()?,
+            Local::Panic => client.with(id, |_, cx| plant_panic(cx)).ok()?,
         }
         Some(())
     }

@@ -205,7 +205,8 @@ impl World {
         };
         let task = move |world: &mut Self, slot| {
             let typed = |actor: &mut Erased, cx: &mut Cx| {
-                Some(call(actor.downcast_mut()?, &mut cx.retype()))
+                call(actor.downcast_mut()?, &mut cx.retype());
+                Some(())
             };
             if let Err(error) = world.run(slot, typed) {
                 world.report(error);
