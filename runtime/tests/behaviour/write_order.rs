@@ -225,3 +225,38 @@ fn a_large_write_that_has_arrived_no_longer_holds_up_calls_or_small_writes() {
     assert_eq!((runner.aim, runner.sketch.len()), (150, 3000));
     assert!(runner.shots.iter().all(|(tick, _)| !(60..140).contains(tick)), "{:?}", runner.shots);
 }
+
+#[test]
+fn a_write_from_an_earlier_spell_as_owner_does_not_undo_the_servers() {
+    // In one of these the write arrives just as Ann has the actor back.
+    for ticks in 1..12 {
+        let (mut sim, [ann, bob], runner) =
+            track(ServerConfig::default(), Link::new().rtt(ms(200)), 0);
+        sim.client_mut(ann).get_mut(runner).unwrap().aim = 1;
+        sim.server_mut().set_owner(runner, bob).unwrap();
+        edit(&mut sim, runner).aim = 2;
+        sim.run(ticks);
+        sim.server_mut().set_owner(runner, ann).unwrap();
+        sim.settle().unwrap();
+        assert_eq!(copy(&sim, ann, runner).aim, 2, "after {ticks} ticks");
+    }
+}
+
+#[test]
+fn a_correction_does_not_show_that_another_client_began_to_watch() {
+    let [alone, watched] = [false, true].map(|is_watched| {
+        let (mut sim, [ann, _], runner) = track(ServerConfig::default(), Link::new(), 0);
+        sim.server_mut().configure(runner, |settings| settings.update_rate = Some(0.5)).unwrap();
+        sim.settle().unwrap();
+        edit(&mut sim, runner).aim = 1;
+        ticks_until(&mut sim, |sim| copy(sim, ann, runner).aim == 1);
+
+        edit(&mut sim, runner).aim = 2;
+        if is_watched {
+            sim.connect(Link::new()).unwrap();
+        }
+        ticks_until(&mut sim, |sim| copy(sim, ann, runner).aim == 2);
+        sim.server().tick()
+    });
+    assert_eq!(alone, watched);
+}

@@ -147,7 +147,10 @@ impl Publisher {
             self.shared.sources[slot].is_stale = true;
             return;
         }
-        let (news, previous) = self.shared.advance_version(world, slot);
+        let owner = world.entries[slot].client;
+        let holds_owner_back = matches!(occasion, Occasion::Demand(seat)
+            if owner.is_some_and(|owner| owner != self.subscribers[seat].client));
+        let (news, previous) = self.shared.advance_version(world, slot, holds_owner_back);
         let (kind, source) = (world.kind(slot), &self.shared.sources[slot]);
         let is_uniform = kind.is_uniform && source.rare.is_none() && !source.has_odd_watchers;
         if !is_uniform || occasion != Occasion::Due || news.links {
@@ -188,13 +191,8 @@ impl Publisher {
         let (mut outcomes, mut any_is_odd) = (Outcomes::default(), false);
         for Watcher { seat, handle } in entry.watchers.iter() {
             let subscriber = &mut self.subscribers[seat];
-            let (records, is_overruled) = (
-                &mut subscriber.records,
-                news.overruled != 0 && entry.client == Some(subscriber.client),
-            );
-            if matches!(occasion, Occasion::Demand(other) if other != seat && !is_overruled)
-                && !news.is_first
-            {
+            let records = &mut subscriber.records;
+            if matches!(occasion, Occasion::Demand(other) if other != seat) && !news.is_first {
                 if records.held_back(handle).is_none() && (news.fields != 0 || news.moves) {
                     records.extras_mut(handle).held_back =
                         previous.map(|version| self.shared.versions.hold(version));
@@ -266,7 +264,12 @@ impl Shared {
 
     /// Also returns the version that a new one has replaced, with its hold.
     #[inline]
-    fn advance_version(&mut self, world: &mut World, slot: Slot) -> (Changes, Option<VersionId>) {
+    fn advance_version(
+        &mut self,
+        world: &mut World,
+        slot: Slot,
+        holds_owner_back: bool,
+    ) -> (Changes, Option<VersionId>) {
         let (entry, kind, source) =
             (&world.entries[slot], world.kind(slot), &mut self.sources[slot]);
         let codec = &*kind.codec;
@@ -298,7 +301,8 @@ impl Shared {
             None
         };
         if source.rare.is_some() || !refused.is_empty() || !kind.is_uniform {
-            changes.overruled = self.review_version(world, slot, is_stale.then_some(refused));
+            changes.overruled =
+                self.review_version(world, slot, is_stale.then_some(refused), holds_owner_back);
         }
         (changes, previous)
     }
@@ -310,6 +314,7 @@ impl Shared {
         world: &mut World,
         slot: Slot,
         refused: Option<Vec<(usize, String)>>,
+        holds_owner_back: bool,
     ) -> FieldMask {
         let (codec, source) = (world.codec(slot), &mut self.sources[slot]);
         let is_needed = source.rare.is_some()
@@ -318,7 +323,7 @@ impl Shared {
         let Some(version) = source.version.filter(|_| is_needed) else { return 0 };
         let (rare, snapshot) =
             (source.rare.get_or_insert_default(), &*self.versions[version].snapshot);
-        let mut unreported = Vec::new();
+        let (mut unreported, was_stale) = (Vec::new(), refused.is_some());
         if let Some(refused) = refused {
             let reported = std::mem::replace(
                 &mut rare.refused,
@@ -334,7 +339,12 @@ impl Shared {
             let base = world.entries[slot].links.base;
             let values =
                 rare.owner_values.get_or_insert_with(|| OwnerValues::new(codec, snapshot, base));
-            overruled = values.note_capture(codec, snapshot, base);
+            if holds_owner_back {
+                // A dispute is left for the owner's own capture to find.
+                source.is_stale = was_stale;
+            } else {
+                overruled = values.note_capture(codec, snapshot, base);
+            }
         }
         world.report_unsendable(slot, unreported);
         overruled

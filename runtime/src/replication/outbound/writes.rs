@@ -89,6 +89,10 @@ impl Subscriber {
         mut reader: BitReader,
     ) -> Result<(), Malformed> {
         let Some(handle) = world.entries[slot].watchers.handle_of(self.seat) else { return Ok(()) };
+        // Until the client is told that it owns the actor, a write is from when it last did.
+        if !shared.views[self.records[handle].view()].is_owned {
+            return Ok(());
+        }
         let fresh = self.records.extras_mut(handle).writes.admit(stamp);
         let Some(rare) = shared.sources[slot].rare.as_mut().filter(|_| fresh != 0) else {
             return Ok(());
