@@ -8,12 +8,11 @@ use std::time::Duration;
 
 use netrole::Role;
 
-use super::known;
 use super::script::*;
 use crate::dice::Dice;
 
 const STEPS: usize = 300;
-const LEAST_BUDGET: u32 = if known::LEAST_BUDGET_STARVES { 2500 } else { 256 };
+const LEAST_BUDGET: u32 = 256;
 
 struct Generator {
     dice: Dice,

@@ -7,8 +7,5 @@ pub const LARGE_FIELDS_MISS_BEGIN_PLAY: bool = true;
 /// A server that records does many times the work, so its allocations are not bounded meanwhile.
 pub const RECORDING_IS_COSTLY: bool = true;
 
-/// At a high tick rate, acknowledgements take all of the least budget, and nothing else arrives.
-pub const LEAST_BUDGET_STARVES: bool = true;
-
 /// What a move does to another actor is not taken back if the server disagrees.
 pub const PUSHES_ARE_NOT_CORRECTED: bool = true;
