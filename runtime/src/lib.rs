@@ -78,6 +78,7 @@ mod server;
 mod session;
 pub mod sim;
 mod smoothing;
+mod state;
 mod sync;
 pub mod transport;
 mod wire;
@@ -119,15 +120,15 @@ pub mod prelude {
 /// What generated code calls. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::schema::{
-        Conversions, FieldOptions, FieldSet, Pair, embedded, field, is_vector,
-    };
+    pub use crate::schema::{Access, Conversions, FieldOptions, is_vector};
     pub use crate::smoothing::{
         Blend, Projection, between_angles, between_directions, between_rotations,
     };
+    pub use crate::state::{Describer, Replicated, RowReader, RowWriter};
     pub use crate::wire::{
-        Angle, BitReader, BitWriter, Capture, Exact, Malformed, Past, Range, Rotation, Rule, Serde,
-        Shape, Step, Unit, fitness, has_length, read_member, show_parts, write_member,
+        Angle, BitReader, BitWriter, Capture, Exact, Malformed, Past, Range, Repr, Rotation, Rule,
+        Serde, Shape, Step, Unit, fitness, has_length, lanes_of_choice, pack_next, read_member,
+        show_parts, unpack_next, write_member,
     };
     pub use crate::world::{
         Arguments, Casts, Event, Fallback, Hook, HookInfo, Incoming, Methods, NoFieldIsMarkedState,

@@ -1,25 +1,23 @@
 //! Writes the `Actor` impl.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::Member;
+
 use syn::ext::IdentExt;
 
-use super::parse::{Actor, ActorOptions, Condition, Field};
+use super::fields::replicated;
+use super::parse::{Actor, ActorOptions, Field};
 use super::projection::projection;
 use super::validate::REMOTE_ROLES;
-use crate::tokens::{as_float, at, private, replace, use_otherwise};
+use crate::tokens::{as_float, at, private, replace};
 
 pub fn actor(actor: &Actor) -> TokenStream {
     let (private, ident) = (private(), &actor.input.ident);
     let name = ident.unraw().to_string();
     let [settings, reach] = [settings(&actor.options), reach(&actor.fields)]
         .map(|tokens| replace(tokens, &|name| (name == "Self").then(|| ident.to_token_stream())));
-    let own_fields = actor.fields.iter().filter(|field| !field.options.flatten.is_present());
-    let (assertions, otherwise) =
-        (own_fields.map(|field| field.encoding.assertions(field.ty)), use_otherwise());
-    let fields = tree(&actor.fields.iter().map(field_set).collect::<Vec<_>>());
     let numbered = numbered(&actor.fields);
+    let replicated = replicated(ident, &numbered);
     let notifies = numbered.iter().map(|(index, field)| notify(index, field));
     let validators = numbered.iter().map(|(index, field)| validator(index, field));
     let casts = actor.options.implements.iter().map(
@@ -54,11 +52,7 @@ pub fn actor(actor: &Actor) -> TokenStream {
                 Self::__NETROLE_METHODS
             };
 
-            fn fields() -> impl #private::FieldSet<Self> {
-                #otherwise
-                #(#assertions)*
-                #fields
-            }
+
 
             fn notify(
                 actor: &mut Self,
@@ -88,6 +82,7 @@ pub fn actor(actor: &Actor) -> TokenStream {
 
             #view_definition
             #rewound_definition
+            #replicated
             #implementation
         };
 
@@ -144,90 +139,6 @@ fn reach(fields: &[Field]) -> TokenStream {
     let embeds = embedded.iter().map(|Field { ty, .. }| quote_spanned!(at(ty)=> .embed::<#ty>()));
     let (private, count) = (private(), own.len());
     quote!(#private::Reach { fields: #count, locations: #locations, velocities: #velocities } #(#embeds)*)
-}
-
-/// Balanced, so that the compiler's recursion stays shallow.
-fn tree(sets: &[TokenStream]) -> TokenStream {
-    match sets {
-        [] => TokenStream::new(),
-        [only] => only.clone(),
-        _ => {
-            let (left, right) = sets.split_at(sets.len() / 2);
-            let (private, left, right) = (private(), tree(left), tree(right));
-            quote!(#private::Pair(#left, #right))
-        }
-    }
-}
-
-fn field_set(Field { member, ty, options, encoding, .. }: &Field) -> TokenStream {
-    let name = match member {
-        Member::Named(name) => name.unraw().to_string(),
-        Member::Unnamed(index) => index.index.to_string(),
-    };
-    let accessors = quote!(|actor: &Self| &actor.#member, |actor: &mut Self| &mut actor.#member);
-    if options.flatten.is_present() {
-        return quote_spanned! {at(ty)=>
-            __netrole::__private::embedded(#name, <#ty as __netrole::Actor>::fields(), #accessors)
-        };
-    }
-    let reset = options.reset.is_present();
-    let condition_text = match &options.condition {
-        Some(Condition(_, text)) => quote!(::core::option::Option::Some(#text)),
-        None => quote!(::core::option::Option::None),
-    };
-    let (notify, from_owner) = (options.notify.is_some(), options.from.is_some());
-    let (location, velocity) = (options.location.is_present(), options.velocity.is_present());
-    let [state, predict, interpolate, rewind] =
-        [options.state, options.predict, options.interpolate, options.rewind]
-            .map(|flag| flag.is_present());
-    let [tolerance, snap] = [&options.tolerance, &options.snap].map(|distance| match distance {
-        Some(distance) => {
-            let distance = as_float(distance, quote!(f64));
-            quote!(::core::option::Option::Some(#distance))
-        }
-        None => quote!(::core::option::Option::None),
-    });
-    let vector = match location || velocity {
-        true => quote_spanned!(at(ty)=> {
-            __netrole::__private::is_vector::<#ty>();
-            __netrole::__private::Conversions::<#ty>(::core::marker::PhantomData).access()
-        }),
-        false => quote!(()),
-    };
-    let (rule, condition) = (encoding.rule(ty), condition(options.condition.as_ref()));
-    quote_spanned! {at(ty)=>
-        __netrole::__private::field::<Self, #ty, _>(
-            #name,
-            #rule,
-            __netrole::__private::FieldOptions {
-                condition: #condition_text,
-                reset: #reset,
-                notify: #notify,
-                from_owner: #from_owner,
-                location: #location,
-                velocity: #velocity,
-                state: #state,
-                predict: #predict,
-                interpolate: #interpolate,
-                rewind: #rewind,
-                tolerance: #tolerance,
-                snap: #snap,
-            },
-            #vector,
-            #accessors,
-            #condition,
-        )
-    }
-}
-
-fn condition(condition: Option<&Condition>) -> TokenStream {
-    let Some(Condition(expr, _)) = condition else { return quote!(|_, _| true) };
-    let body = replace(expr.to_token_stream(), &|name| {
-        let local =
-            if name == "self" { "__netrole_actor" } else { (name == "net").then_some("net")? };
-        Some(Ident::new(local, at(name)).into_token_stream())
-    });
-    quote!(|__netrole_actor: &Self, net: &__netrole::Net<'_>| -> bool { #body })
 }
 
 /// Each field with the index of its first part among all of the actor's.

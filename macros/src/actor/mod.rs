@@ -1,5 +1,6 @@
 //! `#[derive(Actor)]`.
 
+mod fields;
 mod generate;
 mod parse;
 mod projection;

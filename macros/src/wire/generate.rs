@@ -161,6 +161,7 @@ fn repr(input: &DeriveInput, generics: &Generics, arms: &[Arm]) -> TokenStream {
     let reprs = arms.iter().flat_map(|arm| arm.each(|Piece { wire, .. }| quote!(#wire::Repr)));
     let (visibility, (bounds, arguments, clause)) = (&input.vis, generics.split_for_impl());
     let this = quote!(__NetroleRepr #arguments #clause);
+    let (private, lanes) = (private(), lanes(arms));
     quote! {
         #[derive(::core::clone::Clone, ::core::cmp::PartialEq, ::core::cmp::Eq, ::core::cmp::PartialOrd, ::core::cmp::Ord)]
         enum __NetroleParts<#(#all_parameters),*> {
@@ -187,6 +188,11 @@ fn repr(input: &DeriveInput, generics: &Generics, arms: &[Arm]) -> TokenStream {
         }
 
         #[automatically_derived]
+        impl #bounds #private::Repr for #this {
+            #lanes
+        }
+
+        #[automatically_derived]
         impl #bounds ::core::cmp::Eq for #this {}
 
         #[automatically_derived]
@@ -201,6 +207,42 @@ fn repr(input: &DeriveInput, generics: &Generics, arms: &[Arm]) -> TokenStream {
             fn cmp(&self, other: &Self) -> ::core::cmp::Ordering {
                 ::core::cmp::Ord::cmp(&self.0, &other.0)
             }
+        }
+    }
+}
+
+/// How the captured form lies in a row: the variant, if there are several, and then its parts.
+fn lanes(arms: &[Arm]) -> TokenStream {
+    let (private, count) = (private(), arms.len());
+    let sizes = arms.iter().map(|arm| {
+        let sizes = arm.each(|Piece { wire, .. }| quote!(<#wire::Repr as #private::Repr>::LANES));
+        quote!(&[#(#sizes),*])
+    });
+    let packs = arms.iter().zip(0u32..).map(|(arm @ Arm { repr_pattern, .. }, index)| {
+        let choice = (count > 1).then(|| quote!(#private::pack_next(&#index, &mut lanes);));
+        let parts = arm.each(|Piece { repr, .. }| quote!(#private::pack_next(#repr, &mut lanes);));
+        quote!(#repr_pattern => { #choice #(#parts)* })
+    });
+    let unpacks = arms.iter().zip(0u32..).map(|(arm @ Arm { tag, .. }, index)| {
+        let choice = if index as usize + 1 == count { quote!(_) } else { quote!(#index) };
+        let parts = arm.each(|_| quote!(#private::unpack_next(&mut lanes)));
+        quote!(#choice => __NetroleParts::#tag(#(#parts),*),)
+    });
+    let choice =
+        if count > 1 { quote!(#private::unpack_next::<u32>(&mut lanes)) } else { quote!(0u32) };
+    quote! {
+        const LANES: usize = #private::lanes_of_choice(&[#(#sizes),*]);
+
+        #[inline]
+        #[allow(unused_mut)]
+        fn pack(&self, mut lanes: &mut [i64]) {
+            match &self.0 { #(#packs)* }
+        }
+
+        #[inline]
+        #[allow(unused_mut)]
+        fn unpack(mut lanes: &[i64]) -> Self {
+            Self(match #choice { #(#unpacks)* })
         }
     }
 }

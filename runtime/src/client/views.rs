@@ -40,7 +40,7 @@ fn own_state(world: &World, slot: Slot, time: f64) -> Sample<&Erased> {
         value: entry.at_rest(),
         velocity: None,
         is_resting: true,
-        footing: entry.links.footing(),
+        footing: entry.links.into(),
     }
 }
 
@@ -54,7 +54,7 @@ impl Views {
             || world.provisional.contains_key(&entry.id)
             || (entry.client.is_some()
                 && !world.is_playback
-                && kind.steered() & kind.codec.layout().interpolated != 0)
+                && kind.steered() & kind.codec.descriptor().interpolated != 0)
             || self.chosen.contains(&entry.id)
     }
 
@@ -88,7 +88,7 @@ impl Views {
         for id in mirror.rewritten.drain(..).filter(|id| self.live.contains(id)) {
             if let Some((slot, track)) = world.find(id).zip(self.tracks.get_mut(&id)) {
                 let entry = &world.entries[slot];
-                track.correct(entry.at_rest(), entry.links.footing(), &self.now);
+                track.correct(entry.at_rest(), entry.links.into(), &self.now);
                 self.newest = Some((self.newest.map_or(0.0, |(time, _)| time), self.now.wall));
             }
         }
@@ -115,23 +115,24 @@ impl Views {
         let slot = world.find(*id).filter(|slot| world.entries[*slot].kind == *kind);
         let Some(slot) = slot.filter(|_| !self.live.contains(id)) else { return };
         let codec = world.codec(slot);
-        let (interpolated, carried) = (codec.layout().interpolated, version.frame.view.carried());
+        let (interpolated, carried) =
+            (codec.descriptor().interpolated, version.frame.view.carried());
         let model = self.models.entry(*kind).or_insert_with(|| codec.default_actor());
         // A field that a condition hides keeps the value that the actor has.
         let hidden = Some(interpolated & !carried).filter(|hidden| *hidden != 0);
         let kept =
-            hidden.map(|hidden| (codec.snapshot_of(world.entries[slot].at_rest(), hidden), hidden));
-        let sources = kept.iter().map(|(snapshot, fields)| (&**snapshot, *fields));
-        let mut sources = sources.chain([(&*version.snapshot, interpolated & carried)]);
+            hidden.map(|hidden| (codec.row_of(world.entries[slot].at_rest(), hidden), hidden));
+        let sources = kept.iter().map(|(snapshot, fields)| (snapshot, *fields));
+        let mut sources = sources.chain([(&version.snapshot, interpolated & carried)]);
         if sources.any(|(snapshot, fields)| codec.apply(snapshot, &mut **model, fields).is_err()) {
             return;
         }
         let sample = Sample {
             time: world.seconds_at(version.tick.saturating_sub(version.timing.age.into())),
             value: &**model,
-            velocity: codec.motion(&*version.snapshot, carried).and_then(|(_, velocity)| velocity),
+            velocity: codec.motion(&version.snapshot, carried).and_then(|(_, velocity)| velocity),
             is_resting: version.timing.is_resting,
-            footing: version.frame.links.footing(),
+            footing: version.frame.links.into(),
         };
         self.newest = Some((
             self.newest.map_or(sample.time, |(time, _)| time.max(sample.time)),

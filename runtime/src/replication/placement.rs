@@ -4,12 +4,15 @@
 //! Each conditional field has a digest of its own. Otherwise a hidden field that differs would have
 //! the visible ones sent, and a client could test a guess at it.
 
-use crate::schema::{Baselines, Codec, Erased, FieldMask, Layout, bit, fields_of, fingerprint};
+use crate::schema::{Descriptor, FieldMask, bit, fields_of, fingerprint};
+use crate::state::Delta;
+use crate::state::Row;
+use crate::state::StructCodec;
 use crate::wire::{BitReader, BitWriter, Malformed};
 use crate::world::Schema;
 
 /// The sets of fields that have a digest each.
-fn parts(layout: &Layout) -> impl Iterator<Item = FieldMask> {
+fn parts(layout: &Descriptor) -> impl Iterator<Item = FieldMask> {
     std::iter::once(layout.all & !layout.conditional).chain(fields_of(layout.conditional).map(bit))
 }
 
@@ -22,20 +25,20 @@ pub(super) struct Placement {
 }
 
 impl Placement {
-    pub(super) fn new(kind: usize, codec: &dyn Codec, snapshot: &Erased) -> Self {
+    pub(super) fn new(kind: usize, codec: &StructCodec, snapshot: &Row) -> Self {
         let digest = |fields| {
-            (codec.diff(snapshot, codec.default_snapshot(), fields) != 0).then(|| {
+            (codec.diff(snapshot, codec.default_row(), fields) != 0).then(|| {
                 let mut writer = BitWriter::default();
-                codec.write_delta(snapshot, fields, &Baselines::default(), &mut writer);
+                Delta::from_default(codec).write_whole(snapshot.into(), fields, &mut writer);
                 let hash = fingerprint([&*writer.to_bytes()]);
                 (hash ^ hash >> u32::BITS) as u32
             })
         };
-        Self { kind, digests: parts(codec.layout()).map(digest).collect() }
+        Self { kind, digests: parts(codec.descriptor()).map(digest).collect() }
     }
 
     /// The fields in which the other may differ. `layout` is that of this one's type.
-    pub(super) fn mismatch(&self, other: &Self, layout: &Layout) -> FieldMask {
+    pub(super) fn mismatch(&self, other: &Self, layout: &Descriptor) -> FieldMask {
         if self.kind != other.kind {
             return layout.all;
         }
@@ -77,7 +80,7 @@ impl Placement {
         let key = previous.wrapping_add(reader.read_signed(1)? as u32);
         let kind = reader.read_choice(schema.kinds().len())?;
         let mut digests = Vec::new();
-        for _ in parts(schema.kinds()[kind].codec.layout()) {
+        for _ in parts(schema.kinds()[kind].codec.descriptor()) {
             digests.push(if reader.flag()? { Some(reader.read(u32::BITS)? as u32) } else { None });
         }
         Ok(Some((key, Self { kind, digests: digests.into() })))

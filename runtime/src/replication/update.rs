@@ -1,11 +1,12 @@
 //! One actor's update on the wire, and the list of them that fills a packet.
 
-use crate::schema::{
-    AnyId, Baseline, Baselines, Codec, Erased, FieldMask, Layout, Origin, Role, read_subset,
-    write_subset,
-};
+use crate::schema::Links;
+use crate::schema::{AnyId, Descriptor, FieldMask, Origin, Role, read_subset, write_subset};
+use crate::state::Delta;
+use crate::state::Row;
+use crate::state::{Baseline, Baselines, StructCodec};
 use crate::wire::{BitRange, BitReader, BitWriter, Malformed, golomb_code};
-use crate::world::{Kind, Links};
+use crate::world::Kind;
 
 /// The number by which one client knows one actor while it has it. They are small and reused.
 pub(super) type Handle = u32;
@@ -69,7 +70,7 @@ pub(crate) struct Frame {
 /// An actor as one client is told of it in one tick.
 #[derive(Clone, Copy)]
 pub(super) struct State<'a> {
-    pub(super) snapshot: &'a Erased,
+    pub(super) snapshot: &'a Row,
     pub(super) view: &'a View,
     pub(super) links: &'a Links,
     /// Only the owner is told.
@@ -89,7 +90,7 @@ impl<'a> Known<'a> {
     #[inline(always)]
     pub(super) fn baselines(&self, tick: u64) -> Baselines<'a> {
         let baseline = |state: State<'a>| Baseline {
-            snapshot: state.snapshot,
+            row: state.snapshot.into(),
             fields: state.view.carried(),
             tick: state.tick,
         };
@@ -122,13 +123,13 @@ pub(super) fn write_update(
         (std::ptr::eq(base.view, state.view) || base.view == state.view)
             && base.links == state.links
     });
-    let mut announce = |changed: FieldMask, is_likely: bool, writer: &mut BitWriter| {
+    let announce = |changed: FieldMask, is_likely: bool, writer: &mut BitWriter| {
         let is_unusual = kind.smoothed != 0 && timing != Timing::usual(kind, changed, known);
         if has_base && writer.flag(is_same_frame && is_likely && !is_unusual) {
             return;
         }
         if !has_base || writer.flag(!is_same_frame) {
-            write_frame(kind.codec.layout(), state.view, *state.links, writer);
+            write_frame(kind.codec.descriptor(), state.view, *state.links, writer);
         }
         write_subset(changed, fields, writer);
         if kind.smoothed != 0 && writer.flag(is_unusual) {
@@ -136,7 +137,10 @@ pub(super) fn write_update(
             writer.write_golomb(timing.age.into(), 0);
         }
     };
-    kind.codec.write(state.snapshot, fields, &known.baselines(state.tick), writer, &mut announce);
+    let delta = Delta::new(&kind.codec, &known.baselines(state.tick));
+    let changed = delta.changes(state.snapshot.into(), fields);
+    announce(changed, changed == delta.likely_changes(), writer);
+    delta.write(state.snapshot.into(), fields, changed, writer);
     if kind.has_moves && state.view.is_owned {
         writer.write_signed(
             state.last_move.wrapping_sub(known.likely_last_move(state.tick)).cast_signed(),
@@ -156,7 +160,7 @@ pub(super) struct Reading {
 #[inline(always)]
 pub(super) fn read_update(
     kind: &Kind,
-    snapshot: &mut Erased,
+    snapshot: &mut Row,
     tick: u64,
     known: &Known,
     reader: &mut BitReader,
@@ -165,7 +169,7 @@ pub(super) fn read_update(
     let mut frame = None;
     let view = match known.base {
         Some(base) if is_routine || !reader.flag()? => base.view,
-        _ => &frame.insert(Box::new(read_frame(kind.codec.layout(), reader)?)).view,
+        _ => &frame.insert(Box::new(read_frame(kind.codec.descriptor(), reader)?)).view,
     };
     let (mut changed, mut timing) = (None, None);
     if !is_routine {
@@ -177,8 +181,9 @@ pub(super) fn read_update(
             });
         }
     }
-    let changed =
-        kind.codec.read(snapshot, view.carried(), changed, &known.baselines(tick), reader)?;
+    let delta = Delta::new(&kind.codec, &known.baselines(tick));
+    let changed = changed.unwrap_or_else(|| delta.likely_changes());
+    delta.read(snapshot, view.carried(), changed, reader)?;
     let last_move = match kind.has_moves && view.is_owned {
         true => known.likely_last_move(tick).wrapping_add_signed(reader.read_signed(0)?),
         false => 0,
@@ -188,27 +193,22 @@ pub(super) fn read_update(
 
 /// The bits that one of `state`'s fields would take.
 pub(super) fn field_bits(
-    codec: &dyn Codec,
+    codec: &StructCodec,
     state: &State,
     known: &Known,
     field: FieldMask,
 ) -> usize {
-    let mut writer = BitWriter::default();
-    codec.write(
-        state.snapshot,
-        field,
-        &known.baselines(state.tick),
-        &mut writer,
-        &mut |_, _, _| (),
-    );
-    writer.len_bits()
+    Delta::new(codec, &known.baselines(state.tick))
+        .measure(state.snapshot.into(), field)
+        .iter()
+        .map(|it| it.1)
+        .sum()
 }
-
-fn usually_hidden(layout: &Layout) -> FieldMask {
+fn usually_hidden(layout: &Descriptor) -> FieldMask {
     layout.conditional | layout.from_owner
 }
 
-fn write_frame(layout: &Layout, view: &View, links: Links, writer: &mut BitWriter) {
+fn write_frame(layout: &Descriptor, view: &View, links: Links, writer: &mut BitWriter) {
     let mut optional = usually_hidden(layout);
     let is_partial = view.fields | optional != layout.all;
     let is_plain = *view == View { fields: view.fields, ..View::blank(Role::SimulatedProxy) };
@@ -233,7 +233,7 @@ fn write_frame(layout: &Layout, view: &View, links: Links, writer: &mut BitWrite
     write_subset(view.fields & optional, optional, writer);
 }
 
-fn read_frame(layout: &Layout, reader: &mut BitReader) -> Result<Frame, Malformed> {
+fn read_frame(layout: &Descriptor, reader: &mut BitReader) -> Result<Frame, Malformed> {
     let (mut view, mut links) = (View::blank(Role::SimulatedProxy), Links::default());
     let mut optional = usually_hidden(layout);
     if reader.flag()? {

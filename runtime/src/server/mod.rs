@@ -267,7 +267,7 @@ impl Server {
     ) -> Result<Explanation, Error> {
         let (world, actor) = (&self.world, actor.into());
         let (slot, seat) = (world.slot(actor)?, world.members.seat(client)?);
-        let (type_name, names) = (world.kind(slot).name, &world.codec(slot).layout().names);
+        let (type_name, names) = (world.kind(slot).name, &world.codec(slot).descriptor().names);
         let index = names.iter().position(|name| name == field);
         let index = index.ok_or_else(|| Error::NoSuchField {
             type_name,

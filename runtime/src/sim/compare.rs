@@ -5,7 +5,8 @@ use std::cell::Cell;
 
 use super::oracle::{Oracle, Presence};
 use crate::client::Client;
-use crate::schema::{ClientId, Erased, FieldMask, Net, Origin, Role, bit, fields_of};
+use crate::schema::{ClientId, FieldMask, Net, Origin, Role, bit, fields_of};
+use crate::state::Row;
 use crate::world::{Slot, World};
 
 struct Comparison<'a> {
@@ -77,7 +78,7 @@ impl Comparison<'_> {
     fn relevant(&self, original: Slot, copy: Slot) -> Result<(), String> {
         let (ours, theirs) = (&self.server.entries[original], &self.client.world.entries[copy]);
         let (codec, name) = (self.server.codec(original), || name(self.server, original));
-        let (layout, owner) = (codec.layout(), self.oracle.owner(original) == Some(self.id));
+        let (layout, owner) = (codec.descriptor(), self.oracle.owner(original) == Some(self.id));
         let remote_role = match ours.settings.remote_role {
             Role::AutonomousProxy if !owner => Role::SimulatedProxy,
             role => role,
@@ -103,20 +104,18 @@ impl Comparison<'_> {
             asked_about_groups: Cell::new(false),
         };
         let visible = codec.visible(ours.at_rest(), &net);
-        let mut truth = codec.duplicate(codec.default_snapshot());
-        let unsendable = codec.capture(ours.at_rest(), &mut *truth, visible);
+        let mut truth = codec.default_row().clone();
+        let unsendable = codec.capture(ours.at_rest(), &mut truth, visible);
         let checked = unsendable.iter().fold(visible, |fields, (field, _)| fields & !bit(*field));
-        let mut wrong = self.differing(copy, &*truth) & checked;
+        let mut wrong = self.differing(copy, &truth) & checked;
 
         // A field that the client has written keeps that value, so what it was sent is checked.
         // What the owner writes reaches the server or is corrected, unless it cannot be sent.
         let shared = if owner { layout.from_owner } else { 0 };
         let local = self.written(copy) & !shared;
         let received = self.client.mirror.last_received(&self.client.world, ours.id);
-        wrong &= !local | received.map_or(0, |received| codec.diff(received, &*truth, local));
-        for (field, _) in
-            codec.capture(theirs.at_rest(), &mut *codec.duplicate(&*truth), wrong & shared)
-        {
+        wrong &= !local | received.map_or(0, |received| codec.diff(received, &truth, local));
+        for (field, _) in codec.capture(theirs.at_rest(), &mut truth.clone(), wrong & shared) {
             wrong &= !bit(field);
         }
         self.first_of(copy, wrong)?;
@@ -128,13 +127,13 @@ impl Comparison<'_> {
         if world.entries[copy].client.is_some() {
             return Err(format!("{} is not relevant and is still owned", name(world, copy)));
         }
-        self.hidden(copy, world.codec(copy).layout().reset)
+        self.hidden(copy, world.codec(copy).descriptor().reset)
     }
 
     /// Checks `reset` fields that the client may not see. A level actor's may be as it was placed.
     fn hidden(&self, copy: Slot, fields: FieldMask) -> Result<(), String> {
         let world = &self.client.world;
-        let default = world.codec(copy).default_snapshot();
+        let default = world.codec(copy).default_row();
         let placed = world.local_writes.as_ref().and_then(|writes| writes.as_placed(copy));
         let wrong = self.differing(copy, default)
             & placed.map_or(FieldMask::MAX, |placed| self.differing(copy, placed));
@@ -146,7 +145,7 @@ impl Comparison<'_> {
     }
 
     /// The fields in which a copy is not what receiving `snapshot` would make it.
-    fn differing(&self, copy: Slot, snapshot: &Erased) -> FieldMask {
+    fn differing(&self, copy: Slot, snapshot: &Row) -> FieldMask {
         let world = &self.client.world;
         let (codec, actor) = (world.codec(copy), world.entries[copy].at_rest());
         let differing = codec.changed(actor, snapshot);
@@ -156,7 +155,7 @@ impl Comparison<'_> {
         // A restored direction or rotation need not quantise to the same integers again.
         let mut restored = codec.default_actor();
         match codec.apply(snapshot, &mut *restored, differing) {
-            Ok(_) => differing & codec.changed(actor, &*codec.snapshot_of(&*restored, differing)),
+            Ok(_) => differing & codec.changed(actor, &codec.row_of(&*restored, differing)),
             Err(_) => differing,
         }
     }
@@ -167,7 +166,7 @@ impl Comparison<'_> {
             Some(field) => Err(format!(
                 "{}.{} differs",
                 name(world, copy),
-                world.codec(copy).layout().names[field]
+                world.codec(copy).descriptor().names[field]
             )),
             None => Ok(()),
         }

@@ -23,6 +23,12 @@ pub(crate) struct Footing {
     pub(crate) teleports: u8,
 }
 
+impl From<crate::schema::Links> for Footing {
+    fn from(links: crate::schema::Links) -> Self {
+        Self { base: links.base, teleports: links.teleports }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Sample<V> {
     /// In seconds.

@@ -1,7 +1,7 @@
 //! The trait of everything that can be sent, and what its methods are given.
 
 use super::reader::MAX_DECODED_BYTES;
-use super::{BitReader, BitWriter, Exact, Malformed, Shape, Value};
+use super::{BitReader, BitWriter, Exact, Malformed, Repr, Shape, Value};
 
 /// How many boxes and collections may lie inside one another.
 pub(crate) const MAX_DEPTH: u32 = 64;
@@ -72,11 +72,6 @@ pub trait Wire<Q: Copy = Exact>: Sized + 'static {
     #[doc(hidden)]
     fn references(_: &Self::Repr, _found: &mut dyn FnMut(u64)) {}
 }
-
-/// A captured value. It is ordered so that maps and sets have one encoding.
-pub trait Repr: Clone + Ord + Send + Sync + 'static {}
-
-impl<T: Clone + Ord + Send + Sync + 'static> Repr for T {}
 
 /// The options of one field or argument.
 #[derive(Clone, Copy, Debug)]

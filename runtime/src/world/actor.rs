@@ -7,8 +7,9 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::{Cx, Incoming};
-use crate::schema::{Erased, FieldSet, MAX_FIELDS, Settings};
+use crate::schema::{Erased, MAX_FIELDS, Settings};
 use crate::smoothing::Projection;
+use crate::state::Replicated;
 use crate::wire::{Malformed, Shape};
 
 /// A replicated type. Implement it with `#[derive(Actor)]`.
@@ -17,7 +18,7 @@ use crate::wire::{Malformed, Shape};
     message = "`{Self}` is not an actor",
     label = "needs `#[derive(Actor)]`"
 )]
-pub trait Actor: Default + Send + Sync + 'static {
+pub trait Actor: Replicated + Default + Send + Sync + 'static {
     /// A struct with the `interpolate` fields, as [`Client::view`](crate::Client::view) gives it.
     type View: Projection<Self> + std::fmt::Debug;
     /// A struct with the `rewind` fields, as [`Authority::rewound`](crate::Authority::rewound)
@@ -34,16 +35,15 @@ pub trait Actor: Default + Send + Sync + 'static {
     const REACH: Reach;
 
     #[doc(hidden)]
-    fn fields() -> impl FieldSet<Self>;
+    fn notify(_actor: &mut Self, _cx: &mut Cx<Self>, _field: usize, _old: Box<dyn Any>) {}
 
     #[doc(hidden)]
-    fn notify(actor: &mut Self, cx: &mut Cx<Self>, field: usize, old: Box<dyn Any>);
+    fn validate(_actor: &Self, _cx: &mut Cx<Self>, _field: usize, _new: &dyn Any) -> bool {
+        true
+    }
 
     #[doc(hidden)]
-    fn validate(actor: &Self, cx: &mut Cx<Self>, field: usize, new: &dyn Any) -> bool;
-
-    #[doc(hidden)]
-    fn casts(casts: &mut Casts<Self>);
+    fn casts(_casts: &mut Casts<Self>) {}
 }
 
 /// Counts of a type's fields, with those of the structs that it flattens.

@@ -3,7 +3,8 @@
 use super::{Error, MAX_MOVE_BYTES, Slot, Viewpoint, World};
 use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MAX_UNRELIABLE_BYTES};
 use crate::insight::DropReason;
-use crate::schema::{AnyId, ClientId, Erased};
+use crate::schema::{AnyId, ClientId};
+use crate::state::Row;
 use crate::wire::{BitReader, BitWriter, Capture, Malformed, Rule, Value, Wire};
 
 /// Left free in a message for what precedes the arguments.
@@ -134,7 +135,7 @@ pub(crate) enum Post {
     /// the actor was running then, so that they are taken at the send.
     Write {
         actor: AnyId,
-        values: Option<Box<Erased>>,
+        values: Option<Row>,
     },
 }
 

@@ -4,34 +4,11 @@ use std::ops::{Index, IndexMut};
 
 use super::timers::TimerKey;
 use super::{Owner, Seat, Watchers, grow};
-use crate::schema::{AnyId, ClientId, Erased, Point, Role, Settings};
-use crate::smoothing::Footing;
+use crate::schema::{AnyId, ClientId, Erased, Links, Point, Role, Settings};
 
 /// Where an actor is stored. Slots are reused, so only ids are kept across ticks without care.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Slot(pub(crate) u32);
-
-/// What clients are told about an actor besides its fields.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Links {
-    pub(crate) instigator: Option<AnyId>,
-    pub(crate) base: Option<AnyId>,
-    /// Wraps at [`Self::TELEPORT_BITS`].
-    pub(crate) teleports: u8,
-}
-
-impl Links {
-    pub(crate) const NONE: Self = Self { instigator: None, base: None, teleports: 0 };
-    pub(crate) const TELEPORT_BITS: u32 = 3;
-
-    pub(crate) fn footing(&self) -> Footing {
-        Footing { base: self.base, teleports: self.teleports }
-    }
-
-    pub(super) fn note_teleport(&mut self) {
-        self.teleports = (self.teleports + 1) % (1 << Self::TELEPORT_BITS);
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Life {

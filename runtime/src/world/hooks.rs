@@ -1,7 +1,8 @@
 //! Calls `#[on]` methods where they belong: ticks and events.
 
 use super::{Event, HookInfo, Slot, World};
-use crate::schema::{AnyId, Boxed, Role};
+use crate::schema::{AnyId, Role};
+use crate::state::Boxed;
 
 impl World {
     /// Runs one fixed tick: timers, then each actor's tick methods, type by type.

@@ -8,8 +8,9 @@ use foldhash::HashMap;
 use super::actor::Cast;
 use super::rewind::{self, Recording};
 use super::{Actor, Casts, Cx, Entry, Event, HookInfo, Incoming, RpcInfo};
-use crate::schema::{Codec, Erased, FieldMask, Settings, new_codec};
+use crate::schema::{Erased, FieldMask, Settings};
 use crate::smoothing::{AnyTrack, Projection, Track};
+use crate::state::StructCodec;
 use crate::wire::{Malformed, Shape};
 
 /// Calls into one type's generated code.
@@ -30,7 +31,7 @@ pub(crate) struct Kind {
     pub(super) path: &'static str,
     pub(super) type_id: TypeId,
     pub(crate) settings: Settings,
-    pub(crate) codec: Box<dyn Codec>,
+    pub(crate) codec: StructCodec,
     pub(crate) rpcs: Vec<RpcInfo>,
     pub(super) hooks: Vec<HookInfo>,
     pub(super) has_states: bool,
@@ -55,11 +56,11 @@ impl Kind {
     pub(super) fn of<A: Actor>() -> Self {
         let mut casts = Casts { by_trait: HashMap::default(), actor: PhantomData };
         A::casts(&mut casts);
-        let codec = new_codec(A::fields());
+        let codec = StructCodec::of::<A>();
         let (layout, has_moves) =
-            (codec.layout(), A::METHODS.rpcs.iter().any(|rpc| rpc.info.is_predicted));
+            (codec.descriptor(), A::METHODS.rpcs.iter().any(|rpc| rpc.info.is_predicted));
         let mut kind = Self {
-            smoothed: layout.smoothed(),
+            smoothed: layout.smoothed,
             is_uniform: layout.conditional | layout.from_owner == 0
                 && layout.tolerance.is_none()
                 && !has_moves,
@@ -105,12 +106,12 @@ impl Kind {
 
     /// The fields that an owner changes ahead of the server.
     pub(crate) fn steered(&self) -> FieldMask {
-        let layout = self.codec.layout();
+        let layout = self.codec.descriptor();
         layout.from_owner | if self.has_moves { layout.predicted } else { 0 }
     }
 
     pub(crate) fn new_track(&self) -> Box<dyn AnyTrack> {
-        (self.dispatch.track)(self.codec.layout().snap)
+        (self.dispatch.track)(self.codec.descriptor().snap)
     }
 
     /// The seconds between two updates of one that keeps changing, as far as a client can know.
@@ -129,7 +130,7 @@ impl Kind {
     }
 
     fn describe(&self) -> Vec<(String, String)> {
-        let layout = self.codec.layout();
+        let layout = self.codec.descriptor();
         let fields = layout
             .names
             .iter()

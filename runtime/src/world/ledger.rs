@@ -7,12 +7,14 @@ use foldhash::HashMap;
 use super::moves::{MAX_PENDING_MOVES, Move, Step};
 use super::{Slot, World};
 use crate::insight::Correction;
-use crate::schema::{AnyId, Boxed, Erased, FieldMask, fields_of};
+use crate::schema::{AnyId, Erased, FieldMask, fields_of};
+use crate::state::Boxed;
+use crate::state::Row;
 use crate::wire::{Malformed, Value};
 
 /// What a move left.
 pub(super) struct Outcome {
-    predicted: Box<Erased>,
+    predicted: Row,
     base: Option<AnyId>,
 }
 
@@ -76,7 +78,7 @@ impl Ledger {
 
 /// The server's word on an actor whose owner predicts it.
 pub(crate) struct Ruling<'a> {
-    pub(crate) snapshot: &'a Erased,
+    pub(crate) snapshot: &'a Row,
     /// The predicted fields that the owner is told of.
     pub(crate) fields: FieldMask,
     pub(crate) base: Option<AnyId>,
@@ -90,7 +92,7 @@ impl World {
     pub(super) fn outcome(&self, slot: Slot, actor: &Erased) -> Outcome {
         let codec = self.codec(slot);
         Outcome {
-            predicted: codec.snapshot_of(actor, codec.layout().predicted),
+            predicted: codec.row_of(actor, codec.descriptor().predicted),
             base: self.entries[slot].links.base,
         }
     }
@@ -108,7 +110,7 @@ impl World {
         let outcome = saved.drain(..confirmed).next_back().map(|saved| saved.outcome);
         let was_wrong = outcome.as_ref().map_or(ruling.has_changed, |outcome| {
             outcome.base != ruling.base
-                || self.codec(slot).diff(&*outcome.predicted, ruling.snapshot, ruling.fields) != 0
+                || self.codec(slot).diff(&outcome.predicted, ruling.snapshot, ruling.fields) != 0
         });
         if was_wrong {
             let outcome =
@@ -124,13 +126,14 @@ impl World {
 
     fn note_corrections(&mut self, slot: Slot, outcome: &Outcome, ruling: &Ruling) {
         let (kind, entry) = (self.shared_kind(slot), &self.entries[slot]);
-        let (codec, tick, actor) = (&*kind.codec, entry.state_tick, entry.id);
-        let fields = fields_of(codec.diff(&*outcome.predicted, ruling.snapshot, ruling.fields))
-            .map(|field| {
-                let values = [&*outcome.predicted, ruling.snapshot]
+        let (codec, tick, actor) = (&kind.codec, entry.state_tick, entry.id);
+        let fields = fields_of(codec.diff(&outcome.predicted, ruling.snapshot, ruling.fields)).map(
+            |field| {
+                let values = [&outcome.predicted, ruling.snapshot]
                     .map(|snapshot| codec.show(snapshot, field));
-                (format!("{}.{}", kind.name, codec.layout().names[field]), values)
-            });
+                (format!("{}.{}", kind.name, codec.descriptor().names[field]), values)
+            },
+        );
         let base = (outcome.base != ruling.base).then(|| {
             let shown = |base: Option<AnyId>| {
                 base.map_or(Value::Nothing, |base| Value::Text(base.to_string()))
@@ -152,9 +155,9 @@ impl World {
         self.moves.stats.replayed += saved.len() as u64;
         let Some(client) = self.client else { return Ok(Vec::new()) };
         let kind = self.shared_kind(slot);
-        let (codec, layout) = (&*kind.codec, kind.codec.layout());
+        let (codec, layout) = (&kind.codec, kind.codec.descriptor());
         let outcome = self.run(slot, |actor, cx| {
-            let before = codec.snapshot_of(actor, layout.all);
+            let before = codec.row_of(actor, layout.all);
             let states_before = cx.world.entries[slot].states;
             codec.apply(ruling.snapshot, actor, ruling.fields)?;
             cx.world.link_base(slot, ruling.base);
@@ -166,19 +169,18 @@ impl World {
                 *outcome = cx.world.outcome(slot, actor);
             }
             // What was not restored has now been changed twice.
-            let doubled = codec.changed(actor, &*before) & !ruling.fields;
-            codec.apply(&*before, actor, doubled)?;
+            let doubled = codec.changed(actor, &before) & !ruling.fields;
+            codec.apply(&before, actor, doubled)?;
             // For the player the state changes now, but its methods must not move the result.
             if cx.world.entries[slot].states != states_before {
-                let result = codec.snapshot_of(actor, ruling.fields);
+                let result = codec.row_of(actor, ruling.fields);
                 cx.world.entries[slot].states = states_before;
                 cx.follow_states(actor);
-                codec.apply(&*result, actor, ruling.fields)?;
+                codec.apply(&result, actor, ruling.fields)?;
                 cx.assume_states(actor);
             }
             cx.world.note_writes(slot, Some(actor), layout.all);
-            codec
-                .restore(&*before, codec.changed(actor, &*before) & ruling.fields & layout.notified)
+            codec.restore(&before, codec.changed(actor, &before) & ruling.fields & layout.notified)
         });
 
         outcome.unwrap_or(Ok(Vec::new()))

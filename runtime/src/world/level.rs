@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Actor, Error, Post, Slot, World};
-use crate::schema::{AnyId, Erased, Id, Origin, Role};
+use crate::schema::{AnyId, Id, Origin, Role};
+use crate::state::Row;
 
 #[derive(Default)]
 pub(crate) struct Level {
@@ -23,7 +24,7 @@ pub(crate) struct Placed {
     pub(crate) slot: Slot,
     /// How many were placed before it in its level.
     pub(crate) index: u32,
-    pub(crate) snapshot: Box<Erased>,
+    pub(crate) snapshot: Row,
 }
 
 impl World {
@@ -42,9 +43,9 @@ impl World {
         let slot = self.insert(id, kind, Box::new(actor));
         let codec = self.codec(slot);
         // A field that cannot be captured is reported when replication tries in its turn.
-        let snapshot = codec.snapshot_of(self.entries[slot].at_rest(), codec.layout().all);
+        let snapshot = codec.row_of(self.entries[slot].at_rest(), codec.descriptor().all);
         if let Some(writes) = &mut self.local_writes {
-            writes.note_placed(slot, self.kinds[kind].codec.duplicate(&*snapshot));
+            writes.note_placed(slot, snapshot.clone());
         }
         self.level.newly_placed.push(Placed { id, slot, index: self.level.placed, snapshot });
         self.level.placed = self.level.placed.wrapping_add(1);

@@ -7,14 +7,15 @@ use foldhash::HashMap;
 
 use super::{Slot, World};
 use crate::schema::{Erased, FieldMask};
+use crate::state::Row;
 
 #[derive(Default)]
 pub(crate) struct LocalWrites {
     /// Each actor that game code may be changing, as it was before.
-    borrowed: HashMap<Slot, Box<Erased>>,
+    borrowed: HashMap<Slot, Row>,
     written: HashMap<Slot, FieldMask>,
     /// Each level actor as the client placed it.
-    placed: HashMap<Slot, Box<Erased>>,
+    placed: HashMap<Slot, Row>,
 }
 
 impl LocalWrites {
@@ -22,11 +23,11 @@ impl LocalWrites {
         self.written.get(&slot).copied().unwrap_or_default()
     }
 
-    pub(crate) fn as_placed(&self, slot: Slot) -> Option<&Erased> {
-        self.placed.get(&slot).map(|snapshot| &**snapshot)
+    pub(crate) fn as_placed(&self, slot: Slot) -> Option<&Row> {
+        self.placed.get(&slot)
     }
 
-    pub(super) fn note_placed(&mut self, slot: Slot, snapshot: Box<Erased>) {
+    pub(super) fn note_placed(&mut self, slot: Slot, snapshot: Row) {
         self.placed.insert(slot, snapshot);
     }
 
@@ -44,8 +45,8 @@ impl World {
         let Some(writes) = &mut self.local_writes else { return };
         let entry = &self.entries[slot];
         if let Some(actor) = actor.or(entry.value.as_deref()) {
-            let codec = &*self.kinds[entry.kind].codec;
-            let snapshot = || codec.snapshot_of(actor, codec.layout().all);
+            let codec = &self.kinds[entry.kind].codec;
+            let snapshot = || codec.row_of(actor, codec.descriptor().all);
             writes.borrowed.entry(slot).or_insert_with(snapshot);
         }
     }
@@ -58,7 +59,7 @@ impl World {
         if let Some(actor) = actor.or(entry.value.as_deref())
             && let Some(before) = writes.borrowed.remove(&slot)
         {
-            let changed = self.kinds[entry.kind].codec.changed(actor, &*before);
+            let changed = self.kinds[entry.kind].codec.changed(actor, &before);
             *writes.written.entry(slot).or_default() |= changed & !excused;
         }
     }

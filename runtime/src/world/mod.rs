@@ -70,7 +70,7 @@ pub use timers::Timer;
 pub(crate) use access::{read_access, write_access};
 pub(crate) use authority::authority_access;
 pub(crate) use call::{Call, Post};
-pub(crate) use entry::{Entry, Links, Slot};
+pub(crate) use entry::{Entry, Slot};
 pub(crate) use kind::Kind;
 pub(crate) use ledger::Ruling;
 pub(crate) use level::Placed;
@@ -86,7 +86,8 @@ pub(crate) use watchers::{Watcher, Watchers, grow};
 use crate::bounded::keep_newest;
 use crate::channel::MIN_MESSAGE_BYTES;
 use crate::insight::Tap;
-use crate::schema::{AnyId, ClientId, Codec, NetMode};
+use crate::schema::{AnyId, ClientId, NetMode};
+use crate::state::StructCodec;
 use crate::wire::Scrutiny;
 
 /// Older ones are dropped, so a game that never looks does not grow. Each was logged.
@@ -170,7 +171,7 @@ impl World {
             schema: schema.clone(),
             kind_indices: kinds.iter().map(|kind| kind.type_id).zip(0..).collect(),
             slots_by_kind: vec![Vec::new(); kinds.len()],
-            has_rewind: kinds.iter().any(|kind| kind.codec.layout().rewound != 0),
+            has_rewind: kinds.iter().any(|kind| kind.codec.descriptor().rewound != 0),
             max_rewind: Duration::ZERO,
             kinds,
             net_mode,
@@ -231,14 +232,14 @@ impl World {
     }
 
     #[inline]
-    pub(crate) fn codec(&self, slot: Slot) -> &dyn Codec {
-        &*self.kind(slot).codec
+    pub(crate) fn codec(&self, slot: Slot) -> &StructCodec {
+        &self.kind(slot).codec
     }
 
     #[inline]
-    pub(crate) fn codec_and_entry(&mut self, slot: Slot) -> (&dyn Codec, &mut Entry) {
+    pub(crate) fn codec_and_entry(&mut self, slot: Slot) -> (&StructCodec, &mut Entry) {
         let entry = &mut self.entries[slot];
-        (&*self.kinds[entry.kind].codec, entry)
+        (&self.kinds[entry.kind].codec, entry)
     }
 
     #[inline]
@@ -326,7 +327,7 @@ impl World {
     }
 
     fn has_view(&self, slot: Slot) -> bool {
-        !self.is_server() && self.codec(slot).layout().interpolated != 0
+        !self.is_server() && self.codec(slot).descriptor().interpolated != 0
     }
 
     pub(crate) fn revise_view(&mut self, slot: Slot) {
@@ -348,7 +349,7 @@ impl World {
     }
 
     fn field_name(&self, slot: Slot, field: usize) -> String {
-        format!("{}.{}", self.kind(slot).name, self.codec(slot).layout().names[field])
+        format!("{}.{}", self.kind(slot).name, self.codec(slot).descriptor().names[field])
     }
 
     pub(crate) fn report_unsendable(&mut self, slot: Slot, refused: Vec<(usize, String)>) {

@@ -133,7 +133,7 @@ impl Cx<'_> {
             Err(_) => world.moves.step.take().map_or(0, |step| step.spawns),
         };
         world.report_unpredicted(slot, actor);
-        world.note_writes(slot, Some(actor), world.codec(slot).layout().predicted);
+        world.note_writes(slot, Some(actor), world.codec(slot).descriptor().predicted);
         world.watch_writes(slot, Some(actor));
         // Even a move that panicked is sent, or the server would wait for its serial for ever.
         let outcome = world.outcome(slot, actor);
@@ -154,9 +154,9 @@ impl Cx<'_> {
         step: Option<Step>,
     ) -> Result<(bool, u8), Malformed> {
         let kind = self.world.shared_kind(self.slot);
-        let predicted = kind.codec.layout().predicted;
-        kind.codec.quantize(actor, predicted);
-        let before = kind.codec.snapshot_of(actor, predicted);
+        let predicted = kind.codec.descriptor().predicted;
+        kind.codec.round(actor, predicted);
+        let before = kind.codec.row_of(actor, predicted);
         let is_nested = std::mem::replace(&mut self.world.moves.step, step).is_some();
         self.is_in_step |= !is_nested;
         let reader = BitReader::new(arguments);
@@ -182,7 +182,7 @@ impl Cx<'_> {
         if !is_nested && self.world.entries[self.slot].has_begun {
             self.follow_states(actor);
         }
-        self.world.round_result(self.slot, actor, &*before);
+        self.world.round_result(self.slot, actor, &before);
         let spawns = self.world.moves.step.map_or(0, |step| step.spawns);
         self.world.moves.step.take_if(|_| !is_nested);
         outcome.map(|()| (!call.was_rejected, spawns))

@@ -2,7 +2,9 @@
 
 use super::{Kind, Slot, World};
 use crate::insight::{Action, DropReason, DroppedCall, Event, FieldChange};
-use crate::schema::{AnyId, Baselines, ClientId, Erased, FieldMask};
+use crate::schema::{AnyId, ClientId, FieldMask};
+use crate::state::Baselines;
+use crate::state::{Delta, RowRef};
 use crate::wire::Value;
 
 /// Whom an event is about, and who is at the other end: `None` on a client.
@@ -46,21 +48,23 @@ impl World {
     pub(crate) fn note_state(
         &self,
         subject: Subject,
-        (snapshot, fields): (&Erased, FieldMask),
+        (snapshot, fields): (RowRef, FieldMask),
         from: &Baselines,
         is_first: bool,
         bits: usize,
     ) {
-        let codec = &*subject.kind.codec;
+        let codec = &subject.kind.codec;
         let changes =
-            codec.measure(snapshot, fields, from).into_iter().map(|(field, bits)| FieldChange {
-                name: codec.layout().names[field].clone(),
-                bits: bits as u64,
-                value: if self.tap.wants_values {
-                    codec.show(snapshot, field)
-                } else {
-                    Value::Nothing
-                },
+            Delta::new(codec, from).measure(snapshot, fields).into_iter().map(|(field, bits)| {
+                FieldChange {
+                    name: codec.descriptor().names[field].clone(),
+                    bits: bits as u64,
+                    value: if self.tap.wants_values {
+                        codec.show(snapshot, field)
+                    } else {
+                        Value::Nothing
+                    },
+                }
             });
         let action = if is_first {
             Action::Spawn(changes.collect())

@@ -8,7 +8,7 @@ impl World {
     fn writable_fields(&self, slot: Slot) -> FieldMask {
         let entry = &self.entries[slot];
         if entry.is_replicated && entry.client.is_some() {
-            self.codec(slot).layout().from_owner
+            self.codec(slot).descriptor().from_owner
         } else {
             0
         }
@@ -42,8 +42,8 @@ impl World {
             let actor = if other == slot { Some(caller) } else { entry.value.as_deref() };
             // A value that cannot be sent is left to the send, which reports it.
             let values = actor.and_then(|actor| {
-                let mut values = self.codec(other).duplicate(self.codec(other).default_snapshot());
-                self.codec(other).capture(actor, &mut *values, fields).is_empty().then_some(values)
+                let mut values = self.codec(other).default_row().clone();
+                self.codec(other).capture(actor, &mut values, fields).is_empty().then_some(values)
             });
             self.posts.push(Post::Write { actor: entry.id, values });
         }

@@ -1,12 +1,13 @@
 //! Actors that a move spawns: the owner has one at once, and the server's takes its place.
 
 use super::{Actor, Slot, World};
-use crate::schema::{AnyId, Erased, Id, Role};
+use crate::schema::{AnyId, Id, Role};
+use crate::state::Row;
 
 /// A predicted actor whose fate the server has not told. It may have been destroyed meanwhile.
 pub(crate) struct Provisional {
     pub(crate) kind: usize,
-    pub(crate) as_spawned: Box<Erased>,
+    pub(crate) as_spawned: Row,
 }
 
 impl World {
@@ -42,7 +43,7 @@ impl World {
         let slot = self.insert(id, kind, Box::new(actor));
         if !self.is_server() {
             let (codec, entry) = self.codec_and_entry(slot);
-            let as_spawned = codec.snapshot_of(entry.at_rest(), codec.layout().all);
+            let as_spawned = codec.row_of(entry.at_rest(), codec.descriptor().all);
             (entry.role, entry.is_replicated) =
                 (A::SETTINGS.role_for(false), !A::SETTINGS.temporary);
             self.provisional.insert(id, Provisional { kind, as_spawned });

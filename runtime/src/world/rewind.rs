@@ -28,7 +28,7 @@ pub(super) fn record<A: Actor>(entry: &mut Entry, now: &Recording) {
     let Some(value) = entry.at_rest().downcast_ref().map(A::Rewound::of) else { return };
     let new = || Box::new(Samples::<A::Rewound>::new(now.interval, now.snap)) as _;
     if let Some(past) = entry.past.get_or_insert_with(new).downcast_mut::<Samples<A::Rewound>>() {
-        let footing = entry.links.footing();
+        let footing = entry.links.into();
         past.record(
             Sample { time: now.time, value, velocity: None, is_resting: true, footing },
             now.horizon,
@@ -60,7 +60,7 @@ impl World {
         let horizon = time - self.max_rewind.as_secs_f64();
         for slot in slots {
             let (kind, entry) = self.kind_and_entry(*slot);
-            let (interval, layout) = (kind.update_interval(send_interval), kind.codec.layout());
+            let (interval, layout) = (kind.update_interval(send_interval), kind.codec.descriptor());
             if layout.rewound != 0 && !entry.is_gone() {
                 (kind.dispatch.record)(
                     entry,

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use super::{Error, Slot, World};
 use crate::schema::{Erased, FieldMask, Point, bit, distance_squared, fields_of, moved};
+use crate::state::Row;
 
 /// The game is warned after this many in a row.
 const STALLED_MOVES: u8 = 10;
@@ -27,11 +28,11 @@ pub(super) struct Stalls(HashMap<usize, History>);
 
 impl World {
     /// `before` has the predicted fields as they were before the move.
-    pub(super) fn round_result(&mut self, slot: Slot, actor: &mut Erased, before: &Erased) {
+    pub(super) fn round_result(&mut self, slot: Slot, actor: &mut Erased, before: &Row) {
         let codec = self.codec(slot);
-        let (layout, unrounded) = (codec.layout(), codec.location(actor));
+        let (layout, unrounded) = (codec.descriptor(), codec.location(actor));
         let changed = codec.changed(actor, before) & layout.predicted;
-        let undone = codec.quantize(actor, layout.predicted) & !changed;
+        let undone = codec.round(actor, layout.predicted) & !changed;
         let is_crawling = undone & layout.location != 0
             && unrounded.is_some_and(|aim| self.was_heading_for(slot, actor, aim));
         let crawling = if is_crawling { layout.location } else { 0 };
@@ -53,9 +54,8 @@ impl World {
     /// Whether a tick at the actor's velocity would take it to about `aim`.
     fn was_heading_for(&self, slot: Slot, actor: &Erased, aim: Point) -> bool {
         let codec = self.codec(slot);
-        let fields = codec.layout().location | codec.layout().velocity;
-        let Some((location, Some(velocity))) =
-            codec.motion(&*codec.snapshot_of(actor, fields), fields)
+        let fields = codec.descriptor().location | codec.descriptor().velocity;
+        let Some((location, Some(velocity))) = codec.motion(&codec.row_of(actor, fields), fields)
         else {
             return false;
         };

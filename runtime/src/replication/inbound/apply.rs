@@ -8,10 +8,13 @@ use super::written::Written;
 use super::{Key, Mirror, Observation};
 use crate::replication::message::Ending;
 use crate::replication::update::{Frame, Identity, Timing, View};
-use crate::schema::{AnyId, Boxed, FieldMask, Origin, Point, Role, bit};
+use crate::schema::Links;
+use crate::schema::{AnyId, FieldMask, Origin, Point, Role, bit};
+use crate::state::Boxed;
+use crate::state::Row;
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
-use crate::world::{Event, Links, Ruling, World};
+use crate::world::{Event, Ruling, World};
 
 /// The game code that new state calls for.
 #[derive(Default)]
@@ -92,8 +95,8 @@ impl Mirror {
             return Ok(if is_superseded { Standing::Absent } else { Standing::Waiting });
         }
         let registered = Arc::clone(&world.schema.kinds()[kind]);
-        let (codec, is_placed) = (&*registered.codec, id.origin() == Origin::Level);
-        let mut snapshot = codec.duplicate(codec.default_snapshot());
+        let (codec, is_placed) = (&registered.codec, id.origin() == Origin::Level);
+        let mut snapshot = codec.default_row().clone();
         let mut provisional = world.provisional.remove(&id);
         // The server's run of the move spawned something else.
         if provisional.take_if(|provisional| provisional.kind != kind).is_some() {
@@ -107,13 +110,13 @@ impl Mirror {
             (None, false) => world.insert(id, kind, codec.default_actor()),
             (Some(slot), false) if let Some(provisional) = &provisional => {
                 let actor = world.entries[slot].at_rest();
-                codec.capture(actor, &mut *snapshot, codec.layout().all);
+                codec.capture(actor, &mut snapshot, codec.descriptor().all);
                 // A temporary actor is the client's to simulate, and it has had a head start.
                 if replica.ending == Some(Ending::Released) {
                     codec.copy(
-                        &*newest.snapshot,
-                        &mut *snapshot,
-                        codec.changed(actor, &*provisional.as_spawned),
+                        &newest.snapshot,
+                        &mut snapshot,
+                        codec.changed(actor, &provisional.as_spawned),
                     );
                 }
                 world.link_instigator(slot, None);
@@ -135,25 +138,25 @@ impl Mirror {
                 return Err(Disconnect::new(Cause::Incompatible, message));
             }
             (Some(slot), true) => {
-                codec.capture(world.entries[slot].at_rest(), &mut *snapshot, codec.layout().all);
+                codec.capture(world.entries[slot].at_rest(), &mut snapshot, codec.descriptor().all);
                 slot
             }
         };
-        if codec.layout().interpolated != 0 {
+        if codec.descriptor().interpolated != 0 {
             // What was observed while the actor could not be in the world is lost. A level actor's
             // view starts from how it was loaded.
-            let copy = |snapshot| Version { snapshot: codec.duplicate(snapshot), ..**newest };
+            let copy = |snapshot: &Row| Version { snapshot: snapshot.clone(), ..**newest };
             let frame = Frame {
-                view: View { fields: codec.layout().all, annexed: 0, ..newest.frame.view },
+                view: View { fields: codec.descriptor().all, annexed: 0, ..newest.frame.view },
                 links: Links { base: None, ..newest.frame.links },
             };
             let loaded = is_placed.then(|| Version {
                 frame,
                 tick: 0,
                 timing: Timing::RESTING,
-                ..copy(&*snapshot)
+                ..copy(&snapshot)
             });
-            let versions = loaded.into_iter().chain([copy(&*newest.snapshot)]);
+            let versions = loaded.into_iter().chain([copy(&newest.snapshot)]);
             self.observed.extend(versions.map(|version| Observation { id, kind, version }));
         }
         let replica = &mut self.replicas[key];
@@ -202,7 +205,7 @@ impl Mirror {
             new.role
         };
         let (codec, entry) = world.codec_and_entry(slot);
-        let layout = codec.layout();
+        let layout = codec.descriptor();
 
         // While the client owns the actor, the server's word on these comes as corrections.
         let own = if old.is_owned && new.is_owned { layout.from_owner } else { 0 };
@@ -211,21 +214,21 @@ impl Mirror {
         let annex = replica
             .annex
             .as_ref()
-            .map(|annex| (&*annex.snapshot, annex.fields & (new.fields | kept) & new.annexed));
+            .map(|annex| (&annex.snapshot, annex.fields & (new.fields | kept) & new.annexed));
         let leftovers = std::mem::take(&mut replica.leftovers);
-        let leftovers = leftovers.iter().map(|(snapshot, fields)| (&**snapshot, fields & kept));
+        let leftovers = leftovers.iter().map(|(snapshot, fields)| (snapshot, fields & kept));
         let reset = old.fields & !new.fields & layout.reset;
         let sources = [
-            newest.as_ref().map(|newest| (&*newest.snapshot, new.carried())),
+            newest.as_ref().map(|newest| (&newest.snapshot, new.carried())),
             annex,
-            Some((codec.default_snapshot(), reset)),
+            Some((codec.default_row(), reset)),
         ];
         let mut changed = 0;
         for (snapshot, fields) in
             leftovers.chain(sources.into_iter().flatten()).filter(|(_, fields)| fields & !own != 0)
         {
-            let differing = codec.diff(snapshot, &*applied.snapshot, fields & !own);
-            codec.copy(snapshot, &mut *applied.snapshot, differing);
+            let differing = codec.diff(snapshot, &applied.snapshot, fields & !own);
+            codec.copy(snapshot, &mut applied.snapshot, differing);
             changed |= differing;
         }
         // An owner's writes may never have been accepted, so they go when it gains or loses the actor.
@@ -235,7 +238,7 @@ impl Mirror {
             let is_placed = entry.id.origin() == Origin::Level && !new.is_owned;
             let awaited = if is_placed { new.fields & new.annexed } else { layout.from_owner };
             let known = new.carried() | !layout.conditional & !awaited;
-            changed |= codec.changed(entry.at_rest(), &*applied.snapshot) & steered & known;
+            changed |= codec.changed(entry.at_rest(), &applied.snapshot) & steered & known;
         }
         let is_predicted = has_moves && old.is_owned && new.is_owned;
         let predicted = if is_predicted { layout.predicted } else { 0 };
@@ -246,12 +249,12 @@ impl Mirror {
         )));
         // A default need not lie on its quantiser's grid, and the server's value does.
         let written = if is_new { new.fields | changed } else { changed & !predicted };
-        let mut old_values = codec.apply(&*applied.snapshot, entry.at_rest_mut(), written)?;
+        let mut old_values = codec.apply(&applied.snapshot, entry.at_rest_mut(), written)?;
         old_values.retain(|(field, _)| changed & bit(*field) != 0);
 
         if old.is_owned != new.is_owned {
             replica.written = (new.is_owned && layout.from_owner != 0).then(|| {
-                let snapshot = codec.snapshot_of(entry.at_rest(), layout.from_owner);
+                let snapshot = codec.row_of(entry.at_rest(), layout.from_owner);
                 Box::new(Written::new(snapshot))
             });
             reactions.owner_changed.extend((!is_new).then_some(entry.id));
@@ -263,7 +266,7 @@ impl Mirror {
         entry.state_tick = applied.tick;
         self.rewritten.extend((written & layout.interpolated != 0).then_some(id));
         if changed & layout.notified != 0 {
-            self.references.update(codec, id, &*applied.snapshot, changed & layout.notified);
+            self.references.update(codec, id, &applied.snapshot, changed & layout.notified);
             reactions.notifies.push((id, old_values));
         }
         world.entries[slot].client = world.client.filter(|_| new.is_owned);
@@ -293,10 +296,10 @@ impl Mirror {
             let (Some(slot), Some(applied)) = (replica.slot(world), &replica.applied) else {
                 continue;
             };
-            let (id, layout) = (world.entries[slot].id, world.codec(slot).layout());
+            let (id, layout) = (world.entries[slot].id, world.codec(slot).descriptor());
             // Nothing can be said of a field that its condition hides.
             let ruling = Ruling {
-                snapshot: &*applied.snapshot,
+                snapshot: &applied.snapshot,
                 fields: layout.predicted
                     & (applied.frame.view.fields | !layout.conditional | layout.reset),
                 base: applied.frame.links.base,
@@ -335,7 +338,7 @@ impl Mirror {
         let restore = |id: AnyId, fields: FieldMask| {
             let Some(slot) = world.find(id) else { return Ok(Vec::new()) };
             let codec = world.codec(slot);
-            codec.restore(&*codec.snapshot_of(world.entries[slot].at_rest(), fields), fields)
+            codec.restore(&codec.row_of(world.entries[slot].at_rest(), fields), fields)
         };
         for (id, old_values) in &mut reactions.notifies {
             let Some(fields) = resolved.remove(id) else { continue };

@@ -1,7 +1,8 @@
 //! Tells the simulator what is outstanding on a client, and what that has received.
 
 use super::Mirror;
-use crate::schema::{AnyId, Erased};
+use crate::schema::AnyId;
+use crate::state::Row;
 use crate::world::World;
 
 impl Mirror {
@@ -24,8 +25,8 @@ impl Mirror {
     }
 
     /// The values that the server last sent for an actor, whatever the client has written since.
-    pub(crate) fn last_received(&self, world: &World, id: AnyId) -> Option<&Erased> {
+    pub(crate) fn last_received(&self, world: &World, id: AnyId) -> Option<&Row> {
         let replica = &self.replicas[*self.holders.get(&id)?];
-        replica.slot(world).and(replica.applied.as_ref()).map(|applied| &*applied.snapshot)
+        replica.slot(world).and(replica.applied.as_ref()).map(|applied| &applied.snapshot)
     }
 }

@@ -7,7 +7,9 @@ use super::{Key, Mirror, Observation};
 use crate::channel::{Channel, Lane, Messages, Packet};
 use crate::replication::update::{Cursor, Handle, Identity};
 use crate::replication::{Down, Up};
-use crate::schema::{AnyId, Baseline, Baselines, read_subset};
+use crate::schema::{AnyId, read_subset};
+use crate::state::Delta;
+use crate::state::{Baseline, Baselines};
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
 use crate::world::{Subject, World};
@@ -98,7 +100,7 @@ impl Mirror {
             applied.is_direct = false;
         }
         replica.handle = Some(handle);
-        replica.offer(decoded.identity, decoded.to_version(world))?;
+        replica.offer(decoded.identity, decoded.to_version())?;
         self.freshen(key);
         Ok(())
     }
@@ -135,14 +137,14 @@ impl Mirror {
                     .filter(|_| known_kind.is_none_or(|known| known == kind));
                 let codec = &*codec.ok_or(Malformed("an annex is of the wrong type"))?.codec;
                 let start = reader.position();
-                let fields = read_subset(codec.layout().all, &mut reader)?;
+                let fields = read_subset(codec.descriptor().all, &mut reader)?;
                 let base = replica.annex.as_ref().map(|annex| Baseline {
-                    snapshot: &*annex.snapshot,
+                    row: (&annex.snapshot).into(),
                     fields: annex.fields,
                     tick: annex.tick,
                 });
                 let from = Baselines { base, tick, ..Baselines::default() };
-                let snapshot = codec.read_delta(fields, &from, &mut reader)?;
+                let snapshot = Delta::new(codec, &from).read_whole(fields, &mut reader)?;
                 if world.tap.is_on {
                     // It may come before the update that names its actor.
                     let actor = replica.identity.map_or(AnyId::NOBODY, |identity| identity.id);
@@ -150,7 +152,7 @@ impl Mirror {
                         Subject { kind: &world.schema.kinds()[kind], actor, client: None };
                     world.note_state(
                         subject,
-                        (&*snapshot, fields),
+                        ((&snapshot).into(), fields),
                         &from,
                         false,
                         reader.position() - start,
@@ -210,7 +212,7 @@ impl Mirror {
                         &mut reader,
                     )?;
                     observe(&mut self.observed, world, &decoded);
-                    self.replicas[key].offer(decoded.identity, decoded.to_version(world))?;
+                    self.replicas[key].offer(decoded.identity, decoded.to_version())?;
                     self.freshen(key);
                 }
                 reader.finish()?;
@@ -261,7 +263,7 @@ fn read_aside<'a>(
 fn observe(observed: &mut Vec<Observation>, world: &World, decoded: &Decoded) {
     let Identity { kind, id } = decoded.identity;
     if world.schema.kinds()[kind].smoothed != 0 {
-        observed.push(Observation { id, kind, version: decoded.to_version(world) });
+        observed.push(Observation { id, kind, version: decoded.to_version() });
     }
 }
 
@@ -279,16 +281,12 @@ fn write_directly(
         return Ok(false);
     }
     let fields = decoded.frame.view.carried();
-    let Some(changed) = kind.codec.follow(
-        decoded.snapshot,
-        &mut *applied.snapshot,
-        entry.at_rest_mut(),
-        fields,
-        kind.notified,
-    )?
-    else {
+    let changed = kind.codec.diff(decoded.snapshot, &applied.snapshot, fields);
+    if changed & kind.notified != 0 {
         return Ok(false);
-    };
+    }
+    kind.codec.copy(decoded.snapshot, &mut applied.snapshot, changed);
+    kind.codec.apply(decoded.snapshot, entry.at_rest_mut(), changed)?;
     if changed & kind.smoothed != 0 {
         rewritten.push(entry.id);
     }

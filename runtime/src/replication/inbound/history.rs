@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::replication::update::{
     Cursor, Frame, Identity, Known, State, Timing, View, read_update,
 };
-use crate::schema::Erased;
+use crate::state::Row;
 use crate::wire::{BitReader, Malformed};
 use crate::world::{Subject, World};
 
@@ -14,7 +14,7 @@ const MAX_VERSIONS: usize = 512;
 
 /// An actor's state as one update gave it.
 pub(crate) struct Version {
-    pub(crate) snapshot: Box<Erased>,
+    pub(crate) snapshot: Row,
     pub(crate) frame: Frame,
     pub(super) last_move: u64,
     pub(crate) tick: u64,
@@ -37,7 +37,7 @@ struct Kept {
     sequence: u64,
     tick: u64,
     last_move: u64,
-    snapshot: Box<Erased>,
+    snapshot: Row,
     /// `None` if it is the history's.
     frame: Option<Box<Frame>>,
 }
@@ -47,14 +47,14 @@ impl Kept {
     fn state<'a>(&'a self, usual: &'a Frame) -> State<'a> {
         let (Frame { view, links }, Self { last_move, tick, .. }) =
             (self.frame.as_deref().unwrap_or(usual), self);
-        State { snapshot: &*self.snapshot, view, links, last_move: *last_move, tick: *tick }
+        State { snapshot: &self.snapshot, view, links, last_move: *last_move, tick: *tick }
     }
 }
 
 /// The update that was last decoded.
 pub(super) struct Decoded<'a> {
     pub(super) identity: Identity,
-    pub(super) snapshot: &'a Erased,
+    pub(super) snapshot: &'a Row,
     pub(super) frame: &'a Frame,
     /// The frame differs from that of the update decoded before.
     pub(super) is_reframed: bool,
@@ -64,9 +64,9 @@ pub(super) struct Decoded<'a> {
 }
 
 impl Decoded<'_> {
-    pub(super) fn to_version(&self, world: &World) -> Version {
+    pub(super) fn to_version(&self) -> Version {
         let Self { last_move, tick, timing, .. } = *self;
-        let snapshot = world.schema.kinds()[self.identity.kind].codec.duplicate(self.snapshot);
+        let snapshot = self.snapshot.clone();
         Version { snapshot, frame: *self.frame, last_move, tick, timing }
     }
 }
@@ -114,10 +114,9 @@ impl History {
             }
         };
         let kind = &*world.schema.kinds()[identity.kind];
-        let mut snapshot =
-            spare.unwrap_or_else(|| kind.codec.duplicate(kind.codec.default_snapshot()));
+        let mut snapshot = spare.unwrap_or_else(|| kind.codec.default_row().clone());
         let start = reader.position();
-        let reading = read_update(kind, &mut *snapshot, arrival.tick, &known, reader)?;
+        let reading = read_update(kind, &mut snapshot, arrival.tick, &known, reader)?;
         if world.tap.is_on {
             let view = reading
                 .frame
@@ -126,7 +125,7 @@ impl History {
                 .or(known.base.map(|base| base.view));
             let (subject, state) = (
                 Subject { kind, actor: identity.id, client: None },
-                (&*snapshot, view.map_or(0, View::carried)),
+                ((&snapshot).into(), view.map_or(0, View::carried)),
             );
             world.note_state(
                 subject,
@@ -163,7 +162,7 @@ impl History {
         else {
             return Err(Malformed("an actor has too many unacknowledged updates"));
         };
-        let (snapshot, last_move) = (&*self.versions[place].snapshot, reading.last_move);
+        let (snapshot, last_move) = (&self.versions[place].snapshot, reading.last_move);
         Ok(Decoded {
             identity,
             snapshot,

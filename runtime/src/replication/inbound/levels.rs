@@ -6,9 +6,10 @@ use super::replica::Applied;
 use crate::channel::{Channel, Lane};
 use crate::replication::Up;
 use crate::replication::placement::Placement;
+use crate::schema::Links;
 use crate::schema::bit;
 use crate::wire::Malformed;
-use crate::world::{Event, Links, Placed, Slot, World};
+use crate::world::{Event, Placed, Slot, World};
 
 /// A message ends with the entry that takes it past this, and so stays below any limit on size.
 const FULL_BITS: usize = 400 * 8;
@@ -22,10 +23,10 @@ impl Mirror {
         for Placed { id, snapshot, .. } in std::mem::take(&mut world.level.newly_placed) {
             let Some(slot) = world.find(id) else { continue };
             let (kind, codec) = (world.entries[slot].kind, world.codec(slot));
-            self.references.update(codec, id, &*snapshot, codec.layout().notified);
+            self.references.update(codec, id, &snapshot, codec.descriptor().notified);
             self.newly_placed.push(id);
             if !world.is_playback {
-                self.unreported.push_back((id, Placement::new(kind, codec, &*snapshot)));
+                self.unreported.push_back((id, Placement::new(kind, codec, &snapshot)));
             }
         }
     }
@@ -69,18 +70,18 @@ impl Mirror {
         applied: &Applied,
     ) -> Result<(), Malformed> {
         let (kind, role) = (world.shared_kind(slot), world.resting_role(slot));
-        let (codec, entry) = (&*kind.codec, &mut world.entries[slot]);
+        let (codec, entry) = (&kind.codec, &mut world.entries[slot]);
         let (id, was_owned) = (entry.id, entry.client.take().is_some());
         entry.role = role;
         // The server may not have taken the last of what the owner did.
         let steered = if was_owned { kind.steered() } else { 0 };
-        let reset = applied.frame.view.fields & codec.layout().reset;
-        let mut resting = codec.duplicate(&*applied.snapshot);
-        codec.copy(codec.default_snapshot(), &mut *resting, reset);
-        let changed = codec.changed(entry.at_rest(), &*resting) & (steered | reset);
-        let mut old_values = codec.apply(&*resting, entry.at_rest_mut(), changed)?;
+        let reset = applied.frame.view.fields & codec.descriptor().reset;
+        let mut resting = applied.snapshot.clone();
+        codec.copy(codec.default_row(), &mut resting, reset);
+        let changed = codec.changed(entry.at_rest(), &resting) & (steered | reset);
+        let mut old_values = codec.apply(&resting, entry.at_rest_mut(), changed)?;
         old_values.retain(|(field, _)| reset & bit(*field) != 0);
-        self.references.update(codec, id, &*resting, changed & kind.notified);
+        self.references.update(codec, id, &resting, changed & kind.notified);
 
         if was_owned {
             world.link_base(slot, applied.frame.links.base);

@@ -100,13 +100,8 @@ impl Mirror {
         let Some(replica) = self.holders.get(&id).map(|key| &self.replicas[*key]) else { return };
         if let Some((slot, applied)) = replica.slot(world).zip(replica.applied.as_ref()) {
             let replica::Applied { frame, last_move, tick, timing, .. } = *applied;
-            let version = Version {
-                snapshot: world.codec(slot).duplicate(&*applied.snapshot),
-                frame,
-                last_move,
-                tick,
-                timing,
-            };
+            let version =
+                Version { snapshot: applied.snapshot.clone(), frame, last_move, tick, timing };
             self.observed.push(Observation { id, kind: world.entries[slot].kind, version });
         }
     }
@@ -116,7 +111,7 @@ impl Mirror {
         for post in std::mem::take(&mut world.posts) {
             match post {
                 Post::Call(call) => self.send_call(world, channel, &call),
-                Post::Write { actor, values } => self.find_writes(world, actor, values.as_deref()),
+                Post::Write { actor, values } => self.find_writes(world, actor, values.as_ref()),
                 Post::Answer { ticket, result, .. } => {
                     let mut message = Up::Answer { ticket, is_refused: result.is_none() }.header();
                     if let Some(result) = result {

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::schema::{AnyId, Codec, Erased, FieldMask, Origin, bit, fields_of};
+use crate::schema::{AnyId, FieldMask, Origin, bit, fields_of};
+use crate::state::Row;
+use crate::state::StructCodec;
 
 const ANY_ID: std::ops::RangeInclusive<AnyId> = AnyId::from_bits(0)..=AnyId::from_bits(u64::MAX);
 
@@ -17,9 +19,9 @@ pub(super) struct References {
 impl References {
     pub(super) fn update(
         &mut self,
-        codec: &dyn Codec,
+        codec: &StructCodec,
         holder: AnyId,
-        snapshot: &Erased,
+        snapshot: &Row,
         fields: FieldMask,
     ) {
         for field in fields_of(fields) {

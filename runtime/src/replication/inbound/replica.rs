@@ -6,7 +6,8 @@ use super::history::Version;
 use super::written::Written;
 use crate::replication::message::{Ending, Need};
 use crate::replication::update::{Frame, Handle, Identity, Timing};
-use crate::schema::{Erased, FieldMask};
+use crate::schema::FieldMask;
+use crate::state::Row;
 use crate::wire::Malformed;
 use crate::world::{Slot, World};
 
@@ -16,7 +17,7 @@ pub(super) struct Key(usize);
 /// The fields that travel apart from the updates.
 pub(super) struct Annex {
     pub(super) kind: usize,
-    pub(super) snapshot: Box<Erased>,
+    pub(super) snapshot: Row,
     pub(super) fields: FieldMask,
     pub(super) tick: u64,
 }
@@ -25,7 +26,7 @@ pub(super) struct Annex {
 #[repr(C)]
 pub(super) struct Applied {
     /// The server's last word on each field, which the client's own writes do not disturb.
-    pub(super) snapshot: Box<Erased>,
+    pub(super) snapshot: Row,
     pub(super) tick: u64,
     pub(super) slot: Slot,
     pub(super) timing: Timing,
@@ -44,7 +45,7 @@ pub(super) struct Replica {
     pub(super) newest: Option<Box<Version>>,
     /// Fields that earlier states had and the newest lacks, while none could be applied. The
     /// server takes them for delivered, and sends `initial` ones only once.
-    pub(super) leftovers: Vec<(Box<Erased>, FieldMask)>,
+    pub(super) leftovers: Vec<(Row, FieldMask)>,
     pub(super) annex: Option<Box<Annex>>,
     pub(super) applied: Option<Applied>,
     pub(super) written: Option<Box<Written>>,

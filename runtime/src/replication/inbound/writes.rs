@@ -8,7 +8,9 @@ use super::{Key, Mirror};
 use crate::channel::{Channel, Lane, MAX_UNRELIABLE_BYTES};
 use crate::replication::Up;
 use crate::replication::message::WriteStamp;
-use crate::schema::{AnyId, Baselines, Erased, FieldMask, bit, read_subset, write_subset};
+use crate::schema::{AnyId, FieldMask, bit, read_subset, write_subset};
+use crate::state::Delta;
+use crate::state::Row;
 use crate::wire::{BitReader, BitWriter, Malformed};
 use crate::world::{Call, World};
 
@@ -33,7 +35,7 @@ impl Mirror {
     }
 
     /// Compares an actor's fields, or `values` in their place, with what was last written.
-    pub(super) fn find_writes(&mut self, world: &mut World, id: AnyId, values: Option<&Erased>) {
+    pub(super) fn find_writes(&mut self, world: &mut World, id: AnyId, values: Option<&Row>) {
         let Some(&key) = self.holders.get(&id) else { return };
         let replica = &mut self.replicas[key];
         let (Some(slot), Some(written)) = (replica.slot(world), &mut replica.written) else {
@@ -41,15 +43,15 @@ impl Mirror {
         };
         let (actor, codec) = (world.entries[slot].at_rest(), world.codec(slot));
         if let Some(values) = values {
-            written.write(codec, values, codec.layout().from_owner);
+            written.write(codec, values, codec.descriptor().from_owner);
         } else if let changed @ 1.. =
-            codec.changed(actor, written.snapshot()) & codec.layout().from_owner
+            codec.changed(actor, written.snapshot()) & codec.descriptor().from_owner
         {
-            let mut values = codec.duplicate(codec.default_snapshot());
-            let refused = codec.capture(actor, &mut *values, changed);
+            let mut values = codec.default_row().clone();
+            let refused = codec.capture(actor, &mut values, changed);
             written.write(
                 codec,
-                &*values,
+                &values,
                 refused.iter().fold(changed, |rest, (field, _)| rest & !bit(*field)),
             );
             world.report_unsendable(slot, refused);
@@ -76,8 +78,8 @@ impl Mirror {
             tick: applied.tick,
         };
         let mut message = Up::Write { actor: world.entries[slot].id, stamp }.header();
-        write_subset(fields, codec.layout().from_owner, &mut message);
-        codec.write_delta(written.snapshot(), fields, &Baselines::default(), &mut message);
+        write_subset(fields, codec.descriptor().from_owner, &mut message);
+        Delta::from_default(codec).write_whole(written.snapshot().into(), fields, &mut message);
         let (bytes, limit) = (message.to_bytes(), world.max_client_message_bytes);
         if bytes.len() > limit {
             let reason =
@@ -186,15 +188,15 @@ impl Mirror {
             return Ok(());
         };
         let kind = world.shared_kind(slot);
-        let (codec, entry) = (&*kind.codec, &mut world.entries[slot]);
-        let fields = read_subset(codec.layout().from_owner, &mut reader)?;
-        let values = codec.read_delta(fields, &Baselines::default(), &mut reader)?;
+        let (codec, entry) = (&kind.codec, &mut world.entries[slot]);
+        let fields = read_subset(codec.descriptor().from_owner, &mut reader)?;
+        let values = Delta::from_default(codec).read_whole(fields, &mut reader)?;
         reader.finish()?;
-        let differing = codec.changed(entry.at_rest(), &*values) & fields;
-        let old_values = codec.apply(&*values, entry.at_rest_mut(), differing)?;
+        let differing = codec.changed(entry.at_rest(), &values) & fields;
+        let old_values = codec.apply(&values, entry.at_rest_mut(), differing)?;
         written.overrule(codec, entry.at_rest(), fields);
         let id = entry.id;
-        self.references.update(codec, id, &*values, fields & kind.notified);
+        self.references.update(codec, id, &values, fields & kind.notified);
         self.rewritten.push(id);
         world.withdraw_writes(id);
         world.mark(slot);

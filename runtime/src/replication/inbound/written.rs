@@ -1,6 +1,8 @@
 //! What an owner has written to one actor's `from = owner` fields, and how far that has got.
 
-use crate::schema::{Codec, Erased, FieldMask};
+use crate::schema::{Erased, FieldMask};
+use crate::state::Row;
+use crate::state::StructCodec;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Progress {
@@ -13,7 +15,7 @@ pub(super) enum Progress {
 }
 
 pub(super) struct Written {
-    snapshot: Box<Erased>,
+    snapshot: Row,
     unsent: FieldMask,
     unconfirmed: FieldMask,
     /// Each position in the stream, with the fields whose newest values end there.
@@ -21,12 +23,12 @@ pub(super) struct Written {
 }
 
 impl Written {
-    pub(super) fn new(snapshot: Box<Erased>) -> Self {
+    pub(super) fn new(snapshot: Row) -> Self {
         Self { snapshot, unsent: 0, unconfirmed: 0, streamed: Vec::new() }
     }
 
-    pub(super) fn snapshot(&self) -> &Erased {
-        &*self.snapshot
+    pub(super) fn snapshot(&self) -> &Row {
+        &self.snapshot
     }
 
     /// Those that the server may lack. Each write has them all, since it makes earlier ones stale.
@@ -47,16 +49,16 @@ impl Written {
     }
 
     /// Takes `fields` from `values`, where they differ.
-    pub(super) fn write(&mut self, codec: &dyn Codec, values: &Erased, fields: FieldMask) {
-        let changed = codec.diff(values, &*self.snapshot, fields);
-        codec.copy(values, &mut *self.snapshot, changed);
+    pub(super) fn write(&mut self, codec: &StructCodec, values: &Row, fields: FieldMask) {
+        let changed = codec.diff(values, &self.snapshot, fields);
+        codec.copy(values, &mut self.snapshot, changed);
         self.forget(changed);
         self.unsent |= changed;
     }
 
     /// Takes the values that the server has given to the actor's `fields`.
-    pub(super) fn overrule(&mut self, codec: &dyn Codec, actor: &Erased, fields: FieldMask) {
-        codec.capture(actor, &mut *self.snapshot, fields);
+    pub(super) fn overrule(&mut self, codec: &StructCodec, actor: &Erased, fields: FieldMask) {
+        codec.capture(actor, &mut self.snapshot, fields);
         self.forget(fields);
     }
 

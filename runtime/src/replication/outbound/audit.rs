@@ -17,7 +17,7 @@ fn is_behind(
     let (entry, source) = (&world.entries[slot], &shared.sources[slot]);
     let differs = |version: VersionId| {
         let changed =
-            world.codec(slot).changed(entry.at_rest(), &*shared.versions[version].snapshot);
+            world.codec(slot).changed(entry.at_rest(), &shared.versions[version].snapshot);
         changed & !source.rare.as_ref().map_or(0, |rare| rare.refused) != 0
     };
     let lacks_news = |Watcher { seat, handle }| {

@@ -10,7 +10,9 @@ use super::{Shared, Subscriber};
 use crate::channel::Lane;
 use crate::replication::Down;
 use crate::replication::update::{Cursor, Handle, Identity, View, field_bits};
-use crate::schema::{Baseline, Baselines, bit, fields_of, write_subset};
+use crate::schema::{bit, fields_of, write_subset};
+use crate::state::Delta;
+use crate::state::{Baseline, Baselines};
 use crate::wire::BitWriter;
 use crate::world::World;
 
@@ -96,18 +98,22 @@ impl Subscriber {
             self.records.extras(handle).and_then(|extras| extras.annex),
         );
         let base = previous.map(|annex| Baseline {
-            snapshot: &*shared.versions[annex.version].snapshot,
+            row: (&shared.versions[annex.version].snapshot).into(),
             fields: annex.fields,
             tick: annex.tick,
         });
         let mut body = BitWriter::default();
-        write_subset(fields, codec.layout().all, &mut body);
+        write_subset(fields, codec.descriptor().all, &mut body);
         let from = Baselines { base, tick: world.tick, ..Baselines::default() };
-        codec.write_delta(&*shared.versions[version].snapshot, fields, &from, &mut body);
+        Delta::new(codec, &from).write_whole(
+            (&shared.versions[version].snapshot).into(),
+            fields,
+            &mut body,
+        );
         if world.tap.is_on {
             world.note_state(
                 world.subject(record.slot, Some(self.client)),
-                (&*shared.versions[version].snapshot, fields),
+                ((&shared.versions[version].snapshot).into(), fields),
                 &from,
                 false,
                 body.len_bits(),

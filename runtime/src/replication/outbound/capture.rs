@@ -6,8 +6,9 @@ use super::conditions::Outcomes;
 use super::writes::OwnerValues;
 use super::{Publisher, Shared, VersionId};
 use crate::replication::update::Handle;
+use crate::schema::Links;
 use crate::schema::{FieldMask, bit};
-use crate::world::{Links, Seat, Slot, Watcher, World};
+use crate::world::{Seat, Slot, Watcher, World};
 
 /// The watchers for which an update is encoded when it is captured.
 const ENCODED_AHEAD: usize = 1;
@@ -254,9 +255,9 @@ impl Shared {
         let (codec, newest) = (world.codec(slot), self.sources[slot].version.unwrap_or(held));
         let moves = self.versions[held].last_move != self.versions[newest].last_move;
         let fields = codec.diff(
-            &*self.versions[held].snapshot,
-            &*self.versions[newest].snapshot,
-            codec.layout().all,
+            &self.versions[held].snapshot,
+            &self.versions[newest].snapshot,
+            codec.descriptor().all,
         );
         self.versions.release(held);
         Changes { fields, moves, ..news }
@@ -272,7 +273,7 @@ impl Shared {
     ) -> (Changes, Option<VersionId>) {
         let (entry, kind, source) =
             (&world.entries[slot], world.kind(slot), &mut self.sources[slot]);
-        let codec = &*kind.codec;
+        let codec = &kind.codec;
         let (id, new, old) = self.versions.branch(slot, entry.kind, codec, source.version);
         let mut changes = Changes {
             links: entry.links != *old.map_or(&Links::NONE, |old| old.links()),
@@ -281,13 +282,14 @@ impl Shared {
             ..Changes::default()
         };
         let (before, mut refused) =
-            (old.map_or_else(|| codec.default_snapshot(), |old| &*old.snapshot), Vec::new());
+            (old.map_or_else(|| codec.default_row(), |old| &old.snapshot), Vec::new());
         let is_stale = std::mem::take(&mut source.is_stale) || changes.is_first;
         if is_stale {
-            changes.fields =
-                codec.advance(entry.at_rest(), before, &mut *new.snapshot, &mut refused);
+            new.snapshot.assign(before.into());
+            let captured = codec.capture_all(entry.at_rest(), &mut new.snapshot);
+            (changes.fields, refused) = (captured.changed, captured.refused);
         } else {
-            codec.copy(before, &mut *new.snapshot, FieldMask::MAX);
+            codec.copy(before, &mut new.snapshot, FieldMask::MAX);
         }
         if *new.links() != entry.links {
             new.links = Some(Box::new(entry.links));
@@ -318,11 +320,11 @@ impl Shared {
     ) -> FieldMask {
         let (codec, source) = (world.codec(slot), &mut self.sources[slot]);
         let is_needed = source.rare.is_some()
-            || codec.layout().from_owner != 0
+            || codec.descriptor().from_owner != 0
             || refused.as_ref().is_some_and(|refused| !refused.is_empty());
         let Some(version) = source.version.filter(|_| is_needed) else { return 0 };
         let (rare, snapshot) =
-            (source.rare.get_or_insert_default(), &*self.versions[version].snapshot);
+            (source.rare.get_or_insert_default(), &self.versions[version].snapshot);
         let (mut unreported, was_stale) = (Vec::new(), refused.is_some());
         if let Some(refused) = refused {
             let reported = std::mem::replace(
@@ -335,10 +337,9 @@ impl Shared {
             loaded.note_capture(codec, snapshot, !rare.refused, &world.entries[slot].links);
         }
         let mut overruled = 0;
-        if codec.layout().from_owner != 0 {
+        if codec.descriptor().from_owner != 0 {
             let base = world.entries[slot].links.base;
-            let values =
-                rare.owner_values.get_or_insert_with(|| OwnerValues::new(codec, snapshot, base));
+            let values = rare.owner_values.get_or_insert_with(|| OwnerValues::new(snapshot, base));
             if holds_owner_back {
                 // A dispute is left for the owner's own capture to find.
                 source.is_stale = was_stale;

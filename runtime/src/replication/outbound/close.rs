@@ -82,7 +82,7 @@ impl Subscriber {
             );
             world.note_state(
                 subject,
-                (state.snapshot, state.view.fields),
+                (state.snapshot.into(), state.view.fields),
                 &from,
                 true,
                 writer.len_bits() - start,

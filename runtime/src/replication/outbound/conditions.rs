@@ -5,8 +5,9 @@ use std::cell::Cell;
 use super::capture::Changes;
 use super::{Shared, Subscriber};
 use crate::replication::update::{Handle, View};
+use crate::schema::Links;
 use crate::schema::{ClientId, FieldMask, Net, Role};
-use crate::world::{Links, World};
+use crate::world::World;
 
 /// The outcome of an actor's conditions for each value of `replay`, `owner`, `initial` and `dirty`.
 #[derive(Default)]
@@ -52,8 +53,8 @@ impl Subscriber {
     ) -> FieldMask {
         let record = self.records[handle];
         let (entry, codec) = (&world.entries[record.slot], world.codec(record.slot));
-        if codec.layout().conditional == 0 {
-            return codec.layout().all;
+        if codec.descriptor().conditional == 0 {
+            return codec.descriptor().all;
         }
         let owner = entry.client == Some(self.client);
         let replay = self.client == ClientId::OBSERVER;
@@ -91,7 +92,7 @@ impl Subscriber {
         let is_owned = entry.client == Some(self.client);
         let mut fields = self.visible(world, handle, self.records.dirty.contains(handle), outcomes);
         if is_owned && record.base.is_some() {
-            fields &= !world.codec(record.slot).layout().from_owner;
+            fields &= !world.codec(record.slot).descriptor().from_owner;
         }
         if let Some(loaded) = shared.sources[record.slot].loaded() {
             fields &= self.unshared_fields(entry.id, loaded);
@@ -134,7 +135,7 @@ impl Subscriber {
         self.judge_dirty_level_actor(world, shared, handle, outcomes);
         let new = self.assess(world, shared, handle, outcomes);
         let record = self.records[handle];
-        let (old, layout) = (shared.views[record.view()], world.codec(record.slot).layout());
+        let (old, layout) = (shared.views[record.view()], world.codec(record.slot).descriptor());
         if new == old {
             return false;
         }
@@ -156,7 +157,7 @@ impl Subscriber {
             || lost & layout.reset != 0
             || (new.role, new.is_owned) != (old.role, old.is_owned);
         self.records.add_news(handle, is_news);
-        if gained & layout.smoothed() != 0 {
+        if gained & layout.smoothed != 0 {
             self.records.note_motion(world, handle);
         }
         is_news
@@ -192,7 +193,7 @@ impl Subscriber {
     ) {
         let slot = self.records[handle].slot;
         let is_owner = world.entries[slot].client == Some(self.client);
-        let own_writes = if is_owner { world.codec(slot).layout().from_owner } else { 0 };
+        let own_writes = if is_owner { world.codec(slot).descriptor().from_owner } else { 0 };
         if changes.fields & !own_writes != 0
             && self.records.conditional.contains(handle)
             && !self.records.dirty.contains(handle)

@@ -74,7 +74,7 @@ impl Cache {
 fn state<'a>(versions: &'a Versions, views: &'a Views, sent: &Sent) -> State<'a> {
     let version = &versions[sent.version];
     State {
-        snapshot: &*version.snapshot,
+        snapshot: &version.snapshot,
         view: &views[sent.view],
         links: version.links(),
         last_move: version.last_move,

@@ -6,14 +6,15 @@ use super::{Publisher, Subscriber};
 use crate::channel::Lane;
 use crate::insight::Reason;
 use crate::replication::update::Handle;
-use crate::schema::{Erased, FieldMask, bit};
+use crate::schema::{FieldMask, bit};
+use crate::state::Row;
 use crate::world::{Seat, Slot, World};
 
 impl Publisher {
     pub(crate) fn explain(&self, world: &World, slot: Slot, field: usize, seat: Seat) -> Reason {
         let (entry, codec, subscriber) =
             (&world.entries[slot], world.codec(slot), &self.subscribers[seat]);
-        let (layout, records, mask) = (codec.layout(), &subscriber.records, bit(field));
+        let (layout, records, mask) = (codec.descriptor(), &subscriber.records, bit(field));
         if entry.done_with.contains(&subscriber.client) {
             return Reason::Finished;
         }
@@ -21,9 +22,9 @@ impl Publisher {
             return Reason::NotRelevant(world.irrelevance(slot, seat));
         }
         let Some(handle) = entry.watchers.handle_of(seat) else { return Reason::AboutToBeSent };
-        let mut now = codec.duplicate(codec.default_snapshot());
-        let refused = codec.capture(entry.at_rest(), &mut *now, mask).pop();
-        let is_known = self.has_acknowledged(world, subscriber, handle, &*now, mask);
+        let mut now = codec.default_row().clone();
+        let refused = codec.capture(entry.at_rest(), &mut now, mask).pop();
+        let is_known = self.has_acknowledged(world, subscriber, handle, &now, mask);
         // `net.dirty` is what a change makes true.
         let is_visible = |is_dirty| {
             subscriber.visible(world, handle, is_dirty, &mut Outcomes::default()) & mask != 0
@@ -55,7 +56,7 @@ impl Publisher {
         }
         let version = records.held_back(handle).or(self.shared.sources[slot].version);
         let is_captured = version.is_some_and(|version| {
-            codec.diff(&*self.shared.versions[version].snapshot, &*now, mask) == 0
+            codec.diff(&self.shared.versions[version].snapshot, &now, mask) == 0
         });
         let is_in_view = self.shared.views[records[handle].view()].fields & mask != 0;
         let is_queued = records.queue.contains(handle);
@@ -81,13 +82,13 @@ impl Publisher {
         world: &World,
         subscriber: &Subscriber,
         handle: Handle,
-        now: &Erased,
+        now: &Row,
         field: FieldMask,
     ) -> bool {
         let (record, versions, views) =
             (subscriber.records[handle], &self.shared.versions, &self.shared.views);
         let (codec, source) = (world.codec(record.slot), &self.shared.sources[record.slot]);
-        let is_same = |other: &Erased| codec.diff(other, now, field) == 0;
+        let is_same = |other: &Row| codec.diff(other, now, field) == 0;
         let id = world.entries[record.slot].id;
         if let Some(loaded) =
             source.loaded().filter(|loaded| subscriber.unshared_fields(id, loaded) & field == 0)
@@ -100,13 +101,13 @@ impl Publisher {
             return record.base.is_some()
                 && annex.is_some_and(|annex| {
                     annex.fields & field != 0
-                        && is_same(&*versions[annex.version].snapshot)
+                        && is_same(&versions[annex.version].snapshot)
                         && subscriber.channel.has_delivered(Lane::Bulk, annex.stream_end)
                 });
         }
         let says_so = |sent: SentId| {
             views[versions[sent].view].fields & field != 0
-                && is_same(&*versions[versions[sent].version].snapshot)
+                && is_same(&versions[versions[sent].version].snapshot)
         };
         let mut in_flight = subscriber.sent.iter().filter(|(other, _)| *other == handle);
         record.base.is_some_and(says_so) && in_flight.all(|(_, sent)| says_so(*sent))

@@ -48,11 +48,9 @@ impl Records {
         let is_within = |reckoning: Reckoning| {
             let (codec, seconds) =
                 (world.codec(self[handle].slot), world.seconds_at(world.tick - reckoning.tick));
-            let layout = codec.layout();
-            let (location, _) = codec.motion(
-                &*shared.versions[shared.current(self, handle)].snapshot,
-                layout.location,
-            )?;
+            let layout = codec.descriptor();
+            let (location, _) = codec
+                .motion(&shared.versions[shared.current(self, handle)].snapshot, layout.location)?;
             let error =
                 distance_squared(moved(reckoning.location, reckoning.velocity?, seconds), location)
                     .sqrt();
@@ -69,10 +67,10 @@ impl Records {
     /// Notes what the client will make of the update that it is about to be sent.
     pub(super) fn start_reckoning(&mut self, world: &World, shared: &Shared, handle: Handle) {
         let codec = world.codec(self[handle].slot);
-        if codec.layout().tolerance.is_none() {
+        if codec.descriptor().tolerance.is_none() {
             return;
         }
-        let snapshot = &*shared.versions[shared.current(self, handle)].snapshot;
+        let snapshot = &shared.versions[shared.current(self, handle)].snapshot;
         let motion = codec.motion(snapshot, shared.views[self[handle].view()].carried());
         let (motion, tick) =
             (motion.filter(|_| self.moving.contains(handle)), self.moved_in.value(handle));

@@ -6,16 +6,19 @@ use foldhash::HashMap;
 use super::sets::HandleSet;
 use super::{Publisher, Shared, Subscriber};
 use crate::replication::placement::Placement;
-use crate::schema::{AnyId, ClientId, Codec, Erased, FieldMask};
+use crate::schema::Links;
+use crate::schema::{AnyId, ClientId, FieldMask};
+use crate::state::Row;
+use crate::state::StructCodec;
 use crate::wire::{BitReader, Malformed};
-use crate::world::{Links, Placed, Slot, World};
+use crate::world::{Placed, Slot, World};
 
 /// For one client's placements of actors that the server has yet to place.
 const MAX_EARLY_BYTES: usize = 1 << 20;
 
 /// A level actor as the server placed it.
 pub(super) struct Loaded {
-    snapshot: Box<Erased>,
+    snapshot: Row,
     placement: Placement,
     /// How many were placed before it in its level.
     index: u32,
@@ -23,21 +26,21 @@ pub(super) struct Loaded {
 }
 
 impl Loaded {
-    pub(super) fn snapshot(&self) -> &Erased {
-        &*self.snapshot
+    pub(super) fn snapshot(&self) -> &Row {
+        &self.snapshot
     }
 
     pub(super) fn note_capture(
         &mut self,
-        codec: &dyn Codec,
-        snapshot: &Erased,
+        codec: &StructCodec,
+        snapshot: &Row,
         fields: FieldMask,
         links: &Links,
     ) {
-        self.differed |= codec.diff(snapshot, &*self.snapshot, fields);
+        self.differed |= codec.diff(snapshot, &self.snapshot, fields);
         // A client that stops being told of an attached actor turns its offset into a place.
         if links.base.is_some() {
-            self.differed |= codec.layout().location;
+            self.differed |= codec.descriptor().location;
         }
     }
 }
@@ -115,7 +118,7 @@ impl Subscriber {
             return;
         }
         // The first update has gone without these, and later ones leave them out.
-        let (layout, extras) = (world.codec(slot).layout(), self.records.extras_mut(handle));
+        let (layout, extras) = (world.codec(slot).descriptor(), self.records.extras_mut(handle));
         extras.late_initial = (extras.late_initial.0 | fields & layout.conditional, world.tick);
         if entry.client == Some(self.client) && fields & layout.from_owner != 0 {
             extras.to_correct |= fields & layout.from_owner;
@@ -136,7 +139,7 @@ impl Subscriber {
 
     fn verify(&mut self, world: &World, slot: Slot, loaded: &Loaded, theirs: &Placement) {
         self.placements.verified.insert(loaded.index);
-        let mismatch = loaded.placement.mismatch(theirs, world.codec(slot).layout());
+        let mismatch = loaded.placement.mismatch(theirs, world.codec(slot).descriptor());
         if mismatch != 0 {
             self.distrust(world, slot, mismatch);
         }
@@ -176,9 +179,9 @@ impl Publisher {
         let mut ahead: Vec<_> = self.subscribers.iter_mut().filter(is_ahead).collect();
         for Placed { id, slot, index, snapshot } in placed {
             let codec = world.codec(slot);
-            let placement = Placement::new(world.entries[slot].kind, codec, &*snapshot);
+            let placement = Placement::new(world.entries[slot].kind, codec, &snapshot);
             // A client resets only what it was sent.
-            let differed = codec.diff(&*snapshot, codec.default_snapshot(), codec.layout().reset);
+            let differed = codec.diff(&snapshot, codec.default_row(), codec.descriptor().reset);
             let loaded = Loaded { snapshot, placement, index, differed };
             for subscriber in &mut ahead {
                 if let Some(theirs) = subscriber.placements.take_early(id) {

@@ -7,7 +7,8 @@ use crate::insight::DropReason;
 use crate::replication::Down;
 use crate::replication::message::Need;
 use crate::replication::update::Handle;
-use crate::schema::{AnyId, Baselines, ClientId, write_subset};
+use crate::schema::{AnyId, ClientId, write_subset};
+use crate::state::Delta;
 use crate::wire::{BitReader, BitWriter};
 use crate::world::{Call, Error, Post, Seat, World};
 
@@ -229,11 +230,10 @@ impl Subscriber {
         }
         self.records.extras_mut(handle).writes.note_correction(fields);
         let (codec, mut body) = (world.codec(record.slot), BitWriter::default());
-        write_subset(fields, codec.layout().from_owner, &mut body);
-        codec.write_delta(
-            &*shared.versions[shared.current(&self.records, handle)].snapshot,
+        write_subset(fields, codec.descriptor().from_owner, &mut body);
+        Delta::from_default(codec).write_whole(
+            (&shared.versions[shared.current(&self.records, handle)].snapshot).into(),
             fields,
-            &Baselines::default(),
             &mut body,
         );
         let need = self.require_current(world, shared, handle);

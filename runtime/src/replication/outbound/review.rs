@@ -28,7 +28,7 @@ impl Publisher {
             let entry = &world.entries[*slot];
             (source.kind, source.is_unexamined) = (entry.kind as u32, false);
             source.is_special =
-                entry.settings.temporary || world.codec(*slot).layout().tolerance.is_some();
+                entry.settings.temporary || world.codec(*slot).descriptor().tolerance.is_some();
             self.relocate(world, *slot);
         }
         reviewed

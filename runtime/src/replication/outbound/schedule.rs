@@ -100,7 +100,7 @@ impl Subscriber {
         let subject = world.subject(self.records[turn.handle].slot, Some(self.client));
         world.note_state(
             subject,
-            (state.snapshot, state.view.carried()),
+            (state.snapshot.into(), state.view.carried()),
             &known.baselines(world.tick),
             turn.is_first,
             turn.bits.len_bits(),

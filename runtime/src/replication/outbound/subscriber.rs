@@ -165,7 +165,7 @@ impl Subscriber {
         if self.records.len() > MAX_HANDLES {
             self.fail(format!("over {MAX_HANDLES} actors are relevant"));
         }
-        let layout = world.codec(slot).layout();
+        let layout = world.codec(slot).descriptor();
         // A client, unlike the observer, already has a level actor, so there is news only once it differs.
         let has_news =
             world.entries[slot].id.origin() != Origin::Level || self.client == ClientId::OBSERVER;

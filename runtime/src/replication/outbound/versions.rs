@@ -6,8 +6,10 @@ use std::ops::Index;
 use foldhash::HashMap;
 
 use crate::replication::update::View;
-use crate::schema::{Codec, Erased};
-use crate::world::{Links, Slot, grow};
+use crate::schema::Links;
+use crate::state::Row;
+use crate::state::StructCodec;
+use crate::world::{Slot, grow};
 
 /// A record has 24 bits for one.
 const MAX_VIEWS: usize = 1 << 24;
@@ -16,7 +18,7 @@ const MAX_VIEWS: usize = 1 << 24;
 pub(super) struct VersionId(u32);
 
 pub(super) struct Version {
-    pub(super) snapshot: Box<Erased>,
+    pub(super) snapshot: Row,
     /// `None` for the default, which most actors have.
     pub(super) links: Option<Box<Links>>,
     pub(super) last_move: u64,
@@ -78,7 +80,7 @@ impl Versions {
         &'a mut self,
         slot: Slot,
         kind: usize,
-        codec: &'a dyn Codec,
+        codec: &'a StructCodec,
         from: Option<VersionId>,
     ) -> (VersionId, &'a mut Version, Option<&'a Version>) {
         let mut spare = self.spares[slot.0 as usize].take();
@@ -88,7 +90,7 @@ impl Versions {
             self.free[kind].push(foreign);
         }
         let id = spare.or_else(|| self.free[kind].pop()).unwrap_or_else(|| {
-            let snapshot = codec.duplicate(codec.default_snapshot());
+            let snapshot = codec.default_row().clone();
             grow(&mut self.versions);
             self.versions.push(Version {
                 snapshot,

@@ -5,40 +5,43 @@
 
 use super::{Shared, Subscriber};
 use crate::replication::message::WriteStamp;
-use crate::schema::{AnyId, Baselines, Codec, Erased, FieldMask, bit, read_subset};
+use crate::schema::{AnyId, FieldMask, bit, read_subset};
+use crate::state::Delta;
+use crate::state::Row;
+use crate::state::StructCodec;
 use crate::wire::{BitReader, Malformed};
 use crate::world::{Slot, World};
 
 /// Two snapshots of one actor's `from = owner` fields.
 pub(super) struct OwnerValues {
     /// What the owner takes them to be.
-    believed: Box<Erased>,
+    believed: Row,
     /// What the actor had after the last capture or write.
-    accepted: Box<Erased>,
+    accepted: Row,
     /// That of the last capture.
     base: Option<AnyId>,
 }
 
 impl OwnerValues {
-    pub(super) fn new(codec: &dyn Codec, snapshot: &Erased, base: Option<AnyId>) -> Self {
-        Self { believed: codec.duplicate(snapshot), accepted: codec.duplicate(snapshot), base }
+    pub(super) fn new(snapshot: &Row, base: Option<AnyId>) -> Self {
+        Self { believed: snapshot.clone(), accepted: snapshot.clone(), base }
     }
 
     /// Returns the fields of which the owner must be told.
     pub(super) fn note_capture(
         &mut self,
-        codec: &dyn Codec,
-        snapshot: &Erased,
+        codec: &StructCodec,
+        snapshot: &Row,
         base: Option<AnyId>,
     ) -> FieldMask {
-        let fields = codec.layout().from_owner;
-        let mut overruled = codec.diff(snapshot, &*self.believed, fields);
+        let fields = codec.descriptor().from_owner;
+        let mut overruled = codec.diff(snapshot, &self.believed, fields);
         // What the owner has on its way is relative to the old base.
         if std::mem::replace(&mut self.base, base) != base {
-            overruled |= codec.layout().location & fields;
+            overruled |= codec.descriptor().location & fields;
         }
-        codec.copy(snapshot, &mut *self.believed, overruled);
-        codec.copy(snapshot, &mut *self.accepted, fields);
+        codec.copy(snapshot, &mut self.believed, overruled);
+        codec.copy(snapshot, &mut self.accepted, fields);
         overruled
     }
 }
@@ -102,26 +105,26 @@ impl Subscriber {
         };
 
         let kind = world.shared_kind(slot);
-        let codec = &*kind.codec;
-        let fields = read_subset(codec.layout().from_owner, &mut reader)?;
-        let proposed = codec.read_delta(fields, &Baselines::default(), &mut reader)?;
+        let codec = &kind.codec;
+        let fields = read_subset(codec.descriptor().from_owner, &mut reader)?;
+        let proposed = Delta::from_default(codec).read_whole(fields, &mut reader)?;
         reader.finish()?;
         // Only what the owner has changed, since it repeats the rest.
-        let changed = codec.diff(&*proposed, &**believed, fields & fresh);
-        codec.copy(&*proposed, &mut **believed, changed);
-        let overwritten = codec.changed(world.entries[slot].at_rest(), &**accepted) & !rare.refused;
+        let changed = codec.diff(&proposed, &*believed, fields & fresh);
+        codec.copy(&proposed, &mut *believed, changed);
+        let overwritten = codec.changed(world.entries[slot].at_rest(), &*accepted) & !rare.refused;
         let fields = changed & !overwritten;
 
-        let values = codec.restore(&*proposed, fields)?;
+        let values = codec.restore(&proposed, fields)?;
         let outcome = world.run(slot, |actor, cx| {
             let valid = values
                 .iter()
                 .filter(|(field, value)| (kind.dispatch.validate)(actor, cx, *field, &**value));
             let valid = valid.fold(0, |fields, (field, _)| fields | bit(*field));
-            codec.apply(&*proposed, actor, valid)?;
+            codec.apply(&proposed, actor, valid)?;
             // Quantising a restored value need not give the same integers, and that is no dispute.
-            codec.capture(actor, &mut **believed, valid);
-            codec.copy(&**believed, &mut **accepted, valid);
+            codec.capture(actor, &mut *believed, valid);
+            codec.copy(&*believed, &mut *accepted, valid);
             Ok(valid)
         });
         let valid = outcome.unwrap_or(Ok(0))?;
@@ -135,7 +138,7 @@ impl Subscriber {
             return;
         };
         if let Some(handle) = world.entries[slot].watchers.handle_of(self.seat) {
-            self.records.extras_mut(handle).to_correct = world.codec(slot).layout().from_owner;
+            self.records.extras_mut(handle).to_correct = world.codec(slot).descriptor().from_owner;
             self.uncorrected.insert(handle);
         }
     }

@@ -37,6 +37,8 @@ pub struct Encoded {
     memory: usize,
 }
 
+impl crate::wire::Repr for Encoded {}
+
 fn as_bytes(rule: Rule<Serde>) -> Rule<Exact> {
     Rule::new(Exact).max_len(rule.max_len)
 }

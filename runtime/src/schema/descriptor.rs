@@ -1,4 +1,4 @@
-//! The facts about a type's fields that untyped code needs.
+//! A type's replicated fields, as data.
 
 use std::hash::Hasher;
 
@@ -14,9 +14,9 @@ pub(crate) fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 
     hasher.finish()
 }
 
-/// Which fields have which options.
+/// Which fields a type has, and which of them have which options. It never changes once it is built.
 #[derive(Debug, Default)]
-pub struct Layout {
+pub(crate) struct Descriptor {
     /// With the path of a flattened struct before each of its own.
     pub(crate) names: Vec<String>,
     pub(crate) shapes: Vec<String>,
@@ -31,21 +31,19 @@ pub struct Layout {
     /// What moves change and corrections restore: the `predict` fields and the state.
     pub(crate) predicted: FieldMask,
     pub(crate) interpolated: FieldMask,
+    /// The fields that decide what a view shows: the interpolated ones, and their velocity.
+    pub(crate) smoothed: FieldMask,
     pub(crate) rewound: FieldMask,
+    /// Some condition may read `net.dirty`, which takes work for each client and change.
+    pub(crate) reads_dirty: bool,
     /// How far a client's extrapolation of the location may be out.
     pub(crate) tolerance: Option<f64>,
     /// From this distance on, a jump of the location is not smoothed.
     pub(crate) snap: Option<f64>,
 }
 
-impl Layout {
-    /// The fields that decide what a view shows.
-    #[inline]
-    pub(crate) fn smoothed(&self) -> FieldMask {
-        if self.interpolated == 0 { 0 } else { self.interpolated | self.velocity }
-    }
-
-    pub(super) fn push(&mut self, name: String, mut shape: String, options: FieldOptions) {
+impl Descriptor {
+    pub(crate) fn push(&mut self, name: String, mut shape: String, options: &FieldOptions) {
         let field = bit(self.names.len());
         // A notify is local, so two builds may differ in it.
         for (mask, is_set, word) in [
@@ -68,6 +66,10 @@ impl Layout {
         if options.state && !options.from_owner {
             self.predicted |= field;
         }
+        if self.interpolated != 0 {
+            self.smoothed = self.interpolated | self.velocity;
+        }
+        self.reads_dirty |= options.reads_dirty;
         self.tolerance = self.tolerance.or(options.tolerance);
         self.snap = self.snap.or(options.snap);
         self.names.push(name);

@@ -1,0 +1,207 @@
+//! Writes the `Replicated` impl: one call for each field in a few flat functions. The runtime has the
+//! rest, so a game's types add little to its build.
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::Member;
+use syn::ext::IdentExt;
+
+use super::parse::{Condition, Field};
+use crate::tokens::{as_float, at, private, replace, use_otherwise};
+
+/// `fields` has each field with the index of its first part among all of the actor's.
+pub fn replicated(ident: &Ident, fields: &[(TokenStream, &Field)]) -> TokenStream {
+    let (private, otherwise) = (private(), use_otherwise());
+    let each = |code: fn(&Field) -> TokenStream| -> Vec<_> {
+        fields.iter().map(|(_, field)| code(field)).collect()
+    };
+    let (descriptions, puts, gets) = (each(description), each(put), each(get));
+    let conditions: Vec<_> =
+        fields.iter().filter_map(|(index, field)| hidden(index, field)).collect();
+    let hidden = (!conditions.is_empty()).then(|| {
+        quote! {
+            fn hidden(__netrole_actor: &Self, __netrole_net: &__netrole::Net<'_>) -> u128 {
+                #(#conditions)|*
+            }
+        }
+    });
+    let (locations, moves): (Vec<_>, Vec<_>) =
+        fields.iter().filter_map(|(_, field)| location(field)).unzip();
+    let location = (!locations.is_empty()).then(|| {
+        quote! {
+            fn location(this: &Self) -> ::core::option::Option<[f64; 3]> {
+                #otherwise
+                #(if let ::core::option::Option::Some(location) = #locations {
+                    return ::core::option::Option::Some(location);
+                })*
+                ::core::option::Option::None
+            }
+
+            fn set_location(this: &mut Self, location: [f64; 3]) {
+                #otherwise
+                #(#moves;)*
+            }
+        }
+    });
+    quote! {
+        #[automatically_derived]
+        impl #private::Replicated for #ident {
+            fn describe(this: &Self, fields: &mut #private::Describer) {
+                #otherwise
+                #(#descriptions)*
+            }
+
+            fn quantize(this: &Self, row: &mut #private::RowWriter<'_>) {
+                #otherwise
+                #(#puts)*
+            }
+
+            fn dequantize(this: &mut Self, row: &mut #private::RowReader<'_>) {
+                #otherwise
+                #(#gets)*
+            }
+
+            #hidden
+            #location
+        }
+    }
+}
+
+/// The start of a call to a function of a flattened struct.
+fn flattened(field: &Field) -> Option<TokenStream> {
+    let ty = field.ty;
+    let path = quote_spanned!(at(ty)=> <#ty as __netrole::__private::Replicated>);
+    field.options.flatten.is_present().then_some(path)
+}
+
+fn access(Field { ty, .. }: &Field) -> TokenStream {
+    quote_spanned!(at(ty)=> __netrole::__private::Conversions::<#ty>(::core::marker::PhantomData).access())
+}
+
+fn description(field @ Field { member, ty, options, encoding, .. }: &Field) -> TokenStream {
+    let name = match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    };
+    if let Some(inner) = flattened(field) {
+        return quote!(fields.flatten(#name, &|fields| #inner::describe(&this.#member, fields)););
+    }
+    let (is_vector, access) = match options.location.is_present() || options.velocity.is_present() {
+        true => (quote_spanned!(at(ty)=> __netrole::__private::is_vector::<#ty>();), access(field)),
+        false => (TokenStream::new(), quote!(())),
+    };
+    let (assertions, rule, options) = (encoding.assertions(ty), encoding.rule(ty), data(field));
+    quote_spanned! {at(ty)=>
+        #assertions
+        #is_vector
+        fields.field::<#ty, _>(#name, #rule, &#options, #access, &this.#member);
+    }
+}
+
+/// The field's `FieldOptions`.
+fn data(Field { options, .. }: &Field) -> TokenStream {
+    let some = |value: TokenStream| quote!(::core::option::Option::Some(#value));
+    let condition = options.condition.as_ref();
+    let flags = [
+        ("reads_dirty", condition.is_some_and(|it| may_read_dirty(it.0.to_token_stream()))),
+        ("reset", options.reset.is_present()),
+        ("notify", options.notify.is_some()),
+        ("from_owner", options.from.is_some()),
+        ("location", options.location.is_present()),
+        ("velocity", options.velocity.is_present()),
+        ("state", options.state.is_present()),
+        ("predict", options.predict.is_present()),
+        ("interpolate", options.interpolate.is_present()),
+        ("rewind", options.rewind.is_present()),
+    ];
+    let distance = |distance| some(as_float(distance, quote!(f64)));
+    let values = [
+        ("condition", condition.map(|Condition(_, text)| some(quote!(#text)))),
+        ("tolerance", options.tolerance.as_ref().map(distance)),
+        ("snap", options.snap.as_ref().map(distance)),
+    ];
+    let flags = flags.map(|(name, is_set)| (name, is_set.then(|| quote!(true))));
+    let members = flags.into_iter().chain(values).filter_map(|(name, value)| {
+        let (name, value) = (format_ident!("{name}"), value?);
+        Some(quote!(#name: #value,))
+    });
+    let private = private();
+    quote!(#private::FieldOptions { #(#members)* ..#private::FieldOptions::NONE })
+}
+
+/// True unless each use of `net` plainly names another of its members.
+fn may_read_dirty(tokens: TokenStream) -> bool {
+    const OTHERS: [&str; 6] = ["owner", "initial", "replay", "role", "remote_role", "in_group"];
+    let trees: Vec<_> = tokens.into_iter().collect();
+    trees.iter().enumerate().any(|(index, tree)| match (tree, &trees[index + 1..]) {
+        (TokenTree::Group(group), _) => may_read_dirty(group.stream()),
+        (TokenTree::Ident(name), [TokenTree::Punct(dot), TokenTree::Ident(member), ..])
+            if name == "net" && dot.as_char() == '.' =>
+        {
+            !OTHERS.iter().any(|other| member == other)
+        }
+        (TokenTree::Ident(name), _) => name == "net",
+        _ => false,
+    })
+}
+
+fn put(field @ Field { member, ty, encoding, .. }: &Field) -> TokenStream {
+    let rule = encoding.rule(ty);
+    match flattened(field) {
+        Some(inner) => quote!(#inner::quantize(&this.#member, row);),
+        None => quote_spanned!(at(ty)=> row.put::<#ty, _>(#rule, &this.#member);),
+    }
+}
+
+fn get(field @ Field { member, ty, encoding, .. }: &Field) -> TokenStream {
+    let rule = encoding.rule(ty);
+    match flattened(field) {
+        Some(inner) => quote!(#inner::dequantize(&mut this.#member, row);),
+        None => quote_spanned!(at(ty)=> row.get::<#ty, _>(#rule, &mut this.#member);),
+    }
+}
+
+/// The bits of the field, or of a flattened struct's, if their conditions are false.
+fn hidden(index: &TokenStream, field @ Field { member, .. }: &Field) -> Option<TokenStream> {
+    if let Some(inner) = flattened(field) {
+        let bits = quote!(#inner::hidden(&__netrole_actor.#member, __netrole_net));
+        return Some(quote!(#bits.unbounded_shl(#index as u32)));
+    }
+    let Condition(expr, _) = field.options.condition.as_ref()?;
+    let body = replace(expr.to_token_stream(), &|name| {
+        let local =
+            if name == "self" { "__netrole_actor" } else { (name == "net").then_some("net")? };
+        Some(Ident::new(local, at(name)).into_token_stream())
+    });
+    // A closure, so that a condition may use `return`.
+    let condition = quote!(|__netrole_actor: &Self, net: &__netrole::Net<'_>| -> bool { #body });
+    Some(
+        quote!((!(#condition)(__netrole_actor, __netrole_net) as u128).unbounded_shl(#index as u32)),
+    )
+}
+
+/// How to read and to set the location, if this field can hold it.
+fn location(field @ Field { member, options, .. }: &Field) -> Option<(TokenStream, TokenStream)> {
+    if let Some(inner) = flattened(field) {
+        let set = quote!(#inner::set_location(&mut this.#member, location));
+        return Some((quote!(#inner::location(&this.#member)), set));
+    }
+    let (private, access) = (private(), access(field));
+    options.location.is_present().then(|| {
+        let get = quote!(#private::Access::location(#access, &this.#member));
+        (get, quote!(#private::Access::set(#access, &mut this.#member, location)))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_condition_may_read_dirty_unless_it_plainly_does_not() {
+        assert!(!may_read_dirty(quote!(net.owner || (net.in_group(self.dirty) && self.is_on))));
+        assert!(may_read_dirty(quote!(net.owner || (self.is_on && net.dirty))));
+        assert!(may_read_dirty(quote!(self.shows(net))));
+        assert!(may_read_dirty(quote!(net.suits_the_game())));
+    }
+}

@@ -1,0 +1,78 @@
+//! Builds a type's descriptor and codec from the fields that generated code lists.
+
+use super::coder::{Coder, TypedCoder};
+use super::row::Stored;
+use super::{Row, RowCodec};
+use crate::schema::{Access, Descriptor, FieldOptions, fingerprint};
+use crate::wire::{BitWriter, Capture, Repr, Rule, Shape, Wire, is_flat};
+
+/// Is told each replicated field of a type, in the order of declaration.
+#[derive(Default)]
+pub struct Describer {
+    /// The path of the flattened struct that is being described.
+    prefix: String,
+    descriptor: Descriptor,
+    coders: Vec<Box<dyn Coder>>,
+    lanes: Vec<i64>,
+    values: Vec<Stored>,
+    lane_fields: Vec<u8>,
+    value_fields: Vec<u8>,
+}
+
+impl Describer {
+    /// Adds a field, which has the value `default` in the type's `Default`.
+    #[inline(never)]
+    pub fn field<T: Wire<Q>, Q: Copy + Send + Sync + 'static>(
+        &mut self,
+        name: &str,
+        rule: Rule<Q>,
+        options: &FieldOptions,
+        access: impl Access<T>,
+        default: &T,
+    ) {
+        let repr = T::capture(rule, default, &mut Capture::of_default());
+        let (mut shape, mut bits) = (Shape::default(), BitWriter::default());
+        T::describe(rule, &mut shape);
+        T::write(rule, &repr, &mut bits);
+        let index = if const { is_flat::<T::Repr>() } {
+            let first = self.lanes.len();
+            self.lanes.resize(first + T::Repr::LANES, 0);
+            repr.pack(&mut self.lanes[first..]);
+            first
+        } else {
+            self.values.push(Stored::new(repr));
+            self.values.len() - 1
+        };
+        let coder = Box::new(TypedCoder::<T, Q, _>::new(rule, access, index));
+        self.push(name, shape, &bits, options, coder);
+    }
+
+    fn push(
+        &mut self,
+        name: &str,
+        mut shape: Shape,
+        default: &BitWriter,
+        options: &FieldOptions,
+        coder: Box<dyn Coder>,
+    ) {
+        let field = self.coders.len() as u8;
+        self.lane_fields.resize(self.lanes.len(), field);
+        self.value_fields.resize(self.values.len(), field);
+        self.coders.push(coder);
+        shape.push(format_args!(", default {:08x}", fingerprint([&*default.to_bytes()]) as u32));
+        self.descriptor.push(format!("{}{name}", self.prefix), shape.text, options);
+    }
+
+    /// Adds the fields of a struct that the type holds in its field `name`, with `flatten`.
+    pub fn flatten(&mut self, name: &str, describe: &dyn Fn(&mut Self)) {
+        let outer = self.prefix.len();
+        self.prefix.extend([name, "."]);
+        describe(self);
+        self.prefix.truncate(outer);
+    }
+
+    pub(crate) fn finish(self) -> RowCodec {
+        let default = Row { lanes: self.lanes.into(), values: self.values.into() };
+        RowCodec::new(self.descriptor, default, self.coders, self.lane_fields, self.value_fields)
+    }
+}

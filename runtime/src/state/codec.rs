@@ -1,0 +1,143 @@
+//! Compares, copies and shows the rows of one type, by its tables.
+
+use std::sync::Arc;
+
+use super::coder::Coder;
+use super::{Boxed, Row, RowRef};
+use crate::schema::{Descriptor, FieldMask, Motion, bit, fields_of};
+use crate::wire::{Malformed, Value};
+
+/// Every row that it is given must be of its own type.
+pub(crate) struct RowCodec {
+    descriptor: Descriptor,
+    default: Row,
+    /// By field.
+    coders: Vec<Box<dyn Coder>>,
+    /// The field to which each lane belongs, and each shared slot.
+    lane_fields: Vec<u8>,
+    value_fields: Vec<u8>,
+}
+
+impl RowCodec {
+    pub(super) fn new(
+        descriptor: Descriptor,
+        default: Row,
+        coders: Vec<Box<dyn Coder>>,
+        lane_fields: Vec<u8>,
+        value_fields: Vec<u8>,
+    ) -> Self {
+        Self { descriptor, default, coders, lane_fields, value_fields }
+    }
+
+    #[inline]
+    pub(crate) fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
+    }
+
+    /// The row of the type's `Default`.
+    #[inline]
+    pub(crate) fn default_row(&self) -> &Row {
+        &self.default
+    }
+
+    #[inline]
+    pub(super) fn coder(&self, field: usize) -> &dyn Coder {
+        &*self.coders[field]
+    }
+
+    /// Those of `fields` in which two rows differ.
+    #[inline(always)]
+    pub(crate) fn diff<'a>(
+        &self,
+        a: impl Into<RowRef<'a>>,
+        b: impl Into<RowRef<'a>>,
+        fields: FieldMask,
+    ) -> FieldMask {
+        let (a, b) = (a.into(), b.into());
+        let mut differing = self.diff_lanes(a.lanes, b.lanes);
+        if !Arc::ptr_eq(a.values, b.values) {
+            differing |= self.diff_values(a, b, fields);
+        }
+        differing & fields
+    }
+
+    #[inline(always)]
+    fn diff_lanes(&self, a: &[i64], b: &[i64]) -> FieldMask {
+        let lanes = a.iter().zip(b).zip(&self.lane_fields);
+        // Most types have under 64 fields, and shifting a `u128` takes several instructions.
+        if self.coders.len() <= 64 {
+            lanes.fold(0, |all, ((a, b), field)| all | u64::from(a != b) << (field % 64)).into()
+        } else {
+            lanes.fold(0, |all, ((a, b), field)| all | FieldMask::from(a != b) << field)
+        }
+    }
+
+    /// Comparing a large value is slow, so only those among `fields` are looked at.
+    fn diff_values(&self, a: RowRef, b: RowRef, fields: FieldMask) -> FieldMask {
+        let mut differing = 0;
+        for ((a, b), field) in a.values.iter().zip(&**b.values).zip(&self.value_fields) {
+            let field = bit((*field).into());
+            if fields & field != 0 && a != b {
+                differing |= field;
+            }
+        }
+        differing
+    }
+
+    pub(crate) fn copy<'a>(&self, from: impl Into<RowRef<'a>>, to: &mut Row, fields: FieldMask) {
+        let from = from.into();
+        let is_chosen = |field: &u8| fields & bit((*field).into()) != 0;
+        for ((to, from), field) in to.lanes.iter_mut().zip(from.lanes).zip(&self.lane_fields) {
+            if is_chosen(field) {
+                *to = *from;
+            }
+        }
+        if Arc::ptr_eq(from.values, &to.values) {
+            return;
+        }
+        if self.value_fields.iter().all(is_chosen) {
+            to.values = Arc::clone(from.values);
+            return;
+        }
+        for (index, field) in self.value_fields.iter().enumerate() {
+            if is_chosen(field) {
+                to.values_mut()[index] = from.values[index].clone();
+            }
+        }
+    }
+
+    /// Reports the actor ids in `fields`.
+    pub(crate) fn references(&self, row: &Row, fields: FieldMask, found: &mut dyn FnMut(u64)) {
+        for field in fields_of(fields & self.descriptor.all) {
+            self.coders[field].references(&row.into(), found);
+        }
+    }
+
+    /// The values of `fields`, apart from any actor.
+    pub(crate) fn restore(&self, row: &Row, fields: FieldMask) -> Result<Vec<Boxed>, Malformed> {
+        let restore = |field: usize| Ok((field, self.coders[field].restore(&row.into())?));
+        fields_of(fields & self.descriptor.all).map(restore).collect()
+    }
+
+    pub(crate) fn show<'a>(&self, row: impl Into<RowRef<'a>>, field: usize) -> Value {
+        self.coders[field].show(&row.into())
+    }
+
+    /// The one vector field in `field`, as numbers.
+    #[inline]
+    pub(super) fn vector(&self, row: &RowRef, field: FieldMask) -> Option<Motion> {
+        self.coders.get(field.trailing_zeros() as usize)?.motion(row)
+    }
+
+    /// The location and the velocity in a row, as far as they are among `fields`.
+    pub(crate) fn motion<'a>(
+        &self,
+        row: impl Into<RowRef<'a>>,
+        fields: FieldMask,
+    ) -> Option<Motion> {
+        let row = row.into();
+        let (location, own_velocity) = self.vector(&row, self.descriptor.location & fields)?;
+        let velocity = self.vector(&row, self.descriptor.velocity & fields);
+        Some((location, velocity.map(|(velocity, _)| velocity).or(own_velocity)))
+    }
+}

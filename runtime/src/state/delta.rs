@@ -1,0 +1,230 @@
+//! Codes a row against the rows that its receiver is known to have.
+
+use super::coder::PastRows;
+use super::{Row, RowCodec, RowRef};
+use crate::schema::{FieldMask, bit, fields_of, read_subset, write_subset};
+use crate::wire::{BitReader, BitWriter, Hint, Malformed, Span, Travel};
+
+/// A row that both ends have, as far as `fields` go.
+#[derive(Clone, Copy)]
+pub(crate) struct Baseline<'a> {
+    pub(crate) row: RowRef<'a>,
+    pub(crate) fields: FieldMask,
+    pub(crate) tick: u64,
+}
+
+/// What a delta is taken against. For a field that `base` lacks, that is the type's default.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Baselines<'a> {
+    pub(crate) base: Option<Baseline<'a>>,
+    pub(crate) older: Option<Baseline<'a>>,
+    /// The tick of the new row.
+    pub(crate) tick: u64,
+    pub(crate) tick_rate: u32,
+}
+
+/// One delta's baselines, with the default in place of any that is missing.
+pub(crate) struct Delta<'a> {
+    codec: &'a RowCodec,
+    base: RowRef<'a>,
+    older: RowRef<'a>,
+    in_base: FieldMask,
+    in_older: FieldMask,
+    span: Span,
+    tick_rate: u32,
+    /// The fields that differ between the two baselines.
+    last_changes: FieldMask,
+}
+
+impl<'a> Delta<'a> {
+    #[inline(always)]
+    pub(crate) fn new(codec: &'a RowCodec, from: &Baselines<'a>) -> Self {
+        let ticks = |from: u64, to: u64| u32::try_from(to.saturating_sub(from)).unwrap_or(u32::MAX);
+        let base_tick = from.base.map_or(0, |base| base.tick);
+        let span = Span {
+            // Zero would say that the base is a default.
+            ahead: ticks(base_tick, from.tick).max(1),
+            behind: from.older.map_or(0, |older| ticks(older.tick, base_tick)),
+        };
+        let or_default = |past: Option<Baseline<'a>>| match past {
+            Some(past) => (past.row, past.fields),
+            None => (codec.default_row().into(), 0),
+        };
+        let ((base, in_base), (older, in_older)) = (or_default(from.base), or_default(from.older));
+        let last_changes =
+            if in_older == 0 { 0 } else { codec.diff(base, older, in_base & in_older) };
+        Self {
+            codec,
+            base,
+            older,
+            in_base,
+            in_older,
+            span,
+            tick_rate: from.tick_rate,
+            last_changes,
+        }
+    }
+
+    /// What changed last time is what will probably change again.
+    #[inline(always)]
+    pub(crate) fn likely_changes(&self) -> FieldMask {
+        let has_several_fields = self.in_base & self.in_base.wrapping_sub(1) != 0;
+        if self.in_older != 0 && has_several_fields { self.last_changes } else { self.in_base }
+    }
+
+    /// Those of `fields` that differ from the base, or from the default where it lacks them.
+    #[inline(always)]
+    pub(crate) fn changes(&self, row: RowRef, fields: FieldMask) -> FieldMask {
+        let mut changed = self.codec.diff(row, self.base, fields & self.in_base);
+        if fields & !self.in_base != 0 {
+            changed |= self.codec.diff(row, self.codec.default_row(), fields & !self.in_base);
+        }
+        changed
+    }
+
+    /// How far the location has moved since the base if the velocity changed evenly, with each
+    /// tick's new velocity moving it in that tick. A velocity that was steady has probably leapt
+    /// instead, at a moment that nobody knows.
+    #[inline(always)]
+    fn drift(&self, row: &RowRef, changed: FieldMask) -> [Travel; 3] {
+        let field = self.codec.descriptor().velocity;
+        let velocity = |row| self.codec.vector(row, field).unwrap_or_default().0;
+        let (ticks, rate) = (f64::from(self.span.ahead), f64::from(self.tick_rate));
+        let new = velocity(row);
+        if changed & field == 0 {
+            let seconds = ticks / rate;
+            return new.map(|speed| Travel { distance: speed * seconds, doubt: 0.0 });
+        }
+        let (old, was_steady) = (velocity(&self.base), self.last_changes & field == 0);
+        std::array::from_fn(|axis| Travel {
+            distance: (new[axis] * (ticks + 1.0) + old[axis] * (ticks - 1.0)) / (2.0 * rate),
+            doubt: match was_steady {
+                true => (new[axis] - old[axis]) * (ticks - 1.0) / (4.0 * rate),
+                false => 0.0,
+            },
+        })
+    }
+
+    /// Whether the velocity goes first, to predict the location.
+    #[inline(always)]
+    fn has_drift(&self, fields: FieldMask, changed: FieldMask) -> bool {
+        let descriptor = self.codec.descriptor();
+        descriptor.velocity & fields & self.in_base != 0
+            && descriptor.location & changed != 0
+            && self.tick_rate > 0
+    }
+
+    #[inline(always)]
+    fn past<'b>(&'b self, field: FieldMask, drift: &'b [Travel]) -> PastRows<'b> {
+        if self.in_base & field == 0 {
+            let base = self.codec.default_row().into();
+            return PastRows { base, older: None, span: Span::default(), hint: Hint::None };
+        }
+        let descriptor = self.codec.descriptor();
+        let hint = if descriptor.location == field {
+            Hint::Drift(drift)
+        } else if descriptor.velocity == field {
+            Hint::Rate
+        } else {
+            Hint::None
+        };
+        let older = (self.in_older & field != 0).then_some(self.older);
+        PastRows { base: self.base, older, span: self.span, hint }
+    }
+
+    #[inline(always)]
+    fn write_each(&self, row: &RowRef, fields: FieldMask, drift: &[Travel], out: &mut BitWriter) {
+        for field in fields_of(fields) {
+            self.codec.coder(field).write(row, &self.past(bit(field), drift), out);
+        }
+    }
+
+    #[inline(always)]
+    fn read_each(
+        &self,
+        row: &mut Row,
+        fields: FieldMask,
+        drift: &[Travel],
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        for field in fields_of(fields) {
+            self.codec.coder(field).read(row, &self.past(bit(field), drift), reader)?;
+        }
+        Ok(())
+    }
+
+    /// Writes the values of `changed`, which are [`Self::changes`] of the same `fields`.
+    #[inline(always)]
+    pub(crate) fn write(
+        &self,
+        row: RowRef,
+        fields: FieldMask,
+        changed: FieldMask,
+        writer: &mut BitWriter,
+    ) {
+        if !self.has_drift(fields, changed) {
+            return self.write_each(&row, changed, &[], writer);
+        }
+        let velocity = changed & self.codec.descriptor().velocity;
+        self.write_each(&row, velocity, &[], writer);
+        self.write_each(&row, changed ^ velocity, &self.drift(&row, changed), writer);
+    }
+
+    /// Reads what [`Self::write`] wrote into `row`, which gets defaults outside `fields`.
+    #[inline(always)]
+    pub(crate) fn read(
+        &self,
+        row: &mut Row,
+        fields: FieldMask,
+        changed: FieldMask,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        row.assign(self.base);
+        // A row that was read has defaults in the fields that it lacks, so only lost ones remain.
+        if self.in_base & !fields != 0 {
+            self.codec.copy(self.codec.default_row(), row, self.in_base & !fields);
+        }
+        if !self.has_drift(fields, changed) {
+            return self.read_each(row, changed, &[], reader);
+        }
+        let velocity = changed & self.codec.descriptor().velocity;
+        self.read_each(row, velocity, &[], reader)?;
+        let drift = self.drift(&(&*row).into(), changed);
+        self.read_each(row, changed ^ velocity, &drift, reader)
+    }
+
+    /// Each of `fields` that would be written, with its bits.
+    pub(crate) fn measure(&self, row: RowRef, fields: FieldMask) -> Vec<(usize, usize)> {
+        let changed = self.changes(row, fields);
+        let drift = self.has_drift(fields, changed).then(|| self.drift(&row, changed));
+        let size = |field| {
+            let mut writer = BitWriter::default();
+            self.write_each(&row, bit(field), drift.as_ref().map_or(&[], |all| all), &mut writer);
+            (field, writer.len_bits())
+        };
+        fields_of(changed).map(size).collect()
+    }
+
+    /// Writes which of `fields` have changed, and how.
+    pub(crate) fn write_whole(&self, row: RowRef, fields: FieldMask, writer: &mut BitWriter) {
+        let changed = self.changes(row, fields);
+        write_subset(changed, fields, writer);
+        self.write(row, fields, changed, writer);
+    }
+
+    /// Reads what [`Self::write_whole`] wrote.
+    pub(crate) fn read_whole(
+        &self,
+        fields: FieldMask,
+        reader: &mut BitReader,
+    ) -> Result<Row, Malformed> {
+        let mut row = self.codec.default_row().clone();
+        self.read(&mut row, fields, read_subset(fields, reader)?, reader)?;
+        Ok(row)
+    }
+
+    /// A delta against the type's default.
+    pub(crate) fn from_default(codec: &'a RowCodec) -> Self {
+        Self::new(codec, &Baselines::default())
+    }
+}

@@ -1,0 +1,25 @@
+//! Quantised state: rows of integers, their differences, their deltas and their history.
+//!
+//! Everything here is compiled once, or once for each type of field. Only [`StructCodec`] touches the
+//! game's structs, through the few functions that a derive writes.
+
+mod builder;
+mod codec;
+mod coder;
+mod delta;
+mod dequantize;
+mod quantize;
+mod row;
+mod structs;
+
+pub use builder::Describer;
+pub use dequantize::RowReader;
+pub use quantize::RowWriter;
+pub use structs::Replicated;
+
+pub(crate) use codec::RowCodec;
+pub(crate) use delta::{Baseline, Baselines, Delta};
+pub(crate) use dequantize::Boxed;
+pub(crate) use quantize::{Captured, Refusals};
+pub(crate) use row::{Row, RowRef, Values};
+pub(crate) use structs::StructCodec;

@@ -1,0 +1,174 @@
+//! Moves state between a game's structs and rows.
+
+use std::ops::Deref;
+
+use super::quantize::Task;
+use super::{Boxed, Captured, Describer, Refusals, Row, RowCodec, RowReader, RowRef, RowWriter};
+use crate::schema::{Erased, FieldMask, Net, Point, bit};
+use crate::wire::Malformed;
+
+/// All that a derive writes about a struct's replicated fields.
+// No method takes `self`, so that none can shadow the game's own.
+pub trait Replicated: Default + Send + Sync + 'static {
+    /// Lists the fields, with the values that they have in `default`.
+    fn describe(default: &Self, fields: &mut Describer);
+    /// Gives each field to `row`.
+    fn quantize(this: &Self, row: &mut RowWriter);
+    /// Gives each field to `row`.
+    fn dequantize(this: &mut Self, row: &mut RowReader);
+
+    /// A bit for each field whose condition is false.
+    fn hidden(_this: &Self, _net: &Net) -> u128 {
+        0
+    }
+
+    /// The `location` field.
+    fn location(_this: &Self) -> Option<[f64; 3]> {
+        None
+    }
+
+    /// Sets the `location` field.
+    fn set_location(_this: &mut Self, _location: [f64; 3]) {}
+}
+
+/// [`Replicated`] for values whose type is erased.
+struct Functions {
+    new: fn() -> Box<Erased>,
+    quantize: fn(&Erased, &mut RowWriter),
+    dequantize: fn(&mut Erased, &mut RowReader),
+    hidden: fn(&Erased, &Net) -> FieldMask,
+    location: fn(&Erased) -> Option<Point>,
+    set_location: fn(&mut Erased, Point),
+}
+
+#[cold]
+fn wrong_type() -> ! {
+    panic!("a codec is given only its own type's values")
+}
+
+/// A [`RowCodec`], with the way from one Rust type to its rows and back.
+pub(crate) struct StructCodec {
+    rows: RowCodec,
+    functions: Functions,
+}
+
+impl Deref for StructCodec {
+    type Target = RowCodec;
+
+    #[inline]
+    fn deref(&self) -> &RowCodec {
+        &self.rows
+    }
+}
+
+impl StructCodec {
+    pub(crate) fn of<S: Replicated>() -> Self {
+        macro_rules! typed {
+            ($value:expr) => {
+                match $value {
+                    Some(value) => value,
+                    None => wrong_type(),
+                }
+            };
+        }
+        let functions = Functions {
+            new: || Box::new(S::default()),
+            quantize: |this, row| S::quantize(typed!(this.downcast_ref()), row),
+            dequantize: |this, row| S::dequantize(typed!(this.downcast_mut()), row),
+            hidden: |this, net| S::hidden(typed!(this.downcast_ref()), net),
+            location: |this| S::location(typed!(this.downcast_ref())),
+            set_location: |this, point| S::set_location(typed!(this.downcast_mut()), point),
+        };
+        Self::new(functions, |this, fields| S::describe(typed!(this.downcast_ref()), fields))
+    }
+
+    /// Not generic, so that it is compiled once.
+    fn new(functions: Functions, describe: fn(&Erased, &mut Describer)) -> Self {
+        let mut fields = Describer::default();
+        describe(&*(functions.new)(), &mut fields);
+        Self { rows: fields.finish(), functions }
+    }
+
+    pub(crate) fn default_actor(&self) -> Box<Erased> {
+        (self.functions.new)()
+    }
+
+    #[inline]
+    fn run(&self, actor: &Erased, row: &mut Row, task: Task) -> Captured {
+        let mut writer = RowWriter::new(row, task);
+        (self.functions.quantize)(actor, &mut writer);
+        writer.finish()
+    }
+
+    /// Brings every field of `row` up to date. One that cannot be sent keeps its old value.
+    #[inline]
+    pub(crate) fn capture_all(&self, actor: &Erased, row: &mut Row) -> Captured {
+        self.run(actor, row, Task::StoreAll)
+    }
+
+    /// Captures `fields`. One that cannot be sent is left as it was.
+    pub(crate) fn capture(&self, actor: &Erased, row: &mut Row, fields: FieldMask) -> Refusals {
+        self.run(actor, row, Task::Store { fields, finite: self.descriptor().from_owner }).refused
+    }
+
+    /// A new row of `fields`, with defaults for the others.
+    pub(crate) fn row_of(&self, actor: &Erased, fields: FieldMask) -> Row {
+        let mut row = self.default_row().clone();
+        self.capture(actor, &mut row, fields);
+        row
+    }
+
+    /// The fields whose value no longer matches `row`.
+    pub(crate) fn changed<'a>(&self, actor: &Erased, row: impl Into<RowRef<'a>>) -> FieldMask {
+        self.run(actor, &mut row.into().to_row(), Task::Compare).changed
+    }
+
+    /// Gives `fields` the values that a receiver would get, and returns those that were rounded.
+    pub(crate) fn round(&self, actor: &mut Erased, fields: FieldMask) -> FieldMask {
+        let mut row = self.default_row().clone();
+        let Captured { rounded, refused, .. } = self.run(actor, &mut row, Task::Round(fields));
+        let sendable = refused.iter().fold(fields, |rest, (field, _)| rest & !bit(*field));
+        // A field that cannot be restored keeps its value.
+        _ = self.write_into(&row, actor, sendable, 0);
+        rounded
+    }
+
+    /// The fields whose condition holds.
+    #[inline]
+    pub(crate) fn visible(&self, actor: &Erased, net: &Net) -> FieldMask {
+        self.descriptor().all & !(self.functions.hidden)(actor, net)
+    }
+
+    #[inline]
+    fn write_into(
+        &self,
+        row: &Row,
+        actor: &mut Erased,
+        fields: FieldMask,
+        kept: FieldMask,
+    ) -> Result<Vec<Boxed>, Malformed> {
+        let mut reader = RowReader::new(row.into(), fields, kept);
+        (self.functions.dequantize)(actor, &mut reader);
+        reader.finish()
+    }
+
+    /// Writes `fields` into the actor, and returns the old values of those that have a notify.
+    #[inline]
+    pub(crate) fn apply(
+        &self,
+        row: &Row,
+        actor: &mut Erased,
+        fields: FieldMask,
+    ) -> Result<Vec<Boxed>, Malformed> {
+        self.write_into(row, actor, fields, self.descriptor().notified)
+    }
+
+    #[inline]
+    pub(crate) fn location(&self, actor: &Erased) -> Option<Point> {
+        (self.functions.location)(actor)
+    }
+
+    pub(crate) fn set_location(&self, actor: &mut Erased, location: Point) {
+        (self.functions.set_location)(actor, location);
+    }
+}
