@@ -67,6 +67,7 @@ mod client;
 mod files;
 mod glams;
 pub mod insight;
+mod interest;
 pub mod memory;
 mod recording;
 pub mod replay;
@@ -95,18 +96,19 @@ pub use netrole_macros::{Actor, Wire, methods, on, rpc, simulated};
 pub use channel::LinkStats;
 pub use client::{Client, ClientConfig};
 pub use files::{Download, Transfer, TransferError};
-pub use replication::{Candidate, Stats};
+pub use interest::Sighting;
+pub use replication::Candidate;
 #[cfg(feature = "glam")]
 pub use rigid_body::{BodyCorrection, RigidBodyState};
 pub use schema::{AnyId, ClientId, Id, Net, NetMode, Role, Settings, Vector};
-pub use server::{Admission, ConnectionEvent, GameMode, Server, ServerConfig};
+pub use server::{Admission, ConnectionEvent, GameMode, Server, ServerConfig, Stats};
 pub use session::Options;
 pub use smoothing::Interpolate;
 pub use transport::disconnect::{Cause, Disconnect};
 pub use wire::{AnyFloat, Wire};
 pub use world::{
     Actor, AnyActor, Authority, Change, Cx, Error, Owner, PredictionStats, Reply, ReplyError,
-    Scene, Schema, Sighting, SpawnOptions, Timer,
+    Scene, Schema, SpawnOptions, Timer,
 };
 
 /// The names that nearly every game needs.

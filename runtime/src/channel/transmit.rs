@@ -80,6 +80,11 @@ impl Channel {
         rest - bulk.min(rest / 3)
     }
 
+    /// How much may be added to the bulk stream before it has more than one send could take.
+    pub(crate) fn bulk_room_bytes(&self) -> usize {
+        self.available_bytes().saturating_sub(self.outbound[Lane::Bulk as usize].ready_bytes())
+    }
+
     fn allowance(&self, payload_bytes: usize) -> Allowance {
         let [main, bulk, _] = self.outbound.each_ref().map(|stream| stream.ready_bytes());
         let unreliable = self.outbox.queued_bytes();

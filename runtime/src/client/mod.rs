@@ -2,6 +2,7 @@
 
 mod clock;
 mod config;
+mod mirror;
 mod pace;
 mod record;
 mod resume;
@@ -13,11 +14,13 @@ use std::time::Duration;
 
 pub use config::ClientConfig;
 
+use mirror::Mirror;
+
 use crate::channel::{Channel, Lane, LinkStats, MAX_HITCH, MAX_STEP, Messages, Packet};
 use crate::files::{Download, Receiver, TransferError};
 use crate::insight::{Correction, insight_access};
 use crate::recording::{Kept, Record, Recorder};
-use crate::replication::{Mirror, Up};
+use crate::replication::Up;
 use crate::schema::{ClientId, Id, NetMode};
 use crate::session::{TickHooks, Ticker, tick_hooks};
 use crate::transport::{Cause, ClosingThreads, Connection, Disconnect};
@@ -109,7 +112,7 @@ impl Client {
     fn advance(&mut self, dt: Duration) {
         self.advance_time(dt);
         self.world.note_all_writes();
-        self.world.tap.revise();
+        self.world.diagnostics.revise();
         let dt = dt.min(MAX_STEP);
         self.while_open(|client| client.receive(dt));
         self.while_open(Self::attend_to_outage);
@@ -124,7 +127,7 @@ impl Client {
         self.while_open(|client| client.send(ticks > 0));
         self.advance_views();
         self.recorded.clear();
-        self.flush_tap();
+        self.flush_diagnostics();
         self.world.feed.publish();
     }
 
@@ -153,7 +156,7 @@ impl Client {
     fn advance_views(&mut self) {
         let wall = self.channel.wall().as_secs_f64();
         let Some(buffered) =
-            self.timeline.advance(wall, self.world.seconds_at(self.mirror.send_interval))
+            self.timeline.advance(wall, self.world.seconds_at(self.mirror.send_interval()))
         else {
             return;
         };
@@ -172,7 +175,7 @@ impl Client {
             self.files.fail(TransferError::Disconnected);
             self.channel.close(&reason);
             self.world.is_cut_off = true;
-            self.world.posts.clear();
+            self.world.outgoing.clear();
             self.world.replies.fail_all_from(None);
             self.ended = Some(reason);
         }
@@ -216,15 +219,10 @@ impl Client {
         // Only a server needs to know what was marked.
         self.world.drain_marked(|_, _| ());
         if self.world.is_playback {
-            self.world.posts.clear();
+            self.world.outgoing.clear();
             return Ok(());
         }
-        self.mirror.send_placements(&mut self.world, &mut self.channel);
-        self.mirror.send_posts(&mut self.world, &mut self.channel);
-        if has_ticked || self.mirror.has_new_moves(&self.world) {
-            self.mirror.send_writes(&mut self.world, &mut self.channel);
-        }
-        self.mirror.transmit(&mut self.world, &mut self.channel, has_ticked)?;
+        self.mirror.send(&mut self.world, &mut self.channel, has_ticked)?;
         self.channel.check_health()
     }
 
@@ -239,7 +237,7 @@ impl Client {
 
     /// Whether the server has every reliable call made so far. Wait for it before leaving.
     pub fn is_flushed(&self) -> bool {
-        self.world.posts.is_empty() && self.channel.backlog_bytes(Lane::Main) == 0
+        self.world.outgoing.is_empty() && self.channel.backlog_bytes(Lane::Main) == 0
     }
 
     /// Whether the client has been admitted and the connection has not ended.
@@ -269,7 +267,7 @@ impl Client {
 
     /// Takes the fields that were mispredicted, each with both values. The last 256 are kept.
     pub fn drain_corrections(&mut self) -> impl Iterator<Item = Correction> + use<> {
-        std::mem::take(&mut self.world.tap.corrections).into_iter()
+        std::mem::take(&mut self.world.diagnostics.corrections).into_iter()
     }
 
     /// Changes [`ClientConfig::bandwidth`].
@@ -295,7 +293,7 @@ impl Client {
 
     /// The name of the level to load, once after each change. The old level's actors are gone.
     pub fn take_level_change(&mut self) -> Option<String> {
-        std::mem::take(&mut self.mirror.level_has_changed).then(|| self.world.level.name.clone())
+        self.mirror.take_level_change().then(|| self.world.level.name.clone())
     }
 
     /// Runs `call` on an actor, with that actor's context. This is how input reaches an RPC.

@@ -2,9 +2,10 @@
 
 use std::io::Write;
 
-use super::{Client, ClientConfig};
+use super::{Client, ClientConfig, Mirror};
 use crate::channel::Severed;
 use crate::recording::{Record, Recorder};
+use crate::replication::Protocol;
 use crate::transport::MIN_PACKET_SIZE;
 use crate::world::{Error, Schema};
 
@@ -24,25 +25,26 @@ impl Client {
         let recorder = Recorder::start(Box::new(file), &self.world.schema.export());
         self.recorder =
             Some(Box::new(recorder.map_err(|error| Error::Recording(error.to_string()))?));
-        self.world.tap.is_recorded = true;
+        self.world.diagnostics.is_recorded = true;
         Ok(())
     }
 
     /// Ends the recording, if there is one, and lets go of its file.
     pub fn stop_recording(&mut self) {
-        (self.recorder, self.world.tap.is_recorded) = (None, false);
+        (self.recorder, self.world.diagnostics.is_recorded) = (None, false);
     }
 
-    pub(crate) fn for_playback(schema: &Schema, config: ClientConfig) -> Self {
+    pub(crate) fn for_playback(schema: &Schema, config: ClientConfig, protocol: Protocol) -> Self {
         let mut client = Self::new(schema, config, Severed(MIN_PACKET_SIZE));
         client.world.is_playback = true;
+        client.mirror = Mirror::new(protocol);
         client
     }
 
     /// Comes at the end of an update.
-    pub(super) fn flush_tap(&mut self) {
+    pub(super) fn flush_diagnostics(&mut self) {
         let time = self.channel.age();
-        self.world.tap.flush(|event| {
+        self.world.diagnostics.flush(|event| {
             if let Some(recorder) = &mut self.recorder {
                 recorder.push(time, Record::Event(event));
             }

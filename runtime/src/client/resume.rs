@@ -60,7 +60,7 @@ impl Client {
         let (true, Some(redial), Some(_)) = (
             reason.cause().is_accident() || was_turned_away,
             &mut self.redial,
-            self.mirror.resumable,
+            self.mirror.resumable(),
         ) else {
             return Err(reason);
         };
@@ -76,7 +76,8 @@ impl Client {
     }
 
     pub(super) fn attend_to_outage(&mut self) -> Result<(), Disconnect> {
-        let (Some(redial), Some((token, grace))) = (&mut self.redial, self.mirror.resumable) else {
+        let (Some(redial), Some((token, grace))) = (&mut self.redial, self.mirror.resumable())
+        else {
             return Ok(());
         };
         let (Some(outage), now) = (&mut redial.outage, self.channel.age()) else { return Ok(()) };

@@ -7,10 +7,12 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::Client;
-use crate::replication::{Mirror, Observation};
+use super::mirror::Mirror;
+use crate::interest::Slot;
+use crate::replication::{Identity, Observation};
 use crate::schema::{AnyId, Erased, Id, Point, Role, Vector, moved};
 use crate::smoothing::{AnyTrack, GLIDE, Moment, Projection, Sample, Track};
-use crate::world::{Actor, Error, Slot, World};
+use crate::world::{Actor, Error, World};
 
 /// In seconds: how far behind the views, and at most behind the clock, a lost base is remembered.
 const DEPARTED_MARGIN: f64 = 1.0;
@@ -77,7 +79,7 @@ impl Views {
 
     /// Follows what has been spawned, destroyed, received and corrected.
     pub(super) fn follow(&mut self, world: &mut World, mirror: &mut Mirror) {
-        let send_interval = world.seconds_at(mirror.send_interval);
+        let send_interval = world.seconds_at(mirror.send_interval());
         for id in world.unviewed.drain(..) {
             if let Some(track) = self.tracks.remove(&id) {
                 self.fading.insert(id, track);
@@ -85,7 +87,7 @@ impl Views {
             self.live.remove(&id);
         }
         self.chosen.retain(|id| world.find(*id).is_some());
-        for id in mirror.rewritten.drain(..).filter(|id| self.live.contains(id)) {
+        for id in mirror.drain_rewritten().filter(|id| self.live.contains(id)) {
             if let Some((slot, track)) = world.find(id).zip(self.tracks.get_mut(&id)) {
                 let entry = &world.entries[slot];
                 track.correct(entry.at_rest(), entry.links.into(), &self.now);
@@ -98,41 +100,43 @@ impl Views {
                 .into_iter()
                 .for_each(|slot| self.revise(world, mirror, slot, send_interval));
         }
-        let mut observed = std::mem::take(&mut mirror.observed);
-        observed.sort_by_key(|observation| observation.version.tick);
-        for observation in observed.drain(..).filter(|observation| mirror.holds(observation.id)) {
+        let mut observed = std::mem::take(mirror.observed_mut());
+        observed.sort_by_key(|observation| observation.state.tick);
+        for observation in
+            observed.drain(..).filter(|observation| mirror.holds(observation.identity))
+        {
             self.receive(world, &observation, send_interval);
         }
-        mirror.observed = observed;
+        *mirror.observed_mut() = observed;
     }
 
     fn receive(
         &mut self,
         world: &World,
-        Observation { id, kind, version }: &Observation,
+        Observation { identity: Identity { id, kind }, state }: &Observation,
         send_interval: f64,
     ) {
         let slot = world.find(*id).filter(|slot| world.entries[*slot].kind == *kind);
         let Some(slot) = slot.filter(|_| !self.live.contains(id)) else { return };
         let codec = world.codec(slot);
         let (interpolated, carried) =
-            (codec.descriptor().interpolated, version.frame.view.carried());
+            (codec.descriptor().interpolated, state.header.visibility.carried());
         let model = self.models.entry(*kind).or_insert_with(|| codec.default_actor());
         // A field that a condition hides keeps the value that the actor has.
         let hidden = Some(interpolated & !carried).filter(|hidden| *hidden != 0);
         let kept =
             hidden.map(|hidden| (codec.row_of(world.entries[slot].at_rest(), hidden), hidden));
         let sources = kept.iter().map(|(snapshot, fields)| (snapshot, *fields));
-        let mut sources = sources.chain([(&version.snapshot, interpolated & carried)]);
+        let mut sources = sources.chain([(&state.row, interpolated & carried)]);
         if sources.any(|(snapshot, fields)| codec.apply(snapshot, &mut **model, fields).is_err()) {
             return;
         }
         let sample = Sample {
-            time: world.seconds_at(version.tick.saturating_sub(version.timing.age.into())),
+            time: world.seconds_at(state.tick.saturating_sub(state.timing.age.into())),
             value: &**model,
-            velocity: codec.motion(&version.snapshot, carried).and_then(|(_, velocity)| velocity),
-            is_resting: version.timing.is_resting,
-            footing: version.frame.links.into(),
+            velocity: codec.motion(&state.row, carried).and_then(|(_, velocity)| velocity),
+            is_resting: state.timing.is_resting,
+            footing: state.header.links.into(),
         };
         self.newest = Some((
             self.newest.map_or(sample.time, |(time, _)| time.max(sample.time)),

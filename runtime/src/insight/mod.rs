@@ -10,18 +10,18 @@
 //!
 //! With the `tracing` target `netrole::traffic` at the level `TRACE`, every [`Event`] is logged.
 
+mod diagnostics;
+mod errors;
 mod event;
 mod explanation;
-mod mishaps;
 mod profile;
-mod tap;
 
+pub use errors::{Correction, DropReason, DroppedCall};
 pub use event::{Action, Event, FieldChange};
 pub use explanation::{Explanation, Irrelevance, Reason};
-pub use mishaps::{Correction, DropReason, DroppedCall};
 pub use profile::{Cost, Profile, TypeProfile};
 
 pub use crate::schema::{ExportedSchema, ParseSchemaError, SchemaDifference};
 pub use crate::wire::Value;
 
-pub(crate) use tap::{Tap, insight_access};
+pub(crate) use diagnostics::{Diagnostics, insight_access};

@@ -9,6 +9,7 @@ use flate2::write::DeflateDecoder;
 use super::{FORMAT_VERSION, MAGIC, MAX_EVENT_BYTES, MAX_FRAME_BYTES, MAX_VALUE_DEPTH, Record};
 use crate::channel::PROTOCOL_VERSION;
 use crate::insight::SchemaDifference;
+use crate::replication::Protocol;
 
 /// A connection is never silent for so long.
 const MAX_GAP: Duration = Duration::from_secs(86_400);
@@ -70,17 +71,18 @@ pub(crate) struct Reader {
     unpacker: DeflateDecoder<Bounded>,
     unread: Bytes,
     pub(crate) time: Duration,
+    pub(crate) protocol: Protocol,
 }
 
 impl Reader {
     pub(crate) fn new(file: Bytes) -> Result<Self, ReplayError> {
         let versions = file.strip_prefix(MAGIC).and_then(<[u8]>::first_chunk);
         let &[a, b, c, d] = versions.ok_or(ReplayError::NotAReplay)?;
-        match [[a, b], [c, d]].map(u16::from_le_bytes) {
-            // What a server says in protocol 1 is a part of protocol 2.
-            [FORMAT_VERSION, 1..=PROTOCOL_VERSION] => {}
+        let protocol = match [[a, b], [c, d]].map(u16::from_le_bytes) {
+            [FORMAT_VERSION, 1] => Protocol::V1,
+            [FORMAT_VERSION, PROTOCOL_VERSION] => Protocol::V2,
             [format, protocol] => return Err(ReplayError::LaterVersion { format, protocol }),
-        }
+        };
         let (position, unpacker) = (MAGIC.len() + 4, DeflateDecoder::new(Bounded::default()));
         let written = file.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
         Ok(Self {
@@ -91,6 +93,7 @@ impl Reader {
             unpacker,
             unread: Bytes::new(),
             time: Duration::ZERO,
+            protocol,
         })
     }
 

@@ -30,6 +30,7 @@ pub use crate::recording::ReplayError;
 
 use crate::insight::{Event, ExportedSchema};
 use crate::recording::{Reader, Record};
+use crate::replication::Protocol;
 
 /// A recording whose every byte has been checked. Clones share the bytes.
 #[derive(Clone)]
@@ -38,6 +39,7 @@ pub struct Replay {
     schema: ExportedSchema,
     duration: Duration,
     is_cut: bool,
+    protocol: Protocol,
 }
 
 /// What [`Replay::entries`] gives.
@@ -64,7 +66,13 @@ impl Replay {
         };
         let schema = text.parse().map_err(|_| ReplayError::NotAReplay)?;
         while reader.next()?.is_some() {}
-        Ok(Self { file, schema, duration: reader.time, is_cut: reader.is_cut() })
+        Ok(Self {
+            file,
+            schema,
+            duration: reader.time,
+            is_cut: reader.is_cut(),
+            protocol: reader.protocol,
+        })
     }
 
     /// That of the game that recorded it.

@@ -55,9 +55,9 @@ impl Replay {
         if let Some(difference) = self.schema.differences(&schema.export()).into_iter().next() {
             return Err(ReplayError::OtherSchema(difference));
         }
-        let schema = schema.clone();
+        let (schema, protocol) = (schema.clone(), self.protocol);
         let mut new_client: Box<dyn FnMut() -> Client + Send + Sync> = Box::new(move || {
-            let mut client = Client::for_playback(&schema, config.clone());
+            let mut client = Client::for_playback(&schema, config.clone(), protocol);
             prepare(&mut client);
             client
         });

@@ -1,17 +1,50 @@
-//! Keeps each client's world in step with the server's.
+//! Keeps each client's copies in step with a server's objects. It knows nothing of `World`.
 //!
-//! [`Publisher`] is the server's half and [`Mirror`] a client's. `docs/protocol.md` explains what
-//! passes between them.
+//! A [`Sender`] is the server's half, and reads a game through [`Host`]. A [`Receiver`] is a client's,
+//! and yields events. `docs/protocol.md` explains what passes between them.
 
-mod inbound;
+mod clock;
+mod host;
+mod list;
 mod message;
 mod moves;
-mod outbound;
+mod outgoing;
+mod part;
 mod placement;
+mod receiver;
+mod sender;
+#[cfg(test)]
+mod tests;
 mod update;
 
-pub use outbound::{Candidate, Stats};
+pub use sender::Candidate;
 
-pub(crate) use inbound::{Mirror, Observation};
-pub(crate) use message::{Down, MAX_TICK_RATE, Up};
-pub(crate) use outbound::{MIN_BYTES_PER_SECOND, Pacing, Publisher};
+pub(crate) use clock::Clock;
+pub(crate) use host::{Host, Journal, Notice};
+pub(crate) use list::Identity;
+pub(crate) use message::{Down, Ending, MAX_TICK_RATE, Up, WriteStamp};
+pub(crate) use moves::{
+    MAX_MOVE_BYTES, MAX_PENDING_MOVES, Move, MoveContext, PARTS_PER_TICK, Viewpoint,
+    read_last_move, read_moves, read_viewpoint, write_last_move, write_move, write_viewpoint,
+};
+pub(crate) use outgoing::{Call, Outgoing, Placed};
+pub(crate) use part::{PartType, Subject};
+pub(crate) use placement::Placement;
+pub(crate) use receiver::{
+    Applied, Body, CopyKey, Despawn, Destination, Message, Observation, Received, Receiver, Spawn,
+    StateChange, StateEvent,
+};
+pub(crate) use sender::{FieldNow, Pacing, Proposal, Sender};
+pub(crate) use update::{Header, Timing, Visibility};
+
+/// The least budget. Below it, acknowledgements and keep-alives would leave nothing for the game.
+pub(crate) const MIN_BYTES_PER_SECOND: u32 = 256;
+
+/// The form of the packets that a [`Receiver`] reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Protocol {
+    /// That of the first release's replays. It lists handles by their gaps, and keeps every baseline.
+    V1,
+    #[default]
+    V2,
+}

@@ -5,7 +5,38 @@
 
 use crate::schema::{AnyId, MAX_PREDICTED_SPAWNS};
 use crate::wire::{BitReader, BitWriter, Malformed};
-use crate::world::{MAX_MOVE_BYTES, Move, PARTS_PER_TICK, Viewpoint};
+
+/// The most that a move's arguments may take. Each packet repeats a round trip of them.
+pub(crate) const MAX_MOVE_BYTES: usize = 64;
+/// The most moves of one client that may be on their way.
+pub(crate) const MAX_PENDING_MOVES: usize = 4096;
+
+/// One call.
+#[derive(Clone, Debug)]
+pub(crate) struct Move {
+    /// Counts a client's moves from 1.
+    pub(crate) serial: u64,
+    /// The client's own.
+    pub(crate) tick: u64,
+    pub(crate) actor: AnyId,
+    pub(crate) rpc: usize,
+    pub(crate) arguments: Vec<u8>,
+    /// How many actors the client predicted that it spawns.
+    pub(crate) spawns: u8,
+    pub(crate) viewpoint: Option<Viewpoint>,
+}
+
+/// The parts into which a viewpoint divides a tick.
+pub(crate) const PARTS_PER_TICK: u64 = 32;
+
+/// What a client had on its screen when it made a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Viewpoint {
+    /// The part of a tick in which the moment lay that its views showed.
+    pub(crate) drawn: u64,
+    /// The newest tick that it had heard of, which is what actors' own fields showed.
+    pub(crate) newest: u64,
+}
 
 /// Serials and viewpoints are sent as their low bits.
 const SERIAL_BITS: u32 = 14;
@@ -29,7 +60,7 @@ fn with_lead(drawn: u64, lead: i64) -> Viewpoint {
     Viewpoint { drawn, newest: (drawn / PARTS_PER_TICK).saturating_add_signed(lead) }
 }
 
-pub(super) fn write_viewpoint(viewpoint: Option<Viewpoint>, writer: &mut BitWriter) {
+pub(crate) fn write_viewpoint(viewpoint: Option<Viewpoint>, writer: &mut BitWriter) {
     writer.flag(viewpoint.is_some());
     if let Some(viewpoint) = viewpoint {
         writer.write(viewpoint.drawn % (1 << VIEWPOINT_BITS), VIEWPOINT_BITS);
@@ -38,7 +69,7 @@ pub(super) fn write_viewpoint(viewpoint: Option<Viewpoint>, writer: &mut BitWrit
 }
 
 /// `tick` is the server's.
-pub(super) fn read_viewpoint(
+pub(crate) fn read_viewpoint(
     tick: u64,
     reader: &mut BitReader,
 ) -> Result<Option<Viewpoint>, Malformed> {
@@ -50,13 +81,13 @@ pub(super) fn read_viewpoint(
 }
 
 /// Where a call stands among its client's moves.
-pub(super) fn write_last_move(serial: u64, writer: &mut BitWriter) {
+pub(crate) fn write_last_move(serial: u64, writer: &mut BitWriter) {
     if writer.flag(serial > 0) {
         writer.write(serial % (1 << SERIAL_BITS), SERIAL_BITS);
     }
 }
 
-pub(super) fn read_last_move(near: u64, reader: &mut BitReader) -> Result<u64, Malformed> {
+pub(crate) fn read_last_move(near: u64, reader: &mut BitReader) -> Result<u64, Malformed> {
     if reader.flag()? { read_near(near, SERIAL_BITS, reader) } else { Ok(0) }
 }
 
@@ -66,7 +97,7 @@ fn expected_drawn(viewpoint: Viewpoint, ticks: u64) -> u64 {
 }
 
 /// Writes a move after `earlier`, which are those of this packet. `tick` is the packet's.
-pub(super) fn write_move(made: &Move, earlier: &[Move], tick: u64, writer: &mut BitWriter) {
+pub(crate) fn write_move(made: &Move, earlier: &[Move], tick: u64, writer: &mut BitWriter) {
     // The list needs no end mark, because a packet's padding has no set bit.
     writer.flag(true);
     match earlier.last() {
@@ -110,14 +141,14 @@ pub(super) fn write_move(made: &Move, earlier: &[Move], tick: u64, writer: &mut 
 }
 
 /// What the server knows when it reads a packet's moves.
-pub(super) struct Bearings {
-    pub(super) next_serial: u64,
-    pub(super) client_tick: u64,
-    pub(super) server_tick: u64,
+pub(crate) struct MoveContext {
+    pub(crate) next_serial: u64,
+    pub(crate) client_tick: u64,
+    pub(crate) server_tick: u64,
 }
 
-pub(super) fn read_moves(
-    bearings: &Bearings,
+pub(crate) fn read_moves(
+    context: &MoveContext,
     mut reader: BitReader,
 ) -> Result<Vec<Move>, Malformed> {
     let mut moves = Vec::new();
@@ -125,24 +156,24 @@ pub(super) fn read_moves(
         if !reader.flag()? {
             return Err(Malformed("there is data after the end"));
         }
-        moves.push(read_move(bearings, &moves, &mut reader)?);
+        moves.push(read_move(context, &moves, &mut reader)?);
     }
     Ok(moves)
 }
 
 fn read_move(
-    bearings: &Bearings,
+    context: &MoveContext,
     earlier: &[Move],
     reader: &mut BitReader,
 ) -> Result<Move, Malformed> {
     let (serial, tick) = match earlier.last() {
         None => (
-            read_near(bearings.next_serial, SERIAL_BITS, reader)?,
-            bearings.client_tick.checked_sub(reader.read_golomb(2)?),
+            read_near(context.next_serial, SERIAL_BITS, reader)?,
+            context.client_tick.checked_sub(reader.read_golomb(2)?),
         ),
         Some(last) => (last.serial + 1, last.tick.checked_add(reader.read_golomb(1)?)),
     };
-    let tick = tick.filter(|tick| *tick <= bearings.client_tick);
+    let tick = tick.filter(|tick| *tick <= context.client_tick);
     let tick = tick.ok_or(Malformed("a move's tick is out of range"))?;
     let model = reader.flag()?.then(|| {
         let model = earlier.iter().nth_back(reader.read_up_to(MAX_REACH - 1, 0)?);
@@ -174,7 +205,7 @@ fn read_move(
             let drawn = expected_drawn(old, ticks).wrapping_add_signed(reader.read_signed(1)?);
             Some(with_lead(drawn, lead(old).wrapping_add(reader.read_signed(0)?)))
         }
-        None => read_viewpoint(bearings.server_tick, reader)?,
+        None => read_viewpoint(context.server_tick, reader)?,
     };
     Ok(Move { serial, tick, actor, rpc, arguments, spawns, viewpoint })
 }

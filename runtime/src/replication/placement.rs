@@ -7,56 +7,56 @@
 use crate::schema::{Descriptor, FieldMask, bit, fields_of, fingerprint};
 use crate::state::Delta;
 use crate::state::Row;
-use crate::state::StructCodec;
+use crate::state::RowCodec;
 use crate::wire::{BitReader, BitWriter, Malformed};
-use crate::world::Schema;
 
 /// The sets of fields that have a digest each.
-fn parts(layout: &Descriptor) -> impl Iterator<Item = FieldMask> {
-    std::iter::once(layout.all & !layout.conditional).chain(fields_of(layout.conditional).map(bit))
+fn digested(descriptor: &Descriptor) -> impl Iterator<Item = FieldMask> {
+    std::iter::once(descriptor.all & !descriptor.conditional)
+        .chain(fields_of(descriptor.conditional).map(bit))
 }
 
 /// One level actor as one machine loaded it.
 #[derive(Debug)]
-pub(super) struct Placement {
+pub(crate) struct Placement {
     kind: usize,
     /// `None` for a part that has its defaults.
     digests: Box<[Option<u32>]>,
 }
 
 impl Placement {
-    pub(super) fn new(kind: usize, codec: &StructCodec, snapshot: &Row) -> Self {
+    pub(crate) fn new(kind: usize, codec: &RowCodec, row: &Row) -> Self {
         let digest = |fields| {
-            (codec.diff(snapshot, codec.default_row(), fields) != 0).then(|| {
+            (codec.diff(row, codec.default_row(), fields) != 0).then(|| {
                 let mut writer = BitWriter::default();
-                Delta::from_default(codec).write_whole(snapshot.into(), fields, &mut writer);
+                Delta::from_default(codec).write_whole(row.into(), fields, &mut writer);
                 let hash = fingerprint([&*writer.to_bytes()]);
                 (hash ^ hash >> u32::BITS) as u32
             })
         };
-        Self { kind, digests: parts(codec.descriptor()).map(digest).collect() }
+        Self { kind, digests: digested(codec.descriptor()).map(digest).collect() }
     }
 
     /// The fields in which the other may differ. `layout` is that of this one's type.
-    pub(super) fn mismatch(&self, other: &Self, layout: &Descriptor) -> FieldMask {
+    pub(crate) fn mismatch(&self, other: &Self, descriptor: &Descriptor) -> FieldMask {
         if self.kind != other.kind {
-            return layout.all;
+            return descriptor.all;
         }
-        let pairs = parts(layout).zip(self.digests.iter().zip(&other.digests));
+        let pairs = digested(descriptor).zip(self.digests.iter().zip(&other.digests));
         pairs.filter(|(_, (ours, theirs))| ours != theirs).fold(0, |all, (fields, _)| all | fields)
     }
 
     /// About how much memory it takes in a table.
-    pub(super) fn size_bytes(&self) -> usize {
+    pub(crate) fn size_bytes(&self) -> usize {
         2 * size_of::<Self>() + size_of_val(&*self.digests)
     }
 
     /// Writes the next entry of a list, whose last had the key `previous`.
-    pub(super) fn write(&self, key: u32, previous: u32, schema: &Schema, writer: &mut BitWriter) {
+    pub(crate) fn write(&self, key: u32, previous: u32, kinds: usize, writer: &mut BitWriter) {
         // The list needs no end mark, because a message's padding has no set bit.
         writer.flag(true);
         writer.write_signed(key.wrapping_sub(previous).cast_signed().into(), 1);
-        writer.write_choice(self.kind, schema.kinds().len());
+        writer.write_choice(self.kind, kinds);
         for digest in &self.digests {
             writer.flag(digest.is_some());
             if let Some(digest) = digest {
@@ -66,21 +66,22 @@ impl Placement {
     }
 
     /// The next key and placement, or `None` at the end of the list.
-    pub(super) fn read(
+    pub(crate) fn read<'a>(
         previous: u32,
-        schema: &Schema,
+        kinds: usize,
+        descriptor_of: impl Fn(usize) -> &'a Descriptor,
         reader: &mut BitReader,
     ) -> Result<Option<(u32, Self)>, Malformed> {
         if reader.finish().is_ok() {
             return Ok(None);
         }
-        if !reader.flag()? || schema.kinds().is_empty() {
+        if !reader.flag()? || kinds == 0 {
             return Err(Malformed("there is data after the end"));
         }
         let key = previous.wrapping_add(reader.read_signed(1)? as u32);
-        let kind = reader.read_choice(schema.kinds().len())?;
+        let kind = reader.read_choice(kinds)?;
         let mut digests = Vec::new();
-        for _ in parts(schema.kinds()[kind].codec.descriptor()) {
+        for _ in digested(descriptor_of(kind)) {
             digests.push(if reader.flag()? { Some(reader.read(u32::BITS)? as u32) } else { None });
         }
         Ok(Some((key, Self { kind, digests: digests.into() })))

@@ -1,48 +1,37 @@
-//! One actor's update on the wire, and the list of them that fills a packet.
+//! One object's update on the wire.
 
-use crate::schema::Links;
-use crate::schema::{AnyId, Descriptor, FieldMask, Origin, Role, read_subset, write_subset};
-use crate::state::Delta;
-use crate::state::Row;
-use crate::state::{Baseline, Baselines, StructCodec};
-use crate::wire::{BitRange, BitReader, BitWriter, Malformed, golomb_code};
-use crate::world::Kind;
+use super::{PartType, Protocol};
+use crate::schema::{AnyId, Descriptor, FieldMask, Links, Role, read_subset, write_subset};
+use crate::state::{Baseline, Baselines, Delta, Row, SnapshotRef};
+use crate::wire::{BitReader, BitWriter, Malformed};
 
-/// The number by which one client knows one actor while it has it. They are small and reused.
-pub(super) type Handle = u32;
-
-/// The most actors that one client can hold.
-pub(super) const MAX_HANDLES: usize = 1 << 22;
 const PROXY_ROLES: [Role; 3] = [Role::SimulatedProxy, Role::AutonomousProxy, Role::DumbProxy];
-/// The most that comes before an update: a handle, a kind and an id.
-pub(super) const MAX_PREFIX_BITS: usize = 35 + 16 + 76;
-const ID_GAP_ORDER: u32 = 3;
 
-/// What one client may know of one actor.
+/// What one client may know of one object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct View {
+pub(crate) struct Visibility {
     pub(crate) fields: FieldMask,
     /// Fields that proved too large for a packet, and travel apart from the others.
-    pub(super) annexed: FieldMask,
+    pub(crate) oversized: FieldMask,
     pub(crate) role: Role,
     pub(crate) is_owned: bool,
 }
 
-impl View {
-    pub(super) const fn blank(role: Role) -> Self {
-        Self { fields: 0, annexed: 0, role, is_owned: false }
+impl Visibility {
+    pub(crate) const fn blank(role: Role) -> Self {
+        Self { fields: 0, oversized: 0, role, is_owned: false }
     }
 
     /// The fields that updates carry.
     #[inline]
     pub(crate) fn carried(&self) -> FieldMask {
-        self.fields & !self.annexed
+        self.fields & !self.oversized
     }
 }
 
 /// When the fields that views are made of last changed. A client cannot tell from silence whether
 /// they have stopped or its packets have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Timing {
     /// The ticks since then, or zero if that was long ago.
     pub(crate) age: u16,
@@ -51,194 +40,197 @@ pub(crate) struct Timing {
 }
 
 impl Timing {
-    pub(super) const RESTING: Self = Self { age: 0, is_resting: true };
+    pub(crate) const RESTING: Self = Self { age: 0, is_resting: true };
+    pub(super) const MOVING: Self = Self { age: 0, is_resting: false };
 
     /// What needs no bits of its own.
     #[inline]
-    fn usual(kind: &Kind, changed: FieldMask, known: &Known) -> Self {
-        Self { age: 0, is_resting: known.base.is_none() || changed & kind.smoothed == 0 }
+    fn usual(descriptor: &Descriptor, changed: FieldMask, has_base: bool) -> Self {
+        Self { age: 0, is_resting: !has_base || changed & descriptor.smoothed == 0 }
     }
 }
 
 /// What an update says besides the values. It seldom changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Frame {
-    pub(crate) view: View,
+pub(crate) struct Header {
+    pub(crate) visibility: Visibility,
     pub(crate) links: Links,
 }
 
-/// An actor as one client is told of it in one tick.
+/// An object as one client is told of it in one tick.
 #[derive(Clone, Copy)]
 pub(super) struct State<'a> {
-    pub(super) snapshot: &'a Row,
-    pub(super) view: &'a View,
-    pub(super) links: &'a Links,
-    /// Only the owner is told.
-    pub(super) last_move: u64,
+    pub(super) snapshot: SnapshotRef<'a>,
+    pub(super) visibility: &'a Visibility,
     pub(super) tick: u64,
 }
 
 /// The two newest states of which both ends know that the client has them.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Known<'a> {
+pub(super) struct Acked<'a> {
     pub(super) base: Option<State<'a>>,
     pub(super) older: Option<State<'a>>,
+    /// The client has a base, but the server no longer does.
+    pub(super) is_forgotten: bool,
     pub(super) tick_rate: u32,
 }
 
-impl<'a> Known<'a> {
+impl<'a> Acked<'a> {
     #[inline(always)]
     pub(super) fn baselines(&self, tick: u64) -> Baselines<'a> {
         let baseline = |state: State<'a>| Baseline {
-            row: state.snapshot.into(),
-            fields: state.view.carried(),
+            row: state.snapshot.row,
+            fields: state.visibility.carried(),
             tick: state.tick,
         };
-        Baselines {
-            base: self.base.map(baseline),
-            older: self.older.map(baseline),
-            tick,
-            tick_rate: self.tick_rate,
-        }
+        let (base, older) = (self.base.map(baseline), self.older.map(baseline));
+        Baselines { base, older, tick, tick_rate: self.tick_rate }
     }
 
     /// An owner mostly makes one move a tick.
     fn likely_last_move(&self, tick: u64) -> u64 {
-        let base = self.base.filter(|base| base.view.is_owned);
-        base.map_or(0, |base| base.last_move.wrapping_add(tick.wrapping_sub(base.tick)))
+        let base = self.base.filter(|base| base.visibility.is_owned);
+        base.map_or(0, |base| base.snapshot.last_move.wrapping_add(tick.wrapping_sub(base.tick)))
     }
 }
 
-/// A routine update has the frame of its base, and changes the fields that changed last time.
+/// A *routine* update has the header of its base, and changes the fields that changed last time. It
+/// says so in one bit.
 #[inline(always)]
 pub(super) fn write_update(
-    kind: &Kind,
+    part: PartType,
     state: &State,
     timing: Timing,
-    known: &Known,
+    acked: &Acked,
     writer: &mut BitWriter,
 ) {
-    let (fields, has_base) = (state.view.carried(), known.base.is_some());
-    let is_same_frame = known.base.is_some_and(|base| {
-        (std::ptr::eq(base.view, state.view) || base.view == state.view)
-            && base.links == state.links
+    let (descriptor, fields) = (part.codec.descriptor(), state.visibility.carried());
+    let delta = Delta::new(part.codec, &acked.baselines(state.tick));
+    let changed = delta.changes(state.snapshot.row, fields);
+    let has_base = acked.base.is_some();
+    let is_unusual =
+        descriptor.smoothed != 0 && timing != Timing::usual(descriptor, changed, has_base);
+    let keeps_header = acked.base.is_some_and(|base| {
+        is_same(base.visibility, state.visibility)
+            && is_same(base.snapshot.links, state.snapshot.links)
     });
-    let announce = |changed: FieldMask, is_likely: bool, writer: &mut BitWriter| {
-        let is_unusual = kind.smoothed != 0 && timing != Timing::usual(kind, changed, known);
-        if has_base && writer.flag(is_same_frame && is_likely && !is_unusual) {
-            return;
+    let is_routine = keeps_header && changed == delta.likely_changes() && !is_unusual;
+    let client_has_base = has_base || acked.is_forgotten;
+    if !(client_has_base && writer.flag(is_routine)) {
+        if client_has_base && writer.flag(!keeps_header) {
+            writer.flag(acked.is_forgotten);
         }
-        if !has_base || writer.flag(!is_same_frame) {
-            write_frame(kind.codec.descriptor(), state.view, *state.links, writer);
+        if !keeps_header {
+            write_header(descriptor, state.visibility, state.snapshot.links, writer);
         }
         write_subset(changed, fields, writer);
-        if kind.smoothed != 0 && writer.flag(is_unusual) {
+        if descriptor.smoothed != 0 && writer.flag(is_unusual) {
             writer.flag(timing.is_resting);
             writer.write_golomb(timing.age.into(), 0);
         }
-    };
-    let delta = Delta::new(&kind.codec, &known.baselines(state.tick));
-    let changed = delta.changes(state.snapshot.into(), fields);
-    announce(changed, changed == delta.likely_changes(), writer);
-    delta.write(state.snapshot.into(), fields, changed, writer);
-    if kind.has_moves && state.view.is_owned {
-        writer.write_signed(
-            state.last_move.wrapping_sub(known.likely_last_move(state.tick)).cast_signed(),
-            0,
-        );
     }
+    delta.write(state.snapshot.row, fields, changed, writer);
+    if part.has_moves && state.visibility.is_owned {
+        let residual = state.snapshot.last_move.wrapping_sub(acked.likely_last_move(state.tick));
+        writer.write_signed(residual.cast_signed(), 0);
+    }
+}
+
+#[inline(always)]
+fn is_same<T: PartialEq>(a: &T, b: &T) -> bool {
+    std::ptr::eq(a, b) || a == b
 }
 
 /// What an update held besides the values.
 pub(super) struct Reading {
     /// `None` if it is the base's.
-    pub(super) frame: Option<Box<Frame>>,
+    pub(super) header: Option<Box<Header>>,
     pub(super) last_move: u64,
     pub(super) timing: Timing,
 }
 
+/// Reads an update into `row`. If the server has forgotten its baselines, they are taken from `acked`.
 #[inline(always)]
 pub(super) fn read_update(
-    kind: &Kind,
-    snapshot: &mut Row,
+    (part, protocol): (PartType, Protocol),
+    row: &mut Row,
     tick: u64,
-    known: &Known,
+    acked: &mut Acked,
     reader: &mut BitReader,
 ) -> Result<Reading, Malformed> {
-    let is_routine = known.base.is_some() && reader.flag()?;
-    let mut frame = None;
-    let view = match known.base {
-        Some(base) if is_routine || !reader.flag()? => base.view,
-        _ => &frame.insert(Box::new(read_frame(kind.codec.descriptor(), reader)?)).view,
-    };
-    let (mut changed, mut timing) = (None, None);
-    if !is_routine {
-        changed = Some(read_subset(view.carried(), reader)?);
-        if kind.smoothed != 0 && reader.flag()? {
-            timing = Some(Timing {
-                is_resting: reader.flag()?,
-                age: reader.read_up_to(u16::MAX.into(), 0)? as u16,
-            });
+    let descriptor = part.codec.descriptor();
+    let is_routine = acked.base.is_some() && reader.flag()?;
+    let mut header = None;
+    let visibility = match acked.base {
+        Some(base) if is_routine || !reader.flag()? => base.visibility,
+        base => {
+            if base.is_some() && protocol != Protocol::V1 && reader.flag()? {
+                (acked.base, acked.older, acked.is_forgotten) = (None, None, true);
+            }
+            &header.insert(Box::new(read_header(descriptor, reader)?)).visibility
         }
+    };
+    let delta = Delta::new(part.codec, &acked.baselines(tick));
+    let changed = match is_routine {
+        true => delta.likely_changes(),
+        false => read_subset(visibility.carried(), reader)?,
+    };
+    let mut timing = Timing::usual(descriptor, changed, acked.base.is_some());
+    if !is_routine && descriptor.smoothed != 0 && reader.flag()? {
+        timing.is_resting = reader.flag()?;
+        timing.age = reader.read_up_to(u16::MAX.into(), 0)? as u16;
     }
-    let delta = Delta::new(&kind.codec, &known.baselines(tick));
-    let changed = changed.unwrap_or_else(|| delta.likely_changes());
-    delta.read(snapshot, view.carried(), changed, reader)?;
-    let last_move = match kind.has_moves && view.is_owned {
-        true => known.likely_last_move(tick).wrapping_add_signed(reader.read_signed(0)?),
+    delta.read(row, visibility.carried(), changed, reader)?;
+    let last_move = match part.has_moves && visibility.is_owned {
+        true => acked.likely_last_move(tick).wrapping_add_signed(reader.read_signed(0)?),
         false => 0,
     };
-    Ok(Reading { frame, last_move, timing: timing.unwrap_or(Timing::usual(kind, changed, known)) })
+    Ok(Reading { header, last_move, timing })
 }
 
-/// The bits that one of `state`'s fields would take.
-pub(super) fn field_bits(
-    codec: &StructCodec,
-    state: &State,
-    known: &Known,
-    field: FieldMask,
-) -> usize {
-    Delta::new(codec, &known.baselines(state.tick))
-        .measure(state.snapshot.into(), field)
-        .iter()
-        .map(|it| it.1)
-        .sum()
-}
-fn usually_hidden(layout: &Descriptor) -> FieldMask {
-    layout.conditional | layout.from_owner
+fn usually_hidden(descriptor: &Descriptor) -> FieldMask {
+    descriptor.conditional | descriptor.from_owner
 }
 
-fn write_frame(layout: &Descriptor, view: &View, links: Links, writer: &mut BitWriter) {
-    let mut optional = usually_hidden(layout);
-    let is_partial = view.fields | optional != layout.all;
-    let is_plain = *view == View { fields: view.fields, ..View::blank(Role::SimulatedProxy) };
-    if writer.flag(!is_plain || is_partial || links != Links::default()) {
-        let role = PROXY_ROLES.iter().position(|role| *role == view.role);
+fn write_header(
+    descriptor: &Descriptor,
+    visibility: &Visibility,
+    links: &Links,
+    writer: &mut BitWriter,
+) {
+    let Visibility { fields, oversized, role, is_owned } = *visibility;
+    let mut optional = usually_hidden(descriptor);
+    let is_partial = fields | optional != descriptor.all;
+    let is_plain = *visibility == Visibility { fields, ..Visibility::blank(Role::SimulatedProxy) };
+    if writer.flag(!is_plain || is_partial || *links != Links::NONE) {
+        let role = PROXY_ROLES.iter().position(|other| *other == role);
         writer.write_choice(role.unwrap_or_default(), PROXY_ROLES.len());
-        writer.flag(view.is_owned);
+        writer.flag(is_owned);
         for link in [links.instigator, links.base] {
             writer.flag(link.is_some());
-            link.into_iter().for_each(|id| id.write_to(writer));
+            if let Some(id) = link {
+                id.write_to(writer);
+            }
         }
         if writer.flag(links.teleports != 0) {
             writer.write(links.teleports.into(), Links::TELEPORT_BITS);
         }
-        if writer.flag(view.annexed != 0) {
-            write_subset(view.annexed, layout.all, writer);
+        if writer.flag(oversized != 0) {
+            write_subset(oversized, descriptor.all, writer);
         }
         if writer.flag(is_partial) {
-            optional = layout.all;
+            optional = descriptor.all;
         }
     }
-    write_subset(view.fields & optional, optional, writer);
+    write_subset(fields & optional, optional, writer);
 }
 
-fn read_frame(layout: &Descriptor, reader: &mut BitReader) -> Result<Frame, Malformed> {
-    let (mut view, mut links) = (View::blank(Role::SimulatedProxy), Links::default());
-    let mut optional = usually_hidden(layout);
+fn read_header(descriptor: &Descriptor, reader: &mut BitReader) -> Result<Header, Malformed> {
+    let (mut visibility, mut links) = (Visibility::blank(Role::SimulatedProxy), Links::NONE);
+    let mut optional = usually_hidden(descriptor);
     if reader.flag()? {
-        view.role = PROXY_ROLES[reader.read_choice(PROXY_ROLES.len())?];
-        view.is_owned = reader.flag()?;
+        visibility.role = PROXY_ROLES[reader.read_choice(PROXY_ROLES.len())?];
+        visibility.is_owned = reader.flag()?;
         for link in [&mut links.instigator, &mut links.base] {
             *link = reader.flag()?.then(|| AnyId::read_from(reader)).transpose()?;
         }
@@ -246,86 +238,12 @@ fn read_frame(layout: &Descriptor, reader: &mut BitReader) -> Result<Frame, Malf
             links.teleports = reader.read(Links::TELEPORT_BITS)? as u8;
         }
         if reader.flag()? {
-            view.annexed = read_subset(layout.all, reader)?;
+            visibility.oversized = read_subset(descriptor.all, reader)?;
         }
         if reader.flag()? {
-            optional = layout.all;
+            optional = descriptor.all;
         }
     }
-    view.fields = layout.all & !optional | read_subset(optional, reader)?;
-    Ok(Frame { view, links })
-}
-
-/// What an update names when the client has no state to build on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Identity {
-    pub(super) kind: usize,
-    pub(super) id: AnyId,
-}
-
-/// Codes the handles and identities of one list of updates, each against the one before.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Cursor {
-    next_handle: Handle,
-    /// The last handle came straight after the one before.
-    is_in_run: bool,
-    last_id: u64,
-}
-
-impl Cursor {
-    /// The code of the next handle, and its size. `update` is `None` if it has no baseline.
-    ///
-    /// In a run of handles, a routine update needs no code: its own first bit says that it is next.
-    #[inline]
-    pub(super) fn code_for(&mut self, handle: Handle, update: Option<BitRange>) -> (u64, u32) {
-        let gap = handle - std::mem::replace(&mut self.next_handle, handle + 1);
-        let was_in_run = std::mem::replace(&mut self.is_in_run, gap == 0);
-        if was_in_run && gap == 0 && update.is_some_and(BitRange::starts_with_one) {
-            return (0, 0);
-        }
-        let (code, bits) = golomb_code(gap);
-        (code << u32::from(was_in_run), bits + u32::from(was_in_run))
-    }
-
-    /// The list needs no end mark: each entry has a set bit, and a packet's padding has none.
-    #[inline]
-    pub(super) fn read_handle(
-        &mut self,
-        reader: &mut BitReader,
-    ) -> Result<Option<Handle>, Malformed> {
-        if reader.finish().is_ok() {
-            return Ok(None);
-        }
-        let is_implied = self.is_in_run && !reader.skip_if_zero()?;
-        let gap = if is_implied { 0 } else { reader.read_up_to(MAX_HANDLES, 0)? as Handle };
-        (self.next_handle, self.is_in_run) = (self.next_handle + gap + 1, gap == 0);
-        if self.next_handle as usize > MAX_HANDLES {
-            return Err(Malformed("there are too many actors"));
-        }
-        Ok(Some(self.next_handle - 1))
-    }
-
-    pub(super) fn write_identity(
-        &mut self,
-        identity: Identity,
-        kinds: usize,
-        writer: &mut BitWriter,
-    ) {
-        writer.write_choice(identity.kind, kinds);
-        let last_id = std::mem::replace(&mut self.last_id, identity.id.0);
-        writer.write_signed(identity.id.0.wrapping_sub(last_id).cast_signed(), ID_GAP_ORDER);
-    }
-
-    pub(super) fn read_identity(
-        &mut self,
-        kinds: usize,
-        reader: &mut BitReader,
-    ) -> Result<Identity, Malformed> {
-        let kind = reader.read_choice(kinds)?;
-        self.last_id = self.last_id.wrapping_add_signed(reader.read_signed(ID_GAP_ORDER)?);
-        match AnyId::from_bits(self.last_id) {
-            id if id.origin() == Origin::Client => Err(Malformed("an actor has a client's id")),
-            id => Ok(Identity { kind, id }),
-        }
-    }
+    visibility.fields = descriptor.all & !optional | read_subset(optional, reader)?;
+    Ok(Header { visibility, links })
 }

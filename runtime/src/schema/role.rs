@@ -48,14 +48,24 @@ pub struct Net<'a> {
     /// The role of the viewer's copy.
     pub remote_role: Role,
     pub(crate) groups: &'a [u64],
-    /// Viewers can share an outcome only if it did not depend on their groups.
-    pub(crate) asked_about_groups: Cell<bool>,
+    /// Viewers can share an outcome if they agree on the groups that it depended on.
+    pub(crate) asked: Cell<AskedGroups>,
+}
+
+/// The groups that conditions have asked about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AskedGroups {
+    None,
+    One(u64),
+    Several,
 }
 
 impl Net<'_> {
     /// Whether the viewer has joined `group`.
     pub fn in_group(&self, group: impl Into<u64>) -> bool {
-        self.asked_about_groups.set(true);
-        self.groups.contains(&group.into())
+        let group = group.into();
+        let is_only = [AskedGroups::None, AskedGroups::One(group)].contains(&self.asked.get());
+        self.asked.set(if is_only { AskedGroups::One(group) } else { AskedGroups::Several });
+        self.groups.contains(&group)
     }
 }

@@ -7,6 +7,8 @@ use super::applicant::{Applicant, Stage};
 use super::{Admission, Server};
 use crate::bounded::keep_newest;
 use crate::channel::{Channel, NoPayload};
+use crate::interest::ClientIndex;
+use crate::replication::Down;
 use crate::schema::ClientId;
 use crate::transport::{Cause, Connection, Disconnect};
 use crate::world::Error;
@@ -69,7 +71,7 @@ impl Server {
 
     /// Where an admitted client is, if its driver knows.
     pub fn address_of(&self, client: ClientId) -> Option<SocketAddr> {
-        self.publisher.channel(self.world.members.seat(client).ok()?).remote_address()
+        self.sender.channel(self.world.index_of(client).ok()?).remote_address()
     }
 
     fn decide(&mut self, client: ClientId, admission: Admission) -> Result<(), Error> {
@@ -217,7 +219,7 @@ impl Server {
         &mut self,
         Applicant { id: client, channel, options, bandwidth, can_resume, origin, .. }: Applicant,
     ) {
-        self.publisher.subscribe(&mut self.world, client, channel, bandwidth);
+        self.add_client(client, channel, self.inputs.allowances().rate_for(bandwidth));
         self.origins.extend(origin.map(|origin| (client, origin)));
         if can_resume {
             self.offer_resuming(client);
@@ -233,13 +235,44 @@ impl Server {
         self.ask_mode(|mode, server| mode.post_login(server, client));
     }
 
+    /// Admits a client with a budget, and tells it who and where it is.
+    pub(super) fn add_client(
+        &mut self,
+        client: ClientId,
+        mut channel: Channel,
+        bytes_per_second: u32,
+    ) {
+        let (world, wall) = (&mut self.world, channel.wall());
+        channel.set_rate(bytes_per_second);
+        let welcome = Down::Welcome {
+            client,
+            tick_rate: world.tick_rate,
+            send_interval: world.send_interval,
+            epoch: world.level.epoch,
+            level: world.level.name.clone(),
+            max_message_bytes: world.max_client_message_bytes,
+        };
+        let index = self.sender.add_client(world, client, channel, &welcome);
+        self.inputs.add(world, index, wall);
+        for actor in &world.level.destroyed {
+            self.sender.send_message(index, &Down::LevelActorDestroyed(*actor));
+        }
+    }
+
+    /// Forgets a client, and destroys what it still owns.
+    pub(super) fn remove_client(&mut self, client: ClientId, index: ClientIndex) {
+        self.sender.remove_client(&mut self.world, index);
+        self.inputs.remove(index);
+        self.world.dismiss(client);
+    }
+
     pub(super) fn log_out(&mut self, client: ClientId, reason: Disconnect) {
-        let Ok(seat) = self.world.members.seat(client) else { return };
-        self.publisher.close_connection(seat, &reason);
+        let Ok(index) = self.world.index_of(client) else { return };
+        self.sender.channel_mut(index).close(&reason);
         self.sessions.end(client, &reason);
         self.origins.remove(&client);
         self.ask_mode(|mode, server| mode.logout(server, client, &reason));
-        self.publisher.unsubscribe(&mut self.world, seat);
+        self.remove_client(client, index);
         self.note(ConnectionEvent::Left(client, reason));
     }
 }

@@ -3,6 +3,7 @@
 mod admission;
 mod applicant;
 mod config;
+mod inputs;
 mod mode;
 mod observer;
 mod resume;
@@ -15,20 +16,21 @@ use std::time::Duration;
 
 pub use admission::ConnectionEvent;
 pub use config::ServerConfig;
+pub use inputs::Stats;
 pub use mode::{Admission, GameMode};
 
 use crate::channel::MAX_STEP;
 use crate::client::{Client, ClientConfig};
 use crate::files::{MAX_NAME_BYTES, Transfer};
 use crate::insight::{Explanation, insight_access};
+use crate::interest::Sighting;
 use crate::memory;
-use crate::replication::{Candidate, Pacing, Publisher, Stats};
-use crate::schema::{AnyId, ClientId, Id, NetMode};
+use crate::replication::{Candidate, FieldNow, Pacing, Sender};
+use crate::schema::{AnyId, ClientId, Id, NetMode, bit};
 use crate::session::{TickHooks, Ticker, tick_hooks};
 use crate::transport::{Cause, ClosingThreads, Disconnect, Listener};
 use crate::world::{
-    Actor, Error, Scene, Schema, Sighting, SpawnOptions, World, authority_access, read_access,
-    write_access,
+    Actor, Error, Scene, Schema, SpawnOptions, World, authority_access, read_access, write_access,
 };
 
 /// Owns the actors, and keeps each client's copies of them up to date.
@@ -36,7 +38,8 @@ use crate::world::{
 /// Dropping it disconnects its clients with [`Cause::Shutdown`].
 pub struct Server {
     pub(crate) world: World,
-    pub(crate) publisher: Publisher,
+    pub(crate) sender: Sender,
+    inputs: inputs::Inputs,
     pub(crate) config: ServerConfig,
     fingerprint: u64,
     ticker: Ticker,
@@ -66,17 +69,20 @@ impl Server {
         world.time = Duration::from_secs(world.tick) / config.tick_rate;
         (world.max_client_message_bytes, world.scrutiny) =
             (config.max_message_bytes, config.scrutiny());
-        let pacing = Pacing {
+        world.send_interval = config.tick_rate.div_ceil(config.send_rate);
+        let allowances = inputs::Allowances {
             bytes_per_second: config.bandwidth,
-            is_parallel: config.parallel,
             calls_per_second: config.max_calls_per_second,
             max_outage: config.limits().timeout.saturating_add(config.resume_grace),
-            send_interval: config.tick_rate.div_ceil(config.send_rate),
+        };
+        let pacing = Pacing {
+            is_parallel: config.parallel,
             relevancy_timeout: world.ticks_in(config.relevancy_timeout),
             scan_interval: world.ticks_in(config.relevancy_interval).max(1),
         };
         Self {
-            publisher: Publisher::new(pacing, world.tick),
+            sender: Sender::new(pacing, world.tick),
+            inputs: inputs::Inputs::new(allowances),
             sent_in: world.tick,
             world,
             config,
@@ -145,10 +151,10 @@ impl Server {
     }
 
     fn advance(&mut self, dt: Duration) {
-        self.world.tap.revise();
+        self.world.diagnostics.revise();
         self.world.batch(|_| ());
-        self.publisher.read_packets(&self.world, dt);
-        for (client, reason) in self.publisher.act_on_messages(&mut self.world) {
+
+        for (client, reason) in self.inputs.receive(&mut self.world, &mut self.sender, dt) {
             self.lose_connection(client, reason);
         }
         self.accept_connections();
@@ -158,13 +164,13 @@ impl Server {
         for ticks_to_come in (0..self.ticker.advance(dt, tick_rate)).rev() {
             self.world.tick += 1;
             self.world.time = Duration::from_secs(self.world.tick) / tick_rate;
-            for client in self.publisher.run_moves(&mut self.world, ticks_to_come) {
+            for client in self.inputs.run_moves(&mut self.world, &mut self.sender, ticks_to_come) {
                 self.note(ConnectionEvent::TooFast(client));
             }
             self.run_tick();
         }
-        self.publisher.phase = Duration::from_secs_f64(self.ticker.fraction()) / tick_rate;
-        self.world.time = Duration::from_secs(self.world.tick) / tick_rate + self.publisher.phase;
+
+        self.world.time = Duration::from_secs(self.world.tick) / tick_rate + self.phase();
         let round = |tick: u64| self.config.sends_until(tick);
         let is_send_due =
             self.world.tick > self.sent_in && round(self.world.tick) > round(self.sent_in);
@@ -175,17 +181,40 @@ impl Server {
         if self.shutdown.is_some() {
             self.finish_recording();
         }
-        self.world.tap.flush(drop);
+        self.world.diagnostics.flush(drop);
         self.world.feed.publish();
     }
 
-    fn send(&mut self) {
+    /// How far the server is into its tick.
+    fn phase(&self) -> Duration {
+        Duration::from_secs_f64(self.ticker.fraction()) / self.config.tick_rate
+    }
+
+    /// Returns the clients whose connections have failed.
+    fn publish(&mut self) -> Vec<(ClientId, Disconnect)> {
         self.sent_in = self.world.tick;
-        let kicked = std::mem::take(&mut self.world.members.kicked);
+        self.drain_ending_observer();
+        let phase = self.phase();
+        self.sender.send(&mut self.world, phase)
+    }
+
+    /// What has still to happen before clients are up to date. Call it straight after a send.
+    pub(crate) fn outstanding(&self) -> Option<&'static str> {
+        let world = &self.world;
+        if !world.outgoing.is_empty() || !world.unreviewed.is_empty() || !world.kicked.is_empty() {
+            return Some("the server has yet to send its last tick");
+        }
+        self.sender
+            .outstanding(world)
+            .or(self.inputs.has_waiting_moves().then_some("moves wait to be run"))
+    }
+
+    fn send(&mut self) {
+        let kicked = std::mem::take(&mut self.world.kicked);
         let kicks = kicked
             .into_iter()
             .map(|(client, message)| (client, Disconnect::new(Cause::Kicked, message)));
-        for (client, reason) in kicks.chain(self.publisher.publish(&mut self.world)) {
+        for (client, reason) in kicks.chain(self.publish()) {
             self.lose_connection(client, reason);
         }
     }
@@ -197,10 +226,10 @@ impl Server {
         for applicant in &mut self.applicants {
             applicant.channel.close(&reason);
         }
-        for seat in
-            self.world.members.clients().filter_map(|client| self.world.members.seat(client).ok())
+        for index in
+            self.world.members.clients().filter_map(|client| self.world.index_of(client).ok())
         {
-            self.publisher.close_connection(seat, &reason);
+            self.sender.channel_mut(index).close(&reason);
         }
         self.shutdown = Some(reason);
         if !self.world.is_updating {
@@ -247,11 +276,9 @@ impl Server {
         if name.len() > MAX_NAME_BYTES {
             return Err(Error::BadSettings("a file's name may have 1,024 bytes at most"));
         }
-        Ok(self.publisher.files(self.world.members.seat(client)?).push(
-            name,
-            size,
-            Box::new(reader),
-        ))
+        let index = self.world.index_of(client)?;
+        self.sender.channel_mut(index).set_has_files(true);
+        Ok(self.sender.files(index).push(name, size, Box::new(reader)))
     }
 
     /// Why a client has, or lacks, the value that a field has now. Ask between updates.
@@ -266,15 +293,22 @@ impl Server {
         client: ClientId,
     ) -> Result<Explanation, Error> {
         let (world, actor) = (&self.world, actor.into());
-        let (slot, seat) = (world.slot(actor)?, world.members.seat(client)?);
+        let (slot, index) = (world.slot(actor)?, world.index_of(client)?);
         let (type_name, names) = (world.kind(slot).name, &world.codec(slot).descriptor().names);
-        let index = names.iter().position(|name| name == field);
-        let index = index.ok_or_else(|| Error::NoSuchField {
+        let number = names.iter().position(|name| name == field);
+        let number = number.ok_or_else(|| Error::NoSuchField {
             type_name,
             name: field.to_owned(),
             fields: names.clone(),
         })?;
-        let reason = self.publisher.explain(world, slot, index, seat);
+        let (codec, entry) = (world.codec(slot), &world.entries[slot]);
+        let mut row = codec.default_row().clone();
+        let value = codec
+            .capture(entry.at_rest(), &mut row, bit(number))
+            .pop()
+            .map_or(Ok(row), |(_, why)| Err(why));
+        let now = FieldNow { field: number, value, is_flushed: entry.is_flushed };
+        let reason = self.sender.explain(world, index, slot, now);
         Ok(Explanation { actor, field: format!("{type_name}.{field}"), client, reason })
     }
 
@@ -282,15 +316,16 @@ impl Server {
     /// rate or dormancy holds back. Wait for it before a kick or a shutdown, with a time limit: it
     /// may never be true while actors keep changing. It is true of a client that has gone.
     pub fn is_flushed(&self, client: ClientId) -> bool {
-        self.world
-            .members
-            .seat(client)
-            .map_or(true, |seat| self.publisher.is_flushed(&self.world, seat))
+        self.world.index_of(client).map_or(true, |index| {
+            !self.world.has_unsent_changes() && self.sender.has_sent_everything(index)
+        })
     }
 
     /// The counts for an admitted client.
     pub fn stats(&self, client: ClientId) -> Option<Stats> {
-        Some(self.publisher.stats(self.world.members.seat(client).ok()?))
+        let index = self.world.index_of(client).ok()?;
+        let (link, actors) = (self.sender.channel(index).stats(), self.sender.object_count(index));
+        Some(Stats { link, actors, ..self.inputs.counts(index)? })
     }
 
     /// Sets the game's own test of relevancy, such as line of sight. It is asked about actors that
@@ -311,7 +346,7 @@ impl Server {
         &mut self,
         function: impl Fn(&Scene, &Candidate) -> f32 + Send + Sync + 'static,
     ) {
-        self.publisher.priority_function = Some(Box::new(function));
+        self.world.priority_function = Some(Box::new(function));
     }
 
     read_access!();

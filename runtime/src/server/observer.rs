@@ -53,16 +53,16 @@ impl Server {
             waiting: Some(applicant.channel),
             is_ending: false,
         });
-        self.seat_observer();
+        self.admit_observer();
         Ok(())
     }
 
     /// There is one id for an observer, so they take turns.
-    fn seat_observer(&mut self) {
+    fn admit_observer(&mut self) {
         if let Some(channel) =
             self.observers.front_mut().and_then(|observer| observer.waiting.take())
         {
-            self.publisher.subscribe(&mut self.world, ClientId::OBSERVER, channel, u32::MAX);
+            self.add_client(ClientId::OBSERVER, channel, u32::MAX);
         }
     }
 
@@ -76,14 +76,12 @@ impl Server {
 
     pub(super) fn dismiss_observer(&mut self) {
         self.observers.pop_front();
-        let Some(seat) = self.world.members.recipient_seat(ClientId::OBSERVER) else { return };
-        self.publisher.close_connection(seat, &Disconnect::new(Cause::Shutdown, ""));
-        self.publisher.unsubscribe(&mut self.world, seat);
+        let Some(index) = self.world.members.recipient_index(ClientId::OBSERVER) else { return };
+        self.sender.channel_mut(index).close(&Disconnect::new(Cause::Shutdown, ""));
+        self.remove_client(ClientId::OBSERVER, index);
         // The next has the same id, and must get the temporary actors too.
-        for slot in self.world.live_slots().collect::<Vec<_>>() {
-            self.world.entries[slot].done_with.retain(|client| *client != ClientId::OBSERVER);
-        }
-        self.seat_observer();
+        self.world.watchers.forget_client(ClientId::OBSERVER);
+        self.admit_observer();
     }
 
     /// For a server that has shut down, and whose clients get nothing more.
@@ -95,9 +93,17 @@ impl Server {
         {
             // Each send needs a tick of its own.
             self.world.tick = self.world.tick.max(self.sent_in + 1);
-            self.sent_in = self.world.tick;
-            self.publisher.publish(&mut self.world);
+            self.publish();
             self.update_observer(Duration::ZERO, true);
+        }
+    }
+
+    /// A recording's last send has the changes that update rates and tolerances would hold back.
+    pub(super) fn drain_ending_observer(&mut self) {
+        if self.observers.front().is_some_and(|observer| observer.is_ending)
+            && let Some(index) = self.world.members.recipient_index(ClientId::OBSERVER)
+        {
+            self.sender.drain(index);
         }
     }
 
@@ -105,13 +111,13 @@ impl Server {
         let Some(Observer { client, is_ending, .. }) = self.observers.front_mut() else { return };
         let is_last = *is_ending && has_sent;
         let mut outcome = observe(client, dt);
-        if let Some(seat) =
-            self.world.members.recipient_seat(ClientId::OBSERVER).filter(|_| is_last)
+        if let Some(index) =
+            self.world.members.recipient_index(ClientId::OBSERVER).filter(|_| is_last)
         {
             // A send is limited by the window and by the room for large values, so it takes rounds.
-            self.publisher.release_held_changes(&mut self.world, seat);
+
             while outcome.is_ok() {
-                outcome = match self.publisher.send_rest(&mut self.world, seat, ROUND) {
+                outcome = match self.sender.send_rest(&mut self.world, index, ROUND) {
                     Ok(true) => break,
                     Ok(false) => observe(client, Duration::ZERO),
                     Err(reason) => Err(Error::Recording(reason.to_string())),

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{ConnectionEvent, Server};
 use crate::channel::{Channel, Claim, Token};
+use crate::replication::Down;
 use crate::schema::{ClientId, fingerprint};
 use crate::transport::{Cause, Disconnect};
 use crate::world::Error;
@@ -76,10 +77,10 @@ impl Server {
 
     pub(super) fn offer_resuming(&mut self, client: ClientId) {
         let grace = self.config.resume_grace;
-        if let (Ok(seat), Some(token), false) =
-            (self.world.members.seat(client), self.sessions.new_token(client), grace.is_zero())
+        if let (Ok(index), Some(token), false) =
+            (self.world.index_of(client), self.sessions.new_token(client), grace.is_zero())
         {
-            self.publisher.issue_token(seat, token, grace);
+            self.sender.send_message(index, &Down::Resumable { token, grace });
             self.sessions.resumable.insert(client, Session { token, attempt: 0 });
         }
     }
@@ -93,9 +94,9 @@ impl Server {
         let may_return = reason.cause().is_accident()
             && self.sessions.resumable.contains_key(&client)
             && self.shutdown.is_none();
-        match self.world.members.seat(client) {
-            Ok(seat) if may_return => {
-                self.publisher.suspend(seat, &reason);
+        match self.world.index_of(client) {
+            Ok(index) if may_return => {
+                self.sender.channel_mut(index).sever(&reason);
                 self.sessions
                     .interrupted
                     .insert(client, (self.config.resume_grace, reason.clone()));
@@ -137,8 +138,8 @@ impl Server {
     }
 
     pub(super) fn resume(&mut self, client: ClientId, claimant: Channel) {
-        let Ok(seat) = self.world.members.seat(client) else { return };
-        self.publisher.resume(seat, claimant);
+        let Ok(index) = self.world.index_of(client) else { return };
+        self.sender.resume(index, claimant);
         self.sessions.interrupted.remove(&client);
         self.world.replies.resume(Some(client), self.world.tick);
         self.note(ConnectionEvent::Resumed(client));

@@ -5,9 +5,10 @@ use std::cell::Cell;
 
 use super::oracle::{Oracle, Presence};
 use crate::client::Client;
+use crate::interest::Slot;
 use crate::schema::{ClientId, FieldMask, Net, Origin, Role, bit, fields_of};
 use crate::state::Row;
-use crate::world::{Slot, World};
+use crate::world::World;
 
 struct Comparison<'a> {
     server: &'a World,
@@ -28,8 +29,8 @@ pub(super) fn compare(
     id: ClientId,
     client: &Client,
 ) -> Result<(), String> {
-    let Ok(seat) = server.members.seat(id) else { return Ok(()) };
-    let member = &server.members[seat];
+    let Ok(index) = server.index_of(id) else { return Ok(()) };
+    let member = &server.members[index];
     let comparison = Comparison { server, oracle, client, id, groups: &member.groups };
     let presences = oracle.presences(id, &member.groups, &member.viewers);
     server.live_slots().try_for_each(|slot| comparison.actor(slot, presences[&slot]))?;
@@ -51,7 +52,8 @@ impl Comparison<'_> {
         let (entry, world) = (&self.server.entries[original], &self.client.world);
         let (is_placed, name) =
             (entry.id.origin() == Origin::Level, || name(self.server, original));
-        let is_required = presence == Presence::Required && !entry.done_with.contains(&self.id);
+        let is_required = presence == Presence::Required
+            && !self.server.watchers.finished(original).contains(&self.id);
         let Some(copy) = world.find(entry.id) else {
             // Placing a level actor is up to the game.
             return if is_required && !is_placed {
@@ -78,7 +80,8 @@ impl Comparison<'_> {
     fn relevant(&self, original: Slot, copy: Slot) -> Result<(), String> {
         let (ours, theirs) = (&self.server.entries[original], &self.client.world.entries[copy]);
         let (codec, name) = (self.server.codec(original), || name(self.server, original));
-        let (layout, owner) = (codec.descriptor(), self.oracle.owner(original) == Some(self.id));
+        let (descriptor, owner) =
+            (codec.descriptor(), self.oracle.owner(original) == Some(self.id));
         let remote_role = match ours.settings.remote_role {
             Role::AutonomousProxy if !owner => Role::SimulatedProxy,
             role => role,
@@ -101,7 +104,7 @@ impl Comparison<'_> {
             role: Role::Authority,
             remote_role,
             groups: self.groups,
-            asked_about_groups: Cell::new(false),
+            asked: Cell::new(crate::schema::AskedGroups::None),
         };
         let visible = codec.visible(ours.at_rest(), &net);
         let mut truth = codec.default_row().clone();
@@ -111,7 +114,7 @@ impl Comparison<'_> {
 
         // A field that the client has written keeps that value, so what it was sent is checked.
         // What the owner writes reaches the server or is corrected, unless it cannot be sent.
-        let shared = if owner { layout.from_owner } else { 0 };
+        let shared = if owner { descriptor.from_owner } else { 0 };
         let local = self.written(copy) & !shared;
         let received = self.client.mirror.last_received(&self.client.world, ours.id);
         wrong &= !local | received.map_or(0, |received| codec.diff(received, &truth, local));
@@ -119,7 +122,7 @@ impl Comparison<'_> {
             wrong &= !bit(field);
         }
         self.first_of(copy, wrong)?;
-        self.hidden(copy, layout.reset & !visible)
+        self.hidden(copy, descriptor.reset & !visible)
     }
 
     fn out_of_range(&self, copy: Slot) -> Result<(), String> {

@@ -5,9 +5,10 @@
 
 use foldhash::HashMap;
 
+use crate::interest::{Sighting, Slot};
 use crate::schema::{AnyId, ClientId, Point, Role, distance_squared, moved};
 use crate::server::Server;
-use crate::world::{Owner, Scene, Sighting, Slot, World};
+use crate::world::{Owner, Scene, World};
 
 /// Whether a client should have an actor.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,7 +72,7 @@ impl<'a> Oracle<'a> {
             let entry = &world.entries[slot];
             let own = world.codec(slot).location(entry.at_rest());
             let parts = [own, base.and_then(|base| base.location)].into_iter().flatten();
-            let is_unseen = entry.settings.dormant && server.publisher.is_unexamined(slot);
+            let is_unseen = entry.settings.dormant && server.sender.is_unexamined(slot);
             Place {
                 location: parts.reduce(|offset, origin| moved(origin, offset, 1.0)),
                 is_unseen: is_unseen || base.is_some_and(|base| base.is_unseen),

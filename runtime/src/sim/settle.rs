@@ -85,7 +85,7 @@ impl Sim {
         let deadline = self.now + MAX_SETTLING_TIME;
         // A relevancy interval may be endless.
         let longest_wait = self.server.world.ticks_in(MAX_SETTLING_TIME);
-        let scan_interval = self.server.publisher.scan_interval().min(longest_wait);
+        let scan_interval = self.server.sender.scan_interval().min(longest_wait);
         let mut quiet_since = None;
         loop {
             self.step();
@@ -108,12 +108,7 @@ impl Sim {
         if let Some(name) = self.server.world.unregistered_type() {
             return Err(SimError::Game(Error::Unregistered(name)));
         }
-        assert!(
-            self.server.publisher.versions_are_accounted_for(),
-            "seed {}: netrole leaked a version",
-            self.seed
-        );
-        self.server.publisher.report_unflushed(&mut self.server.world, true);
+        self.server.sender.report_unflushed(&mut self.server.world, true);
         for peer in self.peers.values_mut() {
             peer.client.world.note_all_writes();
         }
@@ -137,9 +132,9 @@ impl Sim {
         if self.server.sessions.is_anybody_interrupted() {
             return Some("a client may still resume");
         }
-        self.server.publisher.outstanding(&self.server.world).or_else(|| {
+        self.server.outstanding().or_else(|| {
             self.peers.iter().find_map(|(id, Peer { client, is_paused, .. })| {
-                match (self.server.world.members.seat(*id).is_ok(), client.is_connected()) {
+                match (self.server.world.index_of(*id).is_ok(), client.is_connected()) {
                     (false, false) => None,
                     (false, true) if *is_paused => None,
                     (true, true) if client.is_resuming() => Some("a client is resuming"),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::coder::Coder;
-use super::{Boxed, Row, RowRef};
+use super::{Boxed, Row, RowRef, Values};
 use crate::schema::{Descriptor, FieldMask, Motion, bit, fields_of};
 use crate::wire::{Malformed, Value};
 
@@ -43,6 +43,11 @@ impl RowCodec {
     #[inline]
     pub(super) fn coder(&self, field: usize) -> &dyn Coder {
         &*self.coders[field]
+    }
+
+    /// The fields that have shared slots.
+    pub(crate) fn shared_fields(&self) -> FieldMask {
+        self.value_fields.iter().fold(0, |all, field| all | bit((*field).into()))
     }
 
     /// Those of `fields` in which two rows differ.
@@ -92,16 +97,23 @@ impl RowCodec {
                 *to = *from;
             }
         }
-        if Arc::ptr_eq(from.values, &to.values) {
+        self.copy_values(from, &mut to.values, fields);
+    }
+
+    /// Copies those of `fields` that have shared slots.
+    #[inline]
+    pub(super) fn copy_values(&self, from: RowRef, to: &mut Values, fields: FieldMask) {
+        let is_chosen = |field: &u8| fields & bit((*field).into()) != 0;
+        if Arc::ptr_eq(from.values, to) {
             return;
         }
         if self.value_fields.iter().all(is_chosen) {
-            to.values = Arc::clone(from.values);
+            *to = Arc::clone(from.values);
             return;
         }
         for (index, field) in self.value_fields.iter().enumerate() {
             if is_chosen(field) {
-                to.values_mut()[index] = from.values[index].clone();
+                Arc::make_mut(to)[index] = from.values[index].clone();
             }
         }
     }

@@ -26,21 +26,6 @@ pub(crate) fn golomb_bits(value: u64, order: u32) -> usize {
     bits as usize
 }
 
-/// What [`BitWriter::write_golomb`] writes for a value below 2^32 at order zero, and its size.
-#[inline]
-pub(crate) fn golomb_code(value: u32) -> (u64, u32) {
-    let value = u64::from(value);
-    if value == 0 {
-        (1, 1)
-    } else if value > LARGEST_QUOTIENT {
-        let top = value.ilog2();
-        (((value ^ 1 << top) << 6 | u64::from(top)) << ESCAPE_ZEROS, ESCAPE_ZEROS + 6 + top)
-    } else {
-        let top = (value + 1).ilog2();
-        ((((value + 1) ^ 1 << top) << 1 | 1) << top, 2 * top + 1)
-    }
-}
-
 #[inline]
 pub(super) fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64

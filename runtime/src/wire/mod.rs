@@ -27,7 +27,7 @@ pub use types::{AnyFloat, Serde, has_length};
 pub use value::{Capture, Past, Rule, Wire};
 pub use writer::BitWriter;
 
-pub(crate) use codes::{bits_for, golomb_bits, golomb_code};
+pub(crate) use codes::{bits_for, golomb_bits};
 pub(crate) use reader::Scrutiny;
 pub(crate) use repr::{MAX_FIELD_LANES, is_flat};
 pub(crate) use shape::short_type_name;

@@ -12,27 +12,14 @@ pub struct BitWriter {
 /// Bits that start on a word boundary of a [`BitWriter`] used as an arena.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct BitRange {
-    /// A copy of the first word, which is mostly all of it.
-    head: u64,
-    first_word: u32,
-    bits: u32,
+    first_word: usize,
+    bits: usize,
 }
 
 impl BitRange {
     #[inline]
-    pub(crate) fn starts_with_one(self) -> bool {
-        self.bits > 0 && self.head & 1 == 1
-    }
-
-    /// With a code before it, if the two take under 64 bits.
-    #[inline]
-    pub(crate) fn after(self, (code, bits): (u64, u32)) -> Option<(u64, u32)> {
-        (self.bits < 64 - bits).then(|| (self.head << bits | code, self.bits + bits))
-    }
-
-    #[inline]
     pub(crate) fn len_bits(self) -> usize {
-        self.bits as usize
+        self.bits
     }
 }
 
@@ -91,35 +78,34 @@ impl BitWriter {
         self.tail = word & ((1 << self.tail_bits) - 1);
     }
 
-    /// Keeps what `write` writes as a range that [`Self::append_range`] can copy by whole words.
-    #[inline]
-    pub(crate) fn store(&mut self, write: impl FnOnce(&mut Self)) -> BitRange {
-        debug_assert_eq!(self.tail_bits, 0);
-        let first_word = self.words.len();
-        write(self);
-        let bits = self.len_bits() - first_word * 64;
-        self.write(0, (64 - self.tail_bits) % 64);
-        let [first_word, bits] = [first_word, bits]
-            .map(|number| u32::try_from(number).expect("one send is far below 512 MiB"));
-        BitRange {
-            head: self.words.get(first_word as usize).copied().unwrap_or_default(),
-            first_word,
-            bits,
+    /// Clears it, and frees its memory if that is over `kept_words` and mostly went unused.
+    pub(crate) fn clear_and_shrink(&mut self, kept_words: usize) {
+        let needed = kept_words.max(2 * self.words.len());
+        self.clear();
+        if self.words.capacity() > 2 * needed {
+            self.words.shrink_to(needed);
         }
     }
 
-    /// Writes codes of under 64 bits while they fit in `limit_bits`, and says how many did. The tail
-    /// stays in registers meanwhile.
+    /// Takes back the bits from `start`, a word boundary, if there are `max_bits` at most, below 64.
     #[inline]
-    pub(crate) fn write_while_room(
-        &mut self,
-        limit_bits: usize,
-        codes: impl Iterator<Item = (u64, u32)>,
-    ) -> usize {
+    pub(crate) fn take_short(&mut self, start: usize, max_bits: usize) -> Option<(u64, u32)> {
+        let is_short = self.len_bits() - start <= max_bits;
+        is_short.then(|| (std::mem::take(&mut self.tail), std::mem::take(&mut self.tail_bits)))
+    }
+
+    /// Makes a range of the bits from `start`, a word boundary, and pads them to the next.
+    pub(crate) fn end_range(&mut self, start: usize) -> BitRange {
+        let bits = self.len_bits() - start;
+        self.write(0, (64 - self.tail_bits) % 64);
+        BitRange { first_word: start / 64, bits }
+    }
+
+    /// Writes codes of under 64 bits each, and says how many. The tail stays in registers meanwhile.
+    #[inline]
+    pub(crate) fn write_all(&mut self, codes: impl Iterator<Item = (u64, u32)>) -> usize {
         let (mut tail, mut tail_bits, mut count) = (self.tail, self.tail_bits, 0);
-        let mut room = limit_bits.saturating_sub(self.len_bits());
         for (code, bits) in codes {
-            let Some(left) = room.checked_sub(bits as usize) else { break };
             tail |= code << tail_bits;
             tail_bits += bits;
             if tail_bits >= 64 {
@@ -127,7 +113,7 @@ impl BitWriter {
                 tail_bits -= 64;
                 tail = code >> (bits - tail_bits);
             }
-            (room, count) = (left, count + 1);
+            count += 1;
         }
         (self.tail, self.tail_bits) = (tail, tail_bits);
         count
@@ -135,11 +121,8 @@ impl BitWriter {
 
     #[inline]
     pub(crate) fn append_range(&mut self, arena: &Self, range: BitRange) {
-        let mut left = range.len_bits();
-        if left <= 64 {
-            return self.write(range.head, range.bits);
-        }
-        for word in &arena.words[range.first_word as usize..][..left.div_ceil(64)] {
+        let mut left = range.bits;
+        for word in &arena.words[range.first_word..][..left.div_ceil(64)] {
             self.write(*word, left.min(64) as u32);
             left = left.saturating_sub(64);
         }

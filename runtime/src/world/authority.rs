@@ -50,7 +50,7 @@ macro_rules! authority_access {
             &self,
             client: $crate::ClientId,
         ) -> impl Iterator<Item = $crate::Id<B>> {
-            let ids = self.world.owned_by(client).into_iter();
+            let ids = $crate::interest::Rules::owned_by(&*self.scene().world, client).into_iter();
             ids.filter_map(|slot| self.downcast(self.world.entries[slot].id))
         }
 
@@ -200,7 +200,7 @@ macro_rules! authority_access {
         ) -> Result<(), $crate::Error> {
             let viewers: Vec<_> = ids.into_iter().map(Into::into).collect();
             viewers.iter().try_for_each(|id| self.world.slot(*id).map(drop))?;
-            self.world.members.edit(client, |member| member.viewers = viewers)
+            self.world.edit_member(client, |member| member.viewers = viewers)
         }
 
         /// Says which way a viewer looks, so that what is in front of it counts for more when
@@ -231,7 +231,7 @@ macro_rules! authority_access {
         ) -> Result<(), $crate::Error> {
             self.world.panics.check()?;
             let group = group.into();
-            self.world.members.edit(client, |member| {
+            self.world.edit_member(client, |member| {
                 if !member.groups.contains(&group) {
                     member.groups.push(group);
                 }
@@ -250,7 +250,7 @@ macro_rules! authority_access {
         ) -> Result<(), $crate::Error> {
             self.world.panics.check()?;
             let group = group.into();
-            self.world.members.edit(client, |member| member.groups.retain(|other| *other != group))
+            self.world.edit_member(client, |member| member.groups.retain(|other| *other != group))
         }
 
         /// Puts an actor in a group. An actor in any groups goes only to their members and to its
@@ -297,7 +297,7 @@ macro_rules! authority_access {
             is_relevant: Option<bool>,
         ) -> Result<(), $crate::Error> {
             self.world.panics.check()?;
-            self.world.members.seat(client)?;
+            self.world.index_of(client)?;
             let slot = self.world.slot(id.into())?;
             self.world.set_override(slot, client, is_relevant);
             Ok(())
@@ -315,8 +315,8 @@ macro_rules! authority_access {
             message: impl Into<String>,
         ) -> Result<(), $crate::Error> {
             self.world.panics.check()?;
-            self.world.members.seat(client)?;
-            self.world.members.kicked.push((client, message.into()));
+            self.world.index_of(client)?;
+            self.world.kicked.push((client, message.into()));
             Ok(())
         }
 

@@ -17,8 +17,10 @@ impl World {
 
     pub(super) fn set_base(&mut self, slot: Slot, base: Option<AnyId>) -> Result<(), Error> {
         let id = self.entries[slot].id;
+        // An actor that carries none can be in no loop but its own, and walking up a long chain is slow.
+        let reach = if self.relations.has_any(Relation::AttachedTo(id)) { usize::MAX } else { 1 };
         if let Some(base) = base
-            && self.chain(self.slot(base)?).any(|above| above == slot)
+            && self.chain(self.slot(base)?).take(reach).any(|above| above == slot)
         {
             return Err(Error::Cycle(id));
         }
@@ -144,7 +146,7 @@ impl World {
 
     /// On a client: forgets the bases that went before `horizon` and on which nothing stands.
     pub(crate) fn forget_departed(&mut self, horizon: Duration) {
-        let is_in_use = |id| self.relations.of(Relation::AttachedTo(id)).next().is_some();
+        let is_in_use = |id| self.relations.has_any(Relation::AttachedTo(id));
         self.departed.expire(horizon, self.time, is_in_use);
     }
 
@@ -153,15 +155,6 @@ impl World {
     fn chain(&self, slot: Slot) -> impl Iterator<Item = Slot> + '_ {
         let base = |slot: &Slot| self.find(self.entries[*slot].links.base?);
         std::iter::successors(Some(slot), base).take(self.slots.len().max(1))
-    }
-
-    /// Where the actor was in the world when replication last looked.
-    #[inline]
-    pub(crate) fn location(&self, slot: Slot) -> Option<Point> {
-        match &self.entries[slot] {
-            entry if entry.links.base.is_none() => entry.offset,
-            _ => self.chain(slot).filter_map(|slot| self.entries[slot].offset).reduce(add),
-        }
     }
 
     fn own_location(&self, slot: Slot) -> Option<Point> {

@@ -1,10 +1,9 @@
 //! An RPC's arguments and result on their way out and in.
 
-use super::{Error, MAX_MOVE_BYTES, Slot, Viewpoint, World};
+use super::{Error, MAX_MOVE_BYTES, Outgoing, Slot, World};
 use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MAX_UNRELIABLE_BYTES};
 use crate::insight::DropReason;
-use crate::schema::{AnyId, ClientId};
-use crate::state::Row;
+use crate::schema::ClientId;
 use crate::wire::{BitReader, BitWriter, Capture, Malformed, Rule, Value, Wire};
 
 /// Left free in a message for what precedes the arguments.
@@ -21,7 +20,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub(super) fn new(world: &World) -> Self {
-        Self { shown: world.tap.wants_values.then(Vec::new), ..Self::default() }
+        Self { shown: world.diagnostics.wants_values.then(Vec::new), ..Self::default() }
     }
 
     pub(super) fn take_shown(&mut self) -> Vec<Value> {
@@ -52,7 +51,7 @@ pub struct Incoming<'a> {
 
 impl<'a> Incoming<'a> {
     pub(super) fn new(world: &World, reader: BitReader<'a>) -> Self {
-        let (shown, start) = (world.tap.wants_values.then(Vec::new), reader.position());
+        let (shown, start) = (world.diagnostics.wants_values.then(Vec::new), reader.position());
         Self {
             reader,
             was_rejected: false,
@@ -91,54 +90,6 @@ impl<'a> Incoming<'a> {
     }
 }
 
-/// A call that is to be sent.
-pub(crate) struct Call {
-    pub(crate) slot: Slot,
-    pub(crate) actor: AnyId,
-    pub(crate) rpc: usize,
-    pub(crate) is_reliable: bool,
-    /// It was made before the actor's `begin_play` had returned.
-    pub(crate) is_early: bool,
-    pub(crate) ticket: Option<u64>,
-    pub(crate) arguments: BitWriter,
-    /// Empty unless they are being logged.
-    pub(crate) shown: Vec<Value>,
-    /// Empty on a client.
-    pub(crate) recipients: Vec<ClientId>,
-    pub(crate) viewpoint: Option<Viewpoint>,
-    /// The last move that its client had made.
-    pub(crate) last_move: u64,
-}
-
-/// Something that game code caused and that must reach the other end in order.
-pub(crate) enum Post {
-    Call(Call),
-    /// `to` is `None` for the server, and `result` for a refusal.
-    Answer {
-        to: Option<ClientId>,
-        ticket: u64,
-        result: Option<BitWriter>,
-    },
-    Level {
-        epoch: u32,
-        name: String,
-    },
-    LevelActorDestroyed(AnyId),
-    /// A client predicted that a move spawns so many actors, and must get each or hear that it will not.
-    Predicted {
-        by: ClientId,
-        serial: u64,
-        spawns: u8,
-        has_run: bool,
-    },
-    /// On a client: an actor's `from = owner` fields as they were at the call that follows. `None` if
-    /// the actor was running then, so that they are taken at the send.
-    Write {
-        actor: AnyId,
-        values: Option<Row>,
-    },
-}
-
 impl World {
     pub(crate) fn rpc_name(&self, slot: Slot, rpc: usize) -> String {
         format!("{}::{}", self.kind(slot).name, self.kind(slot).rpcs[rpc].name)
@@ -175,14 +126,14 @@ impl World {
         None
     }
 
-    /// Runs a call that came from `caller`, answers it if it has a ticket, and says whether its
+    /// Runs a call that came from `caller`, answers it if it has a request, and says whether its
     /// validator let it through.
     pub(crate) fn deliver(
         &mut self,
         slot: Slot,
         rpc: usize,
         caller: Option<ClientId>,
-        ticket: Option<u64>,
+        request: Option<u64>,
         reader: BitReader,
     ) -> Result<bool, Malformed> {
         self.batch(|world| {
@@ -192,13 +143,12 @@ impl World {
                 Ok(outcome) => outcome?,
                 Err(error) => world.report(error),
             }
-            let (arguments, bits) = call.taken();
-            world.note_call(world.subject(slot, caller), rpc, arguments, bits, true);
+            world.note_call(slot, caller, rpc, call.taken(), true);
             if call.was_rejected {
                 world.note_dropped(world.entries[slot].id, rpc, caller, DropReason::Rejected);
             }
             let result = call.result.and_then(|result| world.seal(slot, rpc, true, result));
-            world.answer(caller, ticket, result);
+            world.answer(caller, request, result);
             Ok(!call.was_rejected)
         })
     }
@@ -206,9 +156,9 @@ impl World {
     pub(crate) fn answer(
         &mut self,
         to: Option<ClientId>,
-        ticket: Option<u64>,
+        request: Option<u64>,
         result: Option<BitWriter>,
     ) {
-        self.posts.extend(ticket.map(|ticket| Post::Answer { to, ticket, result }));
+        self.outgoing.extend(request.map(|request| Outgoing::Answer { to, request, result }));
     }
 }

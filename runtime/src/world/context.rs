@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use super::{Actor, Authority, Error, Slot, World, read_access, write_access};
+use crate::interest::Rules;
 use crate::schema::{AnyId, ClientId, Id, Role};
 use crate::wire::short_type_name;
 

@@ -3,12 +3,8 @@
 use std::ops::{Index, IndexMut};
 
 use super::timers::TimerKey;
-use super::{Owner, Seat, Watchers, grow};
+use super::{Owner, Slot, grow};
 use crate::schema::{AnyId, ClientId, Erased, Links, Point, Role, Settings};
-
-/// Where an actor is stored. Slots are reused, so only ids are kept across ticks without care.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Slot(pub(crate) u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Life {
@@ -45,7 +41,7 @@ pub(crate) struct Entry {
 
     /// The `location` field as last looked at; relative, if there is a base.
     pub(crate) offset: Option<Point>,
-    pub(crate) watchers: Watchers,
+
     pub(crate) links: Links,
     pub(crate) settings: Settings,
 
@@ -66,8 +62,6 @@ pub(crate) struct Entry {
     pub(crate) client: Option<ClientId>,
     pub(crate) groups: Vec<u64>,
     pub(crate) overrides: Vec<(ClientId, bool)>,
-    /// Clients that were sent this temporary actor, or for whom this optional one was dropped.
-    pub(crate) done_with: Vec<ClientId>,
     pub(crate) expiry: Option<TimerKey>,
     /// One bit per state hook, set while its pattern matches.
     pub(super) states: u128,
@@ -93,9 +87,9 @@ impl Entry {
             last_move: 0,
             groups: Vec::new(),
             overrides: Vec::new(),
-            watchers: Watchers::default(),
+
             is_throttled: settings.is_throttled(),
-            done_with: Vec::new(),
+
             is_marked: false,
             is_unreviewed: false,
             is_flushed: false,
@@ -128,10 +122,6 @@ impl Entry {
 
     pub(crate) fn at_rest_mut(&mut self) -> &mut Erased {
         self.value.as_deref_mut().expect("replication runs between calls into game code")
-    }
-
-    pub(crate) fn is_watched_by(&self, seat: Seat) -> bool {
-        self.watchers.handle_of(seat).is_some()
     }
 }
 

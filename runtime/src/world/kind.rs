@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::actor::Cast;
 use super::rewind::{self, Recording};
 use super::{Actor, Casts, Cx, Entry, Event, HookInfo, Incoming, RpcInfo};
+use crate::replication::PartType;
 use crate::schema::{Erased, FieldMask, Settings};
 use crate::smoothing::{AnyTrack, Projection, Track};
 use crate::state::StructCodec;
@@ -37,11 +38,6 @@ pub(crate) struct Kind {
     pub(super) has_states: bool,
     /// It has a predicted RPC.
     pub(crate) has_moves: bool,
-    /// The fields that decide what a view shows.
-    pub(crate) smoothed: FieldMask,
-    /// Every client that has one sees the same of it.
-    pub(crate) is_uniform: bool,
-    pub(crate) notified: FieldMask,
     pub(crate) dispatch: Dispatch,
     casts: HashMap<TypeId, Box<Erased>>,
     /// All that two builds must agree on, as names and their descriptions.
@@ -57,14 +53,8 @@ impl Kind {
         let mut casts = Casts { by_trait: HashMap::default(), actor: PhantomData };
         A::casts(&mut casts);
         let codec = StructCodec::of::<A>();
-        let (layout, has_moves) =
-            (codec.descriptor(), A::METHODS.rpcs.iter().any(|rpc| rpc.info.is_predicted));
+        let has_moves = A::METHODS.rpcs.iter().any(|rpc| rpc.info.is_predicted);
         let mut kind = Self {
-            smoothed: layout.smoothed,
-            is_uniform: layout.conditional | layout.from_owner == 0
-                && layout.tolerance.is_none()
-                && !has_moves,
-            notified: layout.notified,
             name: A::NAME,
             path: std::any::type_name::<A>(),
             type_id: TypeId::of::<A>(),
@@ -104,10 +94,15 @@ impl Kind {
         kind
     }
 
+    #[inline]
+    pub(crate) fn part_type(&self) -> PartType<'_> {
+        PartType { name: self.name, codec: &self.codec, has_moves: self.has_moves }
+    }
+
     /// The fields that an owner changes ahead of the server.
     pub(crate) fn steered(&self) -> FieldMask {
-        let layout = self.codec.descriptor();
-        layout.from_owner | if self.has_moves { layout.predicted } else { 0 }
+        let descriptor = self.codec.descriptor();
+        descriptor.from_owner | if self.has_moves { descriptor.predicted } else { 0 }
     }
 
     pub(crate) fn new_track(&self) -> Box<dyn AnyTrack> {
@@ -130,11 +125,11 @@ impl Kind {
     }
 
     fn describe(&self) -> Vec<(String, String)> {
-        let layout = self.codec.descriptor();
-        let fields = layout
+        let descriptor = self.codec.descriptor();
+        let fields = descriptor
             .names
             .iter()
-            .zip(&layout.shapes)
+            .zip(&descriptor.shapes)
             .map(|(name, shape)| (format!("{}.{name}", self.name), shape.clone()));
         let rpcs = self.rpcs.iter().map(|rpc| {
             let mut shape = Shape::default();

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
-use super::moves::{MAX_PENDING_MOVES, Move, Step};
-use super::{Slot, World};
+use super::moves::Step;
+use super::{MAX_PENDING_MOVES, Move, Slot, World};
 use crate::insight::Correction;
 use crate::schema::{AnyId, Erased, FieldMask, fields_of};
 use crate::state::Boxed;
@@ -141,7 +141,7 @@ impl World {
             (format!("{}'s base", kind.name), [outcome.base, ruling.base].map(shown))
         });
         for (field, [predicted, actual]) in fields.chain(base) {
-            self.tap.note_correction(Correction { tick, actor, field, predicted, actual });
+            self.diagnostics.note_correction(Correction { tick, actor, field, predicted, actual });
         }
     }
 
@@ -155,9 +155,9 @@ impl World {
         self.moves.stats.replayed += saved.len() as u64;
         let Some(client) = self.client else { return Ok(Vec::new()) };
         let kind = self.shared_kind(slot);
-        let (codec, layout) = (&kind.codec, kind.codec.descriptor());
+        let (codec, descriptor) = (&kind.codec, kind.codec.descriptor());
         let outcome = self.run(slot, |actor, cx| {
-            let before = codec.row_of(actor, layout.all);
+            let before = codec.row_of(actor, descriptor.all);
             let states_before = cx.world.entries[slot].states;
             codec.apply(ruling.snapshot, actor, ruling.fields)?;
             cx.world.link_base(slot, ruling.base);
@@ -179,8 +179,11 @@ impl World {
                 codec.apply(&result, actor, ruling.fields)?;
                 cx.assume_states(actor);
             }
-            cx.world.note_writes(slot, Some(actor), layout.all);
-            codec.restore(&before, codec.changed(actor, &before) & ruling.fields & layout.notified)
+            cx.world.note_writes(slot, Some(actor), descriptor.all);
+            codec.restore(
+                &before,
+                codec.changed(actor, &before) & ruling.fields & descriptor.notified,
+            )
         });
 
         outcome.unwrap_or(Ok(Vec::new()))

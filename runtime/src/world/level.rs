@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Actor, Error, Post, Slot, World};
+use super::{Actor, Error, Outgoing, Placed, Slot, World};
 use crate::schema::{AnyId, Id, Origin, Role};
-use crate::state::Row;
 
 #[derive(Default)]
 pub(crate) struct Level {
@@ -16,15 +15,6 @@ pub(crate) struct Level {
     /// Those that replication has yet to hear of.
     pub(crate) newly_placed: Vec<Placed>,
     placed: u32,
-}
-
-/// A level actor as it was loaded.
-pub(crate) struct Placed {
-    pub(crate) id: AnyId,
-    pub(crate) slot: Slot,
-    /// How many were placed before it in its level.
-    pub(crate) index: u32,
-    pub(crate) snapshot: Row,
 }
 
 impl World {
@@ -47,7 +37,7 @@ impl World {
         if let Some(writes) = &mut self.local_writes {
             writes.note_placed(slot, snapshot.clone());
         }
-        self.level.newly_placed.push(Placed { id, slot, index: self.level.placed, snapshot });
+        self.level.newly_placed.push(Placed { id, slot, index: self.level.placed, row: snapshot });
         self.level.placed = self.level.placed.wrapping_add(1);
         if self.is_server() {
             self.restart_lifespan(slot);
@@ -84,7 +74,7 @@ impl World {
             (world.level.epoch, world.level.name) = (epoch, name.clone());
             if world.is_server() {
                 // Calls that `end_play` makes must be ahead of this in the stream.
-                world.soon(move |world| world.posts.push(Post::Level { epoch, name }));
+                world.soon(move |world| world.outgoing.push(Outgoing::Level { epoch, name }));
             }
         });
     }
@@ -93,7 +83,7 @@ impl World {
         if self.is_server() && id.origin() == Origin::Level && id.level_epoch() == self.level.epoch
         {
             self.level.destroyed.insert(id);
-            self.posts.push(Post::LevelActorDestroyed(id));
+            self.outgoing.push(Outgoing::LevelActorDestroyed(id));
         }
     }
 }

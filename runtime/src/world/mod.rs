@@ -8,19 +8,21 @@ mod actor;
 mod authority;
 mod bases;
 mod call;
+mod clients;
 mod context;
 mod departed;
 mod entry;
 mod error;
 mod feed;
 mod hooks;
-mod irrelevance;
+mod host;
+
 mod kind;
 mod ledger;
 mod level;
 mod lifecycle;
 mod local_writes;
-mod members;
+
 mod moves;
 mod notes;
 mod owner_writes;
@@ -28,7 +30,7 @@ mod panics;
 mod provisional;
 mod registry;
 mod relations;
-mod relevancy;
+
 mod reply;
 mod resources;
 mod rewind;
@@ -39,7 +41,6 @@ mod stalls;
 mod states;
 mod timers;
 mod unpredicted;
-mod watchers;
 
 use std::any::TypeId;
 use std::collections::VecDeque;
@@ -61,7 +62,7 @@ pub use feed::Change;
 pub use moves::{PredictionStats, predict};
 pub use registry::Schema;
 pub use relations::Owner;
-pub use relevancy::Sighting;
+
 pub use reply::{Reply, ReplyError};
 pub use route::{Routed, request, send, skipped};
 pub use spawn_options::SpawnOptions;
@@ -69,23 +70,20 @@ pub use timers::Timer;
 
 pub(crate) use access::{read_access, write_access};
 pub(crate) use authority::authority_access;
-pub(crate) use call::{Call, Post};
-pub(crate) use entry::{Entry, Slot};
+
+pub(crate) use entry::Entry;
 pub(crate) use kind::Kind;
 pub(crate) use ledger::Ruling;
-pub(crate) use level::Placed;
-pub(crate) use members::Seat;
-pub(crate) use moves::{MAX_MOVE_BYTES, MAX_PENDING_MOVES, Move};
-pub(crate) use notes::Subject;
+
 pub(crate) use panics::{Panic, catch};
-pub(crate) use relations::Relation;
-pub(crate) use relevancy::{SightTest, Verdict};
-pub(crate) use rewind::{PARTS_PER_TICK, Viewpoint};
-pub(crate) use watchers::{Watcher, Watchers, grow};
 
 use crate::bounded::keep_newest;
 use crate::channel::MIN_MESSAGE_BYTES;
-use crate::insight::Tap;
+use crate::insight::Diagnostics;
+use crate::interest::{Members, Relation, Relations, Slot, Watchers, grow};
+use crate::replication::{
+    Call, Clock, MAX_MOVE_BYTES, MAX_PENDING_MOVES, Move, Outgoing, Placed, Viewpoint,
+};
 use crate::schema::{AnyId, ClientId, NetMode};
 use crate::state::StructCodec;
 use crate::wire::Scrutiny;
@@ -111,7 +109,7 @@ pub(crate) struct World {
     pub(crate) is_playback: bool,
     /// A server's own recording client, which runs none of the game's code.
     pub(crate) is_observer: bool,
-    pub(crate) tap: Tap,
+    pub(crate) diagnostics: Diagnostics,
     /// Kept by a client in the simulator.
     pub(crate) local_writes: Option<Box<local_writes::LocalWrites>>,
     /// The server's limits on what a client sends. A client is told the first.
@@ -123,13 +121,19 @@ pub(crate) struct World {
     slots: HashMap<u64, Slot>,
     slots_by_kind: Vec<Vec<Slot>>,
     spawned: u64,
-    pub(crate) relations: relations::Relations,
+    pub(crate) relations: Relations,
     /// On the server: actors whose base was torn off since the last send.
     stranded: Vec<AnyId>,
     pub(crate) departed: departed::Departed,
-    pub(crate) members: members::Members,
+    pub(crate) members: Members,
+    pub(crate) watchers: Watchers,
+    /// Clients that the game has kicked, with the message for each.
+    pub(crate) kicked: Vec<(ClientId, String)>,
     pub(crate) level: level::Level,
-    pub(crate) sight_test: Option<SightTest>,
+    pub(crate) sight_test: Option<host::SightTest>,
+    pub(crate) priority_function: Option<host::PriorityFunction>,
+    /// On the server: the most ticks between two sends.
+    pub(crate) send_interval: u32,
     pub(crate) moves: moves::Moves,
     pub(crate) provisional: HashMap<AnyId, provisional::Provisional>,
     /// What a client has on its screen: its own, or on the server that of the caller being served.
@@ -157,7 +161,7 @@ pub(crate) struct World {
     /// On a client: owned actors whose `from = owner` fields may have been written.
     borrowed: Vec<AnyId>,
     /// What is to be sent, in the order of the calls.
-    pub(crate) posts: Vec<Post>,
+    pub(crate) outgoing: Vec<Outgoing>,
     /// On a client: actors whose view may have to be made in another way, and those whose view is
     /// to be forgotten.
     pub(crate) viewed: Vec<AnyId>,
@@ -182,19 +186,23 @@ impl World {
             is_cut_off: false,
             is_playback: false,
             is_observer: false,
-            tap: Tap::default(),
+            diagnostics: Diagnostics::default(),
             local_writes: None,
             max_client_message_bytes: MIN_MESSAGE_BYTES,
             scrutiny: Scrutiny::default(),
             entries: entry::Entries::default(),
             slots: HashMap::default(),
             spawned: 0,
-            relations: relations::Relations::default(),
+            relations: Relations::default(),
             stranded: Vec::new(),
             departed: departed::Departed::default(),
-            members: members::Members::default(),
+            members: Members::default(),
+            watchers: Watchers::default(),
+            kicked: Vec::new(),
             level: level::Level::default(),
             sight_test: None,
+            priority_function: None,
+            send_interval: 1,
             moves: moves::Moves::default(),
             provisional: HashMap::default(),
             viewpoint: None,
@@ -211,7 +219,7 @@ impl World {
             marked: Vec::new(),
             unreviewed: Vec::new(),
             borrowed: Vec::new(),
-            posts: Vec::new(),
+            outgoing: Vec::new(),
             viewed: Vec::new(),
             unviewed: Vec::new(),
         }
@@ -263,17 +271,13 @@ impl World {
         self.slots_by_kind.iter().flatten().copied()
     }
 
-    /// The whole ticks that cover `duration`. A hair over a whole number, as the nearest
-    /// `Duration` to three ticks can be, does not cost another.
     pub(crate) fn ticks_in(&self, duration: Duration) -> u64 {
-        let nanoticks = duration.as_nanos() * u128::from(self.tick_rate);
-        let ticks = nanoticks.saturating_sub(1_000_000).div_ceil(1_000_000_000);
-        ticks.min(1 << 60) as u64
+        Clock { tick: self.tick, rate: self.tick_rate }.ticks_in(duration)
     }
 
     /// Whether anything has happened that the next send must look at.
     pub(crate) fn has_unsent_changes(&self) -> bool {
-        !(self.marked.is_empty() && self.posts.is_empty() && self.unreviewed.is_empty())
+        !(self.marked.is_empty() && self.outgoing.is_empty() && self.unreviewed.is_empty())
     }
 
     /// The server's time at one of its ticks.

@@ -1,29 +1,10 @@
 //! Calls of `#[rpc(server, predicted)]` methods, which run alike on the owner and on the server.
 
-use super::{Actor, Arguments, Cx, Incoming, Slot, Viewpoint, World, catch};
+use super::{Actor, Arguments, Cx, Incoming, MAX_PENDING_MOVES, Move, Slot, World, catch};
 use crate::insight::DropReason;
-use crate::schema::{AnyId, ClientId, Erased, Role};
+use crate::interest::Rules;
+use crate::schema::{ClientId, Erased, Role};
 use crate::wire::{BitReader, Malformed};
-
-/// The most that a move's arguments may take. Each packet repeats a round trip of them.
-pub(crate) const MAX_MOVE_BYTES: usize = 64;
-/// The most moves of one client that may be on their way.
-pub(crate) const MAX_PENDING_MOVES: usize = 4096;
-
-/// One call.
-#[derive(Clone, Debug)]
-pub(crate) struct Move {
-    /// Counts a client's moves from 1.
-    pub(crate) serial: u64,
-    /// The client's own.
-    pub(crate) tick: u64,
-    pub(crate) actor: AnyId,
-    pub(crate) rpc: usize,
-    pub(crate) arguments: Vec<u8>,
-    /// How many actors the client predicted that it spawns.
-    pub(crate) spawns: u8,
-    pub(crate) viewpoint: Option<Viewpoint>,
-}
 
 /// The move that is running.
 #[derive(Clone, Copy)]
@@ -167,14 +148,8 @@ impl Cx<'_> {
         );
         let outcome = (kind.dispatch.rpc)(actor, self, rpc, &mut call);
         if let Some(Step { client, .. }) = step.filter(|step| !step.is_replay && !is_nested) {
-            let (client, (arguments, bits)) = (is_from_client.then_some(client), call.taken());
-            self.world.note_call(
-                self.world.subject(self.slot, client),
-                rpc,
-                arguments,
-                bits,
-                is_from_client,
-            );
+            let client = is_from_client.then_some(client);
+            self.world.note_call(self.slot, client, rpc, call.taken(), is_from_client);
             if call.was_rejected {
                 self.world.note_dropped(self.any_id(), rpc, client, DropReason::Rejected);
             }

@@ -1,7 +1,7 @@
 //! Puts an owner's writes to `from = owner` fields among its calls, so that a call on the server
 //! sees what was written before it.
 
-use super::{Post, Slot, World};
+use super::{Outgoing, Slot, World};
 use crate::schema::{AnyId, Erased, FieldMask};
 
 impl World {
@@ -45,14 +45,14 @@ impl World {
                 let mut values = self.codec(other).default_row().clone();
                 self.codec(other).capture(actor, &mut values, fields).is_empty().then_some(values)
             });
-            self.posts.push(Post::Write { actor: entry.id, values });
+            self.outgoing.push(Outgoing::Write { actor: entry.id, values });
         }
     }
 
     /// For an actor whose fields the server has just set: what was posted before must not undo that.
     pub(crate) fn withdraw_writes(&mut self, id: AnyId) {
-        for post in &mut self.posts {
-            if let Post::Write { actor, values } = post
+        for post in &mut self.outgoing {
+            if let Outgoing::Write { actor, values } = post
                 && *actor == id
             {
                 *values = None;

@@ -1,8 +1,7 @@
 //! Ties between actors, clients and groups: owners, instigators and overrides. `bases` has the rest.
 
-use std::collections::BTreeSet;
-
-use super::{Error, Event, Slot, World};
+use super::{Error, Event, Relation, Slot, World};
+use crate::interest::Rules;
 use crate::schema::{AnyId, ClientId, Id};
 
 /// What `set_owner` takes: a client, or an actor whose own owner then counts.
@@ -33,16 +32,6 @@ impl<A> From<Id<A>> for Owner {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Relation {
-    OwnedByClient(ClientId),
-    OwnedByActor(AnyId),
-    AttachedTo(AnyId),
-    InstigatedBy(AnyId),
-    InGroup(u64),
-    OverriddenFor(ClientId),
-}
-
 impl From<Owner> for Relation {
     fn from(owner: Owner) -> Self {
         match owner {
@@ -52,32 +41,23 @@ impl From<Owner> for Relation {
     }
 }
 
-/// Finds the actors that have a relation without a pass over all of them.
-#[derive(Default)]
-pub(crate) struct Relations(BTreeSet<(Relation, Slot)>);
-
-impl Relations {
-    pub(crate) fn of(&self, relation: Relation) -> impl Iterator<Item = Slot> + '_ {
-        self.0.range((relation, Slot(0))..=(relation, Slot(u32::MAX))).map(|(_, slot)| *slot)
-    }
-
-    pub(super) fn replace(&mut self, slot: Slot, old: Option<Relation>, new: Option<Relation>) {
-        if let Some(old) = old {
-            self.0.remove(&(old, slot));
-        }
-        self.0.extend(new.map(|new| (new, slot)));
-    }
-}
-
 impl World {
     pub(crate) fn set_owner(&mut self, id: AnyId, owner: Option<Owner>) -> Result<(), Error> {
         let slot = self.slot(id)?;
-        let mut above = owner;
+        let mut above = match owner {
+            Some(Owner::Client(client)) => self.index_of(client).map(|_| None)?,
+            Some(Owner::Actor(actor)) => Some(self.slot(actor)?),
+            None => None,
+        };
+        // An actor that owns none can be in no loop but its own, and walking up a long chain is slow.
+        let owns_any = self.relations.has_any(Relation::OwnedByActor(id));
         while let Some(link) = above {
-            above = match link {
-                Owner::Actor(actor) if actor == id => return Err(Error::Cycle(id)),
-                Owner::Actor(actor) => self.entries[self.slot(actor)?].owner,
-                Owner::Client(client) => self.members.seat(client).map(|_| None)?,
+            if link == slot {
+                return Err(Error::Cycle(id));
+            }
+            above = match self.entries[link].owner {
+                Some(Owner::Actor(actor)) if owns_any => self.find(actor),
+                _ => None,
             };
         }
         self.assign_owner(slot, owner);
@@ -107,8 +87,8 @@ impl World {
     }
 
     fn last_move_of(&self, client: Option<ClientId>) -> u64 {
-        let seat = client.and_then(|client| self.members.seat(client).ok());
-        seat.map_or(0, |seat| self.members[seat].last_move)
+        let index = client.and_then(|client| self.index_of(client).ok());
+        index.map_or(0, |index| self.members[index].last_move)
     }
 
     pub(super) fn assign_owner(&mut self, slot: Slot, owner: Option<Owner>) {
@@ -134,20 +114,6 @@ impl World {
         for slot in self.relations.of(relation).collect::<Vec<_>>() {
             self.review(slot);
         }
-    }
-
-    /// `slots`, and everything that they own however indirectly.
-    fn with_owned(&self, mut slots: Vec<Slot>) -> Vec<Slot> {
-        let mut next = 0;
-        while let Some(slot) = slots.get(next) {
-            slots.extend(self.relations.of(Relation::OwnedByActor(self.entries[*slot].id)));
-            next += 1;
-        }
-        slots
-    }
-
-    pub(crate) fn owned_by(&self, client: ClientId) -> Vec<Slot> {
-        self.with_owned(self.relations.of(Relation::OwnedByClient(client)).collect())
     }
 
     /// The instigator may have gone, as a pawn may before its rocket lands.

@@ -66,7 +66,7 @@ pub(crate) struct Awaited {
 }
 
 impl Awaited {
-    /// Returns the reply and the ticket that its answer will bear.
+    /// Returns the reply and the request that its answer will bear.
     pub(super) fn expect<R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
         &mut self,
         rule: Rule<Q>,
@@ -102,19 +102,19 @@ impl Awaited {
     pub(crate) fn complete(
         &mut self,
         from: Option<ClientId>,
-        ticket: u64,
+        request: u64,
         answer: Result<&mut BitReader, ReplyError>,
     ) -> Result<(), Malformed> {
-        let Some((deadline, _, completion)) = self.completions.remove(&(from, ticket)) else {
+        let Some((deadline, _, completion)) = self.completions.remove(&(from, request)) else {
             return Ok(());
         };
-        self.deadlines.remove(&(deadline, (from, ticket)));
+        self.deadlines.remove(&(deadline, (from, request)));
         completion(answer)
     }
 
-    fn fail(&mut self, (from, ticket): Key, error: ReplyError) {
+    fn fail(&mut self, (from, request): Key, error: ReplyError) {
         // Only decoding can go wrong, and there is nothing to decode.
-        let _ = self.complete(from, ticket, Err(error));
+        let _ = self.complete(from, request, Err(error));
     }
 
     pub(super) fn expire(&mut self, tick: u64) {

@@ -1,20 +1,9 @@
 //! Lag compensation: the past of `rewind` fields, and the moment of it that a client saw.
 
 use super::{Actor, Authority, Entry, Slot, World};
+use crate::replication::{PARTS_PER_TICK, Viewpoint};
 use crate::schema::Id;
 use crate::smoothing::{Blend, Projection, Sample, Samples};
-
-/// The parts into which a viewpoint divides a tick.
-pub(crate) const PARTS_PER_TICK: u64 = 32;
-
-/// What a client had on its screen when it made a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Viewpoint {
-    /// The part of a tick in which the moment lay that its views showed.
-    pub(crate) drawn: u64,
-    /// The newest tick that it had heard of, which is what actors' own fields showed.
-    pub(crate) newest: u64,
-}
 
 /// Where a tick stands in a history. All in seconds.
 pub(super) struct Recording {
@@ -60,11 +49,12 @@ impl World {
         let horizon = time - self.max_rewind.as_secs_f64();
         for slot in slots {
             let (kind, entry) = self.kind_and_entry(*slot);
-            let (interval, layout) = (kind.update_interval(send_interval), kind.codec.descriptor());
-            if layout.rewound != 0 && !entry.is_gone() {
+            let (interval, descriptor) =
+                (kind.update_interval(send_interval), kind.codec.descriptor());
+            if descriptor.rewound != 0 && !entry.is_gone() {
                 (kind.dispatch.record)(
                     entry,
-                    &Recording { time, interval, horizon, snap: layout.snap },
+                    &Recording { time, interval, horizon, snap: descriptor.snap },
                 );
             }
         }

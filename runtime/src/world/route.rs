@@ -1,8 +1,9 @@
 //! Decides, when game code calls an RPC, whether it runs here and to whom it is sent.
 
 use super::{
-    Actor, Arguments, Call, Cx, Error, Post, Reply, ReplyError, RpcInfo, Slot, Target, World,
+    Actor, Arguments, Call, Cx, Error, Outgoing, Reply, ReplyError, RpcInfo, Slot, Target, World,
 };
+use crate::interest::Rules;
 use crate::schema::{ClientId, Erased, Role};
 use crate::wire::{Rule, Wire};
 
@@ -36,7 +37,7 @@ pub fn send<A: Actor>(
     let call = route
         .recipients
         .and_then(|recipients| cx.world.compose(cx.slot, actor, rpc, recipients, write));
-    cx.world.posts.extend(call.map(Post::Call));
+    cx.world.outgoing.extend(call.map(Outgoing::Call));
     route.runs_here
 }
 
@@ -59,9 +60,9 @@ pub fn request<A: Actor, R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
     };
     let timeout = A::METHODS.rpcs[rpc].info.reply_timeout.unwrap_or_default();
     let (tick, timeout) = (cx.world.tick, cx.world.ticks_in(timeout));
-    let (reply, ticket) =
+    let (reply, request) =
         cx.world.replies.expect(rule, call.recipients.first().copied(), tick, timeout);
-    cx.world.posts.push(Post::Call(Call { ticket: Some(ticket), ..call }));
+    cx.world.outgoing.push(Outgoing::Call(Call { request: Some(request), ..call }));
     Routed::Away(reply)
 }
 
@@ -144,9 +145,10 @@ impl World {
         let entry = &self.entries[slot];
         if info.target == Target::Client {
             let owner = entry.client.ok_or("the actor has no owner")?;
-            let seat = self.members.seat(owner).map_err(|_| "its owner has left")?;
-            if !self.is_recipient(slot, seat) {
-                let was_sent = entry.settings.temporary && entry.done_with.contains(&owner);
+            let index = self.index_of(owner).map_err(|_| "its owner has left")?;
+            if !self.is_recipient(slot, index) {
+                let was_sent =
+                    entry.settings.temporary && self.watchers.finished(slot).contains(&owner);
                 return Err(if was_sent {
                     ALREADY_SENT
                 } else {
@@ -155,10 +157,10 @@ impl World {
             }
             return Ok(Route { runs_here: false, recipients: Some(vec![owner]) });
         }
-        let mut audience = self.audience(slot);
+        let mut audience = self.audience(slot, entry.is_unreviewed);
         audience.retain(|client| !info.skips_owner || entry.client != Some(*client));
         if entry.settings.temporary
-            && entry.done_with.iter().any(|client| *client != ClientId::OBSERVER)
+            && self.watchers.finished(slot).iter().any(|client| *client != ClientId::OBSERVER)
         {
             self.report_undeliverable(
                 slot,
@@ -210,7 +212,7 @@ impl World {
             rpc,
             is_reliable,
             is_early: !self.entries[slot].has_begun && !self.entries[slot].is_doomed(),
-            ticket: None,
+            request: None,
             arguments,
             shown,
             recipients,

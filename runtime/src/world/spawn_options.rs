@@ -105,12 +105,12 @@ impl World {
             return Err(Error::BadSettings(fault));
         }
         match owner {
-            Some(Owner::Client(client)) => _ = self.members.seat(client)?,
+            Some(Owner::Client(client)) => _ = self.index_of(client)?,
             Some(Owner::Actor(actor)) => _ = self.slot(actor)?,
             None => {}
         }
         base.map(|base| self.slot(base)).transpose()?;
-        overrides.iter().try_for_each(|(client, _)| self.members.seat(*client).map(drop))?;
+        overrides.iter().try_for_each(|(client, _)| self.index_of(*client).map(drop))?;
 
         // The batch keeps `begin_play` until its end.
         self.batch(|world| {

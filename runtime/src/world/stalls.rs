@@ -30,12 +30,12 @@ impl World {
     /// `before` has the predicted fields as they were before the move.
     pub(super) fn round_result(&mut self, slot: Slot, actor: &mut Erased, before: &Row) {
         let codec = self.codec(slot);
-        let (layout, unrounded) = (codec.descriptor(), codec.location(actor));
-        let changed = codec.changed(actor, before) & layout.predicted;
-        let undone = codec.round(actor, layout.predicted) & !changed;
-        let is_crawling = undone & layout.location != 0
+        let (descriptor, unrounded) = (codec.descriptor(), codec.location(actor));
+        let changed = codec.changed(actor, before) & descriptor.predicted;
+        let undone = codec.round(actor, descriptor.predicted) & !changed;
+        let is_crawling = undone & descriptor.location != 0
             && unrounded.is_some_and(|aim| self.was_heading_for(slot, actor, aim));
-        let crawling = if is_crawling { layout.location } else { 0 };
+        let crawling = if is_crawling { descriptor.location } else { 0 };
 
         let history = self.moves.stalls.0.entry(self.entries[slot].kind).or_default();
         history.ever_changed |= changed;

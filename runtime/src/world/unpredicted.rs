@@ -26,8 +26,8 @@ impl World {
         let kind = self.entries[slot].kind;
         let codec = &self.kinds[kind].codec;
         let watch = self.moves.unpredicted.0.entry(kind).or_insert_with(|| {
-            let layout = codec.descriptor();
-            let fields = layout.all & !layout.predicted & !layout.from_owner;
+            let descriptor = codec.descriptor();
+            let fields = descriptor.all & !descriptor.predicted & !descriptor.from_owner;
             Watch { fields, before: codec.default_row().clone() }
         });
         if watch.fields != 0 {

@@ -6,7 +6,8 @@ use super::{
     TAG_BITS, UNKNOWN, answer, read_index, read_optional, read_text, tagged, write_optional,
 };
 use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MIN_MESSAGE_BYTES, Token};
-use crate::replication::update::{Handle, MAX_HANDLES};
+use crate::interest::Handle;
+use crate::replication::list::MAX_HANDLES;
 use crate::schema::{AnyId, ClientId};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
@@ -31,7 +32,7 @@ const ENDINGS: [Ending; 3] = [Ending::Gone, Ending::TornOff, Ending::Released];
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Need {
     pub(crate) tick: u64,
-    pub(crate) annex_tick: u64,
+    pub(crate) oversized_tick: u64,
 }
 
 /// From the server to a client.
@@ -58,7 +59,7 @@ pub(crate) enum Down {
         handle: Handle,
         need: Need,
         rpc: usize,
-        ticket: Option<u64>,
+        request: Option<u64>,
     },
     /// It may overtake anything, so it names its actor in full. The arguments follow.
     UnreliableCall {
@@ -67,7 +68,7 @@ pub(crate) enum Down {
     },
     /// The result follows, unless the call was refused.
     Answer {
-        ticket: u64,
+        request: u64,
         is_refused: bool,
     },
     /// The values of `from = owner` fields follow.
@@ -95,15 +96,17 @@ pub(crate) enum Down {
         later: u64,
     },
     /// An update that is too large for a packet follows.
-    Parcel {
+    OversizedUpdate {
         handle: Handle,
         tick: u64,
     },
-    /// The fields that are too large for a packet follow, against the annex before.
-    Annex {
+    /// The fields that are too large for a packet follow, against the last such message.
+    OversizedFields {
         handle: Handle,
         tick: u64,
         kind: usize,
+        /// The level actor on whose loaded values they build instead, if they are the first.
+        placed: Option<AnyId>,
     },
 }
 
@@ -128,7 +131,7 @@ fn read_handle(reader: &mut BitReader) -> Result<Handle, Malformed> {
 }
 
 fn read_need(clock: &mut u64, reader: &mut BitReader) -> Result<Need, Malformed> {
-    Ok(Need { tick: read_tick(clock, reader)?, annex_tick: read_tick(clock, reader)? })
+    Ok(Need { tick: read_tick(clock, reader)?, oversized_tick: read_tick(clock, reader)? })
 }
 
 fn about(tag: u64, handle: Handle, ticks: &[u64], clock: &mut u64) -> BitWriter {
@@ -164,19 +167,19 @@ impl Down {
                 writer.write(grace.as_millis().min(u32::MAX.into()) as u64, u32::BITS);
             }
             Self::Describe => writer = tagged(1),
-            Self::Call { handle, need, rpc, ticket } => {
-                writer = about(2, handle, &[need.tick, need.annex_tick], clock);
+            Self::Call { handle, need, rpc, request } => {
+                writer = about(2, handle, &[need.tick, need.oversized_tick], clock);
                 writer.write_golomb(rpc as u64, 1);
-                write_optional(ticket, &mut writer);
+                write_optional(request, &mut writer);
             }
             Self::UnreliableCall { actor, rpc } => {
                 writer = tagged(3);
                 actor.write_to(&mut writer);
                 writer.write_golomb(rpc as u64, 1);
             }
-            Self::Answer { ticket, is_refused } => writer = answer(4, ticket, is_refused),
+            Self::Answer { request, is_refused } => writer = answer(4, request, is_refused),
             Self::Correct { handle, need } => {
-                writer = about(5, handle, &[need.tick, need.annex_tick], clock)
+                writer = about(5, handle, &[need.tick, need.oversized_tick], clock)
             }
             Self::Close { handle, tick, ending, ticks_to_live, has_state } => {
                 writer = about(6, handle, &[tick], clock);
@@ -200,10 +203,13 @@ impl Down {
                     writer.write_sized(later, u64::BITS);
                 }
             }
-            Self::Parcel { handle, tick } => writer = about(9, handle, &[tick], clock),
-            Self::Annex { handle, tick, kind } => {
-                writer = about(10, handle, &[tick], clock);
+            Self::OversizedUpdate { handle, tick } => writer = about(9, handle, &[tick], clock),
+            Self::OversizedFields { handle, tick, kind, placed } => {
+                writer = about(if placed.is_some() { 14 } else { 10 }, handle, &[tick], clock);
                 writer.write_golomb(kind as u64, 1);
+                if let Some(id) = placed {
+                    id.write_to(&mut writer);
+                }
             }
         }
         writer
@@ -227,12 +233,12 @@ impl Down {
                 handle: read_handle(reader)?,
                 need: read_need(clock, reader)?,
                 rpc: read_index(reader)?,
-                ticket: read_optional(reader)?,
+                request: read_optional(reader)?,
             },
             3 => {
                 Self::UnreliableCall { actor: AnyId::read_from(reader)?, rpc: read_index(reader)? }
             }
-            4 => Self::Answer { ticket: reader.read_golomb(4)?, is_refused: reader.flag()? },
+            4 => Self::Answer { request: reader.read_golomb(4)?, is_refused: reader.flag()? },
             5 => Self::Correct { handle: read_handle(reader)?, need: read_need(clock, reader)? },
             6 => Self::Close {
                 handle: read_handle(reader)?,
@@ -243,11 +249,15 @@ impl Down {
             },
             7 => Self::Level { epoch: reader.read(u32::BITS)? as u32, name: read_text(reader)? },
             8 => Self::LevelActorDestroyed(AnyId::read_from(reader)?),
-            9 => Self::Parcel { handle: read_handle(reader)?, tick: read_tick(clock, reader)? },
-            10 => Self::Annex {
+            9 => Self::OversizedUpdate {
+                handle: read_handle(reader)?,
+                tick: read_tick(clock, reader)?,
+            },
+            tag @ (10 | 14) => Self::OversizedFields {
                 handle: read_handle(reader)?,
                 tick: read_tick(clock, reader)?,
                 kind: read_index(reader)?,
+                placed: (tag == 14).then(|| AnyId::read_from(reader)).transpose()?,
             },
             11 => Self::Refused { first: AnyId::read_from(reader)?, later: 0 },
             12 => Self::Resumable {

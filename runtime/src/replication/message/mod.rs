@@ -38,9 +38,9 @@ fn tagged(tag: u64) -> BitWriter {
     writer
 }
 
-fn answer(tag: u64, ticket: u64, is_refused: bool) -> BitWriter {
+fn answer(tag: u64, request: u64, is_refused: bool) -> BitWriter {
     let mut writer = tagged(tag);
-    writer.write_golomb(ticket, 4);
+    writer.write_golomb(request, 4);
     writer.flag(is_refused);
     writer
 }

@@ -38,11 +38,11 @@ pub(crate) enum Up {
     Call {
         actor: AnyId,
         rpc: usize,
-        ticket: Option<u64>,
+        request: Option<u64>,
     },
     /// The result follows, unless the call was refused.
     Answer {
-        ticket: u64,
+        request: u64,
         is_refused: bool,
     },
     /// The values of `from = owner` fields follow.
@@ -95,13 +95,13 @@ impl Up {
                 writer = tagged(2);
                 writer.write(bandwidth.into(), u32::BITS);
             }
-            Self::Call { actor, rpc, ticket } => {
+            Self::Call { actor, rpc, request } => {
                 writer = tagged(3);
                 actor.write_to(&mut writer);
                 writer.write_golomb(rpc as u64, 1);
-                write_optional(ticket, &mut writer);
+                write_optional(request, &mut writer);
             }
-            Self::Answer { ticket, is_refused } => writer = answer(4, ticket, is_refused),
+            Self::Answer { request, is_refused } => writer = answer(4, request, is_refused),
             Self::Write { actor, stamp: WriteStamp { serial, corrections, tick } } => {
                 writer = tagged(5);
                 actor.write_to(&mut writer);
@@ -137,9 +137,9 @@ impl Up {
             3 => Self::Call {
                 actor: AnyId::read_from(reader)?,
                 rpc: read_index(reader)?,
-                ticket: read_optional(reader)?,
+                request: read_optional(reader)?,
             },
-            4 => Self::Answer { ticket: reader.read_golomb(4)?, is_refused: reader.flag()? },
+            4 => Self::Answer { request: reader.read_golomb(4)?, is_refused: reader.flag()? },
             5 => Self::Write {
                 actor: AnyId::read_from(reader)?,
                 stamp: WriteStamp {

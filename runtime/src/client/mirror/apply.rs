@@ -1,0 +1,304 @@
+//! Writes received state into actors, then runs `begin_play` and the notifies.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Parts, live_copy};
+use crate::interest::Slot;
+use crate::replication::{
+    CopyKey, Header, Identity, Observation, Received, Receiver, Spawn, StateChange, StateEvent,
+    Timing, Visibility,
+};
+use crate::schema::{AnyId, FieldMask, Links, Origin, Point, Role, bit};
+use crate::state::{Boxed, Row};
+use crate::transport::{Cause, Disconnect};
+use crate::wire::Malformed;
+use crate::world::{Event, Ruling, World};
+
+/// The game code that new state calls for.
+#[derive(Default)]
+struct Reactions {
+    /// Predicted actors, and whether what is predicted of each has changed on the server.
+    predicted: Vec<(CopyKey, bool)>,
+    /// Actors with a new base whose offset this client writes, and where they were. The server's offset
+    /// comes later, as a correction.
+    rebased: Vec<(AnyId, Point)>,
+    spawned: Vec<AnyId>,
+    notifies: Vec<(AnyId, Vec<Boxed>)>,
+    owner_changed: Vec<AnyId>,
+}
+
+pub(super) fn apply_states(parts: &mut Parts, world: &mut World) -> Result<(), Disconnect> {
+    if parts.receiver.fresh_count() == 0 && !parts.levels.has_unnotified() {
+        world.batch(|_| ());
+        return Ok(());
+    }
+    let mut reactions = Reactions::default();
+    for _ in 0..parts.receiver.fresh_count() {
+        let (key, is_new) = match parts.receiver.next_state() {
+            Some(StateEvent::State(key)) => (key, false),
+            Some(StateEvent::Spawn(spawn)) => {
+                (spawn.key, materialise(&mut parts.receiver, world, &spawn)?)
+            }
+            None => continue,
+        };
+        if let Some((slot, _)) = live_copy(&parts.receiver, world, key) {
+            write_state(parts, world, (key, slot), is_new, &mut reactions)?;
+        }
+    }
+    for (id, place) in std::mem::take(&mut reactions.rebased) {
+        world.keep_at(id, place);
+        parts.rewritten.push(id);
+    }
+    reconcile(parts, world, &mut reactions)?;
+    add_resolved_references(parts, world, &mut reactions)?;
+    for id in reactions.spawned {
+        if let Some(slot) = world.find(id) {
+            world.begin_play(slot);
+        }
+    }
+    for (id, old_values) in reactions.notifies {
+        world.notify(id, old_values);
+    }
+    for id in reactions.owner_changed {
+        if let Some(slot) = world.find(id) {
+            world.run_hooks(slot, Event::OwnerChanged);
+        }
+    }
+    world.batch(|_| ());
+    Ok(())
+}
+
+/// Finds or makes the actor of a new copy if there can be one, and says whether it was made.
+fn materialise(
+    receiver: &mut Receiver,
+    world: &mut World,
+    spawn: &Spawn,
+) -> Result<bool, Disconnect> {
+    let Identity { kind, id } = spawn.identity;
+    let Some(newest) = receiver.newest(spawn.key) else { return Ok(false) };
+    let registered = Arc::clone(&world.schema.kinds()[kind]);
+    let (codec, is_placed) = (&registered.codec, id.origin() == Origin::Level);
+    let mut row = codec.default_row().clone();
+    let mut provisional = world.provisional.remove(&id);
+    // The server's run of the move spawned something else.
+    if provisional.take_if(|provisional| provisional.kind != kind).is_some()
+        && let Some(slot) = world.find(id)
+    {
+        world.doom(slot);
+    }
+    let slot = match (world.find(id), is_placed) {
+        (None, false) if provisional.is_some() => None,
+        (None, false) => Some(world.insert(id, kind, codec.default_actor())),
+        (Some(slot), false) if let Some(provisional) = &provisional => {
+            let actor = world.entries[slot].at_rest();
+            codec.capture(actor, &mut row, codec.descriptor().all);
+            // A temporary actor is the client's to simulate, and it has had a head start.
+            if spawn.is_released {
+                codec.copy(&newest.row, &mut row, codec.changed(actor, &provisional.as_spawned));
+            }
+            world.link_instigator(slot, None);
+            world.set_expiry(slot, None);
+            Some(slot)
+        }
+        (Some(_), false) => return Err(Malformed("an actor was spawned twice").into()),
+        (None, true) if world.is_level_actor_gone(id) => None,
+        (None, true) if world.is_observer => Some(world.insert(id, kind, codec.default_actor())),
+        (None, true) => {
+            receiver.postpone(spawn.key);
+            return Ok(false);
+        }
+        (Some(slot), true) if world.entries[slot].kind != kind => {
+            let (theirs, ours) = (registered.name, world.kind(slot).name);
+            let message = format!(
+                "level actor {id} is a `{theirs}` on the server and a `{ours}` on the client"
+            );
+            return Err(Disconnect::new(Cause::Incompatible, message));
+        }
+        (Some(slot), true) => {
+            codec.capture(world.entries[slot].at_rest(), &mut row, codec.descriptor().all);
+            Some(slot)
+        }
+    };
+    let Some(slot) = slot else {
+        receiver.refuse(spawn.key);
+        return Ok(false);
+    };
+    if codec.descriptor().interpolated != 0 {
+        // What was observed while the actor could not be in the world is lost.
+        let loaded = is_placed.then(|| as_loaded(newest, &row, codec.descriptor().all));
+        let states = loaded.into_iter().chain([newest.clone()]);
+        let observations: Vec<_> =
+            states.map(|state| Observation { identity: spawn.identity, state }).collect();
+        receiver.observed_mut().extend(observations);
+    }
+    world.entries[slot].is_replicated = !spawn.is_released;
+    let header =
+        Header { visibility: Visibility::blank(world.resting_role(slot)), links: Links::NONE };
+    receiver.begin(spawn, slot, row, header);
+    Ok(!is_placed && provisional.is_none())
+}
+
+/// The state from which a level actor's view starts.
+fn as_loaded(newest: &Received, row: &Row, fields: FieldMask) -> Received {
+    let Header { visibility, links } = newest.header;
+    let header = Header {
+        visibility: Visibility { fields, oversized: 0, ..visibility },
+        links: Links { base: None, ..links },
+    };
+    Received {
+        row: row.clone(),
+        header,
+        last_move: newest.last_move,
+        tick: 0,
+        timing: Timing::RESTING,
+    }
+}
+
+fn write_state(
+    parts: &mut Parts,
+    world: &mut World,
+    (key, slot): (CopyKey, Slot),
+    is_new: bool,
+    reactions: &mut Reactions,
+) -> Result<(), Malformed> {
+    let change = parts.receiver.advance(key, world.codec(slot));
+    let (Some(StateChange { old: old_header, is_first, fields: mut changed }), Some(applied)) =
+        (change, parts.receiver.applied(key))
+    else {
+        return Ok(());
+    };
+    let (old, Header { visibility: new, links }) = (old_header.visibility, applied.header);
+    let (has_moves, steered) =
+        (world.kind(slot).has_moves && !world.is_playback, world.kind(slot).steered());
+    // In a replay the owner's input is gone, so its actors are shown as others saw them.
+    let role = if world.is_playback && new.role == Role::AutonomousProxy {
+        Role::SimulatedProxy
+    } else {
+        new.role
+    };
+    let (codec, entry) = world.codec_and_entry(slot);
+    let (descriptor, id) = (codec.descriptor(), entry.id);
+    let (stays_owned, owner_has_changed) =
+        (old.is_owned && new.is_owned, old.is_owned != new.is_owned);
+    // An owner's writes may never have been accepted, so they go when it gains or loses the actor.
+    if owner_has_changed && !is_new {
+        // An owner is not sent its own fields, so it waits for those unless a level actor's
+        // absence from the update says that they are as they were loaded.
+        let is_placed = id.origin() == Origin::Level && !new.is_owned;
+        let awaited = if is_placed { new.fields & new.oversized } else { descriptor.from_owner };
+        let known = new.carried() | !descriptor.conditional & !awaited;
+        changed |= codec.changed(entry.at_rest(), &applied.row) & steered & known;
+        reactions.owner_changed.push(id);
+    }
+    let is_predicted = has_moves && stays_owned;
+    let predicted = if is_predicted { descriptor.predicted } else { 0 };
+    if is_predicted {
+        let has_changed = (changed | new.fields & !old.fields) & predicted != 0;
+        reactions.predicted.push((key, has_changed || old_header.links.base != links.base));
+    }
+    // A default need not lie on its quantiser's grid, and the server's value does.
+    let written = if is_new { new.fields | changed } else { changed & !predicted };
+    let mut old_values = codec.apply(&applied.row, entry.at_rest_mut(), written)?;
+    old_values.retain(|(field, _)| changed & bit(*field) != 0);
+    if owner_has_changed {
+        let is_writer = new.is_owned && descriptor.from_owner != 0;
+        parts
+            .writes
+            .restart(key, is_writer.then(|| codec.row_of(entry.at_rest(), descriptor.from_owner)));
+    }
+    let writes_location = stays_owned && descriptor.from_owner & descriptor.location != 0;
+    let is_rebased = writes_location && !is_predicted && entry.links.base != links.base;
+    (entry.role, entry.links) = (role, Links { base: entry.links.base, ..links });
+    entry.state_tick = applied.tick;
+    if written & descriptor.interpolated != 0 {
+        parts.rewritten.push(id);
+    }
+    if changed & descriptor.notified != 0 {
+        parts.references.update(codec, id, &applied.row, changed & descriptor.notified);
+        reactions.notifies.push((id, old_values));
+    }
+    world.entries[slot].client = world.client.filter(|_| new.is_owned);
+    if is_rebased && let Some(place) = world.live_location(slot) {
+        reactions.rebased.push((id, place));
+    }
+    if !is_predicted {
+        world.link_base(slot, links.base);
+    }
+    if owner_has_changed {
+        world.moves.ledger.forget(id);
+        world.withdraw_writes(id);
+    }
+    if owner_has_changed || is_first {
+        world.revise_view(slot);
+    }
+    world.mark(slot);
+    if is_new {
+        reactions.spawned.push(id);
+    }
+    Ok(())
+}
+
+/// Comes after all state, because moves may read other actors.
+fn reconcile(
+    parts: &mut Parts,
+    world: &mut World,
+    reactions: &mut Reactions,
+) -> Result<(), Malformed> {
+    for (key, has_changed) in std::mem::take(&mut reactions.predicted) {
+        let Some((slot, applied)) = live_copy(&parts.receiver, world, key) else { continue };
+        let (id, descriptor) = (world.entries[slot].id, world.codec(slot).descriptor());
+        // Nothing can be said of a field that its condition hides.
+        let known = applied.header.visibility.fields | !descriptor.conditional | descriptor.reset;
+        let ruling = Ruling {
+            snapshot: &applied.row,
+            fields: descriptor.predicted & known,
+            base: applied.header.links.base,
+            serial: applied.last_move,
+            has_changed,
+        };
+        let Some(corrected) = world.reconcile(slot, &ruling)? else { continue };
+        parts.rewritten.push(id);
+        match reactions.notifies.iter_mut().find(|(other, _)| *other == id) {
+            Some((_, old_values)) => {
+                old_values.extend(corrected);
+                old_values.sort_by_key(|(field, _)| *field);
+            }
+            None => reactions.notifies.push((id, corrected)),
+        }
+    }
+    Ok(())
+}
+
+/// A field that names an actor is notified when that actor arrives, with its value unchanged.
+fn add_resolved_references(
+    parts: &mut Parts,
+    world: &World,
+    reactions: &mut Reactions,
+) -> Result<(), Malformed> {
+    let mut resolved = BTreeMap::<AnyId, FieldMask>::new();
+    let placed = parts.levels.take_unnotified();
+    for (holder, field) in
+        reactions.spawned.iter().chain(&placed).flat_map(|target| parts.references.to(*target))
+    {
+        *resolved.entry(holder).or_default() |= bit(field);
+    }
+    if resolved.is_empty() {
+        return Ok(());
+    }
+    let restore = |id: AnyId, fields: FieldMask| {
+        let Some(slot) = world.find(id) else { return Ok(Vec::new()) };
+        let codec = world.codec(slot);
+        codec.restore(&codec.row_of(world.entries[slot].at_rest(), fields), fields)
+    };
+    for (id, old_values) in &mut reactions.notifies {
+        let Some(fields) = resolved.remove(id) else { continue };
+        let unchanged = old_values.iter().fold(fields, |rest, (field, _)| rest & !bit(*field));
+        old_values.extend(restore(*id, unchanged)?);
+        old_values.sort_by_key(|(field, _)| *field);
+    }
+    for (id, fields) in resolved {
+        reactions.notifies.push((id, restore(id, fields)?));
+    }
+    Ok(())
+}

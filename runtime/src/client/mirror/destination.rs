@@ -1,0 +1,57 @@
+//! A client's world, as the receiver sees it while it decodes.
+
+use crate::insight::Diagnostics;
+use crate::interest::Slot;
+use crate::replication::{Destination, PartType};
+use crate::schema::{AnyId, FieldMask};
+use crate::state::Row;
+use crate::wire::Malformed;
+use crate::world::World;
+
+pub(super) struct WorldDestination<'a> {
+    world: &'a mut World,
+    rewritten: &'a mut Vec<AnyId>,
+}
+
+impl<'a> WorldDestination<'a> {
+    /// Actors whose views are affected by what is written are added to `rewritten`.
+    pub(super) fn new(world: &'a mut World, rewritten: &'a mut Vec<AnyId>) -> Self {
+        Self { world, rewritten }
+    }
+}
+
+impl Destination for WorldDestination<'_> {
+    fn kind_count(&self) -> usize {
+        self.world.schema.kinds().len()
+    }
+
+    #[inline]
+    fn part_type(&self, kind: usize) -> PartType<'_> {
+        self.world.schema.kinds()[kind].part_type()
+    }
+
+    #[inline]
+    fn diagnostics(&self) -> &Diagnostics {
+        &self.world.diagnostics
+    }
+
+    #[inline]
+    fn write_now(
+        &mut self,
+        (slot, id): (Slot, AnyId),
+        row: &Row,
+        changed: FieldMask,
+        tick: u64,
+    ) -> Result<bool, Malformed> {
+        let (kind, entry) = self.world.kind_and_entry(slot);
+        if entry.id != id || entry.is_gone() {
+            return Ok(false);
+        }
+        kind.codec.apply(row, entry.at_rest_mut(), changed)?;
+        if changed & kind.codec.descriptor().smoothed != 0 {
+            self.rewritten.push(id);
+        }
+        self.world.note_received(slot, tick);
+        Ok(true)
+    }
+}

@@ -1,0 +1,85 @@
+//! Tells the server how a client has placed its level actors.
+
+use std::collections::VecDeque;
+
+use super::Parts;
+use super::destination::WorldDestination;
+use crate::channel::{Channel, Lane};
+use crate::replication::{Identity, Placed, Placement, Up};
+use crate::schema::AnyId;
+use crate::wire::Malformed;
+use crate::world::World;
+
+/// A message ends with the entry that takes it past this, and so stays below any limit on size.
+const FULL_BITS: usize = 400 * 8;
+/// In seconds: how long digests may hold up a reliable call, which shares their stream.
+const MAX_DELAY: f32 = 0.25;
+
+#[derive(Default)]
+pub(super) struct Levels {
+    /// Level actors whose arrival is still to be notified, and those that the server has not been told of.
+    unnotified: Vec<AnyId>,
+    unreported: VecDeque<(AnyId, Placement)>,
+    has_changed: bool,
+}
+
+/// Takes note of the actors that the game has placed since the last call.
+pub(super) fn adopt_placed(parts: &mut Parts, world: &mut World) -> Result<(), Malformed> {
+    for Placed { id, row, .. } in std::mem::take(&mut world.level.newly_placed) {
+        let Some(slot) = world.find(id) else { continue };
+        let (kind, codec) = (world.entries[slot].kind, world.codec(slot));
+        parts.references.update(codec, id, &row, codec.descriptor().notified);
+        parts.levels.unnotified.push(id);
+        if !world.is_playback {
+            parts.levels.unreported.push_back((id, Placement::new(kind, codec, &row)));
+        }
+        let destination = WorldDestination::new(world, &mut parts.rewritten);
+        parts.receiver.note_placed(&destination, Identity { kind, id }, row)?;
+    }
+    Ok(())
+}
+
+impl Levels {
+    /// The server takes nothing of the kind from a client that it has not admitted.
+    pub(super) fn send_placements(&mut self, world: &World, channel: &mut Channel) {
+        if self.unreported.is_empty() {
+            return;
+        }
+        let epoch = world.level.epoch;
+        while self.unreported.pop_front_if(|(id, _)| id.level_epoch() != epoch).is_some() {}
+        let max_backlog_bytes = (channel.stats().send_limit as f32 * MAX_DELAY) as usize;
+        while world.client.is_some()
+            && !self.unreported.is_empty()
+            && channel.backlog_bytes(Lane::Main) <= max_backlog_bytes
+        {
+            let (mut message, mut previous) = (Up::Placed { epoch }.header(), 0);
+            while let Some((id, placement)) =
+                self.unreported.pop_front_if(|_| message.len_bits() < FULL_BITS)
+            {
+                placement.write(id.level_key(), previous, world.schema.kinds().len(), &mut message);
+                previous = id.level_key();
+            }
+            channel.send_reliable(Lane::Main, &message.to_bytes());
+        }
+    }
+
+    pub(super) fn has_unreported(&self) -> bool {
+        !self.unreported.is_empty()
+    }
+
+    pub(super) fn has_unnotified(&self) -> bool {
+        !self.unnotified.is_empty()
+    }
+
+    pub(super) fn take_unnotified(&mut self) -> Vec<AnyId> {
+        std::mem::take(&mut self.unnotified)
+    }
+
+    pub(super) fn note_change(&mut self) {
+        self.has_changed = true;
+    }
+
+    pub(super) fn take_change(&mut self) -> bool {
+        std::mem::take(&mut self.has_changed)
+    }
+}

@@ -1,0 +1,196 @@
+//! Acts on the server's messages: runs calls, and ends copies and levels.
+
+use super::{Parts, live_copy};
+use crate::insight::DropReason;
+use crate::interest::Slot;
+use crate::replication::{Applied, Body, CopyKey, Despawn, Ending, Message, Subject};
+use crate::schema::{AnyId, Links, Origin, bit, read_subset};
+use crate::state::Delta;
+use crate::wire::{BitReader, Malformed};
+use crate::world::{Event, ReplyError, Target, World};
+
+const MAX_DESTROYED_LEVEL_ACTORS: usize = 1 << 22;
+
+/// Runs the calls that are ready, and returns the endings, which come after all of them.
+pub(super) fn run_calls(parts: &mut Parts, world: &mut World) -> Result<Vec<Message>, Malformed> {
+    let mut endings = Vec::new();
+    while let Some(message) = parts.receiver.next_message() {
+        match message {
+            Message::Call { key, rpc, request, body } => {
+                let actor = parts.receiver.identity(key).map(|identity| identity.id);
+                call(world, actor, rpc, request, &body)?;
+            }
+            Message::Correct { key, body } => correct(parts, world, key, body.reader())?,
+            Message::Answer { request, body } => {
+                let mut reader = body.as_ref().map(Body::reader);
+                world.replies.complete(
+                    None,
+                    request,
+                    reader.as_mut().ok_or(ReplyError::Refused),
+                )?;
+            }
+            ending => endings.push(ending),
+        }
+    }
+    for (actor, rpc, body) in parts.receiver.take_unreliable_calls() {
+        call(
+            world,
+            Some(actor).filter(|actor| actor.origin() != Origin::Client),
+            rpc,
+            None,
+            &body,
+        )?;
+    }
+    Ok(endings)
+}
+
+fn call(
+    world: &mut World,
+    actor: Option<AnyId>,
+    rpc: usize,
+    request: Option<u64>,
+    body: &Body,
+) -> Result<(), Malformed> {
+    let Some(slot) = actor.and_then(|actor| world.find(actor)) else {
+        if let Some(actor) = actor {
+            world.note_dropped(actor, rpc, None, DropReason::NoSuchActor);
+        }
+        world.answer(None, request, None);
+        return Ok(());
+    };
+    if world.kind(slot).rpcs.get(rpc).is_none_or(|rpc| rpc.target == Target::Server) {
+        return Err(Malformed("a call names no client or multicast RPC"));
+    }
+    world.deliver(slot, rpc, None, request, body.reader()).map(drop)
+}
+
+/// Takes the server's values of `from = owner` fields in place of the owner's.
+fn correct(
+    parts: &mut Parts,
+    world: &mut World,
+    key: CopyKey,
+    mut reader: BitReader,
+) -> Result<(), Malformed> {
+    let written = parts.writes.note_correction(key);
+    let (Some((slot, _)), Some(written)) = (live_copy(&parts.receiver, world, key), written) else {
+        return Ok(());
+    };
+    let (codec, entry) = world.codec_and_entry(slot);
+    let fields = read_subset(codec.descriptor().from_owner, &mut reader)?;
+    let values = Delta::from_default(codec).read_whole(fields, &mut reader)?;
+    reader.finish()?;
+    let (id, differing) = (entry.id, codec.changed(entry.at_rest(), &values) & fields);
+    let old_values = codec.apply(&values, entry.at_rest_mut(), differing)?;
+    written.overrule(codec, entry.at_rest(), fields);
+    parts.references.update(codec, id, &values, fields & codec.descriptor().notified);
+    parts.rewritten.push(id);
+    world.withdraw_writes(id);
+    world.mark(slot);
+    world.notify(id, old_values);
+    Ok(())
+}
+
+pub(super) fn end(parts: &mut Parts, world: &mut World, message: Message) -> Result<(), Malformed> {
+    match message {
+        Message::Close { key, ticks_to_live } => close(parts, world, key, ticks_to_live)?,
+        Message::Refused { first, later } => {
+            world.refuse_spawn(first);
+            for place in (0..u64::BITS).filter(|place| later >> place & 1 == 1) {
+                world.refuse_spawn(first.later_spawn(place + 1));
+            }
+        }
+        Message::Level { epoch, name } => change_level(parts, world, epoch, name),
+        Message::LevelActorDestroyed(id)
+            if id.origin() == Origin::Level
+                && world.level.destroyed.len() < MAX_DESTROYED_LEVEL_ACTORS =>
+        {
+            world.level.destroyed.insert(id);
+            parts.references.forget(id, 0..=usize::MAX);
+            // One that was torn off is the client's to end.
+            if let Some(slot) = world.find(id).filter(|slot| world.entries[*slot].is_replicated) {
+                world.doom(slot);
+            }
+        }
+        _ => return Err(Malformed("a level actor cannot be destroyed")),
+    }
+    Ok(())
+}
+
+pub(super) fn change_level(parts: &mut Parts, world: &mut World, epoch: u32, name: String) {
+    parts.references.forget_level();
+    parts.levels.note_change();
+    parts.receiver.follow_level(epoch);
+    world.change_level(epoch, name);
+}
+
+fn close(
+    parts: &mut Parts,
+    world: &mut World,
+    key: CopyKey,
+    ticks_to_live: Option<u64>,
+) -> Result<(), Malformed> {
+    let slot = live_copy(&parts.receiver, world, key).map(|(slot, _)| slot);
+    parts.writes.close(key);
+    let Some(Despawn { identity, ending, applied }) = parts.receiver.despawn(key) else {
+        return Ok(());
+    };
+    let (id, part, diagnostics) =
+        (identity.id, world.schema.kinds()[identity.kind].part_type(), &world.diagnostics);
+    Subject { diagnostics, part, actor: id, client: None }.note_close(diagnostics.server_tick);
+    world.moves.ledger.forget(id);
+    // A level actor that is only out of range goes on naming what it named.
+    if id.origin() != Origin::Level || ending != Ending::Gone {
+        parts.references.forget(id, 0..=usize::MAX);
+    }
+    let Some(slot) = slot else { return Ok(()) };
+    match ending {
+        // It has no game code to end what is left to it.
+        _ if world.is_observer && id.origin() != Origin::Level => world.doom(slot),
+        Ending::TornOff => world.tear_off(slot),
+        Ending::Released => world.entries[slot].is_replicated = false,
+        Ending::Gone if id.origin() == Origin::Level => let_rest(parts, world, slot, &applied)?,
+        Ending::Gone => world.doom(slot),
+    }
+    if let Some(slot) = world.find(id).filter(|_| ticks_to_live.is_some()) {
+        world.set_expiry(slot, ticks_to_live);
+    }
+    Ok(())
+}
+
+/// Leaves a level actor that is no longer relevant where it is, without what the client may only
+/// have while it is being told: its links, its owner and its `reset` fields.
+fn let_rest(
+    parts: &mut Parts,
+    world: &mut World,
+    slot: Slot,
+    applied: &Applied,
+) -> Result<(), Malformed> {
+    let (kind, role) = (world.shared_kind(slot), world.resting_role(slot));
+    let (codec, entry) = (&kind.codec, &mut world.entries[slot]);
+    let (id, was_owned) = (entry.id, entry.client.take().is_some());
+    entry.role = role;
+    // The server may not have taken the last of what the owner did.
+    let steered = if was_owned { kind.steered() } else { 0 };
+    let reset = applied.header.visibility.fields & codec.descriptor().reset;
+    let mut resting = applied.row.clone();
+    codec.copy(codec.default_row(), &mut resting, reset);
+    let changed = codec.changed(entry.at_rest(), &resting) & (steered | reset);
+    let mut old_values = codec.apply(&resting, entry.at_rest_mut(), changed)?;
+    old_values.retain(|(field, _)| reset & bit(*field) != 0);
+    parts.references.update(codec, id, &resting, changed & codec.descriptor().notified);
+    if was_owned {
+        world.link_base(slot, applied.header.links.base);
+    }
+    world.detach_in_place(slot);
+    world.entries[slot].links = Links::NONE;
+    world.mark(slot);
+    world.forget_view(slot);
+    world.revise_view(slot);
+    world.batch(|world| {
+        world.notify(id, old_values);
+        if was_owned {
+            world.run_hooks(slot, Event::OwnerChanged);
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! Puts every move that may not have arrived into each tick's packet.
+
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
+
+use crate::channel::{Channel, Payload};
+use crate::insight::DropReason;
+use crate::replication::{Move, Up, write_move};
+use crate::transport::Disconnect;
+use crate::wire::{BitReader, BitWriter};
+use crate::world::World;
+
+#[derive(Default)]
+pub(super) struct MoveSender {
+    /// The serials in each packet that awaits its fate.
+    packets: VecDeque<RangeInclusive<u64>>,
+    last_sent: u64,
+}
+
+struct Repeats<'a> {
+    moves: &'a [Move],
+    tick: u64,
+    allowance_bytes: usize,
+    /// They deserve a packet of their own. Otherwise they ride on any, so that no call passes them.
+    is_due: bool,
+    sending: &'a mut MoveSender,
+}
+
+impl Payload for Repeats<'_> {
+    fn remaining_bytes(&self) -> usize {
+        if self.is_due { self.allowance_bytes.min(2 * self.moves.len()) } else { 0 }
+    }
+
+    fn write(&mut self, packet: &mut BitWriter, limit_bits: usize) -> bool {
+        let (start, mut count) = (packet.len_bits(), 0);
+        while count < self.moves.len() && packet.len_bits() - start < self.allowance_bytes * 8 {
+            let before = packet.len_bits();
+            write_move(&self.moves[count], &self.moves[..count], self.tick, packet);
+            if packet.len_bits() > limit_bits {
+                packet.truncate(before);
+                break;
+            }
+            count += 1;
+        }
+        let (written, rest) = self.moves.split_at(count);
+        self.moves = rest;
+        self.allowance_bytes =
+            self.allowance_bytes.saturating_sub((packet.len_bits() - start).div_ceil(8));
+        if let Some((first, last)) = written.first().zip(written.last()) {
+            self.sending.packets.push_back(first.serial..=last.serial);
+            self.sending.last_sent = self.sending.last_sent.max(last.serial);
+        }
+        count > 0
+    }
+}
+
+impl MoveSender {
+    pub(super) fn has_new(&self, world: &World) -> bool {
+        world.moves.ledger.last_serial() > self.last_sent
+    }
+
+    /// Sends the client's packets. Moves get one of their own if one `is_due`.
+    pub(super) fn transmit(
+        &mut self,
+        world: &mut World,
+        channel: &mut Channel,
+        is_due: bool,
+    ) -> Result<(), Disconnect> {
+        let undelivered = &mut world.moves.ledger.undelivered;
+        while let Some(fate) = channel.next_fate() {
+            if let Some(serials) = self.packets.pop_front().filter(|_| fate.kept) {
+                while undelivered.pop_front_if(|made| serials.contains(&made.serial)).is_some() {}
+            }
+        }
+        let allowance_bytes =
+            if undelivered.is_empty() { 0 } else { channel.payload_allowance_bytes() };
+        let (moves, tick) = (&*undelivered.make_contiguous(), world.tick);
+        channel
+            .transmit(tick, &mut Repeats { moves, tick, allowance_bytes, is_due, sending: self })?;
+        for start in channel.take_dropped() {
+            if let Ok(Up::Call { actor, rpc, .. }) = Up::read(&mut BitReader::new(&start)) {
+                world.note_dropped(actor, rpc, None, DropReason::NoBandwidth);
+            }
+        }
+        Ok(())
+    }
+}

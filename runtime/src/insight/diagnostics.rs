@@ -1,0 +1,96 @@
+//! Collects what a world has to tell. While nobody listens, each event costs one branch.
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+
+use tracing::Level;
+
+use super::{Correction, DroppedCall, Event, Profile};
+use crate::bounded::keep_newest;
+use crate::schema::ClientId;
+use crate::sync::lock;
+
+/// Older ones are dropped, so a game that never looks does not grow.
+const MAX_KEPT: usize = 256;
+
+#[derive(Default)]
+pub(crate) struct Diagnostics {
+    pub(crate) is_on: bool,
+    /// A profile has no use for them.
+    pub(crate) wants_values: bool,
+    pub(crate) profile: Option<Profile>,
+    pub(crate) is_recorded: bool,
+    /// On a client, the newest tick that the server has named.
+    pub(crate) server_tick: u64,
+    /// Those of this update, and whether each was received. They arise where the world is shared.
+    events: Mutex<Vec<(Event, bool)>>,
+    pub(crate) dropped_calls: VecDeque<DroppedCall>,
+    pub(crate) corrections: VecDeque<Correction>,
+}
+
+impl Diagnostics {
+    /// Finds out who listens.
+    pub(crate) fn revise(&mut self) {
+        self.wants_values =
+            self.is_recorded || tracing::enabled!(target: "netrole::traffic", Level::TRACE);
+        self.is_on = self.wants_values || self.profile.is_some();
+    }
+
+    pub(crate) fn note(&self, event: Event, is_received: bool) {
+        if event.client != Some(ClientId::OBSERVER) {
+            lock(&self.events).push((event, is_received));
+        }
+    }
+
+    /// Logs and counts the events so far, and gives `record` those that were received.
+    pub(crate) fn flush(&mut self, mut record: impl FnMut(Event)) {
+        for (event, is_received) in lock(&self.events).drain(..) {
+            let (way, client) = (
+                if is_received { "received" } else { "sent" },
+                event.client.map(|client| client.0),
+            );
+            tracing::trace!(target: "netrole::traffic", tick = event.tick, client, bits = event.bits, "{way} {event}");
+            self.profile.iter_mut().for_each(|profile| profile.add(&event));
+            if is_received {
+                record(event);
+            }
+        }
+    }
+
+    pub(crate) fn note_dropped(&mut self, call: DroppedCall) {
+        if call.client != Some(ClientId::OBSERVER) {
+            tracing::debug!("{call}");
+            keep_newest(&mut self.dropped_calls, call, MAX_KEPT);
+        }
+    }
+
+    pub(crate) fn note_correction(&mut self, correction: Correction) {
+        tracing::debug!("{correction}");
+        keep_newest(&mut self.corrections, correction, MAX_KEPT);
+    }
+}
+
+/// Declares the methods that a server and a client both have for `self.world.diagnostics`.
+macro_rules! insight_access {
+    () => {
+        /// Starts to count bits by type, field and RPC, from zero; or stops.
+        pub fn set_profiling(&mut self, is_on: bool) {
+            self.world.diagnostics.profile = is_on.then(Default::default);
+            self.world.diagnostics.revise();
+        }
+
+        /// What has been counted since [`Self::set_profiling`], up to the last update.
+        pub fn profile(&self) -> Option<&$crate::insight::Profile> {
+            self.world.diagnostics.profile.as_ref()
+        }
+
+        /// Takes the RPCs and moves that were dropped here, with the reasons. The last 256 are
+        /// kept. A call that was never sent is in `drain_errors` instead.
+        pub fn drain_dropped_calls(
+            &mut self,
+        ) -> impl Iterator<Item = $crate::insight::DroppedCall> + use<> {
+            std::mem::take(&mut self.world.diagnostics.dropped_calls).into_iter()
+        }
+    };
+}
+pub(crate) use insight_access;

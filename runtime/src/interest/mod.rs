@@ -1,0 +1,80 @@
+//! Who should have which object: the rules of relevancy, and the tables that spare most questions.
+//!
+//! It knows nothing of fields or packets, and reads a game only through [`Population`].
+
+mod grid;
+mod index;
+mod members;
+mod reasons;
+mod relations;
+mod rules;
+mod watchers;
+
+pub use rules::Sighting;
+
+pub(crate) use grid::Grid;
+pub(crate) use index::{Filing, SpatialIndex};
+pub(crate) use members::{ClientIndex, Member, Members};
+pub(crate) use reasons::irrelevance;
+pub(crate) use relations::{Relation, Relations};
+pub(crate) use rules::{Rules, Verdict, VerdictCache};
+pub(crate) use watchers::{Handle, Watcher, Watchers, grow};
+
+use crate::schema::{AnyId, ClientId, Links, Point, Settings};
+
+/// Where a host keeps one part of an object. An actor has one part; an entity would have one for
+/// each replicated component. Slots are reused, so only ids are kept across ticks without care.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Slot(pub(crate) u32);
+
+impl Slot {
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A part as the rules see it. All but `kind` and `is_gone` is the same for each part of an object.
+#[derive(Clone, Copy)]
+pub(crate) struct Object<'a> {
+    pub(crate) id: AnyId,
+    /// The part's type, as an index into the schema. One that is not registered lies beyond its end.
+    pub(crate) kind: usize,
+    pub(crate) settings: &'a Settings,
+    /// It is dormant or has an update rate. This is asked of each changed object, and its settings are not.
+    pub(crate) is_throttled: bool,
+    pub(crate) links: &'a Links,
+    /// The client at the top of the owner chain.
+    pub(crate) owner: Option<ClientId>,
+    /// No move of its owner's up to this one is still to run on it.
+    pub(crate) last_move: u64,
+    pub(crate) groups: &'a [u64],
+    pub(crate) overrides: &'a [(ClientId, bool)],
+    /// Its location as last looked at; relative, if there is a base.
+    pub(crate) offset: &'a Option<Point>,
+    pub(crate) facing: &'a Option<Point>,
+    /// It was destroyed or removed, and is kept until its last state has been sent.
+    pub(crate) is_gone: bool,
+    pub(crate) is_torn_off: bool,
+    /// Its base was torn off since the last send.
+    pub(crate) is_leaving_base: bool,
+}
+
+/// The objects and clients of a server.
+pub(crate) trait Population: Sync {
+    /// The part that stands for a live object when another names it: as a base, say.
+    fn find(&self, id: AnyId) -> Option<Slot>;
+    fn object(&self, slot: Slot) -> Object<'_>;
+    /// One more than the highest slot.
+    fn slot_count(&self) -> usize;
+    /// Every part that is not gone.
+    fn live_slots(&self) -> impl Iterator<Item = Slot>;
+    /// How many types the schema has.
+    fn kind_count(&self) -> usize;
+    fn relations(&self) -> &Relations;
+    fn members(&self) -> &Members;
+    fn watchers(&self) -> &Watchers;
+    fn has_sight_test(&self) -> bool;
+    /// The answer of the game's sight test, if it has one.
+    fn is_in_sight(&self, sighting: &Sighting) -> bool;
+}

@@ -1,0 +1,98 @@
+//! All that a [`Sender`](super::Sender) asks of a game.
+
+use super::{Call, Candidate, Clock, Outgoing, PartType, Placed, Subject};
+use crate::insight::Diagnostics;
+use crate::interest::{Members, Population, Slot, Watchers};
+use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
+use crate::state::{Captured, Refusals, Row, RowRef};
+
+/// What has happened in a game since the last send, besides changes to fields.
+#[derive(Default)]
+pub(crate) struct Journal {
+    /// Parts that have come or gone, or whose owner, links, groups, overrides or settings have changed.
+    pub(crate) reviewed: Vec<Slot>,
+    pub(crate) placed: Vec<Placed>,
+    pub(crate) outgoing: Vec<Outgoing>,
+}
+
+/// What the game's author should hear of.
+pub(crate) enum Notice {
+    Unsendable(Slot, Refusals),
+    /// A dormant object was changed and never flushed.
+    Unflushed(Slot),
+    /// A call from `begin_play` reached a client from which the object was then kept.
+    CalledBeforeSetUp {
+        slot: Slot,
+        rpc: usize,
+        client: ClientId,
+    },
+    /// An unreliable call found no room in the budget.
+    CallDropped {
+        actor: AnyId,
+        rpc: usize,
+        client: ClientId,
+    },
+}
+
+/// A game that can be replicated. Each of its objects is an id with a set of parts, which may come and
+/// go. A part has a slot of its own, and a type with a descriptor.
+///
+/// No game code runs during a send, other than conditions, sight tests and priority functions.
+pub(crate) trait Host: Population + Sized {
+    fn clock(&self) -> Clock;
+    fn part_type(&self, kind: usize) -> PartType<'_>;
+    /// How often the level has changed.
+    fn level_epoch(&self) -> u32;
+    fn diagnostics(&self) -> &Diagnostics;
+    fn members_mut(&mut self) -> &mut Members;
+    fn watchers_mut(&mut self) -> &mut Watchers;
+
+    fn take_journal(&mut self) -> Journal;
+    /// Gives `visit` each part that may have changed, once, and whether the game has flushed it.
+    fn drain_dirty(&mut self, visit: impl FnMut(&mut Self, Slot, bool));
+    /// Brings [`Object::offset`](crate::interest::Object) up to date, and returns it.
+    fn locate(&mut self, slot: Slot) -> Option<Point>;
+    /// Brings a part's row up to date.
+    fn capture(&self, slot: Slot, row: &mut Row) -> Captured;
+    /// The fields in which a part differs from a row.
+    fn changed(&self, slot: Slot, row: RowRef) -> FieldMask;
+    /// The fields whose conditions hold.
+    fn visible(&self, slot: Slot, net: &Net) -> FieldMask;
+    /// For a part that is gone, and that nothing will ask about again.
+    fn release(&mut self, slot: Slot);
+    fn report(&mut self, notice: Notice);
+
+    /// These parts' present states are the ones that clients get from this send.
+    fn note_sent_states(&mut self, _slots: &[Slot]) {}
+
+    /// Logs a call that is sent to a client.
+    fn note_call_sent(&self, _call: &Call, _client: ClientId) {}
+
+    /// The tick in which the object's lifespan ends.
+    fn expiry(&self, _slot: Slot) -> Option<u64> {
+        None
+    }
+
+    /// The role of a copy whose object has had its remote role taken away since a call on it.
+    fn resting_role(&self, _slot: Slot) -> Role {
+        Role::DumbProxy
+    }
+
+    fn has_priority_function(&self) -> bool {
+        false
+    }
+
+    fn priority(&self, candidate: &Candidate) -> f32 {
+        candidate.priority
+    }
+
+    #[inline]
+    fn type_of(&self, slot: Slot) -> PartType<'_> {
+        self.part_type(self.object(slot).kind)
+    }
+
+    fn subject(&self, slot: Slot, client: Option<ClientId>) -> Subject<'_> {
+        let (diagnostics, actor) = (self.diagnostics(), self.object(slot).id);
+        Subject { diagnostics, part: self.type_of(slot), actor, client }
+    }
+}

@@ -1,0 +1,64 @@
+//! What game code has caused, and that must reach the other end in order.
+
+use super::Viewpoint;
+use crate::interest::Slot;
+use crate::schema::{AnyId, ClientId};
+use crate::state::Row;
+use crate::wire::{BitWriter, Value};
+
+/// A call that is to be sent.
+pub(crate) struct Call {
+    pub(crate) slot: Slot,
+    pub(crate) actor: AnyId,
+    pub(crate) rpc: usize,
+    pub(crate) is_reliable: bool,
+    /// It was made before the actor's `begin_play` had returned.
+    pub(crate) is_early: bool,
+    /// The number that its answer will bear, if it has one.
+    pub(crate) request: Option<u64>,
+    pub(crate) arguments: BitWriter,
+    /// Empty unless they are being logged.
+    pub(crate) shown: Vec<Value>,
+    /// Empty on a client.
+    pub(crate) recipients: Vec<ClientId>,
+    pub(crate) viewpoint: Option<Viewpoint>,
+    /// The last move that its client had made.
+    pub(crate) last_move: u64,
+}
+
+pub(crate) enum Outgoing {
+    Call(Call),
+    /// `to` is `None` for the server, and `result` for a refusal.
+    Answer {
+        to: Option<ClientId>,
+        request: u64,
+        result: Option<BitWriter>,
+    },
+    Level {
+        epoch: u32,
+        name: String,
+    },
+    LevelActorDestroyed(AnyId),
+    /// A client predicted that a move spawns so many actors, and must get each or hear that it will not.
+    Predicted {
+        by: ClientId,
+        serial: u64,
+        spawns: u8,
+        has_run: bool,
+    },
+    /// On a client: an actor's `from = owner` fields as they were at the call that follows. `None` if
+    /// the actor was running then, so that they are taken at the send.
+    Write {
+        actor: AnyId,
+        values: Option<Row>,
+    },
+}
+
+/// A level actor as it was loaded.
+pub(crate) struct Placed {
+    pub(crate) id: AnyId,
+    pub(crate) slot: Slot,
+    /// How many were placed before it in its level.
+    pub(crate) index: u32,
+    pub(crate) row: Row,
+}

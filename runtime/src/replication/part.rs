@@ -1,0 +1,62 @@
+//! A type of part as both ends of replication see it, and the events that they log about one.
+
+use crate::insight::{Action, Diagnostics, Event, FieldChange};
+use crate::schema::{AnyId, ClientId, FieldMask};
+use crate::state::{Baselines, Delta, RowCodec, RowRef};
+use crate::wire::Value;
+
+#[derive(Clone, Copy)]
+pub(crate) struct PartType<'a> {
+    pub(crate) name: &'static str,
+    pub(crate) codec: &'a RowCodec,
+    /// Its owner makes moves on it, and so is told which of them a state includes.
+    pub(crate) has_moves: bool,
+}
+
+/// Whom an event is about, and who is at the other end: `None` on a client.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub(crate) diagnostics: &'a Diagnostics,
+    pub(crate) part: PartType<'a>,
+    pub(crate) actor: AnyId,
+    pub(crate) client: Option<ClientId>,
+}
+
+impl Subject<'_> {
+    pub(crate) fn note(self, tick: u64, bits: usize, action: Action, is_received: bool) {
+        let Self { actor, client, .. } = self;
+        let type_name = self.part.name.to_owned();
+        let event = Event { tick, client, actor, type_name, bits: bits as u64, action };
+        self.diagnostics.note(event, is_received);
+    }
+
+    /// A state of `bits` in all that has `fields`. It is a spawn if `is_first`.
+    #[cold]
+    pub(super) fn note_state(
+        self,
+        (row, fields): (RowRef, FieldMask),
+        from: &Baselines,
+        is_first: bool,
+        bits: usize,
+    ) {
+        let codec = self.part.codec;
+        let change = |(field, bits): (usize, usize)| FieldChange {
+            name: codec.descriptor().names[field].clone(),
+            bits: bits as u64,
+            value: match self.diagnostics.wants_values {
+                true => codec.show(row, field),
+                false => Value::Nothing,
+            },
+        };
+        let changes =
+            Delta::new(codec, from).measure(row, fields).into_iter().map(change).collect();
+        let action = if is_first { Action::Spawn(changes) } else { Action::Update(changes) };
+        self.note(from.tick, bits, action, self.client.is_none());
+    }
+
+    pub(crate) fn note_close(self, tick: u64) {
+        if self.diagnostics.is_on {
+            self.note(tick, 0, Action::Close, self.client.is_none());
+        }
+    }
+}

@@ -1,0 +1,283 @@
+//! One stay of one of the server's objects on this client.
+
+use std::ops::{Index, IndexMut};
+
+use super::Received;
+use super::oversized::OversizedFields;
+use crate::interest::{Handle, Slot};
+use crate::replication::message::{Ending, Need};
+use crate::replication::{Header, Identity, Timing};
+use crate::schema::FieldMask;
+use crate::state::{Row, RowCodec};
+use crate::wire::Malformed;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct CopyKey(u32);
+
+/// What has been written into the game's object.
+pub(crate) struct Applied {
+    /// The server's last word on each field, which the client's own writes do not disturb.
+    pub(crate) row: Row,
+    /// Zero until the first state.
+    pub(crate) tick: u64,
+    pub(crate) slot: Slot,
+    pub(crate) timing: Timing,
+    /// An update that keeps the header can be written as soon as it is decoded.
+    pub(super) is_direct: bool,
+    pub(crate) last_move: u64,
+    pub(crate) header: Header,
+}
+
+enum Life {
+    /// The game does not have it yet.
+    Unborn,
+    Live(Applied),
+    /// The game will never have it: the object left and came back and its second stay arrived first,
+    /// or the game has already ended it.
+    Superseded,
+}
+
+/// What bringing a copy up to its newest state has changed.
+pub(crate) struct StateChange {
+    pub(crate) old: Header,
+    pub(crate) is_first: bool,
+    pub(crate) fields: FieldMask,
+}
+
+pub(super) struct ObjectCopy {
+    life: Life,
+    identity: Option<Identity>,
+    /// While updates can come for it.
+    handle: Option<Handle>,
+    /// The newest state, until it has been applied.
+    newest: Option<Box<Received>>,
+    /// Fields that earlier states had and the newest lacks, while none could be applied. The server
+    /// takes them for delivered, and sends `initial` ones only once.
+    leftovers: Vec<(Row, FieldMask)>,
+    oversized: Option<Box<OversizedFields>>,
+    /// Known as soon as the message comes, and acted on in its turn.
+    ending: Option<Ending>,
+}
+
+impl ObjectCopy {
+    fn new(handle: Handle) -> Self {
+        let (life, handle, leftovers) = (Life::Unborn, Some(handle), Vec::new());
+        Self {
+            life,
+            identity: None,
+            handle,
+            newest: None,
+            leftovers,
+            oversized: None,
+            ending: None,
+        }
+    }
+
+    pub(super) fn identity(&self) -> Option<Identity> {
+        self.identity
+    }
+
+    pub(super) fn handle(&self) -> Option<Handle> {
+        self.handle
+    }
+
+    pub(super) fn ending(&self) -> Option<Ending> {
+        self.ending
+    }
+
+    pub(super) fn close(&mut self, ending: Ending) {
+        (self.ending, self.handle) = (Some(ending), None);
+    }
+
+    pub(super) fn newest(&self) -> Option<&Received> {
+        self.newest.as_deref()
+    }
+
+    pub(super) fn applied(&self) -> Option<&Applied> {
+        if let Life::Live(applied) = &self.life { Some(applied) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn applied_mut(&mut self) -> Option<&mut Applied> {
+        if let Life::Live(applied) = &mut self.life { Some(applied) } else { None }
+    }
+
+    pub(super) fn into_applied(self) -> Option<Applied> {
+        if let Life::Live(applied) = self.life { Some(applied) } else { None }
+    }
+
+    /// Keeps a decoded state, unless a newer one has already come.
+    pub(super) fn offer(&mut self, identity: Identity, state: Received) -> Result<(), Malformed> {
+        let is_foreign =
+            self.oversized.as_ref().is_some_and(|fields| fields.kind() != identity.kind);
+        if *self.identity.get_or_insert(identity) != identity || is_foreign {
+            return Err(Malformed("one handle names two actors"));
+        }
+        if self.newest_tick() > state.tick {
+            return Ok(());
+        }
+        let fields = state.header.visibility.fields;
+        if let Some(old) = self.newest.replace(Box::new(state))
+            && matches!(self.life, Life::Unborn)
+        {
+            self.leftovers.push((old.row, old.header.visibility.carried()));
+            self.leftovers.retain_mut(|(_, left)| {
+                *left &= !fields;
+                *left != 0
+            });
+        }
+        Ok(())
+    }
+
+    /// For a message that says that they are of the type `kind`.
+    pub(super) fn oversized_mut(&mut self, kind: usize) -> Result<&mut OversizedFields, Malformed> {
+        let fields = self.oversized.get_or_insert_with(|| Box::new(OversizedFields::new(kind)));
+        let is_own =
+            fields.kind() == kind && self.identity.is_none_or(|identity| identity.kind == kind);
+        if is_own { Ok(fields) } else { Err(Malformed("oversized fields are of the wrong type")) }
+    }
+
+    pub(super) fn oversized_kind(&self) -> Option<usize> {
+        self.oversized.as_ref().map(|fields| fields.kind())
+    }
+
+    pub(super) fn newest_tick(&self) -> u64 {
+        let applied = self.applied().map_or(0, |applied| applied.tick);
+        self.newest.as_ref().map_or(applied, |newest| newest.tick)
+    }
+
+    pub(super) fn is_unborn(&self) -> bool {
+        matches!(self.life, Life::Unborn)
+    }
+
+    /// Whether the newest state's oversized fields have come too.
+    pub(super) fn is_whole(&self) -> bool {
+        let arrived =
+            self.oversized.as_ref().and_then(|fields| fields.newest()).map_or(0, |it| it.fields);
+        let visibility = self.newest().map(|newest| newest.header.visibility);
+        visibility.is_some_and(|it| it.fields & it.oversized & !arrived == 0)
+    }
+
+    pub(super) fn begin(&mut self, slot: Slot, row: Row, header: Header) {
+        let (timing, is_direct) = (Timing::RESTING, false);
+        self.life =
+            Life::Live(Applied { row, tick: 0, slot, timing, is_direct, last_move: 0, header });
+    }
+
+    pub(super) fn supersede(&mut self) {
+        self.life = Life::Superseded;
+    }
+
+    /// Whether a message that has this need may be acted on.
+    pub(super) fn satisfies(&self, need: Need) -> bool {
+        let applied = match &self.life {
+            Life::Live(applied) => applied,
+            Life::Unborn => return false,
+            Life::Superseded => return true,
+        };
+        // A closing update brings the oversized fields with the others.
+        let oversized_tick = match applied.header.visibility.oversized {
+            0 => applied.tick,
+            _ => self.oversized.as_ref().and_then(|fields| fields.newest()).map_or(0, |it| it.tick),
+        };
+        applied.tick >= need.tick && oversized_tick >= need.oversized_tick
+    }
+
+    /// Merges all that has come into what is applied. `header_to_come` is the one that a routine
+    /// update would have.
+    pub(super) fn advance(
+        &mut self,
+        codec: &RowCodec,
+        header_to_come: Option<&Header>,
+    ) -> Option<StateChange> {
+        let Life::Live(applied) = &mut self.life else { return None };
+        let (newest, is_first, old) = (self.newest.take(), applied.tick == 0, applied.header);
+        if let Some(newest) = &newest {
+            (applied.header, applied.last_move) = (newest.header, newest.last_move);
+            (applied.tick, applied.timing) = (newest.tick, newest.timing);
+        }
+        let (descriptor, new) = (codec.descriptor(), applied.header.visibility);
+        applied.is_direct =
+            !new.is_owned && new.oversized == 0 && header_to_come == Some(&applied.header);
+        // While the client owns the object, the server's word on these comes as corrections.
+        let own = if old.visibility.is_owned && new.is_owned { descriptor.from_owner } else { 0 };
+        let kept = if is_first { !descriptor.reset } else { 0 };
+        let leftovers = std::mem::take(&mut self.leftovers);
+        let oversized = self.oversized.as_ref().and_then(|fields| fields.newest());
+        let sources = [
+            newest.as_ref().map(|newest| (&newest.row, new.carried())),
+            oversized.map(|it| (&it.row, it.fields & (new.fields | kept) & new.oversized)),
+            Some((codec.default_row(), old.visibility.fields & !new.fields & descriptor.reset)),
+        ];
+        let leftovers = leftovers.iter().map(|(row, fields)| (row, fields & kept));
+        let mut changed = 0;
+        for (row, fields) in leftovers.chain(sources.into_iter().flatten()) {
+            if fields & !own != 0 {
+                let differing = codec.diff(row, &applied.row, fields & !own);
+                codec.copy(row, &mut applied.row, differing);
+                changed |= differing;
+            }
+        }
+        Some(StateChange { old, is_first, fields: changed })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Copies {
+    copies: Vec<ObjectCopy>,
+    free: Vec<CopyKey>,
+    /// Those with state that the game does not have, in the order of its arrival, and by key whether
+    /// one is among them.
+    fresh: std::collections::VecDeque<CopyKey>,
+    is_fresh: Vec<bool>,
+}
+
+impl Copies {
+    pub(super) fn add(&mut self, handle: Handle) -> CopyKey {
+        let Some(key) = self.free.pop() else {
+            self.copies.push(ObjectCopy::new(handle));
+            self.is_fresh.push(false);
+            return CopyKey(self.copies.len() as u32 - 1);
+        };
+        self[key] = ObjectCopy::new(handle);
+        key
+    }
+
+    /// It may stay among the fresh ones, where an unborn copy without state is passed over.
+    pub(super) fn remove(&mut self, key: CopyKey) -> ObjectCopy {
+        self.free.push(key);
+        std::mem::replace(&mut self[key], ObjectCopy::new(0))
+    }
+
+    pub(super) fn freshen(&mut self, key: CopyKey) {
+        if !std::mem::replace(&mut self.is_fresh[key.0 as usize], true) {
+            self.fresh.push_back(key);
+        }
+    }
+
+    pub(super) fn fresh_count(&self) -> usize {
+        self.fresh.len()
+    }
+
+    pub(super) fn next_fresh(&mut self) -> Option<CopyKey> {
+        let key = self.fresh.pop_front()?;
+        self.is_fresh[key.0 as usize] = false;
+        Some(key)
+    }
+}
+
+impl Index<CopyKey> for Copies {
+    type Output = ObjectCopy;
+
+    #[inline]
+    fn index(&self, key: CopyKey) -> &ObjectCopy {
+        &self.copies[key.0 as usize]
+    }
+}
+
+impl IndexMut<CopyKey> for Copies {
+    #[inline]
+    fn index_mut(&mut self, key: CopyKey) -> &mut ObjectCopy {
+        &mut self.copies[key.0 as usize]
+    }
+}

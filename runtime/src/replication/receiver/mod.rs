@@ -1,0 +1,501 @@
+//! A client's half: decodes what arrives, and says what the game is to do about it.
+//!
+//! [`Receiver::read_packet`] runs no game code. Afterwards the game takes spawns and states from
+//! [`Receiver::next_state`], and then calls and closes from [`Receiver::next_message`].
+
+mod baselines;
+mod copy;
+mod handles;
+mod oversized;
+mod queue;
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+pub(crate) use baselines::Received;
+pub(crate) use copy::{Applied, CopyKey, StateChange};
+pub(crate) use queue::{Body, Message};
+
+use super::list::{Cursor, GapList, handles_in};
+use super::message::{Ending, Need};
+use super::{Clock, Down, Header, Identity, PartType, Protocol, Subject};
+use crate::channel::{Lane, Messages, Packet};
+use crate::insight::Diagnostics;
+use crate::interest::{Handle, Slot};
+use crate::schema::{AnyId, FieldMask, Origin};
+use crate::state::{Row, RowCodec};
+use crate::transport::{Cause, Disconnect};
+use crate::wire::{BitReader, Malformed};
+use baselines::{Arrival, Baselines, Decoded};
+use copy::Copies;
+use oversized::Undecoded;
+
+const MAX_WAITING_BYTES: usize = 64 << 20;
+const OUT_OF_PLACE: Malformed =
+    Malformed("a message came on the wrong channel or at the wrong time");
+
+/// All that a [`Receiver`] asks of a game while it decodes.
+pub(crate) trait Destination {
+    /// How many types the schema has.
+    fn kind_count(&self) -> usize;
+    fn part_type(&self, kind: usize) -> PartType<'_>;
+    fn diagnostics(&self) -> &Diagnostics;
+    /// Writes the `changed` fields of an update into a part while both are in the processor's cache.
+    /// None of them has a notify. It says no if the game has ended the part.
+    fn write_now(
+        &mut self,
+        part: (Slot, AnyId),
+        row: &Row,
+        changed: FieldMask,
+        tick: u64,
+    ) -> Result<bool, Malformed>;
+}
+
+/// A state of an object that has a view. It need not be the newest.
+pub(crate) struct Observation {
+    pub(crate) identity: Identity,
+    pub(crate) state: Received,
+}
+
+/// The game is to answer with [`Receiver::begin`], [`Receiver::postpone`] or [`Receiver::refuse`].
+pub(crate) struct Spawn {
+    pub(crate) key: CopyKey,
+    pub(crate) identity: Identity,
+    /// It is temporary, and will be left to the client.
+    pub(crate) is_released: bool,
+}
+
+pub(crate) enum StateEvent {
+    Spawn(Spawn),
+    /// [`Receiver::advance`] says what has changed.
+    State(CopyKey),
+}
+
+/// The end of a copy that the game has had.
+pub(crate) struct Despawn {
+    pub(crate) identity: Identity,
+    pub(crate) ending: Ending,
+    pub(crate) applied: Applied,
+}
+
+#[derive(Default)]
+pub(crate) struct Receiver {
+    protocol: Protocol,
+    /// Known from the server's welcome.
+    tick_rate: Option<u32>,
+    /// The last tick read from each reliable stream.
+    clocks: [u64; 2],
+    handles: handles::HandleSlots,
+    masks: handles::Masks,
+    copies: Copies,
+    /// The copy that each part in the game belongs to, by its id and type.
+    holders: HashMap<(AnyId, usize), CopyKey>,
+    queue: queue::ReliableQueue,
+    unreliable_calls: Vec<(AnyId, usize, Body)>,
+    observed: Vec<Observation>,
+    /// Level actors with large values, as the game placed them, by id and type.
+    placed: HashMap<(AnyId, usize), Row>,
+    /// Copies whose oversized fields wait for that, with the bytes that wait.
+    undecoded: BTreeMap<CopyKey, usize>,
+}
+
+impl Receiver {
+    pub(crate) fn new(protocol: Protocol) -> Self {
+        Self { protocol, ..Self::default() }
+    }
+
+    /// Returns the messages that concern the session and not its objects.
+    pub(crate) fn read_packet(
+        &mut self,
+        game: &mut impl Destination,
+        packet: &Packet,
+        messages: Messages,
+    ) -> Result<Vec<Down>, Disconnect> {
+        self.read_updates(game, packet)?;
+        for message in messages.bulk {
+            self.read_bulk(game, message, packet.horizon)?;
+        }
+        let mut of_the_session = Vec::new();
+        for message in messages.main {
+            of_the_session.extend(self.read_main(game, message)?);
+        }
+        for bytes in messages.unreliable {
+            let mut reader = BitReader::new(&bytes);
+            let Down::UnreliableCall { actor, rpc } = Down::read(&mut 0, &mut reader)? else {
+                return Err(OUT_OF_PLACE.into());
+            };
+            let position = reader.position();
+            self.unreliable_calls.push((actor, rpc, Body::new(bytes, position)));
+        }
+        if self.queue.bytes() + self.undecoded.values().sum::<usize>() > MAX_WAITING_BYTES {
+            let message =
+                format!("over {} MiB of calls wait for their actors", MAX_WAITING_BYTES >> 20);
+            return Err(Disconnect::new(Cause::Overloaded, message));
+        }
+        Ok(of_the_session)
+    }
+
+    fn arrival(
+        &self,
+        sequence: Option<u64>,
+        [resolved, horizon, tick]: [u64; 3],
+    ) -> Result<Arrival, Malformed> {
+        let clock = Clock { tick, rate: self.tick_rate.ok_or(OUT_OF_PLACE)? };
+        Ok(Arrival { sequence, resolved, horizon, clock, protocol: self.protocol })
+    }
+
+    fn read_updates(
+        &mut self,
+        game: &mut impl Destination,
+        packet: &Packet,
+    ) -> Result<(), Malformed> {
+        let (mut reader, mut cursor) = (packet.payload(), Cursor::default());
+        if reader.finish().is_ok() {
+            return Ok(());
+        }
+        let arrival =
+            self.arrival(Some(packet.sequence), [packet.resolved, packet.horizon, packet.tick])?;
+        if self.protocol == Protocol::V1 {
+            let mut list = GapList::default();
+            while let Some(handle) = list.read_handle(&mut reader)? {
+                self.read_one(game, handle, &arrival, &mut cursor, &mut reader)?;
+            }
+            return Ok(());
+        }
+        while let Some(block) = cursor.read_block(&mut reader)? {
+            let mask = Cursor::read_mask(self.masks.acked(block, &arrival), &mut reader)?;
+            self.masks.note(block, packet.sequence, mask);
+            self.read_block(game, (block, mask), &arrival, &mut cursor, &mut reader)?;
+        }
+        Ok(())
+    }
+
+    fn read_one(
+        &mut self,
+        game: &mut impl Destination,
+        handle: Handle,
+        arrival: &Arrival,
+        cursor: &mut Cursor,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        self.read_block(game, super::list::locate(handle), arrival, cursor, reader)
+    }
+
+    #[inline(never)]
+    fn read_block(
+        &mut self,
+        game: &mut impl Destination,
+        (block, mask): (usize, u64),
+        arrival: &Arrival,
+        cursor: &mut Cursor,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        for handle in handles_in(block, mask) {
+            let slot = self.handles.get(handle);
+            if arrival.clock.tick < slot.closed_in {
+                slot.previous.get_or_insert_default().read_aside(game, arrival, cursor, reader)?;
+                continue;
+            }
+            if slot.previous.is_some() {
+                slot.previous = None;
+            }
+            let decoded = slot.baselines.read(game, arrival, cursor, reader)?;
+            let key = *slot.copy.get_or_insert_with(|| self.copies.add(handle));
+            observe(&mut self.observed, game, &decoded);
+            if let Some(applied) = self.copies[key].applied_mut() {
+                if applied.is_direct
+                    && !decoded.has_new_header
+                    && write_directly(game, applied, &decoded)?
+                {
+                    continue;
+                }
+                applied.is_direct = false;
+            }
+            self.copies[key].offer(*decoded.identity, decoded.to_received())?;
+            self.copies.freshen(key);
+        }
+        Ok(())
+    }
+
+    fn copy_of(&mut self, handle: Handle) -> CopyKey {
+        *self.handles.get(handle).copy.get_or_insert_with(|| self.copies.add(handle))
+    }
+
+    fn read_bulk(
+        &mut self,
+        game: &mut impl Destination,
+        bytes: Vec<u8>,
+        horizon: u64,
+    ) -> Result<(), Malformed> {
+        let mut reader = BitReader::new(&bytes);
+        match Down::read(&mut self.clocks[Lane::Bulk as usize], &mut reader)? {
+            // The close has brought whatever the client still needed of these.
+            Down::OversizedUpdate { handle, tick } if tick < self.handles.get(handle).closed_in => {
+                Ok(())
+            }
+            Down::OversizedFields { handle, tick, .. }
+                if tick <= self.handles.get(handle).closed_in =>
+            {
+                Ok(())
+            }
+            Down::OversizedUpdate { handle, tick } => {
+                let arrival = self.arrival(None, [u64::MAX, horizon, tick])?;
+                self.read_one(game, handle, &arrival, &mut Cursor::default(), &mut reader)?;
+                reader.finish()
+            }
+            Down::OversizedFields { handle, tick, kind, placed } if kind < game.kind_count() => {
+                let (key, position) = (self.copy_of(handle), reader.position());
+                let message = Undecoded { tick, placed, body: Body::new(bytes, position) };
+                self.copies[key].oversized_mut(kind)?.push(message);
+                self.decode_oversized(game, key)
+            }
+            _ => Err(OUT_OF_PLACE),
+        }
+    }
+
+    fn decode_oversized(&mut self, game: &impl Destination, key: CopyKey) -> Result<(), Malformed> {
+        let Some(kind) = self.copies[key].oversized_kind() else { return Ok(()) };
+        // They may come before the update that names their object.
+        let actor = self.copies[key].identity().map_or(AnyId::NOBODY, |identity| identity.id);
+        let subject = Subject {
+            diagnostics: game.diagnostics(),
+            part: game.part_type(kind),
+            actor,
+            client: None,
+        };
+        let fields = self.copies[key].oversized_mut(kind)?;
+        fields.decode(subject, |id| self.placed.get(&(id, kind)))?;
+        match fields.undecoded_bytes() {
+            0 => self.undecoded.remove(&key),
+            bytes => self.undecoded.insert(key, bytes),
+        };
+        self.copies.freshen(key);
+        Ok(())
+    }
+
+    /// Returns the message if it concerns the session.
+    fn read_main(
+        &mut self,
+        game: &impl Destination,
+        bytes: Vec<u8>,
+    ) -> Result<Option<Down>, Malformed> {
+        let mut reader = BitReader::new(&bytes);
+        let message = Down::read(&mut self.clocks[Lane::Main as usize], &mut reader)?;
+        let (position, mut need) = (reader.position(), Need::default());
+        let message = match (message, self.tick_rate) {
+            (message @ Down::Welcome { tick_rate, .. }, None) => {
+                self.tick_rate = Some(tick_rate);
+                return reader.finish().map(|()| Some(message));
+            }
+            (message @ Down::Describe, None) | (message @ Down::Resumable { .. }, Some(_)) => {
+                return reader.finish().map(|()| Some(message));
+            }
+            (_, None) => return Err(OUT_OF_PLACE),
+            (Down::Close { handle, tick, ending, ticks_to_live, has_state }, _) => {
+                let key = self.copy_of(handle);
+                if has_state {
+                    let (arrival, mut nothing) =
+                        (self.arrival(None, [0, 0, tick])?, Baselines::default());
+                    let decoded =
+                        nothing.read_aside(game, &arrival, &mut Cursor::default(), &mut reader)?;
+                    observe(&mut self.observed, game, &decoded);
+                    self.copies[key].offer(*decoded.identity, decoded.to_received())?;
+                    self.copies.freshen(key);
+                }
+                reader.finish()?;
+                self.copies[key].close(ending);
+                let slot = self.handles.get(handle);
+                slot.previous = Some(Box::new(std::mem::take(&mut slot.baselines)));
+                (slot.copy, slot.closed_in) = (None, tick);
+                Message::Close { key, ticks_to_live }
+            }
+            (Down::Call { handle, need: own, rpc, request }, _) => {
+                need = own;
+                Message::Call {
+                    key: self.copy_of(handle),
+                    rpc,
+                    request,
+                    body: Body::new(bytes, position),
+                }
+            }
+            (Down::Correct { handle, need: own }, _) => {
+                need = own;
+                Message::Correct { key: self.copy_of(handle), body: Body::new(bytes, position) }
+            }
+            (Down::Answer { request, is_refused }, _) => {
+                Message::Answer { request, body: (!is_refused).then(|| Body::new(bytes, position)) }
+            }
+            (Down::Level { epoch, name }, _) => Message::Level { epoch, name },
+            (Down::LevelActorDestroyed(actor), _) => Message::LevelActorDestroyed(actor),
+            (Down::Refused { first, later }, _) => Message::Refused { first, later },
+            _ => return Err(OUT_OF_PLACE),
+        };
+        self.queue.push(message, need);
+        Ok(None)
+    }
+
+    /// Keeps a level actor as the game has placed it, if oversized fields could build on it.
+    pub(crate) fn note_placed(
+        &mut self,
+        game: &impl Destination,
+        identity: Identity,
+        row: Row,
+    ) -> Result<(), Malformed> {
+        if game.part_type(identity.kind).codec.shared_fields() == 0 {
+            return Ok(());
+        }
+        self.placed.insert((identity.id, identity.kind), row);
+        let waiting: Vec<_> = self.undecoded.keys().copied().collect();
+        waiting.into_iter().try_for_each(|key| self.decode_oversized(game, key))
+    }
+
+    /// Forgets how the actors were placed that are not of the level `epoch`.
+    pub(crate) fn follow_level(&mut self, epoch: u32) {
+        self.placed.retain(|(id, _), _| id.level_epoch() == epoch);
+    }
+
+    /// How many times to call [`Self::next_state`] for all that has come so far.
+    pub(crate) fn fresh_count(&self) -> usize {
+        self.copies.fresh_count()
+    }
+
+    /// What the next copy with new state calls for, if anything.
+    pub(crate) fn next_state(&mut self) -> Option<StateEvent> {
+        let key = self.copies.next_fresh()?;
+        let copy = &self.copies[key];
+        if !copy.is_unborn() {
+            return copy.applied().map(|_| StateEvent::State(key));
+        }
+        let (identity, tick) = (copy.identity()?, copy.newest()?.tick);
+        // Its `begin_play` must see all of its first state. A level actor has begun already.
+        if !copy.is_whole() && identity.id.origin() != Origin::Level {
+            return None;
+        }
+        let is_released = copy.ending() == Some(Ending::Released);
+        match self.holders.get(&(identity.id, identity.kind)) {
+            None => return Some(StateEvent::Spawn(Spawn { key, identity, is_released })),
+            Some(holder) if self.copies[*holder].newest_tick() > tick => self.refuse(key),
+            // The object's last stay has yet to end.
+            Some(_) => self.postpone(key),
+        }
+        None
+    }
+
+    /// The state with which a [`Spawn`] comes.
+    pub(crate) fn newest(&self, key: CopyKey) -> Option<&Received> {
+        self.copies[key].newest()
+    }
+
+    /// The game has made the part, or had it already, with the values of `row`. [`Self::advance`] follows.
+    pub(crate) fn begin(&mut self, spawn: &Spawn, slot: Slot, row: Row, header: Header) {
+        self.copies[spawn.key].begin(slot, row, header);
+        self.holders.insert((spawn.identity.id, spawn.identity.kind), spawn.key);
+    }
+
+    /// The game is to be asked again.
+    pub(crate) fn postpone(&mut self, key: CopyKey) {
+        self.copies.freshen(key);
+    }
+
+    /// The game will never have this copy. Calls on it are passed on all the same.
+    pub(crate) fn refuse(&mut self, key: CopyKey) {
+        self.copies[key].supersede();
+    }
+
+    /// Brings [`Self::applied`] up to the newest state.
+    pub(crate) fn advance(&mut self, key: CopyKey, codec: &RowCodec) -> Option<StateChange> {
+        let handle = self.copies[key].handle();
+        let header_to_come =
+            handle.and_then(|handle| self.handles.get(handle).baselines.latest_header());
+        self.copies[key].advance(codec, header_to_come)
+    }
+
+    pub(crate) fn applied(&self, key: CopyKey) -> Option<&Applied> {
+        self.copies[key].applied()
+    }
+
+    pub(crate) fn identity(&self, key: CopyKey) -> Option<Identity> {
+        self.copies[key].identity()
+    }
+
+    /// The copy that a part in the game belongs to.
+    pub(crate) fn holder(&self, Identity { id, kind }: Identity) -> Option<CopyKey> {
+        self.holders.get(&(id, kind)).copied()
+    }
+
+    /// The next reliable message, if its object is ready for it.
+    #[inline]
+    pub(crate) fn next_message(&mut self) -> Option<Message> {
+        self.queue.pop(&self.copies)
+    }
+
+    /// The object that the next reliable message is waiting for.
+    pub(crate) fn awaited(&self) -> Option<AnyId> {
+        Some(self.copies[self.queue.blocker(&self.copies)?].identity()?.id)
+    }
+
+    /// For a wait that may be long: takes the closes that no waiting message has to do with. Spawns
+    /// do not wait, so without this the game's objects would pile up.
+    pub(crate) fn take_unrelated_closes(&mut self) -> Vec<Message> {
+        self.queue.take_unrelated_closes(&self.copies)
+    }
+
+    /// Each with its object and RPC.
+    pub(crate) fn take_unreliable_calls(&mut self) -> Vec<(AnyId, usize, Body)> {
+        std::mem::take(&mut self.unreliable_calls)
+    }
+
+    /// Ends a copy, for a [`Message::Close`]. `None` if the game never had it.
+    pub(crate) fn despawn(&mut self, key: CopyKey) -> Option<Despawn> {
+        let copy = self.copies.remove(key);
+        self.undecoded.remove(&key);
+        let (identity, ending, applied) = (copy.identity()?, copy.ending()?, copy.into_applied()?);
+        self.holders.remove(&(identity.id, identity.kind));
+        Some(Despawn { identity, ending, applied })
+    }
+
+    /// Every state that has come for an object with a view, since this was last emptied.
+    pub(crate) fn observed_mut(&mut self) -> &mut Vec<Observation> {
+        &mut self.observed
+    }
+
+    /// Whether any state or message waits for the game.
+    pub(crate) fn is_waiting(&self) -> bool {
+        !self.queue.is_empty() || self.copies.fresh_count() > 0
+    }
+}
+
+#[inline]
+fn observe(observed: &mut Vec<Observation>, game: &impl Destination, decoded: &Decoded) {
+    if game.part_type(decoded.identity.kind).codec.descriptor().smoothed != 0 {
+        observed.push(Observation { identity: *decoded.identity, state: decoded.to_received() });
+    }
+}
+
+/// Writes an update into its part at once, and says whether it could: no game code may be due to run
+/// for it. State comes first in an update of the client, so nothing can tell.
+#[inline]
+fn write_directly(
+    game: &mut impl Destination,
+    applied: &mut Applied,
+    decoded: &Decoded,
+) -> Result<bool, Malformed> {
+    let Identity { kind, id } = *decoded.identity;
+    let (codec, fields) = (game.part_type(kind).codec, decoded.header.visibility.carried());
+    let changed = codec.diff(decoded.row, &applied.row, fields);
+    let is_whole = fields == codec.descriptor().all;
+    if decoded.tick < applied.tick
+        || changed & codec.descriptor().notified != 0
+        || !game.write_now((applied.slot, id), decoded.row, changed, decoded.tick)?
+    {
+        return Ok(false);
+    }
+    if is_whole {
+        applied.row.assign(decoded.row.into());
+    } else {
+        game.part_type(kind).codec.copy(decoded.row, &mut applied.row, changed);
+    }
+    (applied.tick, applied.timing) = (decoded.tick, decoded.timing);
+    Ok(true)
+}

@@ -1,0 +1,168 @@
+//! Holds reliable messages in the order of sending, each until its object is ready for it.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+
+use super::CopyKey;
+use super::copy::{Copies, ObjectCopy};
+use crate::replication::message::{Ending, Need};
+use crate::schema::AnyId;
+use crate::wire::BitReader;
+
+/// The part of a message that is decoded when it is acted on.
+pub(crate) struct Body {
+    bytes: Vec<u8>,
+    position: usize,
+}
+
+impl Body {
+    pub(super) fn new(bytes: Vec<u8>, position: usize) -> Self {
+        Self { bytes, position }
+    }
+
+    pub(crate) fn reader(&self) -> BitReader<'_> {
+        BitReader::resume(&self.bytes, self.position)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
+/// A reliable message from the server.
+pub(crate) enum Message {
+    Call {
+        key: CopyKey,
+        rpc: usize,
+        request: Option<u64>,
+        body: Body,
+    },
+    /// The server's values of `from = owner` fields.
+    Correct {
+        key: CopyKey,
+        body: Body,
+    },
+    /// No body is a refusal.
+    Answer {
+        request: u64,
+        body: Option<Body>,
+    },
+    /// To be given to [`Receiver::despawn`](super::Receiver::despawn).
+    Close {
+        key: CopyKey,
+        ticks_to_live: Option<u64>,
+    },
+    Level {
+        epoch: u32,
+        name: String,
+    },
+    LevelActorDestroyed(AnyId),
+    /// Predicted spawns that will not come: `first`, and for each bit `n` of `later` the one `n + 1`
+    /// places after it.
+    Refused {
+        first: AnyId,
+        later: u64,
+    },
+}
+
+impl Message {
+    fn size_bytes(&self) -> usize {
+        let held = match self {
+            Self::Call { body, .. }
+            | Self::Correct { body, .. }
+            | Self::Answer { body: Some(body), .. } => body.len(),
+            Self::Close { .. } => size_of::<ObjectCopy>(),
+            Self::Level { name, .. } => name.len(),
+            _ => 0,
+        };
+        size_of::<(Self, Need)>() + held
+    }
+
+    /// The copy that it is to run on.
+    fn target(&self) -> Option<CopyKey> {
+        if let Self::Call { key, .. } | Self::Correct { key, .. } = self {
+            Some(*key)
+        } else {
+            None
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct ReliableQueue {
+    messages: VecDeque<(Message, Need)>,
+    bytes: usize,
+    /// How many messages at the front [`Self::take_unrelated_closes`] has looked at, and how many of
+    /// those are for each copy.
+    examined: usize,
+    targets: HashMap<CopyKey, usize>,
+}
+
+/// The copy that a message is waiting for.
+fn blocker((message, need): &(Message, Need), copies: &Copies) -> Option<CopyKey> {
+    let key = match *message {
+        // What is left to the client must first exist there.
+        Message::Close { key, .. } if copies[key].ending() != Some(Ending::Gone) => key,
+        _ => message.target()?,
+    };
+    (!copies[key].satisfies(*need)).then_some(key)
+}
+
+impl ReliableQueue {
+    pub(super) fn push(&mut self, message: Message, need: Need) {
+        self.bytes += message.size_bytes();
+        self.messages.push_back((message, need));
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.messages.is_empty()
+    }
+
+    /// The copy that the first message is waiting for.
+    pub(super) fn blocker(&self, copies: &Copies) -> Option<CopyKey> {
+        blocker(self.messages.front()?, copies)
+    }
+
+    #[inline]
+    pub(super) fn pop(&mut self, copies: &Copies) -> Option<Message> {
+        let (message, _) = self.messages.pop_front_if(|first| blocker(first, copies).is_none())?;
+        self.bytes -= message.size_bytes();
+        if self.examined > 0 {
+            self.examined -= 1;
+            if let Some(key) = message.target()
+                && let Some(count) = self.targets.get_mut(&key)
+            {
+                *count -= 1;
+                if *count == 0 {
+                    self.targets.remove(&key);
+                }
+            }
+        }
+        Some(message)
+    }
+
+    /// Takes, out of turn, the closes of copies on which no earlier message is to run.
+    pub(super) fn take_unrelated_closes(&mut self, copies: &Copies) -> Vec<Message> {
+        let mut closes = Vec::new();
+        for entry in self.messages.split_off(self.examined) {
+            let is_unrelated =
+                matches!(entry.0, Message::Close { key, .. } if !self.targets.contains_key(&key));
+            if is_unrelated && blocker(&entry, copies).is_none() {
+                self.bytes -= entry.0.size_bytes();
+                closes.push(entry.0);
+                continue;
+            }
+            if let Some(key) = entry.0.target() {
+                *self.targets.entry(key).or_default() += 1;
+            }
+            self.messages.push_back(entry);
+        }
+        self.examined = self.messages.len();
+        closes
+    }
+}

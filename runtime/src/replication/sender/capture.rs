@@ -1,0 +1,208 @@
+//! Captures the objects that have changed, and marks them for their watchers.
+
+use super::assess::{Assessment, Occasion};
+use super::clients::Clients;
+use super::sources::{Changes, Freshness, Sources};
+use crate::interest::{ClientIndex, Handle, Slot, Watcher};
+use crate::replication::Host;
+use crate::replication::list::locate;
+use crate::schema::{Descriptor, FieldMask};
+
+/// For each client and block: the handles that have changed in this send, and those that have moved.
+/// It is apart from the clients' states so that marking a change touches one word for each watcher.
+#[derive(Default)]
+pub(super) struct Marks {
+    by_client: Vec<Vec<[u64; 2]>>,
+    is_any: bool,
+}
+
+impl Marks {
+    #[inline]
+    fn mark(&mut self, watchers: &[Watcher], except: Option<ClientIndex>, has_moved: bool) {
+        let (moved, except) =
+            (if has_moved { u64::MAX } else { 0 }, except.map_or(usize::MAX, usize::from));
+        self.is_any = true;
+        for watcher in watchers {
+            let (index, (block, bit)) = (usize::from(watcher.index), locate(watcher.handle));
+            if index == except {
+                continue;
+            }
+            let words = match self.by_client.get_mut(index).and_then(|blocks| blocks.get_mut(block))
+            {
+                Some(words) => words,
+                None => self.grow(index, block),
+            };
+            *words = [words[0] | bit, words[1] | bit & moved];
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, index: usize, block: usize) -> &mut [u64; 2] {
+        self.by_client.resize_with(self.by_client.len().max(index + 1), Vec::new);
+        let blocks = &mut self.by_client[index];
+        blocks.resize(block + 1, [0; 2]);
+        &mut blocks[block]
+    }
+
+    /// Moves the marks into the clients' own tables.
+    pub(super) fn deliver(&mut self, clients: &mut Clients) {
+        if !std::mem::take(&mut self.is_any) {
+            return;
+        }
+        for client in clients.iter_mut() {
+            let Some(blocks) = self.by_client.get_mut(usize::from(client.index)) else { break };
+            for (block, words) in blocks.iter_mut().enumerate().filter(|(_, words)| words[0] != 0) {
+                let [changed, moved] = std::mem::take(words);
+                client.pending.queue_block(block, changed);
+                if moved != 0 {
+                    client.motion.note_moved(
+                        block,
+                        moved & !client.pending.unsent().block(block),
+                        true,
+                    );
+                }
+            }
+        }
+    }
+}
+
+pub(super) struct Capturer<'a, H> {
+    pub(super) host: &'a H,
+    pub(super) sources: &'a mut Sources,
+    pub(super) clients: &'a mut Clients,
+}
+
+impl<H: Host> Capturer<'_, H> {
+    fn assess(&mut self, index: ClientIndex, handle: Handle) -> Assessment<'_, H> {
+        Assessment::new(self.host, self.sources, &mut self.clients[index], handle)
+    }
+
+    /// For an object whose rules have changed.
+    pub(super) fn review(&mut self, slot: Slot) {
+        for &Watcher { index, handle } in self.host.watchers().of(slot) {
+            self.assess(index, handle).reassess();
+        }
+        self.capture(slot, Occasion::Early);
+    }
+
+    /// Assesses the handles that await it, and returns those that may be sent something as a result.
+    pub(super) fn reassess(&mut self) -> Vec<(ClientIndex, Handle)> {
+        let (mut revised, mut handles) = (Vec::new(), Vec::new());
+        for client in self.clients.iter_mut().filter(|client| client.facts.has_unassessed()) {
+            client.facts.drain_unassessed(&mut handles);
+            for handle in handles.drain(..) {
+                if Assessment::new(self.host, self.sources, client, handle).reassess() {
+                    revised.push((client.index, handle));
+                }
+            }
+        }
+        revised
+    }
+
+    /// Brings one client up to date with an object whose changes may not be due.
+    pub(super) fn capture_for(&mut self, index: ClientIndex, handle: Handle) {
+        let client = &self.clients[index];
+        let slot = client.handles.slot(handle);
+        match self.sources.freshness(slot) {
+            Freshness::Unwatched => self.capture(slot, Occasion::Early),
+            Freshness::Fresh if client.private.ahead(handle).is_none() => {}
+            Freshness::Fresh | Freshness::Stale => self.assess(index, handle).capture_privately(),
+        }
+    }
+
+    /// Lets out the changes that an update rate or a tolerance has held back from a client.
+    pub(super) fn release_held(&mut self, index: ClientIndex) {
+        for handle in self.clients[index].handles.opened().iter().collect::<Vec<_>>() {
+            if self.host.object(self.clients[index].handles.slot(handle)).settings.dormant {
+                continue;
+            }
+            self.capture_for(index, handle);
+            let client = &mut self.clients[index];
+            if client.motion.reckoned().contains(handle) {
+                client.pending.hold(handle);
+            }
+            client.release(handle);
+        }
+    }
+
+    /// Captures an object for all, and looks at each watcher.
+    pub(super) fn capture(&mut self, slot: Slot, occasion: Occasion) {
+        if self.host.watchers().of(slot).is_empty() {
+            return self.sources.note_unwatched(slot);
+        }
+        let changes = self.sources.capture(self.host, slot);
+        self.tell_each(slot, changes, occasion);
+    }
+
+    /// As [`Self::capture`] for an object that is due. Mostly its change means the same for all but
+    /// its owner, and then it is only marked for them.
+    #[inline]
+    pub(super) fn capture_due(&mut self, slot: Slot, marks: &mut Marks) {
+        let (watchers, part) = (self.host.watchers().of(slot), self.host.type_of(slot));
+        if watchers.is_empty() {
+            return self.sources.note_unwatched(slot);
+        }
+        let (changes, descriptor) =
+            (self.sources.capture(self.host, slot), part.codec.descriptor());
+        let Some(seen) = self.seen_alike(slot, descriptor, changes) else {
+            return self.tell_each(slot, changes, Occasion::Due);
+        };
+        let is_owner_apart = descriptor.conditional | descriptor.from_owner != 0 || part.has_moves;
+        let owner = is_owner_apart
+            .then(|| self.host.members().index_of(self.host.object(slot).owner?))
+            .flatten();
+        if seen != 0 {
+            marks.mark(watchers, owner, seen & descriptor.smoothed != 0);
+        }
+        if let Some(owner) = owner
+            && let Some(handle) = self.host.watchers().handle_of(slot, owner)
+        {
+            self.assess(owner, handle).note_shared_changes(changes, Occasion::Due);
+        }
+    }
+
+    /// Changed fields that every watcher but the owner sees, if the rest make no difference to any.
+    #[inline]
+    fn seen_alike(
+        &self,
+        slot: Slot,
+        descriptor: &Descriptor,
+        changes: Changes,
+    ) -> Option<FieldMask> {
+        let needs_a_look = changes.links
+            || changes.diverged
+            || descriptor.reads_dirty
+            || descriptor.tolerance.is_some()
+            || self.sources.has_special_watcher(slot);
+        if needs_a_look {
+            return None;
+        }
+        if descriptor.conditional | descriptor.from_owner == 0 {
+            return Some(changes.fields);
+        }
+        let (all, any) = match self.sources.outcomes(slot) {
+            Some(outcomes) => outcomes.confirm(self.host, slot)?,
+            None => (FieldMask::MAX, 0),
+        };
+        let by_any = changes.fields & (any | !descriptor.conditional);
+        let by_all = by_any & (all | !descriptor.conditional);
+        let is_alike = |fields: FieldMask| (by_all & fields != 0) == (by_any & fields != 0);
+        let is_alike = is_alike(FieldMask::MAX) && is_alike(descriptor.smoothed);
+        (is_alike && changes.fields & self.sources.lost(slot) == 0).then_some(by_all)
+    }
+
+    fn tell_each(&mut self, slot: Slot, changes: Changes, occasion: Occasion) {
+        self.sources.forget_watchers(slot);
+        let mut never_carried = FieldMask::MAX;
+        for &Watcher { index, handle } in self.host.watchers().of(slot) {
+            self.assess(index, handle).note_shared_changes(changes, occasion);
+            let client = &self.clients[index];
+            if !client.pending.unsent().contains(handle) {
+                never_carried &= client.visibilities.get(handle).oversized;
+            }
+        }
+        if changes.fields != 0 && never_carried != 0 {
+            self.sources.discard_old_values(slot, self.host.type_of(slot).codec, never_carried);
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! What a client needs in order to draw an object between updates, and what it can do without.
+//!
+//! When `interpolate` fields stop changing, one more update says so, or the client would carry the
+//! motion on. With a `tolerance`, the server follows the client's dead reckoning and stays silent
+//! while that is good enough.
+
+use foldhash::HashMap;
+
+use super::{Column, HandleSet};
+use crate::interest::Handle;
+use crate::replication::list::handles_in;
+use crate::replication::{Clock, Timing};
+use crate::schema::{Point, distance_squared, moved};
+use crate::smoothing::MAX_EXTRAPOLATION;
+
+/// The next update must be there before the client gives up extrapolating.
+const MAX_SILENCE: f64 = MAX_EXTRAPOLATION * 0.8;
+
+/// The line along which a client takes an object to be moving.
+#[derive(Clone, Copy)]
+struct Reckoning {
+    tick: u64,
+    location: Point,
+    velocity: Option<Point>,
+}
+
+#[derive(Default)]
+pub(crate) struct Motion {
+    /// Those whose type has `interpolate` fields.
+    smoothed: HandleSet,
+    /// The client has not been told that these rest.
+    moving: HandleSet,
+    /// Those that moved in this send, and in the one before, each with its tick. Most movers are in
+    /// both, and never touch `moved_in`.
+    recent: [(u64, HandleSet); 2],
+    /// When the others last moved, or zero.
+    moved_in: Column<u64>,
+    reckonings: HashMap<Handle, Reckoning>,
+    /// Those with changes that were left to the client's reckoning.
+    reckoned: HandleSet,
+}
+
+impl Motion {
+    pub(crate) fn open(&mut self, handle: Handle, is_smoothed: bool) {
+        self.smoothed.set(handle, is_smoothed);
+    }
+
+    pub(crate) fn close(&mut self, handle: Handle) {
+        if self.smoothed.remove(handle) {
+            let [(_, now), (_, before)] = &mut self.recent;
+            for set in [&mut self.moving, &mut self.reckoned, now, before] {
+                set.remove(handle);
+            }
+            self.moved_in.reset(handle);
+            self.reckonings.remove(&handle);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn begin_send(&mut self, tick: u64) {
+        let [(_, now), (earlier, before)] = &mut self.recent;
+        for (block, mask) in before.blocks() {
+            for handle in handles_in(block, mask & !now.block(block)) {
+                self.moved_in.set(handle, *earlier);
+            }
+        }
+        before.clear();
+        *earlier = tick;
+        self.recent.swap(0, 1);
+    }
+
+    /// These have moved in this send, and will again if they go on.
+    #[inline]
+    pub(crate) fn note_moved(&mut self, block: usize, mask: u64, may_go_on: bool) {
+        self.recent[0].1.insert_block(block, mask);
+        if may_go_on {
+            self.moving.insert_block(block, mask);
+        } else {
+            self.moving.remove_block(block, mask);
+        }
+    }
+
+    fn last_move(&self, handle: Handle) -> u64 {
+        let recent = self.recent.iter().find(|(_, moved)| moved.contains(handle));
+        recent.map_or_else(|| self.moved_in.get(handle), |(tick, _)| *tick)
+    }
+
+    /// The handles of a block whose timing is [`Timing::MOVING`].
+    #[inline]
+    pub(crate) fn plainly_moving(&self, block: usize) -> u64 {
+        !self.smoothed.block(block) | self.recent[0].1.block(block) & self.moving.block(block)
+    }
+
+    #[inline]
+    pub(crate) fn timing(&self, handle: Handle, clock: Clock) -> Timing {
+        // No timing is sent for the others, so they may share an encoding.
+        if !self.smoothed.contains(handle) {
+            return Timing::MOVING;
+        }
+        let moved_in = self.last_move(handle);
+        if moved_in == 0 {
+            return Timing::RESTING;
+        }
+        let age = Some(clock.tick - moved_in).filter(|age| *age <= clock.rate.into());
+        Timing { age: age.unwrap_or_default() as u16, is_resting: !self.moving.contains(handle) }
+    }
+
+    /// Takes the movers that `had_turn` in this send and did not move.
+    #[inline]
+    pub(crate) fn take_stopped(&mut self, had_turn: impl Fn(Handle) -> bool) -> Vec<Handle> {
+        let mut stopped = Vec::new();
+        for (block, mask) in self.moving.blocks() {
+            let still = handles_in(block, mask & !self.recent[0].1.block(block));
+            stopped.extend(still.filter(|handle| had_turn(*handle)));
+        }
+        for handle in &stopped {
+            self.moving.remove(*handle);
+        }
+        stopped
+    }
+
+    pub(crate) fn is_any_moving(&self) -> bool {
+        !self.moving.is_empty()
+    }
+
+    pub(crate) fn is_reckoning(&self, handle: Handle) -> bool {
+        self.reckonings.contains_key(&handle)
+    }
+
+    pub(crate) fn reckoned(&self) -> &HandleSet {
+        &self.reckoned
+    }
+
+    /// Leaves a change of place to the client if its reckoning is within `tolerance` of `location`.
+    pub(crate) fn try_to_reckon(
+        &mut self,
+        handle: Handle,
+        location: Point,
+        tolerance: f64,
+        clock: Clock,
+    ) -> bool {
+        let reckoning = self.reckonings.get(&handle).filter(|_| self.moving.contains(handle));
+        let Some(&Reckoning { tick, location: start, velocity: Some(velocity) }) = reckoning else {
+            return false;
+        };
+        let seconds = clock.seconds_in(clock.tick - tick);
+        let error = distance_squared(moved(start, velocity, seconds), location).sqrt();
+        let is_within = seconds < MAX_SILENCE && error <= tolerance;
+        if is_within {
+            self.reckoned.insert(handle);
+        }
+        is_within
+    }
+
+    /// Notes what the client will make of an update with this location and velocity.
+    pub(crate) fn start_reckoning(
+        &mut self,
+        handle: Handle,
+        motion: Option<(Point, Option<Point>)>,
+        clock: Clock,
+    ) {
+        let last = self.reckonings.remove(&handle);
+        let Some((location, velocity)) = motion.filter(|_| self.moving.contains(handle)) else {
+            return;
+        };
+        let tick = self.last_move(handle);
+        let slope = last.and_then(|last| match clock.seconds_in(tick - last.tick) {
+            0.0 => last.velocity,
+            seconds => Some([0, 1, 2].map(|axis| (location[axis] - last.location[axis]) / seconds)),
+        });
+        self.reckonings.insert(handle, Reckoning { tick, location, velocity: velocity.or(slope) });
+    }
+
+    #[inline]
+    pub(crate) fn note_sent(&mut self, block: usize, mask: u64) {
+        self.reckoned.remove_block(block, mask);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn timing_says_when_an_object_last_moved_and_that_it_has_stopped() {
+        let mut motion = Motion::default();
+        motion.open(0, true);
+        let timings = [10, 12, 14, 16, 18, 50].map(|tick| {
+            motion.begin_send(tick);
+            if tick <= 12 {
+                motion.note_moved(0, 1, true);
+            }
+            let stopped = motion.take_stopped(|_| tick >= 16);
+            let Timing { age, is_resting } = motion.timing(0, Clock { tick, rate: 30 });
+            (age, is_resting, stopped.len())
+        });
+        let expected =
+            [(0, false, 0), (0, false, 0), (2, false, 0), (4, true, 1), (6, true, 0), (0, true, 0)];
+        assert_eq!(timings, expected);
+    }
+}

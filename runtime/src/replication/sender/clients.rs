@@ -1,0 +1,94 @@
+//! The table of clients, and the spreading of their work over threads.
+
+use std::ops::{Index, IndexMut};
+
+use super::client::ClientState;
+use crate::interest::ClientIndex;
+
+/// Gives each of `items` to `work`, with one of `scratches`. With the `rayon` feature and if
+/// `is_parallel`, the items are divided among threads, and each has a scratch of its own.
+///
+/// The work for one client reads what all share and writes only what is that client's, so its packets
+/// are the same however the clients are divided.
+pub(crate) fn for_each<T: Send, S: Default + Send>(
+    items: &mut [T],
+    is_parallel: bool,
+    scratches: &mut Vec<S>,
+    work: impl Fn(&mut T, &mut S) + Sync,
+) {
+    if is_parallel {
+        #[cfg(feature = "rayon")]
+        {
+            use rayon::prelude::*;
+            let threads = rayon::current_num_threads();
+            scratches.resize_with(threads, S::default);
+            let shares = items.par_chunks_mut(items.len().div_ceil(threads).max(1));
+            return shares.zip(scratches).for_each(|(share, scratch)| {
+                for item in share {
+                    work(item, scratch);
+                }
+            });
+        }
+    }
+    scratches.resize_with(1, S::default);
+    for item in items {
+        work(item, &mut scratches[0]);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Clients(Vec<Option<ClientState>>);
+
+impl Clients {
+    pub(super) fn insert(&mut self, client: ClientState) -> &mut ClientState {
+        let index = usize::from(client.index);
+        if index >= self.0.len() {
+            self.0.resize_with(index + 1, || None);
+        }
+        self.0[index].insert(client)
+    }
+
+    pub(super) fn remove(&mut self, index: ClientIndex) -> Option<ClientState> {
+        self.0.get_mut(usize::from(index))?.take()
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &ClientState> {
+        self.0.iter().flatten()
+    }
+
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut ClientState> {
+        self.0.iter_mut().flatten()
+    }
+
+    /// See [`for_each`].
+    pub(super) fn for_each<S: Default + Send>(
+        &mut self,
+        is_parallel: bool,
+        scratches: &mut Vec<S>,
+        work: impl Fn(&mut ClientState, &mut S) + Sync,
+    ) {
+        for_each(&mut self.0, is_parallel, scratches, |client, scratch| {
+            if let Some(client) = client {
+                work(client, scratch);
+            }
+        });
+    }
+}
+
+const LEFT: &str = "an index is forgotten when its client leaves";
+
+impl Index<ClientIndex> for Clients {
+    type Output = ClientState;
+
+    #[inline]
+    fn index(&self, index: ClientIndex) -> &ClientState {
+        self.0[usize::from(index)].as_ref().expect(LEFT)
+    }
+}
+
+impl IndexMut<ClientIndex> for Clients {
+    #[inline]
+    fn index_mut(&mut self, index: ClientIndex) -> &mut ClientState {
+        self.0[usize::from(index)].as_mut().expect(LEFT)
+    }
+}

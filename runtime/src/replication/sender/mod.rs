@@ -1,0 +1,436 @@
+//! The server's half: who gets which objects, and what is sent to them next.
+//!
+//! [`Sender::send`] has the steps of one send, in order. Work follows what the host reports as changed,
+//! so an idle object costs nothing.
+
+mod assess;
+mod audit;
+mod bulk;
+mod cache;
+mod calls;
+mod capture;
+mod client;
+mod clients;
+mod conditions;
+mod dormancy;
+mod encode;
+mod explain;
+mod owner_values;
+mod packets;
+mod review;
+mod sources;
+mod throttle;
+mod transmit;
+mod upstream;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+pub use client::Candidate;
+
+pub(crate) use clients::for_each;
+pub(crate) use explain::FieldNow;
+pub(crate) use upstream::Proposal;
+
+use super::list::locate;
+use super::message::WriteStamp;
+use super::{Down, Host, Journal, Notice};
+use crate::channel::{Channel, Lane};
+use crate::files;
+use crate::insight::Reason;
+use crate::interest::{ClientIndex, Slot};
+use crate::schema::{AnyId, ClientId, FieldMask};
+use crate::state::Row;
+use crate::transport::Disconnect;
+use crate::wire::{BitReader, Malformed};
+use assess::Occasion;
+use capture::{Capturer, Marks};
+use client::ClientState;
+use clients::Clients;
+use sources::Sources;
+use throttle::{Throttle, Turn};
+use transmit::{Transmission, Workspace};
+
+/// The server's settings, in ticks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pacing {
+    pub(crate) relevancy_timeout: u64,
+    /// How often each client's distances and sight are checked.
+    pub(crate) scan_interval: u64,
+    /// Whether work that is one client's alone is spread over threads.
+    pub(crate) is_parallel: bool,
+}
+
+pub(crate) struct Sender {
+    pacing: Pacing,
+    sources: Sources,
+    clients: Clients,
+    reviewer: review::Reviewer,
+    throttle: Throttle,
+    dormancy: dormancy::Dormancy,
+    /// The types for which a call from `begin_play` has been reported.
+    called_early: BTreeSet<usize>,
+    /// A client that is to get, with the next send, what update rates and tolerances hold back.
+    draining: Option<ClientIndex>,
+    /// Scratch buffers, reused to avoid allocating in each send. There is a workspace for each thread.
+    due: Vec<Slot>,
+    flushed: Vec<Slot>,
+    marks: Marks,
+    workspaces: Vec<Workspace>,
+}
+
+impl Sender {
+    pub(crate) fn new(pacing: Pacing, tick: u64) -> Self {
+        Self {
+            pacing,
+            sources: Sources::default(),
+            clients: Clients::default(),
+            reviewer: review::Reviewer::default(),
+            throttle: Throttle::new(tick),
+            dormancy: dormancy::Dormancy::default(),
+            called_early: BTreeSet::new(),
+            draining: None,
+            due: Vec::new(),
+            flushed: Vec::new(),
+            marks: Marks::default(),
+            workspaces: Vec::new(),
+        }
+    }
+
+    /// Makes a client one of the host's members, and sends it `welcome`.
+    pub(crate) fn add_client(
+        &mut self,
+        host: &mut impl Host,
+        id: ClientId,
+        channel: Channel,
+        welcome: &Down,
+    ) -> ClientIndex {
+        let index = host.members_mut().admit(id);
+        self.clients.insert(ClientState::new(host, &self.pacing, index, channel, welcome));
+        index
+    }
+
+    /// Forgets what a client has. It stays a member until the host removes it.
+    pub(crate) fn remove_client(&mut self, host: &mut impl Host, index: ClientIndex) {
+        let Some(client) = self.clients.remove(index) else { return };
+        self.draining.take_if(|draining| *draining == index);
+        for handle in client.handles.opened().iter() {
+            host.watchers_mut().remove(client.handles.slot(handle), index);
+        }
+    }
+
+    pub(crate) fn channel(&self, index: ClientIndex) -> &Channel {
+        self.clients[index].outbox.channel()
+    }
+
+    #[inline]
+    pub(crate) fn channel_mut(&mut self, index: ClientIndex) -> &mut Channel {
+        self.clients[index].outbox.channel_mut()
+    }
+
+    /// Sends a message that concerns no object's state.
+    pub(crate) fn send_message(&mut self, index: ClientIndex, message: &Down) {
+        self.clients[index].outbox.send(Lane::Main, message, None);
+    }
+
+    /// Carries on over the connection of `claimant`.
+    pub(crate) fn resume(&mut self, index: ClientIndex, claimant: Channel) {
+        self.clients[index].outbox.resume(claimant);
+    }
+
+    pub(crate) fn files(&mut self, index: ClientIndex) -> &mut files::Sender {
+        self.clients[index].outbox.files()
+    }
+
+    /// Has the next send return this reason for a client.
+    pub(crate) fn fail(&mut self, index: ClientIndex, reason: Disconnect) {
+        self.clients[index].outbox.fail(reason);
+    }
+
+    #[inline]
+    pub(crate) fn has_failed(&self, index: ClientIndex) -> bool {
+        self.clients[index].outbox.has_failed()
+    }
+
+    /// How many objects a client holds or is being sent.
+    pub(crate) fn object_count(&self, index: ClientIndex) -> usize {
+        self.clients[index].handles.opened().len()
+    }
+
+    /// Has `read` take each client's packets, with what `inputs` has at its index, and then acts on
+    /// their acknowledgements.
+    pub(crate) fn receive<I: Send>(
+        &mut self,
+        host: &impl Host,
+        inputs: &mut [Option<I>],
+        read: impl Fn(&mut I, &mut Channel) + Sync,
+    ) {
+        let clock = host.clock();
+        let work = |client: &mut ClientState, input: &mut I| {
+            read(input, client.outbox.channel_mut());
+            client.take_acks(clock);
+        };
+        let pairs = self.clients.iter_mut().zip(inputs.iter_mut().flatten());
+        if self.pacing.is_parallel {
+            for_each(
+                &mut pairs.collect::<Vec<_>>(),
+                true,
+                &mut Vec::new(),
+                |(client, input), ()| work(client, input),
+            );
+        } else {
+            pairs.for_each(|(client, input)| work(client, input));
+        }
+    }
+
+    /// Sends what the ticks since the last call produced, and returns the clients that failed. `phase`
+    /// is how far the server is into its tick.
+    pub(crate) fn send(
+        &mut self,
+        host: &mut impl Host,
+        phase: Duration,
+    ) -> Vec<(ClientId, Disconnect)> {
+        let Journal { mut reviewed, placed, outgoing } = host.take_journal();
+        self.sources.make_room(host.slot_count());
+        upstream::adopt_placed(host, &mut self.sources, &mut self.clients, placed);
+        self.take_changes(host, &mut reviewed);
+        calls::report_early(host, &outgoing, &mut self.called_early);
+        calls::open_handles(host, &self.sources, &mut self.clients, &outgoing);
+        // Closing comes before capturing, so that a client learns nothing after losing the right.
+        let timing = (&self.pacing, self.throttle.previous_tick());
+        self.reviewer.apply_rules(host, (&self.sources, &mut self.clients), &reviewed, timing);
+        self.capture(host, &reviewed);
+        calls::send(
+            &mut Capturer { host, sources: &mut self.sources, clients: &mut self.clients },
+            outgoing,
+        );
+        self.reviewer.close_last(host, &self.sources, &mut self.clients);
+        for notice in self.sources.take_notices() {
+            host.report(notice);
+        }
+        self.report_unflushed(host, false);
+        let failures = self.transmit(host, phase);
+        self.throttle.end_send(host.clock().tick);
+        for slot in reviewed {
+            if host.object(slot).is_gone {
+                self.sources.forget(slot);
+                host.watchers_mut().forget_slot(slot);
+                host.release(slot);
+            }
+        }
+        failures
+    }
+
+    /// Notes which objects were touched, and which of them have their changes go out now.
+    fn take_changes(&mut self, host: &mut impl Host, reviewed: &mut Vec<Slot>) {
+        review::add_attached(host, reviewed);
+        for &slot in &*reviewed {
+            host.locate(slot);
+            self.sources.note_reviewed(slot, host.object(slot).kind, host.clock().tick);
+        }
+        host.drain_dirty(|host, slot, is_flushed| {
+            self.sources.note_dirty(slot);
+            match self.throttle.note_dirty(host, slot, is_flushed) {
+                Turn::Now if is_flushed => {
+                    self.flushed.push(slot);
+                    self.dormancy.note_flush(host.object(slot).id);
+                }
+                Turn::Now => self.due.push(slot),
+                Turn::Later => {}
+                Turn::Never => return self.dormancy.note_borrow(host, slot),
+            }
+            if let Some(location) = host.locate(slot) {
+                self.reviewer.index_mut().shift(slot, location);
+            }
+        });
+        for slot in &*reviewed {
+            self.throttle.note_examined(*slot);
+        }
+        self.throttle.take_due(host, &mut self.due);
+        for slots in [&*reviewed, &self.flushed, &self.due] {
+            host.note_sent_states(slots);
+        }
+    }
+
+    fn capture(&mut self, host: &impl Host, reviewed: &[Slot]) {
+        for client in self.clients.iter_mut() {
+            client.motion.begin_send(host.clock().tick);
+        }
+        let mut capturer =
+            Capturer { host, sources: &mut self.sources, clients: &mut self.clients };
+        for slot in reviewed {
+            capturer.review(*slot);
+        }
+        // This comes before the changes, so that one which a client may no longer see is not marked.
+        let revised = capturer.reassess();
+        for slot in self.flushed.drain(..) {
+            capturer.capture(slot, Occasion::Flush);
+        }
+        for slot in self.due.drain(..) {
+            capturer.capture_due(slot, &mut self.marks);
+        }
+        self.marks.deliver(capturer.clients);
+        for (index, handle) in revised {
+            capturer.capture_for(index, handle);
+        }
+        if let Some(index) = self.draining.take() {
+            capturer.release_held(index);
+        }
+        // Clients hear of the objects that have had their turn and did not move.
+        for client in self.clients.iter_mut().filter(|client| client.motion.is_any_moving()) {
+            for handle in client
+                .motion
+                .take_stopped(|handle| self.throttle.has_turn(host, client.handles.slot(handle)))
+            {
+                let (block, bit) = locate(handle);
+                client.pending.queue_block(block, bit);
+            }
+        }
+    }
+
+    fn transmit(&mut self, host: &mut impl Host, phase: Duration) -> Vec<(ClientId, Disconnect)> {
+        let (game, sources, clock) = (&*host, &self.sources, host.clock());
+        // Events are logged in the order of the clients.
+        let is_parallel = self.pacing.is_parallel && !game.diagnostics().is_on;
+        self.clients.for_each(is_parallel, &mut self.workspaces, |client, space| {
+            client.needs.end_calls();
+            client.placements.follow_level(game.level_epoch());
+            client.outbox.channel_mut().phase = phase;
+            Transmission::run(game, sources, client, space);
+            client.pin_old_baselines(sources, clock);
+        });
+        for space in &mut self.workspaces {
+            space.end_send(host, &mut self.sources);
+        }
+        let (mut failures, mut horizon) = (Vec::new(), clock.tick);
+        for client in self.clients.iter_mut() {
+            horizon = horizon.min(client.acks.floor());
+            for start in client.outbox.channel_mut().take_dropped() {
+                if let Ok(Down::UnreliableCall { actor, rpc }) =
+                    Down::read(&mut 0, &mut BitReader::new(&start))
+                {
+                    host.report(Notice::CallDropped { actor, rpc, client: client.id });
+                }
+            }
+            if let Some(reason) = client.outbox.take_failure() {
+                failures.push((client.id, reason));
+            }
+        }
+        self.sources.trim(horizon);
+        failures
+    }
+
+    /// Has the next send include, for one client, what update rates and tolerances hold back.
+    pub(crate) fn drain(&mut self, index: ClientIndex) {
+        self.draining = Some(index);
+    }
+
+    /// Reads one client's acknowledgements `dt` after a send, and sends more of what that left
+    /// pending. Says whether the client has everything.
+    pub(crate) fn send_rest(
+        &mut self,
+        host: &mut impl Host,
+        index: ClientIndex,
+        dt: Duration,
+    ) -> Result<bool, Disconnect> {
+        let client = &mut self.clients[index];
+        client.outbox.channel_mut().advance(dt);
+        client.outbox.channel_mut().receive(|_, _| Ok(()))?;
+        client.take_acks(host.clock());
+        if client.has_everything() {
+            return Ok(true);
+        }
+        let mut space = Workspace::default();
+        Transmission::run(host, &self.sources, client, &mut space);
+        space.end_send(host, &mut self.sources);
+        client.outbox.take_failure().map_or(Ok(false), Err)
+    }
+
+    /// Reads an owner's write. `None` if it is out of date.
+    pub(crate) fn read_write(
+        &mut self,
+        host: &impl Host,
+        index: ClientIndex,
+        write: (Slot, WriteStamp),
+        reader: BitReader,
+    ) -> Result<Option<Proposal>, Malformed> {
+        upstream::read_write(host, &mut self.sources, &mut self.clients[index], write, reader)
+    }
+
+    /// For the `fields` of a proposal that the game has taken, as they were then quantised again.
+    pub(crate) fn note_accepted(
+        &mut self,
+        host: &impl Host,
+        slot: Slot,
+        written: &Row,
+        fields: FieldMask,
+    ) {
+        if let Some(values) = self.sources.owner_values_mut(slot) {
+            values.note_accepted(host.type_of(slot).codec, written, fields);
+        }
+    }
+
+    /// Has a client told the server's values of an object's `from = owner` fields, if it is the owner
+    /// at the next send.
+    pub(crate) fn correct(&mut self, host: &impl Host, index: ClientIndex, slot: Slot) {
+        if let Some(handle) = host.watchers().handle_of(slot, index) {
+            self.clients[index]
+                .corrections
+                .add(handle, host.type_of(slot).codec.descriptor().from_owner);
+        }
+    }
+
+    /// Reads a client's list of the level actors that it has placed in the level `epoch`.
+    pub(crate) fn read_placements(
+        &mut self,
+        host: &impl Host,
+        index: ClientIndex,
+        list: (u32, BitReader),
+        is_gone: impl Fn(AnyId) -> bool,
+    ) -> Result<(), Malformed> {
+        upstream::read_placements(host, &self.sources, &mut self.clients[index], list, is_gone)
+    }
+
+    pub(crate) fn explain(
+        &self,
+        host: &impl Host,
+        index: ClientIndex,
+        slot: Slot,
+        now: FieldNow,
+    ) -> Reason {
+        explain::explain(host, &self.sources, &self.clients[index], slot, now)
+    }
+
+    /// Whether a client has acknowledged all that was queued for it.
+    pub(crate) fn has_sent_everything(&self, index: ClientIndex) -> bool {
+        self.clients[index].has_everything()
+    }
+
+    /// What has still to happen before clients are up to date. Call it straight after a send.
+    pub(crate) fn outstanding(&self, host: &impl Host) -> Option<&'static str> {
+        let is_behind =
+            |slot: &Slot| audit::is_behind(host, &self.sources, &self.clients, *slot, true);
+        if self.throttle.waiting().iter().any(is_behind) {
+            return Some("an actor is waiting for its update rate");
+        }
+        let mut players =
+            self.clients.iter().filter(|client| !host.members()[client.index].is_observer());
+        players.find_map(audit::outstanding)
+    }
+
+    /// If the game is `at_rest`, no flush is to come, so every dormant object that differs is reported.
+    pub(crate) fn report_unflushed(&mut self, host: &mut impl Host, at_rest: bool) {
+        self.dormancy.check(host, at_rest, |host, slot| {
+            audit::is_behind(host, &self.sources, &self.clients, slot, false)
+        });
+    }
+
+    /// Whether a dormant object may have moved since the rules last looked.
+    pub(crate) fn is_unexamined(&self, slot: Slot) -> bool {
+        self.throttle.is_unexamined(slot)
+    }
+
+    pub(crate) fn scan_interval(&self) -> u64 {
+        self.pacing.scan_interval
+    }
+}

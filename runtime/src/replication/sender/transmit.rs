@@ -1,0 +1,273 @@
+//! Chooses the updates that one client's budget pays for, and sends them.
+//!
+//! This reads what all clients share and writes only to one, so it can run on any thread.
+
+use std::time::Duration;
+
+use super::bulk::BulkSend;
+use super::cache::Cache;
+use super::client::{ClientState, Contender, HandleSet, MIN_COST_BITS, Prioritiser};
+use super::encode::Encoder;
+use super::packets::{Batch, HANDLE_BITS, IDENTITY_BITS};
+use super::sources::Sources;
+use crate::interest::{ClientIndex, Handle, Rules, Slot};
+use crate::replication::list::{MAX_PREFIX_BITS, handles_in};
+use crate::replication::message::Ending;
+use crate::replication::{Host, Visibility};
+use crate::schema::bit;
+use crate::state::Delta;
+
+const OPTIONAL_WAIT: Duration = Duration::from_millis(150);
+
+/// What one thread needs in order to send.
+#[derive(Default)]
+pub(super) struct Workspace {
+    cache: Cache,
+    batch: Batch,
+    chosen: HandleSet,
+    /// Temporary objects that have been sent and optional ones that were dropped, with their clients.
+    finished: Vec<(ClientIndex, Slot)>,
+    /// Objects that have had fields set apart for some client.
+    split: Vec<Slot>,
+}
+
+impl Workspace {
+    /// Comes after all clients have been sent to.
+    pub(super) fn end_send(&mut self, host: &mut impl Host, sources: &mut Sources) {
+        self.cache.clear();
+        for slot in self.split.drain(..) {
+            sources.note_special_watcher(slot);
+        }
+        for (index, slot) in self.finished.drain(..) {
+            let client = host.members()[index].id;
+            host.watchers_mut().remove(slot, index);
+            host.watchers_mut().finish(slot, client);
+        }
+    }
+}
+
+pub(super) struct Transmission<'a, H> {
+    host: &'a H,
+    sources: &'a Sources,
+    client: &'a mut ClientState,
+    space: &'a mut Workspace,
+}
+
+/// The pending updates that may be sent now.
+#[inline]
+fn sendable(client: &ClientState) -> impl Iterator<Item = (usize, u64)> {
+    let blocks = client.pending.queued().blocks().filter(|(block, _)| client.acks.has_room(*block));
+    blocks.map(|(block, mask)| (block, mask & !client.oversized.blocked().block(block)))
+}
+
+/// The game's function is not asked about an observer, which is no client of the game's.
+pub(super) fn asks_the_game(host: &impl Host, client: &ClientState) -> bool {
+    host.has_priority_function() && !host.members()[client.index].is_observer()
+}
+
+impl<'a, H: Host> Transmission<'a, H> {
+    #[inline]
+    pub(super) fn run(
+        host: &'a H,
+        sources: &'a Sources,
+        client: &'a mut ClientState,
+        space: &'a mut Workspace,
+    ) {
+        if client.outbox.has_failed() {
+            return;
+        }
+        let has_work = !client.pending.queued().is_empty() || !client.oversized.active().is_empty();
+        let mut this = Self { host, sources, client, space };
+        if has_work && this.client.is_welcomed() {
+            this.choose();
+        }
+        if this.client.outbox.has_failed() {
+            return this.space.batch.clear();
+        }
+        this.client.outbox.send_files();
+        this.space.batch.transmit(host, &this.space.cache, this.client);
+    }
+
+    /// Fills the batch, and writes to the streams what packets cannot carry.
+    fn choose(&mut self) {
+        let allowance_bits = self.client.outbox.channel().payload_allowance_bytes() * 8;
+        let mut encoder = Encoder::new(self.host, self.sources, self.client, &mut self.space.cache);
+        if !self.space.batch.fill(self.client, &mut encoder, sendable(self.client), allowance_bits)
+        {
+            self.drop_stale_optionals();
+            self.choose_by_priority(allowance_bits);
+            self.client.pending.note_shortage(self.host.clock().tick);
+            self.refill();
+        }
+        if asks_the_game(self.host, self.client) {
+            for (handle, _) in self.space.batch.updates() {
+                let location = self.host.location(self.client.handles.slot(handle));
+                self.client.last_sent.note(handle, self.host.clock().tick, location);
+            }
+        }
+        let oversized = self.see_to_special_updates();
+        if !oversized.is_empty() || !self.client.oversized.active().is_empty() {
+            BulkSend::new(self.host, self.sources, &mut self.space.cache)
+                .run(self.client, &oversized);
+        }
+        if self.host.diagnostics().is_on {
+            for (handle, code) in self.space.batch.updates() {
+                note_update(
+                    self.host,
+                    self.sources,
+                    self.client,
+                    handle,
+                    self.space.cache.len_bits(code),
+                );
+            }
+        }
+    }
+
+    /// Fills the batch with the chosen updates.
+    fn refill(&mut self) {
+        let Workspace { cache, batch, chosen, .. } = self.space;
+        let mut encoder = Encoder::new(self.host, self.sources, self.client, cache);
+        batch.fill(self.client, &mut encoder, chosen.blocks(), usize::MAX);
+    }
+
+    /// Leaves a temporary object to the client, or gives up on an optional one, for good.
+    fn finish_with(&mut self, handle: Handle, ending: Ending) {
+        self.space.finished.push((self.client.index, self.client.handles.slot(handle)));
+        self.client.close(self.host, self.sources, handle, ending);
+    }
+
+    fn drop_stale_optionals(&mut self) {
+        let (client, clock) = (&*self.client, self.host.clock());
+        if self.host.members()[client.index].is_observer() {
+            return;
+        }
+        let wait = clock.ticks_in(OPTIONAL_WAIT);
+        let stale = client.pending.unsent().iter().filter(|handle| {
+            let slot = client.handles.slot(*handle);
+            client.pending.queued().contains(*handle)
+                && self.host.object(slot).settings.optional
+                && client.needs.get(*handle).is_none()
+                && clock.tick - self.sources.first_tick(slot) >= wait
+        });
+        for handle in stale.collect::<Vec<_>>() {
+            self.finish_with(handle, Ending::Gone);
+        }
+    }
+
+    fn choose_by_priority(&mut self, allowance_bits: usize) {
+        let mut scheduler = std::mem::take(&mut self.client.scheduler);
+        let (client, Workspace { cache, chosen, .. }) = (&*self.client, &mut *self.space);
+        let last_sent = asks_the_game(self.host, client).then_some(&client.last_sent);
+        let prioritiser = Prioritiser::new(self.host, client.index, last_sent);
+        let contenders =
+            sendable(client).flat_map(|(block, mask)| handles_in(block, mask)).map(|handle| {
+                Contender {
+                    handle,
+                    priority: prioritiser.priority(handle, client.handles.slot(handle)),
+                    // The oldest call goes first, because the later ones wait for it.
+                    urgency: client
+                        .needs
+                        .get(handle)
+                        .or(client.pending.is_flushed(handle).then_some(u64::MAX)),
+                }
+            });
+        let mut encoder = Encoder::new(self.host, self.sources, client, cache);
+        let capacity_bits = client.outbox.channel().capacity_bits();
+        chosen.clear();
+        scheduler.choose(contenders, allowance_bits, self.host.clock(), |handle| {
+            chosen.insert(handle);
+            let code = encoder.encode(handle);
+            let identity_bits = if client.acks.has_base(handle) { 0 } else { IDENTITY_BITS };
+            HANDLE_BITS.max(MIN_COST_BITS)
+                + identity_bits
+                + encoder.len_bits(code).min(capacity_bits)
+        });
+        self.client.scheduler = scheduler;
+    }
+
+    /// Takes from the batch the updates that no packet is to carry, and returns those of them that are
+    /// too large for one.
+    fn see_to_special_updates(&mut self) -> Vec<Handle> {
+        let (batch, client) = (&self.space.batch, &*self.client);
+        if client.special.is_empty() && batch.oversized().is_empty() {
+            return Vec::new();
+        }
+        let special = batch
+            .blocks()
+            .flat_map(|(block, mask)| handles_in(block, mask & client.special.block(block)));
+        let (special, mut oversized): (Vec<_>, _) = (special.collect(), batch.oversized().to_vec());
+        self.space.chosen.clear();
+        for (block, mask) in batch.blocks() {
+            self.space.chosen.insert_block(block, mask);
+        }
+        let mut has_changed = !oversized.is_empty();
+        for handle in special {
+            let slot = self.client.handles.slot(handle);
+            if self.host.object(slot).settings.temporary {
+                self.finish_with(handle, Ending::Released);
+                has_changed |= self.space.chosen.remove(handle);
+            } else {
+                let row = self.client.snapshot(self.sources, handle).row;
+                let motion = self
+                    .host
+                    .type_of(slot)
+                    .codec
+                    .motion(row, self.client.visibilities.get(handle).carried());
+                self.client.motion.start_reckoning(handle, motion, self.host.clock());
+            }
+        }
+        oversized
+            .retain(|handle| self.space.chosen.contains(*handle) && !self.shrink_to_fit(*handle));
+        for handle in &oversized {
+            self.space.chosen.remove(*handle);
+        }
+        if has_changed {
+            self.refill();
+        }
+        oversized
+    }
+
+    /// Sets apart each field that alone is too large for a packet, and says whether the rest fit.
+    fn shrink_to_fit(&mut self, handle: Handle) -> bool {
+        let (client, clock) = (&*self.client, self.host.clock());
+        // The waiting call was promised these fields in the update itself.
+        if client.needs.get(handle).is_some() {
+            return false;
+        }
+        let limit_bits = client.outbox.channel().capacity_bits().saturating_sub(MAX_PREFIX_BITS);
+        let (slot, (state, acked)) =
+            (client.handles.slot(handle), client.next_update(self.sources, handle, clock));
+        let delta = Delta::new(self.host.type_of(slot).codec, &acked.baselines(clock.tick));
+        let sizes = delta.measure(state.snapshot.row, state.visibility.carried());
+        let large = sizes
+            .iter()
+            .filter(|(_, bits)| *bits > limit_bits)
+            .fold(0, |all, (field, _)| all | bit(*field));
+        if large == 0 {
+            return false;
+        }
+        let visibility =
+            Visibility { oversized: state.visibility.oversized | large, ..*state.visibility };
+        self.client.visibilities.set(handle, visibility, clock.tick);
+        self.client.oversized.add_fields(handle, !self.client.acks.has_base(handle));
+        let mut encoder = Encoder::new(self.host, self.sources, self.client, &mut self.space.cache);
+        let code = encoder.encode(handle);
+        self.space.split.push(slot);
+        self.space.cache.len_bits(code) <= limit_bits
+    }
+}
+
+/// Logs an update that is being sent.
+#[cold]
+pub(super) fn note_update(
+    host: &impl Host,
+    sources: &Sources,
+    client: &ClientState,
+    handle: Handle,
+    bits: usize,
+) {
+    let (state, acked) = client.next_update(sources, handle, host.clock());
+    let subject = host.subject(client.handles.slot(handle), Some(client.id));
+    let row = (state.snapshot.row, state.visibility.carried());
+    subject.note_state(row, &acked.baselines(state.tick), !client.acks.has_base(handle), bits);
+}

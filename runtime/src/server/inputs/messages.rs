@@ -1,0 +1,175 @@
+//! Acts on one client's messages.
+
+use std::collections::BTreeSet;
+
+use super::{Allowances, Input};
+use crate::channel::Lane;
+use crate::interest::{ClientIndex, Rules, Slot};
+use crate::replication::{Proposal, Sender, Up, WriteStamp, read_last_move, read_viewpoint};
+use crate::schema::{AnyId, ClientId, bit};
+use crate::transport::{Cause, Disconnect};
+use crate::wire::{BitReader, Malformed};
+use crate::world::{ReplyError, Target, World};
+
+pub(super) struct Inbox<'a> {
+    pub(super) world: &'a mut World,
+    pub(super) sender: &'a mut Sender,
+    pub(super) input: &'a mut Input,
+    pub(super) allowances: &'a Allowances,
+    pub(super) index: ClientIndex,
+    pub(super) client: ClientId,
+}
+
+impl Inbox<'_> {
+    /// Acts on all that have arrived.
+    #[inline]
+    pub(super) fn act(&mut self) -> Result<(), Disconnect> {
+        loop {
+            let channel = self.sender.channel_mut(self.index);
+            if channel.next_reliable(Lane::Bulk)?.or(channel.next_reliable(Lane::Files)?).is_some()
+            {
+                return Err(Malformed("a client used one of the server's streams").into());
+            }
+            let Some(message) =
+                channel.next_reliable(Lane::Main)?.or_else(|| channel.next_unreliable())
+            else {
+                return self.input.ending.take().map_or(Ok(()), Err);
+            };
+            let mut reader = BitReader::new(&message).under(self.world.scrutiny);
+            let message = Up::read(&mut reader)?;
+            // The size of the level decides how many of these there are, and each costs what it weighs.
+            let (is_free, rate) =
+                (matches!(message, Up::Placed { .. }), self.allowances.calls_per_second);
+            if !is_free && !self.input.calls.take(rate, channel.age()) {
+                let message = format!("more calls than `max_calls_per_second`, {rate}");
+                return Err(Disconnect::new(Cause::OverLimit, message));
+            }
+            if self.world.kicked.iter().all(|(kicked, _)| *kicked != self.client) {
+                self.handle(message, reader)?;
+            }
+        }
+    }
+
+    fn handle(&mut self, message: Up, mut reader: BitReader) -> Result<(), Malformed> {
+        match message {
+            Up::Hello { .. } | Up::Description(_) => Err(Malformed("a second handshake")),
+            Up::Files(report) => {
+                self.sender.files(self.index).take_report(report)?;
+                reader.finish()
+            }
+            Up::Bandwidth(asked) => {
+                self.sender.channel_mut(self.index).set_rate(self.allowances.rate_for(asked));
+                reader.finish()
+            }
+            Up::Answer { request, is_refused } => {
+                let answer = if is_refused { Err(ReplyError::Refused) } else { Ok(&mut reader) };
+                self.world.replies.complete(Some(self.client), request, answer)
+            }
+            Up::Call { actor, rpc, request } => self.call(actor, rpc, request, reader),
+            Up::Write { actor, stamp } => self.write(actor, stamp, reader),
+            Up::WritesAndCall(writes) => {
+                let mut actors = BTreeSet::new();
+                for bytes in &writes {
+                    let mut body = BitReader::new(bytes).under(self.world.scrutiny);
+                    // They count as part of the call, so there is one for each actor at most.
+                    match Up::read(&mut body)? {
+                        Up::Write { actor, stamp } if actors.insert(actor) => {
+                            self.write(actor, stamp, body)?
+                        }
+                        _ => {
+                            return Err(Malformed(
+                                "a call carries something other than its writes",
+                            ));
+                        }
+                    }
+                }
+                match Up::read(&mut reader)? {
+                    Up::Call { actor, rpc, request } => self.call(actor, rpc, request, reader),
+                    _ => Err(Malformed("writes are followed by something other than a call")),
+                }
+            }
+            Up::Placed { epoch } => {
+                let world = &*self.world;
+                self.sender.read_placements(world, self.index, (epoch, reader), |id| {
+                    world.is_level_actor_gone(id)
+                })
+            }
+        }
+    }
+
+    /// The actor, if this client is at the top of its owner chain.
+    fn authorise(&mut self, actor: AnyId) -> Option<Slot> {
+        let slot =
+            self.world.find(actor).filter(|_| self.world.takes_input_from(self.client, actor));
+        self.input.counts.unauthorised += u64::from(slot.is_none());
+        slot
+    }
+
+    fn call(
+        &mut self,
+        actor: AnyId,
+        rpc: usize,
+        request: Option<u64>,
+        mut reader: BitReader,
+    ) -> Result<(), Malformed> {
+        let last_move = read_last_move(self.world.members[self.index].last_move, &mut reader)?;
+        self.input.moves.flush(self.world, &mut self.input.counts, last_move)?;
+        let viewpoint = read_viewpoint(self.world.tick, &mut reader)?;
+        let Some(slot) = self.authorise(actor) else {
+            self.world.note_unauthorised(actor, rpc, self.client);
+            self.world.answer(Some(self.client), request, None);
+            return Ok(());
+        };
+        if self
+            .world
+            .kind(slot)
+            .rpcs
+            .get(rpc)
+            .is_none_or(|rpc| rpc.target != Target::Server || rpc.is_predicted)
+        {
+            return Err(Malformed("a call names no server RPC"));
+        }
+        self.world.viewpoint = viewpoint;
+        let was_accepted = self.world.deliver(slot, rpc, Some(self.client), request, reader);
+        self.world.viewpoint = None;
+        self.input.counts.rejected += u64::from(!was_accepted?);
+        Ok(())
+    }
+
+    fn write(
+        &mut self,
+        actor: AnyId,
+        stamp: WriteStamp,
+        reader: BitReader,
+    ) -> Result<(), Malformed> {
+        let Some(slot) = self.authorise(actor) else {
+            // The client may get the actor back before the next send, and never learn that it had lost it.
+            if let Some(slot) =
+                self.world.find(actor).filter(|slot| self.world.entries[*slot].is_unreviewed)
+            {
+                self.sender.correct(self.world, self.index, slot);
+            }
+            return Ok(());
+        };
+        let Some(Proposal { mut row, fields }) =
+            self.sender.read_write(self.world, self.index, (slot, stamp), reader)?
+        else {
+            return Ok(());
+        };
+        let kind = self.world.shared_kind(slot);
+        let values = kind.codec.restore(&row, fields)?;
+        let outcome = self.world.run(slot, |actor, cx| {
+            let valid = values
+                .iter()
+                .filter(|(field, value)| (kind.dispatch.validate)(actor, cx, *field, &**value));
+            let valid = valid.fold(0, |fields, (field, _)| fields | bit(*field));
+            kind.codec.apply(&row, actor, valid)?;
+            kind.codec.capture(actor, &mut row, valid);
+            Ok(valid)
+        });
+        let valid = outcome.unwrap_or(Ok(0))?;
+        self.sender.note_accepted(self.world, slot, &row, valid);
+        self.input.counts.rejected += u64::from(valid != fields);
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+//! Acts on what admitted clients send: calls, moves, writes and answers.
+
+mod messages;
+mod moves;
+
+use std::time::Duration;
+
+use crate::channel::{Channel, LinkStats, Packet, Quota};
+use crate::interest::ClientIndex;
+use crate::replication::{MIN_BYTES_PER_SECOND, Sender};
+use crate::schema::ClientId;
+use crate::transport::Disconnect;
+use crate::world::World;
+use moves::MoveQueue;
+
+/// Even an idle client is heard from more often than this.
+const MIN_OUTAGE: Duration = Duration::from_secs(2);
+
+/// The server's counts for one client.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Stats {
+    /// What has passed over its connection.
+    pub link: LinkStats,
+    /// The actors that it holds or is being sent.
+    pub actors: usize,
+    /// RPCs, moves and field writes for an actor that it does not own or that is gone. Honest
+    /// clients cause a few, with messages that were on their way during a change.
+    pub unauthorised: u64,
+    /// RPCs, moves and field writes that a validator turned down.
+    pub rejected: u64,
+    /// Moves that were run.
+    pub moves: u64,
+    /// Moves that were not: over a second late, beyond the server's pace, or extra in their tick.
+    pub moves_refused: u64,
+}
+
+/// What the server allows a client.
+#[derive(Clone, Copy)]
+pub(super) struct Allowances {
+    pub(super) bytes_per_second: u32,
+    pub(super) calls_per_second: u32,
+    /// The longest that a client can be out of touch and keep its place.
+    pub(super) max_outage: Duration,
+}
+
+impl Allowances {
+    /// The budget of a client that has `asked` for one.
+    pub(super) fn rate_for(&self, asked: u32) -> u32 {
+        self.bytes_per_second.min(asked.max(MIN_BYTES_PER_SECOND))
+    }
+}
+
+/// One client's.
+struct Input {
+    moves: MoveQueue,
+    calls: Quota,
+    counts: Stats,
+    /// When its last packet was read, by the channel's wall time.
+    heard_at: Duration,
+    /// Why the connection has ended, as reading found.
+    ending: Option<Disconnect>,
+}
+
+pub(super) struct Inputs {
+    allowances: Allowances,
+    by_index: Vec<Option<Input>>,
+}
+
+impl Inputs {
+    pub(super) fn new(allowances: Allowances) -> Self {
+        Self { allowances, by_index: Vec::new() }
+    }
+
+    pub(super) fn allowances(&self) -> &Allowances {
+        &self.allowances
+    }
+
+    /// For a client that is admitted at its connection's `wall` time.
+    pub(super) fn add(&mut self, world: &World, index: ClientIndex, wall: Duration) {
+        self.by_index.resize_with(self.by_index.len().max(usize::from(index) + 1), || None);
+        let (moves, calls) = (MoveQueue::new(world, index, wall), Quota::default());
+        self.by_index[usize::from(index)] =
+            Some(Input { moves, calls, counts: Stats::default(), heard_at: wall, ending: None });
+    }
+
+    pub(super) fn remove(&mut self, index: ClientIndex) {
+        self.by_index[usize::from(index)] = None;
+    }
+
+    pub(super) fn counts(&self, index: ClientIndex) -> Option<Stats> {
+        Some(self.by_index.get(usize::from(index))?.as_ref()?.counts)
+    }
+
+    pub(super) fn has_waiting_moves(&self) -> bool {
+        self.by_index.iter().flatten().any(|input| !input.moves.is_empty())
+    }
+
+    /// Reads each client's packets and acts on its messages. Returns the clients whose connections have
+    /// ended; what arrived before that still counts.
+    pub(super) fn receive(
+        &mut self,
+        world: &mut World,
+        sender: &mut Sender,
+        dt: Duration,
+    ) -> Vec<(ClientId, Disconnect)> {
+        let (game, max_outage) = (&*world, self.allowances.max_outage);
+        sender.receive(game, &mut self.by_index, |input, channel| {
+            channel.advance(dt);
+            let read = |channel: &mut Channel, packet: &Packet| {
+                let silence =
+                    channel.wall() - std::mem::replace(&mut input.heard_at, channel.wall());
+                if silence > MIN_OUTAGE {
+                    input.calls.excuse(silence, max_outage);
+                }
+                Ok(input.moves.read(game, packet)?)
+            };
+            input.ending = channel.receive(read).err();
+            input.moves.note_age(channel.age());
+        });
+        let mut ended = Vec::new();
+        for (index, input) in (0..).zip(&mut self.by_index) {
+            let Some(input) = input else { continue };
+            let client = world.members[index].id;
+            let mut inbox = messages::Inbox {
+                world,
+                sender,
+                input,
+                allowances: &self.allowances,
+                index,
+                client,
+            };
+            if let Err(reason) = inbox.act() {
+                ended.push((client, reason));
+            }
+        }
+        ended
+    }
+
+    /// Runs each client's moves for this tick, and returns the clients that the game should hear are
+    /// too fast. `ticks_to_come` are those that follow in this update.
+    pub(super) fn run_moves(
+        &mut self,
+        world: &mut World,
+        sender: &mut Sender,
+        ticks_to_come: u64,
+    ) -> Vec<ClientId> {
+        let mut too_fast = Vec::new();
+        for (index, input) in (0..).zip(&mut self.by_index) {
+            let Some(Input { moves, counts, .. }) =
+                input.as_mut().filter(|_| !sender.has_failed(index))
+            else {
+                continue;
+            };
+            if let Err(malformed) = moves.run_tick(world, counts, ticks_to_come) {
+                sender.fail(index, malformed.into());
+            }
+            if moves.take_alarm(world) {
+                too_fast.push(world.members[index].id);
+            }
+        }
+        too_fast
+    }
+}

@@ -1,0 +1,318 @@
+//! Each object's current state, and the states that it had in the recent past.
+//!
+//! A change overwrites the current row, and appends the old lanes to one log that all objects share.
+//! Memory therefore follows the rate of change, writes are sequential, and nothing is counted or
+//! freed for each row: the log is dropped from its old end.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::{Captured, Row, RowCodec, RowRef, Values};
+use crate::schema::{FieldMask, Links};
+
+/// In lanes. The widest row fits in one.
+const CHUNK: usize = 1 << 13;
+/// An entry of the log has these before its lanes: the tick from which it held, its `last_move`, and
+/// how far back the object's two earlier entries lie.
+const HEADER: usize = 3;
+/// The second link leads to every this-many'th entry, which shortens a long way back.
+const SKIP: u8 = 4;
+
+/// All that a client is told of an object in one tick, before conditions.
+#[derive(Clone, Copy)]
+pub(crate) struct SnapshotRef<'a> {
+    pub(crate) row: RowRef<'a>,
+    pub(crate) links: &'a Links,
+    /// The last of its owner's moves that it includes.
+    pub(crate) last_move: u64,
+}
+
+/// A [`SnapshotRef`] that lasts.
+#[derive(Clone)]
+pub(crate) struct Snapshot {
+    pub(crate) row: Row,
+    pub(crate) links: Links,
+    pub(crate) last_move: u64,
+}
+
+impl Snapshot {
+    #[inline]
+    pub(crate) fn as_ref(&self) -> SnapshotRef<'_> {
+        SnapshotRef { row: (&self.row).into(), links: &self.links, last_move: self.last_move }
+    }
+}
+
+impl SnapshotRef<'_> {
+    pub(crate) fn to_snapshot(self) -> Snapshot {
+        Snapshot { row: self.row.to_row(), links: *self.links, last_move: self.last_move }
+    }
+}
+
+/// What seldom changes, as it was before the tick `until`.
+struct Retired {
+    until: u64,
+    values: Values,
+    links: Links,
+}
+
+/// What few objects need.
+#[derive(Default)]
+struct Cold {
+    links: Links,
+    /// Oldest first.
+    retired: VecDeque<Retired>,
+}
+
+struct Head {
+    row: Row,
+    last_move: u64,
+    /// The tick from which the row has held.
+    since: u64,
+    /// Positions in the log: of the state before, and of the last that a skip leads to. Zero is none.
+    previous: u64,
+    skip: u64,
+    entries: u8,
+    cold: Option<Box<Cold>>,
+}
+
+struct Chunk {
+    lanes: Vec<i64>,
+    /// None of its entries held in this tick or later.
+    until: u64,
+}
+
+/// Objects are numbered by the caller.
+#[derive(Default)]
+pub(crate) struct History {
+    heads: Vec<Option<Head>>,
+    chunks: VecDeque<Chunk>,
+    /// How many chunks have been dropped.
+    dropped: u64,
+    spare: Vec<Vec<i64>>,
+    /// Each [`Retired`] in the order of its tick, with its object.
+    expiries: VecDeque<(u64, usize)>,
+}
+
+const NOT_STARTED: &str = "an object is captured before its state is used";
+
+impl History {
+    #[inline]
+    pub(crate) fn contains(&self, object: usize) -> bool {
+        self.heads.get(object).is_some_and(Option::is_some)
+    }
+
+    /// Gives an object its first state.
+    pub(crate) fn start(&mut self, object: usize, Snapshot { row, links, last_move }: Snapshot) {
+        if object >= self.heads.len() {
+            self.heads.resize_with(object + 1, || None);
+        }
+        let cold = (links != Links::NONE).then(|| Box::new(Cold { links, ..Cold::default() }));
+        self.heads[object] =
+            Some(Head { row, last_move, since: 0, previous: 0, skip: 0, entries: 0, cold });
+    }
+
+    pub(crate) fn forget(&mut self, object: usize) {
+        if let Some(head) = self.heads.get_mut(object) {
+            *head = None;
+        }
+    }
+
+    #[inline]
+    pub(crate) fn current(&self, object: usize) -> SnapshotRef<'_> {
+        let head = self.heads[object].as_ref().expect(NOT_STARTED);
+        let links = head.cold.as_ref().map_or(&Links::NONE, |cold| &cold.links);
+        SnapshotRef { row: (&head.row).into(), links, last_move: head.last_move }
+    }
+
+    /// Has `capture` bring the row up to date. If anything differs, that is the state from `tick` on.
+    #[inline]
+    pub(crate) fn advance(
+        &mut self,
+        object: usize,
+        tick: u64,
+        (links, last_move): (&Links, u64),
+        capture: impl FnOnce(&mut Row) -> Captured,
+    ) -> Captured {
+        let head = self.heads[object].as_mut().expect(NOT_STARTED);
+        if self
+            .chunks
+            .back()
+            .is_none_or(|last| last.lanes.len() + HEADER + head.row.lanes.len() > CHUNK)
+        {
+            let lanes = self.spare.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK));
+            self.chunks.push_back(Chunk { lanes, until: tick });
+        }
+        let last = self.chunks.len() - 1;
+        let chunk = &mut self.chunks[last];
+        let start = chunk.lanes.len();
+        // Positions start at one chunk, so that zero can mean none.
+        let position = (self.dropped + last as u64 + 1) * CHUNK as u64 + start as u64;
+        let back = |to: u64| if to == 0 { 0 } else { u32::try_from(position - to).unwrap_or(0) };
+        let earlier = u64::from(back(head.previous)) | u64::from(back(head.skip)) << 32;
+        // Most captures find a change, so the old lanes are logged first and taken back if not.
+        chunk.lanes.extend([head.since, head.last_move, earlier].map(u64::cast_signed));
+        chunk.lanes.extend_from_slice(&head.row.lanes);
+        let mut captured = capture(&mut head.row);
+        let old_links = head.cold.as_ref().map_or(&Links::NONE, |cold| &cold.links);
+        if captured.old_values.is_some() || links != old_links {
+            let values = captured.old_values.take().unwrap_or_else(|| Arc::clone(&head.row.values));
+            let cold = head.cold.get_or_insert_default();
+            let links = std::mem::replace(&mut cold.links, *links);
+            cold.retired.push_back(Retired { until: tick, values, links });
+            self.expiries.push_back((tick, object));
+        }
+        if captured.changed == 0 && last_move == head.last_move {
+            chunk.lanes.truncate(start);
+            return captured;
+        }
+        (chunk.until, head.since, head.last_move, head.previous) =
+            (tick, tick, last_move, position);
+        head.entries = (head.entries + 1) % SKIP;
+        if head.entries == 0 {
+            head.skip = position;
+        }
+        captured
+    }
+
+    #[inline]
+    fn entry(&self, position: u64) -> Option<&[i64]> {
+        let chunk = (position / CHUNK as u64).checked_sub(self.dropped + 1)?;
+        Some(&self.chunks.get(chunk as usize)?.lanes[position as usize % CHUNK..])
+    }
+
+    /// The object's state in `tick`. For a tick before the horizon it is some state between that
+    /// tick and the horizon.
+    #[inline]
+    pub(crate) fn at(&self, object: usize, tick: u64) -> SnapshotRef<'_> {
+        let head = self.heads[object].as_ref().expect(NOT_STARTED);
+        let mut found = self.current(object);
+        let (mut since, mut position) = (head.since, head.previous);
+        while since > tick
+            && let Some(entry) = self.entry(position)
+        {
+            since = entry[0].cast_unsigned();
+            found.last_move = entry[1].cast_unsigned();
+            found.row.lanes = &entry[HEADER..][..head.row.lanes.len()];
+            if since > tick {
+                position = self.next_position(position, entry[2].cast_unsigned(), tick);
+            }
+        }
+        if let Some(cold) = &head.cold
+            && cold.retired.back().is_some_and(|last| last.until > tick)
+        {
+            let retired = &cold.retired[cold.retired.partition_point(|old| old.until <= tick)];
+            (found.row.values, found.links) = (&retired.values, &retired.links);
+        }
+        found
+    }
+
+    /// Where to look next from an entry that is later than `tick`.
+    fn next_position(&self, position: u64, earlier: u64, tick: u64) -> u64 {
+        let [previous, skip] = [earlier as u32, (earlier >> 32) as u32]
+            .map(|back| if back == 0 { 0 } else { position - u64::from(back) });
+        match self.entry(skip) {
+            Some(entry) if entry[0].cast_unsigned() >= tick => skip,
+            _ => previous,
+        }
+    }
+
+    /// Frees the values that `fields` had before the last change, if nobody will ask for them.
+    pub(crate) fn discard_old_values(
+        &mut self,
+        object: usize,
+        codec: &RowCodec,
+        fields: FieldMask,
+    ) {
+        if let Some(Head { cold: Some(cold), .. }) = &mut self.heads[object]
+            && let Some(retired) = cold.retired.back_mut()
+        {
+            codec.copy_values(codec.default_row().into(), &mut retired.values, fields);
+        }
+    }
+
+    /// Lets go of the states that had ended by the tick `horizon`.
+    pub(crate) fn trim(&mut self, horizon: u64) {
+        while let Some(mut chunk) = self.chunks.pop_front_if(|chunk| chunk.until <= horizon) {
+            self.dropped += 1;
+            chunk.lanes.clear();
+            self.spare.push(chunk.lanes);
+        }
+        // The horizon moves in steps, so about half of the log is free at times.
+        self.spare.truncate(self.chunks.len() + 1);
+        while let Some((_, object)) = self.expiries.pop_front_if(|(until, _)| *until <= horizon) {
+            let Some(head) = &mut self.heads[object] else { continue };
+            if let Some(cold) = &mut head.cold {
+                cold.retired.pop_front_if(|retired| retired.until <= horizon);
+            }
+            head.cold.take_if(|cold| cold.retired.is_empty() && cold.links == Links::NONE);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand_pcg::Pcg32;
+    use rand_pcg::rand_core::Rng;
+
+    use super::super::row::Stored;
+    use super::*;
+
+    fn row(number: i64, value: u32) -> Row {
+        Row { lanes: vec![number; 500].into(), values: [Stored::new(value)].into() }
+    }
+
+    fn write(history: &mut History, object: usize, tick: u64, (number, value): (i64, u32)) {
+        history.advance(object, tick, (&Links::NONE, 0), |old| {
+            let has_new_value = *old.values[0].get::<u32>() != value;
+            let changed = FieldMask::from(old.lanes[0] != number || has_new_value);
+            let old = std::mem::replace(old, row(number, value));
+            Captured {
+                changed,
+                old_values: has_new_value.then_some(old.values),
+                ..Captured::default()
+            }
+        });
+    }
+
+    fn started(objects: usize) -> History {
+        let mut history = History::default();
+        for object in 0..objects {
+            history.start(object, Snapshot { row: row(0, 0), links: Links::NONE, last_move: 0 });
+        }
+        history
+    }
+
+    #[test]
+    fn it_has_every_state_back_to_the_horizon() {
+        let (mut history, mut random) = (started(4), Pcg32::new(1, 1));
+        let mut truth = vec![[(0, 0); 4]];
+        for tick in 1..400 {
+            let mut states = truth[tick - 1];
+            // From an object that changes in each tick to one that is quiet for longer than is kept.
+            for (object, odds) in [1, 2, 10, 60].into_iter().enumerate() {
+                states[object].0 += i64::from(random.next_u32() % odds == 0);
+                states[object].1 += u32::from(random.next_u32() % (5 * odds) == 0);
+                write(&mut history, object, tick as u64, states[object]);
+            }
+            truth.push(states);
+            let horizon = tick.saturating_sub(30);
+            history.trim(horizon as u64);
+            for (then, states) in truth.iter().enumerate().skip(horizon) {
+                let found = [0, 1, 2, 3].map(|object| history.at(object, then as u64).row);
+                assert_eq!(found.map(|row| (row.lanes[499], *row.values[0].get())), *states);
+            }
+        }
+    }
+
+    #[test]
+    fn its_memory_follows_the_rate_of_change() {
+        let mut history = started(1);
+        for tick in 1..1000 {
+            write(&mut history, 0, tick, (tick as i64, tick as u32));
+            history.trim(tick.saturating_sub(20));
+            assert!(history.chunks.len() <= 3 && history.expiries.len() <= 20);
+        }
+        history.trim(1000);
+        assert!(history.chunks.is_empty() && history.heads[0].as_ref().unwrap().cold.is_none());
+    }
+}

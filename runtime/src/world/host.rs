@@ -1,0 +1,199 @@
+//! A server's world, as the rules of relevancy and the sender see it. Each actor has one part.
+
+use super::{Error, Scene, World};
+use crate::insight::{Diagnostics, DropReason};
+use crate::interest::{Members, Object, Population, Relations, Sighting, Slot, Watchers};
+use crate::replication::{Call, Candidate, Clock, Host, Journal, Notice, PartType};
+use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
+use crate::state::{Captured, Row, RowRef};
+
+pub(crate) type SightTest = Box<dyn Fn(&Scene, &Sighting) -> bool + Send + Sync>;
+pub(crate) type PriorityFunction = Box<dyn Fn(&Scene, &Candidate) -> f32 + Send + Sync>;
+
+impl Population for World {
+    #[inline]
+    fn find(&self, id: AnyId) -> Option<Slot> {
+        self.find(id)
+    }
+
+    #[inline(always)]
+    fn object(&self, slot: Slot) -> Object<'_> {
+        let entry = &self.entries[slot];
+        Object {
+            id: entry.id,
+            kind: entry.kind,
+            settings: &entry.settings,
+            is_throttled: entry.is_throttled,
+            links: &entry.links,
+            owner: entry.client,
+            last_move: entry.last_move,
+            groups: &entry.groups,
+            overrides: &entry.overrides,
+            offset: &entry.offset,
+            facing: &entry.facing,
+            is_gone: entry.is_gone(),
+            is_torn_off: entry.is_torn_off,
+            is_leaving_base: entry.is_leaving_base,
+        }
+    }
+
+    fn slot_count(&self) -> usize {
+        self.entries.capacity()
+    }
+
+    fn live_slots(&self) -> impl Iterator<Item = Slot> {
+        self.live_slots()
+    }
+
+    #[inline]
+    fn kind_count(&self) -> usize {
+        self.schema.kinds().len()
+    }
+
+    #[inline]
+    fn relations(&self) -> &Relations {
+        &self.relations
+    }
+
+    #[inline]
+    fn members(&self) -> &Members {
+        &self.members
+    }
+
+    #[inline]
+    fn watchers(&self) -> &Watchers {
+        &self.watchers
+    }
+
+    fn has_sight_test(&self) -> bool {
+        self.sight_test.is_some()
+    }
+
+    #[inline]
+    fn is_in_sight(&self, sighting: &Sighting) -> bool {
+        self.sight_test.as_ref().is_none_or(|test| test(&Scene { world: self }, sighting))
+    }
+}
+
+impl Host for World {
+    #[inline]
+    fn clock(&self) -> Clock {
+        Clock { tick: self.tick, rate: self.tick_rate }
+    }
+
+    #[inline]
+    fn part_type(&self, kind: usize) -> PartType<'_> {
+        self.kinds[kind].part_type()
+    }
+
+    #[inline]
+    fn level_epoch(&self) -> u32 {
+        self.level.epoch
+    }
+
+    #[inline]
+    fn diagnostics(&self) -> &Diagnostics {
+        &self.diagnostics
+    }
+
+    fn members_mut(&mut self) -> &mut Members {
+        &mut self.members
+    }
+
+    fn watchers_mut(&mut self) -> &mut Watchers {
+        &mut self.watchers
+    }
+
+    fn take_journal(&mut self) -> Journal {
+        self.detach_stranded();
+        let reviewed = std::mem::take(&mut self.unreviewed);
+        for slot in &reviewed {
+            self.entries[*slot].is_unreviewed = false;
+        }
+        let placed = std::mem::take(&mut self.level.newly_placed);
+        Journal { reviewed, placed, outgoing: std::mem::take(&mut self.outgoing) }
+    }
+
+    #[inline]
+    fn drain_dirty(&mut self, mut visit: impl FnMut(&mut Self, Slot, bool)) {
+        self.drain_marked(|world, slot| {
+            let is_flushed = std::mem::take(&mut world.entries[slot].is_flushed);
+            visit(world, slot, is_flushed);
+        });
+    }
+
+    #[inline]
+    fn locate(&mut self, slot: Slot) -> Option<Point> {
+        self.refresh_offset(slot);
+        self.entries[slot].offset
+    }
+
+    #[inline]
+    fn capture(&self, slot: Slot, row: &mut Row) -> Captured {
+        self.codec(slot).capture_all(self.entries[slot].at_rest(), row)
+    }
+
+    fn changed(&self, slot: Slot, row: RowRef) -> FieldMask {
+        self.codec(slot).changed(self.entries[slot].at_rest(), row)
+    }
+
+    #[inline]
+    fn visible(&self, slot: Slot, net: &Net) -> FieldMask {
+        self.codec(slot).visible(self.entries[slot].at_rest(), net)
+    }
+
+    fn release(&mut self, slot: Slot) {
+        self.entries.release(slot);
+    }
+
+    fn report(&mut self, notice: Notice) {
+        match notice {
+            Notice::Unsendable(slot, refused) => self.report_unsendable(slot, refused),
+            Notice::Unflushed(slot) => {
+                self.report(Error::Unflushed {
+                    actor: self.entries[slot].id,
+                    type_name: self.kind(slot).name,
+                });
+            }
+            Notice::CalledBeforeSetUp { slot, rpc, client } => {
+                let (actor, rpc) = (self.entries[slot].id, self.rpc_name(slot, rpc));
+                self.report(Error::CalledBeforeSetUp { actor, rpc, client });
+            }
+            Notice::CallDropped { actor, rpc, client } => {
+                self.note_dropped(actor, rpc, Some(client), DropReason::NoBandwidth);
+            }
+        }
+    }
+
+    fn note_sent_states(&mut self, slots: &[Slot]) {
+        self.record_pasts(slots, self.send_interval);
+    }
+
+    fn note_call_sent(&self, call: &Call, client: ClientId) {
+        self.note_call(
+            call.slot,
+            Some(client),
+            call.rpc,
+            (&call.shown, call.arguments.len_bits()),
+            false,
+        );
+    }
+
+    fn expiry(&self, slot: Slot) -> Option<u64> {
+        self.entries[slot].expiry.map(|(tick, _)| tick)
+    }
+
+    fn resting_role(&self, slot: Slot) -> Role {
+        self.resting_role(slot)
+    }
+
+    #[inline]
+    fn has_priority_function(&self) -> bool {
+        self.priority_function.is_some()
+    }
+
+    fn priority(&self, candidate: &Candidate) -> f32 {
+        let function = self.priority_function.as_ref();
+        function.map_or(candidate.priority, |function| function(&Scene { world: self }, candidate))
+    }
+}
