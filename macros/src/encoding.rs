@@ -1,13 +1,14 @@
-//! `quantize`, `max_len` and `serde`: how a field or an argument is encoded.
+//! `quantize`, `max_len`, `serde` and `with`: how a field or an argument is encoded.
 
 use darling::FromMeta;
 use darling::util::{Flag, SpannedValue};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Expr, RangeLimits, Type};
+use syn::{Expr, Generics, Path, RangeLimits, Type};
 
+use crate::conversion::Conversion;
 use crate::mistakes::{Mistakes, literal};
-use crate::tokens::{as_float, at, private};
+use crate::tokens::{as_float, at, mentions, private};
 
 #[derive(FromMeta)]
 pub struct QuantizeOptions {
@@ -25,6 +26,7 @@ pub struct EncodingOptions {
     pub quantize: Option<SpannedValue<QuantizeOptions>>,
     pub max_len: Option<Expr>,
     pub serde: Flag,
+    pub with: Option<Path>,
 }
 
 #[derive(Default)]
@@ -32,6 +34,7 @@ enum Quantizer {
     #[default]
     Exact,
     Serde,
+    With(Box<Conversion>),
     Step(Expr),
     Range {
         ends: Box<[Expr; 2]>,
@@ -100,7 +103,7 @@ fn quantizer(
 }
 
 impl Encoding {
-    pub fn validate(options: EncodingOptions, mistakes: &mut Mistakes) -> Self {
+    pub fn validate(options: EncodingOptions, ty: &Type, mistakes: &mut Mistakes) -> Self {
         if let Some(max_len) = options
             .max_len
             .as_ref()
@@ -108,18 +111,44 @@ impl Encoding {
         {
             mistakes.add(max_len, "`max_len` is a count, such as `max_len = 64`");
         }
-        let quantizer = match (&options.quantize, options.serde.is_present()) {
-            (Some(_), true) => {
+        let quantizer = match (options.with, &options.quantize, options.serde.is_present()) {
+            (Some(own), _, true) => {
+                mistakes.add(own, "`with` and `serde` are two ways to send a value; remove one");
+                None
+            }
+            (Some(own), Some(_), false) => {
+                mistakes.add(own, "a value is sent as the type that `with` names, so put `quantize` on that type's fields");
+                None
+            }
+            (Some(own), None, false) => {
+                let conversion = Conversion { own, ty: ty.clone(), is_generic: false };
+                Some(Quantizer::With(Box::new(conversion)))
+            }
+            (None, Some(_), true) => {
                 mistakes.add_at(
                     options.serde.span(),
                     "a `serde` value is sent exactly, so it cannot have `quantize`",
                 );
                 None
             }
-            (Some(quantize), false) => quantizer(quantize, mistakes),
-            (None, is_serde) => is_serde.then_some(Quantizer::Serde),
+            (None, Some(quantize), false) => quantizer(quantize, mistakes),
+            (None, None, is_serde) => is_serde.then_some(Quantizer::Serde),
         };
         Self { quantizer: quantizer.unwrap_or_default(), max_len: options.max_len }
+    }
+
+    /// For a member of a type that has these parameters.
+    pub fn within(mut self, generics: &Generics) -> Self {
+        if let Quantizer::With(conversion) = &mut self.quantizer {
+            let (own, ty) = (&conversion.own, &conversion.ty);
+            let tokens = quote!(#own #ty);
+            let types = generics.type_params().map(|parameter| &parameter.ident);
+            let constants = generics.const_params().map(|parameter| &parameter.ident);
+            conversion.is_generic = types.chain(constants).any(|name| {
+                mentions(tokens.clone(), name) || mentions(tokens.clone(), &format_ident!("Self"))
+            });
+        }
+        self
     }
 
     pub fn is_plain(&self) -> bool {
@@ -128,7 +157,8 @@ impl Encoding {
 
     /// The function that gives the values between two of type `ty`.
     pub fn interpolation(&self, ty: &Type) -> TokenStream {
-        match self.quantizer {
+        match &self.quantizer {
+            Quantizer::With(conversion) => conversion.interpolation(ty),
             Quantizer::Angle(_) => {
                 quote_spanned!(at(ty)=> __netrole::__private::between_angles::<#ty>)
             }
@@ -146,6 +176,7 @@ impl Encoding {
         match self.quantizer {
             Quantizer::Exact => "Exact",
             Quantizer::Serde => "Serde",
+            Quantizer::With(_) => "With",
             Quantizer::Step(_) => "Step",
             Quantizer::Range { .. } => "Range",
             Quantizer::Angle(_) => "Angle",
@@ -156,6 +187,9 @@ impl Encoding {
 
     /// The quantiser's type.
     pub fn marker(&self) -> TokenStream {
+        if let Quantizer::With(conversion) = &self.quantizer {
+            return conversion.marker(&conversion.ty);
+        }
         let (private, name) = (private(), format_ident!("{}", self.name()));
         quote!(#private::#name)
     }
@@ -163,6 +197,9 @@ impl Encoding {
     /// The statements that stop the build if `ty` cannot have this encoding. They are the only
     /// place that does, so each use needs them once.
     pub fn assertions(&self, ty: &Type) -> TokenStream {
+        if let Quantizer::With(conversion) = &self.quantizer {
+            return conversion.assertions(ty, self.max_len.is_some());
+        }
         let fits = format_ident!("fits_{}", self.name().to_lowercase());
         // With `serde`, the bound is on the encoded bytes, which any type has.
         let needs_length = self.max_len.is_some() && !matches!(self.quantizer, Quantizer::Serde);
@@ -174,7 +211,7 @@ impl Encoding {
     /// The `Rule` for a value of type `ty`. It needs the trait `Otherwise` in scope.
     pub fn rule(&self, ty: &Type) -> TokenStream {
         let arguments = match &self.quantizer {
-            Quantizer::Exact | Quantizer::Serde => None,
+            Quantizer::Exact | Quantizer::Serde | Quantizer::With(_) => None,
             Quantizer::Step(step) => Some(as_float(step, quote!(f64))),
             Quantizer::Range { ends, bits } => {
                 let [min, max] = ends.each_ref().map(|end| as_float(end, quote!(f64)));
@@ -184,9 +221,13 @@ impl Encoding {
                 Some(bits.to_token_stream())
             }
         };
-        let construction = arguments.map(|arguments| quote!(::new(#arguments)));
         let bound = self.max_len.as_ref().map(|max_len| quote!(.max_len(#max_len)));
         let (private, marker) = (private(), self.marker());
-        quote!(#private::fitness::Probe::<#ty, #marker>(const { #private::Rule::new(#marker #construction) #bound }, ::core::marker::PhantomData).rule())
+        let quantizer = match (&self.quantizer, arguments) {
+            (Quantizer::With(_), _) => quote!(<#marker>::NEW),
+            (_, Some(arguments)) => quote!(#marker::new(#arguments)),
+            (_, None) => marker.clone(),
+        };
+        quote!(#private::fitness::Probe::<#ty, #marker>(const { #private::Rule::new(#quantizer) #bound }, ::core::marker::PhantomData).rule())
     }
 }

@@ -3,6 +3,7 @@
 //! Each is three stages: parse into a model, validate it, and generate code without failing.
 
 mod actor;
+mod conversion;
 mod crate_path;
 mod encoding;
 mod methods;
@@ -36,6 +37,7 @@ use proc_macro::TokenStream;
 /// | `validate = method` | With `from`: the server asks `method(&self, cx, &new) -> bool` |
 /// | `max_len = 64` | Bounds a string or collection |
 /// | `serde` | Sent through serde |
+/// | `with = Own` | Sent as the `Wire` type `Own`, by `Own: From<&Foreign>` and `Foreign: From<Own>` |
 /// | `flatten` | Embeds the fields of another struct that derives `Actor` |
 /// | `state` | The enum that `#[on(enter(..))]`, `exit(..)` and `tick(..)` match |
 ///
@@ -49,8 +51,9 @@ pub fn derive_actor(input: TokenStream) -> TokenStream {
 
 /// Makes a struct or enum usable in a replicated field or an RPC argument.
 ///
-/// Its fields take `#[wire(..)]` with `quantize`, `max_len` or `serde`, as in `#[replicate(..)]`.
-/// The type takes `#[wire(crate = path)]`, for a renamed or re-exported netrole.
+/// Its fields take `#[wire(..)]` with `quantize`, `max_len`, `serde` or `with`, as in
+/// `#[replicate(..)]`. The type takes `#[wire(crate = path)]`, for a renamed or re-exported
+/// netrole.
 #[proc_macro_derive(Wire, attributes(wire))]
 pub fn derive_wire(input: TokenStream) -> TokenStream {
     wire::expand(&syn::parse_macro_input!(input)).into()

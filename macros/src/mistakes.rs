@@ -29,7 +29,7 @@ pub fn literal(expr: &Expr) -> Option<f64> {
 }
 
 /// How each option that is more than a word is written.
-const EXAMPLES: [(&str, &str); 20] = [
+const EXAMPLES: [(&str, &str); 21] = [
     ("if", "if = \"net.owner\""),
     ("notify", "notify = method_name"),
     ("validate", "validate = method_name"),
@@ -39,6 +39,7 @@ const EXAMPLES: [(&str, &str); 20] = [
     ("range", "range = 0.0..=1.0"),
     ("bits", "bits = 8"),
     ("max_len", "max_len = 64"),
+    ("with", "with = OwnWireType"),
     ("tolerance", "tolerance = 0.1"),
     ("snap", "snap = 2.0"),
     ("priority", "priority = 2.0"),
@@ -61,8 +62,8 @@ const OPTIONS: [(&str, &str); 3] = [
     ),
     (
         "replicate",
-        "if, reset, quantize, max_len, serde, notify, location, velocity, predict, interpolate, \
-        rewind, tolerance, snap, from, validate, flatten, state",
+        "if, reset, quantize, max_len, serde, with, notify, location, velocity, predict, \
+        interpolate, rewind, tolerance, snap, from, validate, flatten, state",
     ),
     (
         "rpc",

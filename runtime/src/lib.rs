@@ -123,7 +123,8 @@ pub mod __private {
         Conversions, FieldOptions, FieldSet, Pair, embedded, field, is_vector,
     };
     pub use crate::smoothing::{
-        Blend, Projection, between_angles, between_directions, between_rotations,
+        Blend, Converted, Projection, Unconverted, between_angles, between_directions,
+        between_rotations,
     };
     pub use crate::wire::{
         Angle, BitReader, BitWriter, Capture, Exact, Malformed, Past, Range, Rotation, Rule, Serde,

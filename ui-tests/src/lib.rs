@@ -23,4 +23,5 @@ pages! {
     sessions: "docs/sessions.md",
     smoothing: "docs/smoothing.md",
     testing: "docs/testing.md",
+    wire: "docs/wire.md",
 }

@@ -71,6 +71,7 @@ pub struct FieldOptions {
     quantize: Option<SpannedValue<QuantizeOptions>>,
     max_len: Option<Expr>,
     serde: Flag,
+    with: Option<Path>,
 }
 
 pub struct Field<'a> {
@@ -109,7 +110,13 @@ pub fn actor<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Actor<'a> {
         if let Some(mut options) = mistakes.options::<FieldOptions>(&field.attrs, "replicate") {
             let (quantize, max_len) = (options.quantize.take(), options.max_len.take());
             let encoding = Encoding::validate(
-                EncodingOptions { quantize, max_len, serde: options.serde },
+                EncodingOptions {
+                    quantize,
+                    max_len,
+                    serde: options.serde,
+                    with: options.with.take(),
+                },
+                &field.ty,
                 mistakes,
             );
             fields.push(Field { member, vis: &field.vis, ty: &field.ty, options, encoding });

@@ -120,7 +120,7 @@ fn parameter(index: usize, input: &mut PatType, mistakes: &mut Mistakes) -> Para
         name,
         ty: (*input.ty).clone(),
         context,
-        encoding: Encoding::validate(options, mistakes),
+        encoding: Encoding::validate(options, &input.ty, mistakes),
     }
 }
 

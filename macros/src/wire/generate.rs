@@ -43,7 +43,7 @@ impl<'a> Arm<'a> {
     ) -> Self {
         let outside = |tokens| replace(tokens, &|name| (name == "Self").then(|| own_type.clone()));
         let pieces = variant.parts.iter().zip(0usize..).map(|(Part { ty, encoding, .. }, part)| {
-            let (span, rule, marker) = (at(ty), outside(encoding.rule(ty)), encoding.marker());
+            let (span, rule, marker) = (at(ty), outside(encoding.rule(ty)), outside(encoding.marker()));
             let assertions = outside(encoding.assertions(ty));
 let ty = outside(ty.to_token_stream());
 let fitness = quote!(__netrole::__private::fitness);
@@ -113,7 +113,7 @@ fn bounded(input: &DeriveInput, arms: &[Arm]) -> Generics {
         for Piece { ty, marker, .. } in arms
             .iter()
             .flat_map(|arm| &arm.pieces)
-            .filter(|piece| mentions(piece.ty.clone(), parameter))
+            .filter(|piece| mentions(piece.wire.clone(), parameter))
         {
             predicates.push(match mentions(ty.clone(), &input.ident) {
                 true => parse_quote!(#parameter: __netrole::Wire),

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Attribute, Data, DeriveInput, Fields, Member, Type};
+use syn::{Attribute, Data, DeriveInput, Fields, Generics, Member, Type};
 
 use crate::crate_path::{CrateOption, is_crate_option, options};
 use crate::encoding::Encoding;
@@ -25,10 +25,11 @@ pub struct Variant<'a> {
     pub parts: Vec<Part<'a>>,
 }
 
-fn parts<'a>(fields: &'a Fields, mistakes: &mut Mistakes) -> Vec<Part<'a>> {
+fn parts<'a>(fields: &'a Fields, generics: &Generics, mistakes: &mut Mistakes) -> Vec<Part<'a>> {
     let parts = fields.iter().zip(fields.members()).map(|(field, member)| {
         let options = mistakes.options(&field.attrs, "wire").unwrap_or_default();
-        Part { member, ty: &field.ty, encoding: Encoding::validate(options, mistakes) }
+        let encoding = Encoding::validate(options, &field.ty, mistakes).within(generics);
+        Part { member, ty: &field.ty, encoding }
     });
     parts.collect()
 }
@@ -56,7 +57,7 @@ pub fn variants<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Option<V
             return Some(vec![Variant {
                 name: String::new(),
                 path: quote!(Self),
-                parts: parts(&data.fields, mistakes),
+                parts: parts(&data.fields, &input.generics, mistakes),
             }]);
         }
         Data::Enum(data) if !data.variants.is_empty() => {
@@ -66,7 +67,7 @@ pub fn variants<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Option<V
                     Variant {
                         name: ident.unraw().to_string(),
                         path: quote!(Self::#ident),
-                        parts: parts(fields, mistakes),
+                        parts: parts(fields, &input.generics, mistakes),
                     }
                 });
             return Some(variants.collect());

@@ -1,12 +1,14 @@
 //! Values between the ticks at which they are known. It knows nothing of worlds or packets.
 
 mod blend;
+mod converted;
 mod interpolate;
 mod round;
 mod samples;
 mod track;
 
 pub use blend::{Blend, Projection};
+pub use converted::{Converted, Unconverted};
 pub use interpolate::Interpolate;
 pub use round::{between_angles, between_directions, between_rotations};
 

@@ -5,6 +5,7 @@
 
 use std::marker::PhantomData;
 
+use super::types::{Convert, HasLength, Inside, Whole, With};
 use super::{
     Angle, BitReader, BitWriter, Capture, Exact, Malformed, Range, Rotation, Rule, Serde, Shape,
     Step, Unit, Value, Wire,
@@ -56,6 +57,9 @@ impl<T: Wire<Q>, Q: Copy> Probe<T, Q> {
 pub trait Otherwise: Sized {
     /// It cannot.
     const FITS: bool = false;
+
+    /// The route of a `with` does not convert it.
+    const CONVERTS: bool = false;
 
     /// A rule that compiles.
     fn rule(self) -> Rule<Unfit> {
@@ -181,3 +185,74 @@ impl<T: Wire<Rotation>> IsRotation for T {}
 
 /// Compiles only for a type that can be sent so.
 pub const fn fits_rotation<T: IsRotation>() {}
+
+impl<T: Convert<R>, R> Probe<T, With<R>> {
+    /// The route converts it, whether or not the result can be sent.
+    pub const CONVERTS: bool = true;
+}
+
+/// The route through `DEPTH` containers to a type that converts to `Self`.
+pub trait Route<const DEPTH: usize>: Sized {
+    /// [`With`] that route.
+    type Quantizer;
+}
+
+impl<Own> Route<0> for Own {
+    type Quantizer = With<Whole<Own>>;
+}
+
+impl<Own> Route<1> for Own {
+    type Quantizer = With<Inside<Whole<Own>>>;
+}
+
+impl<Own> Route<2> for Own {
+    type Quantizer = With<Inside<Inside<Whole<Own>>>>;
+}
+
+impl<Own> Route<3> for Own {
+    type Quantizer = With<Inside<Inside<Inside<Whole<Own>>>>>;
+}
+
+/// What `fits_with` asks for. `Own` is there for the message.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be converted to and from `{Own}`",
+    label = "not this type",
+    note = "`with` needs both `impl From<&Foreign> for {Own}` and `impl From<{Own}> for Foreign`",
+    note = "`Foreign` is this type, or what it holds within three levels of options, boxes, arrays, lists, sets and maps' values",
+    note = "in a set, `{Own}` needs `Ord` or `Hash` as the set does; a map's keys must be `Wire` and `Clone`"
+)]
+pub trait Converts<Own, Q> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Convert<R>, Own, R> Converts<Own, With<R>> for T {}
+
+/// What `fits_with` asks of the type that `with` names.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be sent, so `with` cannot name it",
+    label = "not this type",
+    note = "put `#[derive(Wire)]` on it"
+)]
+pub trait SendableProxy {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Wire<Exact>> SendableProxy for T {}
+
+/// Compiles only for a type that can be sent so.
+pub const fn fits_with<T: Converts<Own, Q>, Own: SendableProxy, Q>() {}
+
+/// What `has_length_with` asks for.
+#[diagnostic::on_unimplemented(
+    message = "`max_len` needs a string or a collection, and `{Self}` is sent as neither",
+    label = "has no length to bound",
+    note = "put `#[wire(max_len = ..)]` on a member of the type that `with` names"
+)]
+pub trait HasLengthWith<Q> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Convert<R, Sent: HasLength>, R> HasLengthWith<With<R>> for T {}
+
+#[diagnostic::do_not_recommend]
+impl<T> HasLengthWith<Unfit> for T {}
+
+/// Compiles only if `max_len` can bound what the type is sent as.
+pub const fn has_length_with<T: HasLengthWith<Q>, Q>() {}

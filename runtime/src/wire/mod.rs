@@ -21,7 +21,7 @@ pub use quantize::{Angle, Exact, Quantizer, Range, Rotation, Step, Unit};
 pub use reader::{BitReader, Malformed};
 pub use shape::Shape;
 pub use shown::{Value, show_parts};
-pub use types::{AnyFloat, Serde, has_length};
+pub use types::{AnyFloat, Convert, Serde, With, has_length};
 pub use value::{Capture, Past, Repr, Rule, Wire};
 pub use writer::BitWriter;
 

@@ -13,6 +13,7 @@ mod extremes;
 mod files;
 mod finite;
 mod first_program;
+mod foreign_types;
 mod forged_ids;
 mod game_mode;
 mod golden;

@@ -9,10 +9,12 @@ mod serde;
 mod text;
 #[cfg(any(feature = "glam", feature = "glam032", feature = "glam033"))]
 mod vectors;
+mod with;
 mod wrappers;
 
 pub use self::serde::Serde;
 pub use any_float::AnyFloat;
+pub use with::{Convert, Inside, Whole, With};
 
 /// A type that `max_len` can bound.
 #[diagnostic::on_unimplemented(

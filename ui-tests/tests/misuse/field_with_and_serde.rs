@@ -1,0 +1,9 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+struct Pawn {
+    #[replicate(with = Own, serde)]
+    value: f32,
+}
+
+fn main() {}
