@@ -3,16 +3,15 @@
 //! A delta is a row of edits, each after a run of kept elements. One changed, inserted or removed
 //! element costs about one element, wherever it is.
 
+use std::hash::Hasher;
 use std::marker::PhantomData;
 
+use fnv::FnvHasher;
+
+use super::list_edits::{Edit, choose_edits};
 use super::shared::Shared;
 use super::value::{Hint, Span};
 use super::{BitReader, BitWriter, Malformed, Past, Repr, Rule, Wire};
-
-/// How far ahead to look for the place where two lists agree again.
-const LOOKAHEAD: usize = 64;
-/// Equal elements in a row that count as agreeing; fewer match by chance in lists of small numbers.
-const AGREEMENT: usize = 3;
 
 /// How the elements of a list are coded.
 pub(super) trait Elements: Copy {
@@ -107,51 +106,22 @@ fn read_run<E: Elements>(
     Ok(())
 }
 
-#[derive(Clone, Copy)]
-enum Edit {
-    Patch,
-    Insert(usize),
-    Remove(usize),
-}
-
-/// Chooses the edit for two lists that differ at their start.
-fn next_edit<R: Eq>(old: &[R], new: &[R], search: bool) -> Edit {
-    if old.is_empty() {
-        return Edit::Insert(new.len());
-    }
-    if new.is_empty() {
-        return Edit::Remove(old.len());
-    }
-    let agree = |old: &[R], new: &[R]| old.iter().zip(new).take(AGREEMENT).all(|(a, b)| a == b);
-    if !search || (old.len().min(new.len()) > 1 && agree(&old[1..], &new[1..])) {
-        return Edit::Patch;
-    }
-    // The difference in length is where a single large edit ends.
-    for shift in (1..=LOOKAHEAD).chain([old.len().abs_diff(new.len())]) {
-        if shift < old.len() && agree(&old[shift..], new) {
-            return Edit::Remove(shift);
-        }
-        if shift < new.len() && agree(old, &new[shift..]) {
-            return Edit::Insert(shift);
-        }
-    }
-    Edit::Patch
-}
-
-/// The lengths of what two lists share at their start and, in what is left, at their end.
-pub(super) fn shared_ends<R: Eq>(old: &[R], new: &[R]) -> (usize, usize) {
-    let head = shared_start(old, new);
-    let tail = old[head..].iter().rev().zip(new[head..].iter().rev());
-    (head, tail.take_while(|(a, b)| a == b).count())
-}
-
-fn shared_start<R: Eq>(old: &[R], new: &[R]) -> usize {
-    old.iter().zip(new).take_while(|(a, b)| a == b).count()
-}
-
 /// Elements move about, so an older version of the list says nothing about one of them.
 fn element_past<R>(base: &R, span: Span) -> Option<Past<'_, R>> {
     Some(Past { base, older: None, span, hint: Hint::None })
+}
+
+/// Hashes an element's encoding, which unlike its memory is the same on every platform.
+fn hasher<E: Elements>(elements: E) -> impl FnMut(&E::Repr) -> u64 {
+    let (mut bits, mut bytes) = (BitWriter::default(), Vec::new());
+    move |element| {
+        bits.clear();
+        elements.write(element, None, &mut bits);
+        bits.copy_to(&mut bytes);
+        let mut hasher = FnvHasher::default();
+        hasher.write(&bytes);
+        hasher.finish()
+    }
 }
 
 pub(super) fn write_edits<E: Elements>(
@@ -160,36 +130,41 @@ pub(super) fn write_edits<E: Elements>(
     past: Past<Shared<[E::Repr]>>,
     writer: &mut BitWriter,
 ) {
-    let (_, tail) = shared_ends(past.base, list);
-    let (mut old, mut new) = (&past.base[..past.base.len() - tail], &list[..list.len() - tail]);
-    let mut patches_in_a_row = 0usize;
-    loop {
-        let kept = shared_start(old, new);
-        (old, new) = (&old[kept..], &new[kept..]);
-        if !writer.flag(!old.is_empty() || !new.is_empty()) {
-            return;
-        }
-        writer.write_golomb(kept as u64, 0);
-        patches_in_a_row = if kept == 0 { patches_in_a_row + 1 } else { 1 };
-        // Searching at every element would be slow for a list in which everything changed.
-        match next_edit(old, new, patches_in_a_row.is_power_of_two()) {
-            Edit::Patch => {
-                writer.flag(true);
-                elements.write(&new[0], element_past(&old[0], past.span), writer);
-                (old, new) = (&old[1..], &new[1..]);
+    let (mut old, mut new) = (&past.base[..], list);
+    let mut kept = 0;
+    let start_edit = |kept: &mut usize, writer: &mut BitWriter| {
+        writer.flag(true);
+        writer.write_golomb(std::mem::take(kept) as u64, 0);
+    };
+    for edit in choose_edits(old, new, hasher(elements)) {
+        match edit {
+            Edit::Keep(count) => {
+                kept += count;
+                (old, new) = (&old[count..], &new[count..]);
+            }
+            Edit::Patch(count) => {
+                for (base, element) in old.iter().zip(&new[..count]) {
+                    start_edit(&mut kept, writer);
+                    writer.flag(true);
+                    elements.write(element, element_past(base, past.span), writer);
+                }
+                (old, new) = (&old[count..], &new[count..]);
             }
             Edit::Insert(count) => {
+                start_edit(&mut kept, writer);
                 writer.write(0b10, 2);
                 write_list(elements, &new[..count], writer);
                 new = &new[count..];
             }
             Edit::Remove(count) => {
+                start_edit(&mut kept, writer);
                 writer.write(0b00, 2);
                 writer.write_length(count);
                 old = &old[count..];
             }
         }
     }
+    writer.flag(false);
 }
 
 pub(super) fn read_edits<E: Elements>(

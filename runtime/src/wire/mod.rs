@@ -7,6 +7,7 @@ mod changes;
 mod codes;
 pub mod fitness;
 mod list_delta;
+mod list_edits;
 mod quantize;
 mod reader;
 mod shape;

@@ -50,6 +50,7 @@ mod runner;
 mod secrecy;
 mod serde_values;
 mod size;
+mod slides;
 mod smoothing;
 mod spawn_options;
 mod speed;

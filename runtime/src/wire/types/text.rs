@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::{HasLength, code_as};
-use crate::wire::list_delta::shared_ends;
+use crate::wire::list_edits::shared_ends;
 use crate::wire::shared::Shared;
 use crate::wire::{
     BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape, Value, Wire,
