@@ -49,6 +49,12 @@ const OPENING_BYTES: u32 = 256;
 /// How much of the budget may be saved up; less on a congested link, where a burst would queue.
 const BANK: Duration = Duration::from_secs(1);
 const CONGESTED_BANK: Duration = Duration::from_millis(100);
+/// Packets without data get one part in this many of the budget at most. They answer the peer's
+/// packets, so at a high tick rate they would otherwise take all of a small budget, and more.
+const CONTROL_SHARE: u32 = 2;
+/// A budget that earns less between two sends is saved up to this. A few bytes would go on headers,
+/// and could not be shared between messages and payload.
+const MIN_SEND_BYTES: u32 = 16;
 
 /// The most time that one update accounts for. After a longer stall the game carries on from where
 /// it was, rather than spending still longer on catching up, and nothing times out.
@@ -156,6 +162,11 @@ pub(crate) struct Channel {
     outbox: unreliable::Outbox,
     inbox: unreliable::Inbox,
     budget: budget::Budget,
+    /// Caps lone acknowledgements, probes, stamps and greetings, which `budget` pays for too. They
+    /// go while that is in debt, so that a large update does not silence the connection.
+    control_budget: budget::Budget,
+    /// Whether the time since the last send has earned less than [`MIN_SEND_BYTES`].
+    is_saving_up: bool,
     packet: BitWriter,
     packet_bytes: Vec<u8>,
     stats: LinkStats,
@@ -198,6 +209,8 @@ impl Channel {
             outbox: unreliable::Outbox::default(),
             inbox: unreliable::Inbox::default(),
             budget: budget::Budget::new(OPENING_BYTES),
+            control_budget: budget::Budget::new(OPENING_BYTES / CONTROL_SHARE),
+            is_saving_up: false,
             packet: BitWriter::default(),
             packet_bytes: Vec::new(),
             stats: LinkStats::default(),
@@ -242,11 +255,15 @@ impl Channel {
             [self.limits.min_bytes_per_second, ceiling].map(f64::from),
         );
         let limit = limit.filter(|_| self.limits.adapts_to_congestion);
-        // What is earned between two sends must always fit.
-        let bank =
-            limit.map_or(BANK, |_| CONGESTED_BANK.max(self.now - self.transmitted_at).min(BANK));
         self.stats.send_limit = limit.map_or(ceiling, |limit| limit as u32);
+        let since_send = self.now - self.transmitted_at;
+        let saving_time = Duration::from_secs(MIN_SEND_BYTES.into()) / self.stats.send_limit.max(1);
+        self.is_saving_up = since_send < saving_time;
+        // What is earned between two sends must always fit, and so must what is saved up.
+        let bank =
+            limit.map_or(BANK, |_| CONGESTED_BANK.max(since_send).max(2 * saving_time).min(BANK));
         self.budget.refill(dt, self.stats.send_limit, bank);
+        self.control_budget.refill(dt, self.stats.send_limit / CONTROL_SHARE, BANK);
         self.recent_bytes *= 1.0 - dt.as_secs_f32().min(1.0);
         if self.has_files {
             let pace = self.files.get_or_insert_with(|| Box::new(files::Pace::new()));

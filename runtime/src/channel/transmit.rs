@@ -6,7 +6,7 @@ use super::flight::Cargo;
 use super::greeting::{self, Greeting};
 use super::ping::STAMP_BITS;
 use super::stream::CHUNK_HEADER_BITS;
-use super::{Channel, LANES, Lane, MAX_PACKET_BYTES, SEQUENCE_BITS, WINDOW};
+use super::{Channel, LANES, Lane, MAX_PACKET_BYTES, MIN_SEND_BYTES, SEQUENCE_BITS, WINDOW};
 use crate::transport::{Cause, Disconnect, MIN_PACKET_SIZE};
 use crate::wire::BitWriter;
 
@@ -20,6 +20,9 @@ const CLAIM_INTERVAL: Duration = Duration::from_millis(100);
 const HEADER_BITS: usize = 192 + SECTION_TAG_BITS + STAMP_BITS;
 /// An acknowledgement that may be larger than this goes in a packet of its own.
 const MAX_RIDING_ACK_BITS: usize = 72;
+/// An acknowledgement takes one part in this many of a second's budget at most, or paying for it
+/// would hold up the next for long. The gaps that do not fit follow in later ones.
+const ACK_SHARE: usize = 4;
 /// Left free by the sections, for their end mark and the padding.
 const TRAILER_BITS: usize = 8;
 /// Messages go in pieces of at least this size, or headers would eat a small budget.
@@ -54,6 +57,15 @@ struct Allowance {
     unreliable: usize,
 }
 
+/// What a packet is for, which decides the budgets that pay for it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Data,
+    /// An acknowledgement, a probe, a stamp or a greeting, without data.
+    Control,
+    Files,
+}
+
 impl Channel {
     fn packet_bits(&self) -> usize {
         self.connection.max_packet_size().min(MAX_PACKET_BYTES) * 8
@@ -65,10 +77,16 @@ impl Channel {
     }
 
     fn available_bytes(&self) -> usize {
-        if !self.greeting.lets_data_pass() {
+        let balance = self.budget.available_bytes();
+        if !self.greeting.lets_data_pass() || self.is_saving_up && balance < MIN_SEND_BYTES as usize
+        {
             return 0;
         }
-        self.budget.available_bytes().min(self.flight.room_for_data() * self.capacity_bits() / 8)
+        balance.min(self.flight.room_for_data() * self.capacity_bits() / 8)
+    }
+
+    fn can_send_control(&self) -> bool {
+        self.control_budget.available_bytes() > 0
     }
 
     /// What a payload may take now. Messages go first, but with three quarters at most, and bulk
@@ -106,10 +124,11 @@ impl Channel {
         if self.greeting.lets_data_pass() {
             self.send_what_is_due(tick, payload);
         } else if let Greeting::Claiming(claim) = self.greeting
+            && self.can_send_control()
             && self.flight.take_turn(self.now, CLAIM_INTERVAL)
         {
             self.packet.write_bytes(&greeting::packet(Some(claim)));
-            self.send_packet(false);
+            self.send_packet(Purpose::Control);
         }
         self.stats.messages_dropped += self.outbox.expire(self.now);
         if self.stats.packets_sent > packets_before || self.has_files {
@@ -131,6 +150,9 @@ impl Channel {
             && self.has_messages(&allowance)
             && self.send_numbered(tick, &mut allowance, &mut NoPayload)
         {}
+        if !self.can_send_control() {
+            return;
+        }
         if self.flight.needs_probe(self.now, self.has_files && !self.congestion.is_stalled)
             || (self.pings.is_due(self.wall) && self.flight.room_for_data() > 0)
         {
@@ -150,13 +172,17 @@ impl Channel {
     /// Sends the acknowledgement alone unless it fits in `riding_bits`, in which case
     /// it is returned to ride on a numbered packet.
     fn send_or_return_ack(&mut self, riding_bits: usize) -> Option<super::acks::Ack> {
-        let ack = self.arrivals.take_ack(self.capacity_bits(), self.now)?;
+        if !self.can_send_control() {
+            return None;
+        }
+        let max_bits = (self.stats.send_limit as usize / ACK_SHARE).saturating_mul(8);
+        let ack = self.arrivals.take_ack(max_bits.min(self.capacity_bits()), self.now)?;
         if ack.bits() <= riding_bits {
             return Some(ack);
         }
         self.packet.write(0b10, 2);
         ack.write(&mut self.packet);
-        self.send_packet(false);
+        self.send_packet(Purpose::Control);
         None
     }
 
@@ -169,7 +195,7 @@ impl Channel {
     ) -> bool {
         if self.greeting == Greeting::Offered {
             self.packet.write_bytes(&greeting::packet(None));
-            self.send_packet(false);
+            self.send_packet(Purpose::Control);
         }
         let ack = self.send_or_return_ack(MAX_RIDING_ACK_BITS);
         let sequence = self.flight.last_sent() + 1;
@@ -201,7 +227,11 @@ impl Channel {
 
         let (carried, is_of_files) =
             (!cargo.is_empty(), !cargo.chunks[Lane::Files as usize].is_empty());
-        self.send_packet(is_of_files);
+        self.send_packet(match (is_of_files, carried) {
+            (true, _) => Purpose::Files,
+            (false, true) => Purpose::Data,
+            (false, false) => Purpose::Control,
+        });
         self.flight.push(
             self.now,
             tick,
@@ -252,12 +282,16 @@ impl Channel {
         }
     }
 
-    fn send_packet(&mut self, is_of_files: bool) {
+    fn send_packet(&mut self, purpose: Purpose) {
+        let is_of_files = purpose == Purpose::Files;
         self.packet.copy_to(&mut self.packet_bytes);
         self.packet.clear();
         self.connection.send(&self.packet_bytes);
         let pace = self.files.as_mut().filter(|_| is_of_files);
         pace.map_or(&mut self.budget, |pace| &mut pace.budget).spend(self.packet_bytes.len());
+        if purpose == Purpose::Control {
+            self.control_budget.spend(self.packet_bytes.len());
+        }
         self.recent_bytes += if is_of_files { 0.0 } else { self.packet_bytes.len() as f32 };
         self.stats.packets_sent += 1;
         self.stats.bytes_sent += self.packet_bytes.len() as u64;

@@ -51,6 +51,7 @@ mod secrecy;
 mod serde_values;
 mod size;
 mod slides;
+mod small_budgets;
 mod smoothing;
 mod spawn_options;
 mod speed;
