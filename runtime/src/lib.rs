@@ -124,7 +124,8 @@ pub mod prelude {
 pub mod __private {
     pub use crate::schema::{Access, Conversions, FieldOptions, is_vector};
     pub use crate::smoothing::{
-        Blend, Projection, between_angles, between_directions, between_rotations,
+        Blend, Converted, Projection, Unconverted, between_angles, between_directions,
+        between_rotations,
     };
     pub use crate::state::{Describer, Replicated, RowReader, RowWriter};
     pub use crate::wire::{

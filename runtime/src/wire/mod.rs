@@ -7,6 +7,7 @@ mod changes;
 mod codes;
 pub mod fitness;
 mod list_delta;
+mod list_edits;
 mod quantize;
 mod reader;
 mod repr;
@@ -23,7 +24,7 @@ pub use reader::{BitReader, Malformed};
 pub use repr::{Repr, lanes_of_choice, pack_next, unpack_next};
 pub use shape::Shape;
 pub use shown::{Value, show_parts};
-pub use types::{AnyFloat, Serde, has_length};
+pub use types::{AnyFloat, Convert, Serde, With, has_length};
 pub use value::{Capture, Past, Rule, Wire};
 pub use writer::BitWriter;
 
