@@ -28,7 +28,7 @@ pub struct Unit {
     name: String,
 }
 
-/// Has each client look through the actor whose number it gives.
+/// Has each client look through the viewer whose number it gives.
 struct Seating(Vec<Id<Unit>>);
 
 impl GameMode for Seating {
@@ -63,7 +63,8 @@ impl Unit {
             },
         );
         let ids: Vec<_> = ids.collect();
-        server.set_game_mode(Seating(ids[..workload.scene.clients].to_vec()), &Options::new());
+        let viewers = workload.viewers.iter().map(|index| ids[*index]).collect();
+        server.set_game_mode(Seating(viewers), &Options::new());
         (server, ids)
     }
 
@@ -80,8 +81,9 @@ impl Unit {
                 &workload.bodies[index],
             );
         };
-        (0..workload.moved)
-            .for_each(|index| edit(index, |unit, body| unit.position = body.position));
+        for index in &workload.moved {
+            edit(*index, |unit, body| unit.position = body.position);
+        }
         for index in &workload.turned {
             edit(*index, |unit, body| (unit.velocity, unit.yaw) = (body.velocity, body.yaw));
         }

@@ -14,7 +14,7 @@ pub struct Scene {
     pub name: &'static str,
     /// How many actors there are.
     pub actors: usize,
-    /// The first this many of them move. Client `n` looks through actor `n`.
+    /// How many of them move. They are scattered among the others at random.
     pub movers: usize,
     /// How many clients there are.
     pub clients: usize,

@@ -33,19 +33,40 @@ pub struct Body {
 pub struct Workload {
     /// What is being played.
     pub scene: Scene,
-    /// The first `moved` have a new position.
+    /// Every actor, in the order of spawning.
     pub bodies: Vec<Body>,
-    /// The scene's movers, or none once it has stopped.
-    pub moved: usize,
+    /// The body that each client looks through. It is a mover, while there are enough of those.
+    pub viewers: Vec<usize>,
+    /// Those with a new position, in ascending order: the movers, or none in a pause.
+    pub moved: Vec<usize>,
     /// Those with a new velocity and yaw.
     pub turned: Vec<usize>,
     /// Those with a new health.
     pub hurt: Vec<usize>,
+    movers: Vec<usize>,
     random: Pcg32,
 }
 
-fn fraction(random: &mut Pcg32) -> f32 {
+pub(crate) fn fraction(random: &mut Pcg32) -> f32 {
     (random.next_u32() >> 8) as f32 / (1 << 24) as f32
+}
+
+/// Each body's place in the order of spawning, where the first `scene.movers` bodies are the movers.
+///
+/// A game does not spawn its movers side by side, and doing so would flatter a library that codes
+/// the gaps between ids or keeps actors in arrays.
+fn scatter(scene: Scene) -> Vec<usize> {
+    let mut places: Vec<_> = (0..scene.actors).collect();
+    // A generator of its own, so that scattering changes nobody's position or path.
+    let mut random = Pcg32::new(2, 2);
+    for index in 0..scene.movers {
+        places.swap(index, index + random.next_u32() as usize % (scene.actors - index));
+    }
+    // Each kind keeps its order, so nothing changes where all or none move.
+    let (movers, others) = places.split_at_mut(scene.movers);
+    movers.sort_unstable();
+    others.sort_unstable();
+    places
 }
 
 /// A body's motion in centimetres and 1,024ths of a turn, for libraries that do not quantise.
@@ -120,7 +141,9 @@ impl Workload {
     /// The same every time.
     pub fn new(scene: Scene) -> Self {
         let mut random = Pcg32::new(1, 1);
-        let bodies = (0..scene.actors).map(|index| {
+        let places = scatter(scene);
+        let mut bodies = vec![Body::default(); scene.actors];
+        for (index, place) in places.iter().enumerate() {
             let position = Vec3::new(scene.width, scene.width, HEIGHT)
                 * Vec3::from_array([(); 3].map(|()| fraction(&mut random)));
             let name = (0..10).map(|_| char::from(b'a' + (random.next_u32() % 26) as u8)).collect();
@@ -129,21 +152,23 @@ impl Workload {
             if index < scene.movers {
                 body.travel(scene.width, &mut random);
             }
-            body
-        });
+            bodies[*place] = body;
+        }
         Self {
             scene,
-            bodies: bodies.collect(),
-            moved: 0,
+            bodies,
+            viewers: places[..scene.clients].to_vec(),
+            moved: Vec::new(),
             turned: Vec::new(),
             hurt: Vec::new(),
+            movers: places[..scene.movers].to_vec(),
             random,
         }
     }
 
     /// A tick in which nothing happens.
     pub fn pause(&mut self) {
-        self.moved = 0;
+        self.moved.clear();
         self.turned.clear();
         self.hurt.clear();
     }
@@ -151,11 +176,12 @@ impl Workload {
     /// One tick.
     pub fn advance(&mut self) {
         self.pause();
-        self.moved = self.scene.movers;
-        let movers = self.bodies[..self.moved].iter_mut().enumerate();
-        self.turned.extend(movers.filter_map(|(index, body)| {
-            body.travel(self.scene.width, &mut self.random).then_some(index)
-        }));
+        self.moved.extend(&self.movers);
+        for &index in &self.movers {
+            if self.bodies[index].travel(self.scene.width, &mut self.random) {
+                self.turned.push(index);
+            }
+        }
         for _ in 0..usize::from(self.scene.has_damage) * self.bodies.len() / 100 {
             let index = self.random.next_u32() as usize % self.bodies.len();
             self.bodies[index].health = (self.random.next_u32() % 100 + 1) as u8;
@@ -170,8 +196,8 @@ impl Workload {
     /// With the first difference.
     pub fn check(&self, client: usize, mut held: Vec<Body>) -> Result<()> {
         held.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        let (eye, sight) =
-            (self.bodies[client].position, self.scene.sight.unwrap_or(f32::INFINITY));
+        let eye = self.bodies[self.viewers[client]].position;
+        let sight = self.scene.sight.unwrap_or(f32::INFINITY);
         let mut found = 0;
         for truth in
             self.bodies.iter().filter(|body| body.position.distance(eye) <= sight + SIGHT_TOLERANCE)

@@ -134,11 +134,12 @@ impl Replicon {
 impl Contender for Replicon {
     fn server_tick(&mut self, workload: &Workload) {
         let (world, bodies) = (self.server.world_mut(), &workload.bodies);
-        for (entity, body) in self.entities.iter().zip(&bodies[..workload.moved]) {
-            let Quantised { position, velocity, yaw } = body.quantised();
+        for index in &workload.moved {
+            let entity = self.entities[*index];
+            let Quantised { position, velocity, yaw } = bodies[*index].quantised();
             match self.is_merged {
-                true => set(world, *entity, Motion(pack(position), velocity, yaw)),
-                false => set(world, *entity, Position(pack(position))),
+                true => set(world, entity, Motion(pack(position), velocity, yaw)),
+                false => set(world, entity, Position(pack(position))),
             }
         }
         for index in workload.turned.iter().filter(|_| !self.is_merged) {

@@ -44,8 +44,8 @@ impl Sight {
 
     /// Reports the client, the actor and whether it is now seen, for each that changed.
     pub fn update(&mut self, workload: &Workload, mut report: impl FnMut(usize, usize, bool)) {
-        for (index, body) in workload.bodies[..workload.moved].iter().enumerate() {
-            let (old, new) = (self.cell_of[index], self.cell(body.position));
+        for &index in &workload.moved {
+            let (old, new) = (self.cell_of[index], self.cell(workload.bodies[index].position));
             if old != new {
                 self.cells[old].retain(|other| *other != index);
                 self.cells[new].push(index);
@@ -57,7 +57,8 @@ impl Sight {
             std::mem::swap(&mut before, visible);
             visible.clear();
             before.iter().for_each(|index| self.was_visible[*index] = true);
-            let (eye, cell) = (workload.bodies[client].position, self.cell_of[client]);
+            let viewer = workload.viewers[client];
+            let (eye, cell) = (workload.bodies[viewer].position, self.cell_of[viewer]);
             let around = |middle: usize| middle.saturating_sub(1)..(middle + 2).min(self.side);
             for y in around(cell / self.side) {
                 for index in around(cell % self.side).flat_map(|x| &self.cells[y * self.side + x]) {

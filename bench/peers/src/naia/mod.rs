@@ -179,8 +179,9 @@ impl Contender for Naia {
         server.receive_all_packets();
         server.process_all_packets(world.proxy_mut(), &now);
         drop((server.take_world_events(), server.take_tick_events(&now)));
-        for (entity, body) in self.entities.iter().zip(&workload.bodies[..workload.moved]) {
-            world.get_mut::<Unit>(*entity).expect("it was spawned with it").follow(body);
+        for index in &workload.moved {
+            let unit = world.get_mut::<Unit>(self.entities[*index]);
+            unit.expect("it was spawned with it").follow(&workload.bodies[*index]);
         }
         for index in &workload.hurt {
             *world.get_mut::<Unit>(self.entities[*index]).expect("it was spawned with it").health =
