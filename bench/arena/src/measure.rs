@@ -7,30 +7,30 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
-use crate::{Body, Scene, Workload};
-
 #[global_allocator]
 static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
-const WARM_UP_TICKS: usize = 40;
 /// The most ticks that clients get to catch up with a world that stands still.
-const MAX_REST_TICKS: usize = 600;
+pub(crate) const MAX_REST_TICKS: usize = 600;
 /// After joining, until acknowledgements have stopped any resending.
-const JOIN_TICKS: usize = 10;
+pub(crate) const JOIN_TICKS: usize = 10;
 
-/// A server and its clients in one library. It starts with the workload's actors on the server.
-pub trait Contender {
-    /// If so, the ticks after joining are no part of its cost.
-    const SENDS_ALL_IN_EACH_TICK: bool = false;
+/// A server, its clients and what they play.
+pub(crate) trait Run {
+    /// Counted as part of joining.
+    const JOIN_TICKS: usize = JOIN_TICKS;
+    /// Played before measuring starts.
+    const WARM_UP_TICKS: usize = 40;
 
-    /// Writes the workload's last changes, reads what clients sent, and sends to them.
-    fn server_tick(&mut self, workload: &Workload);
-    /// Has each client read its packets and answer.
+    fn clients(&self) -> usize;
+    /// The part of a tick of play that is not timed.
+    fn advance(&mut self, is_measured: bool);
+    fn server_tick(&mut self);
     fn client_ticks(&mut self);
     /// All that the server has sent.
     fn bytes_sent(&self) -> u64;
-    /// One client's actors.
-    fn held_by(&mut self, client: usize) -> Vec<Body>;
+    /// Stops play, and ticks until every client is right or [`MAX_REST_TICKS`] have passed.
+    fn converge(&mut self) -> Result<()>;
     /// Drops the server and nothing else, so that its heap can be weighed.
     fn drop_server(&mut self);
 }
@@ -73,80 +73,55 @@ fn show_progress(text: std::fmt::Arguments) {
     }
 }
 
-/// Ticks without changes until every client is right.
-fn converge(contender: &mut impl Contender, workload: &mut Workload) -> Result<()> {
-    workload.pause();
-    let (mut ticks, mut client) = (0, 0);
-    while client < workload.scene.clients {
-        match workload.check(client, contender.held_by(client)) {
-            Ok(()) => client += 1,
-            Err(difference) if ticks == MAX_REST_TICKS => return Err(difference),
-            Err(_) => {
-                contender.server_tick(workload);
-                contender.client_ticks();
-                ticks += 1;
-            }
-        }
-    }
-    Ok(())
-}
-
-/// `names` are those of the library and of the network.
-///
-/// # Errors
-///
-/// If a client does not converge, which makes the run void.
-pub fn measure<C: Contender>(
-    [library, network]: [&str; 2],
-    scene: Scene,
+/// The names are those of the library, the scene and the network.
+pub(crate) fn measure_run<R: Run>(
+    [library, scene, network]: [&str; 3],
     ticks: usize,
-    start: impl FnOnce(&Workload) -> C,
+    run: &mut R,
 ) -> Result<Figures> {
-    let label = format!("{library}, {}, {network}", scene.name);
+    let label = format!("{library}, {scene}, {network}");
     show_progress(format_args!("{label}: joining"));
-    let mut workload = Workload::new(scene);
-    let mut contender = start(&workload);
-    converge(&mut contender, &mut workload).with_context(|| format!("{label}: joining failed"))?;
-    for _ in 0..if C::SENDS_ALL_IN_EACH_TICK { 0 } else { JOIN_TICKS } {
-        contender.server_tick(&workload);
-        contender.client_ticks();
+    run.converge().with_context(|| format!("{label}: joining failed"))?;
+    for _ in 0..R::JOIN_TICKS {
+        run.server_tick();
+        run.client_ticks();
     }
-    let join_bytes = contender.bytes_sent();
+    let join_bytes = run.bytes_sent();
 
     let (mut server_times, mut client_times) =
         (Vec::with_capacity(ticks), Vec::with_capacity(ticks));
     let (mut bytes_before, mut allocations) = (0, 0);
-    for tick in 0..WARM_UP_TICKS + ticks {
-        show_progress(format_args!("{label}: tick {tick} of {}", WARM_UP_TICKS + ticks));
-        if tick == WARM_UP_TICKS {
-            (bytes_before, allocations) = (contender.bytes_sent(), 0);
+    for tick in 0..R::WARM_UP_TICKS + ticks {
+        show_progress(format_args!("{label}: tick {tick} of {}", R::WARM_UP_TICKS + ticks));
+        if tick == R::WARM_UP_TICKS {
+            (bytes_before, allocations) = (run.bytes_sent(), 0);
             server_times.clear();
             client_times.clear();
         }
-        workload.advance();
+        run.advance(tick >= R::WARM_UP_TICKS);
         let before = HEAP.stats();
-        let time = timed(|| contender.server_tick(&workload));
+        let time = timed(|| run.server_tick());
         let made = HEAP.stats() - before;
         allocations += made.allocations + made.reallocations;
         server_times.push(time);
-        client_times.push(timed(|| contender.client_ticks()) / scene.clients as u32);
+        client_times.push(timed(|| run.client_ticks()) / run.clients() as u32);
     }
-    let bytes = contender.bytes_sent() - bytes_before;
+    let bytes = run.bytes_sent() - bytes_before;
     show_progress(format_args!("{label}: checking"));
-    converge(&mut contender, &mut workload).with_context(|| format!("{label}: the run is void"))?;
+    run.converge().with_context(|| format!("{label}: the run is void"))?;
 
     let before = HEAP.stats();
-    contender.drop_server();
+    run.drop_server();
     let change = HEAP.stats() - before;
     show_progress(format_args!(""));
     Ok(Figures {
         library: library.to_owned(),
-        scene: scene.name.to_owned(),
+        scene: scene.to_owned(),
         network: network.to_owned(),
         server_ms: median_ms(server_times),
         client_ms: median_ms(client_times),
-        bytes: bytes as f64 / (ticks * scene.clients) as f64,
-        join_bytes: join_bytes as f64 / scene.clients as f64,
+        bytes: bytes as f64 / (ticks * run.clients()) as f64,
+        join_bytes: join_bytes as f64 / run.clients() as f64,
         server_heap_mb: (change.bytes_deallocated as f64 - change.bytes_allocated as f64) / 1e6,
         allocations: allocations as f64 / ticks as f64,
     })
