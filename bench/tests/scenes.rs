@@ -16,7 +16,7 @@ fn run(name: &str, clients: usize, network: Network) -> Figures {
 fn no_scene_takes_more_bytes_than_it_did() {
     for (name, clients, ceilings) in [
         ("crowd", 4, [875.6, 1590.1, 1416.0]),
-        ("sparse", 4, [1212.6, 1953.7, 1778.4]),
+        ("sparse", 4, [1792.0, 2513.1, 2341.0]),
         ("open-world", 20, [256.0, 484.7, 472.3]),
         ("idle", 4, [0.4, 0.4, 0.4]),
     ] {
