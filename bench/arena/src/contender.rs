@@ -34,7 +34,7 @@ impl<C: Contender> Run for WorkloadRun<C> {
         self.workload.scene.clients
     }
 
-    fn advance(&mut self, _is_measured: bool) {
+    fn advance(&mut self) {
         self.workload.advance();
     }
 

@@ -1,6 +1,7 @@
 //! The scenes of the benchmark, and how any library is measured in them.
 
 mod contender;
+mod game;
 mod link;
 mod measure;
 mod ours;
@@ -8,6 +9,7 @@ mod scene;
 mod workload;
 
 pub use contender::{Contender, measure};
+pub use game::{GAME_CLIENTS, GameFigures, measure_game};
 pub use link::Network;
 pub use measure::Figures;
 pub use ours::{Netrole, Unit};

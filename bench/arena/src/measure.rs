@@ -23,10 +23,12 @@ pub(crate) trait Run {
     const WARM_UP_TICKS: usize = 40;
 
     fn clients(&self) -> usize;
-    /// The part of a tick of play that is not timed.
-    fn advance(&mut self, is_measured: bool);
+    /// Prepares a tick of play. It is not timed.
+    fn advance(&mut self);
     fn server_tick(&mut self);
     fn client_ticks(&mut self);
+    /// For figures of the scene's own. It is not timed.
+    fn after_tick(&mut self, _is_measured: bool) {}
     /// All that the server has sent.
     fn bytes_sent(&self) -> u64;
     /// Stops play, and ticks until every client is right or [`MAX_REST_TICKS`] have passed.
@@ -85,6 +87,7 @@ pub(crate) fn measure_run<R: Run>(
     for _ in 0..R::JOIN_TICKS {
         run.server_tick();
         run.client_ticks();
+        run.after_tick(false);
     }
     let join_bytes = run.bytes_sent();
 
@@ -98,13 +101,14 @@ pub(crate) fn measure_run<R: Run>(
             server_times.clear();
             client_times.clear();
         }
-        run.advance(tick >= R::WARM_UP_TICKS);
+        run.advance();
         let before = HEAP.stats();
         let time = timed(|| run.server_tick());
         let made = HEAP.stats() - before;
         allocations += made.allocations + made.reallocations;
         server_times.push(time);
         client_times.push(timed(|| run.client_ticks()) / run.clients() as u32);
+        run.after_tick(tick >= R::WARM_UP_TICKS);
     }
     let bytes = run.bytes_sent() - bytes_before;
     show_progress(format_args!("{label}: checking"));

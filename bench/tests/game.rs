@@ -1,0 +1,12 @@
+//! The scene `game`, with fewer clients so that it is quick.
+
+use netrole::ServerConfig;
+use netrole_arena::{Network, measure_game};
+
+#[test]
+fn the_game_converges_on_a_budget_that_is_sometimes_short() {
+    let game = measure_game(24, Network::Mixed, ServerConfig::default(), 150).unwrap();
+    assert!(game.deaths > 0, "nobody fought: {game:?}");
+    assert!(game.short_share > 0.0, "the budget was never short: {game:?}");
+    assert!(game.short_share < 0.25, "the budget was often short: {game:?}");
+}
