@@ -1,7 +1,7 @@
 //! All that a [`Sender`](super::Sender) asks of a game.
 
-use super::{Call, Candidate, Clock, Outgoing, PartType, Placed, Subject};
-use crate::insight::Diagnostics;
+use super::{Call, Candidate, Catalogue, Clock, Outgoing, PartType, Placed, Subject};
+
 use crate::interest::{Members, Population, Slot, Watchers};
 use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
 use crate::state::{Captured, Refusals, Row, RowRef};
@@ -38,17 +38,18 @@ pub(crate) enum Notice {
 /// go. A part has a slot of its own, and a type with a descriptor.
 ///
 /// No game code runs during a send, other than conditions, sight tests and priority functions.
-pub(crate) trait Host: Population + Sized {
+pub(crate) trait Host: Population + Catalogue + Sized {
     fn clock(&self) -> Clock;
-    fn part_type(&self, kind: usize) -> PartType<'_>;
+
     /// How often the level has changed.
     fn level_epoch(&self) -> u32;
-    fn diagnostics(&self) -> &Diagnostics;
+
     fn members_mut(&mut self) -> &mut Members;
     fn watchers_mut(&mut self) -> &mut Watchers;
 
     fn take_journal(&mut self) -> Journal;
-    /// Gives `visit` each part that may have changed, once, and whether the game has flushed it.
+    /// Gives `visit` each part that may have changed, once, and whether the game has flushed it. One
+    /// whose links have changed must be flushed or reviewed.
     fn drain_dirty(&mut self, visit: impl FnMut(&mut Self, Slot, bool));
     /// Brings [`Object::offset`](crate::interest::Object) up to date, and returns it.
     fn locate(&mut self, slot: Slot) -> Option<Point>;

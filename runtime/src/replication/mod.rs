@@ -28,7 +28,7 @@ pub(crate) use moves::{
     read_last_move, read_moves, read_viewpoint, write_last_move, write_move, write_viewpoint,
 };
 pub(crate) use outgoing::{Call, Outgoing, Placed};
-pub(crate) use part::{PartType, Subject};
+pub(crate) use part::{Catalogue, PartType, Subject};
 pub(crate) use placement::Placement;
 pub(crate) use receiver::{
     Applied, Body, CopyKey, Despawn, Destination, Message, Observation, Received, Receiver, Spawn,

@@ -13,6 +13,14 @@ pub(crate) struct PartType<'a> {
     pub(crate) has_moves: bool,
 }
 
+/// What both ends need to know of a game.
+pub(crate) trait Catalogue {
+    /// How many types the schema has.
+    fn type_count(&self) -> usize;
+    fn part_type(&self, kind: usize) -> PartType<'_>;
+    fn diagnostics(&self) -> &Diagnostics;
+}
+
 /// Whom an event is about, and who is at the other end: `None` on a client.
 #[derive(Clone, Copy)]
 pub(crate) struct Subject<'a> {

@@ -2,7 +2,7 @@
 
 use super::{PartType, Protocol};
 use crate::schema::{AnyId, Descriptor, FieldMask, Links, Role, read_subset, write_subset};
-use crate::state::{Baseline, Baselines, Delta, Row, SnapshotRef};
+use crate::state::{Baseline, Baselines, Delta, RowMut, SnapshotRef};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 const PROXY_ROLES: [Role; 3] = [Role::SimulatedProxy, Role::AutonomousProxy, Role::DumbProxy];
@@ -65,6 +65,14 @@ pub(super) struct State<'a> {
     pub(super) tick: u64,
 }
 
+impl State<'_> {
+    #[inline(always)]
+    pub(super) fn has_header_of(&self, other: &State) -> bool {
+        is_same(self.visibility, other.visibility)
+            && is_same(self.snapshot.links, other.snapshot.links)
+    }
+}
+
 /// The two newest states of which both ends know that the client has them.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Acked<'a> {
@@ -110,10 +118,7 @@ pub(super) fn write_update(
     let has_base = acked.base.is_some();
     let is_unusual =
         descriptor.smoothed != 0 && timing != Timing::usual(descriptor, changed, has_base);
-    let keeps_header = acked.base.is_some_and(|base| {
-        is_same(base.visibility, state.visibility)
-            && is_same(base.snapshot.links, state.snapshot.links)
-    });
+    let keeps_header = acked.base.is_some_and(|base| state.has_header_of(&base));
     let is_routine = keeps_header && changed == delta.likely_changes() && !is_unusual;
     let client_has_base = has_base || acked.is_forgotten;
     if !(client_has_base && writer.flag(is_routine)) {
@@ -141,23 +146,26 @@ fn is_same<T: PartialEq>(a: &T, b: &T) -> bool {
     std::ptr::eq(a, b) || a == b
 }
 
-/// What an update held besides the values.
-pub(super) struct Reading {
+/// What an update held.
+pub(super) struct Reading<'a> {
+    pub(super) row: RowMut<'a>,
+    /// The fields that differ from the base, or from the default if there is none.
+    pub(super) changed: FieldMask,
     /// `None` if it is the base's.
     pub(super) header: Option<Box<Header>>,
     pub(super) last_move: u64,
     pub(super) timing: Timing,
 }
 
-/// Reads an update into `row`. If the server has forgotten its baselines, they are taken from `acked`.
+/// The row keeps its lanes in `scratch`. If the server has forgotten its baselines, they are taken from `acked`.
 #[inline(always)]
-pub(super) fn read_update(
-    (part, protocol): (PartType, Protocol),
-    row: &mut Row,
+pub(super) fn read_update<'a>(
+    (part, protocol): (PartType<'a>, Protocol),
+    scratch: &'a mut Vec<i64>,
     tick: u64,
-    acked: &mut Acked,
+    acked: &mut Acked<'a>,
     reader: &mut BitReader,
-) -> Result<Reading, Malformed> {
+) -> Result<Reading<'a>, Malformed> {
     let descriptor = part.codec.descriptor();
     let is_routine = acked.base.is_some() && reader.flag()?;
     let mut header = None;
@@ -180,12 +188,12 @@ pub(super) fn read_update(
         timing.is_resting = reader.flag()?;
         timing.age = reader.read_up_to(u16::MAX.into(), 0)? as u16;
     }
-    delta.read(row, visibility.carried(), changed, reader)?;
+    let row = delta.read(scratch, visibility.carried(), changed, reader)?;
     let last_move = match part.has_moves && visibility.is_owned {
         true => acked.likely_last_move(tick).wrapping_add_signed(reader.read_signed(0)?),
         false => 0,
     };
-    Ok(Reading { header, last_move, timing })
+    Ok(Reading { row, changed, header, last_move, timing })
 }
 
 fn usually_hidden(descriptor: &Descriptor) -> FieldMask {

@@ -117,7 +117,7 @@ impl Comparison<'_> {
         let shared = if owner { descriptor.from_owner } else { 0 };
         let local = self.written(copy) & !shared;
         let received = self.client.mirror.last_received(&self.client.world, ours.id);
-        wrong &= !local | received.map_or(0, |received| codec.diff(received, &truth, local));
+        wrong &= !local | received.map_or(0, |received| codec.diff(&received, &truth, local));
         for (field, _) in codec.capture(theirs.at_rest(), &mut truth.clone(), wrong & shared) {
             wrong &= !bit(field);
         }

@@ -60,7 +60,7 @@ impl RowCodec {
     ) -> FieldMask {
         let (a, b) = (a.into(), b.into());
         let mut differing = self.diff_lanes(a.lanes, b.lanes);
-        if !Arc::ptr_eq(a.values, b.values) {
+        if !a.shares_values_with(b) {
             differing |= self.diff_values(a, b, fields);
         }
         differing & fields
@@ -90,14 +90,22 @@ impl RowCodec {
     }
 
     pub(crate) fn copy<'a>(&self, from: impl Into<RowRef<'a>>, to: &mut Row, fields: FieldMask) {
-        let from = from.into();
+        self.copy_parts(from.into(), (&mut to.lanes, &mut to.values), fields);
+    }
+
+    pub(super) fn copy_parts(
+        &self,
+        from: RowRef,
+        (lanes, values): (&mut [i64], &mut Values),
+        fields: FieldMask,
+    ) {
         let is_chosen = |field: &u8| fields & bit((*field).into()) != 0;
-        for ((to, from), field) in to.lanes.iter_mut().zip(from.lanes).zip(&self.lane_fields) {
+        for ((to, from), field) in lanes.iter_mut().zip(from.lanes).zip(&self.lane_fields) {
             if is_chosen(field) {
                 *to = *from;
             }
         }
-        self.copy_values(from, &mut to.values, fields);
+        self.copy_values(from, values, fields);
     }
 
     /// Copies those of `fields` that have shared slots.

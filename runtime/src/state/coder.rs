@@ -4,9 +4,10 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::row::Stored;
-use super::{Row, RowRef};
+use super::{RowMut, RowRef};
 use crate::schema::{Access, Motion};
 use crate::wire::{
     BitReader, BitWriter, Hint, Malformed, Past, Repr, Rule, Span, Value, Wire, is_flat,
@@ -22,8 +23,12 @@ pub(super) struct PastRows<'a> {
 
 pub(super) trait Coder: Send + Sync {
     fn write(&self, row: &RowRef, past: &PastRows, writer: &mut BitWriter);
-    fn read(&self, row: &mut Row, past: &PastRows, reader: &mut BitReader)
-    -> Result<(), Malformed>;
+    fn read(
+        &self,
+        row: &mut RowMut,
+        past: &PastRows,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed>;
     fn restore(&self, row: &RowRef) -> Result<Box<dyn Any>, Malformed>;
     fn show(&self, row: &RowRef) -> Value;
     fn references(&self, row: &RowRef, found: &mut dyn FnMut(u64));
@@ -69,7 +74,7 @@ impl<T: Wire<Q>, Q: Copy + Send + Sync, V: Access<T>> Coder for TypedCoder<T, Q,
 
     fn read(
         &self,
-        row: &mut Row,
+        row: &mut RowMut,
         past: &PastRows,
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
@@ -79,7 +84,7 @@ impl<T: Wire<Q>, Q: Copy + Send + Sync, V: Access<T>> Coder for TypedCoder<T, Q,
             lanes.fill(0);
             repr.pack(lanes);
         } else {
-            row.values_mut()[self.index] = Stored::new(repr);
+            Arc::make_mut(row.values.to_mut())[self.index] = Stored::new(repr);
         }
         Ok(())
     }

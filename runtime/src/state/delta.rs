@@ -1,7 +1,7 @@
 //! Codes a row against the rows that its receiver is known to have.
 
 use super::coder::PastRows;
-use super::{Row, RowCodec, RowRef};
+use super::{Row, RowCodec, RowMut, RowRef};
 use crate::schema::{FieldMask, bit, fields_of, read_subset, write_subset};
 use crate::wire::{BitReader, BitWriter, Hint, Malformed, Span, Travel};
 
@@ -142,7 +142,7 @@ impl<'a> Delta<'a> {
     #[inline(always)]
     fn read_each(
         &self,
-        row: &mut Row,
+        row: &mut RowMut,
         fields: FieldMask,
         drift: &[Travel],
         reader: &mut BitReader,
@@ -170,27 +170,38 @@ impl<'a> Delta<'a> {
         self.write_each(&row, changed ^ velocity, &self.drift(&row, changed), writer);
     }
 
-    /// Reads what [`Self::write`] wrote into `row`, which gets defaults outside `fields`.
+    /// Reads what [`Self::write`] wrote. The row has defaults outside `fields`, and keeps its lanes in
+    /// `scratch`.
     #[inline(always)]
-    pub(crate) fn read(
+    pub(crate) fn read<'b>(
         &self,
-        row: &mut Row,
+        scratch: &'b mut Vec<i64>,
         fields: FieldMask,
         changed: FieldMask,
         reader: &mut BitReader,
-    ) -> Result<(), Malformed> {
-        row.assign(self.base);
+    ) -> Result<RowMut<'b>, Malformed>
+    where
+        'a: 'b,
+    {
+        let mut row = RowMut::new(self.base, scratch);
         // A row that was read has defaults in the fields that it lacks, so only lost ones remain.
         if self.in_base & !fields != 0 {
-            self.codec.copy(self.codec.default_row(), row, self.in_base & !fields);
+            let default = self.codec.default_row().into();
+            self.codec.copy_parts(
+                default,
+                (row.lanes, row.values.to_mut()),
+                self.in_base & !fields,
+            );
         }
-        if !self.has_drift(fields, changed) {
-            return self.read_each(row, changed, &[], reader);
+        if self.has_drift(fields, changed) {
+            let velocity = changed & self.codec.descriptor().velocity;
+            self.read_each(&mut row, velocity, &[], reader)?;
+            let drift = self.drift(&row.as_ref(), changed);
+            self.read_each(&mut row, changed ^ velocity, &drift, reader)?;
+        } else {
+            self.read_each(&mut row, changed, &[], reader)?;
         }
-        let velocity = changed & self.codec.descriptor().velocity;
-        self.read_each(row, velocity, &[], reader)?;
-        let drift = self.drift(&(&*row).into(), changed);
-        self.read_each(row, changed ^ velocity, &drift, reader)
+        Ok(row)
     }
 
     /// Each of `fields` that would be written, with its bits.
@@ -218,9 +229,8 @@ impl<'a> Delta<'a> {
         fields: FieldMask,
         reader: &mut BitReader,
     ) -> Result<Row, Malformed> {
-        let mut row = self.codec.default_row().clone();
-        self.read(&mut row, fields, read_subset(fields, reader)?, reader)?;
-        Ok(row)
+        let changed = read_subset(fields, reader)?;
+        Ok(self.read(&mut Vec::new(), fields, changed, reader)?.as_ref().to_row())
     }
 
     /// A delta against the type's default.

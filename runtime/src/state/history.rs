@@ -125,12 +125,13 @@ impl History {
     }
 
     /// Has `capture` bring the row up to date. If anything differs, that is the state from `tick` on.
+    /// `links` are given if they have changed.
     #[inline]
     pub(crate) fn advance(
         &mut self,
         object: usize,
         tick: u64,
-        (links, last_move): (&Links, u64),
+        (links, last_move): (Option<&Links>, u64),
         capture: impl FnOnce(&mut Row) -> Captured,
     ) -> Captured {
         let head = self.heads[object].as_mut().expect(NOT_STARTED);
@@ -153,11 +154,12 @@ impl History {
         chunk.lanes.extend([head.since, head.last_move, earlier].map(u64::cast_signed));
         chunk.lanes.extend_from_slice(&head.row.lanes);
         let mut captured = capture(&mut head.row);
-        let old_links = head.cold.as_ref().map_or(&Links::NONE, |cold| &cold.links);
-        if captured.old_values.is_some() || links != old_links {
+
+        if captured.old_values.is_some() || links.is_some() {
             let values = captured.old_values.take().unwrap_or_else(|| Arc::clone(&head.row.values));
             let cold = head.cold.get_or_insert_default();
-            let links = std::mem::replace(&mut cold.links, *links);
+            let links =
+                links.map_or(cold.links, |links| std::mem::replace(&mut cold.links, *links));
             cold.retired.push_back(Retired { until: tick, values, links });
             self.expiries.push_back((tick, object));
         }
@@ -262,7 +264,7 @@ mod tests {
     }
 
     fn write(history: &mut History, object: usize, tick: u64, (number, value): (i64, u32)) {
-        history.advance(object, tick, (&Links::NONE, 0), |old| {
+        history.advance(object, tick, (None, 0), |old| {
             let has_new_value = *old.values[0].get::<u32>() != value;
             let changed = FieldMask::from(old.lanes[0] != number || has_new_value);
             let old = std::mem::replace(old, row(number, value));

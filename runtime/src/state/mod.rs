@@ -23,5 +23,5 @@ pub(crate) use delta::{Baseline, Baselines, Delta};
 pub(crate) use dequantize::Boxed;
 pub(crate) use history::{History, Snapshot, SnapshotRef};
 pub(crate) use quantize::{Captured, Refusals};
-pub(crate) use row::{Row, RowRef, Values};
+pub(crate) use row::{Row, RowMut, RowRef, Values};
 pub(crate) use structs::StructCodec;

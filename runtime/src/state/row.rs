@@ -1,6 +1,7 @@
 //! One object's replicated fields, quantised.
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::wire::{Repr, Shared};
@@ -70,22 +71,34 @@ pub(crate) struct RowRef<'a> {
 }
 
 impl Row {
-    /// Becomes a copy of a row of the same type, without allocating.
-    #[inline]
-    pub(crate) fn assign(&mut self, from: RowRef) {
-        self.lanes.copy_from_slice(from.lanes);
-        if !Arc::ptr_eq(&self.values, from.values) {
-            self.values = Arc::clone(from.values);
-        }
-    }
-
     /// The shared slots, which are first copied if another row has them too.
     pub(super) fn values_mut(&mut self) -> &mut [Stored] {
         Arc::make_mut(&mut self.values)
     }
 }
 
-impl RowRef<'_> {
+impl<'a> RowRef<'a> {
+    /// The two parts must be those of one row.
+    #[inline]
+    pub(crate) fn new(lanes: &'a [i64], values: &'a Values) -> Self {
+        Self { lanes, values }
+    }
+
+    #[inline]
+    pub(crate) fn lanes(self) -> &'a [i64] {
+        self.lanes
+    }
+
+    pub(crate) fn values(self) -> &'a Values {
+        self.values
+    }
+
+    /// Whether two rows have the very same shared slots. Mostly that is known without reading either.
+    #[inline]
+    pub(super) fn shares_values_with(self, other: RowRef) -> bool {
+        std::ptr::eq(self.values, other.values) || Arc::ptr_eq(self.values, other.values)
+    }
+
     pub(crate) fn to_row(self) -> Row {
         Row { lanes: self.lanes.into(), values: Arc::clone(self.values) }
     }
@@ -95,5 +108,32 @@ impl<'a> From<&'a Row> for RowRef<'a> {
     #[inline(always)]
     fn from(row: &'a Row) -> Self {
         Self { lanes: &row.lanes, values: &row.values }
+    }
+}
+
+/// A row that is being decoded. It borrows its base's shared slots until one of them changes.
+pub(crate) struct RowMut<'a> {
+    pub(super) lanes: &'a mut [i64],
+    pub(super) values: Cow<'a, Values>,
+}
+
+impl<'a> RowMut<'a> {
+    /// A copy of `base`, in `lanes`.
+    #[inline]
+    pub(super) fn new(base: RowRef<'a>, lanes: &'a mut Vec<i64>) -> Self {
+        lanes.clear();
+        lanes.extend_from_slice(base.lanes);
+        Self { lanes, values: Cow::Borrowed(base.values) }
+    }
+
+    #[inline]
+    pub(crate) fn as_ref(&self) -> RowRef<'_> {
+        RowRef { lanes: self.lanes, values: &self.values }
+    }
+
+    /// Its shared slots, unless they are still those of its base.
+    #[inline]
+    pub(crate) fn into_new_values(self) -> Option<Values> {
+        if let Cow::Owned(values) = self.values { Some(values) } else { None }
     }
 }

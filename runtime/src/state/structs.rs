@@ -129,7 +129,7 @@ impl StructCodec {
         let Captured { rounded, refused, .. } = self.run(actor, &mut row, Task::Round(fields));
         let sendable = refused.iter().fold(fields, |rest, (field, _)| rest & !bit(*field));
         // A field that cannot be restored keeps its value.
-        _ = self.write_into(&row, actor, sendable, 0);
+        _ = self.write_into((&row).into(), actor, sendable, 0);
         rounded
     }
 
@@ -142,25 +142,25 @@ impl StructCodec {
     #[inline]
     fn write_into(
         &self,
-        row: &Row,
+        row: RowRef,
         actor: &mut Erased,
         fields: FieldMask,
         kept: FieldMask,
     ) -> Result<Vec<Boxed>, Malformed> {
-        let mut reader = RowReader::new(row.into(), fields, kept);
+        let mut reader = RowReader::new(row, fields, kept);
         (self.functions.dequantize)(actor, &mut reader);
         reader.finish()
     }
 
     /// Writes `fields` into the actor, and returns the old values of those that have a notify.
     #[inline]
-    pub(crate) fn apply(
+    pub(crate) fn apply<'a>(
         &self,
-        row: &Row,
+        row: impl Into<RowRef<'a>>,
         actor: &mut Erased,
         fields: FieldMask,
     ) -> Result<Vec<Boxed>, Malformed> {
-        self.write_into(row, actor, fields, self.descriptor().notified)
+        self.write_into(row.into(), actor, fields, self.descriptor().notified)
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! What the world keeps about each actor.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 use super::timers::TimerKey;
 use super::{Owner, Slot, grow};
@@ -15,7 +15,8 @@ pub(crate) enum Life {
     Gone,
 }
 
-/// What each tick touches comes first, so that it shares cache lines.
+/// What each tick touches. It takes two cache lines, and a client's updates need only the first. The
+/// rest is in [`Details`], to which it dereferences.
 #[repr(C, align(64))]
 pub(crate) struct Entry {
     pub(crate) id: AnyId,
@@ -26,8 +27,6 @@ pub(crate) struct Entry {
     pub(super) fed_in: u64,
     /// On a client: the tick of the newest state received.
     pub(crate) state_tick: u64,
-    /// On the server: no move of its client's up to this one is still to run on it.
-    pub(crate) last_move: u64,
     pub(crate) life: Life,
     pub(crate) role: Role,
     pub(crate) is_marked: bool,
@@ -37,16 +36,22 @@ pub(crate) struct Entry {
     pub(super) has_states: bool,
     /// It is dormant or has an update rate.
     pub(crate) is_throttled: bool,
-    pub(crate) is_torn_off: bool,
-
-    /// The `location` field as last looked at; relative, if there is a base.
-    pub(crate) offset: Option<Point>,
-
-    pub(crate) links: Links,
-    pub(crate) settings: Settings,
-
     /// On a client: the server decides when it ends.
     pub(crate) is_replicated: bool,
+    /// The `location` field as last looked at; relative, if there is a base.
+    pub(crate) offset: Option<Point>,
+    /// The client at the top of the owner chain. A client knows only of itself.
+    pub(crate) client: Option<ClientId>,
+    pub(crate) is_torn_off: bool,
+    details: Box<Details>,
+}
+
+#[derive(Default)]
+pub(crate) struct Details {
+    pub(crate) links: Links,
+    pub(crate) settings: Settings,
+    /// On the server: no move of its client's up to this one is still to run on it.
+    pub(crate) last_move: u64,
     /// On the server: its base was torn off since the last send.
     pub(super) is_leaving_base: bool,
     /// On a client: it is among those whose writes the next call must take along.
@@ -58,8 +63,6 @@ pub(crate) struct Entry {
     /// On the server: the history of its `rewind` fields.
     pub(super) past: Option<Box<Erased>>,
     pub(super) owner: Option<Owner>,
-    /// The client at the top of the owner chain. A client knows only of itself.
-    pub(crate) client: Option<ClientId>,
     pub(crate) groups: Vec<u64>,
     pub(crate) overrides: Vec<(ClientId, bool)>,
     pub(crate) expiry: Option<TimerKey>,
@@ -67,42 +70,42 @@ pub(crate) struct Entry {
     pub(super) states: u128,
 }
 
+impl Deref for Entry {
+    type Target = Details;
+
+    #[inline]
+    fn deref(&self) -> &Details {
+        &self.details
+    }
+}
+
+impl DerefMut for Entry {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.details
+    }
+}
+
 impl Entry {
     pub(super) fn new(id: AnyId, kind: usize, value: Box<Erased>, settings: Settings) -> Self {
         Self {
             id,
-            kind,
-            place_in_kind: 0,
             value: Some(value),
+            kind,
+            fed_in: 0,
+            state_tick: 0,
             life: Life::Alive,
             role: Role::Authority,
-            settings,
-            links: Links::default(),
-            offset: None,
-            facing: None,
-            state_tick: 0,
-            past: None,
-            owner: None,
-            client: None,
-            last_move: 0,
-            groups: Vec::new(),
-            overrides: Vec::new(),
-
-            is_throttled: settings.is_throttled(),
-
             is_marked: false,
             is_unreviewed: false,
             is_flushed: false,
-            is_torn_off: false,
-            is_replicated: false,
-            is_leaving_base: false,
-            may_have_writes: false,
-            has_begun: false,
             has_states: false,
-            awaits_state_check: false,
-            states: 0,
-            expiry: None,
-            fed_in: 0,
+            is_throttled: settings.is_throttled(),
+            is_replicated: false,
+            offset: None,
+            client: None,
+            is_torn_off: false,
+            details: Box::new(Details { settings, ..Details::default() }),
         }
     }
 

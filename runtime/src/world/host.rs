@@ -3,7 +3,7 @@
 use super::{Error, Scene, World};
 use crate::insight::{Diagnostics, DropReason};
 use crate::interest::{Members, Object, Population, Relations, Sighting, Slot, Watchers};
-use crate::replication::{Call, Candidate, Clock, Host, Journal, Notice, PartType};
+use crate::replication::{Call, Candidate, Catalogue, Clock, Host, Journal, Notice, PartType};
 use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
 use crate::state::{Captured, Row, RowRef};
 
@@ -75,10 +75,9 @@ impl Population for World {
     }
 }
 
-impl Host for World {
-    #[inline]
-    fn clock(&self) -> Clock {
-        Clock { tick: self.tick, rate: self.tick_rate }
+impl Catalogue for World {
+    fn type_count(&self) -> usize {
+        self.schema.kinds().len()
     }
 
     #[inline]
@@ -87,13 +86,20 @@ impl Host for World {
     }
 
     #[inline]
-    fn level_epoch(&self) -> u32 {
-        self.level.epoch
+    fn diagnostics(&self) -> &Diagnostics {
+        &self.diagnostics
+    }
+}
+
+impl Host for World {
+    #[inline]
+    fn clock(&self) -> Clock {
+        Clock { tick: self.tick, rate: self.tick_rate }
     }
 
     #[inline]
-    fn diagnostics(&self) -> &Diagnostics {
-        &self.diagnostics
+    fn level_epoch(&self) -> u32 {
+        self.level.epoch
     }
 
     fn members_mut(&mut self) -> &mut Members {

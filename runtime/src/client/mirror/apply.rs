@@ -35,7 +35,7 @@ pub(super) fn apply_states(parts: &mut Parts, world: &mut World) -> Result<(), D
     }
     let mut reactions = Reactions::default();
     for _ in 0..parts.receiver.fresh_count() {
-        let (key, is_new) = match parts.receiver.next_state() {
+        let (key, is_new) = match parts.receiver.next_state(world) {
             Some(StateEvent::State(key)) => (key, false),
             Some(StateEvent::Spawn(spawn)) => {
                 (spawn.key, materialise(&mut parts.receiver, world, &spawn)?)

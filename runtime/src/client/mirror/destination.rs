@@ -2,9 +2,9 @@
 
 use crate::insight::Diagnostics;
 use crate::interest::Slot;
-use crate::replication::{Destination, PartType};
+use crate::replication::{Catalogue, Destination, PartType};
 use crate::schema::{AnyId, FieldMask};
-use crate::state::Row;
+use crate::state::RowRef;
 use crate::wire::Malformed;
 use crate::world::World;
 
@@ -20,26 +20,28 @@ impl<'a> WorldDestination<'a> {
     }
 }
 
-impl Destination for WorldDestination<'_> {
-    fn kind_count(&self) -> usize {
+impl Catalogue for WorldDestination<'_> {
+    fn type_count(&self) -> usize {
         self.world.schema.kinds().len()
     }
 
     #[inline]
     fn part_type(&self, kind: usize) -> PartType<'_> {
-        self.world.schema.kinds()[kind].part_type()
+        self.world.part_type(kind)
     }
 
     #[inline]
     fn diagnostics(&self) -> &Diagnostics {
         &self.world.diagnostics
     }
+}
 
+impl Destination for WorldDestination<'_> {
     #[inline]
     fn write_now(
         &mut self,
         (slot, id): (Slot, AnyId),
-        row: &Row,
+        row: RowRef,
         changed: FieldMask,
         tick: u64,
     ) -> Result<bool, Malformed> {

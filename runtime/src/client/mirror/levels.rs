@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Parts;
-use super::destination::WorldDestination;
+
 use crate::channel::{Channel, Lane};
 use crate::replication::{Identity, Placed, Placement, Up};
 use crate::schema::AnyId;
@@ -33,8 +33,8 @@ pub(super) fn adopt_placed(parts: &mut Parts, world: &mut World) -> Result<(), M
         if !world.is_playback {
             parts.levels.unreported.push_back((id, Placement::new(kind, codec, &row)));
         }
-        let destination = WorldDestination::new(world, &mut parts.rewritten);
-        parts.receiver.note_placed(&destination, Identity { kind, id }, row)?;
+
+        parts.receiver.note_placed(world, Identity { kind, id }, row)?;
     }
     Ok(())
 }

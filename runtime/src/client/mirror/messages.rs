@@ -14,7 +14,7 @@ const MAX_DESTROYED_LEVEL_ACTORS: usize = 1 << 22;
 /// Runs the calls that are ready, and returns the endings, which come after all of them.
 pub(super) fn run_calls(parts: &mut Parts, world: &mut World) -> Result<Vec<Message>, Malformed> {
     let mut endings = Vec::new();
-    while let Some(message) = parts.receiver.next_message() {
+    while let Some(message) = parts.receiver.next_message(world) {
         match message {
             Message::Call { key, rpc, request, body } => {
                 let actor = parts.receiver.identity(key).map(|identity| identity.id);

@@ -230,23 +230,25 @@ impl Mirror {
         self.parts.rewritten.drain(..)
     }
 
-    fn applied(&self, world: &World, id: AnyId) -> Option<(Slot, &Applied)> {
-        live_copy(&self.parts.receiver, world, holder(&self.parts.receiver, world, id)?)
+    fn applied(&self, world: &World, id: AnyId) -> Option<Applied> {
+        let (receiver, key) = (&self.parts.receiver, holder(&self.parts.receiver, world, id)?);
+        live_copy(receiver, world, key).and_then(|_| receiver.last_applied(world, key))
     }
 
     /// For a view that starts afresh.
     pub(crate) fn observe_again(&mut self, world: &World, id: AnyId) {
-        if let Some((slot, applied)) = self.applied(world, id) {
-            let Applied { header, last_move, tick, timing, .. } = *applied;
-            let state = Received { row: applied.row.clone(), header, last_move, tick, timing };
+        if let Some(Applied { row, tick, slot, timing, last_move, header }) =
+            self.applied(world, id)
+        {
+            let state = Received { row, header, last_move, tick, timing };
             let identity = Identity { id, kind: world.entries[slot].kind };
             self.observed_mut().push(Observation { identity, state });
         }
     }
 
     /// The values that the server last sent for an actor, whatever the client has written since.
-    pub(crate) fn last_received(&self, world: &World, id: AnyId) -> Option<&Row> {
-        self.applied(world, id).map(|(_, applied)| &applied.row)
+    pub(crate) fn last_received(&self, world: &World, id: AnyId) -> Option<Row> {
+        self.applied(world, id).map(|applied| applied.row)
     }
 
     /// What has still to happen on this client before a simulation is at rest.

@@ -1,12 +1,12 @@
 //! The states of one object that later updates may build on.
 
-use std::collections::VecDeque;
-
-use super::Destination;
+use super::ring::{Ring, Stamp};
+use crate::replication::Catalogue;
 use crate::replication::list::Cursor;
-use crate::replication::update::{Acked, State, read_update};
-use crate::replication::{Clock, Header, Identity, Protocol, Subject, Timing};
-use crate::state::{Row, SnapshotRef};
+use crate::replication::update::{Acked, Reading, State, read_update};
+use crate::replication::{Clock, Header, Identity, Protocol, Subject, Timing, Visibility};
+use crate::schema::{AnyId, FieldMask, Role};
+use crate::state::{Row, RowRef, SnapshotRef, Values};
 use crate::wire::{BitReader, Malformed};
 
 /// Four times what an honest server can make a client keep.
@@ -35,75 +35,104 @@ pub(super) struct Arrival {
     pub(super) protocol: Protocol,
 }
 
-struct Kept {
-    sequence: u64,
-    tick: u64,
-    last_move: u64,
-    row: Row,
-    /// `None` if it is the latest.
-    header: Option<Box<Header>>,
+/// What seldom differs between one state and the next.
+#[derive(Clone)]
+struct Variant {
+    header: Header,
+    values: Values,
 }
 
-impl Kept {
-    #[inline(always)]
-    fn state<'a>(&'a self, latest: &'a Header) -> State<'a> {
-        let Header { visibility, links } = self.header.as_deref().unwrap_or(latest);
-        let snapshot = SnapshotRef { row: (&self.row).into(), links, last_move: self.last_move };
-        State { snapshot, visibility, tick: self.tick }
-    }
-}
-
-/// The update that was last decoded.
-pub(super) struct Decoded<'a> {
-    pub(super) identity: &'a Identity,
-    pub(super) row: &'a Row,
-    pub(super) header: &'a Header,
-    /// The header differs from that of the update decoded before.
-    pub(super) has_new_header: bool,
-    last_move: u64,
-    pub(super) tick: u64,
+/// Where a decoded update has been put.
+#[derive(Clone, Copy)]
+pub(super) struct Decoded {
+    pub(super) index: usize,
     pub(super) timing: Timing,
+    /// The fields in which it differs from the state before it, if that was its base.
+    changed: Option<FieldMask>,
 }
 
-impl Decoded<'_> {
-    pub(super) fn to_received(&self) -> Received {
-        let Self { last_move, tick, timing, .. } = *self;
-        Received { row: self.row.clone(), header: *self.header, last_move, tick, timing }
-    }
-}
-
-#[derive(Default)]
 pub(super) struct Baselines {
-    /// In the order of their packets.
-    states: VecDeque<Kept>,
-    /// With the header of the update that was last decoded.
-    latest: Option<(Identity, Header)>,
+    ring: Ring,
+    variants: Box<[Variant]>,
+    /// The object's id and type, once `variants` has any.
+    id: u64,
+    kind: u16,
+    /// A copy of the last variant's, which spares most updates a look at that.
+    visibility: Visibility,
+}
+
+impl Default for Baselines {
+    fn default() -> Self {
+        let visibility = Visibility::blank(Role::None);
+        Self { ring: Ring::default(), variants: Box::default(), id: 0, kind: 0, visibility }
+    }
 }
 
 impl Baselines {
+    #[inline]
+    pub(super) fn identity(&self) -> Identity {
+        Identity { kind: self.kind.into(), id: AnyId::from_bits(self.id) }
+    }
+
+    /// The index of the state from the latest packet.
+    #[inline]
+    pub(super) fn last(&self) -> Option<usize> {
+        self.ring.len().checked_sub(1)
+    }
+
+    #[inline(always)]
+    pub(super) fn state(&self, index: usize) -> State<'_> {
+        let (Stamp { variant, tick, last_move, .. }, lanes) = self.ring.get(index);
+        let Variant { header, values } = &self.variants[usize::from(variant)];
+        let is_last = usize::from(variant) + 1 == self.variants.len();
+        let snapshot =
+            SnapshotRef { row: RowRef::new(lanes, values), links: &header.links, last_move };
+        State {
+            snapshot,
+            visibility: if is_last { &self.visibility } else { &header.visibility },
+            tick,
+        }
+    }
+
+    pub(super) fn to_received(&self, index: usize, timing: Timing) -> Received {
+        let State { snapshot, visibility, tick } = self.state(index);
+        let header = Header { visibility: *visibility, links: *snapshot.links };
+        Received { row: snapshot.row.to_row(), header, last_move: snapshot.last_move, tick, timing }
+    }
+
+    /// The fields in which a decoded state differs from the one before it, if both have one header.
+    #[inline(always)]
+    pub(super) fn changes(&self, game: &impl Catalogue, decoded: Decoded) -> Option<FieldMask> {
+        decoded.changed.or_else(|| {
+            let (old, new) = (self.state(decoded.index.checked_sub(1)?), self.state(decoded.index));
+            let codec = game.part_type(self.kind.into()).codec;
+            new.has_header_of(&old)
+                .then(|| codec.diff(new.snapshot.row, old.snapshot.row, new.visibility.carried()))
+        })
+    }
+
     /// Decodes an update. Its baselines are not named: they are the two newest states in packets
     /// that the server knew to have arrived.
     #[inline(always)]
     pub(super) fn read(
         &mut self,
-        game: &impl Destination,
+        game: &impl Catalogue,
         arrival: &Arrival,
-        cursor: &mut Cursor,
+        (cursor, scratch): (&mut Cursor, &mut Vec<i64>),
         reader: &mut BitReader,
-    ) -> Result<Decoded<'_>, Malformed> {
-        // The row of a state that nothing can build on any more is written over.
-        let mut spare = None;
-        while self.states.get(2).is_some_and(|third| third.sequence <= arrival.horizon) {
-            spare = self.states.pop_front().map(|kept| kept.row);
+    ) -> Result<Decoded, Malformed> {
+        while self.ring.len() > 2 && self.ring.sequence(2) <= arrival.horizon {
+            self.ring.pop_front();
         }
-        let mut resolved = self.states.len();
-        while resolved > 0 && self.states[resolved - 1].sequence > arrival.resolved {
-            resolved -= 1;
+        let mut resolved = 0;
+        while resolved < self.ring.len() && self.ring.sequence(resolved) <= arrival.resolved {
+            resolved += 1;
+        }
+        if resolved == 0 {
+            self.read_identity(game, cursor, reader)?;
         }
         let Clock { tick, rate } = arrival.clock;
-        let past = |back| {
-            Some(self.states.get(resolved.wrapping_sub(back))?.state(&self.latest.as_ref()?.1))
-        };
+        let past = |back| Some(self.state(resolved.checked_sub(back)?));
         let is_recent = |older: &State| {
             tick.saturating_sub(older.tick) <= arrival.clock.prediction_window()
                 || arrival.protocol == Protocol::V1
@@ -114,60 +143,46 @@ impl Baselines {
             is_forgotten: false,
             tick_rate: rate,
         };
-        let is_first = acked.base.is_none();
-        let identity = match &self.latest {
-            Some((identity, _)) if !is_first => *identity,
-            latest => {
-                let identity = cursor.read_identity(game.kind_count(), reader)?;
-                if latest.as_ref().is_some_and(|(other, _)| *other != identity) {
-                    return Err(Malformed("one handle names two actors"));
-                }
-                identity
-            }
-        };
-        let (part, start) = (game.part_type(identity.kind), reader.position());
-        let mut row = spare.unwrap_or_else(|| part.codec.default_row().clone());
-        let reading = read_update((part, arrival.protocol), &mut row, tick, &mut acked, reader)?;
+        let (part, start) = (game.part_type(self.kind.into()), reader.position());
+        let reading = read_update((part, arrival.protocol), scratch, tick, &mut acked, reader)?;
         if game.diagnostics().is_on {
             let visibility = reading.header.as_deref().map(|header| &header.visibility);
             let fields =
                 visibility.or(acked.base.map(|base| base.visibility)).map_or(0, |it| it.carried());
-            let subject =
-                Subject { diagnostics: game.diagnostics(), part, actor: identity.id, client: None };
+            let subject = Subject {
+                diagnostics: game.diagnostics(),
+                part,
+                actor: self.identity().id,
+                client: None,
+            };
             subject.note_state(
-                ((&row).into(), fields),
+                (reading.row.as_ref(), fields),
                 &acked.baselines(tick),
-                is_first,
+                resolved == 0,
                 reader.position() - start,
             );
         }
-        let base_header = || self.states.get(resolved.wrapping_sub(1))?.header.as_deref();
-        let header = reading.header.as_deref().or_else(base_header).copied();
-        let has_new_header = header.is_some_and(|header| self.set_header(identity, header));
-        let last = self.states.back().map_or(0, |last| last.sequence);
-        let sequence = arrival.sequence.unwrap_or(last);
-        let (last_move, mut place) = (reading.last_move, self.states.len());
-        let kept = Kept { sequence, tick, last_move, row, header: None };
-        if sequence >= last {
-            self.states.push_back(kept);
-        } else {
-            place = self.states.partition_point(|other| other.sequence <= sequence);
-            self.states.insert(place, kept);
-        }
-        let Some((identity, header)) =
-            self.latest.as_ref().filter(|_| self.states.len() <= MAX_STATES)
-        else {
-            return Err(Malformed("an actor has too many unacknowledged updates"));
+        let Reading { row, changed, header, last_move, timing } = reading;
+let values = row.into_new_values();
+        let base = acked.base.map(|_| self.ring.get(resolved - 1).0.variant);
+        let follows_base = header.is_none() && resolved == self.ring.len();
+        let variant = match base {
+            Some(variant) if header.is_none() && values.is_none() => variant,
+            _ => self.add_variant(base, header, values, part.codec.default_row().into())?,
         };
-        let row = &self.states[place].row;
+        let sequence = arrival
+            .sequence
+            .unwrap_or_else(|| self.last().map_or(0, |last| self.ring.sequence(last)));
+        if self.ring.len() == MAX_STATES {
+            return Err(Malformed("an actor has too many unacknowledged updates"));
+        }
+        let index = self
+            .ring
+            .insert(Stamp { sequence, variant, tick, last_move }, scratch);
         Ok(Decoded {
-            identity,
-            row,
-            header,
-            has_new_header,
-            last_move,
-            tick,
-            timing: reading.timing,
+            index,
+            timing,
+            changed: follows_base.then_some(changed),
         })
     }
 
@@ -175,27 +190,57 @@ impl Baselines {
     #[inline(never)]
     pub(super) fn read_aside(
         &mut self,
-        game: &impl Destination,
+        game: &impl Catalogue,
         arrival: &Arrival,
         cursor: &mut Cursor,
         reader: &mut BitReader,
-    ) -> Result<Decoded<'_>, Malformed> {
-        self.read(game, arrival, cursor, reader)
+    ) -> Result<Decoded, Malformed> {
+        self.read(game, arrival, (cursor, &mut Vec::new()), reader)
     }
 
-    /// Makes `header` the latest, and says whether that is a change.
-    #[cold]
-    fn set_header(&mut self, identity: Identity, header: Header) -> bool {
-        let old = self.latest.replace((identity, header)).map(|(_, old)| old);
-        if let Some(old) = old.filter(|old| *old != header) {
-            for kept in &mut self.states {
-                kept.header.get_or_insert_with(|| Box::new(old));
-            }
+    fn read_identity(
+        &mut self,
+        game: &impl Catalogue,
+        cursor: &mut Cursor,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        let identity = cursor.read_identity(game.type_count(), reader)?;
+        if !self.variants.is_empty() && identity != self.identity() {
+            return Err(Malformed("one handle names two actors"));
         }
-        old != Some(header)
+        self.kind =
+            u16::try_from(identity.kind).map_err(|_| Malformed("there are too many types"))?;
+        self.id = identity.id.0;
+        Ok(())
     }
 
-    pub(super) fn latest_header(&self) -> Option<&Header> {
-        self.latest.as_ref().map(|(_, header)| header)
+    /// Returns the variant that is `base` with a new header or new values, and drops those that no
+    /// state has.
+    #[inline(never)]
+    fn add_variant(
+        &mut self,
+        base: Option<u16>,
+        header: Option<Box<Header>>,
+        values: Option<Values>,
+        default: RowRef,
+    ) -> Result<u16, Malformed> {
+        let base = base.map(|base| &self.variants[usize::from(base)]);
+        let header = header.map(|header| *header).or(base.map(|base| base.header));
+        let header = header.ok_or(Malformed("an update has no header"))?;
+        let values =
+            values.unwrap_or_else(|| base.map_or(default.values(), |base| &base.values).clone());
+        let mut old: Vec<_> = std::mem::take(&mut self.variants).into_iter().map(Ok).collect();
+        let mut kept = Vec::with_capacity(old.len() + 1);
+        for index in 0..self.ring.len() {
+            let variant = &mut old[usize::from(self.ring.get(index).0.variant)];
+            let number = variant.as_ref().err().copied().unwrap_or(kept.len() as u16);
+            if let Ok(variant) = std::mem::replace(variant, Err(number)) {
+                kept.push(variant);
+            }
+            self.ring.set_variant(index, number);
+        }
+        kept.push(Variant { header, values });
+        (self.variants, self.visibility) = (kept.into(), header.visibility);
+        Ok(self.variants.len() as u16 - 1)
     }
 }

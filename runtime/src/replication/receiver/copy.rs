@@ -6,6 +6,7 @@ use super::Received;
 use super::oversized::OversizedFields;
 use crate::interest::{Handle, Slot};
 use crate::replication::message::{Ending, Need};
+use crate::replication::update::State;
 use crate::replication::{Header, Identity, Timing};
 use crate::schema::FieldMask;
 use crate::state::{Row, RowCodec};
@@ -15,6 +16,7 @@ use crate::wire::Malformed;
 pub(crate) struct CopyKey(u32);
 
 /// What has been written into the game's object.
+#[derive(Clone)]
 pub(crate) struct Applied {
     /// The server's last word on each field, which the client's own writes do not disturb.
     pub(crate) row: Row,
@@ -22,10 +24,16 @@ pub(crate) struct Applied {
     pub(crate) tick: u64,
     pub(crate) slot: Slot,
     pub(crate) timing: Timing,
-    /// An update that keeps the header can be written as soon as it is decoded.
-    pub(super) is_direct: bool,
     pub(crate) last_move: u64,
     pub(crate) header: Header,
+}
+
+impl Applied {
+    /// For a state that was written directly, and so has the same header.
+    pub(super) fn catch_up(&mut self, codec: &RowCodec, state: State, timing: Timing) {
+        codec.copy(state.snapshot.row, &mut self.row, state.visibility.carried());
+        (self.tick, self.timing) = (state.tick, timing);
+    }
 }
 
 enum Life {
@@ -97,7 +105,6 @@ impl ObjectCopy {
         if let Life::Live(applied) = &self.life { Some(applied) } else { None }
     }
 
-    #[inline]
     pub(super) fn applied_mut(&mut self) -> Option<&mut Applied> {
         if let Life::Live(applied) = &mut self.life { Some(applied) } else { None }
     }
@@ -159,9 +166,8 @@ impl ObjectCopy {
     }
 
     pub(super) fn begin(&mut self, slot: Slot, row: Row, header: Header) {
-        let (timing, is_direct) = (Timing::RESTING, false);
-        self.life =
-            Life::Live(Applied { row, tick: 0, slot, timing, is_direct, last_move: 0, header });
+        let timing = Timing::RESTING;
+        self.life = Life::Live(Applied { row, tick: 0, slot, timing, last_move: 0, header });
     }
 
     pub(super) fn supersede(&mut self) {
@@ -183,13 +189,8 @@ impl ObjectCopy {
         applied.tick >= need.tick && oversized_tick >= need.oversized_tick
     }
 
-    /// Merges all that has come into what is applied. `header_to_come` is the one that a routine
-    /// update would have.
-    pub(super) fn advance(
-        &mut self,
-        codec: &RowCodec,
-        header_to_come: Option<&Header>,
-    ) -> Option<StateChange> {
+    /// Merges all that has come into what is applied.
+    pub(super) fn advance(&mut self, codec: &RowCodec) -> Option<StateChange> {
         let Life::Live(applied) = &mut self.life else { return None };
         let (newest, is_first, old) = (self.newest.take(), applied.tick == 0, applied.header);
         if let Some(newest) = &newest {
@@ -197,8 +198,6 @@ impl ObjectCopy {
             (applied.tick, applied.timing) = (newest.tick, newest.timing);
         }
         let (descriptor, new) = (codec.descriptor(), applied.header.visibility);
-        applied.is_direct =
-            !new.is_owned && new.oversized == 0 && header_to_come == Some(&applied.header);
         // While the client owns the object, the server's word on these comes as corrections.
         let own = if old.visibility.is_owned && new.is_owned { descriptor.from_owner } else { 0 };
         let kept = if is_first { !descriptor.reset } else { 0 };

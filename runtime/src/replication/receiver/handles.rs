@@ -2,16 +2,18 @@
 
 use std::collections::VecDeque;
 
-use super::CopyKey;
 use super::baselines::{Arrival, Baselines};
-use crate::interest::Handle;
+use super::{Applied, CopyKey};
+use crate::interest::{Handle, Slot};
+use crate::replication::Catalogue;
+use crate::replication::Timing;
 use crate::replication::list::AckedMasks;
-
-/// A server could name any handle, so the table has pages only where there are some.
-const PAGE: usize = 32;
 
 #[derive(Default)]
 pub(super) struct HandleSlot {
+    /// Where updates are written as soon as they are decoded, and the timing of the last. Meanwhile
+    /// the copy's applied state is the last of the baselines, and the copy itself is not touched.
+    pub(super) direct: Option<(Slot, Timing)>,
     pub(super) baselines: Baselines,
     pub(super) copy: Option<CopyKey>,
     /// Whatever is from before this tick is about the handle's previous object.
@@ -20,17 +22,37 @@ pub(super) struct HandleSlot {
     pub(super) previous: Option<Box<Baselines>>,
 }
 
+impl HandleSlot {
+    /// Brings the copy's applied state up to what has been written directly.
+    pub(super) fn catch_up(&self, game: &impl Catalogue, applied: &mut Applied) {
+        if let Some(((_, timing), last)) = self.direct.zip(self.baselines.last()) {
+            let codec = game.part_type(self.baselines.identity().kind).codec;
+            applied.catch_up(codec, self.baselines.state(last), timing);
+        }
+    }
+}
+
+/// A server could name any handle, so only blocks that have some take room.
 #[derive(Default)]
-pub(super) struct HandleSlots(Vec<Option<Box<[HandleSlot; PAGE]>>>);
+pub(super) struct HandleSlots(Vec<Option<Box<[HandleSlot; 64]>>>);
 
 impl HandleSlots {
+    /// Those of a block, by bit.
     #[inline]
-    pub(super) fn get(&mut self, handle: Handle) -> &mut HandleSlot {
-        let page = handle as usize / PAGE;
-        if page >= self.0.len() {
-            self.0.resize_with(page + 1, || None);
+    pub(super) fn block(&mut self, block: usize) -> &mut [HandleSlot; 64] {
+        if block >= self.0.len() {
+            self.0.resize_with(block + 1, || None);
         }
-        &mut self.0[page].get_or_insert_with(Box::default)[handle as usize % PAGE]
+        self.0[block]
+            .get_or_insert_with(|| Box::new(std::array::from_fn(|_| HandleSlot::default())))
+    }
+
+    pub(super) fn get(&mut self, handle: Handle) -> &mut HandleSlot {
+        &mut self.block(handle as usize / 64)[handle as usize % 64]
+    }
+
+    pub(super) fn peek(&self, handle: Handle) -> Option<&HandleSlot> {
+        Some(&self.0.get(handle as usize / 64)?.as_ref()?[handle as usize % 64])
     }
 }
 

@@ -8,6 +8,7 @@ mod copy;
 mod handles;
 mod oversized;
 mod queue;
+mod ring;
 
 use std::collections::BTreeMap;
 
@@ -17,36 +18,33 @@ pub(crate) use baselines::Received;
 pub(crate) use copy::{Applied, CopyKey, StateChange};
 pub(crate) use queue::{Body, Message};
 
-use super::list::{Cursor, GapList, handles_in};
+use super::list::{Cursor, GapList, ones};
 use super::message::{Ending, Need};
-use super::{Clock, Down, Header, Identity, PartType, Protocol, Subject};
+use super::{Catalogue, Clock, Down, Header, Identity, Protocol, Subject};
 use crate::channel::{Lane, Messages, Packet};
-use crate::insight::Diagnostics;
+
 use crate::interest::{Handle, Slot};
 use crate::schema::{AnyId, FieldMask, Origin};
-use crate::state::{Row, RowCodec};
+use crate::state::{Row, RowCodec, RowRef};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
 use baselines::{Arrival, Baselines, Decoded};
-use copy::Copies;
+use copy::{Copies, ObjectCopy};
+use handles::HandleSlot;
 use oversized::Undecoded;
 
 const MAX_WAITING_BYTES: usize = 64 << 20;
 const OUT_OF_PLACE: Malformed =
     Malformed("a message came on the wrong channel or at the wrong time");
 
-/// All that a [`Receiver`] asks of a game while it decodes.
-pub(crate) trait Destination {
-    /// How many types the schema has.
-    fn kind_count(&self) -> usize;
-    fn part_type(&self, kind: usize) -> PartType<'_>;
-    fn diagnostics(&self) -> &Diagnostics;
+/// A game that a [`Receiver`] can write to while it decodes.
+pub(crate) trait Destination: Catalogue {
     /// Writes the `changed` fields of an update into a part while both are in the processor's cache.
     /// None of them has a notify. It says no if the game has ended the part.
     fn write_now(
         &mut self,
         part: (Slot, AnyId),
-        row: &Row,
+        row: RowRef,
         changed: FieldMask,
         tick: u64,
     ) -> Result<bool, Malformed>;
@@ -98,6 +96,8 @@ pub(crate) struct Receiver {
     placed: HashMap<(AnyId, usize), Row>,
     /// Copies whose oversized fields wait for that, with the bytes that wait.
     undecoded: BTreeMap<CopyKey, usize>,
+    /// The lanes of the update that is being decoded.
+    scratch: Vec<i64>,
 }
 
 impl Receiver {
@@ -191,8 +191,9 @@ impl Receiver {
         cursor: &mut Cursor,
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
-        for handle in handles_in(block, mask) {
-            let slot = self.handles.get(handle);
+        let slots = self.handles.block(block);
+        for bit in ones(mask) {
+            let slot = &mut slots[bit as usize];
             if arrival.clock.tick < slot.closed_in {
                 slot.previous.get_or_insert_default().read_aside(game, arrival, cursor, reader)?;
                 continue;
@@ -200,22 +201,27 @@ impl Receiver {
             if slot.previous.is_some() {
                 slot.previous = None;
             }
-            let decoded = slot.baselines.read(game, arrival, cursor, reader)?;
-            let key = *slot.copy.get_or_insert_with(|| self.copies.add(handle));
-            observe(&mut self.observed, game, &decoded);
-            if let Some(applied) = self.copies[key].applied_mut() {
-                if applied.is_direct
-                    && !decoded.has_new_header
-                    && write_directly(game, applied, &decoded)?
-                {
-                    continue;
-                }
-                applied.is_direct = false;
+            let decoded =
+                slot.baselines.read(game, arrival, (cursor, &mut self.scratch), reader)?;
+            observe(&mut self.observed, game, &slot.baselines, decoded);
+            if !write_directly(game, slot, decoded)? {
+                let key =
+                    *slot.copy.get_or_insert_with(|| self.copies.add(block as Handle * 64 + bit));
+                offer(game, slot, &mut self.copies[key], decoded)?;
+                self.copies.freshen(key);
             }
-            self.copies[key].offer(*decoded.identity, decoded.to_received())?;
-            self.copies.freshen(key);
         }
         Ok(())
+    }
+
+    /// Brings a copy's applied state up to what has been written directly.
+    fn catch_up(&mut self, game: &impl Catalogue, key: CopyKey) {
+        let copy = &mut self.copies[key];
+        if let Some(slot) = copy.handle().and_then(|handle| self.handles.peek(handle))
+            && let Some(applied) = copy.applied_mut()
+        {
+            slot.catch_up(game, applied);
+        }
     }
 
     fn copy_of(&mut self, handle: Handle) -> CopyKey {
@@ -244,7 +250,7 @@ impl Receiver {
                 self.read_one(game, handle, &arrival, &mut Cursor::default(), &mut reader)?;
                 reader.finish()
             }
-            Down::OversizedFields { handle, tick, kind, placed } if kind < game.kind_count() => {
+            Down::OversizedFields { handle, tick, kind, placed } if kind < game.type_count() => {
                 let (key, position) = (self.copy_of(handle), reader.position());
                 let message = Undecoded { tick, placed, body: Body::new(bytes, position) };
                 self.copies[key].oversized_mut(kind)?.push(message);
@@ -254,7 +260,7 @@ impl Receiver {
         }
     }
 
-    fn decode_oversized(&mut self, game: &impl Destination, key: CopyKey) -> Result<(), Malformed> {
+    fn decode_oversized(&mut self, game: &impl Catalogue, key: CopyKey) -> Result<(), Malformed> {
         let Some(kind) = self.copies[key].oversized_kind() else { return Ok(()) };
         // They may come before the update that names their object.
         let actor = self.copies[key].identity().map_or(AnyId::NOBODY, |identity| identity.id);
@@ -277,7 +283,7 @@ impl Receiver {
     /// Returns the message if it concerns the session.
     fn read_main(
         &mut self,
-        game: &impl Destination,
+        game: &impl Catalogue,
         bytes: Vec<u8>,
     ) -> Result<Option<Down>, Malformed> {
         let mut reader = BitReader::new(&bytes);
@@ -294,20 +300,22 @@ impl Receiver {
             (_, None) => return Err(OUT_OF_PLACE),
             (Down::Close { handle, tick, ending, ticks_to_live, has_state }, _) => {
                 let key = self.copy_of(handle);
+                self.catch_up(game, key);
                 if has_state {
                     let (arrival, mut nothing) =
                         (self.arrival(None, [0, 0, tick])?, Baselines::default());
                     let decoded =
                         nothing.read_aside(game, &arrival, &mut Cursor::default(), &mut reader)?;
-                    observe(&mut self.observed, game, &decoded);
-                    self.copies[key].offer(*decoded.identity, decoded.to_received())?;
+                    observe(&mut self.observed, game, &nothing, decoded);
+                    let state = nothing.to_received(decoded.index, decoded.timing);
+                    self.copies[key].offer(nothing.identity(), state)?;
                     self.copies.freshen(key);
                 }
                 reader.finish()?;
                 self.copies[key].close(ending);
                 let slot = self.handles.get(handle);
                 slot.previous = Some(Box::new(std::mem::take(&mut slot.baselines)));
-                (slot.copy, slot.closed_in) = (None, tick);
+                (slot.copy, slot.direct, slot.closed_in) = (None, None, tick);
                 Message::Close { key, ticks_to_live }
             }
             (Down::Call { handle, need: own, rpc, request }, _) => {
@@ -338,7 +346,7 @@ impl Receiver {
     /// Keeps a level actor as the game has placed it, if oversized fields could build on it.
     pub(crate) fn note_placed(
         &mut self,
-        game: &impl Destination,
+        game: &impl Catalogue,
         identity: Identity,
         row: Row,
     ) -> Result<(), Malformed> {
@@ -361,8 +369,9 @@ impl Receiver {
     }
 
     /// What the next copy with new state calls for, if anything.
-    pub(crate) fn next_state(&mut self) -> Option<StateEvent> {
+    pub(crate) fn next_state(&mut self, game: &impl Catalogue) -> Option<StateEvent> {
         let key = self.copies.next_fresh()?;
+        self.catch_up(game, key);
         let copy = &self.copies[key];
         if !copy.is_unborn() {
             return copy.applied().map(|_| StateEvent::State(key));
@@ -373,11 +382,15 @@ impl Receiver {
             return None;
         }
         let is_released = copy.ending() == Some(Ending::Released);
-        match self.holders.get(&(identity.id, identity.kind)) {
-            None => return Some(StateEvent::Spawn(Spawn { key, identity, is_released })),
-            Some(holder) if self.copies[*holder].newest_tick() > tick => self.refuse(key),
-            // The object's last stay has yet to end.
-            Some(_) => self.postpone(key),
+        let Some(holder) = self.holder(identity) else {
+            return Some(StateEvent::Spawn(Spawn { key, identity, is_released }));
+        };
+        // The object has another stay: a later one, or an earlier one that has yet to end.
+        self.catch_up(game, holder);
+        if self.copies[holder].newest_tick() > tick {
+            self.refuse(key)
+        } else {
+            self.postpone(key)
         }
         None
     }
@@ -405,12 +418,31 @@ impl Receiver {
 
     /// Brings [`Self::applied`] up to the newest state.
     pub(crate) fn advance(&mut self, key: CopyKey, codec: &RowCodec) -> Option<StateChange> {
-        let handle = self.copies[key].handle();
-        let header_to_come =
-            handle.and_then(|handle| self.handles.get(handle).baselines.latest_header());
-        self.copies[key].advance(codec, header_to_come)
+        let copy = &mut self.copies[key];
+        let change = copy.advance(codec);
+        if let Some((handle, applied)) = copy.handle().zip(copy.applied()) {
+            let (slot, Header { visibility, links }) = (self.handles.get(handle), &applied.header);
+            let last = slot.baselines.last().map(|last| slot.baselines.state(last));
+            let is_last = last.is_some_and(|last| {
+                (last.tick, last.visibility, last.snapshot.links)
+                    == (applied.tick, visibility, links)
+            });
+            let is_direct = is_last && !visibility.is_owned && visibility.oversized == 0;
+            slot.direct = is_direct.then_some((applied.slot, applied.timing));
+        }
+        change
     }
 
+    /// [`Self::applied`], with what has been written directly since.
+    pub(crate) fn last_applied(&self, game: &impl Catalogue, key: CopyKey) -> Option<Applied> {
+        let mut applied = self.applied(key)?.clone();
+        if let Some(slot) = self.copies[key].handle().and_then(|handle| self.handles.peek(handle)) {
+            slot.catch_up(game, &mut applied);
+        }
+        Some(applied)
+    }
+
+    /// As of the last [`Self::advance`] at least. That of a copy which the client owns is always current.
     pub(crate) fn applied(&self, key: CopyKey) -> Option<&Applied> {
         self.copies[key].applied()
     }
@@ -426,7 +458,10 @@ impl Receiver {
 
     /// The next reliable message, if its object is ready for it.
     #[inline]
-    pub(crate) fn next_message(&mut self) -> Option<Message> {
+    pub(crate) fn next_message(&mut self, game: &impl Catalogue) -> Option<Message> {
+        if let Some(key) = self.queue.blocker(&self.copies) {
+            self.catch_up(game, key);
+        }
         self.queue.pop(&self.copies)
     }
 
@@ -467,35 +502,62 @@ impl Receiver {
 }
 
 #[inline]
-fn observe(observed: &mut Vec<Observation>, game: &impl Destination, decoded: &Decoded) {
-    if game.part_type(decoded.identity.kind).codec.descriptor().smoothed != 0 {
-        observed.push(Observation { identity: *decoded.identity, state: decoded.to_received() });
+fn observe(
+    observed: &mut Vec<Observation>,
+    game: &impl Catalogue,
+    baselines: &Baselines,
+    decoded: Decoded,
+) {
+    let identity = baselines.identity();
+    if game.part_type(identity.kind).codec.descriptor().smoothed != 0 {
+        observed.push(Observation {
+            identity,
+            state: baselines.to_received(decoded.index, decoded.timing),
+        });
     }
 }
 
-/// Writes an update into its part at once, and says whether it could: no game code may be due to run
-/// for it. State comes first in an update of the client, so nothing can tell.
-#[inline]
+/// Writes an update into its part at once, and says whether that is all there is to do: no game code
+/// may be due to run for it. State comes first in an update of the client, so nothing can tell.
+#[inline(always)]
 fn write_directly(
     game: &mut impl Destination,
-    applied: &mut Applied,
-    decoded: &Decoded,
+    slot: &mut HandleSlot,
+    decoded: Decoded,
 ) -> Result<bool, Malformed> {
-    let Identity { kind, id } = *decoded.identity;
-    let (codec, fields) = (game.part_type(kind).codec, decoded.header.visibility.carried());
-    let changed = codec.diff(decoded.row, &applied.row, fields);
-    let is_whole = fields == codec.descriptor().all;
-    if decoded.tick < applied.tick
-        || changed & codec.descriptor().notified != 0
-        || !game.write_now((applied.slot, id), decoded.row, changed, decoded.tick)?
-    {
+    let Some((part, timing)) = &mut slot.direct else { return Ok(false) };
+    if slot.baselines.last() != Some(decoded.index) {
+        // A later state has been written already.
+        return Ok(true);
+    }
+    let (Identity { kind, id }, state) =
+        (slot.baselines.identity(), slot.baselines.state(decoded.index));
+    let notified = game.part_type(kind).codec.descriptor().notified;
+    let Some(changed) =
+        slot.baselines.changes(game, decoded).filter(|changed| changed & notified == 0)
+    else {
         return Ok(false);
+    };
+    let is_written = game.write_now((*part, id), state.snapshot.row, changed, state.tick)?;
+    if is_written {
+        *timing = decoded.timing;
     }
-    if is_whole {
-        applied.row.assign(decoded.row.into());
-    } else {
-        game.part_type(kind).codec.copy(decoded.row, &mut applied.row, changed);
+    Ok(is_written)
+}
+
+/// Leaves a state to [`Receiver::next_state`].
+#[inline(never)]
+fn offer(
+    game: &impl Catalogue,
+    slot: &mut HandleSlot,
+    copy: &mut ObjectCopy,
+    decoded: Decoded,
+) -> Result<(), Malformed> {
+    let identity = slot.baselines.identity();
+    if let Some((_, timing)) = slot.direct.take()
+        && let Some((applied, before)) = copy.applied_mut().zip(decoded.index.checked_sub(1))
+    {
+        applied.catch_up(game.part_type(identity.kind).codec, slot.baselines.state(before), timing);
     }
-    (applied.tick, applied.timing) = (decoded.tick, decoded.timing);
-    Ok(true)
+    copy.offer(identity, slot.baselines.to_received(decoded.index, decoded.timing))
 }

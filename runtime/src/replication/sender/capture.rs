@@ -130,7 +130,7 @@ impl<H: Host> Capturer<'_, H> {
         if self.host.watchers().of(slot).is_empty() {
             return self.sources.note_unwatched(slot);
         }
-        let changes = self.sources.capture(self.host, slot);
+        let changes = self.sources.capture(self.host, slot, false);
         self.tell_each(slot, changes, occasion);
     }
 
@@ -143,7 +143,7 @@ impl<H: Host> Capturer<'_, H> {
             return self.sources.note_unwatched(slot);
         }
         let (changes, descriptor) =
-            (self.sources.capture(self.host, slot), part.codec.descriptor());
+            (self.sources.capture(self.host, slot, true), part.codec.descriptor());
         let Some(seen) = self.seen_alike(slot, descriptor, changes) else {
             return self.tell_each(slot, changes, Occasion::Due);
         };

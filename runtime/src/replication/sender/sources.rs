@@ -239,9 +239,10 @@ impl Sources {
         self.history.discard_old_values(slot.index(), codec, fields);
     }
 
-    /// Brings the state that all clients share up to date.
+    /// Brings the state that all clients share up to date. Unless the object has been reviewed or flushed,
+    /// it `keeps_links`, and they are not looked at.
     #[inline]
-    pub(crate) fn capture(&mut self, host: &impl Host, slot: Slot) -> Changes {
+    pub(crate) fn capture(&mut self, host: &impl Host, slot: Slot, keeps_links: bool) -> Changes {
         let (object, part) = (host.object(slot), host.type_of(slot));
         let source = &mut self.sources[slot.index()];
         let is_fresh =
@@ -250,16 +251,11 @@ impl Sources {
         let mut changes = Changes::default();
         let captured = if self.history.contains(slot.index()) {
             let old = self.history.current(slot.index());
-            (changes.links, changes.moves) =
-                (old.links != object.links, old.last_move != last_move);
-            self.history.advance(
-                slot.index(),
-                host.clock().tick,
-                (object.links, last_move),
-                |row| {
-                    if is_fresh { Default::default() } else { host.capture(slot, row) }
-                },
-            )
+            let links = Some(object.links).filter(|links| !keeps_links && *links != old.links);
+            (changes.links, changes.moves) = (links.is_some(), old.last_move != last_move);
+            self.history.advance(slot.index(), host.clock().tick, (links, last_move), |row| {
+                if is_fresh { Default::default() } else { host.capture(slot, row) }
+            })
         } else {
             let mut row = part.codec.default_row().clone();
             let captured = host.capture(slot, &mut row);

@@ -27,7 +27,7 @@ impl Ticks {
     /// Without an older update that is too old to predict from at `now`.
     #[inline]
     pub(crate) fn at(self, now: u64, window: u64) -> Self {
-        Self { older: if now - self.older > window { 0 } else { self.older }, ..self }
+        Self { older: if now.saturating_sub(self.older) > window { 0 } else { self.older }, ..self }
     }
 
     #[inline]

@@ -227,7 +227,7 @@ impl Relevance {
     pub(crate) fn take_opening(&mut self, game: &impl Rules) -> Vec<(Slot, bool)> {
         self.opening.sort_unstable();
         // It may have qualified only through a base that has just been closed.
-        let opening = self.opening.drain(..).filter(|(_, _, slot, _)| {
+        let opening = std::mem::take(&mut self.opening).into_iter().filter(|(_, _, slot, _)| {
             game.object(*slot).links.base.is_none()
                 || game.verdict(*slot, self.index, &mut self.verdicts).is_relevant()
         });
