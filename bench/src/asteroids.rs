@@ -7,9 +7,9 @@ use glam::{Quat, Vec3};
 use netrole::prelude::*;
 use rapier3d::prelude::{ColliderBuilder, PhysicsWorld, RigidBodyBuilder, RigidBodyHandle};
 
-use crate::dice::Dice;
 use crate::relay::Way;
 use crate::relayed::Relayed;
+use crate::rng::Rng;
 
 const BODIES: usize = 250;
 const RADIUS: f32 = 30.0;
@@ -46,11 +46,11 @@ struct Space {
 
 impl Space {
     fn new(server: &mut Server) -> Self {
-        let (mut world, mut dice) = (PhysicsWorld::new(), Dice::new(1));
+        let (mut world, mut rng) = (PhysicsWorld::new(), Rng::new(1));
         world.gravity = [0.0; 3].into();
         world.integration_parameters.dt = 1.0 / 30.0;
         let bodies = (0..BODIES).map(|_| {
-            let mut within = |limit: f32| [(); 3].map(|()| (2.0 * dice.fraction() - 1.0) * limit);
+            let mut within = |limit: f32| [(); 3].map(|()| (2.0 * rng.fraction() - 1.0) * limit);
             let body = RigidBodyBuilder::dynamic()
                 .translation(within(RADIUS * 0.57).into())
                 .linvel(within(5.0).into())

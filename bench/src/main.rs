@@ -3,13 +3,13 @@
 mod arguments;
 mod asteroids;
 mod build_cost;
-mod dice;
 mod freshness;
 mod latency;
 mod load;
 mod motion;
 mod relay;
 mod relayed;
+mod rng;
 mod scenes;
 mod soak;
 mod trace;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::dice::Dice;
+use crate::rng::Rng;
 
 /// IPv4's and UDP's.
 const HEADER_BYTES: u64 = 28;
@@ -40,7 +40,7 @@ pub struct Relay {
     threads: Vec<JoinHandle<()>>,
 }
 
-type Parcel = (Instant, SocketAddr, Vec<u8>);
+type Datagram = (Instant, SocketAddr, Vec<u8>);
 
 impl Relay {
     pub fn new(server: SocketAddr, both_ways: Way) -> Result<Self> {
@@ -61,9 +61,9 @@ impl Relay {
             threads: Vec::new(),
         };
         let queues = [(); 2].map(|()| {
-            let ((queue, parcels), socket, shared) =
+            let ((queue, datagrams), socket, shared) =
                 (mpsc::channel(), Arc::clone(&socket), Arc::clone(&shared));
-            relay.threads.push(thread::spawn(move || shared.deliver(&socket, &parcels)));
+            relay.threads.push(thread::spawn(move || shared.deliver(&socket, &datagrams)));
             queue
         });
         relay.threads.push(thread::spawn(move || shared.collect(&socket, &queues)));
@@ -81,8 +81,8 @@ impl Relay {
 }
 
 impl Shared {
-    fn collect(&self, socket: &UdpSocket, queues: &[mpsc::Sender<Parcel>; 2]) {
-        let (mut buffer, mut dice, mut busy_until) = ([0; 2048], Dice::new(1), [Instant::now(); 2]);
+    fn collect(&self, socket: &UdpSocket, queues: &[mpsc::Sender<Datagram>; 2]) {
+        let (mut buffer, mut rng, mut busy_until) = ([0; 2048], Rng::new(1), [Instant::now(); 2]);
         while !self.is_over.load(Ordering::Relaxed) {
             let Ok((length, from)) = socket.recv_from(&mut buffer) else { continue };
             let client = *self.client.get_or_init(|| from);
@@ -98,7 +98,7 @@ impl Shared {
             );
             way.bytes += bytes;
             way.packets += 1;
-            if dice.fraction() >= way.loss && busy_until[side] < now + MAX_QUEUE_TIME {
+            if rng.fraction() >= way.loss && busy_until[side] < now + MAX_QUEUE_TIME {
                 let on_the_wire = way
                     .bytes_per_second
                     .map_or(Duration::ZERO, |rate| Duration::from_secs(bytes) / rate);
@@ -112,8 +112,9 @@ impl Shared {
         }
     }
 
-    fn deliver(&self, socket: &UdpSocket, parcels: &mpsc::Receiver<Parcel>) {
-        for (due, to, bytes) in parcels.iter().take_while(|_| !self.is_over.load(Ordering::Relaxed))
+    fn deliver(&self, socket: &UdpSocket, datagrams: &mpsc::Receiver<Datagram>) {
+        for (due, to, bytes) in
+            datagrams.iter().take_while(|_| !self.is_over.load(Ordering::Relaxed))
         {
             thread::sleep(due.saturating_duration_since(Instant::now()));
             // A failure is one more loss.

@@ -1,4 +1,4 @@
-//! Greetings, hellos, schema descriptions and welcomes.
+//! Handshake packets, hellos, schema descriptions and welcomes.
 
 #![no_main]
 

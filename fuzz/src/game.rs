@@ -9,7 +9,7 @@ use netrole::memory::Hub;
 use netrole::prelude::*;
 use netrole::{Bytes, Options};
 
-use crate::{Aim, Vandal};
+use crate::{Aim, Mutator};
 
 pub const FRAME: Duration = Duration::from_millis(34);
 
@@ -166,7 +166,7 @@ pub fn play(their_schema: &Schema, aim: Aim, frames: u16, input: &[u8]) {
     let (hub, mut server) = (Hub::new(), Server::new(&schema(), ServerConfig::default()));
     server.listen(hub.listener());
     let config = ClientConfig::default().options(Options::new().with("name", "Ann"));
-    let mut victim = Client::new(their_schema, config, Vandal::new(hub.dial(), aim, input));
+    let mut victim = Client::new(their_schema, config, Mutator::new(hub.dial(), aim, input));
     let mut bystander = aim.up.then(|| Client::new(&schema(), ClientConfig::default(), hub.dial()));
     load(&mut victim);
     for frame in 0..frames {

@@ -2,6 +2,6 @@
 //! how to damage the packets of an honest game.
 
 pub mod game;
-mod vandal;
+mod mutator;
 
-pub use vandal::{Aim, Vandal};
+pub use mutator::{Aim, Mutator};

@@ -79,7 +79,7 @@ enum Damage {
 }
 
 /// Damages the packets in one direction from some point on.
-struct Vandal {
+struct Mutator {
     inner: MemoryConnection,
     random: Pcg32,
     damage: Damage,
@@ -87,7 +87,7 @@ struct Vandal {
     spared: u32,
 }
 
-impl Vandal {
+impl Mutator {
     fn below(&mut self, limit: usize) -> usize {
         self.random.next_u32() as usize % limit
     }
@@ -112,7 +112,7 @@ impl Vandal {
     }
 }
 
-impl Connection for Vandal {
+impl Connection for Mutator {
     fn send(&mut self, packet: &[u8]) {
         let packet = self.spoil(packet, true);
         self.inner.send(&packet);
@@ -160,14 +160,14 @@ fn stir(server: &mut Server, owner: Option<ClientId>, frame: u16) {
 fn play(schema: &Schema, seed: u32, damage: Damage) -> Client {
     let (hub, mut server) = (Hub::new(), Server::new(schema, ServerConfig::default()));
     server.listen(hub.listener());
-    let vandal = Vandal {
+    let mutator = Mutator {
         inner: hub.dial(),
         random: Pcg32::new(seed.into(), 1),
         damage,
         is_upward: seed.is_multiple_of(2),
         spared: seed / 2 % 16,
     };
-    let mut victim = Client::new(schema, ClientConfig::default(), vandal);
+    let mut victim = Client::new(schema, ClientConfig::default(), mutator);
     let mut honest = Client::new(schema, ClientConfig::default(), hub.dial());
     for frame in 0..30 {
         stir(&mut server, victim.id(), frame);

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::Outcome;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const FRAME: Duration = Duration::from_millis(1);
 
 /// Calls `frame` with the time since its last call, until it returns something.
@@ -13,14 +13,14 @@ pub(crate) fn until<T>(
     mut frame: impl FnMut(Duration) -> Outcome<Option<T>>,
 ) -> Outcome<T> {
     let (start, mut last) = (Instant::now(), Instant::now());
-    while start.elapsed() < PATIENCE {
+    while start.elapsed() < TIMEOUT {
         let now = Instant::now();
         if let Some(result) = frame(now - std::mem::replace(&mut last, now))? {
             return Ok(result);
         }
         std::thread::sleep(FRAME);
     }
-    Err(format!("waited {PATIENCE:?} for {what}"))
+    Err(format!("waited {TIMEOUT:?} for {what}"))
 }
 
 pub(crate) fn require(holds: bool, otherwise: impl Into<String>) -> Outcome {

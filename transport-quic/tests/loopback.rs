@@ -65,11 +65,11 @@ fn streams_conform_when_either_end_has_no_datagrams() {
 }
 
 /// A client that tries QUIC at `address` and then the server's UDP port.
-fn with_fallback(mut server: Server, address: &str, trust: Trust, patience: Duration) -> Game {
+fn with_fallback(mut server: Server, address: &str, trust: Trust, timeout: Duration) -> Game {
     let plain = netrole_udp::listen_unencrypted("127.0.0.1:0").unwrap();
     let plain_address = plain.local_address().to_string();
     server.listen(plain);
-    let first = QuicConfig::default().handshake_timeout(patience).connect(address, trust).unwrap();
+    let first = QuicConfig::default().handshake_timeout(timeout).connect(address, trust).unwrap();
     Game::new(
         server,
         Fallback::new(first, move || netrole_udp::connect_unencrypted(&plain_address)),

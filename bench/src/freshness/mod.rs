@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use netrole::prelude::*;
 
-use crate::dice::Dice;
+use crate::rng::Rng;
 
 /// With ten bytes of noise in each tick, they take about 50 kB/s.
 const MOTES: usize = 100;
@@ -27,12 +27,11 @@ fn schema() -> Schema {
 }
 
 fn server(config: ServerConfig) -> Server {
-    let (mut server, mut dice) = (Server::new(&schema(), config), Dice::new(1));
+    let (mut server, mut rng) = (Server::new(&schema(), config), Rng::new(1));
     let motes: Vec<_> = (0..MOTES).map(|_| server.spawn(Mote::default())).collect();
     server.before_tick(move |server| {
         for id in &motes {
-            let mote =
-                Mote { tick: server.tick(), noise: [(); 10].map(|()| dice.below(256) as u8) };
+            let mote = Mote { tick: server.tick(), noise: [(); 10].map(|()| rng.below(256) as u8) };
             *server.get_mut(*id).expect("none is ever destroyed") = mote;
         }
     });

@@ -23,7 +23,7 @@ pub use usage::resident_megabytes;
 const GAME_THREAD: &str = "server-game";
 const IO_THREAD: &str = "netrole-server";
 /// For joining, and for agreeing with the server at the end.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 const DIALS_PER_FRAME: usize = 20;
 
 #[derive(clap::Args)]
@@ -90,7 +90,7 @@ impl Crowd<'_> {
     fn join(&mut self, count: usize) -> Result<Duration> {
         let start = Instant::now();
         while self.bots.len() < count || self.bots.iter().any(|bot| bot.pawn.is_none()) {
-            ensure!(start.elapsed() < PATIENCE, "not every client has joined");
+            ensure!(start.elapsed() < TIMEOUT, "not every client has joined");
             for _ in 0..DIALS_PER_FRAME.min(count - self.bots.len()) {
                 self.dial(&self.address.clone())?;
             }
@@ -132,7 +132,7 @@ impl Crowd<'_> {
             if server.clients().count() == self.bots.len() && self.bots.iter().all(is_right) {
                 return Ok(());
             }
-            ensure!(start.elapsed() < PATIENCE, "not every client agrees with the server");
+            ensure!(start.elapsed() < TIMEOUT, "not every client agrees with the server");
         }
     }
 

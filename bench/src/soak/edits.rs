@@ -7,14 +7,14 @@ use netrole::{Error, Settings, SpawnOptions};
 
 use super::actors::Unit;
 use super::model::{Facts, Model};
-use super::script::{Birth, Edit, Field, Life, Name, Seat, Setting, ms};
+use super::script::{Birth, ClientIndex, Edit, Field, Life, Name, Setting, ms};
 
 /// What a step's names stand for. An id stays after its unit or its client has gone, so that calls
 /// are also made with stale ones.
 #[derive(Default)]
 pub struct Cast {
     pub units: [Option<Id<Unit>>; super::script::NAMES as usize],
-    pub clients: [Option<ClientId>; super::script::SEATS as usize],
+    pub clients: [Option<ClientId>; super::script::MAX_CLIENTS as usize],
 }
 
 impl Cast {
@@ -22,8 +22,8 @@ impl Cast {
         self.units[usize::from(name)]
     }
 
-    pub fn client(&self, seat: Seat) -> Option<ClientId> {
-        self.clients[usize::from(seat)]
+    pub fn client(&self, index: ClientIndex) -> Option<ClientId> {
+        self.clients[usize::from(index)]
     }
 }
 
@@ -73,7 +73,7 @@ impl Editor<'_> {
 
     pub fn spawn(&mut self, birth: Birth) -> Id<Unit> {
         let owner =
-            birth.owner.and_then(|seat| self.cast.client(seat)).filter(|it| self.knows(*it));
+            birth.owner.and_then(|index| self.cast.client(index)).filter(|it| self.knows(*it));
         let base = birth.base.and_then(|name| self.cast.unit(name)).filter(|it| self.has(*it));
         let position = birth.at.map(f32::from);
         let announcement = birth.announces.then_some(self.serial);
@@ -166,8 +166,8 @@ impl Editor<'_> {
             Edit::Move(to) if is_here => self.move_to(id, to),
             Edit::Write(field) if is_here => self.write(id, field),
             Edit::Move(_) | Edit::Write(_) => assert!(self.server.get_mut(id).is_none()),
-            Edit::GiveTo(seat) => {
-                let client = self.cast.client(seat)?;
+            Edit::GiveTo(index) => {
+                let client = self.cast.client(index)?;
                 if agree(self.server.set_owner(id, client), is_here && self.knows(client)) {
                     self.give(id, Some(client), None);
                 }
@@ -218,8 +218,8 @@ impl Editor<'_> {
                     self.facts(id).groups.remove(&group);
                 }
             }
-            Edit::Override(seat, is_relevant) => {
-                let client = self.cast.client(seat)?;
+            Edit::Override(index, is_relevant) => {
+                let client = self.cast.client(index)?;
                 let outcome = self.server.override_relevancy(client, id, is_relevant);
                 if agree(outcome, is_here && self.knows(client)) {
                     match is_relevant {
@@ -233,8 +233,8 @@ impl Editor<'_> {
         Some(())
     }
 
-    pub fn set_membership(&mut self, seat: Seat, group: u8, is_in: bool) -> Option<()> {
-        let client = self.cast.client(seat)?;
+    pub fn set_membership(&mut self, index: ClientIndex, group: u8, is_in: bool) -> Option<()> {
+        let client = self.cast.client(index)?;
         let outcome = if is_in {
             self.server.join_group(client, group)
         } else {
@@ -246,8 +246,8 @@ impl Editor<'_> {
         Some(())
     }
 
-    pub fn set_viewers(&mut self, seat: Seat, viewers: Vec<Id<Unit>>) -> Option<()> {
-        let client = self.cast.client(seat)?;
+    pub fn set_viewers(&mut self, index: ClientIndex, viewers: Vec<Id<Unit>>) -> Option<()> {
+        let client = self.cast.client(index)?;
         agree(self.server.set_viewers(client, viewers.clone()), self.knows(client));
         self.model.clients.get_mut(&client)?.viewers = viewers;
         Some(())

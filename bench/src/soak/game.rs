@@ -9,7 +9,7 @@ use netrole::prelude::*;
 use super::actors::{Backpack, Planted, Unit};
 use super::edits::{Cast, Editor, agree};
 use super::recording::{Ending, Tape};
-use super::script::{Call, FIRST_KEY, Input, Local, Name, Seat, Setup, Step, ms};
+use super::script::{Call, ClientIndex, FIRST_KEY, Input, Local, Name, Setup, Step, ms};
 use super::stage::{Settling, Stage};
 use super::tally::Tally;
 use super::{abuse, bounds, host};
@@ -72,34 +72,36 @@ impl Game {
             Step::RunMs(time) => self.stage.run(ms(time)),
             Step::Settle => self.stage.rest(),
             Step::Sleep => self.stage.sleep(),
-            Step::Join(seat, manner) => {
-                if self.cast.client(seat).and_then(|id| roster.guest(id)).is_none() {
-                    self.cast.clients[usize::from(seat)] = Some(roster.dial(sim, manner));
+            Step::Join(index, manner) => {
+                if self.cast.client(index).and_then(|id| roster.guest(id)).is_none() {
+                    self.cast.clients[usize::from(index)] = Some(roster.dial(sim, manner));
                 }
             }
-            Step::Trouble(seat, trouble, length) => roster
-                .guest(self.cast.client(seat)?)?
+            Step::Trouble(index, trouble, length) => roster
+                .guest(self.cast.client(index)?)?
                 .start_trouble(sim, &self.setup, trouble, length),
-            Step::Abuse(seat, abuse) => {
-                let client = self.cast.client(seat)?;
+            Step::Abuse(index, abuse) => {
+                let client = self.cast.client(index)?;
                 abuse::commit(abuse, sim, client, roster.player(client)?, &self.cast);
                 roster.guest(client)?.turn_abusive();
                 self.stage.tally.count("abuses", 1);
             }
-            Step::Bandwidth(seat, bytes) => {
-                let client = self.cast.client(seat)?;
+            Step::Bandwidth(index, bytes) => {
+                let client = self.cast.client(index)?;
                 roster.guest(client)?.upset_views();
                 sim.client_mut(client).set_bandwidth(bytes);
             }
-            Step::Member(seat, group, is_in) => self.editor().set_membership(seat, group, is_in)?,
-            Step::Viewers(seat, first, second) => {
+            Step::Member(index, group, is_in) => {
+                self.editor().set_membership(index, group, is_in)?
+            }
+            Step::Viewers(index, first, second) => {
                 let viewers =
                     second.into_iter().chain([first]).filter_map(|name| self.living(name));
                 let viewers = viewers.collect();
-                self.editor().set_viewers(seat, viewers)?;
+                self.editor().set_viewers(index, viewers)?;
             }
-            Step::Play(seat, play) => {
-                roster.player(self.cast.client(seat)?)?.play(sim, play, &self.cast)
+            Step::Play(index, play) => {
+                roster.player(self.cast.client(index)?)?.play(sim, play, &self.cast)
             }
             Step::Spawn(name, birth) => {
                 if self.living(name).is_none() {
@@ -124,8 +126,8 @@ impl Game {
             }
             Step::Call(name, call) => self.call(self.living(name)?, call),
             Step::Input(name, input) => self.give_input(name, input),
-            Step::Local(seat, name, local) => {
-                self.act_locally(seat, self.cast.unit(name)?, local)?
+            Step::Local(index, name, local) => {
+                self.act_locally(index, self.cast.unit(name)?, local)?
             }
             Step::Alarm(name, delay) => {
                 let (id, Stage { sim, audit, .. }) = (self.living(name)?, &mut self.stage);
@@ -144,8 +146,8 @@ impl Game {
                 let (id, backpack) = (self.living(name)?, self.backpack);
                 self.server().attach(backpack, id).unwrap();
             }
-            Step::Explain(name, seat) => {
-                let (id, client) = (self.cast.unit(name)?, self.cast.client(seat)?);
+            Step::Explain(name, index) => {
+                let (id, client) = (self.cast.unit(name)?, self.cast.client(index)?);
                 let is_valid =
                     self.living(name).is_some() && self.stage.model.clients.contains_key(&client);
                 for field in ["position", "secret", "list", "aim"] {
@@ -236,8 +238,8 @@ impl Game {
         }
     }
 
-    fn act_locally(&mut self, seat: Seat, id: Id<Unit>, local: Local) -> Option<()> {
-        let client = self.stage.sim.client_mut(self.cast.client(seat)?);
+    fn act_locally(&mut self, index: ClientIndex, id: Id<Unit>, local: Local) -> Option<()> {
+        let client = self.stage.sim.client_mut(self.cast.client(index)?);
         match local {
             Local::Destroy => {
                 let is_destroyed = client.destroy(id).is_ok();

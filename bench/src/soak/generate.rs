@@ -9,36 +9,36 @@ use std::time::Duration;
 use netrole::Role;
 
 use super::script::*;
-use crate::dice::Dice;
+use crate::rng::Rng;
 
 const STEPS: usize = 300;
 const LEAST_BUDGET: u32 = 256;
 
 struct Generator {
-    dice: Dice,
+    rng: Rng,
     /// The names in use. With few, steps meet more often.
     names: Vec<Name>,
     /// The unit and the client of the step before, to which the next often returns.
     name: Name,
-    seat: Seat,
+    client: ClientIndex,
 }
 
 type Kind = (usize, fn(&mut Generator) -> Step);
 
 /// Each kind of step with its usual weight.
 const KINDS: &[Kind] = &[
-    (8, |g| Step::Join(g.seat(), g.manner())),
-    (6, |g| Step::Trouble(g.seat(), g.trouble(), g.length())),
-    (2, |g| Step::Abuse(SEATS - 1, g.abuse())),
-    (3, |g| Step::Bandwidth(g.seat(), g.pick([LEAST_BUDGET, 10_000, u32::MAX]))),
-    (20, |g| Step::Member(g.seat(), g.group(), g.flag())),
-    (20, |g| Step::Viewers(g.seat(), g.name(), g.sometimes(3, Generator::name))),
-    (8, |g| Step::Play(g.seat(), Play::WalkMs(g.pick([100, 800, 2500])))),
-    (3, |g| Step::Play(g.seat(), Play::FireMs(1000))),
-    (8, |g| Step::Play(g.seat(), Play::Count { padding: g.pick([0, 0, 0, 2000]) })),
-    (4, |g| Step::Play(g.seat(), Play::Shove)),
-    (2, |g| Step::Play(g.seat(), Play::SendFile(g.pick([0, 100, 40_000])))),
-    (1, |g| Step::Play(g.seat(), Play::CancelFile)),
+    (8, |g| Step::Join(g.client(), g.manner())),
+    (6, |g| Step::Trouble(g.client(), g.trouble(), g.length())),
+    (2, |g| Step::Abuse(MAX_CLIENTS - 1, g.abuse())),
+    (3, |g| Step::Bandwidth(g.client(), g.pick([LEAST_BUDGET, 10_000, u32::MAX]))),
+    (20, |g| Step::Member(g.client(), g.group(), g.flag())),
+    (20, |g| Step::Viewers(g.client(), g.name(), g.sometimes(3, Generator::name))),
+    (8, |g| Step::Play(g.client(), Play::WalkMs(g.pick([100, 800, 2500])))),
+    (3, |g| Step::Play(g.client(), Play::FireMs(1000))),
+    (8, |g| Step::Play(g.client(), Play::Count { padding: g.pick([0, 0, 0, 2000]) })),
+    (4, |g| Step::Play(g.client(), Play::Shove)),
+    (2, |g| Step::Play(g.client(), Play::SendFile(g.pick([0, 100, 40_000])))),
+    (1, |g| Step::Play(g.client(), Play::CancelFile)),
     (40, Generator::spawn),
     (12, Generator::place),
     (3, |_| Step::ChangeLevel),
@@ -52,14 +52,14 @@ const KINDS: &[Kind] = &[
     (12, |g| Step::Edit(g.name(), Edit::Write(Field::Target(g.other())))),
     (3, |g| Step::Edit(g.name(), Edit::Write(Field::Tags))),
     (12, |g| Step::Edit(g.name(), Edit::Write(g.pick([Field::Aim, Field::AimInTick])))),
-    (25, |g| Step::Edit(g.name(), Edit::GiveTo(g.seat()))),
+    (25, |g| Step::Edit(g.name(), Edit::GiveTo(g.client()))),
     (12, |g| Step::Edit(g.name(), Edit::GiveToUnit(g.other()))),
     (5, |g| Step::Edit(g.name(), Edit::Disown)),
     (25, |g| Step::Edit(g.name(), Edit::Attach(g.other(), g.point()))),
     (8, |g| Step::Edit(g.name(), Edit::Detach)),
     (10, |g| Step::Edit(g.name(), Edit::Instigator(g.other()))),
     (15, |g| Step::Edit(g.name(), Edit::Group(g.group(), g.flag()))),
-    (15, |g| Step::Edit(g.name(), Edit::Override(g.seat(), g.sometimes(2, Generator::flag)))),
+    (15, |g| Step::Edit(g.name(), Edit::Override(g.client(), g.sometimes(2, Generator::flag)))),
     (45, |g| Step::Call(g.name(), g.pick([Call::Shout, Call::Shout, Call::Ask, Call::Wave]))),
     (35, |g| Step::Input(g.name(), Input::Aim)),
     (4, |g| Step::Input(g.name(), Input::BadAim)),
@@ -67,35 +67,37 @@ const KINDS: &[Kind] = &[
     (1, |g| Step::Input(g.name(), Input::Crash)),
     (25, |g| Step::Hide(g.name())),
     (3, |g| Step::Carry(g.name())),
-    (5, |g| Step::Explain(g.name(), g.seat())),
+    (5, |g| Step::Explain(g.name(), g.client())),
     (1, |g| Step::Panic(g.name())),
-    (1, |g| Step::Local(g.seat(), g.name(), Local::Panic)),
-    (8, |g| Step::Local(g.seat(), g.name(), Local::Destroy)),
-    (5, |g| Step::Local(g.seat(), g.name(), Local::Simulate(g.flag()))),
+    (1, |g| Step::Local(g.client(), g.name(), Local::Panic)),
+    (8, |g| Step::Local(g.client(), g.name(), Local::Destroy)),
+    (5, |g| Step::Local(g.client(), g.name(), Local::Simulate(g.flag()))),
     (5, |g| Step::Alarm(g.name(), g.pick([0, 100, 1000]))),
     (2, |_| Step::CancelAlarm),
     (3, |g| Step::Call(g.name(), Call::LastWord)),
-    (5, |g| Step::Play(g.seat(), Play::Board(g.sometimes(2, Generator::name)))),
-    (1, |g| Step::Profile(g.dice.one_in(3))),
+    (5, |g| Step::Play(g.client(), Play::Board(g.sometimes(2, Generator::name)))),
+    (1, |g| Step::Profile(g.rng.one_in(3))),
     (2, |_| Step::Record),
     (2, |_| Step::StopRecording),
     (1, |_| Step::Sleep),
 ];
 
 pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
-    let mut generator = Generator { dice: Dice::new(seed), names: Vec::new(), name: 0, seat: 0 };
+    let mut generator = Generator { rng: Rng::new(seed), names: Vec::new(), name: 0, client: 0 };
     let (spawned, placed) = generator.pick([(3, 1), (5, 2), (FIRST_KEY, NAMES - FIRST_KEY)]);
     generator.names = (0..spawned).chain(FIRST_KEY..FIRST_KEY + placed).collect();
     let setup = generator.setup(seed);
     let weights: Vec<_> =
         KINDS.iter().map(|(usual, _)| usual * generator.pick([0, 1, 1, 4])).collect();
-    let mut steps: Vec<_> =
-        [0, 1, SEATS - 1].map(|seat| Step::Join(seat, generator.manner())).into_iter().collect();
+    let mut steps: Vec<_> = [0, 1, MAX_CLIENTS - 1]
+        .map(|client| Step::Join(client, generator.manner()))
+        .into_iter()
+        .collect();
     steps.extend((0..4).map(|_| generator.spawn()));
     steps.extend([generator.place(), Step::Viewers(0, generator.name(), None), Step::RunMs(700)]);
     let (steps_a_frame, steps_a_rest) = (generator.pick([2, 4, 9]), generator.pick([25, 80]));
     for _ in 0..STEPS {
-        let mut lot = generator.dice.below(weights.iter().sum());
+        let mut lot = generator.rng.below(weights.iter().sum());
         for (weight, (_, make)) in weights.iter().zip(KINDS) {
             if lot < *weight {
                 steps.push(make(&mut generator));
@@ -103,12 +105,12 @@ pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
             }
             lot -= weight;
         }
-        if generator.dice.one_in(60) {
+        if generator.rng.one_in(60) {
             steps.extend(generator.flurry());
         }
-        if generator.dice.one_in(steps_a_rest) {
+        if generator.rng.one_in(steps_a_rest) {
             steps.push(Step::Settle);
-        } else if generator.dice.one_in(steps_a_frame) {
+        } else if generator.rng.one_in(steps_a_frame) {
             steps.push(Step::RunMs(generator.pick([1, 1, 40, 40, 150, 700])));
         }
     }
@@ -117,19 +119,19 @@ pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
 
 impl Generator {
     fn pick<T: Copy, const N: usize>(&mut self, items: [T; N]) -> T {
-        items[self.dice.below(N)]
+        items[self.rng.below(N)]
     }
 
     fn flag(&mut self) -> bool {
-        self.dice.one_in(2)
+        self.rng.one_in(2)
     }
 
     fn sometimes<T>(&mut self, odds: usize, make: fn(&mut Self) -> T) -> Option<T> {
-        self.dice.one_in(odds).then(|| make(self))
+        self.rng.one_in(odds).then(|| make(self))
     }
 
     fn any_name(&mut self, range: Range<Name>) -> Name {
-        self.dice.pick(self.names.iter().copied().filter(|name| range.contains(name))).unwrap()
+        self.rng.pick(self.names.iter().copied().filter(|name| range.contains(name))).unwrap()
     }
 
     fn name(&mut self) -> Name {
@@ -146,11 +148,11 @@ impl Generator {
         other
     }
 
-    fn seat(&mut self) -> Seat {
+    fn client(&mut self) -> ClientIndex {
         if self.flag() {
-            self.seat = self.dice.below(SEATS.into()) as Seat;
+            self.client = self.rng.below(MAX_CLIENTS.into()) as ClientIndex;
         }
-        self.seat
+        self.client
     }
 
     fn group(&mut self) -> u8 {
@@ -158,7 +160,7 @@ impl Generator {
     }
 
     fn point(&mut self) -> [i8; 2] {
-        [(); 2].map(|()| self.dice.below(70) as i8 - 35)
+        [(); 2].map(|()| self.rng.below(70) as i8 - 35)
     }
 
     fn setup(&mut self, seed: u64) -> Setup {
@@ -172,10 +174,10 @@ impl Generator {
             frame: self.pick([tick, tick, Duration::from_micros(16_667), ms(45)]),
             relevancy_timeout: self.pick([ms(0), ms(500), ms(500)]),
             resume_grace: self.pick([ms(8000), ms(8000), ms(8000), ms(20_000)]),
-            has_sight_test: self.dice.one_in(4),
-            has_priority_function: self.dice.one_in(4),
-            is_parallel: self.dice.one_in(40),
-            has_twin: self.dice.one_in(3),
+            has_sight_test: self.rng.one_in(4),
+            has_priority_function: self.rng.one_in(4),
+            is_parallel: self.rng.one_in(40),
+            has_twin: self.rng.one_in(3),
         }
     }
 
@@ -183,11 +185,11 @@ impl Generator {
         Manner {
             rtt_ms: self.pick([0, 120, 300]),
             quality: self.pick([Quality::Clean, Quality::Lossy, Quality::Terrible]),
-            has_small_packets: self.dice.one_in(3),
-            has_small_budget: self.dice.one_in(3),
-            is_resumable: !self.dice.one_in(4),
-            is_recorded: self.dice.one_in(12),
-            is_deferred: self.dice.one_in(5),
+            has_small_packets: self.rng.one_in(3),
+            has_small_budget: self.rng.one_in(3),
+            is_resumable: !self.rng.one_in(4),
+            is_recorded: self.rng.one_in(12),
+            is_deferred: self.rng.one_in(5),
             loading_ms: self.pick([0, 0, 300, 1500]),
         }
     }
@@ -216,7 +218,7 @@ impl Generator {
     fn abuse(&mut self) -> Abuse {
         use Abuse::*;
         let forge = ForgeId(self.name());
-        match self.dice.below(40) {
+        match self.rng.below(40) {
             0 => Hoard,
             _ => self.pick([forge, forge, ClaimSpawns, ClaimSpawnsUnowned, FloodCalls]),
         }
@@ -225,7 +227,7 @@ impl Generator {
     fn spawn(&mut self) -> Step {
         self.name = self.any_name(0..FIRST_KEY);
         let name = self.name;
-        let life = match self.dice.below(12) {
+        let life = match self.rng.below(12) {
             0 => Life::Temporary,
             1 => Life::Optional,
             _ => Life::Lasting,
@@ -233,10 +235,10 @@ impl Generator {
         let birth = Birth {
             at: self.point(),
             life,
-            owner: self.sometimes(4, Self::seat),
+            owner: self.sometimes(4, Self::client),
             group: self.sometimes(6, Self::group),
             base: self.sometimes(6, Self::other),
-            announces: self.dice.one_in(5),
+            announces: self.rng.one_in(5),
         };
         Step::Spawn(name, birth)
     }
@@ -248,13 +250,13 @@ impl Generator {
         let mut steps = vec![Step::Edit(new, Edit::Destroy), spawn];
         for _ in 0..7 {
             let (one, other) = self.pick([(new, old), (old, new)]);
-            let (attach, seat) = (Edit::Attach(other, self.point()), self.seat());
-            let tie = self.pick([attach, attach, Edit::GiveToUnit(other), Edit::GiveTo(seat)]);
+            let (attach, client) = (Edit::Attach(other, self.point()), self.client());
+            let tie = self.pick([attach, attach, Edit::GiveToUnit(other), Edit::GiveTo(client)]);
             let end = self.pick([
                 Edit::TearOff,
                 Edit::Destroy,
                 Edit::Group(2, true),
-                Edit::Override(seat, Some(false)),
+                Edit::Override(client, Some(false)),
             ]);
             let call = Step::Call(one, Call::Shout);
             steps.push(self.pick([
@@ -276,7 +278,7 @@ impl Generator {
 
     fn setting(&mut self) -> Setting {
         let roles = [Role::None, Role::DumbProxy, Role::SimulatedProxy, Role::AutonomousProxy];
-        match self.dice.below(11) {
+        match self.rng.below(11) {
             0 => Setting::AlwaysRelevant(self.flag()),
             1 => Setting::OwnerOnly(self.flag()),
             2 => Setting::Hidden(self.flag()),

@@ -10,11 +10,11 @@ use netrole::{Download, Reply, ReplyError, Transfer, TransferError};
 use super::actors::{Drifter, KegTags, Pawn, Runner, Unit};
 use super::edits::Cast;
 use super::script::{MAX_CALLS_PER_SECOND, Play, ms};
-use crate::dice::Dice;
+use crate::rng::Rng;
 
 /// A resource of the client, which its tick hook reads.
 struct Legs {
-    dice: Dice,
+    rng: Rng,
     moves: u32,
     is_walking: bool,
     deck: Option<Id<Unit>>,
@@ -50,7 +50,7 @@ impl Player {
         sim.server_mut().set_owner(pawn, client).unwrap();
         let world = sim.client_mut(client);
         world.insert_resource(Legs {
-            dice: Dice::new(seed),
+            rng: Rng::new(seed),
             moves: 0,
             is_walking: false,
             deck: None,
@@ -60,7 +60,7 @@ impl Player {
             if let Some(legs) = world.resource_mut::<Legs>().filter(|it| it.is_walking && can_walk)
             {
                 legs.moves += 1;
-                let (serial, way) = (legs.moves, [(); 2].map(|()| legs.dice.below(5) as i8 - 2));
+                let (serial, way) = (legs.moves, [(); 2].map(|()| legs.rng.below(5) as i8 - 2));
                 let deck = legs.deck;
                 world.with(pawn, |pawn, cx| pawn.walk(cx, serial, way, deck)).unwrap();
             }
@@ -116,7 +116,7 @@ impl Player {
             }
             Play::Shove => sim.server_mut().get_mut(self.pawn).unwrap().position[0] += 3.0,
             Play::SendFile(size) => {
-                let (name, content) = (self.files.len(), Dice::new(size.into()).bytes(size.into()));
+                let (name, content) = (self.files.len(), Rng::new(size.into()).bytes(size.into()));
                 let reader = Cursor::new(content.clone());
                 let transfer =
                     sim.server_mut().send_file(self.client, &name.to_string(), size.into(), reader);

@@ -10,9 +10,9 @@ pub type Name = u8;
 pub const FIRST_KEY: Name = 10;
 pub const NAMES: Name = 14;
 
-/// Which client a step is about. One that leaves frees its seat for another.
-pub type Seat = u8;
-pub const SEATS: Seat = 4;
+/// Which client a step is about. One that leaves frees its index for another.
+pub type ClientIndex = u8;
+pub const MAX_CLIENTS: ClientIndex = 4;
 
 pub const TIMEOUT: Duration = Duration::from_secs(6);
 pub const MAX_CALLS_PER_SECOND: u32 = 200;
@@ -107,7 +107,7 @@ pub enum Life {
 pub struct Birth {
     pub at: [i8; 2],
     pub life: Life,
-    pub owner: Option<Seat>,
+    pub owner: Option<ClientIndex>,
     pub group: Option<u8>,
     pub base: Option<Name>,
     /// Its `begin_play` multicasts.
@@ -161,14 +161,14 @@ pub enum Edit {
     Face,
     Move([i8; 2]),
     Write(Field),
-    GiveTo(Seat),
+    GiveTo(ClientIndex),
     GiveToUnit(Name),
     Disown,
     Attach(Name, [i8; 2]),
     Detach,
     Instigator(Name),
     Group(u8, bool),
-    Override(Seat, Option<bool>),
+    Override(ClientIndex, Option<bool>),
 }
 
 /// What a client does to a unit that it takes for its own.
@@ -215,13 +215,13 @@ pub enum Step {
     Settle,
     /// Every machine sleeps for an hour.
     Sleep,
-    Join(Seat, Manner),
-    Trouble(Seat, Trouble, Length),
-    Abuse(Seat, Abuse),
-    Bandwidth(Seat, u32),
-    Member(Seat, u8, bool),
-    Viewers(Seat, Name, Option<Name>),
-    Play(Seat, Play),
+    Join(ClientIndex, Manner),
+    Trouble(ClientIndex, Trouble, Length),
+    Abuse(ClientIndex, Abuse),
+    Bandwidth(ClientIndex, u32),
+    Member(ClientIndex, u8, bool),
+    Viewers(ClientIndex, Name, Option<Name>),
+    Play(ClientIndex, Play),
     Spawn(Name, Birth),
     /// With a saved position, the server's values are not those that clients load.
     Place(Name, Option<[i8; 2]>),
@@ -229,7 +229,7 @@ pub enum Step {
     Edit(Name, Edit),
     Call(Name, Call),
     Input(Name, Input),
-    Local(Seat, Name, Local),
+    Local(ClientIndex, Name, Local),
     /// A timer on the server, in so many milliseconds.
     Alarm(Name, u16),
     CancelAlarm,
@@ -237,7 +237,7 @@ pub enum Step {
     Hide(Name),
     /// Attaches the insider's backpack.
     Carry(Name),
-    Explain(Name, Seat),
+    Explain(Name, ClientIndex),
     Profile(bool),
     /// A timer of the unit panics on the server.
     Panic(Name),

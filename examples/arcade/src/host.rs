@@ -13,7 +13,7 @@ use netrole::transport::{Connection, Listener};
 use netrole_quic::{Fingerprint, Identity, QuicListener, Trust};
 
 use crate::command::dial;
-use crate::{Dice, Game, difference};
+use crate::{Game, Rng, difference};
 
 const FRAME: Duration = Duration::from_millis(2);
 /// How long clients get to agree with the server once the bots rest.
@@ -38,7 +38,7 @@ impl Listener for ImpairedListener {
 
 pub struct Host<G> {
     /// Before the server, so that they leave while it can hear them.
-    bots: Vec<(Client, Dice)>,
+    bots: Vec<(Client, Rng)>,
     /// `None` if it is somebody else's.
     server: Option<Server>,
     last_frame: Instant,
@@ -70,7 +70,7 @@ impl<G: Game> Host<G> {
                 &format!("Bot {number}"),
                 Link::new(),
             )?;
-            Ok((client, Dice::new(number.into())))
+            Ok((client, Rng::new(number.into())))
         });
         let host = Self {
             bots: bots.collect::<Result<_>>()?,
@@ -83,7 +83,7 @@ impl<G: Game> Host<G> {
 
     pub fn of_one_bot(client: Client) -> Self {
         Self {
-            bots: vec![(client, Dice::new(0))],
+            bots: vec![(client, Rng::new(0))],
             server: None,
             last_frame: Instant::now(),
             game: PhantomData,
@@ -105,9 +105,9 @@ impl<G: Game> Host<G> {
                 .drain_errors()
                 .for_each(|error| eprintln!("{}: on the server, {error}", G::NAME));
         }
-        for (client, dice) in &mut self.bots {
+        for (client, rng) in &mut self.bots {
             client.update(dt);
-            G::think(client, dice, is_resting);
+            G::think(client, rng, is_resting);
             if let Some(reason) = client.disconnect_reason() {
                 bail!("{}", crate::window::explain(reason));
             }

@@ -3,18 +3,18 @@
 mod canvas;
 mod check;
 mod command;
-mod dice;
 mod host;
 mod names;
 mod net_graph;
 mod replay;
+mod rng;
 mod window;
 
 pub use canvas::{Canvas, pressed_direction};
 pub use check::{Facts, difference};
 pub use command::run;
-pub use dice::Dice;
 pub use names::{admission, name_in};
+pub use rng::Rng;
 
 use netrole::Scene;
 use netrole::prelude::*;
@@ -38,7 +38,7 @@ pub trait Game: 'static {
     /// Loads the level on a client, and has it act on its input in each tick.
     fn prepare(client: &mut Client);
     /// Gives a bot's client its input for this frame. One that rests lets go of everything.
-    fn think(client: &mut Client, dice: &mut Dice, is_resting: bool);
+    fn think(client: &mut Client, rng: &mut Rng, is_resting: bool);
     /// Gives a player's client its input for this frame, and draws.
     fn frame(screen: &mut Self::Screen, client: &mut Client);
     /// What a machine holds. A client's must match the server's once everybody rests.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use arcade::Dice;
+use arcade::Rng;
 use glam::Vec2;
 use netrole::prelude::*;
 
@@ -22,29 +22,29 @@ struct Plan {
     until: Duration,
 }
 
-fn new_plan(client: &Client, position: Vec2, dice: &mut Dice) -> Plan {
+fn new_plan(client: &Client, position: Vec2, rng: &mut Rng) -> Plan {
     let pickups = client
         .iter::<Pickup>()
         .filter(|(_, pickup)| !pickup.is_taken)
         .map(|(_, pickup)| pickup.position);
     let near = pickups.filter(|goal| (2.0..9.0).contains(&goal.distance(position)));
-    let wanted: Vec<_> = near.filter(|_| dice.unit() > 0.0).collect();
-    let mut goals = wanted.into_iter().chain((0..8).map(|_| dice.point(arena::HALF_SIZE - 2.0)));
+    let wanted: Vec<_> = near.filter(|_| rng.unit() > 0.0).collect();
+    let mut goals = wanted.into_iter().chain((0..8).map(|_| rng.point(arena::HALF_SIZE - 2.0)));
     let goal = goals.find(|goal| arena::is_in_sight(position, *goal)).unwrap_or_default();
-    let trigger = match dice.unit() {
+    let trigger = match rng.unit() {
         ..-0.3 => Trigger::None,
         ..0.7 => Trigger::Rifle,
         _ => Trigger::Launcher,
     };
     Plan {
         goal,
-        aim_error: dice.unit() * AIM_ERROR,
+        aim_error: rng.unit() * AIM_ERROR,
         trigger,
-        until: client.server_time() + Duration::from_secs_f32(0.9 + 0.4 * dice.unit()),
+        until: client.server_time() + Duration::from_secs_f32(0.9 + 0.4 * rng.unit()),
     }
 }
 
-pub fn think(client: &mut Client, dice: &mut Dice, is_resting: bool) {
+pub fn think(client: &mut Client, rng: &mut Rng, is_resting: bool) {
     client.drain_events::<Effect>().for_each(drop);
     let me = own_pawn(client)
         .filter(|_| !is_resting)
@@ -55,11 +55,8 @@ pub fn think(client: &mut Client, dice: &mut Dice, is_resting: bool) {
     };
     let holds =
         |plan: &Plan| client.server_time() < plan.until && plan.goal.distance(position) > RADIUS;
-    let plan = client
-        .resource()
-        .copied()
-        .filter(holds)
-        .unwrap_or_else(|| new_plan(client, position, dice));
+    let plan =
+        client.resource().copied().filter(holds).unwrap_or_else(|| new_plan(client, position, rng));
     let enemies = client.iter::<Pawn>().filter(|(id, pawn)| *id != me && pawn.health > 0);
     let target = enemies
         .filter_map(|(id, _)| Some(client.view(id)?.position - position))

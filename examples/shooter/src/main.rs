@@ -10,7 +10,7 @@ mod tests;
 
 use std::cmp::Reverse;
 
-use arcade::{Dice, Facts, Game};
+use arcade::{Facts, Game, Rng};
 use netrole::Scene;
 use netrole::prelude::*;
 
@@ -40,8 +40,8 @@ impl Game for Shooter {
         session::prepare(client);
     }
 
-    fn think(client: &mut Client, dice: &mut Dice, is_resting: bool) {
-        bot::think(client, dice, is_resting);
+    fn think(client: &mut Client, rng: &mut Rng, is_resting: bool) {
+        bot::think(client, rng, is_resting);
     }
 
     fn frame(screen: &mut Self::Screen, client: &mut Client) {

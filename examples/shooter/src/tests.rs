@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use arcade::{Dice, Game};
+use arcade::{Game, Rng};
 use glam::{Vec2, vec2};
 use netrole::Options;
 use netrole::prelude::*;
@@ -38,11 +38,11 @@ fn bots_fight_on_a_bad_link_and_then_agree_with_the_server() {
     for seed in 0..3 {
         let (mut sim, clients) =
             game::<4>(&far().jitter(Duration::from_millis(40)).loss(0.1), seed);
-        let mut dice = Dice::new(seed);
+        let mut rng = Rng::new(seed);
         for tick in 0..4500 {
             clients
                 .iter()
-                .for_each(|client| Shooter::think(sim.client_mut(*client), &mut dice, tick > 3000));
+                .for_each(|client| Shooter::think(sim.client_mut(*client), &mut rng, tick > 3000));
             sim.run(1);
         }
         assert!(sim.server().iter::<Player>().map(|(_, player)| player.kills).sum::<u16>() >= 3);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use arcade::Dice;
+use arcade::Rng;
 use glam::{Vec2, Vec3, vec2};
 use netrole::prelude::*;
 
@@ -60,14 +60,14 @@ fn decide(client: &Client, mood: Mood) -> Option<Input> {
     })
 }
 
-pub fn think(client: &mut Client, dice: &mut Dice, is_resting: bool) {
+pub fn think(client: &mut Client, rng: &mut Rng, is_resting: bool) {
     let now = client.server_time();
     let mood =
         client.resource().copied().filter(|mood: &Mood| now < mood.until).unwrap_or_else(|| {
-            client.insert_resource(SimulatesBall(dice.unit() > 0.0));
+            client.insert_resource(SimulatesBall(rng.unit() > 0.0));
             Mood {
-                offset: dice.point(Vec2::splat(7.0)),
-                wants_kart: dice.unit() > 0.6,
+                offset: rng.point(Vec2::splat(7.0)),
+                wants_kart: rng.unit() > 0.6,
                 until: now + Duration::from_secs(5),
             }
         });

@@ -8,7 +8,7 @@ mod session;
 #[cfg(test)]
 mod tests;
 
-use arcade::{Dice, Facts, Game};
+use arcade::{Facts, Game, Rng};
 use netrole::Scene;
 use netrole::prelude::*;
 
@@ -38,8 +38,8 @@ impl Game for Soccer {
         session::prepare(client);
     }
 
-    fn think(client: &mut Client, dice: &mut Dice, is_resting: bool) {
-        bot::think(client, dice, is_resting);
+    fn think(client: &mut Client, rng: &mut Rng, is_resting: bool) {
+        bot::think(client, rng, is_resting);
     }
 
     fn frame(screen: &mut Self::Screen, client: &mut Client) {

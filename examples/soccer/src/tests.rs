@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use arcade::{Dice, Game};
+use arcade::{Game, Rng};
 use glam::{Vec2, Vec3, vec2};
 use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
@@ -42,11 +42,11 @@ fn bots_score_and_drive_on_a_bad_link_and_then_agree_with_the_server() {
     for seed in 0..3 {
         let (mut sim, clients) =
             game::<4>(&far().jitter(Duration::from_millis(40)).loss(0.1), seed);
-        let (mut dice, mut driven) = (Dice::new(seed), 0);
+        let (mut rng, mut driven) = (Rng::new(seed), 0);
         for tick in 0..6000 {
             clients
                 .iter()
-                .for_each(|client| Soccer::think(sim.client_mut(*client), &mut dice, tick > 4800));
+                .for_each(|client| Soccer::think(sim.client_mut(*client), &mut rng, tick > 4800));
             sim.run(1);
             driven += u32::from(sim.server().get(only::<Kart>(&sim)).unwrap().throttle != 0.0);
         }

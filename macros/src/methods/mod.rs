@@ -1,10 +1,10 @@
 //! `#[methods]`, and the attributes inside it.
 
+mod authority_check;
 mod generate;
 mod parse;
 mod recover;
 mod router;
-mod trespass;
 mod validate;
 
 use proc_macro2::{Span, TokenStream};
@@ -33,7 +33,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         }
     }
     validate::block(&block, &methods, &mut mistakes);
-    trespass::find(&mut methods, &mut mistakes);
+    authority_check::find(&mut methods, &mut mistakes);
     let Some(error) = mistakes.first() else {
         return netrole.unwrap_or_default().resolve(generate::block(&block, &methods));
     };

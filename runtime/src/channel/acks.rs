@@ -8,9 +8,9 @@ use super::{FIRST_SEQUENCE, SEQUENCE_BITS, WINDOW, expand};
 use crate::wire::{BitReader, BitWriter, Malformed, golomb_bits};
 
 /// The longest that a gap is held open for a packet that may only be late.
-const MAX_PATIENCE: Duration = Duration::from_millis(300);
-/// Patience halves when it has not been needed for this long.
-const PATIENCE_HALF_LIFE: Duration = Duration::from_secs(5);
+const MAX_REORDER_WINDOW: Duration = Duration::from_millis(300);
+/// The reorder window halves when it has not been needed for this long.
+const REORDER_WINDOW_HALF_LIFE: Duration = Duration::from_secs(5);
 /// Slots kept beyond need, to tell a late packet from a repeated one.
 const EXTRA_SLOTS: u64 = 64;
 /// Further packets on which an acknowledgement rides, in case the first is lost.
@@ -21,11 +21,11 @@ const HELD_UNIT: Duration = Duration::from_millis(8);
 const MAX_HELD: u64 = 126;
 const HELD_ORDER: u32 = 1;
 
-/// Everything up to `frontier` was kept, except the gaps, which run from newest to oldest.
+/// Everything up to `largest_acked` was kept, except the gaps, which run from newest to oldest.
 #[derive(Debug, Default)]
 pub(super) struct Ack {
-    pub(super) frontier: u64,
-    /// How long ago the frontier's packet came, in units.
+    pub(super) largest_acked: u64,
+    /// How long ago `largest_acked` arrived, in `HELD_UNIT`s.
     held: u64,
     pub(super) gaps: Vec<Range<u64>>,
 }
@@ -38,7 +38,7 @@ impl Ack {
 
     /// What [`Self::write`] takes.
     pub(super) fn bits(&self) -> usize {
-        let mut last_kept = self.frontier;
+        let mut last_kept = self.largest_acked;
         let gaps = self.gaps.iter().map(|gap| {
             let kept = std::mem::replace(&mut last_kept, gap.start - 1) - gap.end;
             1 + golomb_bits(kept, KEPT_RUN_ORDER) + golomb_bits(gap.end - gap.start - 1, 0)
@@ -47,9 +47,9 @@ impl Ack {
     }
 
     pub(super) fn write(&self, writer: &mut BitWriter) {
-        writer.write(self.frontier % (1 << SEQUENCE_BITS), SEQUENCE_BITS);
+        writer.write(self.largest_acked % (1 << SEQUENCE_BITS), SEQUENCE_BITS);
         writer.write_golomb(self.held, HELD_ORDER);
-        let mut last_kept = self.frontier;
+        let mut last_kept = self.largest_acked;
         for gap in &self.gaps {
             writer.flag(true);
             writer.write_golomb(last_kept - gap.end, KEPT_RUN_ORDER);
@@ -60,13 +60,13 @@ impl Ack {
     }
 
     pub(super) fn read(reader: &mut BitReader, last_sent: u64) -> Result<Self, Malformed> {
-        let frontier = expand(reader.read(SEQUENCE_BITS)?, last_sent);
-        if frontier > last_sent {
+        let largest_acked = expand(reader.read(SEQUENCE_BITS)?, last_sent);
+        if largest_acked > last_sent {
             return Err(Malformed("a packet was acknowledged that was never sent"));
         }
         let held = reader.read_up_to(MAX_HELD as usize, HELD_ORDER)? as u64;
         let mut gaps = Vec::new();
-        let mut last_kept = frontier;
+        let mut last_kept = largest_acked;
         while reader.flag()? {
             let kept = reader.read_up_to(2 * WINDOW as usize, KEPT_RUN_ORDER)? as u64;
             let lost = reader.read_up_to(2 * WINDOW as usize, 0)? as u64 + 1;
@@ -75,7 +75,7 @@ impl Ack {
             gaps.push(before + 1..last_kept - kept);
             last_kept = before;
         }
-        Ok(Self { frontier, held, gaps })
+        Ok(Self { largest_acked, held, gaps })
     }
 }
 
@@ -88,16 +88,16 @@ enum Slot {
 pub(super) struct Arrivals {
     first: u64,
     slots: VecDeque<Slot>,
-    /// Fates up to here are final. It is always a kept packet.
-    frontier: u64,
-    /// What the frontier's packet says that its sender had resolved.
+    /// The delivery status of every packet up to this one is final. It is always a kept packet.
+    largest_acked: u64,
+    /// The newest packet that the peer had resolved when it sent `largest_acked`.
     horizon: u64,
-    /// The most that any packet says so; older fates need no more reporting.
+    /// The newest packet that the peer is known to have resolved. Older ones go unreported.
     peer_resolved: u64,
     ack_is_due: bool,
     ack_repeats: u8,
-    patience: Duration,
-    patience_needed_at: Duration,
+    reorder_window: Duration,
+    reorder_window_needed_at: Duration,
 }
 
 impl Arrivals {
@@ -106,13 +106,13 @@ impl Arrivals {
         Self {
             first: start,
             slots: VecDeque::from([Slot::Kept { tick: 0, resolved: start, at: Duration::ZERO }]),
-            frontier: start,
+            largest_acked: start,
             horizon: start,
             peer_resolved: start,
             ack_is_due: false,
             ack_repeats: 0,
-            patience: Duration::ZERO,
-            patience_needed_at: Duration::ZERO,
+            reorder_window: Duration::ZERO,
+            reorder_window_needed_at: Duration::ZERO,
         }
     }
 
@@ -128,19 +128,19 @@ impl Arrivals {
         self.slots.get(usize::try_from(sequence.checked_sub(self.first)?).ok()?).copied()
     }
 
-    /// Whether a packet with this number is still wanted. A late one makes us more patient.
+    /// Whether a packet with this number is still wanted. A late one widens the reorder window.
     pub(super) fn wants(&mut self, sequence: u64, now: Duration) -> bool {
         match self.slot(sequence) {
             Some(Slot::Missing { since }) => {
-                let needed = ((now - since) * 5 / 4).min(MAX_PATIENCE);
-                if needed >= self.patience / 2 {
-                    self.patience_needed_at = now;
+                let needed = ((now - since) * 5 / 4).min(MAX_REORDER_WINDOW);
+                if needed >= self.reorder_window / 2 {
+                    self.reorder_window_needed_at = now;
                 }
-                self.patience = self.patience.max(needed);
-                sequence > self.frontier
+                self.reorder_window = self.reorder_window.max(needed);
+                sequence > self.largest_acked
             }
             Some(Slot::Kept { .. }) => false,
-            None => sequence > self.frontier,
+            None => sequence > self.largest_acked,
         }
     }
 
@@ -155,7 +155,7 @@ impl Arrivals {
         age: Duration,
     ) -> Result<u64, Malformed> {
         let base =
-            self.slot(resolved).filter(|_| (self.horizon..=self.frontier).contains(&resolved));
+            self.slot(resolved).filter(|_| (self.horizon..=self.largest_acked).contains(&resolved));
         let Some(Slot::Kept { tick, .. }) = base else {
             return Err(Malformed("a packet builds on one that was not acknowledged"));
         };
@@ -170,17 +170,17 @@ impl Arrivals {
         Ok(tick)
     }
 
-    /// Moves the frontier over what has arrived, giving up on gaps that have been open too long.
+    /// Moves `largest_acked` over what has arrived, giving up on gaps that have been open too long.
     pub(super) fn settle(&mut self, now: Duration) {
-        if now - self.patience_needed_at > PATIENCE_HALF_LIFE {
-            (self.patience, self.patience_needed_at) = (self.patience / 2, now);
+        if now - self.reorder_window_needed_at > REORDER_WINDOW_HALF_LIFE {
+            (self.reorder_window, self.reorder_window_needed_at) = (self.reorder_window / 2, now);
         }
-        for sequence in self.frontier + 1..=self.newest() {
+        for sequence in self.largest_acked + 1..=self.newest() {
             match self.slots[(sequence - self.first) as usize] {
-                Slot::Missing { since } if now - since < self.patience => break,
+                Slot::Missing { since } if now - since < self.reorder_window => break,
                 Slot::Missing { .. } => {}
                 Slot::Kept { resolved, .. } => {
-                    self.frontier = sequence;
+                    self.largest_acked = sequence;
                     self.horizon = self.horizon.max(resolved);
                     self.ack_is_due = true;
                 }
@@ -192,28 +192,28 @@ impl Arrivals {
         }
     }
 
-    /// Whether there is news that deserves a packet of its own.
+    /// Whether an acknowledgement is due even if there is no data for it to ride on.
     pub(super) fn ack_is_due(&self) -> bool {
         self.ack_is_due
     }
 
     /// The acknowledgement for the next packet, if it needs one. When the gaps do not fit in
-    /// `max_bits`, it stops short of the frontier, and a later one carries on from there.
+    /// `max_bits`, it stops short of `largest_acked`, and a later one carries on from there.
     pub(super) fn take_ack(&mut self, max_bits: usize, now: Duration) -> Option<Ack> {
         if std::mem::take(&mut self.ack_is_due) {
             self.ack_repeats = ACK_REPEATS;
-        } else if self.frontier > self.peer_resolved {
+        } else if self.largest_acked > self.peer_resolved {
             self.ack_repeats = self.ack_repeats.checked_sub(1)?;
         } else {
             return None;
         }
-        let mut ack = Ack { frontier: self.peer_resolved, ..Ack::default() };
+        let mut ack = Ack { largest_acked: self.peer_resolved, ..Ack::default() };
         let mut bits = SEQUENCE_BITS as usize + golomb_bits(MAX_HELD, HELD_ORDER) + 1;
-        for sequence in self.peer_resolved + 1..=self.frontier {
+        for sequence in self.peer_resolved + 1..=self.largest_acked {
             if let Some(Slot::Missing { .. }) = self.slot(sequence) {
                 continue;
             }
-            let gap = ack.frontier + 1..sequence;
+            let gap = ack.largest_acked + 1..sequence;
             if !gap.is_empty() {
                 let kept = gap.start - ack.gaps.last().map_or(gap.start, |last| last.end);
                 bits +=
@@ -223,10 +223,10 @@ impl Arrivals {
                 }
                 ack.gaps.push(gap);
             }
-            ack.frontier = sequence;
+            ack.largest_acked = sequence;
         }
         ack.gaps.reverse();
-        if let Some(Slot::Kept { at, .. }) = self.slot(ack.frontier) {
+        if let Some(Slot::Kept { at, .. }) = self.slot(ack.largest_acked) {
             ack.held = (((now - at).as_millis() / HELD_UNIT.as_millis()) as u64).min(MAX_HELD);
         }
         Some(ack)

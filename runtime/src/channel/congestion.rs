@@ -52,7 +52,7 @@ pub(super) struct Congestion {
     delivered: f64,
     /// Two earlier moments, and `delivered` at each.
     marks: [(f64, f64); 2],
-    fates: u32,
+    resolved: u32,
     losses: u32,
     loss: f64,
     /// The most that acknowledgements have lately waited, at either end.
@@ -62,10 +62,10 @@ pub(super) struct Congestion {
 
 impl Congestion {
     /// `bytes` are the game's, without those of files.
-    pub(super) fn note_fate(&mut self, sent_at: f64, bytes: usize, is_kept: bool) {
+    pub(super) fn note_delivery(&mut self, sent_at: f64, bytes: usize, is_kept: bool) {
         self.delivered += if is_kept { bytes as f64 } else { 0.0 };
         if self.stalled_at < Some(sent_at) {
-            self.fates += 1;
+            self.resolved += 1;
             self.losses += u32::from(!is_kept);
             self.loss += (f64::from(u8::from(!is_kept)) - self.loss) / f64::from(LOSS_WINDOW);
         }
@@ -84,7 +84,7 @@ impl Congestion {
     }
 
     /// The rate to keep to, if that is below the ceiling. `oldest` is how long a packet has waited
-    /// for its fate, and `silence` how long data has without any acknowledgement.
+    /// for its delivery status, and `silence` how long data has without any acknowledgement.
     pub(super) fn revise(
         &mut self,
         now: f64,
@@ -112,9 +112,9 @@ impl Congestion {
         if let Some(queue) = self.delay.since(self.decided_at) {
             self.follow(queue, arriving, is_shielded, now, dt);
         }
-        if self.fates >= LOSS_WINDOW {
-            self.has_heavy_loss = f64::from(self.losses) > HEAVY_LOSS * f64::from(self.fates);
-            (self.fates, self.losses) = (0, 0);
+        if self.resolved >= LOSS_WINDOW {
+            self.has_heavy_loss = f64::from(self.losses) > HEAVY_LOSS * f64::from(self.resolved);
+            (self.resolved, self.losses) = (0, 0);
             if self.has_heavy_loss && !is_shielded {
                 self.limit = Some(self.limit.unwrap_or(ceiling).min(LOSSY_HEADROOM * arriving));
             }

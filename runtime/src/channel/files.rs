@@ -93,7 +93,7 @@ impl Channel {
 
     /// How many bytes of files to offer now.
     pub(crate) fn room_for_files(&self) -> usize {
-        let Some(pace) = self.files.as_ref().filter(|_| self.greeting.is_done()) else { return 0 };
+        let Some(pace) = self.files.as_ref().filter(|_| self.handshake.is_done()) else { return 0 };
         pace.budget
             .available_bytes()
             .saturating_sub(self.outbound[Lane::Files as usize].ready_bytes())

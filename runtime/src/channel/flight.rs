@@ -1,4 +1,4 @@
-//! The sender's record of packets whose fate is not yet known.
+//! The sender's record of packets whose delivery status is not yet known.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -16,20 +16,20 @@ const LOSSY: f32 = 0.01;
 
 /// Whether the peer kept a packet.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Fate {
+pub(crate) struct DeliveryStatus {
     pub(crate) kept: bool,
 }
 
 /// What one packet carried.
 #[derive(Default)]
-pub(super) struct Cargo {
+pub(super) struct SentFrames {
     /// A part of each reliable stream; may be empty.
     pub(super) chunks: [Range<u64>; LANES],
     pub(super) unreliable: bool,
     pub(super) payload: bool,
 }
 
-impl Cargo {
+impl SentFrames {
     pub(super) fn is_empty(&self) -> bool {
         self.chunks.iter().all(Range::is_empty) && !self.unreliable && !self.payload
     }
@@ -40,7 +40,7 @@ struct Sent {
     tick: u64,
     /// What the game's budget paid for it.
     bytes: usize,
-    cargo: Cargo,
+    frames: SentFrames,
 }
 
 #[derive(Default)]
@@ -48,7 +48,7 @@ pub(super) struct Flight {
     resolved: u64,
     resolved_tick: u64,
     packets: VecDeque<Sent>,
-    packets_with_cargo: usize,
+    ack_eliciting: usize,
     last_sent_at: Option<Duration>,
     last_progress_at: Duration,
     /// Packets from before then went over another connection.
@@ -101,7 +101,7 @@ impl Flight {
     }
 
     pub(super) fn carries_data(&self) -> bool {
-        self.packets_with_cargo > 0
+        self.ack_eliciting > 0
     }
 
     pub(super) fn stalled_for(&self, now: Duration) -> Duration {
@@ -116,9 +116,9 @@ impl Flight {
         self.loss
     }
 
-    pub(super) fn push(&mut self, now: Duration, tick: u64, bytes: usize, cargo: Cargo) {
-        self.packets_with_cargo += usize::from(!cargo.is_empty());
-        self.packets.push_back(Sent { at: now, tick, bytes, cargo });
+    pub(super) fn push(&mut self, now: Duration, tick: u64, bytes: usize, frames: SentFrames) {
+        self.ack_eliciting += usize::from(!frames.is_empty());
+        self.packets.push_back(Sent { at: now, tick, bytes, frames });
         self.last_sent_at = Some(now);
     }
 
@@ -138,18 +138,18 @@ impl Flight {
         self.last_sent_at.is_none_or(|last| now - last >= interval.max(least))
     }
 
-    /// Reports the cargo of each packet that `ack` newly resolves, and whether it was kept. `age` is how long
-    /// the acknowledgement lay unread.
+    /// Reports the frames of each packet that `ack` newly resolves, and whether it was kept.
+    /// `age` is how long the acknowledgement lay unread.
     pub(super) fn resolve(
         &mut self,
         ack: &Ack,
         now: Duration,
         age: Duration,
         congestion: &mut Congestion,
-        mut report: impl FnMut(Cargo, bool),
+        mut report: impl FnMut(SentFrames, bool),
     ) {
         let mut gaps = ack.gaps.iter().rev().peekable();
-        while self.resolved < ack.frontier {
+        while self.resolved < ack.largest_acked {
             let Some(sent) = self.packets.pop_front() else { return };
             self.resolved += 1;
             self.resolved_tick = sent.tick;
@@ -157,8 +157,8 @@ impl Flight {
             while gaps.next_if(|gap| gap.end <= self.resolved).is_some() {}
             let kept = !gaps.peek().is_some_and(|gap| gap.contains(&self.resolved));
             self.loss += (f32::from(u8::from(!kept)) - self.loss) / 64.0;
-            congestion.note_fate(sent.at.as_secs_f64(), sent.bytes, kept);
-            if self.resolved == ack.frontier && sent.at >= self.restarted_at {
+            congestion.note_delivery(sent.at.as_secs_f64(), sent.bytes, kept);
+            if self.resolved == ack.largest_acked && sent.at >= self.restarted_at {
                 self.sample_round_trip(now - sent.at);
                 congestion.note_round_trip(
                     sent.at.as_secs_f64(),
@@ -166,8 +166,8 @@ impl Flight {
                     (age + ack.held()).as_secs_f64(),
                 );
             }
-            self.packets_with_cargo -= usize::from(!sent.cargo.is_empty());
-            report(sent.cargo, kept);
+            self.ack_eliciting -= usize::from(!sent.frames.is_empty());
+            report(sent.frames, kept);
         }
     }
 

@@ -6,7 +6,7 @@
 use bytes::Bytes;
 
 use super::Channel;
-use super::greeting::{Claim, Greeting};
+use super::handshake::{Claim, Handshake};
 use crate::transport::{Connection, Disconnect};
 
 /// Stands in for a connection that has been let go of, with its packet size.
@@ -33,31 +33,31 @@ impl Channel {
         self.connection = Box::new(Severed(
             self.connection.max_packet_size().max(crate::transport::MIN_PACKET_SIZE),
         ));
-        self.greeting = Greeting::Severed;
+        self.handshake = Handshake::Severed;
     }
 
     /// Whether packets have come over the present connection.
     pub(crate) fn is_established(&self) -> bool {
-        self.greeting.is_done()
+        self.handshake.is_done()
     }
 
     /// What the client at the other end of a new connection wants to resume.
     pub(crate) fn claim(&self) -> Option<Claim> {
-        if let Greeting::Claimed(claim) = self.greeting { Some(claim) } else { None }
+        if let Handshake::Claimed(claim) = self.handshake { Some(claim) } else { None }
     }
 
     /// On a client.
     pub(crate) fn redial(&mut self, connection: Box<dyn Connection>, claim: Claim) {
-        self.carry_on(connection, Greeting::Claiming(claim));
+        self.carry_on(connection, Handshake::Claiming(claim));
     }
 
     /// On a server, with the channel that brought the claim.
     pub(crate) fn take_over(&mut self, claimant: Self) {
-        self.carry_on(claimant.connection, Greeting::Done);
+        self.carry_on(claimant.connection, Handshake::Done);
     }
 
-    fn carry_on(&mut self, connection: Box<dyn Connection>, greeting: Greeting) {
-        (self.connection, self.greeting, self.files) = (connection, greeting, None);
+    fn carry_on(&mut self, connection: Box<dyn Connection>, handshake: Handshake) {
+        (self.connection, self.handshake, self.files) = (connection, handshake, None);
         self.flight.restart(self.now);
         self.congestion.reset(self.now.as_secs_f64());
     }

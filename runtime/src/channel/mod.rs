@@ -1,9 +1,9 @@
 //! Acknowledgements, reliable streams, unreliable messages and pacing, over any driver.
 //!
-//! One rule makes the rest simple: a packet's fate is final. The receiver either *keeps* a packet
-//! or reports it lost, and ignores it if it turns up afterwards. So once the sender has *resolved*
-//! everything up to some packet, both ends know exactly what the receiver holds, and each packet
-//! names that point. `docs/protocol.md` has the layout.
+//! One rule makes the rest simple: a packet's delivery status is final. The receiver either
+//! *keeps* a packet or reports it lost, and ignores it if it turns up afterwards. So once the sender
+//! has *resolved* everything up to some packet, both ends know exactly what the receiver holds, and
+//! each packet names that point. `docs/protocol.md` has the layout.
 
 mod acks;
 mod budget;
@@ -11,8 +11,8 @@ mod congestion;
 mod delay;
 mod files;
 mod flight;
-mod greeting;
 mod handover;
+mod handshake;
 mod limits;
 mod ping;
 mod receive;
@@ -28,9 +28,9 @@ use crate::transport::{Cause, Connection, Disconnect, Path};
 use crate::wire::{BitWriter, Malformed};
 
 pub(crate) use files::MAX_FRAME_BYTES;
-pub(crate) use flight::Fate;
-pub(crate) use greeting::{Claim, PROTOCOL_VERSION, Token};
+pub(crate) use flight::DeliveryStatus;
 pub(crate) use handover::Severed;
+pub(crate) use handshake::{Claim, PROTOCOL_VERSION, Token};
 pub(crate) use limits::{Limits, MAX_SERVER_MESSAGE_BYTES, MIN_MESSAGE_BYTES, Quota};
 pub(crate) use ping::Exchange;
 pub(crate) use receive::Packet;
@@ -41,7 +41,7 @@ pub(crate) use unreliable::MAX_UNRELIABLE_BYTES;
 /// and so every test, cross it.
 const FIRST_SEQUENCE: u64 = (1 << SEQUENCE_BITS) - 16;
 const SEQUENCE_BITS: u32 = 16;
-/// The most packets that may await their fate. Data gets half; the rest is for probes.
+/// The most packets that may await a delivery status. Data gets half; the rest is for probes.
 const WINDOW: u64 = 4096;
 pub(crate) const MAX_PACKET_BYTES: usize = 2048;
 /// Enough to start a handshake at once.
@@ -153,17 +153,17 @@ pub(crate) struct Channel {
     /// Made when the first file is sent or streamed.
     files: Option<Box<files::Pace>>,
     has_files: bool,
-    greeting: greeting::Greeting,
+    handshake: handshake::Handshake,
     arrivals: acks::Arrivals,
     flight: flight::Flight,
-    fates: VecDeque<Fate>,
+    delivery_statuses: VecDeque<DeliveryStatus>,
     outbound: [stream::Outbound; LANES],
     inbound: [stream::Inbound; LANES],
     outbox: unreliable::Outbox,
     inbox: unreliable::Inbox,
     budget: budget::Budget,
-    /// Caps lone acknowledgements, probes, stamps and greetings, which `budget` pays for too. They
-    /// go while that is in debt, so that a large update does not silence the connection.
+    /// Caps lone acknowledgements, probes, stamps and handshake packets, which `budget` pays for
+    /// too. They go while that is in debt, so that a large update does not silence the connection.
     control_budget: budget::Budget,
     /// Whether the time since the last send has earned less than [`MIN_SEND_BYTES`].
     is_saving_up: bool,
@@ -175,15 +175,19 @@ pub(crate) struct Channel {
 impl Channel {
     /// The server's end of a connection.
     pub(crate) fn accept(connection: Box<dyn Connection>, limits: Limits) -> Self {
-        Self::new(connection, limits, greeting::Greeting::Awaited)
+        Self::new(connection, limits, handshake::Handshake::Awaited)
     }
 
     /// The client's end of a connection.
     pub(crate) fn dial(connection: Box<dyn Connection>, limits: Limits) -> Self {
-        Self::new(connection, limits, greeting::Greeting::Offered)
+        Self::new(connection, limits, handshake::Handshake::Offered)
     }
 
-    fn new(connection: Box<dyn Connection>, limits: Limits, greeting: greeting::Greeting) -> Self {
+    fn new(
+        connection: Box<dyn Connection>,
+        limits: Limits,
+        handshake: handshake::Handshake,
+    ) -> Self {
         Self {
             connection,
             now: Duration::ZERO,
@@ -199,10 +203,10 @@ impl Channel {
             congestion: congestion::Congestion::default(),
             files: None,
             has_files: false,
-            greeting,
+            handshake,
             arrivals: acks::Arrivals::new(),
             flight: flight::Flight::new(),
-            fates: VecDeque::new(),
+            delivery_statuses: VecDeque::new(),
             outbound: Default::default(),
             inbound: [limits.message_bytes, limits.message_bytes, files::MAX_FRAMED_BYTES]
                 .map(stream::Inbound::new),
@@ -339,8 +343,8 @@ impl Channel {
     }
 
     /// What became of the next packet that carried a payload, in the order of sending.
-    pub(crate) fn next_fate(&mut self) -> Option<Fate> {
-        self.fates.pop_front()
+    pub(crate) fn next_delivery_status(&mut self) -> Option<DeliveryStatus> {
+        self.delivery_statuses.pop_front()
     }
 
     /// Whether nothing waits to be sent or acknowledged, keep-alives aside.
@@ -360,7 +364,7 @@ impl Channel {
             return Err(Disconnect::new(Cause::Overloaded, message));
         }
         if self.flight.stalled_for(self.now) > timeout
-            && self.greeting != greeting::Greeting::Severed
+            && self.handshake != handshake::Handshake::Severed
         {
             return Err(Disconnect::new(
                 Cause::TimedOut,

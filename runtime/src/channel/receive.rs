@@ -5,16 +5,16 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::acks::Ack;
-use super::greeting::{self, Greeting};
+use super::handshake::{self, Handshake};
 use super::transmit::{SECTIONS, STAMP_SECTION, UNRELIABLE_SECTION};
-use super::{Channel, Fate, MAX_PACKET_BYTES, SEQUENCE_BITS, WINDOW, expand};
+use super::{Channel, DeliveryStatus, MAX_PACKET_BYTES, SEQUENCE_BITS, WINDOW, expand};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
 
 /// A packet that was kept. Its messages are in the channel; its payload is the caller's to read.
 pub(crate) struct Packet {
     pub(crate) sequence: u64,
-    /// The sender knew the fate of every packet up to this one.
+    /// The sender knew the delivery status of every packet up to this one.
     pub(crate) resolved: u64,
     pub(crate) tick: u64,
     /// Neither this packet nor any to come is based on anything resolved before this one.
@@ -69,17 +69,17 @@ impl Channel {
         let mut reader = BitReader::new(&bytes);
         let is_numbered = reader.flag()?;
         if !is_numbered && !reader.flag()? {
-            let claim = greeting::read(&bytes)?;
-            if self.greeting == Greeting::Awaited {
-                self.greeting = claim.map_or(Greeting::Done, Greeting::Claimed);
+            let claim = handshake::read(&bytes)?;
+            if self.handshake == Handshake::Awaited {
+                self.handshake = claim.map_or(Handshake::Done, Handshake::Claimed);
                 return Ok(None);
             }
             return Ok(self.ignore());
         }
-        if matches!(self.greeting, Greeting::Awaited | Greeting::Claimed(_)) {
+        if matches!(self.handshake, Handshake::Awaited | Handshake::Claimed(_)) {
             return Ok(self.ignore());
         }
-        self.greeting = Greeting::Done;
+        self.handshake = Handshake::Done;
         if !is_numbered {
             let ack = Ack::read(&mut reader, self.flight.last_sent())?;
             reader.finish()?;
@@ -129,12 +129,12 @@ impl Channel {
             self.now,
             self.connection.last_packet_age(),
             &mut self.congestion,
-            |cargo, kept| {
-                for (stream, chunk) in self.outbound.iter_mut().zip(cargo.chunks) {
+            |frames, kept| {
+                for (stream, chunk) in self.outbound.iter_mut().zip(frames.chunks) {
                     stream.resolve(chunk, kept);
                 }
-                if cargo.payload {
-                    self.fates.push_back(Fate { kept });
+                if frames.payload {
+                    self.delivery_statuses.push_back(DeliveryStatus { kept });
                 }
             },
         );

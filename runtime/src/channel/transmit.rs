@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::flight::Cargo;
-use super::greeting::{self, Greeting};
+use super::flight::SentFrames;
+use super::handshake::{self, Handshake};
 use super::ping::STAMP_BITS;
 use super::stream::CHUNK_HEADER_BITS;
 use super::{Channel, LANES, Lane, MAX_PACKET_BYTES, MIN_SEND_BYTES, SEQUENCE_BITS, WINDOW};
@@ -28,12 +28,12 @@ const TRAILER_BITS: usize = 8;
 /// Messages go in pieces of at least this size, or headers would eat a small budget.
 const MIN_CHUNK_BYTES: usize = 32;
 
-/// What fills a packet after the messages. It is sent once; its owner hears of its fate.
+/// What fills a packet after the messages. It is sent once, and its delivery is reported.
 pub(crate) trait Payload {
     /// The bytes still to be written.
     fn remaining_bytes(&self) -> usize;
 
-    /// Writes until `packet` has `limit_bits` at most, and says whether anything needs a fate.
+    /// Writes until `packet` has `limit_bits` at most, and says whether it wants a delivery status.
     fn write(&mut self, packet: &mut BitWriter, limit_bits: usize) -> bool;
 }
 
@@ -61,7 +61,7 @@ struct Allowance {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {
     Data,
-    /// An acknowledgement, a probe, a stamp or a greeting, without data.
+    /// An acknowledgement, a probe, a stamp or a handshake packet, without data.
     Control,
     Files,
 }
@@ -78,7 +78,8 @@ impl Channel {
 
     fn available_bytes(&self) -> usize {
         let balance = self.budget.available_bytes();
-        if !self.greeting.lets_data_pass() || self.is_saving_up && balance < MIN_SEND_BYTES as usize
+        if !self.handshake.lets_data_pass()
+            || self.is_saving_up && balance < MIN_SEND_BYTES as usize
         {
             return 0;
         }
@@ -126,13 +127,13 @@ impl Channel {
         }
         let packets_before = self.stats.packets_sent;
         self.transmitted_at = self.now;
-        if self.greeting.lets_data_pass() {
+        if self.handshake.lets_data_pass() {
             self.send_what_is_due(tick, payload);
-        } else if let Greeting::Claiming(claim) = self.greeting
+        } else if let Handshake::Claiming(claim) = self.handshake
             && self.can_send_control()
             && self.flight.take_turn(self.now, CLAIM_INTERVAL)
         {
-            self.packet.write_bytes(&greeting::packet(Some(claim)));
+            self.packet.write_bytes(&handshake::packet(Some(claim)));
             self.send_packet(Purpose::Control);
         }
         self.stats.messages_dropped += self.outbox.expire(self.now);
@@ -198,8 +199,8 @@ impl Channel {
         allowance: &mut Allowance,
         payload: &mut impl Payload,
     ) -> bool {
-        if self.greeting == Greeting::Offered {
-            self.packet.write_bytes(&greeting::packet(None));
+        if self.handshake == Handshake::Offered {
+            self.packet.write_bytes(&handshake::packet(None));
             self.send_packet(Purpose::Control);
         }
         let ack = self.send_or_return_ack(MAX_RIDING_ACK_BITS);
@@ -218,20 +219,20 @@ impl Channel {
             self.pings.write(self.wall, self.phase, &mut self.packet);
         }
 
-        let mut cargo = Cargo::default();
+        let mut frames = SentFrames::default();
         let packet_bits = self.packet_bits();
         let sections_limit = packet_bits.saturating_sub(TRAILER_BITS + SECTION_TAG_BITS);
-        self.write_chunk(Lane::Main, sections_limit, allowance, &mut cargo);
-        self.write_unreliable(sections_limit, allowance, &mut cargo);
+        self.write_chunk(Lane::Main, sections_limit, allowance, &mut frames);
+        self.write_unreliable(sections_limit, allowance, &mut frames);
         // Bulk data would push the payload out of the packet that has its messages.
         let bulk_limit = sections_limit.saturating_sub(payload.remaining_bytes().saturating_mul(8));
-        self.write_chunk(Lane::Bulk, bulk_limit, allowance, &mut cargo);
-        self.write_chunk(Lane::Files, sections_limit, allowance, &mut cargo);
+        self.write_chunk(Lane::Bulk, bulk_limit, allowance, &mut frames);
+        self.write_chunk(Lane::Files, sections_limit, allowance, &mut frames);
         self.packet.flag(false);
-        cargo.payload = payload.write(&mut self.packet, packet_bits);
+        frames.payload = payload.write(&mut self.packet, packet_bits);
 
         let (carried, is_of_files) =
-            (!cargo.is_empty(), !cargo.chunks[Lane::Files as usize].is_empty());
+            (!frames.is_empty(), !frames.chunks[Lane::Files as usize].is_empty());
         self.send_packet(match (is_of_files, carried) {
             (true, _) => Purpose::Files,
             (false, true) => Purpose::Data,
@@ -241,7 +242,7 @@ impl Channel {
             self.now,
             tick,
             if is_of_files { 0 } else { self.packet_bytes.len() },
-            cargo,
+            frames,
         );
         carried
     }
@@ -256,7 +257,7 @@ impl Channel {
         lane: Lane,
         limit_bits: usize,
         allowance: &mut Allowance,
-        cargo: &mut Cargo,
+        frames: &mut SentFrames,
     ) {
         let lane = lane as usize;
         let room = limit_bits.saturating_sub(self.packet.len_bits() + CHUNK_HEADER_BITS) / 8;
@@ -266,7 +267,7 @@ impl Channel {
             let max_bytes = room.min(MIN_CHUNK_BYTES.max(*allowed));
             let chunk = self.outbound[lane].write_chunk(max_bytes, &mut self.packet);
             *allowed = allowed.saturating_sub((chunk.end - chunk.start) as usize);
-            cargo.chunks[lane] = chunk;
+            frames.chunks[lane] = chunk;
         }
     }
 
@@ -274,7 +275,7 @@ impl Channel {
         &mut self,
         limit_bits: usize,
         allowance: &mut Allowance,
-        cargo: &mut Cargo,
+        frames: &mut SentFrames,
     ) {
         let capacity_bits = self.capacity_bits();
         while allowance.unreliable > 0 {
@@ -283,7 +284,7 @@ impl Channel {
             self.write_tag(UNRELIABLE_SECTION);
             self.outbox.write_piece(bytes, &mut self.packet);
             allowance.unreliable = allowance.unreliable.saturating_sub(bytes);
-            cargo.unreliable = true;
+            frames.unreliable = true;
         }
     }
 

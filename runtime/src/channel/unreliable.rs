@@ -8,7 +8,7 @@ use crate::wire::{BitReader, BitWriter, Malformed};
 
 /// The largest unreliable message. At any real loss, one this large seldom arrives.
 pub(crate) const MAX_UNRELIABLE_BYTES: usize = u16::MAX as usize;
-/// A message that has waited this long for bandwidth is no longer news.
+/// A message that has waited this long for bandwidth is stale, and is dropped.
 const MAX_WAIT: Duration = Duration::from_millis(250);
 const MAX_QUEUED_BYTES: usize = 1 << 20;
 

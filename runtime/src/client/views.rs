@@ -36,20 +36,20 @@ pub(super) struct Views {
 }
 
 fn own_state(world: &World, slot: Slot, time: f64) -> Sample<&Erased> {
-    let entry = &world.entries[slot];
+    let entry = &world.actors[slot];
     Sample {
         time,
         value: entry.at_rest(),
         velocity: None,
         is_resting: true,
-        footing: entry.links.into(),
+        attachment: entry.links.into(),
     }
 }
 
 impl Views {
-    /// Whether this client moves the actor itself, so that the server's states are old news.
+    /// Whether this client moves the actor itself, so that the server's states are out of date.
     fn is_live(&self, world: &World, slot: Slot) -> bool {
-        let (entry, kind) = (&world.entries[slot], world.kind(slot));
+        let (entry, kind) = (&world.actors[slot], world.kind(slot));
 
         entry.role == Role::Authority
             || !entry.is_replicated
@@ -63,7 +63,7 @@ impl Views {
     /// Gives an actor the kind of track that it needs now.
     fn revise(&mut self, world: &World, mirror: &mut Mirror, slot: Slot, send_interval: f64) {
         let (id, kind, is_live) =
-            (world.entries[slot].id, world.kind(slot), self.is_live(world, slot));
+            (world.actors[slot].id, world.kind(slot), self.is_live(world, slot));
         if self.tracks.get(&id).map_or(!is_live, |track| track.is_live() == is_live) {
             return;
         }
@@ -89,7 +89,7 @@ impl Views {
         self.chosen.retain(|id| world.find(*id).is_some());
         for id in mirror.drain_rewritten().filter(|id| self.live.contains(id)) {
             if let Some((slot, track)) = world.find(id).zip(self.tracks.get_mut(&id)) {
-                let entry = &world.entries[slot];
+                let entry = &world.actors[slot];
                 track.correct(entry.at_rest(), entry.links.into(), &self.now);
                 self.newest = Some((self.newest.map_or(0.0, |(time, _)| time), self.now.wall));
             }
@@ -116,7 +116,7 @@ impl Views {
         Observation { identity: Identity { id, kind }, state }: &Observation,
         send_interval: f64,
     ) {
-        let slot = world.find(*id).filter(|slot| world.entries[*slot].kind == *kind);
+        let slot = world.find(*id).filter(|slot| world.actors[*slot].kind == *kind);
         let Some(slot) = slot.filter(|_| !self.live.contains(id)) else { return };
         let codec = world.codec(slot);
         let (interpolated, carried) =
@@ -125,7 +125,7 @@ impl Views {
         // A field that a condition hides keeps the value that the actor has.
         let hidden = Some(interpolated & !carried).filter(|hidden| *hidden != 0);
         let kept =
-            hidden.map(|hidden| (codec.row_of(world.entries[slot].at_rest(), hidden), hidden));
+            hidden.map(|hidden| (codec.row_of(world.actors[slot].at_rest(), hidden), hidden));
         let sources = kept.iter().map(|(snapshot, fields)| (snapshot, *fields));
         let mut sources = sources.chain([(&state.row, interpolated & carried)]);
         if sources.any(|(snapshot, fields)| codec.apply(snapshot, &mut **model, fields).is_err()) {
@@ -136,7 +136,7 @@ impl Views {
             value: &**model,
             velocity: codec.motion(&state.row, carried).and_then(|(_, velocity)| velocity),
             is_resting: state.timing.is_resting,
-            footing: state.header.links.into(),
+            attachment: state.header.links.into(),
         };
         self.newest = Some((
             self.newest.map_or(sample.time, |(time, _)| time.max(sample.time)),
@@ -179,7 +179,7 @@ impl Views {
             let last_known = || Some((world.departed.origin(id)?, None));
             return shown.filter(|(offset, _)| offset.is_some()).or_else(last_known);
         };
-        let entry = &world.entries[slot];
+        let entry = &world.actors[slot];
         let shown = self.tracks.get(&id).and_then(|track| track.place(&self.now));
         match shown {
             Some((Some(offset), base)) => Some((Some(offset), base)),
@@ -215,7 +215,7 @@ impl Client {
         let (mut id, mut sum) = (id.into(), None);
         self.world.find(id)?;
         // A longer chain is a loop, which a client can hold for a moment.
-        for _ in 0..=self.world.entries.capacity() + self.views.fading.len() {
+        for _ in 0..=self.world.actors.capacity() + self.views.fading.len() {
             let (offset, base) = self.views.place(&self.world, id)?;
             if let Some(offset) = offset {
                 sum = Some(moved(sum.unwrap_or_default(), offset, 1.0));

@@ -87,7 +87,7 @@ impl Receiver {
         std::mem::take(&mut self.announced).into_iter().map(|(download, _)| download)
     }
 
-    /// Reads what has arrived, and returns a report if there is news for the server.
+    /// Reads what has arrived, and returns a report if the server needs one.
     pub(crate) fn receive(&mut self, channel: &mut Channel) -> Result<Option<Report>, Malformed> {
         while let Some(bytes) = channel.next_file_frame()? {
             let (serial, frame) = Frame::read(&bytes)

@@ -37,7 +37,7 @@ impl Placement {
         Self { kind, digests: digested(codec.descriptor()).map(digest).collect() }
     }
 
-    /// The fields in which the other may differ. `layout` is that of this one's type.
+    /// The fields in which the other may differ. `descriptor` is that of this one's type.
     pub(crate) fn mismatch(&self, other: &Self, descriptor: &Descriptor) -> FieldMask {
         if self.kind != other.kind {
             return descriptor.all;

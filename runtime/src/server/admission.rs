@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use super::applicant::{Applicant, Stage};
+use super::pending::{PendingConnection, Stage};
 use super::{Admission, Server};
 use crate::bounded::keep_newest;
 use crate::channel::{Channel, NoPayload};
@@ -38,7 +38,7 @@ pub enum ConnectionEvent {
     TooFast(ClientId),
 }
 
-/// What becomes of an applicant in this update.
+/// What becomes of a pending connection in this update.
 enum Step {
     Wait,
     LogIn,
@@ -64,7 +64,7 @@ impl Server {
         self.decide(client, Admission::Refuse(message.into()))
     }
 
-    /// Takes the news of who came and went. The last 4,096 are kept.
+    /// Takes the events of clients joining and leaving. The last 4,096 are kept.
     pub fn drain_connection_events(&mut self) -> impl Iterator<Item = ConnectionEvent> + use<> {
         std::mem::take(&mut self.events).into_iter()
     }
@@ -75,8 +75,7 @@ impl Server {
     }
 
     fn decide(&mut self, client: ClientId, admission: Admission) -> Result<(), Error> {
-        let mut applicants = self.applicants.iter_mut();
-        let waiting = applicants.find(|other| {
+        let waiting = self.pending.iter_mut().find(|other| {
             other.id == client && matches!(other.stage, Stage::Judged(Admission::Defer))
         });
         waiting.ok_or(Error::NoSuchClient(client))?.stage = Stage::Judged(admission);
@@ -103,21 +102,19 @@ impl Server {
         self.connections += 1;
         let (id, channel) =
             (ClientId(self.connections), Channel::accept(connection, self.config.limits()));
-        let applicant = Applicant::new(id, channel);
-        let pending = self.config.max_pending_logins;
-        let verdict = match self.applicants.len() < pending {
-            true => self.check_origin(
-                applicant.origin,
-                self.applicants.iter().filter_map(|other| other.origin),
-            ),
+        let pending = PendingConnection::new(id, channel);
+        let most = self.config.max_pending_logins;
+        let verdict = match self.pending.len() < most {
+            true => self
+                .check_origin(pending.origin, self.pending.iter().filter_map(|other| other.origin)),
             false => Err(Disconnect::new(
                 Cause::Full,
-                format!("more are logging in than `max_pending_logins`, {pending}"),
+                format!("more are logging in than `max_pending_logins`, {most}"),
             )),
         };
         match verdict {
-            Ok(()) => self.applicants.push(applicant),
-            Err(reason) => self.turn_away(applicant, reason),
+            Ok(()) => self.pending.push(pending),
+            Err(reason) => self.turn_away(pending, reason),
         }
         id
     }
@@ -137,9 +134,9 @@ impl Server {
         }
     }
 
-    fn turn_away(&mut self, mut applicant: Applicant, reason: Disconnect) {
-        applicant.channel.close(&reason);
-        self.note(ConnectionEvent::NotAdmitted(applicant.id, reason));
+    fn turn_away(&mut self, mut pending: PendingConnection, reason: Disconnect) {
+        pending.channel.close(&reason);
+        self.note(ConnectionEvent::NotAdmitted(pending.id, reason));
     }
 
     pub(super) fn accept_connections(&mut self) {
@@ -152,73 +149,73 @@ impl Server {
     }
 
     /// Each stays in the list while the game is asked, so that `pre_login` can decide about others.
-    pub(super) fn attend_to_applicants(&mut self, dt: Duration) {
+    pub(super) fn attend_to_pending(&mut self, dt: Duration) {
         let mut index = 0;
-        while index < self.applicants.len() {
+        while index < self.pending.len() {
             match self.attend_to(index, dt) {
                 Ok(Step::Wait) => index += 1,
                 Ok(Step::LogIn) => {
-                    let applicant = self.applicants.remove(index);
-                    self.log_in(applicant);
+                    let pending = self.pending.remove(index);
+                    self.log_in(pending);
                 }
                 Ok(Step::Resume(client)) => {
-                    let applicant = self.applicants.remove(index);
-                    self.resume(client, applicant.channel);
+                    let pending = self.pending.remove(index);
+                    self.resume(client, pending.channel);
                 }
                 Err(reason) => {
-                    let applicant = self.applicants.remove(index);
-                    self.turn_away(applicant, reason);
+                    let pending = self.pending.remove(index);
+                    self.turn_away(pending, reason);
                 }
             }
         }
     }
 
     fn attend_to(&mut self, index: usize, dt: Duration) -> Result<Step, Disconnect> {
-        let applicant = &mut self.applicants[index];
+        let pending = &mut self.pending[index];
         self.shutdown.clone().map_or(Ok(()), Err)?;
-        applicant.receive(&self.world.schema, self.fingerprint, dt)?;
-        if let Some(claim) = applicant.channel.claim() {
+        pending.receive(&self.world.schema, self.fingerprint, dt)?;
+        if let Some(claim) = pending.channel.claim() {
             return self.check_claim(claim).map(Step::Resume);
         }
-        if matches!(applicant.stage, Stage::Introduced | Stage::Judged(Admission::Accept)) {
+        if matches!(pending.stage, Stage::Introduced | Stage::Judged(Admission::Accept)) {
             if self.world.members.count() >= self.config.max_clients {
                 return Err(Disconnect::new(Cause::Full, ""));
             }
-            self.check_origin(self.applicants[index].origin, self.origins.values().copied())?;
+            self.check_origin(self.pending[index].origin, self.origins.values().copied())?;
         }
-        let applicant = &self.applicants[index];
-        if let Stage::Introduced = applicant.stage {
+        let pending = &self.pending[index];
+        if let Stage::Introduced = pending.stage {
             let (client, options, address) =
-                (applicant.id, applicant.options.clone(), applicant.channel.remote_address());
+                (pending.id, pending.options.clone(), pending.channel.remote_address());
             let admission =
                 self.ask_mode(|mode, server| mode.pre_login(server, client, &options, address));
             let admission = admission.unwrap_or_else(|| match self.mode {
                 Some(_) => Admission::Refuse("the server failed to check the login".to_owned()),
                 None => Admission::Accept,
             });
-            self.applicants[index].stage = Stage::Judged(admission);
+            self.pending[index].stage = Stage::Judged(admission);
         }
-        let applicant = &mut self.applicants[index];
-        match &applicant.stage {
+        let pending = &mut self.pending[index];
+        match &pending.stage {
             Stage::Judged(Admission::Accept) => Ok(Step::LogIn),
             Stage::Judged(Admission::Refuse(message)) => {
                 Err(Disconnect::new(Cause::Refused, message))
             }
-            _ if applicant.channel.age() > self.config.login_timeout => Err(Disconnect::new(
+            _ if pending.channel.age() > self.config.login_timeout => Err(Disconnect::new(
                 Cause::TimedOut,
                 format!("not admitted within {:?}", self.config.login_timeout),
             )),
             _ => {
-                applicant.channel.transmit(self.world.tick, &mut NoPayload)?;
-                applicant.channel.check_health().map(|()| Step::Wait)
+                pending.channel.transmit(self.world.tick, &mut NoPayload)?;
+                pending.channel.check_health().map(|()| Step::Wait)
             }
         }
     }
 
-    fn log_in(
-        &mut self,
-        Applicant { id: client, channel, options, bandwidth, can_resume, origin, .. }: Applicant,
-    ) {
+    fn log_in(&mut self, pending: PendingConnection) {
+        let PendingConnection {
+            id: client, channel, options, bandwidth, can_resume, origin, ..
+        } = pending;
         self.add_client(client, channel, self.inputs.allowances().rate_for(bandwidth));
         self.origins.extend(origin.map(|origin| (client, origin)));
         if can_resume {

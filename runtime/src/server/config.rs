@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::channel::{Limits, MAX_SERVER_MESSAGE_BYTES, MIN_MESSAGE_BYTES};
 use crate::replication::{MAX_TICK_RATE, MIN_BYTES_PER_SECOND};
 use crate::session::within;
-use crate::wire::{MAX_DEPTH, Scrutiny};
+use crate::wire::{DecodeLimits, MAX_DEPTH};
 
 const MAX_FIRST_TICK: u64 = 1 << 40;
 const MAX_CLIENTS: u64 = u16::MAX as u64;
@@ -66,7 +66,7 @@ pub struct ServerConfig {
 
 impl Default for ServerConfig {
     fn default() -> Self {
-        let (limits, scrutiny) = (Limits::default(), Scrutiny::default());
+        let (limits, decode_limits) = (Limits::default(), DecodeLimits::default());
         Self {
             tick_rate: 30,
             send_rate: MAX_TICK_RATE,
@@ -87,8 +87,8 @@ impl Default for ServerConfig {
             max_packets_per_second: 2000,
             max_calls_per_second: 2000,
             max_message_bytes: 2 << 20,
-            max_collection_len: scrutiny.max_len,
-            max_depth: scrutiny.max_depth,
+            max_collection_len: decode_limits.max_len,
+            max_depth: decode_limits.max_depth,
             max_backlog_bytes: limits.backlog_bytes,
             max_partial_messages: limits.partial_messages,
         }
@@ -110,8 +110,8 @@ impl ServerConfig {
         }
     }
 
-    pub(super) fn scrutiny(&self) -> Scrutiny {
-        Scrutiny { max_depth: self.max_depth, max_len: self.max_collection_len }
+    pub(super) fn decode_limits(&self) -> DecodeLimits {
+        DecodeLimits { max_depth: self.max_depth, max_len: self.max_collection_len }
     }
 
     /// How many sends have been due from tick 0 to `tick`.

@@ -1,11 +1,11 @@
 //! The authority over a world, as a value in the game's own loop.
 
 mod admission;
-mod applicant;
 mod config;
 mod inputs;
 mod mode;
 mod observer;
+mod pending;
 mod resume;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -49,7 +49,7 @@ pub struct Server {
     has_local_player: bool,
     shutdown: Option<Disconnect>,
     connections: u64,
-    applicants: Vec<applicant::Applicant>,
+    pending: Vec<pending::PendingConnection>,
     /// Where each admitted client came from.
     origins: BTreeMap<ClientId, IpAddr>,
     pub(crate) sessions: resume::Sessions,
@@ -67,8 +67,8 @@ impl Server {
         let mut world = World::new(schema, NetMode::DedicatedServer, config.tick_rate);
         (world.tick, world.max_rewind) = (config.first_tick, config.max_rewind);
         world.time = Duration::from_secs(world.tick) / config.tick_rate;
-        (world.max_client_message_bytes, world.scrutiny) =
-            (config.max_message_bytes, config.scrutiny());
+        (world.max_client_message_bytes, world.decode_limits) =
+            (config.max_message_bytes, config.decode_limits());
         world.send_interval = config.tick_rate.div_ceil(config.send_rate);
         let allowances = inputs::Allowances {
             bytes_per_second: config.bandwidth,
@@ -94,7 +94,7 @@ impl Server {
             has_local_player: false,
             shutdown: None,
             connections: 0,
-            applicants: Vec::new(),
+            pending: Vec::new(),
             origins: BTreeMap::new(),
             sessions: resume::Sessions::default(),
             observers: VecDeque::new(),
@@ -147,7 +147,7 @@ impl Server {
             self.shut_down("the server has failed");
         }
         self.accept_connections();
-        self.attend_to_applicants(Duration::ZERO);
+        self.attend_to_pending(Duration::ZERO);
     }
 
     fn advance(&mut self, dt: Duration) {
@@ -158,7 +158,7 @@ impl Server {
             self.lose_connection(client, reason);
         }
         self.accept_connections();
-        self.attend_to_applicants(dt);
+        self.attend_to_pending(dt);
         self.expire_sessions(dt.min(MAX_STEP));
         let tick_rate = self.config.tick_rate;
         for ticks_to_come in (0..self.ticker.advance(dt, tick_rate)).rev() {
@@ -223,8 +223,8 @@ impl Server {
     /// has not reached a client by now is not sent again.
     pub fn shut_down(&mut self, message: impl Into<String>) {
         let reason = Disconnect::new(Cause::Shutdown, message);
-        for applicant in &mut self.applicants {
-            applicant.channel.close(&reason);
+        for pending in &mut self.pending {
+            pending.channel.close(&reason);
         }
         for index in
             self.world.members.clients().filter_map(|client| self.world.index_of(client).ok())
@@ -301,7 +301,7 @@ impl Server {
             name: field.to_owned(),
             fields: names.clone(),
         })?;
-        let (codec, entry) = (world.codec(slot), &world.entries[slot]);
+        let (codec, entry) = (world.codec(slot), &world.actors[slot]);
         let mut row = codec.default_row().clone();
         let value = codec
             .capture(entry.at_rest(), &mut row, bit(number))

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use super::Server;
-use super::applicant::{Applicant, Stage};
+use super::pending::{PendingConnection, Stage};
 use crate::channel::{Channel, Limits};
 use crate::client::{Client, ClientConfig};
 use crate::memory::MemoryConnection;
@@ -43,14 +43,16 @@ impl Server {
         observer.update(Duration::ZERO);
         let limits =
             Limits { adapts_to_congestion: false, backlog_bytes: usize::MAX, ..Limits::default() };
-        let mut applicant =
-            Applicant::new(ClientId::OBSERVER, Channel::accept(Box::new(server_end), limits));
-        let greeted = applicant.receive(&self.world.schema, self.fingerprint, Duration::ZERO);
-        debug_assert!(greeted.is_ok() && matches!(applicant.stage, Stage::Introduced));
+        let mut pending = PendingConnection::new(
+            ClientId::OBSERVER,
+            Channel::accept(Box::new(server_end), limits),
+        );
+        let handshake = pending.receive(&self.world.schema, self.fingerprint, Duration::ZERO);
+        debug_assert!(handshake.is_ok() && matches!(pending.stage, Stage::Introduced));
         self.stop_recording();
         self.observers.push_back(Observer {
             client: observer,
-            waiting: Some(applicant.channel),
+            waiting: Some(pending.channel),
             is_ending: false,
         });
         self.admit_observer();

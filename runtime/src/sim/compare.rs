@@ -19,7 +19,7 @@ struct Comparison<'a> {
 }
 
 fn name(world: &World, slot: Slot) -> String {
-    format!("{}{}", world.kind(slot).name, world.entries[slot].id)
+    format!("{}{}", world.kind(slot).name, world.actors[slot].id)
 }
 
 /// Describes the first way in which an admitted client's actors are wrong.
@@ -36,8 +36,8 @@ pub(super) fn compare(
     server.live_slots().try_for_each(|slot| comparison.actor(slot, presences[&slot]))?;
 
     let world = &client.world;
-    for slot in world.live_slots().filter(|slot| world.entries[*slot].is_replicated) {
-        let actor = world.entries[slot].id;
+    for slot in world.live_slots().filter(|slot| world.actors[*slot].is_replicated) {
+        let actor = world.actors[slot].id;
         // A client may place a level actor that the server has yet to.
         let may_be_alone = actor.origin() == Origin::Level && !server.is_level_actor_gone(actor);
         if server.find(actor).is_none() && !may_be_alone {
@@ -49,7 +49,7 @@ pub(super) fn compare(
 
 impl Comparison<'_> {
     fn actor(&self, original: Slot, presence: Presence) -> Result<(), String> {
-        let (entry, world) = (&self.server.entries[original], &self.client.world);
+        let (entry, world) = (&self.server.actors[original], &self.client.world);
         let (is_placed, name) =
             (entry.id.origin() == Origin::Level, || name(self.server, original));
         let is_required = presence == Presence::Required
@@ -62,10 +62,10 @@ impl Comparison<'_> {
                 Ok(())
             };
         };
-        if world.entries[copy].kind != entry.kind {
+        if world.actors[copy].kind != entry.kind {
             return Err(format!("{} is a `{}` here", name(), world.kind(copy).name));
         }
-        let is_replicated = world.entries[copy].is_replicated;
+        let is_replicated = world.actors[copy].is_replicated;
         match presence {
             _ if is_required && is_replicated => self.relevant(original, copy),
             _ if is_required => Err(format!("{} is no longer the server's", name())),
@@ -78,7 +78,7 @@ impl Comparison<'_> {
     }
 
     fn relevant(&self, original: Slot, copy: Slot) -> Result<(), String> {
-        let (ours, theirs) = (&self.server.entries[original], &self.client.world.entries[copy]);
+        let (ours, theirs) = (&self.server.actors[original], &self.client.world.actors[copy]);
         let (codec, name) = (self.server.codec(original), || name(self.server, original));
         let (descriptor, owner) =
             (codec.descriptor(), self.oracle.owner(original) == Some(self.id));
@@ -127,7 +127,7 @@ impl Comparison<'_> {
 
     fn out_of_range(&self, copy: Slot) -> Result<(), String> {
         let world = &self.client.world;
-        if world.entries[copy].client.is_some() {
+        if world.actors[copy].client.is_some() {
             return Err(format!("{} is not relevant and is still owned", name(world, copy)));
         }
         self.hidden(copy, world.codec(copy).descriptor().reset)
@@ -150,7 +150,7 @@ impl Comparison<'_> {
     /// The fields in which a copy is not what receiving `snapshot` would make it.
     fn differing(&self, copy: Slot, snapshot: &Row) -> FieldMask {
         let world = &self.client.world;
-        let (codec, actor) = (world.codec(copy), world.entries[copy].at_rest());
+        let (codec, actor) = (world.codec(copy), world.actors[copy].at_rest());
         let differing = codec.changed(actor, snapshot);
         if differing == 0 {
             return 0;

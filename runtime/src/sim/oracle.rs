@@ -50,13 +50,13 @@ fn inherit<T: Copy>(
 }
 
 fn base(world: &World, slot: Slot) -> Option<Slot> {
-    world.find(world.entries[slot].links.base?)
+    world.find(world.actors[slot].links.base?)
 }
 
 impl<'a> Oracle<'a> {
     pub(super) fn new(server: &'a Server) -> Self {
         let world = &server.world;
-        let direct_owner = |slot: Slot| world.direct_owner(world.entries[slot].id);
+        let direct_owner = |slot: Slot| world.direct_owner(world.actors[slot].id);
         let owners = inherit(
             world,
             |slot| match direct_owner(slot)? {
@@ -69,7 +69,7 @@ impl<'a> Oracle<'a> {
             },
         );
         let place = |slot: Slot, base: Option<Place>| {
-            let entry = &world.entries[slot];
+            let entry = &world.actors[slot];
             let own = world.codec(slot).location(entry.at_rest());
             let parts = [own, base.and_then(|base| base.location)].into_iter().flatten();
             let is_unseen = entry.settings.dormant && server.sender.is_unexamined(slot);
@@ -98,7 +98,7 @@ impl<'a> Oracle<'a> {
                 || world.find(id).is_some_and(|slot| self.owner(slot) == Some(client))
         };
         let presence = |slot: Slot, of_base: Option<Presence>| {
-            let entry = &world.entries[slot];
+            let entry = &world.actors[slot];
             let (settings, is_owner) = (&entry.settings, self.owner(slot) == Some(client));
             let is_registered = entry.kind < world.schema.kinds().len();
             let is_outsider = !entry.groups.is_empty()
@@ -126,7 +126,7 @@ impl<'a> Oracle<'a> {
     /// The last rules, for an actor without a base: hidden, distance and sight.
     fn perception(&self, slot: Slot, client: ClientId, viewers: &[AnyId]) -> Presence {
         let (world, place) = (self.world, self.places[&slot]);
-        let (actor, settings) = (world.entries[slot].id, &world.entries[slot].settings);
+        let (actor, settings) = (world.actors[slot].id, &world.actors[slot].settings);
         let must_be_heard = settings.hidden && !settings.blocks_players;
         let Some(location) = place.location else {
             return if must_be_heard { Presence::Forbidden } else { Presence::Required };

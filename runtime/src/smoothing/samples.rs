@@ -16,14 +16,14 @@ const TELEPORT_SPEED_RATIO: f64 = 5.0;
 /// A velocity that is more than this many times the step's own would make the curve loop.
 const MAX_TANGENT_RATIO: f64 = 3.0;
 
-/// States that differ in this have no path between them.
+/// What a sample's location is relative to. Samples that differ in it are not interpolated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Footing {
+pub(crate) struct Attachment {
     pub(crate) base: Option<AnyId>,
     pub(crate) teleports: u8,
 }
 
-impl From<crate::schema::Links> for Footing {
+impl From<crate::schema::Links> for Attachment {
     fn from(links: crate::schema::Links) -> Self {
         Self { base: links.base, teleports: links.teleports }
     }
@@ -37,13 +37,13 @@ pub(crate) struct Sample<V> {
     pub(crate) velocity: Option<Point>,
     /// It stayed like this until shortly before the next sample.
     pub(crate) is_resting: bool,
-    pub(crate) footing: Footing,
+    pub(crate) attachment: Attachment,
 }
 
 impl<V> Sample<V> {
     pub(super) fn map<W>(self, convert: impl FnOnce(V) -> W) -> Sample<W> {
-        let Self { time, value, velocity, is_resting, footing } = self;
-        Sample { time, value: convert(value), velocity, is_resting, footing }
+        let Self { time, value, velocity, is_resting, attachment } = self;
+        Sample { time, value: convert(value), velocity, is_resting, attachment }
     }
 }
 
@@ -110,14 +110,14 @@ impl<V: Blend> Samples<V> {
 
     pub(super) fn speed(&self, index: usize) -> Option<f64> {
         let (from, to, span) =
-            self.step(index).filter(|(from, to, _)| from.footing == to.footing)?;
+            self.step(index).filter(|(from, to, _)| from.attachment == to.attachment)?;
         Some(distance(&from.value, &to.value)? / span)
     }
 
     /// The step, unless it is a teleport.
     fn path(&self, index: usize) -> Option<(&Sample<V>, &Sample<V>, f64)> {
         let step @ (from, to, span) =
-            self.step(index).filter(|(from, to, _)| from.footing == to.footing)?;
+            self.step(index).filter(|(from, to, _)| from.attachment == to.attachment)?;
         let distance = distance(&from.value, &to.value).unwrap_or_default();
         if distance <= self.snap.unwrap_or(MIN_TELEPORT) {
             return Some(step);
@@ -132,7 +132,7 @@ impl<V: Blend> Samples<V> {
     }
 
     /// The value at `time`, which before the first sample is that sample's.
-    pub(crate) fn at(&self, time: f64) -> Option<(V, Footing)> {
+    pub(crate) fn at(&self, time: f64) -> Option<(V, Attachment)> {
         let index = self.samples.iter().rposition(|sample| sample.time <= time).unwrap_or(0);
         let sample = self.samples.get(index)?;
         let moved_on = match self.path(index) {
@@ -140,7 +140,7 @@ impl<V: Blend> Samples<V> {
             None if index + 1 < self.samples.len() || sample.is_resting => None,
             None => self.extrapolate(index, (time - sample.time).min(MAX_EXTRAPOLATION)),
         };
-        Some((moved_on.unwrap_or_else(|| sample.value.clone()), sample.footing))
+        Some((moved_on.unwrap_or_else(|| sample.value.clone()), sample.attachment))
     }
 
     /// The value at `time` for a client that had only the samples up to `newest`.

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::samples::distance;
-use super::{Blend, Footing, MAX_EXTRAPOLATION, Sample, Samples};
+use super::{Attachment, Blend, MAX_EXTRAPOLATION, Sample, Samples};
 use crate::schema::{AnyId, Erased, Point};
 
 /// The seconds in which a view makes up for a change of its path.
@@ -46,7 +46,7 @@ pub(crate) trait AnyTrack: Any + Send + Sync {
     /// Adds the state after a tick of the client's.
     fn record(&mut self, sample: Sample<&Erased>);
     /// Moves a live path so that it ends in the state to which the server has corrected it.
-    fn correct(&mut self, actor: &Erased, footing: Footing, now: &Moment);
+    fn correct(&mut self, actor: &Erased, attachment: Attachment, now: &Moment);
     /// Whether it has states from the server that are yet to be shown.
     fn has_future(&self, now: &Moment) -> bool;
     /// The location as shown, and the base to which it is relative.
@@ -63,18 +63,18 @@ impl<V: Blend> Track<V> {
         Self { project, samples: Samples::new(0.0, snap), is_live: false, glide: None }
     }
 
-    fn on_path(&self, now: &Moment) -> Option<(V, Footing)> {
+    fn on_path(&self, now: &Moment) -> Option<(V, Attachment)> {
         self.samples.at(if self.is_live { now.live } else { now.buffered })
     }
 
-    pub(crate) fn shown(&self, now: &Moment) -> Option<(V, Footing)> {
-        let (value, footing) = self.on_path(now)?;
+    pub(crate) fn shown(&self, now: &Moment) -> Option<(V, Attachment)> {
+        let (value, attachment) = self.on_path(now)?;
         let Some(glide) = self.glide.as_ref().filter(|glide| now.wall - glide.since < GLIDE) else {
-            return Some((value, footing));
+            return Some((value, attachment));
         };
         let left = 1.0 - (now.wall - glide.since) / GLIDE;
         let off_path = shift(&value, &glide.path, &glide.shown);
-        Some((V::blend(&value, &off_path, (left * left) as f32, &value), footing))
+        Some((V::blend(&value, &off_path, (left * left) as f32, &value), attachment))
     }
 
     fn projected(&self, sample: Sample<&Erased>) -> Option<Sample<V>> {
@@ -130,7 +130,7 @@ impl<V: Blend> AnyTrack for Track<V> {
         }
     }
 
-    fn correct(&mut self, actor: &Erased, footing: Footing, now: &Moment) {
+    fn correct(&mut self, actor: &Erased, attachment: Attachment, now: &Moment) {
         let (Some(new), Some(old)) = ((self.project)(actor), self.samples.samples.back().cloned())
         else {
             return;
@@ -140,9 +140,10 @@ impl<V: Blend> AnyTrack for Track<V> {
             samples
                 .next()
                 .into_iter()
-                .for_each(|last| (last.value, last.footing) = (new.clone(), footing));
-            for sample in samples.filter(|sample| sample.footing == old.footing) {
-                (sample.value, sample.footing) = (shift(&sample.value, &old.value, &new), footing);
+                .for_each(|last| (last.value, last.attachment) = (new.clone(), attachment));
+            for sample in samples.filter(|sample| sample.attachment == old.attachment) {
+                (sample.value, sample.attachment) =
+                    (shift(&sample.value, &old.value, &new), attachment);
             }
         });
     }
@@ -152,6 +153,6 @@ impl<V: Blend> AnyTrack for Track<V> {
     }
 
     fn place(&self, now: &Moment) -> Option<(Option<Point>, Option<AnyId>)> {
-        self.shown(now).map(|(value, footing)| (value.location(), footing.base))
+        self.shown(now).map(|(value, attachment)| (value.location(), attachment.base))
     }
 }

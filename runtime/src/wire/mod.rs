@@ -29,7 +29,7 @@ pub use value::{Capture, Past, Rule, Wire};
 pub use writer::BitWriter;
 
 pub(crate) use codes::{bits_for, golomb_bits};
-pub(crate) use reader::Scrutiny;
+pub(crate) use reader::DecodeLimits;
 pub(crate) use repr::{MAX_FIELD_LANES, is_flat};
 pub(crate) use shape::short_type_name;
 pub(crate) use shared::Shared;

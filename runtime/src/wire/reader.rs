@@ -27,14 +27,14 @@ impl Malformed {
     }
 }
 
-/// What a server accepts in a client's values.
+/// Limits on the values that a server decodes from a client.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Scrutiny {
+pub(crate) struct DecodeLimits {
     pub(crate) max_depth: u32,
     pub(crate) max_len: u32,
 }
 
-impl Default for Scrutiny {
+impl Default for DecodeLimits {
     fn default() -> Self {
         Self { max_depth: MAX_DEPTH, max_len: DEFAULT_MAX_LEN as u32 }
     }
@@ -74,10 +74,10 @@ impl<'a> BitReader<'a> {
     }
 
     /// For a client's bytes.
-    pub(crate) fn under(self, scrutiny: Scrutiny) -> Self {
+    pub(crate) fn limited_by(self, limits: DecodeLimits) -> Self {
         Self {
-            depth_left: scrutiny.max_depth,
-            max_len: scrutiny.max_len,
+            depth_left: limits.max_depth,
+            max_len: limits.max_len,
             needs_finite: true,
             is_from_client: true,
             ..self

@@ -8,7 +8,7 @@ use crate::schema::{AnyId, Id};
 impl World {
     #[inline]
     pub(crate) fn get<A: Actor>(&self, id: Id<A>) -> Option<&A> {
-        self.entries[self.find(id.unchecked())?].value.as_deref()?.downcast_ref()
+        self.actors[self.find(id.unchecked())?].value.as_deref()?.downcast_ref()
     }
 
     #[inline]
@@ -16,25 +16,25 @@ impl World {
         let slot = self.find(id.unchecked())?;
         self.watch_writes(slot, None);
         self.mark(slot);
-        self.entries[slot].value.as_deref_mut()?.downcast_mut()
+        self.actors[slot].value.as_deref_mut()?.downcast_mut()
     }
 
     pub(crate) fn iter<A: Actor>(&self) -> impl Iterator<Item = (Id<A>, &A)> {
         let slots = self.kind_index::<A>().map_or(&[][..], |kind| &self.slots_by_kind[kind]);
         slots.iter().filter_map(|slot| {
-            let entry = &self.entries[*slot];
+            let entry = &self.actors[*slot];
             Some((Id::new(entry.id), entry.value.as_deref()?.downcast_ref()?))
         })
     }
 
     pub(crate) fn age_of(&self, id: AnyId) -> Option<Duration> {
-        let tick = Some(self.entries[self.find(id)?].state_tick).filter(|tick| *tick > 0)?;
+        let tick = Some(self.actors[self.find(id)?].state_tick).filter(|tick| *tick > 0)?;
         Some(self.time.saturating_sub(Duration::from_secs(tick) / self.tick_rate))
     }
 
     pub(crate) fn get_as<T: ?Sized + 'static>(&self, id: AnyId) -> Option<&T> {
         let slot = self.find(id)?;
-        self.kind(slot).cast::<T>()?.shared(self.entries[slot].value.as_deref()?)
+        self.kind(slot).cast::<T>()?.shared(self.actors[slot].value.as_deref()?)
     }
 
     pub(crate) fn iter_as<T: ?Sized + 'static>(&self) -> impl Iterator<Item = (AnyId, &T)> {
@@ -42,7 +42,7 @@ impl World {
         kinds.filter_map(|(kind, slots)| Some((kind.cast::<T>()?, slots))).flat_map(
             move |(cast, slots)| {
                 slots.iter().filter_map(move |slot| {
-                    let entry = &self.entries[*slot];
+                    let entry = &self.actors[*slot];
                     Some((entry.id, cast.shared(entry.value.as_deref()?)?))
                 })
             },
@@ -88,22 +88,22 @@ macro_rules! read_access {
         pub fn role_of(&self, id: impl Into<$crate::AnyId>) -> $crate::Role {
             self.world
                 .find(id.into())
-                .map_or($crate::Role::None, |slot| self.world.entries[slot].role)
+                .map_or($crate::Role::None, |slot| self.world.actors[slot].role)
         }
 
         /// The client at the top of the actor's owner chain. A client learns only of itself.
         pub fn owner_of(&self, id: impl Into<$crate::AnyId>) -> Option<$crate::ClientId> {
-            self.world.entries[self.world.find(id.into())?].client
+            self.world.actors[self.world.find(id.into())?].client
         }
 
         /// The actor that is responsible for this one, such as the pawn that fired a rocket.
         pub fn instigator_of(&self, id: impl Into<$crate::AnyId>) -> Option<$crate::AnyId> {
-            self.world.entries[self.world.find(id.into())?].links.instigator
+            self.world.actors[self.world.find(id.into())?].links.instigator
         }
 
         /// The actor to which this one is attached.
         pub fn base_of(&self, id: impl Into<$crate::AnyId>) -> Option<$crate::AnyId> {
-            self.world.entries[self.world.find(id.into())?].links.base
+            self.world.actors[self.world.find(id.into())?].links.base
         }
 
         /// Where the actor is in the world: its `location` field plus those of its bases. `None`

@@ -51,7 +51,7 @@ macro_rules! authority_access {
             client: $crate::ClientId,
         ) -> impl Iterator<Item = $crate::Id<B>> {
             let ids = $crate::interest::Rules::owned_by(&*self.scene().world, client).into_iter();
-            ids.filter_map(|slot| self.downcast(self.world.entries[slot].id))
+            ids.filter_map(|slot| self.downcast(self.world.actors[slot].id))
         }
 
         /// Gives an actor, and all that it owns, to a client or to another actor.
@@ -122,7 +122,7 @@ macro_rules! authority_access {
 
         /// An actor's settings.
         pub fn settings_of(&self, id: impl Into<$crate::AnyId>) -> Option<$crate::Settings> {
-            Some(self.world.entries[self.world.find(id.into())?].settings)
+            Some(self.world.actors[self.world.find(id.into())?].settings)
         }
 
         /// Changes one actor's settings.
@@ -215,7 +215,7 @@ macro_rules! authority_access {
             direction: impl $crate::Vector,
         ) -> Result<(), $crate::Error> {
             let slot = self.world.slot(id.into())?;
-            self.world.entries[slot].facing = Some(direction.to_xyz());
+            self.world.actors[slot].facing = Some(direction.to_xyz());
             Ok(())
         }
 

@@ -16,7 +16,7 @@ impl World {
     }
 
     pub(super) fn set_base(&mut self, slot: Slot, base: Option<AnyId>) -> Result<(), Error> {
-        let id = self.entries[slot].id;
+        let id = self.actors[slot].id;
         // An actor that carries none can be in no loop but its own, and walking up a long chain is slow.
         let reach = if self.relations.has_any(Relation::AttachedTo(id)) { usize::MAX } else { 1 };
         if let Some(base) = base
@@ -25,7 +25,7 @@ impl World {
             return Err(Error::Cycle(id));
         }
         let is_in_own_move = self.moves.step.is_some_and(|step| step.slot == slot);
-        if self.entries[slot].role != Role::Authority && !is_in_own_move {
+        if self.actors[slot].role != Role::Authority && !is_in_own_move {
             return Err(Error::NotLocal(id));
         }
         self.link_base(slot, base);
@@ -34,7 +34,7 @@ impl World {
 
     /// The only place that changes a base, so that what stands on an actor can always be found.
     pub(crate) fn link_base(&mut self, slot: Slot, base: Option<AnyId>) {
-        let entry = &mut self.entries[slot];
+        let entry = &mut self.actors[slot];
         let old = std::mem::replace(&mut entry.links.base, base);
         // A move may say it in every tick, and a review asks about every client.
         if old == base {
@@ -49,7 +49,7 @@ impl World {
         if self.is_server()
             && base
                 .and_then(|base| self.find(base))
-                .is_some_and(|base| self.entries[base].is_torn_off)
+                .is_some_and(|base| self.actors[base].is_torn_off)
         {
             self.strand(slot);
         }
@@ -63,13 +63,13 @@ impl World {
     }
 
     fn attached_to(&self, base: Slot) -> Vec<Slot> {
-        self.relations.of(Relation::AttachedTo(self.entries[base].id)).collect()
+        self.relations.of(Relation::AttachedTo(self.actors[base].id)).collect()
     }
 
     /// Turns an offset into a place in the world. An actor without a location passes its base's on
     /// to those that stand on it.
     pub(crate) fn detach_in_place(&mut self, slot: Slot) {
-        if self.entries[slot].links.base.is_none() {
+        if self.actors[slot].links.base.is_none() {
             return;
         }
         let place = self.live_location(slot);
@@ -82,7 +82,7 @@ impl World {
         while let Some(rider) = riders.pop() {
             match self.own_location(rider) {
                 None => riders.extend(self.attached_to(rider)),
-                Some(offset) if !self.entries[rider].is_replicated => {
+                Some(offset) if !self.actors[rider].is_replicated => {
                     self.put_at(rider, add(offset, place));
                     self.teleport(rider);
                 }
@@ -111,10 +111,10 @@ impl World {
     /// of the server's actors, so it remembers where their base was.
     pub(super) fn vacate_base(&mut self, base: Slot) {
         if !self.is_server() {
-            self.departed.insert(self.entries[base].id, self.origin(base), self.time);
+            self.departed.insert(self.actors[base].id, self.origin(base), self.time);
         }
         for slot in self.attached_to(base) {
-            if !self.entries[slot].is_replicated {
+            if !self.actors[slot].is_replicated {
                 self.detach_in_place(slot);
             }
         }
@@ -129,15 +129,15 @@ impl World {
     }
 
     fn strand(&mut self, slot: Slot) {
-        self.entries[slot].is_leaving_base = true;
-        self.stranded.push(self.entries[slot].id);
+        self.actors[slot].is_leaving_base = true;
+        self.stranded.push(self.actors[slot].id);
     }
 
     pub(crate) fn detach_stranded(&mut self) {
         for id in std::mem::take(&mut self.stranded) {
             if let Some(slot) = self.find(id)
-                && std::mem::take(&mut self.entries[slot].is_leaving_base)
-                && !self.entries[slot].is_torn_off
+                && std::mem::take(&mut self.actors[slot].is_leaving_base)
+                && !self.actors[slot].is_torn_off
             {
                 self.detach_in_place(slot);
             }
@@ -153,21 +153,21 @@ impl World {
     /// An actor and then its bases. A client gets each link separately and can hold a loop for a
     /// moment, hence the bound.
     fn chain(&self, slot: Slot) -> impl Iterator<Item = Slot> + '_ {
-        let base = |slot: &Slot| self.find(self.entries[*slot].links.base?);
+        let base = |slot: &Slot| self.find(self.actors[*slot].links.base?);
         std::iter::successors(Some(slot), base).take(self.slots.len().max(1))
     }
 
     fn own_location(&self, slot: Slot) -> Option<Point> {
-        match self.entries[slot].value.as_deref() {
+        match self.actors[slot].value.as_deref() {
             Some(actor) => self.codec(slot).location(actor),
-            None => self.entries[slot].offset,
+            None => self.actors[slot].offset,
         }
     }
 
     /// What an actor adds to the offsets of those on it: `None` if a base is unknown, and
     /// `Some(None)` if nothing in its chain has a location.
     fn origin(&self, slot: Slot) -> Option<Option<Point>> {
-        let beyond = match self.entries[self.chain(slot).last()?].links.base {
+        let beyond = match self.actors[self.chain(slot).last()?].links.base {
             Some(base) if self.find(base).is_some() => return None,
             Some(base) => self.departed.origin(base)?,
             None => None,
@@ -181,6 +181,6 @@ impl World {
 
     #[inline]
     pub(crate) fn refresh_offset(&mut self, slot: Slot) {
-        self.entries[slot].offset = self.own_location(slot);
+        self.actors[slot].offset = self.own_location(slot);
     }
 }

@@ -121,12 +121,12 @@ impl World {
             None if bytes > limit => format!("it takes {bytes} bytes and the limit is {limit}"),
             None => return Some(arguments.bits),
         };
-        let (actor, name) = (self.entries[slot].id, self.rpc_name(slot, rpc));
+        let (actor, name) = (self.actors[slot].id, self.rpc_name(slot, rpc));
         self.report(Error::Unsendable { actor, name, reason });
         None
     }
 
-    /// Runs a call that came from `caller`, answers it if it has a request, and says whether its
+    /// Runs a call that came from `caller`, answers it if it has a request id, and says whether its
     /// validator let it through.
     pub(crate) fn deliver(
         &mut self,
@@ -145,7 +145,7 @@ impl World {
             }
             world.note_call(slot, caller, rpc, call.taken(), true);
             if call.was_rejected {
-                world.note_dropped(world.entries[slot].id, rpc, caller, DropReason::Rejected);
+                world.note_dropped(world.actors[slot].id, rpc, caller, DropReason::Rejected);
             }
             let result = call.result.and_then(|result| world.seal(slot, rpc, true, result));
             world.answer(caller, request, result);

@@ -55,7 +55,7 @@ impl<'a, A> Cx<'a, A> {
 
     /// The id of this method's actor, without its type.
     pub fn any_id(&self) -> AnyId {
-        self.world.entries[self.slot].id
+        self.world.actors[self.slot].id
     }
 
     /// This context with its actor's type, which a trait's method needs in order to call an RPC.
@@ -65,13 +65,13 @@ impl<'a, A> Cx<'a, A> {
 
     /// This machine's role for the actor.
     pub fn role(&self) -> Role {
-        self.world.entries[self.slot].role
+        self.world.actors[self.slot].role
     }
 
     /// The role at the other end: on the server, the highest that a client has; on a client,
     /// `Authority`. It is `None` for an actor that exists only here.
     pub fn remote_role(&self) -> Role {
-        let entry = &self.world.entries[self.slot];
+        let entry = &self.world.actors[self.slot];
         match entry.role {
             Role::Authority if self.world.is_server() && self.world.is_shared(self.slot) => {
                 entry.settings.role_for(entry.client.is_some())
@@ -83,12 +83,12 @@ impl<'a, A> Cx<'a, A> {
 
     /// The client at the top of the actor's owner chain. A client learns only of itself.
     pub fn owner(&self) -> Option<ClientId> {
-        self.world.entries[self.slot].client
+        self.world.actors[self.slot].client
     }
 
     /// The actor that is responsible for this one, such as the pawn that fired a rocket.
     pub fn instigator(&self) -> Option<AnyId> {
-        self.world.entries[self.slot].links.instigator
+        self.world.actors[self.slot].links.instigator
     }
 
     /// What only the server may do, if this is the server.

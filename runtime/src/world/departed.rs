@@ -1,6 +1,6 @@
 //! Where the actors were that a client has lost, for as long as something may stand on them.
 //!
-//! Views are behind the fields, and each actor's news arrives by itself. So an offset can outlive
+//! Views are behind the fields, and each actor's state arrives by itself. So an offset can outlive
 //! its base: for a moment if the base was destroyed, and for good if it only stopped being relevant.
 
 use std::collections::VecDeque;

@@ -18,10 +18,10 @@ impl World {
             .filter(|(kind, _)| kind.has_hooks(Event::Tick));
         let actors: Vec<_> = ticking
             .flat_map(|(_, slots)| slots)
-            .map(|slot| (*slot, self.entries[*slot].id))
+            .map(|slot| (*slot, self.actors[*slot].id))
             .collect();
         for (slot, id) in actors {
-            let entry = &self.entries[slot];
+            let entry = &self.actors[slot];
             if entry.id == id && !entry.is_gone() && entry.role != Role::DumbProxy {
                 self.run_hooks(slot, Event::Tick);
             }
@@ -38,7 +38,7 @@ impl World {
         // A client hears of a change of owner only if it is the old or the new one.
         hook.is_simulated
             || hook.event == Event::OwnerChanged
-            || matches!(self.entries[slot].role, Role::Authority | Role::AutonomousProxy)
+            || matches!(self.actors[slot].role, Role::Authority | Role::AutonomousProxy)
     }
 
     pub(crate) fn run_hooks(&mut self, slot: Slot, event: Event) {
@@ -57,7 +57,7 @@ impl World {
                     continue;
                 }
                 // A state's tick waits for its `enter`, and stops as soon as the state is left.
-                let entry = &world.entries[slot];
+                let entry = &world.actors[slot];
                 let is_in_state =
                     |actor| entry.states >> index & 1 == 1 && (dispatch.is_in_state)(actor, index);
                 if event == Event::Tick
@@ -89,16 +89,16 @@ impl World {
     pub(crate) fn begin_play(&mut self, slot: Slot) {
         self.batch(|world| {
             world.run_hooks(slot, Event::BeginPlay);
-            world.entries[slot].has_begun = true;
-            if world.entries[slot].has_states {
+            world.actors[slot].has_begun = true;
+            if world.actors[slot].has_states {
                 world.check_states(slot);
             }
         });
     }
 
     pub(super) fn end_play(&mut self, slot: Slot) {
-        if std::mem::take(&mut self.entries[slot].has_begun) {
-            self.run_chosen_hooks(slot, Event::Exit, self.entries[slot].states);
+        if std::mem::take(&mut self.actors[slot].has_begun) {
+            self.run_chosen_hooks(slot, Event::Exit, self.actors[slot].states);
             self.run_hooks(slot, Event::EndPlay);
         }
     }

@@ -18,7 +18,7 @@ impl Population for World {
 
     #[inline(always)]
     fn object(&self, slot: Slot) -> Object<'_> {
-        let entry = &self.entries[slot];
+        let entry = &self.actors[slot];
         Object {
             id: entry.id,
             kind: entry.kind,
@@ -38,7 +38,7 @@ impl Population for World {
     }
 
     fn slot_count(&self) -> usize {
-        self.entries.capacity()
+        self.actors.capacity()
     }
 
     fn live_slots(&self) -> impl Iterator<Item = Slot> {
@@ -114,7 +114,7 @@ impl Host for World {
         self.detach_stranded();
         let reviewed = std::mem::take(&mut self.unreviewed);
         for slot in &reviewed {
-            self.entries[*slot].is_unreviewed = false;
+            self.actors[*slot].is_unreviewed = false;
         }
         let placed = std::mem::take(&mut self.level.newly_placed);
         Journal { reviewed, placed, outgoing: std::mem::take(&mut self.outgoing) }
@@ -123,7 +123,7 @@ impl Host for World {
     #[inline]
     fn drain_dirty(&mut self, mut visit: impl FnMut(&mut Self, Slot, bool)) {
         self.drain_marked(|world, slot| {
-            let is_flushed = std::mem::take(&mut world.entries[slot].is_flushed);
+            let is_flushed = std::mem::take(&mut world.actors[slot].is_flushed);
             visit(world, slot, is_flushed);
         });
     }
@@ -131,25 +131,25 @@ impl Host for World {
     #[inline]
     fn locate(&mut self, slot: Slot) -> Option<Point> {
         self.refresh_offset(slot);
-        self.entries[slot].offset
+        self.actors[slot].offset
     }
 
     #[inline]
     fn capture(&self, slot: Slot, row: &mut Row) -> Captured {
-        self.codec(slot).capture_all(self.entries[slot].at_rest(), row)
+        self.codec(slot).capture_all(self.actors[slot].at_rest(), row)
     }
 
     fn changed(&self, slot: Slot, row: RowRef) -> FieldMask {
-        self.codec(slot).changed(self.entries[slot].at_rest(), row)
+        self.codec(slot).changed(self.actors[slot].at_rest(), row)
     }
 
     #[inline]
     fn visible(&self, slot: Slot, net: &Net) -> FieldMask {
-        self.codec(slot).visible(self.entries[slot].at_rest(), net)
+        self.codec(slot).visible(self.actors[slot].at_rest(), net)
     }
 
     fn release(&mut self, slot: Slot) {
-        self.entries.release(slot);
+        self.actors.release(slot);
     }
 
     fn report(&mut self, notice: Notice) {
@@ -157,12 +157,12 @@ impl Host for World {
             Notice::Unsendable(slot, refused) => self.report_unsendable(slot, refused),
             Notice::Unflushed(slot) => {
                 self.report(Error::Unflushed {
-                    actor: self.entries[slot].id,
+                    actor: self.actors[slot].id,
                     type_name: self.kind(slot).name,
                 });
             }
             Notice::CalledBeforeSetUp { slot, rpc, client } => {
-                let (actor, rpc) = (self.entries[slot].id, self.rpc_name(slot, rpc));
+                let (actor, rpc) = (self.actors[slot].id, self.rpc_name(slot, rpc));
                 self.report(Error::CalledBeforeSetUp { actor, rpc, client });
             }
             Notice::CallDropped { actor, rpc, client } => {
@@ -186,7 +186,7 @@ impl Host for World {
     }
 
     fn expiry(&self, slot: Slot) -> Option<u64> {
-        self.entries[slot].expiry.map(|(tick, _)| tick)
+        self.actors[slot].expiry.map(|(tick, _)| tick)
     }
 
     fn resting_role(&self, slot: Slot) -> Role {

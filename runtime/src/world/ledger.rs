@@ -93,7 +93,7 @@ impl World {
         let codec = self.codec(slot);
         Outcome {
             predicted: codec.row_of(actor, codec.descriptor().predicted),
-            base: self.entries[slot].links.base,
+            base: self.actors[slot].links.base,
         }
     }
 
@@ -104,7 +104,7 @@ impl World {
         slot: Slot,
         ruling: &Ruling,
     ) -> Result<Option<Vec<Boxed>>, Malformed> {
-        let id = self.entries[slot].id;
+        let id = self.actors[slot].id;
         let mut saved = self.moves.ledger.unconfirmed.remove(&id).unwrap_or_default();
         let confirmed = saved.partition_point(|saved| saved.serial <= ruling.serial);
         let outcome = saved.drain(..confirmed).next_back().map(|saved| saved.outcome);
@@ -114,7 +114,7 @@ impl World {
         });
         if was_wrong {
             let outcome =
-                outcome.unwrap_or_else(|| self.outcome(slot, self.entries[slot].at_rest()));
+                outcome.unwrap_or_else(|| self.outcome(slot, self.actors[slot].at_rest()));
             self.note_corrections(slot, &outcome, ruling);
         }
         let old_values = was_wrong.then(|| self.replay(slot, ruling, &mut saved)).transpose()?;
@@ -125,7 +125,7 @@ impl World {
     }
 
     fn note_corrections(&mut self, slot: Slot, outcome: &Outcome, ruling: &Ruling) {
-        let (kind, entry) = (self.shared_kind(slot), &self.entries[slot]);
+        let (kind, entry) = (self.shared_kind(slot), &self.actors[slot]);
         let (codec, tick, actor) = (&kind.codec, entry.state_tick, entry.id);
         let fields = fields_of(codec.diff(&outcome.predicted, ruling.snapshot, ruling.fields)).map(
             |field| {
@@ -158,7 +158,7 @@ impl World {
         let (codec, descriptor) = (&kind.codec, kind.codec.descriptor());
         let outcome = self.run(slot, |actor, cx| {
             let before = codec.row_of(actor, descriptor.all);
-            let states_before = cx.world.entries[slot].states;
+            let states_before = cx.world.actors[slot].states;
             codec.apply(ruling.snapshot, actor, ruling.fields)?;
             cx.world.link_base(slot, ruling.base);
             // The ruling has the effects of the server's `enter` and `exit` methods.
@@ -172,9 +172,9 @@ impl World {
             let doubled = codec.changed(actor, &before) & !ruling.fields;
             codec.apply(&before, actor, doubled)?;
             // For the player the state changes now, but its methods must not move the result.
-            if cx.world.entries[slot].states != states_before {
+            if cx.world.actors[slot].states != states_before {
                 let result = codec.row_of(actor, ruling.fields);
-                cx.world.entries[slot].states = states_before;
+                cx.world.actors[slot].states = states_before;
                 cx.follow_states(actor);
                 codec.apply(&result, actor, ruling.fields)?;
                 cx.assume_states(actor);

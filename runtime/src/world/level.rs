@@ -33,7 +33,7 @@ impl World {
         let slot = self.insert(id, kind, Box::new(actor));
         let codec = self.codec(slot);
         // A field that cannot be captured is reported when replication tries in its turn.
-        let snapshot = codec.row_of(self.entries[slot].at_rest(), codec.descriptor().all);
+        let snapshot = codec.row_of(self.actors[slot].at_rest(), codec.descriptor().all);
         if let Some(writes) = &mut self.local_writes {
             writes.note_placed(slot, snapshot.clone());
         }
@@ -42,8 +42,8 @@ impl World {
         if self.is_server() {
             self.restart_lifespan(slot);
         } else {
-            self.entries[slot].is_replicated = true;
-            self.entries[slot].role = self.resting_role(slot);
+            self.actors[slot].is_replicated = true;
+            self.actors[slot].role = self.resting_role(slot);
         }
         self.soon_for(slot, Self::begin_play);
         Ok(Id::new(id))
@@ -65,7 +65,7 @@ impl World {
     pub(crate) fn change_level(&mut self, epoch: u32, name: String) {
         self.batch(|world| {
             let placed =
-                world.live_slots().filter(|slot| world.entries[*slot].id.origin() == Origin::Level);
+                world.live_slots().filter(|slot| world.actors[*slot].id.origin() == Origin::Level);
             for slot in placed.collect::<Vec<_>>() {
                 world.doom(slot);
             }

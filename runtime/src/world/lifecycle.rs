@@ -30,7 +30,7 @@ impl World {
     pub(crate) fn unregistered_type(&self) -> Option<&'static str> {
         let mut slots = self.slots_by_kind[self.schema.kinds().len()..].iter().flatten();
         Some(
-            self.kind(*slots.find(|slot| self.entries[**slot].settings.remote_role != Role::None)?)
+            self.kind(*slots.find(|slot| self.actors[**slot].settings.remote_role != Role::None)?)
                 .name,
         )
     }
@@ -44,7 +44,7 @@ impl World {
         );
         let kind = self.kind_index_or_adopt::<A>();
         let slot = self.insert(id, kind, Box::new(actor));
-        self.entries[slot].client = self.client;
+        self.actors[slot].client = self.client;
         self.start(slot, instigator);
         Id::new(id)
     }
@@ -61,7 +61,7 @@ impl World {
         entry.place_in_kind = self.slots_by_kind[kind].len();
         entry.has_states = self.kinds[kind].has_states;
         self.feed.note_spawn(&mut entry);
-        let slot = self.entries.insert(entry);
+        let slot = self.actors.insert(entry);
         self.slots.insert(id.0, slot);
         self.slots_by_kind[kind].push(slot);
         self.refresh_offset(slot);
@@ -73,7 +73,7 @@ impl World {
 
     pub(crate) fn destroy(&mut self, id: AnyId) -> Result<(), Error> {
         let slot = self.slot(id)?;
-        if self.entries[slot].is_replicated {
+        if self.actors[slot].is_replicated {
             return Err(Error::NotLocal(id));
         }
         if !self.is_replaying() {
@@ -84,24 +84,24 @@ impl World {
 
     /// Ends an actor when the outermost call returns.
     pub(crate) fn doom(&mut self, slot: Slot) {
-        if self.entries[slot].life == Life::Alive {
-            self.entries[slot].life = Life::Doomed;
+        if self.actors[slot].life == Life::Alive {
+            self.actors[slot].life = Life::Doomed;
             self.soon_for(slot, Self::remove);
         }
     }
 
     fn remove(&mut self, slot: Slot) {
         self.end_play(slot);
-        self.entries[slot].expiry = None;
+        self.actors[slot].expiry = None;
         self.timers.remove_all_of(slot);
         self.sever_relations(slot);
-        let entry = &mut self.entries[slot];
+        let entry = &mut self.actors[slot];
         entry.life = Life::Gone;
         let (id, place, siblings) =
             (entry.id, entry.place_in_kind, &mut self.slots_by_kind[entry.kind]);
         siblings.swap_remove(place);
         if let Some(moved) = siblings.get(place) {
-            self.entries[*moved].place_in_kind = place;
+            self.actors[*moved].place_in_kind = place;
         }
         self.slots.remove(&id.0);
         self.feed.note_end(id);
@@ -114,18 +114,18 @@ impl World {
         if self.is_server() {
             self.review(slot);
         } else {
-            self.entries.release(slot);
+            self.actors.release(slot);
         }
     }
 
     pub(super) fn restart_lifespan(&mut self, slot: Slot) {
-        let lifespan = self.entries[slot].settings.lifespan;
+        let lifespan = self.actors[slot].settings.lifespan;
         self.set_expiry(slot, lifespan.map(|lifespan| self.ticks_in(lifespan)));
     }
 
     pub(crate) fn set_expiry(&mut self, slot: Slot, ticks: Option<u64>) {
         let new = ticks.map(|ticks| self.start_timer(slot, ticks, self.task_for(slot, Self::doom)));
-        if let Some(old) = std::mem::replace(&mut self.entries[slot].expiry, new) {
+        if let Some(old) = std::mem::replace(&mut self.actors[slot].expiry, new) {
             self.timers.remove(old);
         }
     }
@@ -136,14 +136,14 @@ impl World {
         change: impl FnOnce(&mut Settings),
     ) -> Result<(), Error> {
         let slot = self.slot(id)?;
-        let old = self.entries[slot].settings;
+        let old = self.actors[slot].settings;
         let mut new = old;
         change(&mut new);
         if let Some(fault) = new.fault() {
             return Err(Error::BadSettings(fault));
         }
-        (self.entries[slot].settings, self.entries[slot].is_throttled) = (new, new.is_throttled());
-        self.feed.note_change(&mut self.entries[slot]);
+        (self.actors[slot].settings, self.actors[slot].is_throttled) = (new, new.is_throttled());
+        self.feed.note_change(&mut self.actors[slot]);
         if new.lifespan != old.lifespan {
             self.restart_lifespan(slot);
         }
@@ -158,7 +158,7 @@ impl World {
 
     /// Sends the actor's changes next, whatever its rate or dormancy.
     pub(crate) fn flush(&mut self, slot: Slot) {
-        let entry = &mut self.entries[slot];
+        let entry = &mut self.actors[slot];
         entry.is_flushed = true;
         if !std::mem::replace(&mut entry.is_marked, true) {
             self.marked.push(slot);
@@ -166,12 +166,12 @@ impl World {
     }
 
     pub(crate) fn teleport(&mut self, slot: Slot) {
-        self.entries[slot].links.note_teleport();
+        self.actors[slot].links.note_teleport();
         self.flush(slot);
     }
 
     pub(crate) fn tear_off(&mut self, slot: Slot) {
-        let entry = &mut self.entries[slot];
+        let entry = &mut self.actors[slot];
         if !std::mem::replace(&mut entry.is_torn_off, true) {
             (entry.role, entry.is_replicated) = (Role::Authority, false);
             self.feed.note_change(entry);

@@ -43,7 +43,7 @@ impl World {
     #[inline]
     pub(super) fn watch_writes(&mut self, slot: Slot, actor: Option<&Erased>) {
         let Some(writes) = &mut self.local_writes else { return };
-        let entry = &self.entries[slot];
+        let entry = &self.actors[slot];
         if let Some(actor) = actor.or(entry.value.as_deref()) {
             let codec = &self.kinds[entry.kind].codec;
             let snapshot = || codec.row_of(actor, codec.descriptor().all);
@@ -55,7 +55,7 @@ impl World {
     #[inline]
     pub(super) fn note_writes(&mut self, slot: Slot, actor: Option<&Erased>, excused: FieldMask) {
         let Some(writes) = &mut self.local_writes else { return };
-        let entry = &self.entries[slot];
+        let entry = &self.actors[slot];
         if let Some(actor) = actor.or(entry.value.as_deref())
             && let Some(before) = writes.borrowed.remove(&slot)
         {

@@ -86,7 +86,7 @@ use crate::replication::{
 };
 use crate::schema::{AnyId, ClientId, NetMode};
 use crate::state::StructCodec;
-use crate::wire::Scrutiny;
+use crate::wire::DecodeLimits;
 
 /// Older ones are dropped, so a game that never looks does not grow. Each was logged.
 const MAX_KEPT_ERRORS: usize = 256;
@@ -114,9 +114,9 @@ pub(crate) struct World {
     pub(crate) local_writes: Option<Box<local_writes::LocalWrites>>,
     /// The server's limits on what a client sends. A client is told the first.
     pub(crate) max_client_message_bytes: usize,
-    pub(crate) scrutiny: Scrutiny,
+    pub(crate) decode_limits: DecodeLimits,
 
-    pub(crate) entries: entry::Entries,
+    pub(crate) actors: entry::Entries,
     /// By the number of the id.
     slots: HashMap<u64, Slot>,
     slots_by_kind: Vec<Vec<Slot>>,
@@ -189,8 +189,8 @@ impl World {
             diagnostics: Diagnostics::default(),
             local_writes: None,
             max_client_message_bytes: MIN_MESSAGE_BYTES,
-            scrutiny: Scrutiny::default(),
-            entries: entry::Entries::default(),
+            decode_limits: DecodeLimits::default(),
+            actors: entry::Entries::default(),
             slots: HashMap::default(),
             spawned: 0,
             relations: Relations::default(),
@@ -231,12 +231,12 @@ impl World {
 
     #[inline]
     pub(crate) fn kind(&self, slot: Slot) -> &Kind {
-        &self.kinds[self.entries[slot].kind]
+        &self.kinds[self.actors[slot].kind]
     }
 
     /// For use while game code runs.
     pub(crate) fn shared_kind(&self, slot: Slot) -> Arc<Kind> {
-        Arc::clone(&self.kinds[self.entries[slot].kind])
+        Arc::clone(&self.kinds[self.actors[slot].kind])
     }
 
     #[inline]
@@ -246,13 +246,13 @@ impl World {
 
     #[inline]
     pub(crate) fn codec_and_entry(&mut self, slot: Slot) -> (&StructCodec, &mut Entry) {
-        let entry = &mut self.entries[slot];
+        let entry = &mut self.actors[slot];
         (&self.kinds[entry.kind].codec, entry)
     }
 
     #[inline]
     pub(crate) fn kind_and_entry(&mut self, slot: Slot) -> (&Kind, &mut Entry) {
-        let entry = &mut self.entries[slot];
+        let entry = &mut self.actors[slot];
         (&self.kinds[entry.kind], entry)
     }
 
@@ -288,7 +288,7 @@ impl World {
     /// Notes that game code has had mutable access.
     #[inline]
     pub(crate) fn mark(&mut self, slot: Slot) {
-        let entry = &mut self.entries[slot];
+        let entry = &mut self.actors[slot];
         self.feed.note_change(entry);
         if !std::mem::replace(&mut entry.is_marked, true) {
             self.marked.push(slot);
@@ -305,7 +305,7 @@ impl World {
     /// Notes that a client's copy has received state.
     #[inline]
     pub(crate) fn note_received(&mut self, slot: Slot, tick: u64) {
-        let entry = &mut self.entries[slot];
+        let entry = &mut self.actors[slot];
         entry.state_tick = tick;
         self.feed.note_change(entry);
         if entry.has_states {
@@ -318,14 +318,14 @@ impl World {
     pub(crate) fn drain_marked(&mut self, mut visit: impl FnMut(&mut Self, Slot)) {
         let mut marked = std::mem::take(&mut self.marked);
         for slot in marked.drain(..) {
-            self.entries[slot].is_marked = false;
+            self.actors[slot].is_marked = false;
             visit(self, slot);
         }
         self.marked = marked;
     }
 
     pub(crate) fn review(&mut self, slot: Slot) {
-        if self.is_server() && !std::mem::replace(&mut self.entries[slot].is_unreviewed, true) {
+        if self.is_server() && !std::mem::replace(&mut self.actors[slot].is_unreviewed, true) {
             self.unreviewed.push(slot);
         }
     }
@@ -336,13 +336,13 @@ impl World {
 
     pub(crate) fn revise_view(&mut self, slot: Slot) {
         if self.has_view(slot) {
-            self.viewed.push(self.entries[slot].id);
+            self.viewed.push(self.actors[slot].id);
         }
     }
 
     pub(crate) fn forget_view(&mut self, slot: Slot) {
         if self.has_view(slot) {
-            self.unviewed.push(self.entries[slot].id);
+            self.unviewed.push(self.actors[slot].id);
         }
     }
 
@@ -359,7 +359,7 @@ impl World {
     pub(crate) fn report_unsendable(&mut self, slot: Slot, refused: Vec<(usize, String)>) {
         for (field, reason) in refused {
             let name = self.field_name(slot, field);
-            self.report(Error::Unsendable { actor: self.entries[slot].id, name, reason });
+            self.report(Error::Unsendable { actor: self.actors[slot].id, name, reason });
         }
     }
 }

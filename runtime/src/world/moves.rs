@@ -59,7 +59,7 @@ pub fn predict<A: Actor>(
 impl Cx<'_> {
     fn call_predicted(&mut self, actor: &mut Erased, rpc: usize, arguments: Vec<u8>) {
         let (world, slot) = (&mut *self.world, self.slot);
-        let (entry, outer) = (&world.entries[slot], world.moves.step);
+        let (entry, outer) = (&world.actors[slot], world.moves.step);
         // Only one actor's fields are restored for a replay.
         if let Some(outer) = outer.filter(|outer| outer.slot != slot) {
             if !outer.is_replay {
@@ -144,7 +144,7 @@ impl Cx<'_> {
         let is_from_client = self.world.is_server() && step.is_some() && !is_nested;
         let mut call = Incoming::new(
             self.world,
-            if is_from_client { reader.under(self.world.scrutiny) } else { reader },
+            if is_from_client { reader.limited_by(self.world.decode_limits) } else { reader },
         );
         let outcome = (kind.dispatch.rpc)(actor, self, rpc, &mut call);
         if let Some(Step { client, .. }) = step.filter(|step| !step.is_replay && !is_nested) {
@@ -154,7 +154,7 @@ impl Cx<'_> {
                 self.world.note_dropped(self.any_id(), rpc, client, DropReason::Rejected);
             }
         }
-        if !is_nested && self.world.entries[self.slot].has_begun {
+        if !is_nested && self.world.actors[self.slot].has_begun {
             self.follow_states(actor);
         }
         self.world.round_result(self.slot, actor, &before);
@@ -171,7 +171,7 @@ impl World {
 
     /// Whether a move is running whose owner is sure to have this actor, and to run all its methods.
     pub(super) fn is_driven_by_mover(&self, slot: Slot) -> bool {
-        let entry = &self.entries[slot];
+        let entry = &self.actors[slot];
         let role = match self.is_server() {
             true if self.is_shared(slot) => entry.settings.remote_role,
             _ => entry.role,

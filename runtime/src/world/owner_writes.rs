@@ -6,7 +6,7 @@ use crate::schema::{AnyId, Erased, FieldMask};
 
 impl World {
     fn writable_fields(&self, slot: Slot) -> FieldMask {
-        let entry = &self.entries[slot];
+        let entry = &self.actors[slot];
         if entry.is_replicated && entry.client.is_some() {
             self.codec(slot).descriptor().from_owner
         } else {
@@ -18,9 +18,9 @@ impl World {
     #[inline]
     pub(super) fn note_borrow(&mut self, slot: Slot) {
         if self.writable_fields(slot) != 0
-            && !std::mem::replace(&mut self.entries[slot].may_have_writes, true)
+            && !std::mem::replace(&mut self.actors[slot].may_have_writes, true)
         {
-            self.borrowed.push(self.entries[slot].id);
+            self.borrowed.push(self.actors[slot].id);
         }
     }
 
@@ -29,16 +29,16 @@ impl World {
         let slots: Vec<_> =
             std::mem::take(&mut self.borrowed).into_iter().filter_map(|id| self.find(id)).collect();
         for slot in &slots {
-            self.entries[*slot].may_have_writes = false;
+            self.actors[*slot].may_have_writes = false;
         }
         slots
     }
 
     /// Comes before a client's call on `caller`, which is in `slot`.
-    pub(super) fn post_writes(&mut self, slot: Slot, caller: &Erased) {
+    pub(super) fn queue_writes(&mut self, slot: Slot, caller: &Erased) {
         self.note_borrow(slot);
         for other in self.take_borrowed() {
-            let (entry, fields) = (&self.entries[other], self.writable_fields(other));
+            let (entry, fields) = (&self.actors[other], self.writable_fields(other));
             let actor = if other == slot { Some(caller) } else { entry.value.as_deref() };
             // A value that cannot be sent is left to the send, which reports it.
             let values = actor.and_then(|actor| {
@@ -51,8 +51,8 @@ impl World {
 
     /// For an actor whose fields the server has just set: what was posted before must not undo that.
     pub(crate) fn withdraw_writes(&mut self, id: AnyId) {
-        for post in &mut self.outgoing {
-            if let Outgoing::Write { actor, values } = post
+        for message in &mut self.outgoing {
+            if let Outgoing::Write { actor, values } = message
                 && *actor == id
             {
                 *values = None;

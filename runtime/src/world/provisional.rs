@@ -18,10 +18,10 @@ impl World {
         actor: A,
         is_in_step: bool,
     ) -> Id<A> {
-        let instigator = self.entries[spawner].links.instigator;
+        let instigator = self.actors[spawner].links.instigator;
         let kind = self.kind_index::<A>().filter(|kind| *kind < self.schema.kinds().len());
         let Some(step) = &mut self.moves.step else { return self.spawn(actor, instigator) };
-        let instigator = instigator.or(Some(self.entries[step.slot].id));
+        let instigator = instigator.or(Some(self.actors[step.slot].id));
         let kind = kind.filter(|_| A::SETTINGS.remote_role != Role::None);
         let id = kind.filter(|_| is_in_step).and(AnyId::predicted(
             step.client,
@@ -49,7 +49,7 @@ impl World {
             self.provisional.insert(id, Provisional { kind, as_spawned });
         }
         self.start(slot, instigator);
-        if self.entries[slot].is_replicated {
+        if self.actors[slot].is_replicated {
             self.set_expiry(slot, None);
         }
         Id::new(id)

@@ -55,7 +55,7 @@ impl World {
             if link == slot {
                 return Err(Error::Cycle(id));
             }
-            above = match self.entries[link].owner {
+            above = match self.actors[link].owner {
                 Some(Owner::Actor(actor)) if owns_any => self.find(actor),
                 _ => None,
             };
@@ -65,24 +65,24 @@ impl World {
     }
 
     pub(crate) fn direct_owner(&self, id: AnyId) -> Option<Owner> {
-        self.entries[self.find(id)?].owner
+        self.actors[self.find(id)?].owner
     }
 
     /// Sets the first link of the owner chain, and returns the client at its top.
     fn link_owner(&mut self, slot: Slot, owner: Option<Owner>) -> Option<ClientId> {
-        let old = std::mem::replace(&mut self.entries[slot].owner, owner);
+        let old = std::mem::replace(&mut self.actors[slot].owner, owner);
         self.relations.replace(slot, old.map(Relation::from), owner.map(Relation::from));
-        self.feed.note_change(&mut self.entries[slot]);
+        self.feed.note_change(&mut self.actors[slot]);
         match owner? {
             Owner::Client(client) => Some(client),
-            Owner::Actor(actor) => self.entries[self.find(actor)?].client,
+            Owner::Actor(actor) => self.actors[self.find(actor)?].client,
         }
     }
 
     /// For an actor that has not begun to play, and so has no change of owner to hear of.
     pub(super) fn give_first_owner(&mut self, slot: Slot, owner: Owner) {
         let client = self.link_owner(slot, Some(owner));
-        (self.entries[slot].client, self.entries[slot].last_move) =
+        (self.actors[slot].client, self.actors[slot].last_move) =
             (client, self.last_move_of(client));
     }
 
@@ -93,15 +93,15 @@ impl World {
 
     pub(super) fn assign_owner(&mut self, slot: Slot, owner: Option<Owner>) {
         let client = self.link_owner(slot, owner);
-        if client == self.entries[slot].client {
+        if client == self.actors[slot].client {
             return;
         }
         let last_move = self.last_move_of(client);
         self.batch(|world| {
             for slot in world.with_owned(vec![slot]) {
-                world.entries[slot].client = client;
-                world.entries[slot].last_move = last_move;
-                world.feed.note_change(&mut world.entries[slot]);
+                world.actors[slot].client = client;
+                world.actors[slot].last_move = last_move;
+                world.feed.note_change(&mut world.actors[slot]);
                 world.review(slot);
                 world.review_instigated(slot);
                 world.soon_for(slot, |world, slot| world.run_hooks(slot, Event::OwnerChanged));
@@ -110,7 +110,7 @@ impl World {
     }
 
     fn review_instigated(&mut self, instigator: Slot) {
-        let relation = Relation::InstigatedBy(self.entries[instigator].id);
+        let relation = Relation::InstigatedBy(self.actors[instigator].id);
         for slot in self.relations.of(relation).collect::<Vec<_>>() {
             self.review(slot);
         }
@@ -123,18 +123,18 @@ impl World {
     }
 
     pub(crate) fn link_instigator(&mut self, slot: Slot, instigator: Option<AnyId>) {
-        let old = std::mem::replace(&mut self.entries[slot].links.instigator, instigator);
+        let old = std::mem::replace(&mut self.actors[slot].links.instigator, instigator);
         self.relations.replace(
             slot,
             old.map(Relation::InstigatedBy),
             instigator.map(Relation::InstigatedBy),
         );
-        self.feed.note_change(&mut self.entries[slot]);
+        self.feed.note_change(&mut self.actors[slot]);
         self.review(slot);
     }
 
     pub(crate) fn set_in_group(&mut self, slot: Slot, group: u64, is_in: bool) {
-        let groups = &mut self.entries[slot].groups;
+        let groups = &mut self.actors[slot].groups;
         groups.retain(|other| *other != group);
         groups.extend(is_in.then_some(group));
         let relation = Relation::InGroup(group);
@@ -143,7 +143,7 @@ impl World {
     }
 
     pub(crate) fn set_override(&mut self, slot: Slot, client: ClientId, is_relevant: Option<bool>) {
-        let overrides = &mut self.entries[slot].overrides;
+        let overrides = &mut self.actors[slot].overrides;
         overrides.retain(|(other, _)| *other != client);
         overrides.extend(is_relevant.map(|is_relevant| (client, is_relevant)));
         let relation = Relation::OverriddenFor(client);
@@ -154,19 +154,19 @@ impl World {
     /// Frees what depends on an actor that is going. Its own entry keeps its owner and links,
     /// which its last update needs.
     pub(super) fn sever_relations(&mut self, slot: Slot) {
-        let id = self.entries[slot].id;
+        let id = self.actors[slot].id;
         self.vacate_base(slot);
         self.review_instigated(slot);
         for owned in self.relations.of(Relation::OwnedByActor(id)).collect::<Vec<_>>() {
-            if self.entries[owned].is_doomed() {
+            if self.actors[owned].is_doomed() {
                 // Its `end_play` should still see whose it was.
-                self.entries[owned].owner = None;
+                self.actors[owned].owner = None;
                 self.relations.replace(owned, Some(Relation::OwnedByActor(id)), None);
             } else {
                 self.assign_owner(owned, None);
             }
         }
-        let entry = &self.entries[slot];
+        let entry = &self.actors[slot];
         let groups = entry.groups.iter().map(|group| Relation::InGroup(*group));
         let overrides = entry.overrides.iter().map(|(client, _)| Relation::OverriddenFor(*client));
         let links = [

@@ -66,7 +66,7 @@ pub(crate) struct Awaited {
 }
 
 impl Awaited {
-    /// Returns the reply and the request that its answer will bear.
+    /// Returns the reply and the request id that its answer will bear.
     pub(super) fn expect<R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
         &mut self,
         rule: Rule<Q>,

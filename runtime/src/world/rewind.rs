@@ -15,12 +15,11 @@ pub(super) struct Recording {
 
 pub(super) fn record<A: Actor>(entry: &mut Entry, now: &Recording) {
     let Some(value) = entry.at_rest().downcast_ref().map(A::Rewound::of) else { return };
-    let footing = entry.links.into();
-let new = || Box::new(Samples::<A::Rewound>::new(now.interval, now.snap)) as _;
+    let attachment = entry.links.into();
+    let new = || Box::new(Samples::<A::Rewound>::new(now.interval, now.snap)) as _;
     if let Some(past) = entry.past.get_or_insert_with(new).downcast_mut::<Samples<A::Rewound>>() {
-        
         past.record(
-            Sample { time: now.time, value, velocity: None, is_resting: true, footing },
+            Sample { time: now.time, value, velocity: None, is_resting: true, attachment },
             now.horizon,
         );
     }
@@ -84,7 +83,7 @@ impl<A> Authority<'_, A> {
     /// Outside a client's call it gives the present. `None` if the actor has gone, or is too new
     /// for the client to have heard of it.
     pub fn rewound<B: Actor>(&self, id: Id<B>) -> Option<B::Rewound> {
-        self.world.rewound::<B>(&self.world.entries[self.world.find(id.any())?])
+        self.world.rewound::<B>(&self.world.actors[self.world.find(id.any())?])
     }
 
     /// [`Self::rewound`] for every actor of one type that is not running.

@@ -101,12 +101,12 @@ impl World {
             (_, Some(step)) if step.is_replay => return None,
             _ if self.is_playback
                 && info.target == Target::Server
-                && self.entries[slot].role != Role::Authority =>
+                && self.actors[slot].role != Role::Authority =>
             {
                 return None;
             }
             // The server's own run of the move makes the call, and this client hears of that.
-            (_, Some(_)) if self.entries[slot].role != Role::Authority && !info.skips_owner => {
+            (_, Some(_)) if self.actors[slot].role != Role::Authority && !info.skips_owner => {
                 return None;
             }
             _ => self.route_on_client(slot, info),
@@ -128,7 +128,7 @@ impl World {
     }
 
     pub(super) fn report_undeliverable(&mut self, slot: Slot, rpc: String, reason: &'static str) {
-        self.report(Error::Undeliverable { actor: self.entries[slot].id, rpc, reason });
+        self.report(Error::Undeliverable { actor: self.actors[slot].id, rpc, reason });
     }
 
     fn route_on_server(
@@ -141,8 +141,8 @@ impl World {
         if info.target == Target::Server {
             return Ok(HERE);
         }
-        self.entries[slot].offset = self.codec(slot).location(actor);
-        let entry = &self.entries[slot];
+        self.actors[slot].offset = self.codec(slot).location(actor);
+        let entry = &self.actors[slot];
         if info.target == Target::Client {
             let owner = entry.client.ok_or("the actor has no owner")?;
             let index = self.index_of(owner).map_err(|_| "its owner has left")?;
@@ -175,7 +175,7 @@ impl World {
     }
 
     fn route_on_client(&self, slot: Slot, info: RpcInfo) -> Result<Route, &'static str> {
-        let entry = &self.entries[slot];
+        let entry = &self.actors[slot];
         let has_authority = entry.role == Role::Authority;
         match info.target {
             Target::Multicast => Ok(HERE),
@@ -204,14 +204,14 @@ impl World {
         let is_reliable = self.kind(slot).rpcs[rpc].is_reliable;
         let arguments = self.seal(slot, rpc, is_reliable, arguments)?;
         if !self.is_server() {
-            self.post_writes(slot, actor);
+            self.queue_writes(slot, actor);
         }
         Some(Call {
             slot,
-            actor: self.entries[slot].id,
+            actor: self.actors[slot].id,
             rpc,
             is_reliable,
-            is_early: !self.entries[slot].has_begun && !self.entries[slot].is_doomed(),
+            is_early: !self.actors[slot].has_begun && !self.actors[slot].is_doomed(),
             request: None,
             arguments,
             shown,

@@ -43,7 +43,7 @@ impl World {
             self.watch_writes(slot, None);
             self.note_borrow(slot);
         }
-        let (entry, was_in_move) = (&mut self.entries[slot], self.moves.step.is_some());
+        let (entry, was_in_move) = (&mut self.actors[slot], self.moves.step.is_some());
         let mut actor = entry.value.take().ok_or(Error::Running(entry.id))?;
         Ok(self.batch(|world| {
             let address = std::ptr::from_ref(&*actor).addr();
@@ -51,7 +51,7 @@ impl World {
             if result.is_err() && !was_in_move {
                 world.moves.step = None;
             }
-            world.entries[slot].value = Some(actor);
+            world.actors[slot].value = Some(actor);
             world.note_writes(slot, None, 0);
             world.mark(slot);
             result
@@ -65,7 +65,7 @@ impl World {
         slot: Slot,
         call: impl FnOnce(&mut Erased, &mut Cx) -> R,
     ) -> Result<R, Error> {
-        let id = self.entries[slot].id;
+        let id = self.actors[slot].id;
         self.lend(slot, call)?.map_err(|panic| {
             self.panics.hold(panic);
             Error::Panicked(id)
@@ -127,7 +127,7 @@ impl World {
         slot: Slot,
         task: impl FnOnce(&mut Self, Slot) + Send + Sync + 'static,
     ) -> Task {
-        let id = self.entries[slot].id;
+        let id = self.actors[slot].id;
         Box::new(move |world| {
             if let Some(slot) = world.find(id) {
                 task(world, slot);
@@ -146,7 +146,7 @@ impl World {
     }
 
     fn wrong_type<T: ?Sized>(&self, slot: Slot) -> Error {
-        let (actor, found) = (self.entries[slot].id, self.kind(slot).name);
+        let (actor, found) = (self.actors[slot].id, self.kind(slot).name);
         Error::WrongType { actor, found, expected: short_type_name::<T>() }
     }
 

@@ -37,7 +37,7 @@ impl World {
             && unrounded.is_some_and(|aim| self.was_heading_for(slot, actor, aim));
         let crawling = if is_crawling { descriptor.location } else { 0 };
 
-        let history = self.moves.stalls.0.entry(self.entries[slot].kind).or_default();
+        let history = self.moves.stalls.0.entry(self.actors[slot].kind).or_default();
         history.ever_changed |= changed;
         history.runs.retain(|field, _| changed & bit(*field) == 0);
         let mut stalled = 0;

@@ -9,7 +9,7 @@ const MAX_STATE_CHANGES: usize = 64;
 impl World {
     /// Only queues the check: the caller may be about to lend the actor out.
     pub(super) fn check_states_soon(&mut self, slot: Slot) {
-        let entry = &mut self.entries[slot];
+        let entry = &mut self.actors[slot];
         if entry.has_begun && !std::mem::replace(&mut entry.awaits_state_check, true) {
             self.deferred.push_back(self.task_for(slot, Self::check_states));
         }
@@ -17,12 +17,12 @@ impl World {
 
     pub(super) fn check_states(&mut self, slot: Slot) {
         // Running the actor marks it, which must not queue another check.
-        self.entries[slot].awaits_state_check = true;
-        if self.matching_states(slot, self.entries[slot].at_rest()) != self.entries[slot].states {
+        self.actors[slot].awaits_state_check = true;
+        if self.matching_states(slot, self.actors[slot].at_rest()) != self.actors[slot].states {
             self.run(slot, |actor, cx| cx.follow_states(actor))
                 .unwrap_or_else(|error| self.report(error));
         }
-        self.entries[slot].awaits_state_check = false;
+        self.actors[slot].awaits_state_check = false;
     }
 
     fn matching_states(&self, slot: Slot, actor: &Erased) -> u128 {
@@ -37,16 +37,16 @@ impl Cx<'_> {
     /// Takes the actor to be in its state without calling anything, and returns the old patterns.
     pub(super) fn assume_states(&mut self, actor: &Erased) -> u128 {
         let states = self.world.matching_states(self.slot, actor);
-        std::mem::replace(&mut self.world.entries[self.slot].states, states)
+        std::mem::replace(&mut self.world.actors[self.slot].states, states)
     }
 
     pub(super) fn follow_states(&mut self, actor: &mut Erased) {
-        if !self.world.entries[self.slot].has_states {
+        if !self.world.actors[self.slot].has_states {
             return;
         }
         let kind = self.world.shared_kind(self.slot);
         for changes in 0.. {
-            let (old, new) = (self.assume_states(actor), self.world.entries[self.slot].states);
+            let (old, new) = (self.assume_states(actor), self.world.actors[self.slot].states);
             if old == new {
                 break;
             }

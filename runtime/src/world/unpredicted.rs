@@ -23,7 +23,7 @@ pub(super) struct Unpredicted(HashMap<usize, Watch>);
 impl World {
     /// Comes before a move on its owner.
     pub(super) fn watch_unpredicted(&mut self, slot: Slot, actor: &Erased) {
-        let kind = self.entries[slot].kind;
+        let kind = self.actors[slot].kind;
         let codec = &self.kinds[kind].codec;
         let watch = self.moves.unpredicted.0.entry(kind).or_insert_with(|| {
             let descriptor = codec.descriptor();
@@ -38,7 +38,7 @@ impl World {
 
     /// Comes after it.
     pub(super) fn report_unpredicted(&mut self, slot: Slot, actor: &Erased) {
-        let kind = self.entries[slot].kind;
+        let kind = self.actors[slot].kind;
         let watch = self.moves.unpredicted.0.get_mut(&kind);
         let Some(watch) = watch.filter(|watch| watch.fields != 0) else { return };
         let changed = self.kinds[kind].codec.changed(actor, &watch.before) & watch.fields;

@@ -14,11 +14,11 @@ fn joined(link: Link, seed: u64) -> (Sim, ClientId) {
 
 /// The largest error over `seconds` of uneven frames, in none of which the estimate goes back.
 fn worst_error(sim: &mut Sim, client: ClientId, seconds: u64) -> Duration {
-    let (mut dice, end) = (Dice::new(seconds), sim.elapsed() + ms(seconds * 1000));
+    let (mut rng, end) = (Rng::new(seconds), sim.elapsed() + ms(seconds * 1000));
     let mut worst = Duration::ZERO;
     while sim.elapsed() < end {
         let before = sim.client(client).server_time();
-        sim.run_frame(Duration::from_micros(5000 + dice.below(20_000) as u64));
+        sim.run_frame(Duration::from_micros(5000 + rng.below(20_000) as u64));
         assert!(sim.client(client).server_time() >= before);
         worst = worst.max(sim.client(client).server_time().abs_diff(sim.server().server_time()));
     }

@@ -78,18 +78,18 @@ fn one_element_costs_about_one_element() {
 #[test]
 fn random_edits_converge_and_each_element_arrives_whole() {
     on_terrible_links(&Schema::new("test").with::<Store>(), |sim, [ann]| {
-        let mut dice = Dice::new(sim.traffic(ann).down_digest);
-        let id = sim.server_mut().spawn(store(dice.pick([0, 10, 40, 400]).unwrap()));
+        let mut rng = Rng::new(sim.traffic(ann).down_digest);
+        let id = sim.server_mut().spawn(store(rng.pick([0, 10, 40, 400]).unwrap()));
         for _ in 0..150 {
-            let (store, value) = (edit(sim, id), slot(dice.below(50) as u32));
-            let index = dice.below(store.list.len() + 1);
-            match dice.below(9) {
+            let (store, value) = (edit(sim, id), slot(rng.below(50) as u32));
+            let index = rng.below(store.list.len() + 1);
+            match rng.below(9) {
                 0 => store.list.insert(index, value),
                 1 => store.list.retain(|other| *other != value),
                 2 => store.list.rotate_left(index),
-                3 => store.list.extend((0..dice.below(300) as u32).map(slot)),
+                3 => store.list.extend((0..rng.below(300) as u32).map(slot)),
                 4 => store.list.truncate(index),
-                5 => _ = store.map.insert(dice.below(60) as u32, value),
+                5 => _ = store.map.insert(rng.below(60) as u32, value),
                 6 => _ = store.map.remove(&value.kind),
                 7 => store.array[index % 32] = value,
                 _ => store.nested.entry(index.to_string()).or_default().push(value),

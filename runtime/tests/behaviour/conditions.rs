@@ -62,7 +62,7 @@ fn initial_holds_until_the_first_update_is_acknowledged() {
 #[test]
 fn an_initial_field_larger_than_a_packet_arrives() {
     on_terrible_links(&schema(), |sim, [ann]| {
-        let first = Dice::new(1).bytes(30_000);
+        let first = Rng::new(1).bytes(30_000);
         let card = sim.server_mut().spawn(Card { first: first.clone(), ..Card::default() });
         for public in 0..100 {
             edit(sim, card).public = public;

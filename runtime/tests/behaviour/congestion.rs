@@ -28,7 +28,7 @@ struct Swarm {
     sim: Sim,
     ann: ClientId,
     motes: Vec<Id<Mote>>,
-    dice: Dice,
+    rng: Rng,
 }
 
 fn far() -> Link {
@@ -40,7 +40,7 @@ impl Swarm {
         let (mut sim, [ann]) = game_with(&Schema::new("test").with::<Mote>(), config, link, seed);
         let motes = (0..MOTES).map(|_| sim.server_mut().spawn(Mote::default())).collect();
         sim.settle().unwrap();
-        let mut swarm = Self { sim, ann, motes, dice: Dice::new(seed) };
+        let mut swarm = Self { sim, ann, motes, rng: Rng::new(seed) };
         swarm.run(90);
         swarm
     }
@@ -52,7 +52,7 @@ impl Swarm {
             let tick = self.sim.server().tick() + 1;
             for id in &self.motes {
                 *edit(&mut self.sim, *id) =
-                    Mote { tick, noise: self.dice.bytes(6).try_into().unwrap() };
+                    Mote { tick, noise: self.rng.bytes(6).try_into().unwrap() };
             }
             self.sim.run(1);
             oldest = self

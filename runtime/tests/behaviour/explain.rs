@@ -147,13 +147,13 @@ fn a_starved_actor_says_for_how_long() {
 #[test]
 fn up_to_date_is_never_said_of_a_value_that_the_client_lacks() {
     on_terrible_links(&schema(), |sim, [ann]| {
-        let (id, mut dice, mut count) =
-            (spawn_for(sim, ann, Thing::default()), Dice::new(sim.elapsed().as_millis() as u64), 0);
+        let (id, mut rng, mut count) =
+            (spawn_for(sim, ann, Thing::default()), Rng::new(sim.elapsed().as_millis() as u64), 0);
         for _ in 0..400 {
-            match dice.below(30) {
-                0 | 1 => edit(sim, id).number = dice.below(3) as u32,
-                2 => edit(sim, id).secret = dice.below(3) as u8,
-                3 => edit(sim, id).blob = vec![dice.below(2) as u8 + 200; dice.below(2) * 3000],
+            match rng.below(30) {
+                0 | 1 => edit(sim, id).number = rng.below(3) as u32,
+                2 => edit(sim, id).secret = rng.below(3) as u8,
+                3 => edit(sim, id).blob = vec![rng.below(2) as u8 + 200; rng.below(2) * 3000],
                 _ => {}
             }
             sim.run(1);

@@ -17,9 +17,9 @@ struct Clock {
 }
 
 /// Endless, and counts what is read.
-struct Tap(Arc<AtomicU64>);
+struct CountingReader(Arc<AtomicU64>);
 
-impl Read for Tap {
+impl Read for CountingReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.fetch_add(buffer.len() as u64, Ordering::Relaxed);
         Ok(buffer.len())
@@ -43,8 +43,10 @@ fn send(sim: &mut Sim, client: ClientId, name: &str, bytes: &[u8]) -> Transfer {
 
 fn send_endless(sim: &mut Sim, client: ClientId) -> (Transfer, Download, Arc<AtomicU64>) {
     let read = Arc::default();
-    let transfer =
-        sim.server_mut().send_file(client, "level", 100_000_000, Tap(Arc::clone(&read))).unwrap();
+    let transfer = sim
+        .server_mut()
+        .send_file(client, "level", 100_000_000, CountingReader(Arc::clone(&read)))
+        .unwrap();
     sim.run(30);
     (transfer, sim.client_mut(client).drain_downloads().next().unwrap(), read)
 }
@@ -56,9 +58,9 @@ fn take_all(download: &mut Download) -> Vec<u8> {
 #[test]
 fn files_arrive_whole_and_in_order_over_a_terrible_link_that_breaks() {
     for seed in seeds(6) {
-        let ((mut sim, ann), mut dice) = (start(terrible(), seed), Dice::new(seed));
+        let ((mut sim, ann), mut rng) = (start(terrible(), seed), Rng::new(seed));
         let files = [("empty", 0), ("large", 300_000), ("tiny", 1)]
-            .map(|(name, size)| (name.to_owned(), dice.bytes(size)));
+            .map(|(name, size)| (name.to_owned(), rng.bytes(size)));
         let transfers = files.each_ref().map(|(name, bytes)| send(&mut sim, ann, name, bytes));
         sim.run(40);
         sim.break_connection(ann);

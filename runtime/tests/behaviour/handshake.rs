@@ -266,11 +266,11 @@ fn another_protocol_version_is_told_both_numbers() {
     server.listen(hub.listener());
     // The first is what the first release says, as its kept session shows.
     assert!(include_str!("../kept/protocol-1.txt").contains("up   006e6574726f6c650100\n"));
-    for (greeting, version) in
+    for (packet, version) in
         [(&b"\0netrole\x01\0"[..], 1), (b"\0netrole\x63\0whatever that adds", 99)]
     {
         let mut connection = hub.dial();
-        connection.send(greeting);
+        connection.send(packet);
         server.update(ms(40));
         assert_eq!(
             connection.receive().unwrap_err().to_string(),

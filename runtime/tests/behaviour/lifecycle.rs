@@ -136,15 +136,15 @@ fn sending_less_often_than_ticking_leaves_no_ghosts() {
         let config = ServerConfig::default().tick_rate(120).send_rate(10);
         let (mut sim, [ann]) =
             game_with(&schema(), config, Link::new().rtt(ms(80)).loss(0.2), seed);
-        let (mut dice, mut sends) = (Dice::new(seed), 0);
+        let (mut rng, mut sends) = (Rng::new(seed), 0);
         // It gives every send something to say.
         let restless = sim.server_mut().spawn(sized(0));
         for _ in 0..1200 {
             edit(&mut sim, restless).size = (sim.server().tick() % 251) as u8;
             sim.server_mut().spawn(sized(1));
-            let victim = dice
+            let victim = rng
                 .pick(sim.server().iter::<Thing>().map(|(id, _)| id).filter(|id| *id != restless))
-                .filter(|_| !dice.one_in(20));
+                .filter(|_| !rng.one_in(20));
             victim.into_iter().for_each(|victim| sim.server_mut().destroy(victim).unwrap());
             let before = sim.traffic(ann).down_packets;
             sim.run(1);

@@ -92,18 +92,18 @@ fn only_the_current_owner_can_write() {
 #[test]
 fn any_mix_of_writes_and_handovers_ends_in_agreement() {
     with_cursor(|sim, clients, cursor| {
-        let mut dice = Dice::new(sim.server().tick() + sim.traffic(clients[0]).down_digest % 1000);
+        let mut rng = Rng::new(sim.server().tick() + sim.traffic(clients[0]).down_digest % 1000);
         for _ in 0..150 {
             let owner = clients
                 .into_iter()
                 .find(|client| sim.client(*client).role_of(cursor) == Role::AutonomousProxy);
-            match (dice.below(12), owner) {
-                (0, _) => sim.server_mut().set_owner(cursor, dice.pick(clients).unwrap()).unwrap(),
-                (1, _) => edit(sim, cursor).x = dice.below(3) as u32,
+            match (rng.below(12), owner) {
+                (0, _) => sim.server_mut().set_owner(cursor, rng.pick(clients).unwrap()).unwrap(),
+                (1, _) => edit(sim, cursor).x = rng.below(3) as u32,
                 (2..6, Some(owner)) => {
-                    write(sim, owner, cursor).x = dice.pick([0, 1, 2, 1000]).unwrap()
+                    write(sim, owner, cursor).x = rng.pick([0, 1, 2, 1000]).unwrap()
                 }
-                (6..9, Some(owner)) => write(sim, owner, cursor).colour = dice.below(3) as u8,
+                (6..9, Some(owner)) => write(sim, owner, cursor).colour = rng.below(3) as u8,
                 _ => {}
             }
             sim.run(1);

@@ -89,12 +89,12 @@ fn ids<A: Actor>(sim: &Sim, client: ClientId) -> Vec<Id<A>> {
 fn there_is_one_bullet_whatever_comes_first_and_whatever_is_rolled_back() {
     for seed in seeds(18) {
         let link = [Link::new(), Link::new().rtt(ms(300)), terrible()][seed as usize % 3].clone();
-        let ((mut sim, [ann, bob], gun), mut dice) = (armed(link, seed), Dice::new(seed));
+        let ((mut sim, [ann, bob], gun), mut rng) = (armed(link, seed), Rng::new(seed));
         for shots in 1..=40 {
-            edit(&mut sim, gun).ammo += u8::from(dice.one_in(4));
+            edit(&mut sim, gun).ammo += u8::from(rng.one_in(4));
             sim.client_mut(ann).with(gun, |gun, cx| gun.fire(cx, 1, 60_000)).unwrap();
             assert_eq!(ids::<Bullet>(&sim, ann).len(), shots);
-            sim.run(1 + dice.below(3) as u32);
+            sim.run(1 + rng.below(3) as u32);
         }
         sim.settle().unwrap();
         assert!(sim.client(ann).prediction_stats().corrections > 0);

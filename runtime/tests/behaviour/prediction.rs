@@ -23,9 +23,9 @@ fn a_move_takes_effect_in_the_call() {
 #[test]
 fn each_move_runs_once_in_order_and_neither_loss_nor_rounding_causes_a_correction() {
     for seed in seeds(12) {
-        let (mut race, mut dice) = (Race::new(terrible(), seed), Dice::new(seed));
+        let (mut race, mut rng) = (Race::new(terrible(), seed), Rng::new(seed));
         for _ in 0..600 {
-            race.run(dice.below(2001) as f32 / 1000.0 - 1.0, 1);
+            race.run(rng.below(2001) as f32 / 1000.0 - 1.0, 1);
         }
         race.assert_agreed();
         assert_eq!((race.truth().steps, race.truth().trail), (600, race.predicted().trail));
@@ -76,15 +76,15 @@ fn random_shoves_on_a_terrible_link_end_in_agreement() {
     for seed in seeds(12) {
         let config =
             ServerConfig::default().tick_rate(60).send_rate([60, 20, 7][seed as usize % 3]);
-        let (mut race, mut dice) = (Race::with(config, terrible(), seed), Dice::new(seed));
+        let (mut race, mut rng) = (Race::with(config, terrible(), seed), Rng::new(seed));
         let mut shoves = 0;
         for _ in 0..400 {
-            if dice.one_in(40) {
+            if rng.one_in(40) {
                 edit(&mut race.sim, race.runner).speed += 7.0;
                 shoves += 1;
             }
-            race.run(dice.below(3) as f32 - 1.0, 1);
-            race.sim.run(u32::from(dice.one_in(10)) * 3);
+            race.run(rng.below(3) as f32 - 1.0, 1);
+            race.sim.run(u32::from(rng.one_in(10)) * 3);
         }
         race.assert_agreed();
         assert!(race.corrections() <= shoves);

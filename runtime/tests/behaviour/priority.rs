@@ -41,9 +41,9 @@ fn crowd(count: usize, link: Link) -> (Sim, ClientId, Vec<Id<Noisy>>) {
 }
 
 fn stir(sim: &mut Sim, actors: &[Id<Noisy>], ticks: u32) {
-    let mut dice = Dice::new(sim.server().tick());
+    let mut rng = Rng::new(sim.server().tick());
     for _ in 0..ticks {
-        actors.iter().for_each(|id| edit(sim, *id).noise.fill_with(|| dice.below(256) as u8));
+        actors.iter().for_each(|id| edit(sim, *id).noise.fill_with(|| rng.below(256) as u8));
         sim.run(1);
     }
 }

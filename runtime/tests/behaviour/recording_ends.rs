@@ -49,8 +49,7 @@ fn the_last_changes_are_recorded_whatever_their_size_and_update_rate() {
             (3, 1, Some(0.1), 10),
             (100, 4000, None, 0),
         ] {
-            let ((mut sim, []), tape, mut dice) =
-                (game::<Chunk, 0>(), Tape::default(), Dice::new(0));
+            let ((mut sim, []), tape, mut rng) = (game::<Chunk, 0>(), Tape::default(), Rng::new(0));
             sim.server_mut().record(tape.clone()).unwrap();
             let ids: Vec<_> =
                 (0..chunks).map(|_| sim.server_mut().spawn(Chunk::default())).collect();
@@ -59,7 +58,7 @@ fn the_last_changes_are_recorded_whatever_their_size_and_update_rate() {
             }
             sim.run(ticks_before);
             for id in ids {
-                edit(&mut sim, id).cells = dice.bytes(len);
+                edit(&mut sim, id).cells = rng.bytes(len);
             }
             end(sim);
             assert_eq!(chunks_in(&tape, len), chunks, "{chunks} of {len} bytes");

@@ -81,11 +81,11 @@ fn what_changed_while_it_was_away_is_there_once_when_it_is_back() {
 #[test]
 fn reliable_calls_run_once_and_in_order_across_many_connections() {
     for seed in seeds(12) {
-        let ((mut sim, ann, own), mut dice) =
-            (start(ServerConfig::default(), terrible(), seed), Dice::new(seed));
+        let ((mut sim, ann, own), mut rng) =
+            (start(ServerConfig::default(), terrible(), seed), Rng::new(seed));
         for serial in 0..600 {
             sim.client_mut(ann).with(own, |thing, cx| thing.up(cx, serial)).unwrap();
-            if dice.one_in(25) {
+            if rng.one_in(25) {
                 sim.break_connection(ann);
             }
             sim.run(1);

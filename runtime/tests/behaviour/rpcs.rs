@@ -122,14 +122,14 @@ fn reliable_calls_run_exactly_once_in_order_across_actors() {
         let radios = [(); 4].map(|()| spawn_for(sim, ann, Radio::default()));
         sim.server_mut().configure(radios[1], |settings| settings.dormant = true).unwrap();
         sim.server_mut().configure(radios[2], |settings| settings.update_rate = Some(0.1)).unwrap();
-        let mut dice = Dice::new(sim.server().tick());
+        let mut rng = Rng::new(sim.server().tick());
         for number in 0..200 {
             let call = |radio: &mut Radio, cx: &mut Authority<Radio>| {
                 radio.first = number;
                 if number % 2 == 0 { radio.down(cx, number) } else { radio.all(cx, number) }
             };
-            sim.server_mut().with(dice.pick(radios).unwrap(), call).unwrap();
-            sim.run(dice.below(2) as u32);
+            sim.server_mut().with(rng.pick(radios).unwrap(), call).unwrap();
+            sim.run(rng.below(2) as u32);
         }
         sim.settle().unwrap();
         assert_eq!(log(sim, ann), numbers(200));
@@ -137,9 +137,9 @@ fn reliable_calls_run_exactly_once_in_order_across_actors() {
         server_log(sim);
         for number in 0..200 {
             sim.client_mut(ann)
-                .with(dice.pick(radios).unwrap(), |radio, cx| radio.up(cx, number))
+                .with(rng.pick(radios).unwrap(), |radio, cx| radio.up(cx, number))
                 .unwrap();
-            sim.run(dice.below(2) as u32);
+            sim.run(rng.below(2) as u32);
         }
         sim.settle().unwrap();
         assert_eq!(server_log(sim), numbers(200));

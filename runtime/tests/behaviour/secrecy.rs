@@ -34,7 +34,7 @@ fn traffic(seed: u64, secret_seed: u64, bandwidth: u32) -> [Traffic; 2] {
     let schema = Schema::new("test").with::<Spy>();
     let (mut sim, [ann, bob]) =
         game_with(&schema, ServerConfig::default().bandwidth(bandwidth), terrible(), seed);
-    let (mut dice, mut secrets) = (Dice::new(seed), Dice::new(secret_seed));
+    let (mut rng, mut secrets) = (Rng::new(seed), Rng::new(secret_seed));
     let eye = spawn_for(&mut sim, bob, Spy::default());
     sim.server_mut().set_viewer(bob, eye).unwrap();
     sim.server_mut().join_group(ann, 1u8).unwrap();
@@ -45,11 +45,11 @@ fn traffic(seed: u64, secret_seed: u64, bandwidth: u32) -> [Traffic; 2] {
         sim.server_mut().configure(*spy, |settings| settings.update_rate = rate).unwrap();
     }
     for _ in 0..200 {
-        for _ in 0..dice.below(6) {
-            edit(&mut sim, dice.pick(near).unwrap()).position[0] = dice.below(70) as f32;
+        for _ in 0..rng.below(6) {
+            edit(&mut sim, rng.pick(near).unwrap()).position[0] = rng.below(70) as f32;
         }
-        if dice.one_in(10) {
-            sim.server_mut().with(dice.pick(near).unwrap(), |spy, cx| spy.cough(cx)).unwrap();
+        if rng.one_in(10) {
+            sim.server_mut().with(rng.pick(near).unwrap(), |spy, cx| spy.cough(cx)).unwrap();
         }
         let [spy, stranger] = [near, far].map(|spies| secrets.pick(spies).unwrap());
         let length = secrets.pick([0, 5, 5, 5, 5, 3000]).unwrap();

@@ -35,7 +35,7 @@ fn schema() -> Schema {
 }
 
 fn noise(length: usize) -> Bytes {
-    Dice::new(length as u64).bytes(length).into()
+    Rng::new(length as u64).bytes(length).into()
 }
 
 #[test]

@@ -27,8 +27,8 @@ struct Table {
     lines: VecDeque<String>,
 }
 
-fn noise(dice: &mut Dice, len: usize, limit: usize) -> Vec<u32> {
-    (0..len).map(|_| dice.below(limit) as u32).collect()
+fn noise(rng: &mut Rng, len: usize, limit: usize) -> Vec<u32> {
+    (0..len).map(|_| rng.below(limit) as u32).collect()
 }
 
 fn list(values: &[u32]) -> Table {
@@ -64,7 +64,7 @@ fn a_sliding_window_costs_what_slid() {
         ("flags", 1, |table, _, value| table.flags.push(value % 2 == 0)),
         ("lines", 20, |table, _, value| table.lines.push_back(format!("line {value}"))),
     ];
-    let values = noise(&mut Dice::new(1), 2 * LEN, 1 << 31);
+    let values = noise(&mut Rng::new(1), 2 * LEN, 1 << 31);
     for (name, bytes_each, fill) in kinds {
         let window = |start: usize| {
             let mut table = Table::default();
@@ -83,11 +83,11 @@ fn a_sliding_window_costs_what_slid() {
 
 #[test]
 fn a_list_whose_values_repeat_slides_as_cheaply() {
-    let mut dice = Dice::new(2);
+    let mut rng = Rng::new(2);
     let indices = || 0..2 * LEN as u32;
     let patterns: [(&str, Vec<u32>); 5] = [
-        ("four values", noise(&mut dice, 2 * LEN, 4)),
-        ("mostly zero", indices().map(|_| u32::from(dice.one_in(30))).collect()),
+        ("four values", noise(&mut rng, 2 * LEN, 4)),
+        ("mostly zero", indices().map(|_| u32::from(rng.one_in(30))).collect()),
         ("long runs", indices().map(|index| index / 50).collect()),
         ("a short cycle", indices().map(|index| index % 7).collect()),
         ("a long cycle", indices().map(|index| index % 1000).collect()),
@@ -103,14 +103,14 @@ fn a_list_whose_values_repeat_slides_as_cheaply() {
 #[test]
 fn several_large_edits_at_once_cost_what_they_add() {
     for seed in seeds(12) {
-        let mut dice = Dice::new(seed);
-        let limit = dice.pick([3, 256, 1 << 31]).unwrap();
-        let old = noise(&mut dice, LEN, limit);
+        let mut rng = Rng::new(seed);
+        let limit = rng.pick([3, 256, 1 << 31]).unwrap();
+        let old = noise(&mut rng, LEN, limit);
         let (mut new, mut added) = (old.clone(), 0);
         for _ in 0..8 {
-            let (start, removed) = (dice.below(new.len() - 500), dice.below(500));
-            let count = dice.below(200);
-            new.splice(start..start + removed, noise(&mut dice, count, limit));
+            let (start, removed) = (rng.below(new.len() - 500), rng.below(500));
+            let count = rng.below(200);
+            new.splice(start..start + removed, noise(&mut rng, count, limit));
             added += count;
         }
         let bytes_each = if limit > 256 { 7 } else { 3 };
@@ -120,7 +120,7 @@ fn several_large_edits_at_once_cost_what_they_add() {
 
 #[test]
 fn a_slide_is_found_among_changed_elements() {
-    let values = noise(&mut Dice::new(3), LEN + 100, 1 << 31);
+    let values = noise(&mut Rng::new(3), LEN + 100, 1 << 31);
     for gap in [2, 3, 10, 100] {
         let mut new = values[100..].to_vec();
         new.iter_mut().step_by(gap).for_each(|value| *value += 1);
@@ -131,7 +131,7 @@ fn a_slide_is_found_among_changed_elements() {
 
 #[test]
 fn a_moved_block_costs_the_block() {
-    let old = noise(&mut Dice::new(4), LEN, 1 << 31);
+    let old = noise(&mut Rng::new(4), LEN, 1 << 31);
     for turn in [200, LEN - 200] {
         let mut new = old.clone();
         new.rotate_left(turn);
@@ -142,7 +142,7 @@ fn a_moved_block_costs_the_block() {
 /// Many of the new values are somewhere in the old list, and each is still nearest to its own.
 #[test]
 fn chance_matches_do_not_spoil_small_changes_in_place() {
-    let old = noise(&mut Dice::new(5), LEN, 2 * LEN);
+    let old = noise(&mut Rng::new(5), LEN, 2 * LEN);
     let new: Vec<_> = old.iter().map(|value| value + 1).collect();
     assert_costs("all by one", list(&old), list(&new), LEN * 5 / 4);
 }
@@ -150,9 +150,9 @@ fn chance_matches_do_not_spoil_small_changes_in_place() {
 /// A search in quadratic time would not end.
 #[test]
 fn a_huge_list_may_change_entirely() {
-    let mut dice = Dice::new(6);
+    let mut rng = Rng::new(6);
     for limit in [2, 1 << 20] {
-        let [old, new] = [(); 2].map(|()| noise(&mut dice, 500_000, limit));
+        let [old, new] = [(); 2].map(|()| noise(&mut rng, 500_000, limit));
         assert_costs(&format!("all below {limit}"), list(&old), list(&new), 500_000 * 5);
     }
 }
@@ -160,17 +160,17 @@ fn a_huge_list_may_change_entirely() {
 #[test]
 fn large_edits_converge_on_terrible_links() {
     on_terrible_links(&Schema::new("test").with::<Table>(), |sim, [ann]| {
-        let mut dice = Dice::new(sim.traffic(ann).down_digest);
-        let limit = dice.pick([2, 50, 1 << 31]).unwrap();
+        let mut rng = Rng::new(sim.traffic(ann).down_digest);
+        let limit = rng.pick([2, 50, 1 << 31]).unwrap();
         let id = sim.server_mut().spawn(Table::default());
         let mut versions = vec![Vec::new()];
         for _ in 0..60 {
             let list = &mut edit(sim, id).list;
             for _ in 0..3 {
-                let start = dice.below(list.len() + 1);
-                let end = list.len().min(start + dice.below(150));
-                let count = dice.below(200);
-                list.splice(start..end, noise(&mut dice, count, limit));
+                let start = rng.below(list.len() + 1);
+                let end = list.len().min(start + rng.below(150));
+                let count = rng.below(200);
+                list.splice(start..end, noise(&mut rng, count, limit));
             }
             versions.push(list.clone());
             sim.run(1);

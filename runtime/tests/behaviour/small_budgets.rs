@@ -145,7 +145,7 @@ fn state_that_fills_the_budget_leaves_room_for_calls() {
 fn a_value_larger_than_a_packet_gets_its_share() {
     for hz in [128, 1000] {
         let (mut sim, ann, id) = walker(hz, [LEAST, AMPLE], Link::new(), 0);
-        let map = Dice::new(0).bytes(1500);
+        let map = Rng::new(0).bytes(1500);
         edit(&mut sim, id).map = map.clone();
         run_busily(&mut sim, id, 60 * hz);
         assert!(copy(&sim, ann, id).map == map, "{hz} Hz");
@@ -158,9 +158,9 @@ fn the_least_upload_does_not_slow_the_download() {
     for hz in [128, 1000] {
         let [least, ample] = [LEAST, AMPLE].map(|up| {
             let (mut sim, ann, id) = walker(hz, [AMPLE, up], Link::new().rtt(ms(50)), 0);
-            let mut dice = Dice::new(0);
+            let mut rng = Rng::new(0);
             for _ in 0..10 * hz {
-                edit(&mut sim, id).map = dice.bytes(50_000 / hz as usize);
+                edit(&mut sim, id).map = rng.bytes(50_000 / hz as usize);
                 sim.run(1);
             }
             sim.traffic(ann).down_bytes

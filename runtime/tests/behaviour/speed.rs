@@ -58,11 +58,11 @@ fn input_for_ticks_far_in_the_future_is_refused() {
 fn loss_stalls_and_drift_raise_no_alarm() {
     for seed in seeds(8) {
         let link = terrible().burst_loss(0.003, ms(1500));
-        let (mut race, mut dice) = (held(link.clone(), seed), Dice::new(seed));
+        let (mut race, mut rng) = (held(link.clone(), seed), Rng::new(seed));
         race.sim.set_clock_rate(race.ann, 1.005);
         for _ in 0..60 {
             race.sim.run(150);
-            match dice.below(12) {
+            match rng.below(12) {
                 0 => race.sim.run_frame(ms(2500)),
                 1 => {
                     race.sim.set_paused(race.ann, true);

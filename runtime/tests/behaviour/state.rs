@@ -102,9 +102,9 @@ fn a_change_after_a_long_rest_arrives() {
 fn updates_are_whole_and_time_never_runs_backwards() {
     on_terrible_links(&schema(), |sim, [ann]| {
         let pairs = [(); 400].map(|()| sim.server_mut().spawn(Pair::default()));
-        let (mut dice, mut newest) = (Dice::new(sim.server().tick()), [0; 400]);
+        let (mut rng, mut newest) = (Rng::new(sim.server().tick()), [0; 400]);
         for tick in 1..100 {
-            for pair in pairs.into_iter().filter(|_| dice.one_in(2)) {
+            for pair in pairs.into_iter().filter(|_| rng.one_in(2)) {
                 *edit(sim, pair) =
                     Pair { f: tick, g: tick.wrapping_mul(0x9e37_79b9), height: tick as f32 };
             }

@@ -208,7 +208,7 @@ fn the_writes_that_calls_carry_do_not_count_against_the_call_limit() {
 #[test]
 fn a_large_write_that_has_arrived_no_longer_holds_up_calls_or_small_writes() {
     let (mut sim, [ann, _], runner) = track(ServerConfig::default(), Link::new().rtt(ms(100)), 0);
-    sim.client_mut(ann).get_mut(runner).unwrap().sketch = Dice::new(0).bytes(3000);
+    sim.client_mut(ann).get_mut(runner).unwrap().sketch = Rng::new(0).bytes(3000);
     for tick in 1..=150 {
         if tick == 60 {
             assert!(sim.traffic(ann).up_bytes < 30_000, "{:?}", sim.traffic(ann));

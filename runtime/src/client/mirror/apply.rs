@@ -91,7 +91,7 @@ fn materialise(
         (None, false) if provisional.is_some() => None,
         (None, false) => Some(world.insert(id, kind, codec.default_actor())),
         (Some(slot), false) if let Some(provisional) = &provisional => {
-            let actor = world.entries[slot].at_rest();
+            let actor = world.actors[slot].at_rest();
             codec.capture(actor, &mut row, codec.descriptor().all);
             // A temporary actor is the client's to simulate, and it has had a head start.
             if spawn.is_released {
@@ -108,7 +108,7 @@ fn materialise(
             receiver.postpone(spawn.key);
             return Ok(false);
         }
-        (Some(slot), true) if world.entries[slot].kind != kind => {
+        (Some(slot), true) if world.actors[slot].kind != kind => {
             let (theirs, ours) = (registered.name, world.kind(slot).name);
             let message = format!(
                 "level actor {id} is a `{theirs}` on the server and a `{ours}` on the client"
@@ -116,7 +116,7 @@ fn materialise(
             return Err(Disconnect::new(Cause::Incompatible, message));
         }
         (Some(slot), true) => {
-            codec.capture(world.entries[slot].at_rest(), &mut row, codec.descriptor().all);
+            codec.capture(world.actors[slot].at_rest(), &mut row, codec.descriptor().all);
             Some(slot)
         }
     };
@@ -132,7 +132,7 @@ fn materialise(
             states.map(|state| Observation { identity: spawn.identity, state }).collect();
         receiver.observed_mut().extend(observations);
     }
-    world.entries[slot].is_replicated = !spawn.is_released;
+    world.actors[slot].is_replicated = !spawn.is_released;
     let header =
         Header { visibility: Visibility::blank(world.resting_role(slot)), links: Links::NONE };
     receiver.begin(spawn, slot, row, header);
@@ -218,7 +218,7 @@ fn write_state(
         parts.references.update(codec, id, &applied.row, changed & descriptor.notified);
         reactions.notifies.push((id, old_values));
     }
-    world.entries[slot].client = world.client.filter(|_| new.is_owned);
+    world.actors[slot].client = world.client.filter(|_| new.is_owned);
     if is_rebased && let Some(place) = world.live_location(slot) {
         reactions.rebased.push((id, place));
     }
@@ -247,7 +247,7 @@ fn reconcile(
 ) -> Result<(), Malformed> {
     for (key, has_changed) in std::mem::take(&mut reactions.predicted) {
         let Some((slot, applied)) = live_copy(&parts.receiver, world, key) else { continue };
-        let (id, descriptor) = (world.entries[slot].id, world.codec(slot).descriptor());
+        let (id, descriptor) = (world.actors[slot].id, world.codec(slot).descriptor());
         // Nothing can be said of a field that its condition hides.
         let known = applied.header.visibility.fields | !descriptor.conditional | descriptor.reset;
         let ruling = Ruling {
@@ -289,7 +289,7 @@ fn add_resolved_references(
     let restore = |id: AnyId, fields: FieldMask| {
         let Some(slot) = world.find(id) else { return Ok(Vec::new()) };
         let codec = world.codec(slot);
-        codec.restore(&codec.row_of(world.entries[slot].at_rest(), fields), fields)
+        codec.restore(&codec.row_of(world.actors[slot].at_rest(), fields), fields)
     };
     for (id, old_values) in &mut reactions.notifies {
         let Some(fields) = resolved.remove(id) else { continue };

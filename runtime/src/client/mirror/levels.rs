@@ -27,7 +27,7 @@ pub(super) struct Levels {
 pub(super) fn adopt_placed(parts: &mut Parts, world: &mut World) -> Result<(), Malformed> {
     for Placed { id, row, .. } in std::mem::take(&mut world.level.newly_placed) {
         let Some(slot) = world.find(id) else { continue };
-        let (kind, codec) = (world.entries[slot].kind, world.codec(slot));
+        let (kind, codec) = (world.actors[slot].kind, world.codec(slot));
         parts.references.update(codec, id, &row, codec.descriptor().notified);
         parts.levels.unnotified.push(id);
         if !world.is_playback {

@@ -107,7 +107,7 @@ pub(super) fn end(parts: &mut Parts, world: &mut World, message: Message) -> Res
             world.level.destroyed.insert(id);
             parts.references.forget(id, 0..=usize::MAX);
             // One that was torn off is the client's to end.
-            if let Some(slot) = world.find(id).filter(|slot| world.entries[*slot].is_replicated) {
+            if let Some(slot) = world.find(id).filter(|slot| world.actors[*slot].is_replicated) {
                 world.doom(slot);
             }
         }
@@ -147,7 +147,7 @@ fn close(
         // It has no game code to end what is left to it.
         _ if world.is_observer && id.origin() != Origin::Level => world.doom(slot),
         Ending::TornOff => world.tear_off(slot),
-        Ending::Released => world.entries[slot].is_replicated = false,
+        Ending::Released => world.actors[slot].is_replicated = false,
         Ending::Gone if id.origin() == Origin::Level => let_rest(parts, world, slot, &applied)?,
         Ending::Gone => world.doom(slot),
     }
@@ -166,7 +166,7 @@ fn let_rest(
     applied: &Applied,
 ) -> Result<(), Malformed> {
     let (kind, role) = (world.shared_kind(slot), world.resting_role(slot));
-    let (codec, entry) = (&kind.codec, &mut world.entries[slot]);
+    let (codec, entry) = (&kind.codec, &mut world.actors[slot]);
     let (id, was_owned) = (entry.id, entry.client.take().is_some());
     entry.role = role;
     // The server may not have taken the last of what the owner did.
@@ -182,7 +182,7 @@ fn let_rest(
         world.link_base(slot, applied.header.links.base);
     }
     world.detach_in_place(slot);
-    world.entries[slot].links = Links::NONE;
+    world.actors[slot].links = Links::NONE;
     world.mark(slot);
     world.forget_view(slot);
     world.revise_view(slot);

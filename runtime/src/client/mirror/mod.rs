@@ -59,13 +59,13 @@ fn live_copy<'a>(
     key: CopyKey,
 ) -> Option<(Slot, &'a Applied)> {
     let (applied, id) = (receiver.applied(key)?, receiver.identity(key)?.id);
-    let entry = &world.entries[applied.slot];
+    let entry = &world.actors[applied.slot];
     (entry.id == id && !entry.is_gone()).then_some((applied.slot, applied))
 }
 
 /// The copy that an actor in the world belongs to.
 fn holder(receiver: &Receiver, world: &World, id: AnyId) -> Option<CopyKey> {
-    receiver.holder(Identity { id, kind: world.entries[world.find(id)?].kind })
+    receiver.holder(Identity { id, kind: world.actors[world.find(id)?].kind })
 }
 
 impl Mirror {
@@ -241,7 +241,7 @@ impl Mirror {
             self.applied(world, id)
         {
             let state = Received { row, header, last_move, tick, timing };
-            let identity = Identity { id, kind: world.entries[slot].kind };
+            let identity = Identity { id, kind: world.actors[slot].kind };
             self.observed_mut().push(Observation { identity, state });
         }
     }

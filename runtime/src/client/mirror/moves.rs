@@ -12,7 +12,7 @@ use crate::world::World;
 
 #[derive(Default)]
 pub(super) struct MoveSender {
-    /// The serials in each packet that awaits its fate.
+    /// The serials in each packet that awaits its delivery status.
     packets: VecDeque<RangeInclusive<u64>>,
     last_sent: u64,
 }
@@ -67,8 +67,8 @@ impl MoveSender {
         is_due: bool,
     ) -> Result<(), Disconnect> {
         let undelivered = &mut world.moves.ledger.undelivered;
-        while let Some(fate) = channel.next_fate() {
-            if let Some(serials) = self.packets.pop_front().filter(|_| fate.kept) {
+        while let Some(status) = channel.next_delivery_status() {
+            if let Some(serials) = self.packets.pop_front().filter(|_| status.kept) {
                 while undelivered.pop_front_if(|made| serials.contains(&made.serial)).is_some() {}
             }
         }

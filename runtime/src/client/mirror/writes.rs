@@ -83,7 +83,7 @@ impl OwnerWrites {
         else {
             return;
         };
-        let (actor, codec) = (world.entries[slot].at_rest(), world.codec(slot));
+        let (actor, codec) = (world.actors[slot].at_rest(), world.codec(slot));
         if let Some(values) = values {
             written.write(codec, values, codec.descriptor().from_owner);
         } else if let changed @ 1.. =
@@ -123,7 +123,7 @@ impl OwnerWrites {
             corrections: self.corrections.get(&key).copied().unwrap_or(0),
             tick: applied.tick,
         };
-        let mut message = Up::Write { actor: world.entries[slot].id, stamp }.header();
+        let mut message = Up::Write { actor: world.actors[slot].id, stamp }.header();
         write_subset(fields, codec.descriptor().from_owner, &mut message);
         Delta::from_default(codec).write_whole(written.snapshot().into(), fields, &mut message);
         let (bytes, limit) = (message.to_bytes(), world.max_client_message_bytes);
@@ -146,7 +146,7 @@ impl OwnerWrites {
     /// Sends what game code has written. It is called for each tick, and for a move between ticks.
     pub(super) fn send(&mut self, receiver: &Receiver, world: &mut World, channel: &mut Channel) {
         for slot in world.take_borrowed() {
-            self.find(receiver, world, world.entries[slot].id, None);
+            self.find(receiver, world, world.actors[slot].id, None);
         }
         let has_moves = !world.moves.ledger.undelivered.is_empty();
         for key in self.writing.clone() {

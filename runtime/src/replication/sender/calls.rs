@@ -1,4 +1,4 @@
-//! Sends calls, answers, corrections and news of the level, in the order in which they arose.
+//! Sends calls, answers, corrections and level changes, in the order in which they arose.
 
 use std::collections::BTreeSet;
 

@@ -35,7 +35,7 @@ impl Inbox<'_> {
             else {
                 return self.input.ending.take().map_or(Ok(()), Err);
             };
-            let mut reader = BitReader::new(&message).under(self.world.scrutiny);
+            let mut reader = BitReader::new(&message).limited_by(self.world.decode_limits);
             let message = Up::read(&mut reader)?;
             // The size of the level decides how many of these there are, and each costs what it weighs.
             let (is_free, rate) =
@@ -70,7 +70,7 @@ impl Inbox<'_> {
             Up::WritesAndCall(writes) => {
                 let mut actors = BTreeSet::new();
                 for bytes in &writes {
-                    let mut body = BitReader::new(bytes).under(self.world.scrutiny);
+                    let mut body = BitReader::new(bytes).limited_by(self.world.decode_limits);
                     // They count as part of the call, so there is one for each actor at most.
                     match Up::read(&mut body)? {
                         Up::Write { actor, stamp } if actors.insert(actor) => {
@@ -145,7 +145,7 @@ impl Inbox<'_> {
         let Some(slot) = self.authorise(actor) else {
             // The client may get the actor back before the next send, and never learn that it had lost it.
             if let Some(slot) =
-                self.world.find(actor).filter(|slot| self.world.entries[*slot].is_unreviewed)
+                self.world.find(actor).filter(|slot| self.world.actors[*slot].is_unreviewed)
             {
                 self.sender.correct(self.world, self.index, slot);
             }

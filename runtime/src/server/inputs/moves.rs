@@ -213,9 +213,9 @@ impl MoveQueue {
             return Err(Malformed("a move names no predicted RPC"));
         }
         // The owner must hear of a move that does not run, in order to take it back.
-        world.entries[slot].last_move = made.serial;
+        world.actors[slot].last_move = made.serial;
         world.mark(slot);
-        if world.entries[slot].settings.dormant {
+        if world.actors[slot].settings.dormant {
             world.flush(slot);
         }
         let is_extra = !self.current.get_or_insert_default().1.insert((made.actor, made.rpc));

@@ -308,8 +308,8 @@ impl ClientState {
     /// Acts on what the client has said about the packets and streams that it was sent.
     #[inline]
     pub(super) fn take_acks(&mut self, clock: Clock) {
-        while let Some(fate) = self.outbox.channel_mut().next_fate() {
-            while let Some((block, delivery)) = self.acks.resolve_next(fate.kept) {
+        while let Some(status) = self.outbox.channel_mut().next_delivery_status() {
+            while let Some((block, delivery)) = self.acks.resolve_next(status.kept) {
                 match delivery {
                     Delivery::Acked { mask, first, tick } => {
                         self.note_acked((block, mask, first), tick, clock)

@@ -24,7 +24,7 @@ pub(super) enum Stage {
     Judged(Admission),
 }
 
-pub(super) struct Applicant {
+pub(super) struct PendingConnection {
     pub(super) id: ClientId,
     pub(super) channel: Channel,
     pub(super) stage: Stage,
@@ -42,7 +42,7 @@ fn origin(address: IpAddr) -> IpAddr {
     }
 }
 
-impl Applicant {
+impl PendingConnection {
     pub(super) fn new(id: ClientId, channel: Channel) -> Self {
         let origin = channel.remote_address().map(|address| origin(address.ip()));
         Self {

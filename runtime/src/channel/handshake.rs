@@ -35,7 +35,7 @@ pub(crate) struct Claim {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Greeting {
+pub(super) enum Handshake {
     /// A client repeats it until the server answers.
     Offered,
     /// The same, and nothing else is sent meanwhile.
@@ -49,7 +49,7 @@ pub(super) enum Greeting {
     Severed,
 }
 
-impl Greeting {
+impl Handshake {
     pub(super) fn is_done(self) -> bool {
         matches!(self, Self::Done)
     }

@@ -18,7 +18,7 @@ pub struct Aim {
 }
 
 /// Each edit in the input is a count of packets to spare, an action, a place, a length and bytes.
-pub struct Vandal {
+pub struct Mutator {
     inner: MemoryConnection,
     aim: Aim,
     edits: VecDeque<u8>,
@@ -26,7 +26,7 @@ pub struct Vandal {
     last: [Vec<u8>; 2],
 }
 
-impl Vandal {
+impl Mutator {
     pub fn new(inner: MemoryConnection, aim: Aim, input: &[u8]) -> Self {
         Self { inner, aim, edits: input.iter().copied().collect(), last: Default::default() }
     }
@@ -62,7 +62,7 @@ impl Vandal {
     }
 }
 
-impl Connection for Vandal {
+impl Connection for Mutator {
     fn send(&mut self, packet: &[u8]) {
         let packet = self.spoil(packet, true);
         // An empty one stands for a loss.
