@@ -48,6 +48,7 @@ fn check_unit(model: &Model, id: Id<Unit>, facts: &Facts, server: &Server, clien
         "{id:?} on {me}"
     );
     assert!(copy.list == truth.list, "the list of {id:?} differs on {me}");
+    assert!(copy.route == facts.route, "the route of {id:?} differs on {me}");
     // An owner's write does not flush a dormant actor.
     assert!(copy.aim == truth.aim || facts.settings.dormant, "the aim of {id:?} differs on {me}");
 

@@ -1,5 +1,6 @@
 //! Does one thing to the server and to the model alike, and checks that both accept or refuse it.
 
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use netrole::prelude::*;
@@ -307,6 +308,12 @@ impl Editor<'_> {
             Field::Tags => {
                 let values = [None, Some(None), Some(Some(serial as u8))];
                 unit.tags = (0..6).zip(values.into_iter().cycle()).collect();
+            }
+            Field::Route(hops) => {
+                let hop = |index: u32| (serial << 16 | index).wrapping_mul(0x9e37_79b9);
+                unit.route.drain(..unit.route.len() / 2);
+                unit.route.extend((0..hops.into()).map(hop).map(Ipv4Addr::from_bits));
+                self.facts(id).route = unit.route.clone();
             }
             Field::Aim => unit.overrule_aim(),
             Field::AimInTick => {

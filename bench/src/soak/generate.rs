@@ -51,6 +51,7 @@ const KINDS: &[Kind] = &[
     (15, |g| Step::Edit(g.name(), Edit::Write(Field::List(g.pick([0, 3, 3, 200, 1500, 5000]))))),
     (12, |g| Step::Edit(g.name(), Edit::Write(Field::Target(g.other())))),
     (3, |g| Step::Edit(g.name(), Edit::Write(Field::Tags))),
+    (6, |g| Step::Edit(g.name(), Edit::Write(Field::Route(g.pick([0, 1, 1, 5, 400]))))),
     (12, |g| Step::Edit(g.name(), Edit::Write(g.pick([Field::Aim, Field::AimInTick])))),
     (25, |g| Step::Edit(g.name(), Edit::GiveTo(g.seat()))),
     (12, |g| Step::Edit(g.name(), Edit::GiveToUnit(g.other()))),

@@ -1,9 +1,6 @@
 //! The faults that netrole is known to have and that the soak would meet. Each switches a check off,
 //! or keeps the script from going there. To mend one, set it to `false`; then remove it.
 
-/// On a lossy link, `begin_play` can run before a field that is larger than a packet has arrived.
-pub const LARGE_FIELDS_MISS_BEGIN_PLAY: bool = true;
-
 /// A server that records does many times the work, so its allocations are not bounded meanwhile.
 pub const RECORDING_IS_COSTLY: bool = true;
 

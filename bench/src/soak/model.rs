@@ -1,6 +1,7 @@
 //! The server's world as plain data, with the manual's rules applied by brute force.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
 
 use netrole::Settings;
@@ -21,6 +22,7 @@ pub struct Facts {
     pub instigator: Option<Id<Unit>>,
     pub groups: BTreeSet<u8>,
     pub overrides: BTreeMap<ClientId, bool>,
+    pub route: Vec<Ipv4Addr>,
     pub is_torn_off: bool,
     /// Its base was torn off since the last send, which will detach it.
     pub is_leaving_base: bool,

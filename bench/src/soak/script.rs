@@ -136,6 +136,8 @@ pub enum Field {
     List(u16),
     Target(Name),
     Tags,
+    /// Keeps the newest hops, and adds so many.
+    Route(u16),
     /// The server overrules the owner, between updates or in a tick.
     Aim,
     AimInTick,

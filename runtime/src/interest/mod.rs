@@ -64,6 +64,10 @@ pub(crate) struct Object<'a> {
 pub(crate) trait Population: Sync {
     /// The part that stands for a live object when another names it: as a base, say.
     fn find(&self, id: AnyId) -> Option<Slot>;
+    /// All the parts of a live object.
+    fn parts_of(&self, id: AnyId) -> impl Iterator<Item = Slot> {
+        self.find(id).into_iter()
+    }
     fn object(&self, slot: Slot) -> Object<'_>;
     /// One more than the highest slot.
     fn slot_count(&self) -> usize;

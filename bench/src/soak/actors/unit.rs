@@ -1,12 +1,11 @@
 //! The type that the script spawns, places and rearranges, and whose relevancy the model follows.
 
 use std::collections::HashMap;
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use netrole::prelude::*;
-
-use crate::soak::known;
 
 /// The group that sees a unit's `plan`.
 pub const TEAM: u8 = 1;
@@ -47,6 +46,22 @@ impl TimerTokens {
 /// The payload of a panic that the script asked for.
 pub struct Planted;
 
+/// How another crate's type is sent.
+#[derive(Wire)]
+pub struct Address(u32);
+
+impl From<&Ipv4Addr> for Address {
+    fn from(address: &Ipv4Addr) -> Self {
+        Self(address.to_bits())
+    }
+}
+
+impl From<Address> for Ipv4Addr {
+    fn from(address: Address) -> Self {
+        Self::from_bits(address.0)
+    }
+}
+
 #[derive(Actor, Default)]
 #[actor(cull_distance = 30.0)]
 pub struct Unit {
@@ -79,6 +94,9 @@ pub struct Unit {
     pub target: Option<Id<Unit>>,
     #[replicate(serde)]
     pub tags: HashMap<u8, Option<Option<u8>>>,
+    /// Sometimes larger than a packet too.
+    #[replicate(with = Address)]
+    pub route: Vec<Ipv4Addr>,
     #[replicate]
     pub check: u32,
     /// The rest is not replicated. This is a call for `begin_play` to make.
@@ -130,8 +148,7 @@ impl Unit {
     #[on(begin_play)]
     fn begin(&mut self, cx: &mut Cx<Self>) {
         assert_eq!(self.copy, 0, "`begin_play` ran twice");
-        let is_complete = self.list.len() == usize::from(self.list_len);
-        assert!(is_complete || known::LARGE_FIELDS_MISS_BEGIN_PLAY, "`begin_play` lacks a field");
+        assert_eq!(self.list.len(), usize::from(self.list_len), "`begin_play` lacks a field");
         assert!(self.birth != 0 || self.is_placed, "`begin_play` lacks an initial field");
         let tokens = cx.resource_mut::<TimerTokens>().unwrap();
         tokens.copies += 1;

@@ -1,0 +1,100 @@
+//! A client's game, which holds the parts that a `Receiver` yields.
+
+use std::collections::BTreeMap;
+
+use super::parts::{KINDS, Part, Types};
+use crate::insight::Diagnostics;
+use crate::interest::Slot;
+use crate::replication::{
+    Catalogue, Destination, Header, Identity, Message, PartType, Receiver, StateEvent, Visibility,
+};
+use crate::schema::{AnyId, FieldMask, Links, Role};
+use crate::state::RowRef;
+use crate::wire::Malformed;
+
+/// By id and kind.
+pub(super) type Parts = BTreeMap<(AnyId, usize), Part>;
+
+/// Parts are found by their ids, so a slot has only to say which kind is meant.
+#[derive(Default)]
+pub(super) struct Replica {
+    types: Types,
+    parts: Parts,
+    spawns: usize,
+}
+
+impl Replica {
+    pub(super) fn parts(&self) -> &Parts {
+        &self.parts
+    }
+
+    /// How many parts have ever been made.
+    pub(super) fn spawns(&self) -> usize {
+        self.spawns
+    }
+
+    /// Acts on all that has arrived.
+    pub(super) fn apply(&mut self, receiver: &mut Receiver) {
+        receiver.observed_mut().clear();
+        // A close can make way for a part that was removed and added again, hence the loop.
+        loop {
+            for _ in 0..receiver.fresh_count() {
+                if let Some(event) = receiver.next_state(self) {
+                    self.apply_state(receiver, event);
+                }
+            }
+            let Some(message) = receiver.next_message(self) else { return };
+            let Message::Close { key, .. } = message else { panic!("these games make no calls") };
+            if let Some(despawn) = receiver.despawn(key) {
+                self.parts.remove(&(despawn.identity.id, despawn.identity.kind)).unwrap();
+            }
+        }
+    }
+
+    fn apply_state(&mut self, receiver: &mut Receiver, event: StateEvent) {
+        let key = match event {
+            StateEvent::State(key) => key,
+            StateEvent::Spawn(spawn) => {
+                let Identity { id, kind } = spawn.identity;
+                assert_eq!(self.parts.insert((id, kind), Part::default_of(kind)), None);
+                self.spawns += 1;
+                let visibility = Visibility::blank(Role::SimulatedProxy);
+                let row = self.types.codec(kind).default_row().clone();
+                let header = Header { visibility, links: Links::NONE };
+                receiver.begin(&spawn, Slot(kind as u32), row, header);
+                spawn.key
+            }
+        };
+        let Identity { id, kind } = receiver.identity(key).unwrap();
+        let changed = receiver.advance(key, self.types.codec(kind)).unwrap().fields;
+        let applied = receiver.applied(key).unwrap();
+        self.write_now((applied.slot, id), (&applied.row).into(), changed, applied.tick).unwrap();
+    }
+}
+
+impl Catalogue for Replica {
+    fn type_count(&self) -> usize {
+        KINDS
+    }
+
+    fn part_type(&self, kind: usize) -> PartType<'_> {
+        self.types.part_type(kind)
+    }
+
+    fn diagnostics(&self) -> &Diagnostics {
+        self.types.diagnostics()
+    }
+}
+
+impl Destination for Replica {
+    fn write_now(
+        &mut self,
+        (slot, id): (Slot, AnyId),
+        row: RowRef,
+        changed: FieldMask,
+        _tick: u64,
+    ) -> Result<bool, Malformed> {
+        let part = self.parts.get_mut(&(id, slot.index())).unwrap();
+        self.types.codec(slot.index()).apply(row, part.erased_mut(), changed).map(|_| true)
+    }
+}

@@ -1,0 +1,336 @@
+//! State that is too large for a packet is state like any other.
+
+use std::cell::Cell;
+
+use netrole::__private::{BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape};
+use netrole::insight::Value;
+use netrole::prelude::*;
+use netrole::sim::{Link, Sim};
+
+use crate::common::*;
+
+/// Each list starts with the tick in which it was written.
+#[derive(Actor, Default)]
+#[actor(cull_distance = 100.0)]
+struct Chunk {
+    #[replicate(location)]
+    at: [f32; 2],
+    #[replicate]
+    clock: u32,
+    #[replicate]
+    cells: Vec<u8>,
+    #[replicate]
+    light: Vec<u8>,
+    #[replicate(if = "self.is_open")]
+    loot: Vec<u8>,
+    is_open: bool,
+    calls: u32,
+    /// The lengths of the lists when `begin_play` ran.
+    first: [usize; 3],
+}
+
+fn tick_of(list: &[u8]) -> u32 {
+    list.first_chunk().map_or(0, |bytes| u32::from_le_bytes(*bytes))
+}
+
+fn noise(dice: &mut Dice, len: usize, tick: u32) -> Vec<u8> {
+    [tick.to_le_bytes().to_vec(), dice.bytes(len - 4)].concat()
+}
+
+#[methods]
+impl Chunk {
+    #[simulated]
+    #[on(begin_play)]
+    fn begin(&mut self, _cx: &mut Cx<Self>) {
+        self.first = [&self.cells, &self.light, &self.loot].map(Vec::len);
+    }
+
+    #[rpc(multicast, reliable)]
+    fn rumble(&mut self, _cx: &mut Cx<Self>, tick: u32) {
+        assert!(tick_of(&self.cells) >= tick, "a call sees an older field than its caller did");
+        self.calls += 1;
+    }
+}
+
+fn schema() -> Schema {
+    Schema::new("test").with::<Chunk>()
+}
+
+fn with_budget(bytes_per_second: u32, link: Link, seed: u64) -> (Sim, ClientId) {
+    let config = ServerConfig::default().bandwidth(bytes_per_second);
+    let (sim, [ann]) = game_with(&schema(), config, link, seed);
+    (sim, ann)
+}
+
+fn lag() -> Link {
+    Link::new().rtt(ms(50))
+}
+
+fn always_relevant(sim: &mut Sim, chunk: Chunk) -> Id<Chunk> {
+    let id = sim.server_mut().spawn(chunk);
+    sim.server_mut().configure(id, |it| it.always_relevant = true).unwrap();
+    id
+}
+
+fn rumble(sim: &mut Sim, id: Id<Chunk>, tick: u32) {
+    sim.server_mut().with(id, |chunk, cx| chunk.rumble(cx, tick)).unwrap();
+}
+
+/// Rewrites the two lists of each chunk in every tick, and counts the values of each that arrive.
+fn arrivals(sim: &mut Sim, ann: ClientId, ids: &[Id<Chunk>], lens: [usize; 2]) -> Vec<u32> {
+    let mut dice = Dice::new(0);
+    let (mut counts, mut seen) = (vec![0; ids.len()], vec![0; ids.len()]);
+    for tick in 1..=600 {
+        let [cells, light] = lens.map(|len| noise(&mut dice, len, tick));
+        for (index, id) in ids.iter().enumerate() {
+            let chunk = edit(sim, *id);
+            (chunk.cells, chunk.light) = (cells.clone(), light.clone());
+            let held = sim.client(ann).get(*id).map_or(0, |chunk| tick_of(&chunk.cells));
+            counts[index] += u32::from(std::mem::replace(&mut seen[index], held) != held);
+        }
+        sim.run(1);
+    }
+    counts
+}
+
+/// One field that is too large by itself, and two that are so only together.
+const TOO_LARGE: [[usize; 2]; 2] = [[4000, 4], [900, 900]];
+
+#[test]
+fn a_hundred_changing_values_share_the_budget_evenly() {
+    for lens in TOO_LARGE {
+        let (mut sim, ann) = with_budget(250_000, lag(), 0);
+        let ids = [(); 100].map(|()| always_relevant(&mut sim, Chunk::default()));
+        let counts = arrivals(&mut sim, ann, &ids, lens);
+        let (least, most) = (*counts.iter().min().unwrap(), *counts.iter().max().unwrap());
+        // The budget pays for this many of each.
+        let share = (250_000 * 20 / 100 / (lens[0] + lens[1])) as u32;
+        assert!(least >= share * 2 / 3 && most <= least + 2, "{lens:?}: {least} to {most}");
+        sim.settle().unwrap();
+    }
+}
+
+#[test]
+fn large_values_are_sent_by_priority_and_distance() {
+    for lens in TOO_LARGE {
+        let (mut sim, ann) = with_budget(250_000, lag(), 0);
+        let viewer = sim.server_mut().spawn(Chunk::default());
+        sim.server_mut().set_viewer(ann, viewer).unwrap();
+        // With the factor for distance, the priorities are 2, 6 and 0.6875.
+        let groups = [(0.0, 1.0), (0.0, 3.0), (75.0, 1.0)];
+        let mut ids = Vec::new();
+        for (x, priority) in groups.into_iter().flat_map(|group| [group; 30]) {
+            let id = sim.server_mut().spawn(Chunk { at: [x, 0.0], ..Chunk::default() });
+            sim.server_mut().configure(id, |it| it.priority = priority).unwrap();
+            ids.push(id);
+        }
+        let counts = arrivals(&mut sim, ann, &ids, lens);
+        let [plain, urgent, far] =
+            [0, 30, 60].map(|first| counts[first..first + 30].iter().sum::<u32>() as f32);
+        let is_fair = (2.5..3.5).contains(&(urgent / plain)) && (2.3..3.5).contains(&(plain / far));
+        assert!(is_fair, "{lens:?}: {plain}, {urgent}, {far}");
+    }
+}
+
+/// The field changes by five times the budget. The first call comes with its first value, or later.
+#[test]
+fn calls_build_no_backlog_of_a_changing_value_and_hold_up_no_other_field() {
+    for (first_call, period) in [(1, 1), (1, 3), (30, 3)] {
+        let ((mut sim, ann), mut dice) = (with_budget(250_000, lag(), 0), Dice::new(0));
+        let id = always_relevant(&mut sim, Chunk::default());
+        sim.settle().unwrap();
+        for tick in 1..=900 {
+            let chunk = edit(&mut sim, id);
+            (chunk.cells, chunk.clock) = (noise(&mut dice, 40_000, tick), tick);
+            if tick >= first_call && (tick - first_call) % period == 0 {
+                rumble(&mut sim, id, tick);
+            }
+            sim.run(1);
+            let (truth, chunk) = (sim.server().get(id).unwrap(), copy(&sim, ann, id));
+            let call_ticks = (truth.calls - chunk.calls) * period;
+            let behind = [tick - tick_of(&chunk.cells), call_ticks, tick - chunk.clock];
+            let limits = [30, 30, if tick > 30 { 4 } else { 30 }];
+            assert!((0..3).all(|it| behind[it] <= limits[it]), "{behind:?} ticks behind in {tick}");
+        }
+        sim.settle().unwrap();
+        assert_eq!(copy(&sim, ann, id).calls, sim.server().get(id).unwrap().calls);
+    }
+}
+
+#[test]
+fn a_call_sees_a_value_that_outgrows_a_packet_around_it() {
+    for seed in seeds(60) {
+        let ((mut sim, ann), mut dice) = (with_budget(20_000, terrible(), seed), Dice::new(seed));
+        let [id, bell] = [(); 2].map(|()| always_relevant(&mut sim, Chunk::default()));
+        sim.run(dice.below(30) as u32);
+        let mut calls = 0;
+        for tick in 1..=1 + dice.below(12) as u32 {
+            let len = [8, 8, 4000][dice.below(3)];
+            edit(&mut sim, id).cells = noise(&mut dice, len, tick);
+            if dice.one_in(2) {
+                rumble(&mut sim, id, tick);
+                calls += 1;
+            }
+            sim.run(1);
+        }
+        let is_destroyed = dice.one_in(2) && sim.server_mut().destroy(id).is_ok();
+        // Calls run in order, so this one shows that no earlier one is stuck.
+        rumble(&mut sim, bell, 0);
+        sim.settle().unwrap();
+        let ran = sim.client(ann).get(id).map(|chunk| chunk.calls);
+        assert_eq!((ran, copy(&sim, ann, bell).calls), ((!is_destroyed).then_some(calls), 1));
+    }
+}
+
+#[test]
+fn begin_play_sees_all_of_a_large_first_state() {
+    for seed in seeds(40) {
+        let ((mut sim, ann), mut dice) = (with_budget(250_000, terrible(), seed), Dice::new(seed));
+        let all = [[4096, 0, 0], [900, 900, 0], [4096, 900, 30_000]].map(|lens| {
+            let [cells, light, loot] = lens.map(|len| dice.bytes(len));
+            let chunk = Chunk { cells, light, loot, is_open: true, ..Chunk::default() };
+            (always_relevant(&mut sim, chunk), lens)
+        });
+        sim.settle().unwrap();
+        for (id, lens) in all {
+            assert_eq!(copy(&sim, ann, id).first, lens);
+        }
+    }
+}
+
+#[test]
+fn an_actor_appears_though_its_large_field_is_hidden_before_its_turn() {
+    for has_call in [false, true] {
+        let ((mut sim, ann), mut dice) = (with_budget(20_000, lag(), 0), Dice::new(0));
+        let ids = [(); 20].map(|()| {
+            let chunk = Chunk { loot: dice.bytes(4000), is_open: true, ..Chunk::default() };
+            always_relevant(&mut sim, chunk)
+        });
+        for id in ids.into_iter().filter(|_| has_call) {
+            rumble(&mut sim, id, 0);
+        }
+        sim.run(60);
+        assert!(sim.client(ann).iter::<Chunk>().count() < ids.len());
+        for id in ids {
+            edit(&mut sim, id).is_open = false;
+        }
+        sim.settle().unwrap();
+        assert_eq!(ids.map(|id| copy(&sim, ann, id).calls), [u32::from(has_call); 20]);
+    }
+}
+
+#[test]
+fn one_changed_cell_of_a_placed_chunk_costs_about_one_cell() {
+    let pristine = || Chunk { cells: noise(&mut Dice::new(0), 32_768, 0), ..Chunk::default() };
+    for has_call in [false, true] {
+        let (mut sim, ann) = with_budget(250_000, lag(), 0);
+        sim.server_mut().change_level("cave");
+        let id = sim.server_mut().place(0, pristine()).unwrap();
+        sim.server_mut().configure(id, |it| it.always_relevant = true).unwrap();
+        let load = |sim: &mut Sim, client| {
+            sim.run(10);
+            sim.client_mut(client).take_level_change().unwrap();
+            sim.client_mut(client).place(0, pristine()).unwrap();
+            sim.settle().unwrap();
+        };
+        load(&mut sim, ann);
+        let bytes = cost(&mut sim, ann, |sim| {
+            edit(sim, id).cells[5000] ^= 1;
+            if has_call {
+                rumble(sim, id, 0);
+            }
+        });
+        assert!(bytes < 100, "{bytes} bytes, with a call: {has_call}");
+
+        let late = sim.connect(lag()).unwrap();
+        load(&mut sim, late);
+        let bytes = sim.traffic(late).down_bytes;
+        assert!(bytes < 300, "{bytes} bytes for a late joiner");
+        for client in [ann, late] {
+            assert!(copy(&sim, client, id).cells == sim.server().get(id).unwrap().cells);
+        }
+    }
+}
+
+thread_local! {
+    static ENCODINGS: Cell<u32> = const { Cell::new(0) };
+}
+
+/// A string that counts how often it is encoded.
+#[derive(Default)]
+struct Counted(String);
+
+impl Wire for Counted {
+    type Repr = <String as Wire>::Repr;
+
+    fn describe(rule: Rule<Exact>, shape: &mut Shape) {
+        String::describe(rule, shape);
+    }
+
+    fn show(rule: Rule<Exact>, value: &Self) -> Value {
+        String::show(rule, &value.0)
+    }
+
+    fn capture(rule: Rule<Exact>, value: &Self, capture: &mut Capture) -> Self::Repr {
+        String::capture(rule, &value.0, capture)
+    }
+
+    fn restore(rule: Rule<Exact>, repr: &Self::Repr) -> Result<Self, Malformed> {
+        String::restore(rule, repr).map(Self)
+    }
+
+    fn write(rule: Rule<Exact>, repr: &Self::Repr, writer: &mut BitWriter) {
+        ENCODINGS.set(ENCODINGS.get() + 1);
+        String::write(rule, repr, writer);
+    }
+
+    fn read(rule: Rule<Exact>, reader: &mut BitReader) -> Result<Self::Repr, Malformed> {
+        String::read(rule, reader)
+    }
+
+    fn write_delta(
+        rule: Rule<Exact>,
+        repr: &Self::Repr,
+        past: Past<Self::Repr>,
+        writer: &mut BitWriter,
+    ) {
+        ENCODINGS.set(ENCODINGS.get() + 1);
+        String::write_delta(rule, repr, past, writer);
+    }
+
+    fn read_delta(
+        rule: Rule<Exact>,
+        past: Past<Self::Repr>,
+        reader: &mut BitReader,
+    ) -> Result<Self::Repr, Malformed> {
+        String::read_delta(rule, past, reader)
+    }
+}
+
+#[derive(Actor, Default)]
+struct Book {
+    #[replicate]
+    text: Counted,
+}
+
+#[test]
+fn a_large_value_is_encoded_once_for_a_hundred_clients() {
+    let (schema, config) = (Schema::new("test").with::<Book>(), ServerConfig::default());
+    let (mut sim, clients) =
+        game_with::<100>(&schema, config.bandwidth(10_000_000), Link::new(), 0);
+    ENCODINGS.set(0);
+    let id = sim.server_mut().spawn(Book { text: Counted("a".repeat(1_000_000)) });
+    sim.settle().unwrap();
+    // It is encoded in an update and measured before it is known to need a message of its own.
+    let first = ENCODINGS.take();
+    assert!(first <= 3, "{first} encodings of the first value");
+
+    let bytes = cost(&mut sim, clients[99], |sim| {
+        for at in (0..1_000_000).step_by(200_000) {
+            edit(sim, id).text.0.replace_range(at..=at, "b");
+            sim.run(3);
+            assert_eq!(ENCODINGS.take(), 1);
+        }
+    });
+    assert!(bytes < 300, "{bytes} bytes");
+}
