@@ -15,6 +15,16 @@ const WINDOW_BYTES: u64 = 1 << POSITION_BITS;
 const MAX_EARLY_CHUNKS: usize = 16_384;
 /// The most that a chunk's position and length take.
 pub(super) const CHUNK_HEADER_BITS: usize = POSITION_BITS as usize + 24;
+/// A buffer of up to four times this is never shrunk.
+const KEPT_BYTES: usize = 4096;
+
+/// Gives back what a large message has left unused, as it would otherwise stay for the whole session.
+fn shrink(bytes: &mut VecDeque<u8>) {
+    let needed = bytes.len().max(KEPT_BYTES);
+    if bytes.capacity() > 4 * needed {
+        bytes.shrink_to(needed);
+    }
+}
 
 /// What precedes a message: its length, seven bits a byte.
 pub(super) fn frame_length(length: usize) -> impl Iterator<Item = u8> {
@@ -97,6 +107,7 @@ impl Outbound {
             self.bytes.drain(..(end - self.delivered) as usize);
             self.delivered = end;
         }
+        shrink(&mut self.bytes);
     }
 }
 
@@ -146,8 +157,12 @@ impl Inbound {
             }
             if is_last {
                 let end = index + 1 + length;
-                let is_whole = self.bytes.len() >= end;
-                return Ok(is_whole.then(|| self.bytes.drain(..end).skip(index + 1).collect()));
+                if self.bytes.len() < end {
+                    break;
+                }
+                let message = self.bytes.drain(..end).skip(index + 1).collect();
+                shrink(&mut self.bytes);
+                return Ok(Some(message));
             }
         }
         Ok(None)

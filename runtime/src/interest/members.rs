@@ -42,6 +42,17 @@ impl Members {
         self.indices.values().copied()
     }
 
+    /// The members of each group that has any.
+    pub(crate) fn by_group(&self) -> BTreeMap<u64, Vec<ClientIndex>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for index in self.indices() {
+            for group in &self[index].groups {
+                groups.entry(*group).or_default().push(index);
+            }
+        }
+        groups
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.indices.len() - usize::from(self.indices.contains_key(&ClientId::OBSERVER))
     }

@@ -67,6 +67,41 @@ impl VerdictCache {
     }
 }
 
+/// Where the objects are that others are attached to, so that a chain is added up once for all its
+/// links. It holds only while the game stands still.
+#[derive(Default)]
+pub(crate) struct LocationCache(HashMap<Slot, Option<Point>>);
+
+impl LocationCache {
+    /// As [`Rules::location`].
+    #[inline]
+    pub(crate) fn get(&mut self, game: &impl Rules, slot: Slot) -> Option<Point> {
+        match game.base_of(slot) {
+            Some(base) => add_offset(self.origin(game, base), *game.object(slot).offset),
+            None => *game.object(slot).offset,
+        }
+    }
+
+    fn origin(&mut self, game: &impl Rules, base: Slot) -> Option<Point> {
+        let (mut next, mut unknown) = (Some(base), Vec::new());
+        while let Some(slot) = next.filter(|slot| !self.0.contains_key(slot)) {
+            unknown.push(slot);
+            next = game.base_of(slot);
+        }
+        let mut origin = next.and_then(|slot| self.0[&slot]);
+        for slot in unknown.into_iter().rev() {
+            origin = add_offset(origin, *game.object(slot).offset);
+            self.0.insert(slot, origin);
+        }
+        origin
+    }
+}
+
+/// An object without a location passes that of its base on.
+fn add_offset(origin: Option<Point>, offset: Option<Point>) -> Option<Point> {
+    origin.into_iter().chain(offset).reduce(|a, b| moved(a, b, 1.0))
+}
+
 /// The questions that any [`Population`] can be asked.
 pub(crate) trait Rules: Population + Sized {
     /// Whether any client may be sent the object.
@@ -93,9 +128,9 @@ pub(crate) trait Rules: Population + Sized {
     }
 
     /// Whether the rules let a client have the object, but for its being destroyed or torn off.
-    fn may_see_last_state(&self, slot: Slot, index: ClientIndex) -> bool {
+    fn may_see_last_state(&self, slot: Slot, index: ClientIndex, cache: &mut VerdictCache) -> bool {
         self.object(slot).settings.remote_role != Role::None
-            && !verdict_if_shared(self, slot, index, &mut VerdictCache::default()).is_denied()
+            && !verdict_if_shared(self, slot, index, cache).is_denied()
     }
 
     /// Whether a client has the object, or will have it once the rules are next applied.
@@ -163,8 +198,12 @@ pub(crate) trait Rules: Population + Sized {
     /// `slots`, and everything that they own however indirectly.
     fn with_owned(&self, mut slots: Vec<Slot>) -> Vec<Slot> {
         let mut next = 0;
-        while let Some(slot) = slots.get(next) {
-            slots.extend(self.relations().of(Relation::OwnedByActor(self.object(*slot).id)));
+        while let Some(&slot) = slots.get(next) {
+            let id = self.object(slot).id;
+            // One part stands for its object, or what that owns would be listed once for each.
+            if self.find(id).is_none_or(|first| first == slot) {
+                slots.extend(self.relations().of(Relation::OwnedByActor(id)));
+            }
             next += 1;
         }
         slots
@@ -182,7 +221,7 @@ pub(crate) trait Rules: Population + Sized {
         }
         let mut related = self.owned_by(member.id);
         let owned: Vec<_> = related.iter().map(|slot| self.object(*slot).id).collect();
-        related.extend(member.viewers.iter().filter_map(|id| self.find(*id)));
+        related.extend(member.viewers.iter().flat_map(|id| self.parts_of(*id)));
         // What a viewer has instigated counts even when the viewer has gone.
         for id in owned.iter().chain(&member.viewers) {
             related.extend(relations.of(Relation::InstigatedBy(*id)));

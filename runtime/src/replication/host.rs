@@ -49,7 +49,8 @@ pub(crate) trait Host: Population + Catalogue + Sized {
 
     fn take_journal(&mut self) -> Journal;
     /// Gives `visit` each part that may have changed, once, and whether the game has flushed it. One
-    /// whose links have changed must be flushed or reviewed.
+    /// whose links have changed must be flushed or reviewed. Each part is filed by its object's place,
+    /// so an object that has moved gives all of its parts.
     fn drain_dirty(&mut self, visit: impl FnMut(&mut Self, Slot, bool));
     /// Brings [`Object::offset`](crate::interest::Object) up to date, and returns it.
     fn locate(&mut self, slot: Slot) -> Option<Point>;

@@ -16,9 +16,8 @@ pub(super) struct Recording {
 pub(super) fn record<A: Actor>(entry: &mut Entry, now: &Recording) {
     let Some(value) = entry.at_rest().downcast_ref().map(A::Rewound::of) else { return };
     let footing = entry.links.into();
-let new = || Box::new(Samples::<A::Rewound>::new(now.interval, now.snap)) as _;
+    let new = || Box::new(Samples::<A::Rewound>::new(now.interval, now.snap)) as _;
     if let Some(past) = entry.past.get_or_insert_with(new).downcast_mut::<Samples<A::Rewound>>() {
-        
         past.record(
             Sample { time: now.time, value, velocity: None, is_resting: true, footing },
             now.horizon,

@@ -103,9 +103,9 @@ fn a_hundred_changing_values_share_the_budget_evenly() {
         let ids = [(); 100].map(|()| always_relevant(&mut sim, Chunk::default()));
         let counts = arrivals(&mut sim, ann, &ids, lens);
         let (least, most) = (*counts.iter().min().unwrap(), *counts.iter().max().unwrap());
-        // The budget pays for this many of each.
-        let share = (250_000 * 20 / 100 / (lens[0] + lens[1])) as u32;
-        assert!(least >= share * 2 / 3 && most <= least + 2, "{lens:?}: {least} to {most}");
+        let rate = sim.traffic(ann).down_bytes / 20;
+        println!("{lens:?}: {least} to {most}, at {rate} B/s");
+        assert!(least >= 5 && most <= least + 2 && (225_000..265_000).contains(&rate));
         sim.settle().unwrap();
     }
 }

@@ -60,7 +60,8 @@ fn spread_out(clients: i32) -> (Sim, ClientId, Id<Bead>) {
         count();
         true
     });
-    let ids: Vec<_> = (0..clients).map(|_| sim.dial(Link::new(), ClientConfig::default())).collect();
+    let ids: Vec<_> =
+        (0..clients).map(|_| sim.dial(Link::new(), ClientConfig::default())).collect();
     sim.run(10);
     let viewers: Vec<_> = (0..clients).map(|x| sim.server_mut().spawn(bead(x * 1000))).collect();
     for (client, viewer) in ids.iter().zip(&viewers) {

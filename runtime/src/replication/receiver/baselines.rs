@@ -163,7 +163,7 @@ impl Baselines {
             );
         }
         let Reading { row, changed, header, last_move, timing } = reading;
-let values = row.into_new_values();
+        let values = row.into_new_values();
         let base = acked.base.map(|_| self.ring.get(resolved - 1).0.variant);
         let follows_base = header.is_none() && resolved == self.ring.len();
         let variant = match base {
@@ -176,14 +176,8 @@ let values = row.into_new_values();
         if self.ring.len() == MAX_STATES {
             return Err(Malformed("an actor has too many unacknowledged updates"));
         }
-        let index = self
-            .ring
-            .insert(Stamp { sequence, variant, tick, last_move }, scratch);
-        Ok(Decoded {
-            index,
-            timing,
-            changed: follows_base.then_some(changed),
-        })
+        let index = self.ring.insert(Stamp { sequence, variant, tick, last_move }, scratch);
+        Ok(Decoded { index, timing, changed: follows_base.then_some(changed) })
     }
 
     /// [`Self::read`] off the hot path, so that the decoder is inlined only there.

@@ -159,10 +159,15 @@ impl ObjectCopy {
 
     /// Whether the newest state's oversized fields have come too.
     pub(super) fn is_whole(&self) -> bool {
-        let arrived =
-            self.oversized.as_ref().and_then(|fields| fields.newest()).map_or(0, |it| it.fields);
-        let visibility = self.newest().map(|newest| newest.header.visibility);
-        visibility.is_some_and(|it| it.fields & it.oversized & !arrived == 0)
+        self.newest().is_some_and(|newest| self.has_oversized(&newest.header, newest.tick))
+    }
+
+    /// Whether the oversized fields of the state of `tick` have come. One that a later message lacks
+    /// has been hidden since, and will not come.
+    fn has_oversized(&self, Header { visibility, .. }: &Header, tick: u64) -> bool {
+        let awaited = visibility.fields & visibility.oversized;
+        let arrived = self.oversized.as_ref().and_then(|fields| fields.newest());
+        awaited == 0 || arrived.is_some_and(|it| awaited & !it.fields == 0 || it.tick >= tick)
     }
 
     pub(super) fn begin(&mut self, slot: Slot, row: Row, header: Header) {
@@ -186,7 +191,12 @@ impl ObjectCopy {
             0 => applied.tick,
             _ => self.oversized.as_ref().and_then(|fields| fields.newest()).map_or(0, |it| it.tick),
         };
-        applied.tick >= need.tick && oversized_tick >= need.oversized_tick
+        // Fields may have been set apart from the very update that the message waits for. After a
+        // close no more of them come.
+        let is_whole = need.tick == 0
+            || self.ending.is_some()
+            || self.has_oversized(&applied.header, applied.tick);
+        applied.tick >= need.tick && oversized_tick >= need.oversized_tick && is_whole
     }
 
     /// Merges all that has come into what is applied.

@@ -41,7 +41,7 @@ impl<'a, H: Host> BulkSend<'a, H> {
             .collect();
         let has = |list: &[Handle], handle| list.binary_search(&handle).is_ok();
         let last_sent = asks_the_game(self.host, client).then_some(&client.last_sent);
-        let prioritiser = Prioritiser::new(self.host, client.index, last_sent);
+        let mut prioritiser = Prioritiser::new(self.host, client.index, last_sent);
         let handles = updates.iter().chain(fields.iter().filter(|handle| !has(&updates, **handle)));
         let contenders = handles.filter(|_| room_bits > 0).map(|&handle| Contender {
             handle,

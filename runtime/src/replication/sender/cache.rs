@@ -18,7 +18,7 @@ const MIN_ENTRIES: usize = 1 << 8;
 const KEPT_ARENA_WORDS: usize = 1 << 14;
 
 /// An encoded update in one word: its bits above their count, or the number of a long one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Code(u64);
 
 impl Code {

@@ -9,7 +9,7 @@ use super::clients::Clients;
 use super::review::judge_attached;
 use super::sources::Sources;
 use crate::channel::Lane;
-use crate::interest::{ClientIndex, Handle, Rules};
+use crate::interest::{ClientIndex, Handle, Rules, VerdictCache};
 use crate::replication::{Call, Down, Host, Notice, Outgoing};
 use crate::schema::{AnyId, ClientId, FieldMask, write_subset};
 use crate::state::Delta;
@@ -43,9 +43,9 @@ pub(super) fn report_early(
             continue;
         };
         let is_shut_out = |client: &&ClientId| {
-            host.members()
-                .index_of(**client)
-                .is_some_and(|index| !host.may_see_last_state(*slot, index))
+            host.members().index_of(**client).is_some_and(|index| {
+                !host.may_see_last_state(*slot, index, &mut VerdictCache::default())
+            })
         };
         if let Some(&client) = recipients.iter().find(is_shut_out)
             && reported.insert(host.object(*slot).kind)

@@ -84,6 +84,7 @@ impl Reviewer {
                 viewing.entry(*viewer).or_default().push(index);
             }
         }
+        let mut by_group = None;
         for &slot in reviewed {
             for watcher in host.watchers().of(slot) {
                 let client = &mut clients[watcher.index];
@@ -99,8 +100,11 @@ impl Reviewer {
             match filing {
                 Filing::Nowhere => {}
                 Filing::At { location, reach } => placed.insert(slot, location, reach),
-                Filing::InGroups | Filing::Everywhere => {
-                    indices = host.members().indices().collect()
+                Filing::Everywhere => indices = host.members().indices().collect(),
+                Filing::InGroups => {
+                    let by_group = by_group.get_or_insert_with(|| host.members().by_group());
+                    let groups = host.object(slot).groups.iter();
+                    indices.extend(groups.filter_map(|group| by_group.get(group)).flatten());
                 }
                 // A client that gains the base judges all that is attached to it then.
                 Filing::WithBase => {

@@ -4,17 +4,19 @@
 
 use std::time::Duration;
 
+use foldhash::HashMap;
+
 use super::bulk::BulkSend;
-use super::cache::Cache;
+use super::cache::{Cache, Code};
 use super::client::{ClientState, Contender, HandleSet, MIN_COST_BITS, Prioritiser};
 use super::encode::Encoder;
 use super::packets::{Batch, HANDLE_BITS, IDENTITY_BITS};
 use super::sources::Sources;
-use crate::interest::{ClientIndex, Handle, Rules, Slot};
+use crate::interest::{ClientIndex, Handle, LocationCache, Slot};
 use crate::replication::list::{MAX_PREFIX_BITS, handles_in};
 use crate::replication::message::Ending;
 use crate::replication::{Host, Visibility};
-use crate::schema::bit;
+use crate::schema::{FieldMask, bit};
 use crate::state::Delta;
 
 const OPTIONAL_WAIT: Duration = Duration::from_millis(150);
@@ -29,12 +31,15 @@ pub(super) struct Workspace {
     finished: Vec<(ClientIndex, Slot)>,
     /// Objects that have had fields set apart for some client.
     split: Vec<Slot>,
+    /// The fields of an update that take over so many bits. Measuring them encodes them again.
+    large_fields: HashMap<(Code, usize), FieldMask>,
 }
 
 impl Workspace {
     /// Comes after all clients have been sent to.
     pub(super) fn end_send(&mut self, host: &mut impl Host, sources: &mut Sources) {
         self.cache.clear();
+        self.large_fields.clear();
         for slot in self.split.drain(..) {
             sources.note_special_watcher(slot);
         }
@@ -100,8 +105,9 @@ impl<'a, H: Host> Transmission<'a, H> {
             self.refill();
         }
         if asks_the_game(self.host, self.client) {
+            let mut locations = LocationCache::default();
             for (handle, _) in self.space.batch.updates() {
-                let location = self.host.location(self.client.handles.slot(handle));
+                let location = locations.get(self.host, self.client.handles.slot(handle));
                 self.client.last_sent.note(handle, self.host.clock().tick, location);
             }
         }
@@ -158,7 +164,7 @@ impl<'a, H: Host> Transmission<'a, H> {
         let mut scheduler = std::mem::take(&mut self.client.scheduler);
         let (client, Workspace { cache, chosen, .. }) = (&*self.client, &mut *self.space);
         let last_sent = asks_the_game(self.host, client).then_some(&client.last_sent);
-        let prioritiser = Prioritiser::new(self.host, client.index, last_sent);
+        let mut prioritiser = Prioritiser::new(self.host, client.index, last_sent);
         let contenders =
             sendable(client).flat_map(|(block, mask)| handles_in(block, mask)).map(|handle| {
                 Contender {
@@ -230,19 +236,17 @@ impl<'a, H: Host> Transmission<'a, H> {
     /// Sets apart each field that alone is too large for a packet, and says whether the rest fit.
     fn shrink_to_fit(&mut self, handle: Handle) -> bool {
         let (client, clock) = (&*self.client, self.host.clock());
-        // The waiting call was promised these fields in the update itself.
-        if client.needs.get(handle).is_some() {
-            return false;
-        }
         let limit_bits = client.outbox.channel().capacity_bits().saturating_sub(MAX_PREFIX_BITS);
         let (slot, (state, acked)) =
             (client.handles.slot(handle), client.next_update(self.sources, handle, clock));
-        let delta = Delta::new(self.host.type_of(slot).codec, &acked.baselines(clock.tick));
-        let sizes = delta.measure(state.snapshot.row, state.visibility.carried());
-        let large = sizes
-            .iter()
-            .filter(|(_, bits)| *bits > limit_bits)
-            .fold(0, |all, (field, _)| all | bit(*field));
+        let code =
+            Encoder::new(self.host, self.sources, client, &mut self.space.cache).encode(handle);
+        let large = *self.space.large_fields.entry((code, limit_bits)).or_insert_with(|| {
+            let delta = Delta::new(self.host.type_of(slot).codec, &acked.baselines(clock.tick));
+            let sizes = delta.measure(state.snapshot.row, state.visibility.carried());
+            let large = sizes.iter().filter(|(_, bits)| *bits > limit_bits);
+            large.fold(0, |all, (field, _)| all | bit(*field))
+        });
         if large == 0 {
             return false;
         }
@@ -250,6 +254,10 @@ impl<'a, H: Host> Transmission<'a, H> {
             Visibility { oversized: state.visibility.oversized | large, ..*state.visibility };
         self.client.visibilities.set(handle, visibility, clock.tick);
         self.client.oversized.add_fields(handle, !self.client.acks.has_base(handle));
+        // A call that waits for this update waits for these fields too.
+        if self.client.needs.get(handle).is_some() {
+            self.client.oversized.require(handle, clock.tick);
+        }
         let mut encoder = Encoder::new(self.host, self.sources, self.client, &mut self.space.cache);
         let code = encoder.encode(handle);
         self.space.split.push(slot);

@@ -22,6 +22,7 @@ pub(super) struct Ties {
     pub(super) owner: Option<ClientId>,
     pub(super) parent: Option<AnyId>,
     pub(super) group: Option<u64>,
+    pub(super) is_torn_off: bool,
 }
 
 impl Ties {
@@ -183,7 +184,7 @@ impl Population for Store {
             offset,
             facing: &None,
             is_gone: *is_gone,
-            is_torn_off: false,
+            is_torn_off: ties.is_torn_off,
             is_leaving_base: false,
         }
     }

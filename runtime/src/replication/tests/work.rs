@@ -33,7 +33,7 @@ fn a_chain_of_attachments_comes_and_goes_in_linear_work() {
         let mut rig = Rig::new(0);
         let (ann, viewer) = join_at(&mut rig, 0.0);
         rig.run(60);
-        stack(rig.store(), links);
+        let ids = stack(rig.store(), links);
         let mut work = lookups(&mut rig, 20);
         assert_eq!(rig.replica(ann).parts().len(), 1 + 2 * links);
         for (x, held) in [(-500.0, 0), (0.0, 2 * links)] {
@@ -41,7 +41,10 @@ fn a_chain_of_attachments_comes_and_goes_in_linear_work() {
             work += lookups(&mut rig, 20);
             assert_eq!(rig.replica(ann).parts().len(), 1 + held);
         }
-        work
+        for id in ids {
+            rig.store().tie(id, |ties| ties.is_torn_off = true);
+        }
+        work + lookups(&mut rig, 1)
     });
 }
 
@@ -77,7 +80,9 @@ fn a_chain_of_owners_is_found_in_linear_work() {
 
 #[test]
 fn spawns_that_nobody_sees_are_no_work_for_each_client() {
-    let reasons: [(&str, f32, fn(&mut Ties, AnyId)); 6] = [
+    /// It is given an entity that is far from everybody.
+    type Hide = fn(&mut Ties, AnyId);
+    let reasons: [(&str, f32, Hide); 6] = [
         ("far away", -1000.0, |_, _| ()),
         ("hidden", 0.0, |ties, _| ties.settings.hidden = true),
         ("only for an owner", 0.0, |ties, _| ties.settings.owner_only = true),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use crate::interest::{ClientIndex, Handle, Rules, Slot};
+use crate::interest::{ClientIndex, Handle, LocationCache, Rules, Slot};
 use crate::replication::Host;
 use crate::schema::{AnyId, ClientId, Point, distance_squared};
 
@@ -59,16 +59,18 @@ pub(crate) struct Prioritiser<'a, H> {
     eyes: Vec<(Point, Option<Point>)>,
     /// `None` if the game's function is not to be asked.
     last_sent: Option<&'a LastSent>,
+    locations: LocationCache,
 }
 
 impl<'a, H: Host> Prioritiser<'a, H> {
     pub(crate) fn new(host: &'a H, index: ClientIndex, last_sent: Option<&'a LastSent>) -> Self {
         let eyes = host.eyes(index).map(|(slot, eye)| (eye, *host.object(slot).facing)).collect();
-        Self { host, client: host.members()[index].id, eyes, last_sent }
+        let (client, locations) = (host.members()[index].id, LocationCache::default());
+        Self { host, client, eyes, last_sent, locations }
     }
 
-    pub(crate) fn priority(&self, handle: Handle, slot: Slot) -> f64 {
-        let (object, location) = (self.host.object(slot), self.host.location(slot));
+    pub(crate) fn priority(&mut self, handle: Handle, slot: Slot) -> f64 {
+        let (object, location) = (self.host.object(slot), self.locations.get(self.host, slot));
         let cull_distance = object.settings.cull_distance.unwrap_or(ASSUMED_CULL_DISTANCE);
         let half_way = f64::from(cull_distance) / 4.0;
         let factors = self.eyes.iter().filter_map(|(eye, facing)| {

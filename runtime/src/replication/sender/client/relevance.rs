@@ -93,7 +93,9 @@ impl Relevance {
             self.failing.insert(handle);
             self.failing_since.set(handle, since);
         }
-        if game.object(slot).is_torn_off && game.may_see_last_state(slot, self.index) {
+        if game.object(slot).is_torn_off
+            && game.may_see_last_state(slot, self.index, &mut self.verdicts)
+        {
             self.torn_off.push(handle);
         } else if verdict.is_denied() || has_expired {
             self.closing.push(handle);
