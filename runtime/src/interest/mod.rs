@@ -17,7 +17,7 @@ pub(crate) use index::{Filing, SpatialIndex};
 pub(crate) use members::{ClientIndex, Member, Members};
 pub(crate) use reasons::irrelevance;
 pub(crate) use relations::{Relation, Relations};
-pub(crate) use rules::{Rules, Verdict, VerdictCache};
+pub(crate) use rules::{LocationCache, Rules, Verdict, VerdictCache};
 pub(crate) use watchers::{Handle, Watcher, Watchers, grow};
 
 use crate::schema::{AnyId, ClientId, Links, Point, Settings};
@@ -64,6 +64,10 @@ pub(crate) struct Object<'a> {
 pub(crate) trait Population: Sync {
     /// The part that stands for a live object when another names it: as a base, say.
     fn find(&self, id: AnyId) -> Option<Slot>;
+    /// All the parts of a live object.
+    fn parts_of(&self, id: AnyId) -> impl Iterator<Item = Slot> {
+        self.find(id).into_iter()
+    }
     fn object(&self, slot: Slot) -> Object<'_>;
     /// One more than the highest slot.
     fn slot_count(&self) -> usize;
