@@ -2,7 +2,7 @@
 
 use super::{PartType, Protocol};
 use crate::schema::{AnyId, Descriptor, FieldMask, Links, Role, read_subset, write_subset};
-use crate::state::{Baseline, Baselines, Delta, RowMut, SnapshotRef};
+use crate::state::{Baseline, Baselines, Delta, RowMut, SnapshotRef, SteadyDelta};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 const PROXY_ROLES: [Role; 3] = [Role::SimulatedProxy, Role::AutonomousProxy, Role::DumbProxy];
@@ -128,17 +128,93 @@ pub(super) fn write_update(
         if !keeps_header {
             write_header(descriptor, state.visibility, state.snapshot.links, writer);
         }
-        write_subset(changed, fields, writer);
-        if descriptor.smoothed != 0 && writer.flag(is_unusual) {
-            writer.flag(timing.is_resting);
-            writer.write_golomb(timing.age.into(), 0);
-        }
+        write_changes(descriptor, (changed, fields), is_unusual.then_some(timing), writer);
     }
     delta.write(state.snapshot.row, fields, changed, writer);
     if part.has_moves && state.visibility.is_owned {
         let residual = state.snapshot.last_move.wrapping_sub(acked.likely_last_move(state.tick));
         writer.write_signed(residual.cast_signed(), 0);
     }
+}
+
+/// Says which of `fields` an update that is not routine changes, and its timing if that is unusual.
+fn write_changes(
+    descriptor: &Descriptor,
+    (changed, fields): (FieldMask, FieldMask),
+    timing: Option<Timing>,
+    writer: &mut BitWriter,
+) {
+    write_subset(changed, fields, writer);
+    if descriptor.smoothed != 0
+        && writer.flag(timing.is_some())
+        && let Some(timing) = timing
+    {
+        writer.flag(timing.is_resting);
+        writer.write_golomb(timing.age.into(), 0);
+    }
+}
+
+fn read_changes(
+    descriptor: &Descriptor,
+    fields: FieldMask,
+    reader: &mut BitReader,
+) -> Result<(FieldMask, Option<Timing>), Malformed> {
+    let (changed, mut timing) = (read_subset(fields, reader)?, None);
+    if descriptor.smoothed != 0 && reader.flag()? {
+        let is_resting = reader.flag()?;
+        timing = Some(Timing { is_resting, age: reader.read_up_to(u16::MAX.into(), 0)? as u16 });
+    }
+    Ok((changed, timing))
+}
+
+/// The fields of a [`SteadyDelta`], if updates with this visibility can be one.
+#[inline(always)]
+pub(super) fn steady_fields(part: PartType, visibility: &Visibility) -> Option<u64> {
+    let has_last_move = part.has_moves && visibility.is_owned;
+    u64::try_from(visibility.carried()).ok().filter(|fields| *fields != 0 && !has_last_move)
+}
+
+/// [`write_update`] for one that has the header of its baselines, and a steady delta.
+#[inline(always)]
+pub(super) fn write_steady_update(
+    descriptor: &Descriptor,
+    delta: &SteadyDelta,
+    (lanes, timing): (&[i64], Timing),
+    writer: &mut BitWriter,
+) {
+    let changed = delta.changes(lanes);
+    let is_unusual =
+        descriptor.smoothed != 0 && timing != Timing::usual(descriptor, changed.into(), true);
+    if !writer.flag(changed == delta.likely_changes() && !is_unusual) {
+        writer.flag(false);
+        let masks = (changed.into(), delta.fields().into());
+        write_changes(descriptor, masks, is_unusual.then_some(timing), writer);
+    }
+    delta.write(lanes, changed, writer);
+}
+
+/// Reads an update into `lanes`, which start as those of the base, and returns what it changed. `None`
+/// if it is not steady: the reader is then to be rewound, for [`read_update`].
+#[inline(always)]
+pub(super) fn read_steady_update(
+    descriptor: &Descriptor,
+    delta: &SteadyDelta,
+    lanes: &mut [i64],
+    reader: &mut BitReader,
+) -> Result<Option<(u64, Timing)>, Malformed> {
+    let (changed, timing) = if reader.flag()? {
+        (delta.likely_changes(), None)
+    } else if reader.flag()? {
+        return Ok(None);
+    } else {
+        let (changed, timing) = read_changes(descriptor, delta.fields().into(), reader)?;
+        (changed as u64, timing)
+    };
+    if !delta.covers(changed) {
+        return Ok(None);
+    }
+    delta.read(lanes, changed, reader)?;
+    Ok(Some((changed, timing.unwrap_or(Timing::usual(descriptor, changed.into(), true)))))
 }
 
 #[inline(always)]
@@ -179,15 +255,11 @@ pub(super) fn read_update<'a>(
         }
     };
     let delta = Delta::new(part.codec, &acked.baselines(tick));
-    let changed = match is_routine {
-        true => delta.likely_changes(),
-        false => read_subset(visibility.carried(), reader)?,
+    let (changed, timing) = match is_routine {
+        true => (delta.likely_changes(), None),
+        false => read_changes(descriptor, visibility.carried(), reader)?,
     };
-    let mut timing = Timing::usual(descriptor, changed, acked.base.is_some());
-    if !is_routine && descriptor.smoothed != 0 && reader.flag()? {
-        timing.is_resting = reader.flag()?;
-        timing.age = reader.read_up_to(u16::MAX.into(), 0)? as u16;
-    }
+    let timing = timing.unwrap_or(Timing::usual(descriptor, changed, acked.base.is_some()));
     let row = delta.read(scratch, visibility.carried(), changed, reader)?;
     let last_move = match part.has_moves && visibility.is_owned {
         true => acked.likely_last_move(tick).wrapping_add_signed(reader.read_signed(0)?),

@@ -25,11 +25,25 @@ pub(crate) fn fields_of(mut mask: FieldMask) -> impl Iterator<Item = usize> {
     })
 }
 
+#[inline]
+fn is_many(candidates: FieldMask) -> bool {
+    candidates >> MAX_FLAGGED != 0 && candidates.count_ones() > MAX_FLAGGED
+}
+
+/// How many they are, if they are a type's first fields, whose flags are the mask itself.
+#[inline]
+fn as_prefix(candidates: FieldMask) -> Option<u32> {
+    let low = u64::try_from(candidates).ok()?;
+    (low & low.wrapping_add(1) == 0).then(|| low.trailing_ones())
+}
+
 /// Writes which of `candidates` are in `subset`.
 pub(crate) fn write_subset(subset: FieldMask, candidates: FieldMask, writer: &mut BitWriter) {
     let members = fields_of(candidates).map(|field| subset & bit(field) != 0);
-    let count = candidates.count_ones();
-    if count <= MAX_FLAGGED || writer.flag(subset.count_ones() * 6 > count) {
+    if !is_many(candidates) || writer.flag(subset.count_ones() * 6 > candidates.count_ones()) {
+        if let Some(count) = as_prefix(candidates) {
+            return writer.write((subset & candidates) as u64, count);
+        }
         for is_member in members {
             writer.flag(is_member);
         }
@@ -53,7 +67,10 @@ pub(crate) fn read_subset(
 ) -> Result<FieldMask, Malformed> {
     let mut subset = 0;
     let mut rest = fields_of(candidates);
-    if candidates.count_ones() <= MAX_FLAGGED || reader.flag()? {
+    if !is_many(candidates) || reader.flag()? {
+        if let Some(count) = as_prefix(candidates) {
+            return reader.read(count).map(FieldMask::from);
+        }
         for field in rest {
             subset |= FieldMask::from(reader.flag()?) << field;
         }

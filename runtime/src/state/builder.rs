@@ -2,6 +2,7 @@
 
 use super::coder::{Coder, TypedCoder};
 use super::row::Stored;
+use super::steady::FieldLanes;
 use super::{Row, RowCodec};
 use crate::schema::{Access, Descriptor, FieldOptions, fingerprint};
 use crate::wire::{BitWriter, Capture, Repr, Rule, Shape, Wire, is_flat};
@@ -13,6 +14,7 @@ pub struct Describer {
     prefix: String,
     descriptor: Descriptor,
     coders: Vec<Box<dyn Coder>>,
+    field_lanes: Vec<FieldLanes>,
     lanes: Vec<i64>,
     values: Vec<Stored>,
     lane_fields: Vec<u8>,
@@ -43,6 +45,7 @@ impl Describer {
             self.values.push(Stored::new(repr));
             self.values.len() - 1
         };
+        self.field_lanes.push(FieldLanes { first: index, steps: T::steps(rule) });
         let coder = Box::new(TypedCoder::<T, Q, _>::new(rule, access, index));
         self.push(name, shape, &bits, options, coder);
     }
@@ -73,6 +76,12 @@ impl Describer {
 
     pub(crate) fn finish(self) -> RowCodec {
         let default = Row { lanes: self.lanes.into(), values: self.values.into() };
-        RowCodec::new(self.descriptor, default, self.coders, self.lane_fields, self.value_fields)
+        RowCodec::new(
+            self.descriptor,
+            default,
+            (self.coders, self.field_lanes),
+            self.lane_fields,
+            self.value_fields,
+        )
     }
 }

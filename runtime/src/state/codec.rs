@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::coder::Coder;
+use super::steady::{FieldLanes, LaneTable};
 use super::{Boxed, Row, RowRef, Values};
 use crate::schema::{Descriptor, FieldMask, Motion, bit, fields_of};
 use crate::wire::{Malformed, Value};
@@ -16,17 +17,24 @@ pub(crate) struct RowCodec {
     /// The field to which each lane belongs, and each shared slot.
     lane_fields: Vec<u8>,
     value_fields: Vec<u8>,
+    lane_table: Option<LaneTable>,
 }
 
 impl RowCodec {
     pub(super) fn new(
         descriptor: Descriptor,
         default: Row,
-        coders: Vec<Box<dyn Coder>>,
+        (coders, fields): (Vec<Box<dyn Coder>>, Vec<FieldLanes>),
         lane_fields: Vec<u8>,
         value_fields: Vec<u8>,
     ) -> Self {
-        Self { descriptor, default, coders, lane_fields, value_fields }
+        let lane_table = LaneTable::new(&descriptor, fields, &lane_fields);
+        Self { descriptor, default, coders, lane_fields, value_fields, lane_table }
+    }
+
+    #[inline]
+    pub(super) fn lane_table(&self) -> Option<&LaneTable> {
+        self.lane_table.as_ref()
     }
 
     #[inline]
@@ -68,13 +76,11 @@ impl RowCodec {
 
     #[inline(always)]
     fn diff_lanes(&self, a: &[i64], b: &[i64]) -> FieldMask {
-        let lanes = a.iter().zip(b).zip(&self.lane_fields);
-        // Most types have under 64 fields, and shifting a `u128` takes several instructions.
-        if self.coders.len() <= 64 {
-            lanes.fold(0, |all, ((a, b), field)| all | u64::from(a != b) << (field % 64)).into()
-        } else {
-            lanes.fold(0, |all, ((a, b), field)| all | FieldMask::from(a != b) << field)
+        if let Some(table) = &self.lane_table {
+            return table.diff(a, b).into();
         }
+        let lanes = a.iter().zip(b).zip(&self.lane_fields);
+        lanes.fold(0, |all, ((a, b), field)| all | FieldMask::from(a != b) << field)
     }
 
     /// Comparing a large value is slow, so only those among `fields` are looked at.

@@ -23,6 +23,45 @@ pub(crate) struct Baselines<'a> {
     pub(crate) tick_rate: u32,
 }
 
+#[inline(always)]
+pub(super) fn span(tick: u64, base: u64, older: Option<u64>) -> Span {
+    let ticks = |from: u64, to: u64| u32::try_from(to.saturating_sub(from)).unwrap_or(u32::MAX);
+    // An `ahead` of zero would say that the base is a default.
+    Span { ahead: ticks(base, tick).max(1), behind: older.map_or(0, |older| ticks(older, base)) }
+}
+
+/// What changed last time is what will probably change again, but a lone field has changed if an
+/// update comes at all.
+#[inline(always)]
+pub(super) fn likely_changes(in_base: FieldMask, last_changes: Option<FieldMask>) -> FieldMask {
+    let has_several_fields = in_base & in_base.wrapping_sub(1) != 0;
+    last_changes.filter(|_| has_several_fields).unwrap_or(in_base)
+}
+
+/// How far a location goes in `ticks` if its velocity changes evenly to `new`, with each tick's new
+/// velocity moving it in that tick. `old` is the velocity before, if it differs, and whether that had
+/// been steady. Then it has probably leapt instead, at a moment that nobody knows.
+#[inline(always)]
+pub(super) fn travel(
+    new: [f64; 3],
+    old: Option<([f64; 3], bool)>,
+    ticks: u32,
+    tick_rate: u32,
+) -> [Travel; 3] {
+    let (ticks, rate) = (f64::from(ticks), f64::from(tick_rate));
+    let Some((old, was_steady)) = old else {
+        let seconds = ticks / rate;
+        return new.map(|speed| Travel { distance: speed * seconds, doubt: 0.0 });
+    };
+    std::array::from_fn(|axis| Travel {
+        distance: (new[axis] * (ticks + 1.0) + old[axis] * (ticks - 1.0)) / (2.0 * rate),
+        doubt: match was_steady {
+            true => (new[axis] - old[axis]) * (ticks - 1.0) / (4.0 * rate),
+            false => 0.0,
+        },
+    })
+}
+
 /// One delta's baselines, with the default in place of any that is missing.
 pub(crate) struct Delta<'a> {
     codec: &'a RowCodec,
@@ -39,13 +78,8 @@ pub(crate) struct Delta<'a> {
 impl<'a> Delta<'a> {
     #[inline(always)]
     pub(crate) fn new(codec: &'a RowCodec, from: &Baselines<'a>) -> Self {
-        let ticks = |from: u64, to: u64| u32::try_from(to.saturating_sub(from)).unwrap_or(u32::MAX);
         let base_tick = from.base.map_or(0, |base| base.tick);
-        let span = Span {
-            // Zero would say that the base is a default.
-            ahead: ticks(base_tick, from.tick).max(1),
-            behind: from.older.map_or(0, |older| ticks(older.tick, base_tick)),
-        };
+        let span = span(from.tick, base_tick, from.older.map(|older| older.tick));
         let or_default = |past: Option<Baseline<'a>>| match past {
             Some(past) => (past.row, past.fields),
             None => (codec.default_row().into(), 0),
@@ -65,11 +99,10 @@ impl<'a> Delta<'a> {
         }
     }
 
-    /// What changed last time is what will probably change again.
+    /// The fields that a routine update changes.
     #[inline(always)]
     pub(crate) fn likely_changes(&self) -> FieldMask {
-        let has_several_fields = self.in_base & self.in_base.wrapping_sub(1) != 0;
-        if self.in_older != 0 && has_several_fields { self.last_changes } else { self.in_base }
+        likely_changes(self.in_base, (self.in_older != 0).then_some(self.last_changes))
     }
 
     /// Those of `fields` that differ from the base, or from the default where it lacks them.
@@ -82,27 +115,13 @@ impl<'a> Delta<'a> {
         changed
     }
 
-    /// How far the location has moved since the base if the velocity changed evenly, with each
-    /// tick's new velocity moving it in that tick. A velocity that was steady has probably leapt
-    /// instead, at a moment that nobody knows.
     #[inline(always)]
     fn drift(&self, row: &RowRef, changed: FieldMask) -> [Travel; 3] {
         let field = self.codec.descriptor().velocity;
         let velocity = |row| self.codec.vector(row, field).unwrap_or_default().0;
-        let (ticks, rate) = (f64::from(self.span.ahead), f64::from(self.tick_rate));
-        let new = velocity(row);
-        if changed & field == 0 {
-            let seconds = ticks / rate;
-            return new.map(|speed| Travel { distance: speed * seconds, doubt: 0.0 });
-        }
-        let (old, was_steady) = (velocity(&self.base), self.last_changes & field == 0);
-        std::array::from_fn(|axis| Travel {
-            distance: (new[axis] * (ticks + 1.0) + old[axis] * (ticks - 1.0)) / (2.0 * rate),
-            doubt: match was_steady {
-                true => (new[axis] - old[axis]) * (ticks - 1.0) / (4.0 * rate),
-                false => 0.0,
-            },
-        })
+        let old =
+            (changed & field != 0).then(|| (velocity(&self.base), self.last_changes & field == 0));
+        travel(velocity(row), old, self.span.ahead, self.tick_rate)
     }
 
     /// Whether the velocity goes first, to predict the location.

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::{Captured, Row, RowCodec, RowRef, Values};
+use super::{Captured, LanesAt, Row, RowCodec, RowRef, Values};
 use crate::schema::{FieldMask, Links};
 
 /// In lanes. The widest row fits in one.
@@ -73,6 +73,22 @@ struct Head {
     skip: u64,
     entries: u8,
     cold: Option<Box<Cold>>,
+}
+
+/// One state on the way back through an object's log.
+struct Place<'a> {
+    lanes: &'a [i64],
+    since: u64,
+    last_move: u64,
+    previous: u64,
+    skip: u64,
+}
+
+impl<'a> Place<'a> {
+    #[inline(always)]
+    fn of(&Head { ref row, since, last_move, previous, skip, .. }: &'a Head) -> Self {
+        Self { lanes: &row.lanes, since, last_move, previous, skip }
+    }
 }
 
 struct Chunk {
@@ -188,17 +204,9 @@ impl History {
     pub(crate) fn at(&self, object: usize, tick: u64) -> SnapshotRef<'_> {
         let head = self.heads[object].as_ref().expect(NOT_STARTED);
         let mut found = self.current(object);
-        let (mut since, mut position) = (head.since, head.previous);
-        while since > tick
-            && let Some(entry) = self.entry(position)
-        {
-            since = entry[0].cast_unsigned();
-            found.last_move = entry[1].cast_unsigned();
-            found.row.lanes = &entry[HEADER..][..head.row.lanes.len()];
-            if since > tick {
-                position = self.next_position(position, entry[2].cast_unsigned(), tick);
-            }
-        }
+        let mut place = Place::of(head);
+        self.rewind(&mut place, tick);
+        (found.row.lanes, found.last_move) = (place.lanes, place.last_move);
         if let Some(cold) = &head.cold
             && cold.retired.back().is_some_and(|last| last.until > tick)
         {
@@ -208,13 +216,45 @@ impl History {
         found
     }
 
-    /// Where to look next from an entry that is later than `tick`.
-    fn next_position(&self, position: u64, earlier: u64, tick: u64) -> u64 {
-        let [previous, skip] = [earlier as u32, (earlier >> 32) as u32]
-            .map(|back| if back == 0 { 0 } else { position - u64::from(back) });
-        match self.entry(skip) {
-            Some(entry) if entry[0].cast_unsigned() >= tick => skip,
-            _ => previous,
+    /// The object's lanes now and in two earlier ticks, unless more than those has changed since.
+    #[inline(always)]
+    pub(crate) fn lanes(
+        &self,
+        object: usize,
+        base: u64,
+        older: Option<u64>,
+    ) -> Option<(&[i64], LanesAt<'_>, Option<LanesAt<'_>>)> {
+        let head = self.heads[object].as_ref().expect(NOT_STARTED);
+        let last_retired = head.cold.as_ref().and_then(|cold| cold.retired.back());
+        if last_retired.is_some_and(|last| last.until > older.unwrap_or(base)) {
+            return None;
+        }
+        let mut place = Place::of(head);
+        self.rewind(&mut place, base);
+        let base = (place.lanes, base);
+        if let Some(older) = older {
+            self.rewind(&mut place, older);
+        }
+        Some((&head.row.lanes, base, older.map(|older| (place.lanes, older))))
+    }
+
+    #[inline(always)]
+    fn rewind<'a>(&'a self, place: &mut Place<'a>, tick: u64) {
+        while place.since > tick {
+            let is_far = place.since - tick >= SKIP.into();
+            let skipped = is_far.then(|| self.entry(place.skip)).flatten();
+            let (position, entry) = match skipped {
+                Some(entry) if entry[0].cast_unsigned() >= tick => (place.skip, entry),
+                _ => match self.entry(place.previous) {
+                    Some(entry) => (place.previous, entry),
+                    None => return,
+                },
+            };
+            let (header, lanes) = entry[..HEADER + place.lanes.len()].split_at(HEADER);
+            let [since, last_move, earlier] = [0, 1, 2].map(|lane| header[lane].cast_unsigned());
+            let [previous, skip] = [earlier as u32, (earlier >> 32) as u32]
+                .map(|back| if back == 0 { 0 } else { position - u64::from(back) });
+            *place = Place { lanes, since, last_move, previous, skip };
         }
     }
 

@@ -11,6 +11,7 @@ mod dequantize;
 mod history;
 mod quantize;
 mod row;
+mod steady;
 mod structs;
 
 pub use builder::Describer;
@@ -24,4 +25,5 @@ pub(crate) use dequantize::Boxed;
 pub(crate) use history::{History, Snapshot, SnapshotRef};
 pub(crate) use quantize::{Captured, Refusals};
 pub(crate) use row::{Row, RowMut, RowRef, Values};
+pub(crate) use steady::{LanesAt, SteadyDelta};
 pub(crate) use structs::StructCodec;

@@ -84,11 +84,6 @@ impl<'a> RowRef<'a> {
         Self { lanes, values }
     }
 
-    #[inline]
-    pub(crate) fn lanes(self) -> &'a [i64] {
-        self.lanes
-    }
-
     pub(crate) fn values(self) -> &'a Values {
         self.values
     }
@@ -124,6 +119,11 @@ impl<'a> RowMut<'a> {
         lanes.clear();
         lanes.extend_from_slice(base.lanes);
         Self { lanes, values: Cow::Borrowed(base.values) }
+    }
+
+    #[inline]
+    pub(super) fn of_lanes(lanes: &'a mut [i64], values: &'a Values) -> Self {
+        Self { lanes, values: Cow::Borrowed(values) }
     }
 
     #[inline]

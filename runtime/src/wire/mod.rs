@@ -19,7 +19,7 @@ mod value;
 mod writer;
 
 pub use changes::{read_member, write_member};
-pub use quantize::{Angle, Exact, Quantizer, Range, Rotation, Step, Unit};
+pub use quantize::{Angle, Exact, Quantizer, Range, Rotation, Step, Steps, Unit};
 pub use reader::{BitReader, Malformed};
 pub use repr::{Repr, lanes_of_choice, pack_next, unpack_next};
 pub use shape::Shape;

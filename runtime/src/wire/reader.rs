@@ -88,6 +88,12 @@ impl<'a> BitReader<'a> {
         self.position
     }
 
+    /// Goes back to an earlier [`Self::position`].
+    #[inline]
+    pub(crate) fn rewind(&mut self, position: usize) {
+        self.position = position;
+    }
+
     #[inline]
     pub(crate) fn remaining_bits(&self) -> usize {
         self.bytes.len() * 8 - self.position

@@ -1,7 +1,7 @@
 //! The trait of everything that can be sent, and what its methods are given.
 
 use super::reader::MAX_DECODED_BYTES;
-use super::{BitReader, BitWriter, Exact, Malformed, Repr, Shape, Value};
+use super::{BitReader, BitWriter, Exact, Malformed, Repr, Shape, Steps, Value};
 
 /// How many boxes and collections may lie inside one another.
 pub(crate) const MAX_DEPTH: u32 = 64;
@@ -66,6 +66,12 @@ pub trait Wire<Q: Copy = Exact>: Sized + 'static {
         reader: &mut BitReader,
     ) -> Result<Self::Repr, Malformed> {
         Self::read(rule, reader)
+    }
+
+    /// Says so if the value is a number or a vector whose axes are coded by `step`, one to a lane.
+    #[doc(hidden)]
+    fn steps(_: Rule<Q>) -> Option<Steps> {
+        None
     }
 
     /// Reports the bits of every actor id inside the value.
@@ -212,7 +218,7 @@ pub(crate) enum Hint<'a> {
 
 impl Hint<'_> {
     #[inline(always)]
-    pub(super) fn for_axis(self, axis: usize) -> Self {
+    pub(crate) fn for_axis(self, axis: usize) -> Self {
         match self {
             Self::Drift(axes) => Self::Drift(axes.get(axis..).unwrap_or_default()),
             other => other,

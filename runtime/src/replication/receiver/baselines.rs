@@ -3,10 +3,12 @@
 use super::ring::{Ring, Stamp};
 use crate::replication::Catalogue;
 use crate::replication::list::Cursor;
-use crate::replication::update::{Acked, Reading, State, read_update};
-use crate::replication::{Clock, Header, Identity, Protocol, Subject, Timing, Visibility};
-use crate::schema::{AnyId, FieldMask, Role};
-use crate::state::{Row, RowRef, SnapshotRef, Values};
+use crate::replication::update::{
+    Acked, Reading, State, read_steady_update, read_update, steady_fields,
+};
+use crate::replication::{Clock, Header, Identity, PartType, Protocol, Subject, Timing};
+use crate::schema::{AnyId, FieldMask};
+use crate::state::{Row, RowCodec, RowRef, SnapshotRef, SteadyDelta, Values};
 use crate::wire::{BitReader, Malformed};
 
 /// Four times what an honest server can make a client keep.
@@ -51,21 +53,15 @@ pub(super) struct Decoded {
     changed: Option<FieldMask>,
 }
 
+#[derive(Default)]
 pub(super) struct Baselines {
     ring: Ring,
     variants: Box<[Variant]>,
     /// The object's id and type, once `variants` has any.
     id: u64,
     kind: u16,
-    /// A copy of the last variant's, which spares most updates a look at that.
-    visibility: Visibility,
-}
-
-impl Default for Baselines {
-    fn default() -> Self {
-        let visibility = Visibility::blank(Role::None);
-        Self { ring: Ring::default(), variants: Box::default(), id: 0, kind: 0, visibility }
-    }
+    /// The [`steady_fields`] of the last variant, or zero. It spares most updates a look at that.
+    steady_fields: u64,
 }
 
 impl Baselines {
@@ -84,14 +80,9 @@ impl Baselines {
     pub(super) fn state(&self, index: usize) -> State<'_> {
         let (Stamp { variant, tick, last_move, .. }, lanes) = self.ring.get(index);
         let Variant { header, values } = &self.variants[usize::from(variant)];
-        let is_last = usize::from(variant) + 1 == self.variants.len();
         let snapshot =
             SnapshotRef { row: RowRef::new(lanes, values), links: &header.links, last_move };
-        State {
-            snapshot,
-            visibility: if is_last { &self.visibility } else { &header.visibility },
-            tick,
-        }
+        State { snapshot, visibility: &header.visibility, tick }
     }
 
     pub(super) fn to_received(&self, index: usize, timing: Timing) -> Received {
@@ -111,9 +102,82 @@ impl Baselines {
         })
     }
 
-    /// Decodes an update. Its baselines are not named: they are the two newest states in packets
-    /// that the server knew to have arrived.
+    /// Drops the states that no update will build on, and counts those that the server knew to have
+    /// arrived. An update does not name its baselines: they are the last two of these.
     #[inline(always)]
+    fn resolve(&mut self, arrival: &Arrival) -> usize {
+        while self.ring.len() > 2 && self.ring.sequence(2) <= arrival.horizon {
+            self.ring.pop_front();
+        }
+        let mut resolved = self.ring.len().min(2);
+        while resolved > 0 && self.ring.sequence(resolved - 1) > arrival.resolved {
+            resolved -= 1;
+        }
+        while resolved < self.ring.len() && self.ring.sequence(resolved) <= arrival.resolved {
+            resolved += 1;
+        }
+        resolved
+    }
+
+    /// As [`Self::read`] if the update is a steady one in the latest packet, and otherwise reads nothing.
+    /// Its lanes are left in `scratch`, and it is given as its changes from the state before it.
+    #[inline(always)]
+    pub(super) fn read_steady(
+        &mut self,
+        codec: &RowCodec,
+        (arrival, sequence): (&Arrival, u64),
+        scratch: &mut Vec<i64>,
+        reader: &mut BitReader,
+    ) -> Result<Option<(u64, Timing)>, Malformed> {
+        let (resolved, clock) = (self.resolve(arrival), arrival.clock);
+        if resolved == 0 || self.steady_fields == 0 || self.ring.len() == MAX_STATES {
+            return Ok(None);
+        }
+        let variant = self.variants.len() as u16 - 1;
+        let (base, base_lanes) = self.ring.get(resolved - 1);
+        let older = (resolved > 1).then(|| self.ring.get(resolved - 2));
+        let older = older.filter(|(older, _)| {
+            clock.tick.saturating_sub(older.tick) <= clock.prediction_window()
+        });
+        let previous = (resolved < self.ring.len()).then(|| self.ring.get(self.ring.len() - 1));
+        let last = previous.map_or(base, |(last, _)| last);
+        let is_alike = base.variant == variant
+            && last.variant == variant
+            && older.is_none_or(|(older, _)| older.variant == variant);
+        let from = ((base_lanes, base.tick), older.map(|(older, lanes)| (lanes, older.tick)));
+        let Some(delta) =
+            SteadyDelta::new(codec, self.steady_fields, from, (clock.tick, clock.rate))
+                .filter(|_| is_alike && last.sequence <= sequence)
+        else {
+            return Ok(None);
+        };
+        scratch.clear();
+        scratch.extend_from_slice(base_lanes);
+        let start = reader.position();
+        let Some((changed, timing)) =
+            read_steady_update(codec.descriptor(), &delta, scratch, reader)?
+        else {
+            reader.rewind(start);
+            return Ok(None);
+        };
+        let changed = previous.map_or(changed, |(_, lanes)| delta.diff(scratch, lanes));
+        self.ring.push(Stamp { sequence, variant, tick: clock.tick, last_move: 0 }, scratch);
+        Ok(Some((changed, timing)))
+    }
+
+    /// The row of the state that [`Self::read_steady`] has just left in `lanes`.
+    #[inline(always)]
+    pub(super) fn steady_row<'a>(&'a self, lanes: &'a [i64]) -> RowRef<'a> {
+        RowRef::new(lanes, &self.variants[self.variants.len() - 1].values)
+    }
+
+    /// Where [`Self::read_steady`] has just put a state.
+    pub(super) fn steady_place(&self, (changed, timing): (u64, Timing)) -> Decoded {
+        Decoded { index: self.ring.len() - 1, timing, changed: Some(changed.into()) }
+    }
+
+    /// Decodes any update.
+    #[inline(never)]
     pub(super) fn read(
         &mut self,
         game: &impl Catalogue,
@@ -121,13 +185,7 @@ impl Baselines {
         (cursor, scratch): (&mut Cursor, &mut Vec<i64>),
         reader: &mut BitReader,
     ) -> Result<Decoded, Malformed> {
-        while self.ring.len() > 2 && self.ring.sequence(2) <= arrival.horizon {
-            self.ring.pop_front();
-        }
-        let mut resolved = 0;
-        while resolved < self.ring.len() && self.ring.sequence(resolved) <= arrival.resolved {
-            resolved += 1;
-        }
+        let resolved = self.resolve(arrival);
         if resolved == 0 {
             self.read_identity(game, cursor, reader)?;
         }
@@ -168,7 +226,7 @@ impl Baselines {
         let follows_base = header.is_none() && resolved == self.ring.len();
         let variant = match base {
             Some(variant) if header.is_none() && values.is_none() => variant,
-            _ => self.add_variant(base, header, values, part.codec.default_row().into())?,
+            _ => self.add_variant(base, header, values, part)?,
         };
         let sequence = arrival
             .sequence
@@ -178,18 +236,6 @@ impl Baselines {
         }
         let index = self.ring.insert(Stamp { sequence, variant, tick, last_move }, scratch);
         Ok(Decoded { index, timing, changed: follows_base.then_some(changed) })
-    }
-
-    /// [`Self::read`] off the hot path, so that the decoder is inlined only there.
-    #[inline(never)]
-    pub(super) fn read_aside(
-        &mut self,
-        game: &impl Catalogue,
-        arrival: &Arrival,
-        cursor: &mut Cursor,
-        reader: &mut BitReader,
-    ) -> Result<Decoded, Malformed> {
-        self.read(game, arrival, (cursor, &mut Vec::new()), reader)
     }
 
     fn read_identity(
@@ -216,11 +262,12 @@ impl Baselines {
         base: Option<u16>,
         header: Option<Box<Header>>,
         values: Option<Values>,
-        default: RowRef,
+        part: PartType,
     ) -> Result<u16, Malformed> {
         let base = base.map(|base| &self.variants[usize::from(base)]);
         let header = header.map(|header| *header).or(base.map(|base| base.header));
         let header = header.ok_or(Malformed("an update has no header"))?;
+        let default = RowRef::from(part.codec.default_row());
         let values =
             values.unwrap_or_else(|| base.map_or(default.values(), |base| &base.values).clone());
         let mut old: Vec<_> = std::mem::take(&mut self.variants).into_iter().map(Ok).collect();
@@ -234,7 +281,8 @@ impl Baselines {
             self.ring.set_variant(index, number);
         }
         kept.push(Variant { header, values });
-        (self.variants, self.visibility) = (kept.into(), header.visibility);
+        self.variants = kept.into();
+        self.steady_fields = steady_fields(part, &header.visibility).unwrap_or(0);
         Ok(self.variants.len() as u16 - 1)
     }
 }

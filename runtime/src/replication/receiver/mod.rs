@@ -24,7 +24,7 @@ use super::{Catalogue, Clock, Down, Header, Identity, Protocol, Subject};
 use crate::channel::{Lane, Messages, Packet};
 
 use crate::interest::{Handle, Slot};
-use crate::schema::{AnyId, FieldMask, Origin};
+use crate::schema::{AnyId, Descriptor, FieldMask, Origin};
 use crate::state::{Row, RowCodec, RowRef};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
@@ -192,17 +192,42 @@ impl Receiver {
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
         let slots = self.handles.block(block);
+        // Replays of protocol 1 and updates that are logged take the long way.
+        let is_plain = arrival.protocol != Protocol::V1 && !game.diagnostics().is_on;
+        let sequence = arrival.sequence.filter(|_| is_plain);
         for bit in ones(mask) {
-            let slot = &mut slots[bit as usize];
+            let (slot, scratch) = (&mut slots[bit as usize], &mut self.scratch);
             if arrival.clock.tick < slot.closed_in {
-                slot.previous.get_or_insert_default().read_aside(game, arrival, cursor, reader)?;
+                let previous = slot.previous.get_or_insert_default();
+                previous.read(game, arrival, (cursor, scratch), reader)?;
                 continue;
             }
             if slot.previous.is_some() {
                 slot.previous = None;
             }
-            let decoded =
-                slot.baselines.read(game, arrival, (cursor, &mut self.scratch), reader)?;
+            let (mut steady, Identity { kind, id }) = (None, slot.baselines.identity());
+            if let Some(sequence) = sequence
+                && slot.baselines.last().is_some()
+            {
+                let codec = game.part_type(kind).codec;
+                steady = slot.baselines.read_steady(codec, (arrival, sequence), scratch, reader)?;
+                let Descriptor { smoothed, notified, .. } = *codec.descriptor();
+                // Most updates end here: they go into their part, and no game code or view needs them.
+                if let (Some((changed, timing)), Some((part, last_timing))) =
+                    (steady, &mut slot.direct)
+                    && smoothed | notified & FieldMask::from(changed) == 0
+                {
+                    let row = slot.baselines.steady_row(scratch);
+                    if game.write_now((*part, id), row, changed.into(), arrival.clock.tick)? {
+                        *last_timing = timing;
+                        continue;
+                    }
+                }
+            }
+            let decoded = match steady {
+                Some(steady) => slot.baselines.steady_place(steady),
+                None => slot.baselines.read(game, arrival, (cursor, scratch), reader)?,
+            };
             observe(&mut self.observed, game, &slot.baselines, decoded);
             if !write_directly(game, slot, decoded)? {
                 let key =
@@ -304,8 +329,12 @@ impl Receiver {
                 if has_state {
                     let (arrival, mut nothing) =
                         (self.arrival(None, [0, 0, tick])?, Baselines::default());
-                    let decoded =
-                        nothing.read_aside(game, &arrival, &mut Cursor::default(), &mut reader)?;
+                    let decoded = nothing.read(
+                        game,
+                        &arrival,
+                        (&mut Cursor::default(), &mut self.scratch),
+                        &mut reader,
+                    )?;
                     observe(&mut self.observed, game, &nothing, decoded);
                     let state = nothing.to_received(decoded.index, decoded.timing);
                     self.copies[key].offer(nothing.identity(), state)?;
@@ -501,7 +530,7 @@ impl Receiver {
     }
 }
 
-#[inline]
+#[inline(never)]
 fn observe(
     observed: &mut Vec<Observation>,
     game: &impl Catalogue,
@@ -519,7 +548,7 @@ fn observe(
 
 /// Writes an update into its part at once, and says whether that is all there is to do: no game code
 /// may be due to run for it. State comes first in an update of the client, so nothing can tell.
-#[inline(always)]
+#[inline(never)]
 fn write_directly(
     game: &mut impl Destination,
     slot: &mut HandleSlot,

@@ -61,21 +61,38 @@ impl Ring {
     pub(super) fn insert(&mut self, stamp: Stamp, lanes: &[i64]) -> usize {
         self.stride = (HEADER + lanes.len()) as u16;
         let (stride, mut index) = (usize::from(self.stride), self.len());
-        if index * stride == self.lanes.len() {
-            self.grow();
-        }
+        self.make_room();
         while index > 0 && self.sequence(index - 1) > stamp.sequence {
             let (from, to) = (self.offset(index - 1), self.offset(index));
             self.lanes.copy_within(from..from + stride, to);
             index -= 1;
         }
-        let offset = self.offset(index);
+        self.put(index, stamp, lanes);
+        index
+    }
+
+    /// [`Self::insert`] for a state that goes after some others.
+    #[inline(always)]
+    pub(super) fn push(&mut self, stamp: Stamp, lanes: &[i64]) {
+        self.make_room();
+        self.put(self.len(), stamp, lanes);
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self) {
+        if self.len() * usize::from(self.stride) == self.lanes.len() {
+            self.grow();
+        }
+    }
+
+    #[inline(always)]
+    fn put(&mut self, index: usize, stamp: Stamp, lanes: &[i64]) {
+        let (offset, stride) = (self.offset(index), self.stride.into());
         let (header, own) = self.lanes[offset..][..stride].split_at_mut(HEADER);
         let packed = stamp.sequence << VARIANT_BITS | u64::from(stamp.variant);
         header.copy_from_slice(&[packed, stamp.tick, stamp.last_move].map(u64::cast_signed));
         own.copy_from_slice(lanes);
         self.len += 1;
-        index
     }
 
     /// Most objects never need room for more than a round trip of states.

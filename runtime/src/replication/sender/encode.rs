@@ -5,8 +5,10 @@ use super::client::{ClientState, Ticks, VisibilityId};
 use super::sources::Sources;
 use crate::interest::{Handle, Slot};
 use crate::replication::list::{locate, ones};
-use crate::replication::update::{Acked, State, write_update};
-use crate::replication::{Clock, Host, Timing};
+use crate::replication::update::{Acked, State, steady_fields, write_steady_update, write_update};
+use crate::replication::{Clock, Host, PartType, Timing, Visibility};
+use crate::state::SteadyDelta;
+use crate::wire::BitWriter;
 
 /// How many keys are remembered, by the id of their visibility.
 const RECENT_KEYS: usize = 16;
@@ -121,20 +123,50 @@ impl<'a, H: Host> Encoder<'a, H> {
         slot: Slot,
         (ticks, visibility, timing): (Ticks, VisibilityId, Timing),
     ) -> Code {
-        let (sources, visibility) = (self.sources, self.client.visibilities.by_id(visibility));
-        let state = State { snapshot: sources.current(slot), visibility, tick: self.clock.tick };
-        let past = |tick| {
-            (tick != 0).then(|| State { snapshot: sources.at(slot, tick), visibility, tick })
-        };
-        let acked = Acked {
-            base: past(ticks.base),
-            older: past(ticks.older),
-            is_forgotten: false,
-            tick_rate: self.clock.rate,
-        };
-        let part = self.host.part_type(sources.kind(slot));
-        let code = self.cache.store(|writer| write_update(part, &state, timing, &acked, writer));
+        let key_parts = (ticks, self.client.visibilities.by_id(visibility), timing);
+        let part = self.host.part_type(self.sources.kind(slot));
+        let code = self.cache.store(|writer| {
+            write_shared((part, self.sources, self.clock), slot, key_parts, writer)
+        });
         self.cache.insert(key, slot, code);
         code
     }
+}
+
+#[inline(always)]
+fn write_shared(
+    (part, sources, clock): (PartType, &Sources, Clock),
+    slot: Slot,
+    (ticks, visibility, timing): (Ticks, &Visibility, Timing),
+    writer: &mut BitWriter,
+) {
+    if ticks.base != 0
+        && let Some(fields) = steady_fields(part, visibility)
+        && let Some((lanes, base, older)) =
+            sources.lanes(slot, ticks.base, (ticks.older != 0).then_some(ticks.older))
+        && let Some(delta) =
+            SteadyDelta::new(part.codec, fields, (base, older), (clock.tick, clock.rate))
+    {
+        return write_steady_update(part.codec.descriptor(), &delta, (lanes, timing), writer);
+    }
+    write_unsteady((part, sources, clock), slot, (ticks, visibility, timing), writer);
+}
+
+#[inline(never)]
+fn write_unsteady(
+    (part, sources, clock): (PartType, &Sources, Clock),
+    slot: Slot,
+    (ticks, visibility, timing): (Ticks, &Visibility, Timing),
+    writer: &mut BitWriter,
+) {
+    let state = State { snapshot: sources.current(slot), visibility, tick: clock.tick };
+    let past =
+        |tick| (tick != 0).then(|| State { snapshot: sources.at(slot, tick), visibility, tick });
+    let acked = Acked {
+        base: past(ticks.base),
+        older: past(ticks.older),
+        is_forgotten: false,
+        tick_rate: clock.rate,
+    };
+    write_update(part, &state, timing, &acked, writer);
 }

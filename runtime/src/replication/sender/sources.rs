@@ -5,7 +5,7 @@ use super::owner_values::OwnerValues;
 use crate::interest::Slot;
 use crate::replication::{Host, Notice, Placed, Placement};
 use crate::schema::{FieldMask, bit};
-use crate::state::{History, Refusals, Row, RowCodec, Snapshot, SnapshotRef};
+use crate::state::{History, LanesAt, Refusals, Row, RowCodec, Snapshot, SnapshotRef};
 
 /// What capturing an object found.
 #[derive(Clone, Copy, Default)]
@@ -228,6 +228,17 @@ impl Sources {
     #[inline]
     pub(crate) fn at(&self, slot: Slot, tick: u64) -> SnapshotRef<'_> {
         self.history.at(slot.index(), tick)
+    }
+
+    /// See [`History::lanes`].
+    #[inline(always)]
+    pub(crate) fn lanes(
+        &self,
+        slot: Slot,
+        base: u64,
+        older: Option<u64>,
+    ) -> Option<(&[i64], LanesAt<'_>, Option<LanesAt<'_>>)> {
+        self.history.lanes(slot.index(), base, older)
     }
 
     pub(crate) fn trim(&mut self, horizon: u64) {

@@ -10,7 +10,7 @@ mod scalar;
 
 pub use direction::Unit;
 pub use rotation::Rotation;
-pub use scalar::{Angle, Range, Step};
+pub use scalar::{Angle, Range, Step, Steps};
 
 pub(super) use predict::extrapolate;
 

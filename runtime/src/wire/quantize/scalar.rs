@@ -39,6 +39,48 @@ impl Step {
     }
 }
 
+/// Codes the axes of a vector of [`Step`] without knowing its type.
+#[derive(Clone, Copy, Debug)]
+pub struct Steps {
+    step: Step,
+    axes: u8,
+    is_f32: bool,
+}
+
+impl Steps {
+    pub(in crate::wire) fn with_axes(self, axes: usize) -> Self {
+        Self { axes: axes as u8, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn axes(self) -> usize {
+        self.axes.into()
+    }
+
+    /// The vector that starts at `lanes`, as its own type would hold it.
+    #[inline(always)]
+    pub(crate) fn vector(self, lanes: &[i64]) -> [f64; 3] {
+        let lanes = &lanes[..self.axes()];
+        let axis = |axis| lanes.get(axis).map_or(0.0, |steps| *steps as f64 * self.step.step);
+        let axes = [axis(0), axis(1), axis(2)];
+        if self.is_f32 { axes.map(|axis| f32::narrow(axis).widen()) } else { axes.map(f64::narrow) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn write_axis(self, steps: i64, past: Past<i64>, writer: &mut BitWriter) {
+        f64::write_delta(Rule::new(self.step), &steps, past, writer);
+    }
+
+    #[inline(always)]
+    pub(crate) fn read_axis(
+        self,
+        past: Past<i64>,
+        reader: &mut BitReader,
+    ) -> Result<i64, Malformed> {
+        f64::read_delta(Rule::new(self.step), past, reader)
+    }
+}
+
 /// A velocity that was steady and now changes mostly leaps: a turn, a bounce, a stop. The leap is
 /// then about as large as the velocity.
 #[inline(always)]
@@ -110,6 +152,10 @@ macro_rules! quantized_floats {
 
             fn describe(rule: Rule<Step>, shape: &mut Shape) {
                 shape.push(format_args!("{} step {}", Self::NAME, rule.quantizer.step));
+            }
+
+            fn steps(rule: Rule<Step>) -> Option<Steps> {
+                Some(Steps { step: rule.quantizer, axes: 1, is_f32: size_of::<Self>() == 4 })
             }
 
             #[inline(always)]

@@ -1,7 +1,7 @@
 //! Arrays. A short one of numbers is a vector and sends every axis; others send what changed.
 
 use crate::wire::{
-    BitReader, BitWriter, Capture, Malformed, Past, Quantizer, Rule, Shape, Value, Wire,
+    BitReader, BitWriter, Capture, Malformed, Past, Quantizer, Rule, Shape, Steps, Value, Wire,
 };
 
 const MAX_VECTOR_LEN: usize = 4;
@@ -98,6 +98,10 @@ impl<T: Wire<Q>, Q: Quantizer, const N: usize> Wire<Q> for [T; N] {
             index += 1;
         }
         Ok(repr)
+    }
+
+    fn steps(rule: Rule<Q>) -> Option<Steps> {
+        T::steps(rule).filter(|_| T::AXIS && N <= MAX_VECTOR_LEN).map(|steps| steps.with_axes(N))
     }
 
     fn references(repr: &Self::Repr, found: &mut dyn FnMut(u64)) {

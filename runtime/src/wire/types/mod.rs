@@ -55,6 +55,10 @@ macro_rules! wire_via {
                 from(<$via>::restore(rule, repr)?).ok_or(Malformed("a value is out of range"))
             }
 
+            fn steps(rule: Rule<$quantizer>) -> Option<$crate::wire::Steps> {
+                <$via>::steps(rule)
+            }
+
             $crate::wire::types::code_as!($via, $quantizer);
         }
     };

@@ -1,0 +1,237 @@
+//! The common case of [`Delta`](super::Delta), with the same bits in a third of the time.
+//!
+//! A delta is *steady* if its rows have the same fields, under 64, and differ only in their lanes. Masks
+//! then fit in a register, and vectors of `step` are coded here without a call through their coder.
+
+use super::coder::PastRows;
+use super::delta::{likely_changes, span, travel};
+use super::{RowCodec, RowMut, RowRef};
+use crate::schema::Descriptor;
+use crate::wire::{BitReader, BitWriter, Hint, Malformed, Past, Span, Steps, Travel};
+
+/// How one field lies in a row.
+#[derive(Clone, Copy)]
+pub(super) struct FieldLanes {
+    pub(super) first: usize,
+    pub(super) steps: Option<Steps>,
+}
+
+/// A type's tables for steady deltas.
+pub(super) struct LaneTable {
+    /// For each lane, the bit of its field.
+    bits: Box<[u64]>,
+    fields: Box<[FieldLanes]>,
+    /// The fields that have lanes.
+    flat: u64,
+    location: u64,
+    velocity: u64,
+}
+
+impl LaneTable {
+    /// `None` for a type with too many fields.
+    pub(super) fn new(
+        descriptor: &Descriptor,
+        fields: Vec<FieldLanes>,
+        lane_fields: &[u8],
+    ) -> Option<Self> {
+        u64::try_from(descriptor.all).ok()?;
+        let bits: Box<[u64]> = lane_fields.iter().map(|field| 1 << field).collect();
+        Some(Self {
+            flat: bits.iter().fold(0, |all, bit| all | bit),
+            bits,
+            fields: fields.into(),
+            location: descriptor.location as u64,
+            velocity: descriptor.velocity as u64,
+        })
+    }
+
+    /// The fields in which two rows' lanes differ.
+    #[inline(always)]
+    pub(super) fn diff(&self, a: &[i64], b: &[i64]) -> u64 {
+        let lanes = a.iter().zip(b).zip(&self.bits);
+        lanes.fold(0, |all, ((a, b), bit)| if a == b { all } else { all | bit })
+    }
+}
+
+/// The lanes of a row that both ends have, and its tick.
+pub(crate) type LanesAt<'a> = (&'a [i64], u64);
+
+pub(crate) struct SteadyDelta<'a> {
+    codec: &'a RowCodec,
+    table: &'a LaneTable,
+    base: &'a [i64],
+    older: Option<&'a [i64]>,
+    fields: u64,
+    /// The fields that differ between the two baselines.
+    last_changes: u64,
+    span: Span,
+    tick_rate: u32,
+}
+
+impl<'a> SteadyDelta<'a> {
+    /// `tick` is that of the new row. `None` if the type has no [`LaneTable`].
+    #[inline(always)]
+    pub(crate) fn new(
+        codec: &'a RowCodec,
+        fields: u64,
+        ((base, base_tick), older): (LanesAt<'a>, Option<LanesAt<'a>>),
+        (tick, tick_rate): (u64, u32),
+    ) -> Option<Self> {
+        let table = codec.lane_table()?;
+        let span = span(tick, base_tick, older.map(|(_, tick)| tick));
+        let older = older.map(|(lanes, _)| lanes);
+        let last_changes = older.map_or(0, |older| table.diff(base, older) & fields);
+        Some(Self { codec, table, base, older, fields, last_changes, span, tick_rate })
+    }
+
+    /// As [`Delta::likely_changes`](super::Delta::likely_changes).
+    #[inline(always)]
+    pub(crate) fn likely_changes(&self) -> u64 {
+        let last_changes = self.older.map(|_| self.last_changes.into());
+        likely_changes(self.fields.into(), last_changes) as u64
+    }
+
+    #[inline(always)]
+    pub(crate) fn fields(&self) -> u64 {
+        self.fields
+    }
+
+    /// The fields in which `lanes` differ from the base.
+    #[inline(always)]
+    pub(crate) fn changes(&self, lanes: &[i64]) -> u64 {
+        self.diff(lanes, self.base)
+    }
+
+    /// The fields in which `lanes` differ from `other`.
+    #[inline(always)]
+    pub(crate) fn diff(&self, lanes: &[i64], other: &[i64]) -> u64 {
+        self.table.diff(lanes, other) & self.fields
+    }
+
+    /// Whether a delta of `changed` is steady after all.
+    #[inline(always)]
+    pub(crate) fn covers(&self, changed: u64) -> bool {
+        changed & !self.table.flat == 0
+    }
+
+    /// The velocity's bit if that predicts the location, and so goes first.
+    #[inline(always)]
+    fn leading(&self, changed: u64) -> u64 {
+        let has_drift = changed & self.table.location != 0 && self.tick_rate > 0;
+        if has_drift { self.table.velocity & self.fields } else { 0 }
+    }
+
+    #[inline(always)]
+    fn row(&self, lanes: &'a [i64]) -> RowRef<'a> {
+        RowRef::new(lanes, &self.codec.default_row().values)
+    }
+
+    #[inline(always)]
+    fn velocity(&self, lanes: &[i64]) -> [f64; 3] {
+        match self.table.fields[self.table.velocity.trailing_zeros() as usize] {
+            FieldLanes { first, steps: Some(steps) } => steps.vector(&lanes[first..]),
+            _ => {
+                self.codec
+                    .vector(&self.row(lanes), self.table.velocity.into())
+                    .unwrap_or_default()
+                    .0
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn drift(&self, lanes: &[i64], changed: u64) -> [Travel; 3] {
+        let field = self.table.velocity;
+        let old = (changed & field != 0)
+            .then(|| (self.velocity(self.base), self.last_changes & field == 0));
+        travel(self.velocity(lanes), old, self.span.ahead, self.tick_rate)
+    }
+
+    #[inline(always)]
+    fn hint<'b>(&self, field: u32, drift: &'b [Travel]) -> Hint<'b> {
+        match 1 << field {
+            bit if bit == self.table.location => Hint::Drift(drift),
+            bit if bit == self.table.velocity => Hint::Rate,
+            _ => Hint::None,
+        }
+    }
+
+    #[inline(always)]
+    fn past_lane<'b>(&'b self, lane: usize, hint: Hint<'b>) -> Past<'b, i64> {
+        let older = self.older.and_then(|older| older.get(lane));
+        Past { base: &self.base[lane], older, span: self.span, hint }
+    }
+
+    #[inline(always)]
+    fn past_rows<'b>(&'b self, hint: Hint<'b>) -> PastRows<'b> {
+        let older = self.older.map(|older| self.row(older));
+        PastRows { base: self.row(self.base), older, span: self.span, hint }
+    }
+
+    #[inline(always)]
+    fn write_field(&self, lanes: &[i64], field: u32, hint: Hint, writer: &mut BitWriter) {
+        let FieldLanes { first, steps: Some(steps) } = self.table.fields[field as usize] else {
+            let coder = self.codec.coder(field as usize);
+            return coder.write(&self.row(lanes), &self.past_rows(hint), writer);
+        };
+        for (axis, value) in lanes[first..][..steps.axes()].iter().enumerate() {
+            steps.write_axis(*value, self.past_lane(first + axis, hint.for_axis(axis)), writer);
+        }
+    }
+
+    #[inline(always)]
+    fn read_field(
+        &self,
+        lanes: &mut [i64],
+        field: u32,
+        hint: Hint,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        let FieldLanes { first, steps: Some(steps) } = self.table.fields[field as usize] else {
+            let mut row = RowMut::of_lanes(lanes, &self.codec.default_row().values);
+            return self.codec.coder(field as usize).read(&mut row, &self.past_rows(hint), reader);
+        };
+        for (axis, value) in lanes[first..][..steps.axes()].iter_mut().enumerate() {
+            *value = steps.read_axis(self.past_lane(first + axis, hint.for_axis(axis)), reader)?;
+        }
+        Ok(())
+    }
+
+    /// As [`Delta::write`](super::Delta::write).
+    #[inline(always)]
+    pub(crate) fn write(&self, lanes: &[i64], mut changed: u64, writer: &mut BitWriter) {
+        let velocity = self.leading(changed);
+        if velocity & changed != 0 {
+            self.write_field(lanes, velocity.trailing_zeros(), Hint::Rate, writer);
+        }
+        let drift: &[_] = if velocity == 0 { &[] } else { &self.drift(lanes, changed) };
+        changed &= !velocity;
+        while changed != 0 {
+            let field = changed.trailing_zeros();
+            self.write_field(lanes, field, self.hint(field, drift), writer);
+            changed &= changed - 1;
+        }
+    }
+
+    /// Reads into `lanes`, which start as those of the base.
+    #[inline(always)]
+    pub(crate) fn read(
+        &self,
+        lanes: &mut [i64],
+        mut changed: u64,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        let velocity = self.leading(changed);
+        if velocity & changed != 0 {
+            self.read_field(lanes, velocity.trailing_zeros(), Hint::Rate, reader)?;
+        }
+        let drift: &[_] = if velocity == 0 { &[] } else { &self.drift(lanes, changed) };
+        changed &= !velocity;
+        while changed != 0 {
+            let field = changed.trailing_zeros();
+            self.read_field(lanes, field, self.hint(field, drift), reader)?;
+            changed &= changed - 1;
+        }
+        Ok(())
+    }
+}
