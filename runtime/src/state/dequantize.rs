@@ -56,9 +56,11 @@ impl<'a> RowReader<'a> {
         } else {
             T::restore(rule, self.row.values[self.value].get())
         };
-        match restored.map(|new| std::mem::replace(value, new)) {
-            Ok(old) if self.kept >> self.field & 1 == 1 => self.keep(Box::new(old)),
-            Ok(_) => {}
+        match restored {
+            Ok(new) if self.kept != 0 && self.kept >> self.field & 1 == 1 => {
+                self.keep(Box::new(std::mem::replace(value, new)));
+            }
+            Ok(new) => *value = new,
             Err(malformed) => self.outcome = Err(malformed),
         }
     }

@@ -3,9 +3,10 @@
 
 use foldhash::HashMap;
 
-use super::client::Ticks;
+use super::keys::{Key, KeyId, Keys};
 use crate::interest::Slot;
-use crate::replication::{Timing, Visibility};
+use crate::replication::Visibility;
+use crate::replication::list::ones;
 use crate::schema::FieldMask;
 use crate::wire::{BitRange, BitWriter};
 
@@ -27,19 +28,41 @@ impl Code {
     pub(super) fn short(self) -> Option<(u64, u32)> {
         (self.0 & LONG != LONG).then_some((self.0 >> LENGTH_BITS, (self.0 & LONG) as u32))
     }
+
+    /// The bits of the short ones, and whether all are.
+    #[inline]
+    pub(super) fn sum(codes: &[Self]) -> (usize, bool) {
+        let counts = codes.iter().map(|code| code.0 & LONG);
+        let (bits, long) = counts.fold((0, 0), |(bits, long), count| {
+            (bits + count, long + ((count + 1) >> LENGTH_BITS))
+        });
+        ((bits - long * LONG) as usize, long == 0)
+    }
 }
 
-/// All that an update depends on in one send, besides its object.
+/// The updates of one key for the slots `first + bit`, for each bit of `mask`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Key {
-    pub(super) ticks: Ticks,
-    pub(super) visibility: Visibility,
-    pub(super) timing: Timing,
+pub(super) struct RunKey {
+    pub(super) key: KeyId,
+    pub(super) first: u32,
+    pub(super) mask: u64,
 }
 
-/// Stands for a [`Key`] in one send.
-#[derive(Clone, Copy, Default)]
-pub(super) struct KeyId(u32);
+/// The updates of a [`RunKey`], with their [`Code::sum`].
+pub(super) struct Run<'a> {
+    pub(super) codes: &'a [Code],
+    pub(super) bits: usize,
+    pub(super) are_short: bool,
+}
+
+/// Where a [`Run`] is kept.
+#[derive(Clone, Copy)]
+struct RunPlace {
+    start: u32,
+    bits: u16,
+    len: u8,
+    are_short: bool,
+}
 
 /// All that a message with oversized fields depends on in one send.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,26 +82,30 @@ struct Entry {
 }
 
 pub(super) struct Cache {
-    keys: HashMap<Key, KeyId>,
-    /// The ids of this send are those above this.
+    keys: Keys,
+    /// An entry's key is its id above this.
     last_old_key: u32,
     /// Open addressing. An object's place follows its slot, so that a pass over them is sequential.
     entries: Vec<Entry>,
     used: usize,
     arena: BitWriter,
     long: Vec<BitRange>,
+    runs: HashMap<RunKey, RunPlace>,
+    run_codes: Vec<Code>,
     fields: HashMap<FieldsKey, Code>,
 }
 
 impl Default for Cache {
     fn default() -> Self {
         Self {
-            keys: HashMap::default(),
+            keys: Keys::default(),
             last_old_key: 0,
             entries: vec![Entry::default(); MIN_ENTRIES],
             used: 0,
             arena: BitWriter::default(),
             long: Vec::new(),
+            runs: HashMap::default(),
+            run_codes: Vec::new(),
             fields: HashMap::default(),
         }
     }
@@ -100,18 +127,19 @@ impl Cache {
         self.used = 0;
         self.keys.clear();
         self.long.clear();
+        self.runs.clear();
+        self.run_codes.clear();
         self.fields.clear();
     }
 
     #[inline]
-    pub(super) fn id_of(&mut self, key: Key) -> KeyId {
-        let next = KeyId(self.last_old_key + self.keys.len() as u32 + 1);
-        *self.keys.entry(key).or_insert(next)
+    pub(super) fn keys_mut(&mut self) -> &mut Keys {
+        &mut self.keys
     }
 
     /// The place of an entry, or of the free one where it would go.
     #[inline(always)]
-    fn place(&self, KeyId(key): KeyId, slot: u32) -> usize {
+    fn place(&self, key: u32, slot: u32) -> usize {
         // Each key has a run of places of its own, and a clash moves far off so that runs do not pile up.
         let (mut place, last) =
             (slot.wrapping_add(key.wrapping_mul(0x9e37_79b9) >> 8), self.entries.len() - 1);
@@ -127,8 +155,9 @@ impl Cache {
     /// An update that is already there.
     #[inline(always)]
     pub(super) fn get(&self, key: KeyId, slot: Slot) -> Option<Code> {
+        let key = self.last_old_key + 1 + key.0;
         let entry = &self.entries[self.place(key, slot.0)];
-        (entry.key == key.0).then_some(entry.code)
+        (entry.key == key).then_some(entry.code)
     }
 
     #[inline]
@@ -137,8 +166,32 @@ impl Cache {
         if self.used * 3 > self.entries.len() {
             self.grow();
         }
+        let key = self.last_old_key + 1 + key.0;
         let place = self.place(key, slot.0);
-        self.entries[place] = Entry { key: key.0, slot: slot.0, code };
+        self.entries[place] = Entry { key, slot: slot.0, code };
+    }
+
+    /// A run, which `encode` makes if no client has needed it yet.
+    #[inline]
+    pub(super) fn run(
+        &mut self,
+        key: RunKey,
+        mut encode: impl FnMut(&mut Self, Slot) -> Code,
+    ) -> Run<'_> {
+        let place = self.runs.get(&key).copied().unwrap_or_else(|| {
+            let start = self.run_codes.len();
+            for bit in ones(key.mask) {
+                let code = encode(self, Slot(key.first.wrapping_add(bit)));
+                self.run_codes.push(code);
+            }
+            let (bits, are_short) = Code::sum(&self.run_codes[start..]);
+            let len = (self.run_codes.len() - start) as u8;
+            let place = RunPlace { start: start as u32, bits: bits as u16, len, are_short };
+            self.runs.insert(key, place);
+            place
+        });
+        let codes = &self.run_codes[place.start as usize..][..place.len.into()];
+        Run { codes, bits: place.bits.into(), are_short: place.are_short }
     }
 
     #[cold]
@@ -146,7 +199,7 @@ impl Cache {
         let larger = vec![Entry::default(); 2 * self.entries.len()];
         for entry in std::mem::replace(&mut self.entries, larger) {
             if entry.key > self.last_old_key {
-                let place = self.place(KeyId(entry.key), entry.slot);
+                let place = self.place(entry.key, entry.slot);
                 self.entries[place] = entry;
             }
         }
@@ -157,6 +210,23 @@ impl Cache {
     pub(super) fn store(&mut self, write: impl FnOnce(&mut BitWriter)) -> Code {
         let start = self.arena.len_bits();
         write(&mut self.arena);
+        self.keep_from(start)
+    }
+
+    /// [`Self::store`] for an update that has a key.
+    #[inline(always)]
+    pub(super) fn store_for(
+        &mut self,
+        key: KeyId,
+        write: impl FnOnce(&Key, &Visibility, &mut BitWriter),
+    ) -> Code {
+        let (start, (key, visibility)) = (self.arena.len_bits(), self.keys.get(key));
+        write(key, visibility, &mut self.arena);
+        self.keep_from(start)
+    }
+
+    #[inline(always)]
+    fn keep_from(&mut self, start: usize) -> Code {
         if let Some((bits, count)) = self.arena.take_short(start, MAX_SHORT_BITS) {
             return Code(bits << LENGTH_BITS | u64::from(count));
         }
@@ -195,15 +265,18 @@ impl Cache {
 
 #[cfg(test)]
 mod tests {
+    use super::super::client::Ticks;
     use super::*;
+    use crate::replication::Timing;
     use crate::schema::Role;
 
-    fn key(base: u64) -> Key {
-        Key {
+    fn id_of(cache: &mut Cache, base: u64) -> KeyId {
+        let visibility = cache.keys.share(&Visibility::blank(Role::None));
+        cache.keys.id_of(Key {
             ticks: Ticks { base, older: 0 },
-            visibility: Visibility::blank(Role::None),
+            visibility,
             timing: Timing::RESTING,
-        }
+        })
     }
 
     #[test]
@@ -213,12 +286,12 @@ mod tests {
             let all = || (0..7).flat_map(|base| (0..slots).map(move |slot| (base, Slot(slot * 4))));
             let code = |base, slot: Slot| Code((base << 32 | slot.0 as u64) << 8 | send as u64);
             for (base, slot) in all() {
-                let id = cache.id_of(key(base));
+                let id = id_of(&mut cache, base);
                 assert_eq!(cache.get(id, slot), None);
                 cache.insert(id, slot, code(base, slot));
             }
             for (base, slot) in all() {
-                let id = cache.id_of(key(base));
+                let id = id_of(&mut cache, base);
                 assert_eq!(cache.get(id, slot), Some(code(base, slot)));
             }
             cache.clear();
@@ -233,6 +306,8 @@ mod tests {
         };
         let codes: Vec<_> =
             (0..200).map(|count| cache.store(|writer| write(count, writer))).collect();
+        assert_eq!(Code::sum(&codes[..=MAX_SHORT_BITS]), (58 * 59 / 2, true));
+        assert_eq!(Code::sum(&codes), (58 * 59 / 2, false));
         for (count, code) in codes.into_iter().enumerate() {
             let [mut found, mut expected] = [(); 2].map(|()| BitWriter::default());
             cache.write(code, &mut found);

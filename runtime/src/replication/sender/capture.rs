@@ -2,69 +2,11 @@
 
 use super::assess::{Assessment, Occasion};
 use super::clients::Clients;
+use super::marks::Marks;
 use super::sources::{Changes, Freshness, Sources};
 use crate::interest::{ClientIndex, Handle, Slot, Watcher};
 use crate::replication::Host;
-use crate::replication::list::locate;
 use crate::schema::{Descriptor, FieldMask};
-
-/// For each client and block: the handles that have changed in this send, and those that have moved.
-/// It is apart from the clients' states so that marking a change touches one word for each watcher.
-#[derive(Default)]
-pub(super) struct Marks {
-    by_client: Vec<Vec<[u64; 2]>>,
-    is_any: bool,
-}
-
-impl Marks {
-    #[inline]
-    fn mark(&mut self, watchers: &[Watcher], except: Option<ClientIndex>, has_moved: bool) {
-        let (moved, except) =
-            (if has_moved { u64::MAX } else { 0 }, except.map_or(usize::MAX, usize::from));
-        self.is_any = true;
-        for watcher in watchers {
-            let (index, (block, bit)) = (usize::from(watcher.index), locate(watcher.handle));
-            if index == except {
-                continue;
-            }
-            let words = match self.by_client.get_mut(index).and_then(|blocks| blocks.get_mut(block))
-            {
-                Some(words) => words,
-                None => self.grow(index, block),
-            };
-            *words = [words[0] | bit, words[1] | bit & moved];
-        }
-    }
-
-    #[cold]
-    fn grow(&mut self, index: usize, block: usize) -> &mut [u64; 2] {
-        self.by_client.resize_with(self.by_client.len().max(index + 1), Vec::new);
-        let blocks = &mut self.by_client[index];
-        blocks.resize(block + 1, [0; 2]);
-        &mut blocks[block]
-    }
-
-    /// Moves the marks into the clients' own tables.
-    pub(super) fn deliver(&mut self, clients: &mut Clients) {
-        if !std::mem::take(&mut self.is_any) {
-            return;
-        }
-        for client in clients.iter_mut() {
-            let Some(blocks) = self.by_client.get_mut(usize::from(client.index)) else { break };
-            for (block, words) in blocks.iter_mut().enumerate().filter(|(_, words)| words[0] != 0) {
-                let [changed, moved] = std::mem::take(words);
-                client.pending.queue_block(block, changed);
-                if moved != 0 {
-                    client.motion.note_moved(
-                        block,
-                        moved & !client.pending.unsent().block(block),
-                        true,
-                    );
-                }
-            }
-        }
-    }
-}
 
 pub(super) struct Capturer<'a, H> {
     pub(super) host: &'a H,
@@ -152,11 +94,12 @@ impl<H: Host> Capturer<'_, H> {
             .then(|| self.host.members().index_of(self.host.object(slot).owner?))
             .flatten();
         if seen != 0 {
-            marks.mark(watchers, owner, seen & descriptor.smoothed != 0);
+            marks.mark(watchers, seen & descriptor.smoothed != 0);
         }
         if let Some(owner) = owner
             && let Some(handle) = self.host.watchers().handle_of(slot, owner)
         {
+            marks.unmark(Watcher { index: owner, handle });
             self.assess(owner, handle).note_shared_changes(changes, Occasion::Due);
         }
     }

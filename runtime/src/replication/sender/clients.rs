@@ -5,16 +5,16 @@ use std::ops::{Index, IndexMut};
 use super::client::ClientState;
 use crate::interest::ClientIndex;
 
-/// Gives each of `items` to `work`, with one of `scratches`. With the `rayon` feature and if
-/// `is_parallel`, the items are divided among threads, and each has a scratch of its own.
+/// Gives `items` to `work`, with one of `scratches`. With the `rayon` feature and if `is_parallel`, each
+/// thread is given a share of them, and a scratch of its own.
 ///
 /// The work for one client reads what all share and writes only what is that client's, so its packets
 /// are the same however the clients are divided.
-pub(crate) fn for_each<T: Send, S: Default + Send>(
+fn for_each_share<T: Send, S: Default + Send>(
     items: &mut [T],
     is_parallel: bool,
     scratches: &mut Vec<S>,
-    work: impl Fn(&mut T, &mut S) + Sync,
+    work: impl Fn(&mut [T], &mut S) + Sync,
 ) {
     if is_parallel {
         #[cfg(feature = "rayon")]
@@ -23,17 +23,25 @@ pub(crate) fn for_each<T: Send, S: Default + Send>(
             let threads = rayon::current_num_threads();
             scratches.resize_with(threads, S::default);
             let shares = items.par_chunks_mut(items.len().div_ceil(threads).max(1));
-            return shares.zip(scratches).for_each(|(share, scratch)| {
-                for item in share {
-                    work(item, scratch);
-                }
-            });
+            return shares.zip(scratches).for_each(|(share, scratch)| work(share, scratch));
         }
     }
     scratches.resize_with(1, S::default);
-    for item in items {
-        work(item, &mut scratches[0]);
-    }
+    work(items, &mut scratches[0]);
+}
+
+/// As [`for_each_share`], one item at a time.
+pub(super) fn for_each<T: Send, S: Default + Send>(
+    items: &mut [T],
+    is_parallel: bool,
+    scratches: &mut Vec<S>,
+    work: impl Fn(&mut T, &mut S) + Sync,
+) {
+    for_each_share(items, is_parallel, scratches, |share, scratch| {
+        for item in share {
+            work(item, scratch);
+        }
+    });
 }
 
 #[derive(Default)]
@@ -58,6 +66,16 @@ impl Clients {
 
     pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut ClientState> {
         self.0.iter_mut().flatten()
+    }
+
+    /// See [`for_each_share`].
+    pub(super) fn for_each_share<S: Default + Send>(
+        &mut self,
+        is_parallel: bool,
+        scratches: &mut Vec<S>,
+        work: impl Fn(&mut [Option<ClientState>], &mut S) + Sync,
+    ) {
+        for_each_share(&mut self.0, is_parallel, scratches, work);
     }
 
     /// See [`for_each`].

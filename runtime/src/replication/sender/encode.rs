@@ -1,7 +1,9 @@
 //! Encodes one client's updates, through the cache wherever another client could have the same.
 
-use super::cache::{Cache, Code, Key, KeyId};
+use super::cache::{Cache, Code, RunKey};
 use super::client::{ClientState, Ticks, VisibilityId};
+use super::keys::{Key, KeyId, SharedVisibility};
+use super::requests::Requests;
 use super::sources::Sources;
 use crate::interest::{Handle, Slot};
 use crate::replication::list::{locate, ones};
@@ -10,8 +12,22 @@ use crate::replication::{Clock, Host, PartType, Timing, Visibility};
 use crate::state::SteadyDelta;
 use crate::wire::BitWriter;
 
-/// How many keys are remembered, by the id of their visibility.
-const RECENT_KEYS: usize = 16;
+/// How many visibilities and keys are remembered, by the id of the visibility.
+const RECENT: usize = 8;
+/// The most updates that one client requests ahead. If it has more, its budget will hardly pay for all.
+const MAX_REQUESTS: usize = 4096;
+
+/// How the updates of a block's handles are come by.
+#[derive(Clone, Copy)]
+struct Ways {
+    /// Those that have the key of the block's cohort, and that key.
+    alike: u64,
+    key: KeyId,
+    /// Those of them whose slots follow their handles. Other clients are likely to have the same run.
+    run: u64,
+    /// Those that depend on more than a key, and so on the client.
+    private: u64,
+}
 
 pub(super) struct Encoder<'a, H> {
     host: &'a H,
@@ -19,8 +35,10 @@ pub(super) struct Encoder<'a, H> {
     client: &'a ClientState,
     cache: &'a mut Cache,
     clock: Clock,
+    /// The answers to [`Self::request`] that have yet to be used.
+    answers: &'a [Code],
     /// Neighbours mostly have the same key, so this spares hashing it.
-    recent: [Option<((Ticks, VisibilityId, Timing), KeyId)>; RECENT_KEYS],
+    recent: [Option<(VisibilityId, Key, KeyId)>; RECENT],
 }
 
 impl<'a, H: Host> Encoder<'a, H> {
@@ -30,7 +48,13 @@ impl<'a, H: Host> Encoder<'a, H> {
         client: &'a ClientState,
         cache: &'a mut Cache,
     ) -> Self {
-        Self { host, sources, client, cache, clock: host.clock(), recent: [None; RECENT_KEYS] }
+        let (clock, recent) = (host.clock(), [None; RECENT]);
+        Self { host, sources, client, cache, clock, answers: &[], recent }
+    }
+
+    /// For encoding the very blocks that were given to [`Self::request`].
+    pub(super) fn with_answers(self, answers: &'a [Code]) -> Self {
+        Self { answers, ..self }
     }
 
     #[inline]
@@ -38,17 +62,85 @@ impl<'a, H: Host> Encoder<'a, H> {
         self.cache.len_bits(code)
     }
 
+    #[inline(always)]
+    fn key_id(&mut self, ticks: Ticks, own: VisibilityId, timing: Timing) -> KeyId {
+        match self.recent[own.index() % RECENT] {
+            Some((id, key, key_id)) if id == own && (key.ticks, key.timing) == (ticks, timing) => {
+                key_id
+            }
+            Some((id, key, _)) if id == own => {
+                self.look_up(ticks, (own, Some(key.visibility)), timing)
+            }
+            _ => self.look_up(ticks, (own, None), timing),
+        }
+    }
+
+    fn look_up(
+        &mut self,
+        ticks: Ticks,
+        (own, shared): (VisibilityId, Option<SharedVisibility>),
+        timing: Timing,
+    ) -> KeyId {
+        let keys = self.cache.keys_mut();
+        let visibility = shared.unwrap_or_else(|| keys.share(self.client.visibilities.by_id(own)));
+        let key = Key { ticks, visibility, timing };
+        let id = keys.id_of(key);
+        self.recent[own.index() % RECENT] = Some((own, key, id));
+        id
+    }
+
+    #[inline(always)]
+    fn key_of(&mut self, handle: Handle) -> KeyId {
+        let (client, clock) = (self.client, self.clock);
+        let ticks = client.acks.ticks(handle).at(clock.tick, clock.prediction_window());
+        self.key_id(ticks, client.visibilities.id(handle), client.motion.timing(handle, clock))
+    }
+
+    #[inline(always)]
+    fn private_in(&self, block: usize) -> u64 {
+        let client = self.client;
+        client.private.handles().block(block)
+            | client.visibilities.with_past().block(block)
+            | client.acks.expired(block)
+    }
+
+    #[inline(always)]
+    fn ways(&mut self, block: usize, mask: u64) -> Ways {
+        let (client, private) = (self.client, mask & self.private_in(block));
+        let ((cohort, ticks), (common, visibility)) =
+            (client.acks.cohort(block), client.visibilities.common(block));
+        let alike = mask & cohort & common & client.motion.plainly_moving(block) & !private;
+        if alike == 0 {
+            return Ways { alike, key: KeyId::default(), run: 0, private };
+        }
+        let ticks = ticks.at(self.clock.tick, self.clock.prediction_window());
+        let in_order = alike & client.handles.in_order(block).0;
+        // Any one handle is in order by itself.
+        let run = if in_order == alike || !in_order.is_power_of_two() { in_order } else { 0 };
+        Ways { alike, key: self.key_id(ticks, visibility, Timing::MOVING), run, private }
+    }
+
+    /// Asks for the scattered updates of `blocks`, or of as many as are worth it.
     #[inline]
-    fn key_id(&mut self, ticks: Ticks, visibility: VisibilityId, timing: Timing) -> KeyId {
-        match self.recent[visibility.index() % RECENT_KEYS] {
-            Some((key, id)) if key == (ticks, visibility, timing) => id,
-            _ => {
-                let key =
-                    Key { ticks, visibility: *self.client.visibilities.by_id(visibility), timing };
-                let id = self.cache.id_of(key);
-                self.recent[visibility.index() % RECENT_KEYS] =
-                    Some(((ticks, visibility, timing), id));
-                id
+    pub(super) fn request(
+        &mut self,
+        blocks: impl Iterator<Item = (usize, u64)>,
+        requests: &mut Requests,
+    ) {
+        let (client, limit) = (self.client, requests.len() + MAX_REQUESTS);
+        for (block, mask) in blocks {
+            if requests.len() >= limit {
+                return;
+            }
+            let mask = scattered(client, block, mask);
+            if mask == 0 {
+                continue;
+            }
+            let (ways, slots) = (self.ways(block, mask), client.handles.slots_in(block));
+            for bit in ones(mask & !ways.private) {
+                let is_alike = ways.alike >> bit & 1 == 1;
+                let key = if is_alike { ways.key } else { self.key_of(block as Handle * 64 + bit) };
+                requests.push(key, slots[bit as usize]);
             }
         }
     }
@@ -62,35 +154,47 @@ impl<'a, H: Host> Encoder<'a, H> {
         mask: u64,
         codes: &mut Vec<Code>,
     ) -> (usize, bool) {
-        let client = self.client;
-        let ((cohort, ticks), (common, visibility)) =
-            (client.acks.cohort(block), client.visibilities.common(block));
-        let irregular =
-            client.private.handles().block(block) | client.visibilities.with_past().block(block);
-        // These all have one key.
-        let alike = mask & cohort & common & client.motion.plainly_moving(block) & !irregular;
-        let ticks = ticks.at(self.clock.tick, self.clock.prediction_window());
-        let key = if alike == 0 {
-            KeyId::default()
-        } else {
-            self.key_id(ticks, visibility, Timing::MOVING)
-        };
-        let (slots, mut bits, mut are_short) = (client.handles.slots_in(block), 0, true);
-        for bit in ones(mask) {
-            let code = if alike >> bit & 1 == 1 {
-                let slot = slots[bit as usize];
-                match self.cache.get(key, slot) {
-                    Some(code) => code,
-                    None => self.encode_shared(key, slot, (ticks, visibility, Timing::MOVING)),
-                }
+        let (client, start) = (self.client, codes.len());
+        let requested = if self.answers.is_empty() { 0 } else { scattered(client, block, mask) };
+        if requested == mask && mask & self.private_in(block) == 0 {
+            let answers = self.answers.split_off(..mask.count_ones() as usize);
+            codes.extend_from_slice(answers.expect(ANSWERED));
+            return Code::sum(&codes[start..]);
+        }
+        let Ways { alike, key, run, private } = self.ways(block, mask & !requested);
+        let private = private | requested & self.private_in(block);
+        let (mut bits, mut are_short) = (0, true);
+        if run != 0 {
+            let first = client.handles.in_order(block).1;
+            let game = (self.host, self.sources);
+            let run = self.cache.run(RunKey { key, first, mask: run }, |cache, slot| {
+                encode_cached(game, cache, key, slot)
+            });
+            codes.extend_from_slice(run.codes);
+            (bits, are_short) = (run.bits, run.are_short);
+        }
+        for bit in ones(mask & !run) {
+            let handle = block as Handle * 64 + bit;
+            let code = if (requested & !private) >> bit & 1 == 1 {
+                *self.answers.split_off_first().expect(ANSWERED)
+            } else if alike >> bit & 1 == 1 {
+                encode_cached(
+                    (self.host, self.sources),
+                    self.cache,
+                    key,
+                    client.handles.slot(handle),
+                )
             } else {
-                self.encode(block as Handle * 64 + bit)
+                self.encode(handle)
             };
             match code.short() {
                 Some((_, count)) => bits += count as usize,
                 None => are_short = false,
             }
-            codes.push(code);
+            match run >> bit {
+                0 => codes.push(code),
+                later => codes.insert(codes.len() - later.count_ones() as usize, code),
+            }
         }
         (bits, are_short)
     }
@@ -98,65 +202,65 @@ impl<'a, H: Host> Encoder<'a, H> {
     #[inline(never)]
     pub(super) fn encode(&mut self, handle: Handle) -> Code {
         let (client, clock, (block, bit)) = (self.client, self.clock, locate(handle));
-        let (slot, timing) = (client.handles.slot(handle), client.motion.timing(handle, clock));
-        let ticks = client.acks.ticks(handle).at(clock.tick, clock.prediction_window());
-        let irregular =
-            client.private.handles().block(block) | client.visibilities.with_past().block(block);
-        if irregular & bit != 0 || client.acks.is_expired(handle) {
-            let (state, acked) = client.next_update(self.sources, handle, clock);
-            let part = self.host.type_of(slot);
-            return self.cache.store(|writer| write_update(part, &state, timing, &acked, writer));
+        let slot = client.handles.slot(handle);
+        if self.private_in(block) & bit == 0 {
+            let key = self.key_of(handle);
+            return encode_cached((self.host, self.sources), self.cache, key, slot);
         }
-        let visibility = client.visibilities.id(handle);
-        let key = self.key_id(ticks, visibility, timing);
-        match self.cache.get(key, slot) {
-            Some(code) => code,
-            None => self.encode_shared(key, slot, (ticks, visibility, timing)),
-        }
-    }
-
-    /// It reads only what the key stands for, and the history.
-    #[inline(never)]
-    fn encode_shared(
-        &mut self,
-        key: KeyId,
-        slot: Slot,
-        (ticks, visibility, timing): (Ticks, VisibilityId, Timing),
-    ) -> Code {
-        let key_parts = (ticks, self.client.visibilities.by_id(visibility), timing);
-        let part = self.host.part_type(self.sources.kind(slot));
-        let code = self.cache.store(|writer| {
-            write_shared((part, self.sources, self.clock), slot, key_parts, writer)
-        });
-        self.cache.insert(key, slot, code);
-        code
+        let (state, acked) = client.next_update(self.sources, handle, clock);
+        let (part, timing) = (self.host.type_of(slot), client.motion.timing(handle, clock));
+        self.cache.store(|writer| write_update(part, &state, timing, &acked, writer))
     }
 }
 
+const ANSWERED: &str = "blocks are encoded as they were requested";
+
+/// Those of `mask` whose slots do not follow their handles.
 #[inline(always)]
-fn write_shared(
-    (part, sources, clock): (PartType, &Sources, Clock),
+fn scattered(client: &ClientState, block: usize, mask: u64) -> u64 {
+    let in_order = client.handles.in_order(block).0;
+    if in_order.is_power_of_two() { mask } else { mask & !in_order }
+}
+
+#[inline(always)]
+fn encode_cached(game: (&impl Host, &Sources), cache: &mut Cache, key: KeyId, slot: Slot) -> Code {
+    cache.get(key, slot).unwrap_or_else(|| {
+        let code = encode_shared(game, cache, key, slot);
+        cache.insert(key, slot, code);
+        code
+    })
+}
+
+/// It reads only what the key stands for, and the history.
+#[inline(never)]
+pub(super) fn encode_shared(
+    (host, sources): (&impl Host, &Sources),
+    cache: &mut Cache,
+    key: KeyId,
     slot: Slot,
-    (ticks, visibility, timing): (Ticks, &Visibility, Timing),
-    writer: &mut BitWriter,
-) {
-    if ticks.base != 0
-        && let Some(fields) = steady_fields(part, visibility)
-        && let Some((lanes, base, older)) =
-            sources.lanes(slot, ticks.base, (ticks.older != 0).then_some(ticks.older))
-        && let Some(delta) =
-            SteadyDelta::new(part.codec, fields, (base, older), (clock.tick, clock.rate))
-    {
-        return write_steady_update(part.codec.descriptor(), &delta, (lanes, timing), writer);
-    }
-    write_unsteady((part, sources, clock), slot, (ticks, visibility, timing), writer);
+) -> Code {
+    let (part, clock) = (host.part_type(sources.kind(slot)), host.clock());
+    cache.store_for(key, |key, visibility, writer| {
+        let Ticks { base, older } = key.ticks;
+        if base != 0
+            && let Some(fields) = steady_fields(part, visibility)
+            && let Some((lanes, base, older)) =
+                sources.lanes(slot, base, (older != 0).then_some(older))
+            && let Some(delta) =
+                SteadyDelta::new(part.codec, fields, (base, older), (clock.tick, clock.rate))
+        {
+            write_steady_update(part.codec.descriptor(), &delta, (lanes, key.timing), writer);
+        } else {
+            write_unsteady((part, sources, clock), slot, (key, visibility), writer);
+        }
+    })
 }
 
 #[inline(never)]
 fn write_unsteady(
     (part, sources, clock): (PartType, &Sources, Clock),
     slot: Slot,
-    (ticks, visibility, timing): (Ticks, &Visibility, Timing),
+    (Key { ticks, timing, .. }, visibility): (&Key, &Visibility),
     writer: &mut BitWriter,
 ) {
     let state = State { snapshot: sources.current(slot), visibility, tick: clock.tick };
@@ -168,5 +272,5 @@ fn write_unsteady(
         is_forgotten: false,
         tick_rate: clock.rate,
     };
-    write_update(part, &state, timing, &acked, writer);
+    write_update(part, &state, *timing, &acked, writer);
 }

@@ -15,8 +15,11 @@ mod conditions;
 mod dormancy;
 mod encode;
 mod explain;
+mod keys;
+mod marks;
 mod owner_values;
 mod packets;
+mod requests;
 mod review;
 mod sources;
 mod throttle;
@@ -28,7 +31,6 @@ use std::time::Duration;
 
 pub use client::Candidate;
 
-pub(crate) use clients::for_each;
 pub(crate) use explain::FieldNow;
 pub(crate) use upstream::Proposal;
 
@@ -44,9 +46,10 @@ use crate::state::Row;
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
 use assess::Occasion;
-use capture::{Capturer, Marks};
+use capture::Capturer;
 use client::ClientState;
-use clients::Clients;
+use clients::{Clients, for_each};
+use marks::Marks;
 use sources::Sources;
 use throttle::{Throttle, Turn};
 use transmit::{Transmission, Workspace};
@@ -266,6 +269,9 @@ impl Sender {
         for slot in self.flushed.drain(..) {
             capturer.capture(slot, Occasion::Flush);
         }
+        if !self.due.is_empty() {
+            self.marks.make_room(capturer.clients);
+        }
         for slot in self.due.drain(..) {
             capturer.capture_due(slot, &mut self.marks);
         }
@@ -292,12 +298,15 @@ impl Sender {
         let (game, sources, clock) = (&*host, &self.sources, host.clock());
         // Events are logged in the order of the clients.
         let is_parallel = self.pacing.is_parallel && !game.diagnostics().is_on;
-        self.clients.for_each(is_parallel, &mut self.workspaces, |client, space| {
-            client.needs.end_calls();
-            client.placements.follow_level(game.level_epoch());
-            client.outbox.channel_mut().phase = phase;
-            Transmission::run(game, sources, client, space);
-            client.pin_old_baselines(sources, clock);
+        self.clients.for_each_share(is_parallel, &mut self.workspaces, |share, space| {
+            space.encode_ahead(game, sources, share.iter().flatten());
+            for client in share.iter_mut().flatten() {
+                client.needs.end_calls();
+                client.placements.follow_level(game.level_epoch());
+                client.outbox.channel_mut().phase = phase;
+                Transmission::run(game, sources, client, space);
+                client.pin_old_baselines(sources, clock);
+            }
         });
         for space in &mut self.workspaces {
             space.end_send(host, &mut self.sources);

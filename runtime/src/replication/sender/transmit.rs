@@ -2,6 +2,8 @@
 //!
 //! This reads what all clients share and writes only to one, so it can run on any thread.
 
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -9,8 +11,9 @@ use foldhash::HashMap;
 use super::bulk::BulkSend;
 use super::cache::{Cache, Code};
 use super::client::{ClientState, Contender, HandleSet, MIN_COST_BITS, Prioritiser};
-use super::encode::Encoder;
+use super::encode::{Encoder, encode_shared};
 use super::packets::{Batch, HANDLE_BITS, IDENTITY_BITS};
+use super::requests::Requests;
 use super::sources::Sources;
 use crate::interest::{ClientIndex, Handle, LocationCache, Slot};
 use crate::replication::list::{MAX_PREFIX_BITS, handles_in};
@@ -25,6 +28,9 @@ const OPTIONAL_WAIT: Duration = Duration::from_millis(150);
 #[derive(Default)]
 pub(super) struct Workspace {
     cache: Cache,
+    requests: Requests,
+    /// The clients that have made requests and have yet to be sent to, with the places of those.
+    askers: VecDeque<(ClientIndex, Range<usize>)>,
     batch: Batch,
     chosen: HandleSet,
     /// Temporary objects that have been sent and optional ones that were dropped, with their clients.
@@ -36,9 +42,31 @@ pub(super) struct Workspace {
 }
 
 impl Workspace {
+    /// Encodes what `clients` are about to be sent. They are then to be sent to in the same order.
+    pub(super) fn encode_ahead<'a>(
+        &mut self,
+        host: &impl Host,
+        sources: &Sources,
+        clients: impl Iterator<Item = &'a ClientState>,
+    ) {
+        // Most of what a client that is short of budget asked for would go unused.
+        for client in
+            clients.filter(|client| is_sending(client) && !client.pending.is_any_starved())
+        {
+            let start = self.requests.len();
+            Encoder::new(host, sources, client, &mut self.cache)
+                .request(sendable(client), &mut self.requests);
+            self.askers.push_back((client.index, start..self.requests.len()));
+        }
+        self.requests.answer(self.cache.keys_mut().len(), |key, slot| {
+            encode_shared((host, sources), &mut self.cache, key, slot)
+        });
+    }
+
     /// Comes after all clients have been sent to.
     pub(super) fn end_send(&mut self, host: &mut impl Host, sources: &mut Sources) {
         self.cache.clear();
+        self.requests.clear();
         self.large_fields.clear();
         for slot in self.split.drain(..) {
             sources.note_special_watcher(slot);
@@ -65,6 +93,12 @@ fn sendable(client: &ClientState) -> impl Iterator<Item = (usize, u64)> {
     blocks.map(|(block, mask)| (block, mask & !client.oversized.blocked().block(block)))
 }
 
+#[inline]
+fn is_sending(client: &ClientState) -> bool {
+    let has_work = !client.pending.queued().is_empty() || !client.oversized.active().is_empty();
+    has_work && !client.outbox.has_failed() && client.is_welcomed()
+}
+
 /// The game's function is not asked about an observer, which is no client of the game's.
 pub(super) fn asks_the_game(host: &impl Host, client: &ClientState) -> bool {
     host.has_priority_function() && !host.members()[client.index].is_observer()
@@ -81,9 +115,8 @@ impl<'a, H: Host> Transmission<'a, H> {
         if client.outbox.has_failed() {
             return;
         }
-        let has_work = !client.pending.queued().is_empty() || !client.oversized.active().is_empty();
         let mut this = Self { host, sources, client, space };
-        if has_work && this.client.is_welcomed() {
+        if is_sending(this.client) {
             this.choose();
         }
         if this.client.outbox.has_failed() {
@@ -96,9 +129,12 @@ impl<'a, H: Host> Transmission<'a, H> {
     /// Fills the batch, and writes to the streams what packets cannot carry.
     fn choose(&mut self) {
         let allowance_bits = self.client.outbox.channel().payload_allowance_bytes() * 8;
-        let mut encoder = Encoder::new(self.host, self.sources, self.client, &mut self.space.cache);
-        if !self.space.batch.fill(self.client, &mut encoder, sendable(self.client), allowance_bits)
-        {
+        let Workspace { cache, requests, askers, batch, .. } = self.space;
+        let asked = askers.pop_front_if(|(index, _)| *index == self.client.index);
+        let answers = asked.map_or(&[][..], |(_, places)| &requests.codes()[places]);
+        let mut encoder =
+            Encoder::new(self.host, self.sources, self.client, cache).with_answers(answers);
+        if !batch.fill(self.client, &mut encoder, sendable(self.client), allowance_bits) {
             self.drop_stale_optionals();
             self.choose_by_priority(allowance_bits);
             self.client.pending.note_shortage(self.host.clock().tick);

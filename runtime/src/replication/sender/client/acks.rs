@@ -124,6 +124,12 @@ impl Acks {
         self.blocks[block].based
     }
 
+    /// See [`Self::is_expired`].
+    #[inline]
+    pub(crate) fn expired(&self, block: usize) -> u64 {
+        self.blocks[block].expired
+    }
+
     #[inline]
     pub(crate) fn masks(&self, block: usize) -> AckedMasks {
         self.blocks[block].masks

@@ -5,10 +5,13 @@ use std::collections::BinaryHeap;
 
 use super::HandleSet;
 use crate::interest::{Handle, Slot, grow};
+use crate::replication::list::locate;
 
 #[derive(Default)]
 pub(crate) struct Handles {
     slots: Vec<Slot>,
+    /// By block: the handles whose slot is their bit plus one same number, and that number.
+    in_order: Vec<(u64, u32)>,
     open: HandleSet,
     /// Closed ones, with the stream positions after which no message names them.
     closed: Vec<(Handle, [u64; 2])>,
@@ -24,6 +27,15 @@ impl Handles {
             Reverse(self.slots.len() as Handle - 1)
         });
         self.slots[handle as usize] = slot;
+        let (block, bit) = locate(handle);
+        self.in_order.resize(self.in_order.len().max(block + 1), (0, 0));
+        let ((mask, first), own) = (&mut self.in_order[block], slot.0.wrapping_sub(handle % 64));
+        *mask &= self.open.block(block);
+        if *first == own {
+            *mask |= bit;
+        } else if *mask & mask.wrapping_sub(1) == 0 {
+            (*mask, *first) = (bit, own);
+        }
         self.open.insert(handle);
         handle
     }
@@ -49,6 +61,18 @@ impl Handles {
     #[inline]
     pub(crate) fn slots_in(&self, block: usize) -> &[Slot] {
         &self.slots[block * 64..]
+    }
+
+    /// The handles of a block whose slots lie as they do, and the slot that bit zero would have. It
+    /// may have closed ones too.
+    #[inline]
+    pub(crate) fn in_order(&self, block: usize) -> (u64, u32) {
+        self.in_order[block]
+    }
+
+    #[inline]
+    pub(crate) fn count_blocks(&self) -> usize {
+        self.in_order.len()
     }
 
     #[inline]

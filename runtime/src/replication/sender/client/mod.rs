@@ -416,6 +416,8 @@ impl ClientState {
         }
         self.acks.raise_floor(limit.min(self.swept.0), clock.tick);
         self.swept = (clock.tick, behind);
+        self.pending.shrink();
+        self.scheduler.forget_before(limit);
     }
 
     /// Has fields of a level actor sent whether or not they have changed.

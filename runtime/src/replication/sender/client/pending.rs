@@ -67,6 +67,18 @@ impl Pending {
     }
 
     #[inline]
+    pub(crate) fn is_any_starved(&self) -> bool {
+        !self.starved.is_empty()
+    }
+
+    /// Frees what only a shortage needs, if there is none.
+    pub(crate) fn shrink(&mut self) {
+        if !self.is_any_starved() {
+            self.starved_since = Column::default();
+        }
+    }
+
+    #[inline]
     pub(crate) fn queued(&self) -> &HandleSet {
         &self.queued
     }

@@ -35,11 +35,20 @@ pub(crate) struct Scheduler {
     passes: Column<f64>,
     /// The bits by which urgent updates are ahead of their share.
     urgent_lead: usize,
+    /// The tick of the last choice.
+    chosen_in: u64,
 }
 
 impl Scheduler {
     pub(crate) fn open(&mut self, handle: Handle) {
         if self.now > 0.0 { self.passes.set(handle, self.now) } else { self.passes.reset(handle) }
+    }
+
+    /// Starts afresh if the budget has not been short since `tick`, which frees the table of turns.
+    pub(crate) fn forget_before(&mut self, tick: u64) {
+        if self.chosen_in < tick {
+            *self = Self::default();
+        }
     }
 
     /// A short way back still counts, because the time leaps when many objects have the same turn,
@@ -60,6 +69,7 @@ impl Scheduler {
         clock: Clock,
         mut take: impl FnMut(Handle) -> usize,
     ) {
+        self.chosen_in = clock.tick;
         if allowance_bits == 0 {
             return;
         }
