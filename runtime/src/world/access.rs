@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::disjoint::Disjoint;
+use super::states::state_check;
 use super::{Actor, World};
 use crate::schema::{AnyId, Id};
 
@@ -24,6 +26,27 @@ impl World {
         slots.iter().filter_map(|slot| {
             let entry = &self.actors[*slot];
             Some((Id::new(entry.id), entry.value.as_deref()?.downcast_ref()?))
+        })
+    }
+
+    /// Only for a server: it leaves out what `get_mut` does for a client's writes.
+    #[inline]
+    pub(crate) fn iter_mut<A: Actor>(&mut self) -> impl Iterator<Item = (Id<A>, &mut A)> {
+        let (slots, ascending) = match self.kind_index::<A>() {
+            Some(kind) => (&self.slots_by_kind[kind][..], &mut self.ascending_by_kind[kind]),
+            None => (&[][..], &mut Vec::new()),
+        };
+        let (feed, marked, deferred) = (&mut self.feed, &mut self.marked, &mut self.deferred);
+        Disjoint::new(self.actors.as_mut_slice(), slots, ascending).filter_map(|(slot, entry)| {
+            entry.value.as_ref()?;
+            feed.note_change(entry);
+            if !std::mem::replace(&mut entry.is_marked, true) {
+                marked.push(slot);
+            }
+            if entry.has_states {
+                deferred.extend(state_check(entry));
+            }
+            Some((Id::new(entry.id), entry.value.as_deref_mut()?.downcast_mut()?))
         })
     }
 

@@ -40,6 +40,37 @@ macro_rules! authority_access {
             self.world.with(id, false, |actor, cx| call(actor, &mut $crate::Authority(cx.retype())))
         }
 
+        /// Every actor of one type that is not running, mutably, in the order of `iter`.
+        ///
+        /// It spares the look-up of a `get_mut` for each. An actor is marked as the iterator yields
+        /// it, so those after an early stop are not compared at the next send.
+        ///
+        /// ```
+        /// # use netrole::prelude::*;
+        /// #[derive(Actor, Default)]
+        /// struct Raindrop {
+        ///     #[replicate]
+        ///     height: f32,
+        /// }
+        ///
+        /// let schema = Schema::new("rain").with::<Raindrop>();
+        /// let mut server = Server::new(&schema, ServerConfig::default());
+        /// server.spawn(Raindrop { height: 10.0 });
+        /// server.spawn(Raindrop { height: 20.0 });
+        ///
+        /// for (_, drop) in server.iter_mut::<Raindrop>() {
+        ///     drop.height -= 1.0;
+        /// }
+        /// let heights: Vec<_> = server.iter::<Raindrop>().map(|(_, drop)| drop.height).collect();
+        /// assert_eq!(heights, [9.0, 19.0]);
+        /// ```
+        #[inline]
+        pub fn iter_mut<B: $crate::Actor>(
+            &mut self,
+        ) -> impl Iterator<Item = ($crate::Id<B>, &mut B)> {
+            self.world.iter_mut()
+        }
+
         /// The admitted clients, oldest first.
         pub fn clients(&self) -> impl Iterator<Item = $crate::ClientId> {
             self.world.members.clients()

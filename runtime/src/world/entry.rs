@@ -152,6 +152,10 @@ impl Entries {
         self.free.push(slot);
     }
 
+    pub(super) fn as_mut_slice(&mut self) -> &mut [Entry] {
+        &mut self.entries
+    }
+
     /// One more than the highest slot.
     pub(crate) fn capacity(&self) -> usize {
         self.entries.len()

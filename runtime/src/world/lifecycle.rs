@@ -22,6 +22,7 @@ impl World {
             self.kind_indices.insert(TypeId::of::<A>(), self.kinds.len());
             self.kinds.push(Arc::new(Kind::of::<A>()));
             self.slots_by_kind.push(Vec::new());
+            self.ascending_by_kind.push(Vec::new());
             self.kinds.len() - 1
         })
     }

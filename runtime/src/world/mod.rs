@@ -11,6 +11,7 @@ mod call;
 mod clients;
 mod context;
 mod departed;
+mod disjoint;
 mod entry;
 mod error;
 mod feed;
@@ -120,6 +121,8 @@ pub(crate) struct World {
     /// By the number of the id.
     slots: HashMap<u64, Slot>,
     slots_by_kind: Vec<Vec<Slot>>,
+    /// For each kind, the cache that `iter_mut` needs.
+    ascending_by_kind: Vec<Vec<usize>>,
     spawned: u64,
     pub(crate) relations: Relations,
     /// On the server: actors whose base was torn off since the last send.
@@ -175,6 +178,7 @@ impl World {
             schema: schema.clone(),
             kind_indices: kinds.iter().map(|kind| kind.type_id).zip(0..).collect(),
             slots_by_kind: vec![Vec::new(); kinds.len()],
+            ascending_by_kind: vec![Vec::new(); kinds.len()],
             has_rewind: kinds.iter().any(|kind| kind.codec.descriptor().rewound != 0),
             max_rewind: Duration::ZERO,
             kinds,

@@ -1,18 +1,29 @@
 //! Calls `enter` and `exit` methods when an actor's state has changed.
 
-use super::{Cx, Error, Event, Slot, World};
+use super::running::Task;
+use super::{Cx, Entry, Error, Event, Slot, World};
 use crate::schema::Erased;
 
 /// More changes of state than this in a row are taken for an endless loop.
 const MAX_STATE_CHANGES: usize = 64;
 
+/// The task that checks an actor's state, unless one is queued already or it has not begun to play.
+pub(super) fn state_check(entry: &mut Entry) -> Option<Task> {
+    if !entry.has_begun || std::mem::replace(&mut entry.awaits_state_check, true) {
+        return None;
+    }
+    let id = entry.id;
+    Some(Box::new(move |world| {
+        if let Some(slot) = world.find(id) {
+            world.check_states(slot);
+        }
+    }))
+}
+
 impl World {
     /// Only queues the check: the caller may be about to lend the actor out.
     pub(super) fn check_states_soon(&mut self, slot: Slot) {
-        let entry = &mut self.actors[slot];
-        if entry.has_begun && !std::mem::replace(&mut entry.awaits_state_check, true) {
-            self.deferred.push_back(self.task_for(slot, Self::check_states));
-        }
+        self.deferred.extend(state_check(&mut self.actors[slot]));
     }
 
     pub(super) fn check_states(&mut self, slot: Slot) {
