@@ -69,6 +69,7 @@ mod glams;
 pub mod insight;
 mod interest;
 pub mod memory;
+mod prediction;
 mod recording;
 pub mod replay;
 mod replication;
@@ -97,6 +98,7 @@ pub use channel::LinkStats;
 pub use client::{Client, ClientConfig};
 pub use files::{Download, Transfer, TransferError};
 pub use interest::Sighting;
+pub use prediction::PredictionStats;
 pub use replication::Candidate;
 #[cfg(feature = "glam")]
 pub use rigid_body::{BodyCorrection, RigidBodyState};
@@ -107,8 +109,8 @@ pub use smoothing::Interpolate;
 pub use transport::disconnect::{Cause, Disconnect};
 pub use wire::{AnyFloat, Wire};
 pub use world::{
-    Actor, AnyActor, Authority, Change, Cx, Error, Owner, PredictionStats, Reply, ReplyError,
-    Scene, Schema, SpawnOptions, Timer,
+    Actor, AnyActor, Authority, Change, Cx, Error, Owner, Reply, ReplyError, Scene, Schema,
+    SpawnOptions, Timer,
 };
 
 /// The names that nearly every game needs.

@@ -19,12 +19,13 @@ use mirror::Mirror;
 use crate::channel::{Channel, Lane, LinkStats, MAX_HITCH, MAX_STEP, Messages, Packet};
 use crate::files::{Download, Receiver, TransferError};
 use crate::insight::{Correction, insight_access};
+use crate::prediction::PredictionStats;
 use crate::recording::{Kept, Record, Recorder};
 use crate::replication::Up;
-use crate::schema::{ClientId, Id, NetMode};
+use crate::schema::{ClientId, Id};
 use crate::session::{TickHooks, Ticker, tick_hooks};
 use crate::transport::{Cause, ClosingThreads, Connection, Disconnect};
-use crate::world::{Actor, Cx, Error, PredictionStats, Schema, World, read_access, write_access};
+use crate::world::{Actor, Cx, Error, Schema, World, read_access, write_access};
 
 /// Holds copies of the actors that are relevant to one player, and runs the game's code on them.
 ///
@@ -69,8 +70,7 @@ impl Client {
         };
         channel.send_reliable(Lane::Main, &hello.header().to_bytes());
         Self {
-            // The server says what the tick rate is, and nothing ticks before it has.
-            world: World::new(schema, NetMode::Client, 30),
+            world: World::for_client(schema),
             mirror: Mirror::default(),
             channel,
             ended: None,
@@ -91,8 +91,8 @@ impl Client {
     /// Reads packets, runs the fixed ticks that `dt` makes due, and sends. It never blocks.
     ///
     /// What arrived takes effect in this order: state, `begin_play`, notifies, RPCs, `end_play`.
-    /// Ticks start once the client is admitted. Pass the true `dt`, which the clock needs: at
-    /// most a second of it is made up for with ticks.
+    /// Ticks start once the client is admitted. Pass the true `dt`, which the clock needs. After a
+    /// stall, `update` runs at most one second of ticks and drops the rest.
     ///
     /// # Panics
     ///
@@ -112,14 +112,14 @@ impl Client {
     fn advance(&mut self, dt: Duration) {
         self.advance_time(dt);
         self.world.note_all_writes();
-        self.world.diagnostics.revise();
+        self.world.diagnostics_mut().revise();
         let dt = dt.min(MAX_STEP);
         self.while_open(|client| client.receive(dt));
         self.while_open(Self::attend_to_outage);
         self.views.follow(&mut self.world, &mut self.mirror);
         let ticks = self.take_due_ticks(dt);
         for _ in 0..ticks {
-            self.world.tick += 1;
+            self.world.time_mut().begin_tick();
             self.run_tick();
             self.views.follow(&mut self.world, &mut self.mirror);
             self.views.record(&self.world);
@@ -128,7 +128,7 @@ impl Client {
         self.advance_views();
         self.recorded.clear();
         self.flush_diagnostics();
-        self.world.feed.publish();
+        self.world.publish_changes();
     }
 
     /// A suspension counts as one second, as it does for a server that slept too. If the server ran
@@ -146,9 +146,9 @@ impl Client {
         let Some(time) = self.clock.advance(self.channel.wall(), self.ended.is_some()) else {
             return 0;
         };
-        let time = Duration::try_from_secs_f64(time).unwrap_or(self.world.time);
-        let passed = time.saturating_sub(std::mem::replace(&mut self.world.time, time));
-        self.ticker.advance(self.pace.adjust(dt, passed), self.world.tick_rate)
+        let time = Duration::try_from_secs_f64(time).unwrap_or(self.world.time().now());
+        let passed = self.world.time_mut().follow(time);
+        self.ticker.advance(self.pace.adjust(dt, passed), self.world.tick_rate())
     }
 
     /// Comes last in an update, so that a call made in the next is judged by the frame that the
@@ -174,9 +174,7 @@ impl Client {
         {
             self.files.fail(TransferError::Disconnected);
             self.channel.close(&reason);
-            self.world.is_cut_off = true;
-            self.world.outgoing.clear();
-            self.world.replies.fail_all_from(None);
+            self.world.cut_off();
             self.ended = Some(reason);
         }
     }
@@ -190,8 +188,8 @@ impl Client {
                 );
             }
             self.mirror.read_packet(&mut self.world, channel, packet, messages)?;
-            if self.world.client.is_some() {
-                self.clock.learn(channel, packet, self.world.tick_rate);
+            if self.world.client().id().is_some() {
+                self.clock.learn(channel, packet, self.world.tick_rate());
                 self.timeline.note(packet, self.world.seconds_at(packet.tick));
             }
             Ok(())
@@ -216,10 +214,9 @@ impl Client {
     }
 
     fn send(&mut self, has_ticked: bool) -> Result<(), Disconnect> {
-        // Only a server needs to know what was marked.
-        self.world.drain_marked(|_, _| ());
+        self.world.unmark_all();
         if self.world.is_playback {
-            self.world.outgoing.clear();
+            self.world.take_outgoing();
             return Ok(());
         }
         self.mirror.send(&mut self.world, &mut self.channel, has_ticked)?;
@@ -228,7 +225,7 @@ impl Client {
 
     /// Leaves the server. Calls that are still waiting are sent once, and not again if lost.
     pub fn disconnect(&mut self) {
-        if self.world.panics.is_broken() {
+        if self.world.panics().is_broken() {
             return self.break_off();
         }
         self.redial = None;
@@ -237,12 +234,12 @@ impl Client {
 
     /// Whether the server has every reliable call made so far. Wait for it before leaving.
     pub fn is_flushed(&self) -> bool {
-        self.world.outgoing.is_empty() && self.channel.backlog_bytes(Lane::Main) == 0
+        !self.world.has_outgoing() && self.channel.backlog_bytes(Lane::Main) == 0
     }
 
     /// Whether the client has been admitted and the connection has not ended.
     pub fn is_connected(&self) -> bool {
-        self.world.client.is_some() && self.ended.is_none()
+        self.world.client().id().is_some() && self.ended.is_none()
     }
 
     /// Why the connection ended, once it has.
@@ -252,7 +249,7 @@ impl Client {
 
     /// The id by which the server knows this client, once it has been admitted.
     pub fn id(&self) -> Option<ClientId> {
-        self.world.client
+        self.world.client().id()
     }
 
     /// What has passed over the connection, and how well.
@@ -262,12 +259,12 @@ impl Client {
 
     /// How prediction has gone.
     pub fn prediction_stats(&self) -> PredictionStats {
-        self.world.moves.stats
+        self.world.moves().saved().stats()
     }
 
     /// Takes the fields that were mispredicted, each with both values. The last 256 are kept.
     pub fn drain_corrections(&mut self) -> impl Iterator<Item = Correction> + use<> {
-        std::mem::take(&mut self.world.diagnostics.corrections).into_iter()
+        std::mem::take(&mut self.world.diagnostics_mut().corrections).into_iter()
     }
 
     /// Changes [`ClientConfig::bandwidth`].
@@ -293,7 +290,7 @@ impl Client {
 
     /// The name of the level to load, once after each change. The old level's actors are gone.
     pub fn take_level_change(&mut self) -> Option<String> {
-        self.mirror.take_level_change().then(|| self.world.level.name.clone())
+        self.mirror.take_level_change().then(|| self.world.level().name().to_owned())
     }
 
     /// Runs `call` on an actor, with that actor's context. This is how input reaches an RPC.
@@ -321,7 +318,7 @@ impl Client {
 
     /// Takes the events of one type that game code has given to [`Cx::emit`], oldest first.
     pub fn drain_events<E: 'static>(&mut self) -> impl Iterator<Item = E> + use<E> {
-        self.world.events.take().into_iter()
+        self.world.client_mut().events_mut().take().into_iter()
     }
 
     read_access!();
@@ -339,7 +336,7 @@ impl Drop for Client {
 impl Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Client")
-            .field("id", &self.world.client)
+            .field("id", &self.world.client().id())
             .field("ended", &self.ended)
             .finish_non_exhaustive()
     }

@@ -22,16 +22,16 @@ impl Client {
         if self.channel.stats().packets_received > 0 || self.world.is_playback {
             return Err(Error::Recording("a client must be recorded from its start".to_owned()));
         }
-        let recorder = Recorder::start(Box::new(file), &self.world.schema.export());
+        let recorder = Recorder::start(Box::new(file), &self.world.schema().export());
         self.recorder =
             Some(Box::new(recorder.map_err(|error| Error::Recording(error.to_string()))?));
-        self.world.diagnostics.is_recorded = true;
+        self.world.diagnostics_mut().is_recorded = true;
         Ok(())
     }
 
     /// Ends the recording, if there is one, and lets go of its file.
     pub fn stop_recording(&mut self) {
-        (self.recorder, self.world.diagnostics.is_recorded) = (None, false);
+        (self.recorder, self.world.diagnostics_mut().is_recorded) = (None, false);
     }
 
     pub(crate) fn for_playback(schema: &Schema, config: ClientConfig, protocol: Protocol) -> Self {
@@ -44,7 +44,7 @@ impl Client {
     /// Comes at the end of an update.
     pub(super) fn flush_diagnostics(&mut self) {
         let time = self.channel.age();
-        self.world.diagnostics.flush(|event| {
+        self.world.diagnostics_mut().flush(|event| {
             if let Some(recorder) = &mut self.recorder {
                 recorder.push(time, Record::Event(event));
             }

@@ -66,7 +66,7 @@ impl Client {
         };
         tracing::info!("the connection failed, and will be dialled again: {reason}");
         self.channel.sever(&reason);
-        self.world.replies.interrupt(None);
+        self.world.replies_mut().interrupt(None);
         let now = self.channel.age();
         match &mut redial.outage {
             Some(outage) => outage.next_dial = Some(now + PAUSE),
@@ -83,7 +83,8 @@ impl Client {
         let (Some(outage), now) = (&mut redial.outage, self.channel.age()) else { return Ok(()) };
         if self.channel.is_established() {
             redial.outage = None;
-            self.world.replies.resume(None, self.world.tick);
+            let tick = self.world.tick();
+            self.world.replies_mut().resume(None, tick);
             self.channel.start_pinging();
         } else if now - outage.began_at > grace {
             let message =

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::Client;
 use super::mirror::Mirror;
-use crate::interest::Slot;
+use crate::interest::{Population, Slot};
 use crate::replication::{Identity, Observation};
 use crate::schema::{AnyId, Erased, Id, Point, Role, Vector, moved};
 use crate::smoothing::{AnyTrack, GLIDE, Moment, Projection, Sample, Track};
@@ -36,7 +36,7 @@ pub(super) struct Views {
 }
 
 fn own_state(world: &World, slot: Slot, time: f64) -> Sample<&Erased> {
-    let entry = &world.actors[slot];
+    let entry = world.entry(slot);
     Sample {
         time,
         value: entry.at_rest(),
@@ -49,11 +49,11 @@ fn own_state(world: &World, slot: Slot, time: f64) -> Sample<&Erased> {
 impl Views {
     /// Whether this client moves the actor itself, so that the server's states are out of date.
     fn is_live(&self, world: &World, slot: Slot) -> bool {
-        let (entry, kind) = (&world.actors[slot], world.kind(slot));
+        let (entry, kind) = (world.entry(slot), world.kind(slot));
 
         entry.role == Role::Authority
             || !entry.is_replicated
-            || world.provisional.contains_key(&entry.id)
+            || world.moves().spawns().contains(entry.id)
             || (entry.client.is_some()
                 && !world.is_playback
                 && kind.steered() & kind.codec.descriptor().interpolated != 0)
@@ -63,13 +63,13 @@ impl Views {
     /// Gives an actor the kind of track that it needs now.
     fn revise(&mut self, world: &World, mirror: &mut Mirror, slot: Slot, send_interval: f64) {
         let (id, kind, is_live) =
-            (world.actors[slot].id, world.kind(slot), self.is_live(world, slot));
+            (world.entry(slot).id, world.kind(slot), self.is_live(world, slot));
         if self.tracks.get(&id).map_or(!is_live, |track| track.is_live() == is_live) {
             return;
         }
         let track = self.tracks.entry(id).or_insert_with(|| kind.new_track());
         let (time, interval) = match is_live {
-            true => (world.seconds_at(world.tick), world.seconds_at(1)),
+            true => (world.seconds_at(world.tick()), world.seconds_at(1)),
             false => (0.0, kind.update_interval(send_interval)),
         };
         track.restart(own_state(world, slot, time), is_live, interval, &self.now);
@@ -80,7 +80,7 @@ impl Views {
     /// Follows what has been spawned, destroyed, received and corrected.
     pub(super) fn follow(&mut self, world: &mut World, mirror: &mut Mirror) {
         let send_interval = world.seconds_at(mirror.send_interval());
-        for id in world.unviewed.drain(..) {
+        for id in world.client_mut().drain_ended_views() {
             if let Some(track) = self.tracks.remove(&id) {
                 self.fading.insert(id, track);
             }
@@ -89,16 +89,15 @@ impl Views {
         self.chosen.retain(|id| world.find(*id).is_some());
         for id in mirror.drain_rewritten().filter(|id| self.live.contains(id)) {
             if let Some((slot, track)) = world.find(id).zip(self.tracks.get_mut(&id)) {
-                let entry = &world.actors[slot];
+                let entry = world.entry(slot);
                 track.correct(entry.at_rest(), entry.links.into(), &self.now);
                 self.newest = Some((self.newest.map_or(0.0, |(time, _)| time), self.now.wall));
             }
         }
-        for id in std::mem::take(&mut world.viewed) {
-            world
-                .find(id)
-                .into_iter()
-                .for_each(|slot| self.revise(world, mirror, slot, send_interval));
+        for id in world.client_mut().take_stale_views() {
+            if let Some(slot) = world.find(id) {
+                self.revise(world, mirror, slot, send_interval);
+            }
         }
         let mut observed = std::mem::take(mirror.observed_mut());
         observed.sort_by_key(|observation| observation.state.tick);
@@ -116,7 +115,7 @@ impl Views {
         Observation { identity: Identity { id, kind }, state }: &Observation,
         send_interval: f64,
     ) {
-        let slot = world.find(*id).filter(|slot| world.actors[*slot].kind == *kind);
+        let slot = world.find(*id).filter(|slot| world.entry(*slot).kind == *kind);
         let Some(slot) = slot.filter(|_| !self.live.contains(id)) else { return };
         let codec = world.codec(slot);
         let (interpolated, carried) =
@@ -124,8 +123,7 @@ impl Views {
         let model = self.models.entry(*kind).or_insert_with(|| codec.default_actor());
         // A field that a condition hides keeps the value that the actor has.
         let hidden = Some(interpolated & !carried).filter(|hidden| *hidden != 0);
-        let kept =
-            hidden.map(|hidden| (codec.row_of(world.actors[slot].at_rest(), hidden), hidden));
+        let kept = hidden.map(|hidden| (codec.row_of(world.entry(slot).at_rest(), hidden), hidden));
         let sources = kept.iter().map(|(snapshot, fields)| (snapshot, *fields));
         let mut sources = sources.chain([(&state.row, interpolated & carried)]);
         if sources.any(|(snapshot, fields)| codec.apply(snapshot, &mut **model, fields).is_err()) {
@@ -154,7 +152,7 @@ impl Views {
     pub(super) fn record(&mut self, world: &World) {
         for id in &self.live {
             if let Some((slot, track)) = world.find(*id).zip(self.tracks.get_mut(id)) {
-                let state = own_state(world, slot, world.seconds_at(world.tick));
+                let state = own_state(world, slot, world.seconds_at(world.tick()));
                 track.record(Sample { is_resting: false, ..state });
             }
         }
@@ -166,20 +164,20 @@ impl Views {
         let is_aligned =
             std::mem::replace(&mut self.was_aligned, fraction == 0.0) && fraction == 0.0;
         let behind = if is_aligned { 0.0 } else { (1.0 - fraction) * world.seconds_at(1) };
-        self.now = Moment { buffered, live: world.seconds_at(world.tick) - behind, wall };
+        self.now = Moment { buffered, live: world.seconds_at(world.tick()) - behind, wall };
         self.fading.retain(|_, track| track.has_future(&self.now));
         let horizon = Duration::try_from_secs_f64(buffered - DEPARTED_MARGIN).unwrap_or_default();
-        world.forget_departed(horizon.max(world.time.saturating_sub(MAX_DEPARTED_AGE)));
+        world.forget_departed(horizon.max(world.time().now().saturating_sub(MAX_DEPARTED_AGE)));
     }
 
     /// An actor's offset as it is shown, and the base to which that is relative.
     fn place(&self, world: &World, id: AnyId) -> Option<(Option<Point>, Option<AnyId>)> {
         let Some(slot) = world.find(id) else {
             let shown = self.fading.get(&id).and_then(|track| track.place(&self.now));
-            let last_known = || Some((world.departed.origin(id)?, None));
+            let last_known = || Some((world.client().departed().origin(id)?, None));
             return shown.filter(|(offset, _)| offset.is_some()).or_else(last_known);
         };
-        let entry = &world.actors[slot];
+        let entry = world.entry(slot);
         let shown = self.tracks.get(&id).and_then(|track| track.place(&self.now));
         match shown {
             Some((Some(offset), base)) => Some((Some(offset), base)),
@@ -215,7 +213,7 @@ impl Client {
         let (mut id, mut sum) = (id.into(), None);
         self.world.find(id)?;
         // A longer chain is a loop, which a client can hold for a moment.
-        for _ in 0..=self.world.actors.capacity() + self.views.fading.len() {
+        for _ in 0..=self.world.slot_count() + self.views.fading.len() {
             let (offset, base) = self.views.place(&self.world, id)?;
             if let Some(offset) = offset {
                 sum = Some(moved(sum.unwrap_or_default(), offset, 1.0));

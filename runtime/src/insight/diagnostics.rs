@@ -75,13 +75,13 @@ macro_rules! insight_access {
     () => {
         /// Starts to count bits by type, field and RPC, from zero; or stops.
         pub fn set_profiling(&mut self, is_on: bool) {
-            self.world.diagnostics.profile = is_on.then(Default::default);
-            self.world.diagnostics.revise();
+            self.world.diagnostics_mut().profile = is_on.then(Default::default);
+            self.world.diagnostics_mut().revise();
         }
 
         /// What has been counted since [`Self::set_profiling`], up to the last update.
         pub fn profile(&self) -> Option<&$crate::insight::Profile> {
-            self.world.diagnostics.profile.as_ref()
+            self.world.diagnostics().profile.as_ref()
         }
 
         /// Takes the RPCs and moves that were dropped here, with the reasons. The last 256 are
@@ -89,7 +89,7 @@ macro_rules! insight_access {
         pub fn drain_dropped_calls(
             &mut self,
         ) -> impl Iterator<Item = $crate::insight::DroppedCall> + use<> {
-            std::mem::take(&mut self.world.diagnostics.dropped_calls).into_iter()
+            std::mem::take(&mut self.world.diagnostics_mut().dropped_calls).into_iter()
         }
     };
 }

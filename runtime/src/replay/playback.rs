@@ -113,13 +113,13 @@ impl Playback {
     fn skip_to_goal(&mut self) {
         if self.position < self.goal {
             self.run_until(self.goal);
-            self.client.world.events.clear();
+            self.client.world.client_mut().events_mut().clear();
         }
     }
 
     fn run_until(&mut self, time: Duration) {
-        let (time, level) = (time.min(self.length()), self.client.world.level.epoch);
-        while self.position < time && self.client.world.level.epoch == level {
+        let (time, level) = (time.min(self.length()), self.client.world.level().epoch());
+        while self.position < time && self.client.world.level().epoch() == level {
             let next = self.packets.peek().map_or(time, |(next, _)| time.min(*next));
             let silence = if self.position > self.heard_at + SILENCE {
                 next.saturating_sub(self.position)

@@ -39,7 +39,7 @@ pub enum ConnectionEvent {
 }
 
 /// What becomes of a pending connection in this update.
-enum Step {
+enum Progress {
     Wait,
     LogIn,
     Resume(ClientId),
@@ -153,12 +153,12 @@ impl Server {
         let mut index = 0;
         while index < self.pending.len() {
             match self.attend_to(index, dt) {
-                Ok(Step::Wait) => index += 1,
-                Ok(Step::LogIn) => {
+                Ok(Progress::Wait) => index += 1,
+                Ok(Progress::LogIn) => {
                     let pending = self.pending.remove(index);
                     self.log_in(pending);
                 }
-                Ok(Step::Resume(client)) => {
+                Ok(Progress::Resume(client)) => {
                     let pending = self.pending.remove(index);
                     self.resume(client, pending.channel);
                 }
@@ -170,15 +170,15 @@ impl Server {
         }
     }
 
-    fn attend_to(&mut self, index: usize, dt: Duration) -> Result<Step, Disconnect> {
+    fn attend_to(&mut self, index: usize, dt: Duration) -> Result<Progress, Disconnect> {
         let pending = &mut self.pending[index];
         self.shutdown.clone().map_or(Ok(()), Err)?;
-        pending.receive(&self.world.schema, self.fingerprint, dt)?;
+        pending.receive(self.world.schema(), self.fingerprint, dt)?;
         if let Some(claim) = pending.channel.claim() {
-            return self.check_claim(claim).map(Step::Resume);
+            return self.check_claim(claim).map(Progress::Resume);
         }
         if matches!(pending.stage, Stage::Introduced | Stage::Judged(Admission::Accept)) {
-            if self.world.members.count() >= self.config.max_clients {
+            if self.world.server().members().count() >= self.config.max_clients {
                 return Err(Disconnect::new(Cause::Full, ""));
             }
             self.check_origin(self.pending[index].origin, self.origins.values().copied())?;
@@ -197,7 +197,7 @@ impl Server {
         }
         let pending = &mut self.pending[index];
         match &pending.stage {
-            Stage::Judged(Admission::Accept) => Ok(Step::LogIn),
+            Stage::Judged(Admission::Accept) => Ok(Progress::LogIn),
             Stage::Judged(Admission::Refuse(message)) => {
                 Err(Disconnect::new(Cause::Refused, message))
             }
@@ -206,8 +206,8 @@ impl Server {
                 format!("not admitted within {:?}", self.config.login_timeout),
             )),
             _ => {
-                pending.channel.transmit(self.world.tick, &mut NoPayload)?;
-                pending.channel.check_health().map(|()| Step::Wait)
+                pending.channel.transmit(self.world.tick(), &mut NoPayload)?;
+                pending.channel.check_health().map(|()| Progress::Wait)
             }
         }
     }
@@ -243,16 +243,16 @@ impl Server {
         channel.set_rate(bytes_per_second);
         let welcome = Down::Welcome {
             client,
-            tick_rate: world.tick_rate,
-            send_interval: world.send_interval,
-            epoch: world.level.epoch,
-            level: world.level.name.clone(),
-            max_message_bytes: world.max_client_message_bytes,
+            tick_rate: world.tick_rate(),
+            send_interval: world.server().send_interval(),
+            epoch: world.level().epoch(),
+            level: world.level().name().to_owned(),
+            max_message_bytes: world.max_client_message_bytes(),
         };
         let index = self.sender.add_client(world, client, channel, &welcome);
         self.inputs.add(world, index, wall);
-        for actor in &world.level.destroyed {
-            self.sender.send_message(index, &Down::LevelActorDestroyed(*actor));
+        for actor in world.level().destroyed() {
+            self.sender.send_message(index, &Down::LevelActorDestroyed(actor));
         }
     }
 

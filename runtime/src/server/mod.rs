@@ -30,7 +30,8 @@ use crate::schema::{AnyId, ClientId, Id, NetMode, bit};
 use crate::session::{TickHooks, Ticker, tick_hooks};
 use crate::transport::{Cause, ClosingThreads, Disconnect, Listener};
 use crate::world::{
-    Actor, Error, Scene, Schema, SpawnOptions, World, authority_access, read_access, write_access,
+    Actor, Error, Scene, Schema, ServerRules, SpawnOptions, World, authority_access, read_access,
+    write_access,
 };
 
 /// Owns the actors, and keeps each client's copies of them up to date.
@@ -64,12 +65,15 @@ pub struct Server {
 impl Server {
     /// A server with an empty world, which nobody can reach yet.
     pub fn new(schema: &Schema, config: ServerConfig) -> Self {
-        let mut world = World::new(schema, NetMode::DedicatedServer, config.tick_rate);
-        (world.tick, world.max_rewind) = (config.first_tick, config.max_rewind);
-        world.time = Duration::from_secs(world.tick) / config.tick_rate;
-        (world.max_client_message_bytes, world.decode_limits) =
-            (config.max_message_bytes, config.decode_limits());
-        world.send_interval = config.tick_rate.div_ceil(config.send_rate);
+        let rules = ServerRules {
+            first_tick: config.first_tick,
+            tick_rate: config.tick_rate,
+            send_interval: config.tick_rate.div_ceil(config.send_rate),
+            max_rewind: config.max_rewind,
+            max_client_message_bytes: config.max_message_bytes,
+            decode_limits: config.decode_limits(),
+        };
+        let world = World::for_server(schema, &rules);
         let allowances = inputs::Allowances {
             bytes_per_second: config.bandwidth,
             calls_per_second: config.max_calls_per_second,
@@ -81,9 +85,9 @@ impl Server {
             scan_interval: world.ticks_in(config.relevancy_interval).max(1),
         };
         Self {
-            sender: Sender::new(pacing, world.tick),
+            sender: Sender::new(pacing, world.tick()),
             inputs: inputs::Inputs::new(allowances),
-            sent_in: world.tick,
+            sent_in: world.tick(),
             world,
             config,
             fingerprint: schema.export().fingerprint(),
@@ -116,21 +120,22 @@ impl Server {
         self.take_connection(Box::new(server_end));
         self.has_local_player = true;
         self.revise_net_mode();
-        Client::new(&self.world.schema, config, client_end)
+        Client::new(self.world.schema(), config, client_end)
     }
 
     fn revise_net_mode(&mut self) {
-        self.world.net_mode = match (self.has_local_player, self.listeners.is_empty()) {
+        let net_mode = match (self.has_local_player, self.listeners.is_empty()) {
             (false, _) => NetMode::DedicatedServer,
             (true, true) => NetMode::Standalone,
             (true, false) => NetMode::ListenServer,
         };
+        self.world.set_net_mode(net_mode);
     }
 
     /// Reads packets, runs the fixed ticks that `dt` makes due, and sends. It never blocks.
     ///
-    /// Pass the true `dt`, by which clients' clocks are judged: at most a second of it is made up
-    /// for with ticks.
+    /// Pass the true `dt`, by which clients' clocks are judged. After a stall, `update` runs at
+    /// most one second of ticks and drops the rest.
     ///
     /// # Panics
     ///
@@ -151,7 +156,7 @@ impl Server {
     }
 
     fn advance(&mut self, dt: Duration) {
-        self.world.diagnostics.revise();
+        self.world.diagnostics_mut().revise();
         self.world.batch(|_| ());
 
         for (client, reason) in self.inputs.receive(&mut self.world, &mut self.sender, dt) {
@@ -160,20 +165,21 @@ impl Server {
         self.accept_connections();
         self.attend_to_pending(dt);
         self.expire_sessions(dt.min(MAX_STEP));
-        let tick_rate = self.config.tick_rate;
-        for ticks_to_come in (0..self.ticker.advance(dt, tick_rate)).rev() {
-            self.world.tick += 1;
-            self.world.time = Duration::from_secs(self.world.tick) / tick_rate;
+
+        for ticks_to_come in (0..self.ticker.advance(dt, self.config.tick_rate)).rev() {
+            self.world.time_mut().begin_tick();
+            self.world.time_mut().set_phase(Duration::ZERO);
             for client in self.inputs.run_moves(&mut self.world, &mut self.sender, ticks_to_come) {
                 self.note(ConnectionEvent::TooFast(client));
             }
             self.run_tick();
         }
 
-        self.world.time = Duration::from_secs(self.world.tick) / tick_rate + self.phase();
+        let phase = self.phase();
+        self.world.time_mut().set_phase(phase);
         let round = |tick: u64| self.config.sends_until(tick);
         let is_send_due =
-            self.world.tick > self.sent_in && round(self.world.tick) > round(self.sent_in);
+            self.world.tick() > self.sent_in && round(self.world.tick()) > round(self.sent_in);
         if is_send_due {
             self.send();
         }
@@ -181,8 +187,8 @@ impl Server {
         if self.shutdown.is_some() {
             self.finish_recording();
         }
-        self.world.diagnostics.flush(drop);
-        self.world.feed.publish();
+        self.world.diagnostics_mut().flush(drop);
+        self.world.publish_changes();
     }
 
     /// How far the server is into its tick.
@@ -192,7 +198,7 @@ impl Server {
 
     /// Returns the clients whose connections have failed.
     fn publish(&mut self) -> Vec<(ClientId, Disconnect)> {
-        self.sent_in = self.world.tick;
+        self.sent_in = self.world.tick();
         self.drain_ending_observer();
         let phase = self.phase();
         self.sender.send(&mut self.world, phase)
@@ -201,7 +207,7 @@ impl Server {
     /// What has still to happen before clients are up to date. Call it straight after a send.
     pub(crate) fn outstanding(&self) -> Option<&'static str> {
         let world = &self.world;
-        if !world.outgoing.is_empty() || !world.unreviewed.is_empty() || !world.kicked.is_empty() {
+        if world.has_outgoing() || world.has_unreviewed() || world.server().has_kicked() {
             return Some("the server has yet to send its last tick");
         }
         self.sender
@@ -210,7 +216,7 @@ impl Server {
     }
 
     fn send(&mut self) {
-        let kicked = std::mem::take(&mut self.world.kicked);
+        let kicked = self.world.server_mut().take_kicked();
         let kicks = kicked
             .into_iter()
             .map(|(client, message)| (client, Disconnect::new(Cause::Kicked, message)));
@@ -226,13 +232,17 @@ impl Server {
         for pending in &mut self.pending {
             pending.channel.close(&reason);
         }
-        for index in
-            self.world.members.clients().filter_map(|client| self.world.index_of(client).ok())
+        for index in self
+            .world
+            .server()
+            .members()
+            .clients()
+            .filter_map(|client| self.world.index_of(client).ok())
         {
             self.sender.channel_mut(index).close(&reason);
         }
         self.shutdown = Some(reason);
-        if !self.world.is_updating {
+        if !self.world.is_updating() {
             self.finish_recording();
         }
     }
@@ -272,7 +282,7 @@ impl Server {
         size: u64,
         reader: impl Read + Send + Sync + 'static,
     ) -> Result<Transfer, Error> {
-        self.world.panics.check()?;
+        self.world.panics().check()?;
         if name.len() > MAX_NAME_BYTES {
             return Err(Error::BadSettings("a file's name may have 1,024 bytes at most"));
         }
@@ -301,13 +311,13 @@ impl Server {
             name: field.to_owned(),
             fields: names.clone(),
         })?;
-        let (codec, entry) = (world.codec(slot), &world.actors[slot]);
+        let (codec, entry) = (world.codec(slot), world.entry(slot));
         let mut row = codec.default_row().clone();
         let value = codec
             .capture(entry.at_rest(), &mut row, bit(number))
             .pop()
             .map_or(Ok(row), |(_, why)| Err(why));
-        let now = FieldNow { field: number, value, is_flushed: entry.is_flushed };
+        let now = FieldNow { field: number, value, is_flushed: entry.is_flushed() };
         let reason = self.sender.explain(world, index, slot, now);
         Ok(Explanation { actor, field: format!("{type_name}.{field}"), client, reason })
     }
@@ -334,10 +344,7 @@ impl Server {
         &mut self,
         test: impl Fn(&Scene, &Sighting) -> bool + Send + Sync + 'static,
     ) {
-        self.world.sight_test = Some(Box::new(test));
-        for slot in self.world.live_slots().collect::<Vec<_>>() {
-            self.world.review(slot);
-        }
+        self.world.set_sight_test(Box::new(test));
     }
 
     /// Sets how much an actor counts for a client whose budget is short: twice the result is twice
@@ -346,7 +353,7 @@ impl Server {
         &mut self,
         function: impl Fn(&Scene, &Candidate) -> f32 + Send + Sync + 'static,
     ) {
-        self.world.priority_function = Some(Box::new(function));
+        self.world.server_mut().set_priority_function(Box::new(function));
     }
 
     read_access!();
@@ -364,9 +371,9 @@ impl Drop for Server {
 
 impl Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let clients = self.world.members.count();
+        let clients = self.world.server().members().count();
         f.debug_struct("Server")
-            .field("tick", &self.world.tick)
+            .field("tick", &self.world.tick())
             .field("clients", &clients)
             .finish_non_exhaustive()
     }

@@ -86,6 +86,6 @@ impl Server {
         let result = catch(|| call(&mut *mode, self));
         // It may have installed its successor.
         self.mode.get_or_insert(mode);
-        result.map_err(|panic| self.world.panics.hold(panic)).ok()
+        result.map_err(|panic| self.world.panics_mut().hold(panic)).ok()
     }
 }

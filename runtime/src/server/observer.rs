@@ -35,9 +35,9 @@ impl Server {
     ///
     /// If the file cannot be written.
     pub fn record(&mut self, file: impl Write + Send + Sync + 'static) -> Result<(), Error> {
-        self.world.panics.check()?;
+        self.world.panics().check()?;
         let (server_end, client_end) = MemoryConnection::pair();
-        let mut observer = Client::new(&self.world.schema, ClientConfig::default(), client_end);
+        let mut observer = Client::new(self.world.schema(), ClientConfig::default(), client_end);
         observer.world.is_observer = true;
         observer.record(file)?;
         observer.update(Duration::ZERO);
@@ -47,7 +47,7 @@ impl Server {
             ClientId::OBSERVER,
             Channel::accept(Box::new(server_end), limits),
         );
-        let handshake = pending.receive(&self.world.schema, self.fingerprint, Duration::ZERO);
+        let handshake = pending.receive(self.world.schema(), self.fingerprint, Duration::ZERO);
         debug_assert!(handshake.is_ok() && matches!(pending.stage, Stage::Introduced));
         self.stop_recording();
         self.observers.push_back(Observer {
@@ -78,11 +78,13 @@ impl Server {
 
     pub(super) fn dismiss_observer(&mut self) {
         self.observers.pop_front();
-        let Some(index) = self.world.members.recipient_index(ClientId::OBSERVER) else { return };
+        let Some(index) = self.world.server().members().recipient_index(ClientId::OBSERVER) else {
+            return;
+        };
         self.sender.channel_mut(index).close(&Disconnect::new(Cause::Shutdown, ""));
         self.remove_client(ClientId::OBSERVER, index);
         // The next has the same id, and must get the temporary actors too.
-        self.world.watchers.forget_client(ClientId::OBSERVER);
+        self.world.server_mut().watchers_mut().forget_client(ClientId::OBSERVER);
         self.admit_observer();
     }
 
@@ -91,10 +93,11 @@ impl Server {
         self.stop_recording();
         while !self.observers.is_empty()
             && !std::thread::panicking()
-            && !self.world.panics.is_broken()
+            && !self.world.panics().is_broken()
         {
             // Each send needs a tick of its own.
-            self.world.tick = self.world.tick.max(self.sent_in + 1);
+            let tick = self.world.tick().max(self.sent_in + 1);
+            self.world.time_mut().set_tick(tick);
             self.publish();
             self.update_observer(Duration::ZERO, true);
         }
@@ -103,7 +106,7 @@ impl Server {
     /// A recording's last send has the changes that update rates and tolerances would hold back.
     pub(super) fn drain_ending_observer(&mut self) {
         if self.observers.front().is_some_and(|observer| observer.is_ending)
-            && let Some(index) = self.world.members.recipient_index(ClientId::OBSERVER)
+            && let Some(index) = self.world.server().members().recipient_index(ClientId::OBSERVER)
         {
             self.sender.drain(index);
         }
@@ -114,7 +117,7 @@ impl Server {
         let is_last = *is_ending && has_sent;
         let mut outcome = observe(client, dt);
         if let Some(index) =
-            self.world.members.recipient_index(ClientId::OBSERVER).filter(|_| is_last)
+            self.world.server().members().recipient_index(ClientId::OBSERVER).filter(|_| is_last)
         {
             // A send is limited by the window and by the room for large values, so it takes rounds.
 

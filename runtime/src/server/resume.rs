@@ -100,7 +100,7 @@ impl Server {
                 self.sessions
                     .interrupted
                     .insert(client, (self.config.resume_grace, reason.clone()));
-                self.world.replies.interrupt(Some(client));
+                self.world.replies_mut().interrupt(Some(client));
                 self.note(ConnectionEvent::Interrupted(client, reason));
                 self.ask_mode(|mode, server| mode.interrupted(server, client));
             }
@@ -141,7 +141,8 @@ impl Server {
         let Ok(index) = self.world.index_of(client) else { return };
         self.sender.resume(index, claimant);
         self.sessions.interrupted.remove(&client);
-        self.world.replies.resume(Some(client), self.world.tick);
+        let tick = self.world.tick();
+        self.world.replies_mut().resume(Some(client), tick);
         self.note(ConnectionEvent::Resumed(client));
         self.ask_mode(|mode, server| mode.resumed(server, client));
     }

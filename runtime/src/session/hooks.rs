@@ -46,34 +46,34 @@ macro_rules! tick_hooks {
         /// What was spawned, changed and destroyed between the ends of the last two updates, in
         /// order. It is for an engine that mirrors the world.
         pub fn changes(&self) -> &[$crate::Change] {
-            &self.world.feed.published
+            self.world.changes()
         }
 
         /// Takes the game's mistakes that had no caller to be returned to. The last 256 are kept,
         /// and each is also logged with `tracing`.
         pub fn drain_errors(&mut self) -> impl Iterator<Item = $crate::Error> + use<> {
-            std::mem::take(&mut self.world.errors).into_iter()
+            self.world.take_errors().into_iter()
         }
 
         /// Runs `update`, unless one is running or the world is broken, and raises any panic.
         fn guard_update(&mut self, update: impl FnOnce(&mut Self)) {
-            if self.world.is_updating {
+            if self.world.is_updating() {
                 return self.world.report($crate::Error::NestedUpdate);
             }
             let _joins = self.closing_threads.defer_joins();
-            if self.world.panics.is_broken() {
+            if self.world.panics().is_broken() {
                 self.world.report($crate::Error::Broken);
                 return self.break_off();
             }
-            self.world.is_updating = true;
+            self.world.set_updating(true);
             let outcome = $crate::world::catch(|| update(self));
-            self.world.is_updating = false;
+            self.world.set_updating(false);
             if let Err(panic) = outcome {
-                self.world.panics.note_broken();
+                self.world.panics_mut().note_broken();
                 self.break_off();
                 std::panic::resume_unwind(panic);
             }
-            self.world.panics.raise();
+            self.world.panics_mut().raise();
         }
 
         fn run_tick(&mut self) {
@@ -81,7 +81,7 @@ macro_rules! tick_hooks {
             self.world.run_tick();
             let after = $crate::session::TickHooks::run(self, |host| &mut host.hooks.after);
             if let Some(panic) = before.or(after) {
-                self.world.panics.hold(panic);
+                self.world.panics_mut().hold(panic);
             }
             self.world.batch(|_| ());
         }

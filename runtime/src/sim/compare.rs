@@ -19,7 +19,7 @@ struct Comparison<'a> {
 }
 
 fn name(world: &World, slot: Slot) -> String {
-    format!("{}{}", world.kind(slot).name, world.actors[slot].id)
+    format!("{}{}", world.kind(slot).name, world.entry(slot).id)
 }
 
 /// Describes the first way in which an admitted client's actors are wrong.
@@ -30,16 +30,16 @@ pub(super) fn compare(
     client: &Client,
 ) -> Result<(), String> {
     let Ok(index) = server.index_of(id) else { return Ok(()) };
-    let member = &server.members[index];
+    let member = &server.server().members()[index];
     let comparison = Comparison { server, oracle, client, id, groups: &member.groups };
     let presences = oracle.presences(id, &member.groups, &member.viewers);
     server.live_slots().try_for_each(|slot| comparison.actor(slot, presences[&slot]))?;
 
     let world = &client.world;
-    for slot in world.live_slots().filter(|slot| world.actors[*slot].is_replicated) {
-        let actor = world.actors[slot].id;
+    for slot in world.live_slots().filter(|slot| world.entry(*slot).is_replicated) {
+        let actor = world.entry(slot).id;
         // A client may place a level actor that the server has yet to.
-        let may_be_alone = actor.origin() == Origin::Level && !server.is_level_actor_gone(actor);
+        let may_be_alone = actor.origin() == Origin::Level && !server.level().has_lost(actor);
         if server.find(actor).is_none() && !may_be_alone {
             return Err(format!("{} should be gone", name(world, slot)));
         }
@@ -49,11 +49,11 @@ pub(super) fn compare(
 
 impl Comparison<'_> {
     fn actor(&self, original: Slot, presence: Presence) -> Result<(), String> {
-        let (entry, world) = (&self.server.actors[original], &self.client.world);
+        let (entry, world) = (self.server.entry(original), &self.client.world);
         let (is_placed, name) =
             (entry.id.origin() == Origin::Level, || name(self.server, original));
         let is_required = presence == Presence::Required
-            && !self.server.watchers.finished(original).contains(&self.id);
+            && !self.server.server().watchers().finished(original).contains(&self.id);
         let Some(copy) = world.find(entry.id) else {
             // Placing a level actor is up to the game.
             return if is_required && !is_placed {
@@ -62,10 +62,10 @@ impl Comparison<'_> {
                 Ok(())
             };
         };
-        if world.actors[copy].kind != entry.kind {
+        if world.entry(copy).kind != entry.kind {
             return Err(format!("{} is a `{}` here", name(), world.kind(copy).name));
         }
-        let is_replicated = world.actors[copy].is_replicated;
+        let is_replicated = world.entry(copy).is_replicated;
         match presence {
             _ if is_required && is_replicated => self.relevant(original, copy),
             _ if is_required => Err(format!("{} is no longer the server's", name())),
@@ -78,7 +78,7 @@ impl Comparison<'_> {
     }
 
     fn relevant(&self, original: Slot, copy: Slot) -> Result<(), String> {
-        let (ours, theirs) = (&self.server.actors[original], &self.client.world.actors[copy]);
+        let (ours, theirs) = (self.server.entry(original), self.client.world.entry(copy));
         let (codec, name) = (self.server.codec(original), || name(self.server, original));
         let (descriptor, owner) =
             (codec.descriptor(), self.oracle.owner(original) == Some(self.id));
@@ -127,7 +127,7 @@ impl Comparison<'_> {
 
     fn out_of_range(&self, copy: Slot) -> Result<(), String> {
         let world = &self.client.world;
-        if world.actors[copy].client.is_some() {
+        if world.entry(copy).client.is_some() {
             return Err(format!("{} is not relevant and is still owned", name(world, copy)));
         }
         self.hidden(copy, world.codec(copy).descriptor().reset)
@@ -137,20 +137,20 @@ impl Comparison<'_> {
     fn hidden(&self, copy: Slot, fields: FieldMask) -> Result<(), String> {
         let world = &self.client.world;
         let default = world.codec(copy).default_row();
-        let placed = world.local_writes.as_ref().and_then(|writes| writes.as_placed(copy));
+        let placed = world.client().local_writes().and_then(|writes| writes.as_placed(copy));
         let wrong = self.differing(copy, default)
             & placed.map_or(FieldMask::MAX, |placed| self.differing(copy, placed));
         self.first_of(copy, wrong & fields & !self.written(copy))
     }
 
     fn written(&self, copy: Slot) -> FieldMask {
-        self.client.world.local_writes.as_ref().map_or(0, |writes| writes.written(copy))
+        self.client.world.client().local_writes().map_or(0, |writes| writes.written(copy))
     }
 
     /// The fields in which a copy is not what receiving `snapshot` would make it.
     fn differing(&self, copy: Slot, snapshot: &Row) -> FieldMask {
         let world = &self.client.world;
-        let (codec, actor) = (world.codec(copy), world.actors[copy].at_rest());
+        let (codec, actor) = (world.codec(copy), world.entry(copy).at_rest());
         let differing = codec.changed(actor, snapshot);
         if differing == 0 {
             return 0;

@@ -122,8 +122,8 @@ impl Sim {
         let line = Line::new(link, self.now, self.seed, self.peers.len() as u64);
         let id = self.server.take_connection(Box::new(line.server_end()));
         let line = Arc::new(Mutex::new(line));
-        let mut client = start(&self.server.world.schema, Arc::clone(&line));
-        client.world.local_writes = Some(Box::default());
+        let mut client = start(self.server.world.schema(), Arc::clone(&line));
+        client.world.client_mut().track_local_writes();
         self.peers.insert(
             id,
             Peer { client, line, is_paused: false, clock_rate: 1.0, updated_at: self.now },

@@ -1,14 +1,14 @@
 //! The manual's rules of relevancy, applied by brute force to the server's actors as they are now.
 //!
-//! This repeats `world::relevancy` on purpose, and uses none of its cached owners, locations or
+//! This repeats `interest::rules` on purpose, and uses none of its cached owners, locations or
 //! watchers: a checker that asked the same code would share its mistakes.
 
 use foldhash::HashMap;
 
-use crate::interest::{Sighting, Slot};
+use crate::interest::{Population, Sighting, Slot};
 use crate::schema::{AnyId, ClientId, Point, Role, distance_squared, moved};
 use crate::server::Server;
-use crate::world::{Owner, Scene, World};
+use crate::world::{Owner, World};
 
 /// Whether a client should have an actor.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,13 +50,13 @@ fn inherit<T: Copy>(
 }
 
 fn base(world: &World, slot: Slot) -> Option<Slot> {
-    world.find(world.actors[slot].links.base?)
+    world.find(world.entry(slot).links.base?)
 }
 
 impl<'a> Oracle<'a> {
     pub(super) fn new(server: &'a Server) -> Self {
         let world = &server.world;
-        let direct_owner = |slot: Slot| world.direct_owner(world.actors[slot].id);
+        let direct_owner = |slot: Slot| world.direct_owner(world.entry(slot).id);
         let owners = inherit(
             world,
             |slot| match direct_owner(slot)? {
@@ -69,7 +69,7 @@ impl<'a> Oracle<'a> {
             },
         );
         let place = |slot: Slot, base: Option<Place>| {
-            let entry = &world.actors[slot];
+            let entry = world.entry(slot);
             let own = world.codec(slot).location(entry.at_rest());
             let parts = [own, base.and_then(|base| base.location)].into_iter().flatten();
             let is_unseen = entry.settings.dormant && server.sender.is_unexamined(slot);
@@ -98,9 +98,9 @@ impl<'a> Oracle<'a> {
                 || world.find(id).is_some_and(|slot| self.owner(slot) == Some(client))
         };
         let presence = |slot: Slot, of_base: Option<Presence>| {
-            let entry = &world.actors[slot];
+            let entry = world.entry(slot);
             let (settings, is_owner) = (&entry.settings, self.owner(slot) == Some(client));
-            let is_registered = entry.kind < world.schema.kinds().len();
+            let is_registered = entry.kind < world.schema().kinds().len();
             let is_outsider = !entry.groups.is_empty()
                 && !entry.groups.iter().any(|group| groups.contains(group));
             let overridden = entry.overrides.iter().find(|(other, _)| *other == client);
@@ -126,12 +126,12 @@ impl<'a> Oracle<'a> {
     /// The last rules, for an actor without a base: hidden, distance and sight.
     fn perception(&self, slot: Slot, client: ClientId, viewers: &[AnyId]) -> Presence {
         let (world, place) = (self.world, self.places[&slot]);
-        let (actor, settings) = (world.actors[slot].id, &world.actors[slot].settings);
+        let (actor, settings) = (world.entry(slot).id, world.entry(slot).settings);
         let must_be_heard = settings.hidden && !settings.blocks_players;
         let Some(location) = place.location else {
             return if must_be_heard { Presence::Forbidden } else { Presence::Required };
         };
-        if !must_be_heard && settings.cull_distance.is_none() && world.sight_test.is_none() {
+        if !must_be_heard && settings.cull_distance.is_none() && !world.has_sight_test() {
             return Presence::Required;
         }
         let mut presence = Presence::Forbidden;
@@ -143,7 +143,7 @@ impl<'a> Oracle<'a> {
             let is_in_sight = || {
                 let [eye, location] = [eye, location].map(|point| point.map(|axis| axis as f32));
                 let sighting = Sighting { client, viewer: *viewer, eye, actor, location };
-                world.sight_test.as_ref().is_none_or(|test| test(&Scene { world }, &sighting))
+                world.is_in_sight(&sighting)
             };
             if place.is_unseen || from.is_unseen {
                 presence = Presence::Unknown;

@@ -89,7 +89,7 @@ impl Sim {
         let mut quiet_since = None;
         loop {
             self.step();
-            let tick = self.server.world.tick;
+            let tick = self.server.world.tick();
             if self.server.sent_in != tick {
                 continue;
             }

@@ -1,89 +1,85 @@
-//! Actors that each machine loads for itself, under a key.
+//! The present level, and what has become of the actors that each machine loads for it.
 
 use std::collections::BTreeSet;
 
-use super::{Actor, Error, Outgoing, Placed, Slot, World};
-use crate::schema::{AnyId, Id, Origin, Role};
+use crate::interest::Slot;
+use crate::replication::Placed;
+use crate::schema::AnyId;
+use crate::state::Row;
 
 #[derive(Default)]
 pub(crate) struct Level {
     /// How often the level has changed. It is part of each id, so one key in two levels is two ids.
-    pub(crate) epoch: u32,
-    pub(crate) name: String,
+    epoch: u32,
+    name: String,
     /// The level actors that the server has destroyed.
-    pub(crate) destroyed: BTreeSet<AnyId>,
-    /// Those that replication has yet to hear of.
-    pub(crate) newly_placed: Vec<Placed>,
-    placed: u32,
+    destroyed: BTreeSet<AnyId>,
+    /// The level actors that replication has yet to hear of.
+    newly_placed: Vec<Placed>,
+    placed_count: u32,
 }
 
-impl World {
-    pub(crate) fn place<A: Actor>(&mut self, key: u32, actor: A) -> Result<Id<A>, Error> {
-        self.panics.check()?;
-        let id = AnyId::placed(self.level.epoch, key);
-        let was_destroyed = self.level.destroyed.contains(&id);
-        if self.find(id).is_some() || (was_destroyed && self.is_server()) {
-            return Err(Error::KeyTaken(key));
-        }
-        let kind = self.kind_index::<A>().filter(|kind| *kind < self.schema.kinds().len());
-        let kind = kind.ok_or(Error::Unregistered(A::NAME))?;
-        if was_destroyed {
-            return Ok(Id::new(id));
-        }
-        let slot = self.insert(id, kind, Box::new(actor));
-        let codec = self.codec(slot);
-        // A field that cannot be captured is reported when replication tries in its turn.
-        let snapshot = codec.row_of(self.actors[slot].at_rest(), codec.descriptor().all);
-        if let Some(writes) = &mut self.local_writes {
-            writes.note_placed(slot, snapshot.clone());
-        }
-        self.level.newly_placed.push(Placed { id, slot, index: self.level.placed, row: snapshot });
-        self.level.placed = self.level.placed.wrapping_add(1);
-        if self.is_server() {
-            self.restart_lifespan(slot);
-        } else {
-            self.actors[slot].is_replicated = true;
-            self.actors[slot].role = self.resting_role(slot);
-        }
-        self.soon_for(slot, Self::begin_play);
-        Ok(Id::new(id))
+impl Level {
+    #[inline]
+    pub(crate) fn epoch(&self) -> u32 {
+        self.epoch
     }
 
-    pub(crate) fn is_level_actor_gone(&self, id: AnyId) -> bool {
-        id.level_epoch() < self.level.epoch || self.level.destroyed.contains(&id)
+    pub(crate) fn name(&self) -> &str {
+        &self.name
     }
 
-    /// The role of a client's level actor while the server is not telling it about that actor.
-    pub(crate) fn resting_role(&self, slot: Slot) -> Role {
-        match self.kind(slot).settings.role_for(false) {
-            Role::None => Role::DumbProxy,
-            role => role,
-        }
+    pub(super) fn change(&mut self, epoch: u32, name: String) {
+        self.epoch = epoch;
+        self.name = name;
+        self.destroyed.clear();
+        self.placed_count = 0;
     }
 
-    /// Destroys the level actors and starts a level without any.
-    pub(crate) fn change_level(&mut self, epoch: u32, name: String) {
-        self.batch(|world| {
-            let placed =
-                world.live_slots().filter(|slot| world.actors[*slot].id.origin() == Origin::Level);
-            for slot in placed.collect::<Vec<_>>() {
-                world.doom(slot);
-            }
-            world.level.destroyed.clear();
-            world.level.placed = 0;
-            (world.level.epoch, world.level.name) = (epoch, name.clone());
-            if world.is_server() {
-                // Calls that `end_play` makes must be ahead of this in the stream.
-                world.soon(move |world| world.outgoing.push(Outgoing::Level { epoch, name }));
-            }
-        });
+    /// `row` has the values with which the actor was loaded.
+    pub(super) fn note_placed(&mut self, id: AnyId, slot: Slot, row: Row) {
+        self.newly_placed.push(Placed { id, slot, index: self.placed_count, row });
+        self.placed_count = self.placed_count.wrapping_add(1);
     }
 
-    pub(super) fn note_level_loss(&mut self, id: AnyId) {
-        if self.is_server() && id.origin() == Origin::Level && id.level_epoch() == self.level.epoch
-        {
-            self.level.destroyed.insert(id);
-            self.outgoing.push(Outgoing::LevelActorDestroyed(id));
-        }
+    pub(crate) fn has_newly_placed(&self) -> bool {
+        !self.newly_placed.is_empty()
+    }
+
+    pub(crate) fn take_newly_placed(&mut self) -> Vec<Placed> {
+        std::mem::take(&mut self.newly_placed)
+    }
+
+    pub(crate) fn note_destroyed(&mut self, id: AnyId) {
+        self.destroyed.insert(id);
+    }
+
+    pub(crate) fn destroyed(&self) -> impl ExactSizeIterator<Item = AnyId> {
+        self.destroyed.iter().copied()
+    }
+
+    pub(super) fn has_destroyed(&self, id: AnyId) -> bool {
+        self.destroyed.contains(&id)
+    }
+
+    /// Whether a level actor was destroyed, or belongs to an earlier level.
+    pub(crate) fn has_lost(&self, id: AnyId) -> bool {
+        id.level_epoch() < self.epoch || self.has_destroyed(id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_of_level_loses_every_old_actor_and_frees_the_keys() {
+        let mut level = Level::default();
+        let ids = [(0, 1), (0, 2), (1, 1)].map(|(epoch, key)| AnyId::placed(epoch, key));
+        level.note_destroyed(ids[0]);
+        assert_eq!(ids.map(|id| level.has_lost(id)), [true, false, false]);
+        level.change(1, "cave".to_owned());
+        assert_eq!(ids.map(|id| level.has_lost(id)), [true, true, false]);
+        assert_eq!(level.destroyed().len(), 0);
     }
 }

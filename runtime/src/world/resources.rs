@@ -59,3 +59,19 @@ impl Events {
             .unwrap_or_default()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_queue_drops_its_oldest_events_says_so_once_and_spares_other_types() {
+        let mut events = Events::default();
+        events.push("other");
+        let overflows: Vec<_> =
+            (0..MAX_QUEUED_EVENTS + 2).filter(|event| events.push(*event)).collect();
+        assert_eq!(overflows, [MAX_QUEUED_EVENTS]);
+        assert_eq!(events.take::<usize>().front(), Some(&2));
+        assert_eq!(events.take::<&str>(), ["other"]);
+    }
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Parts, live_copy};
 use crate::interest::Slot;
+use crate::prediction::AuthoritativeState;
 use crate::replication::{
     CopyKey, Header, Identity, Observation, Received, Receiver, Spawn, StateChange, StateEvent,
     Timing, Visibility,
@@ -13,7 +14,7 @@ use crate::schema::{AnyId, FieldMask, Links, Origin, Point, Role, bit};
 use crate::state::{Boxed, Row};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
-use crate::world::{Event, Ruling, World};
+use crate::world::{Event, World};
 
 /// The game code that new state calls for.
 #[derive(Default)]
@@ -77,38 +78,38 @@ fn materialise(
 ) -> Result<bool, Disconnect> {
     let Identity { kind, id } = spawn.identity;
     let Some(newest) = receiver.newest(spawn.key) else { return Ok(false) };
-    let registered = Arc::clone(&world.schema.kinds()[kind]);
+    let registered = Arc::clone(&world.schema().kinds()[kind]);
     let (codec, is_placed) = (&registered.codec, id.origin() == Origin::Level);
     let mut row = codec.default_row().clone();
-    let mut provisional = world.provisional.remove(&id);
+    let mut predicted = world.moves_mut().spawns_mut().resolve(id);
     // The server's run of the move spawned something else.
-    if provisional.take_if(|provisional| provisional.kind != kind).is_some()
+    if predicted.take_if(|predicted| predicted.kind != kind).is_some()
         && let Some(slot) = world.find(id)
     {
         world.doom(slot);
     }
     let slot = match (world.find(id), is_placed) {
-        (None, false) if provisional.is_some() => None,
+        (None, false) if predicted.is_some() => None,
         (None, false) => Some(world.insert(id, kind, codec.default_actor())),
-        (Some(slot), false) if let Some(provisional) = &provisional => {
-            let actor = world.actors[slot].at_rest();
+        (Some(slot), false) if let Some(predicted) = &predicted => {
+            let actor = world.entry(slot).at_rest();
             codec.capture(actor, &mut row, codec.descriptor().all);
             // A temporary actor is the client's to simulate, and it has had a head start.
             if spawn.is_released {
-                codec.copy(&newest.row, &mut row, codec.changed(actor, &provisional.as_spawned));
+                codec.copy(&newest.row, &mut row, codec.changed(actor, &predicted.as_spawned));
             }
             world.link_instigator(slot, None);
             world.set_expiry(slot, None);
             Some(slot)
         }
         (Some(_), false) => return Err(Malformed("an actor was spawned twice").into()),
-        (None, true) if world.is_level_actor_gone(id) => None,
+        (None, true) if world.level().has_lost(id) => None,
         (None, true) if world.is_observer => Some(world.insert(id, kind, codec.default_actor())),
         (None, true) => {
             receiver.postpone(spawn.key);
             return Ok(false);
         }
-        (Some(slot), true) if world.actors[slot].kind != kind => {
+        (Some(slot), true) if world.entry(slot).kind != kind => {
             let (theirs, ours) = (registered.name, world.kind(slot).name);
             let message = format!(
                 "level actor {id} is a `{theirs}` on the server and a `{ours}` on the client"
@@ -116,7 +117,7 @@ fn materialise(
             return Err(Disconnect::new(Cause::Incompatible, message));
         }
         (Some(slot), true) => {
-            codec.capture(world.actors[slot].at_rest(), &mut row, codec.descriptor().all);
+            codec.capture(world.entry(slot).at_rest(), &mut row, codec.descriptor().all);
             Some(slot)
         }
     };
@@ -132,11 +133,11 @@ fn materialise(
             states.map(|state| Observation { identity: spawn.identity, state }).collect();
         receiver.observed_mut().extend(observations);
     }
-    world.actors[slot].is_replicated = !spawn.is_released;
+    world.set_replicated(slot, !spawn.is_released);
     let header =
         Header { visibility: Visibility::blank(world.resting_role(slot)), links: Links::NONE };
     receiver.begin(spawn, slot, row, header);
-    Ok(!is_placed && provisional.is_none())
+    Ok(!is_placed && predicted.is_none())
 }
 
 /// The state from which a level actor's view starts.
@@ -177,8 +178,9 @@ fn write_state(
     } else {
         new.role
     };
-    let (codec, entry) = world.codec_and_entry(slot);
-    let (descriptor, id) = (codec.descriptor(), entry.id);
+    let (id, old_base) = (world.entry(slot).id, world.entry(slot).links.base);
+    let (codec, actor) = world.codec_and_copy(slot);
+    let descriptor = codec.descriptor();
     let (stays_owned, owner_has_changed) =
         (old.is_owned && new.is_owned, old.is_owned != new.is_owned);
     // An owner's writes may never have been accepted, so they go when it gains or loses the actor.
@@ -188,7 +190,7 @@ fn write_state(
         let is_placed = id.origin() == Origin::Level && !new.is_owned;
         let awaited = if is_placed { new.fields & new.oversized } else { descriptor.from_owner };
         let known = new.carried() | !descriptor.conditional & !awaited;
-        changed |= codec.changed(entry.at_rest(), &applied.row) & steered & known;
+        changed |= codec.changed(actor, &applied.row) & steered & known;
         reactions.owner_changed.push(id);
     }
     let is_predicted = has_moves && stays_owned;
@@ -199,18 +201,14 @@ fn write_state(
     }
     // A default need not lie on its quantiser's grid, and the server's value does.
     let written = if is_new { new.fields | changed } else { changed & !predicted };
-    let mut old_values = codec.apply(&applied.row, entry.at_rest_mut(), written)?;
+    let mut old_values = codec.apply(&applied.row, actor, written)?;
     old_values.retain(|(field, _)| changed & bit(*field) != 0);
     if owner_has_changed {
         let is_writer = new.is_owned && descriptor.from_owner != 0;
-        parts
-            .writes
-            .restart(key, is_writer.then(|| codec.row_of(entry.at_rest(), descriptor.from_owner)));
+        parts.writes.restart(key, is_writer.then(|| codec.row_of(actor, descriptor.from_owner)));
     }
     let writes_location = stays_owned && descriptor.from_owner & descriptor.location != 0;
-    let is_rebased = writes_location && !is_predicted && entry.links.base != links.base;
-    (entry.role, entry.links) = (role, Links { base: entry.links.base, ..links });
-    entry.state_tick = applied.tick;
+    let is_rebased = writes_location && !is_predicted && old_base != links.base;
     if written & descriptor.interpolated != 0 {
         parts.rewritten.push(id);
     }
@@ -218,7 +216,7 @@ fn write_state(
         parts.references.update(codec, id, &applied.row, changed & descriptor.notified);
         reactions.notifies.push((id, old_values));
     }
-    world.actors[slot].client = world.client.filter(|_| new.is_owned);
+    world.apply_header(slot, applied.tick, role, new.is_owned, links);
     if is_rebased && let Some(place) = world.live_location(slot) {
         reactions.rebased.push((id, place));
     }
@@ -226,7 +224,7 @@ fn write_state(
         world.link_base(slot, links.base);
     }
     if owner_has_changed {
-        world.moves.ledger.forget(id);
+        world.moves_mut().saved_mut().forget(id);
         world.withdraw_writes(id);
     }
     if owner_has_changed || is_first {
@@ -239,7 +237,7 @@ fn write_state(
     Ok(())
 }
 
-/// Comes after all state, because moves may read other actors.
+/// Corrects the predicted actors. It runs after all state has been written, because moves may read other actors.
 fn reconcile(
     parts: &mut Parts,
     world: &mut World,
@@ -247,17 +245,19 @@ fn reconcile(
 ) -> Result<(), Malformed> {
     for (key, has_changed) in std::mem::take(&mut reactions.predicted) {
         let Some((slot, applied)) = live_copy(&parts.receiver, world, key) else { continue };
-        let (id, descriptor) = (world.actors[slot].id, world.codec(slot).descriptor());
+        let (id, descriptor) = (world.entry(slot).id, world.codec(slot).descriptor());
         // Nothing can be said of a field that its condition hides.
         let known = applied.header.visibility.fields | !descriptor.conditional | descriptor.reset;
-        let ruling = Ruling {
-            snapshot: &applied.row,
+        let state = AuthoritativeState {
+            actor: id,
+            tick: world.entry(slot).state_tick,
+            row: &applied.row,
             fields: descriptor.predicted & known,
             base: applied.header.links.base,
-            serial: applied.last_move,
+            last_move: applied.last_move,
             has_changed,
         };
-        let Some(corrected) = world.reconcile(slot, &ruling)? else { continue };
+        let Some(corrected) = world.reconcile(slot, &state)? else { continue };
         parts.rewritten.push(id);
         match reactions.notifies.iter_mut().find(|(other, _)| *other == id) {
             Some((_, old_values)) => {
@@ -289,7 +289,7 @@ fn add_resolved_references(
     let restore = |id: AnyId, fields: FieldMask| {
         let Some(slot) = world.find(id) else { return Ok(Vec::new()) };
         let codec = world.codec(slot);
-        codec.restore(&codec.row_of(world.actors[slot].at_rest(), fields), fields)
+        codec.restore(&codec.row_of(world.entry(slot).at_rest(), fields), fields)
     };
     for (id, old_values) in &mut reactions.notifies {
         let Some(fields) = resolved.remove(id) else { continue };

@@ -22,7 +22,7 @@ impl<'a> WorldDestination<'a> {
 
 impl Catalogue for WorldDestination<'_> {
     fn type_count(&self) -> usize {
-        self.world.schema.kinds().len()
+        self.world.schema().kinds().len()
     }
 
     #[inline]
@@ -32,7 +32,7 @@ impl Catalogue for WorldDestination<'_> {
 
     #[inline]
     fn diagnostics(&self) -> &Diagnostics {
-        &self.world.diagnostics
+        self.world.diagnostics()
     }
 }
 
@@ -45,12 +45,13 @@ impl Destination for WorldDestination<'_> {
         changed: FieldMask,
         tick: u64,
     ) -> Result<bool, Malformed> {
-        let (kind, entry) = self.world.kind_and_entry(slot);
+        let entry = self.world.entry(slot);
         if entry.id != id || entry.is_gone() {
             return Ok(false);
         }
-        kind.codec.apply(row, entry.at_rest_mut(), changed)?;
-        if changed & kind.codec.descriptor().smoothed != 0 {
+        let (codec, actor) = self.world.codec_and_copy(slot);
+        codec.apply(row, actor, changed)?;
+        if changed & codec.descriptor().smoothed != 0 {
             self.rewritten.push(id);
         }
         self.world.note_received(slot, tick);

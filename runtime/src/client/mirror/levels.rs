@@ -25,9 +25,9 @@ pub(super) struct Levels {
 
 /// Takes note of the actors that the game has placed since the last call.
 pub(super) fn adopt_placed(parts: &mut Parts, world: &mut World) -> Result<(), Malformed> {
-    for Placed { id, row, .. } in std::mem::take(&mut world.level.newly_placed) {
+    for Placed { id, row, .. } in world.level_mut().take_newly_placed() {
         let Some(slot) = world.find(id) else { continue };
-        let (kind, codec) = (world.actors[slot].kind, world.codec(slot));
+        let (kind, codec) = (world.entry(slot).kind, world.codec(slot));
         parts.references.update(codec, id, &row, codec.descriptor().notified);
         parts.levels.unnotified.push(id);
         if !world.is_playback {
@@ -40,15 +40,15 @@ pub(super) fn adopt_placed(parts: &mut Parts, world: &mut World) -> Result<(), M
 }
 
 impl Levels {
-    /// The server takes nothing of the kind from a client that it has not admitted.
+    /// Sends nothing until the client is admitted, because the server would refuse it.
     pub(super) fn send_placements(&mut self, world: &World, channel: &mut Channel) {
         if self.unreported.is_empty() {
             return;
         }
-        let epoch = world.level.epoch;
+        let epoch = world.level().epoch();
         while self.unreported.pop_front_if(|(id, _)| id.level_epoch() != epoch).is_some() {}
         let max_backlog_bytes = (channel.stats().send_limit as f32 * MAX_DELAY) as usize;
-        while world.client.is_some()
+        while world.client().id().is_some()
             && !self.unreported.is_empty()
             && channel.backlog_bytes(Lane::Main) <= max_backlog_bytes
         {
@@ -56,7 +56,12 @@ impl Levels {
             while let Some((id, placement)) =
                 self.unreported.pop_front_if(|_| message.len_bits() < FULL_BITS)
             {
-                placement.write(id.level_key(), previous, world.schema.kinds().len(), &mut message);
+                placement.write(
+                    id.level_key(),
+                    previous,
+                    world.schema().kinds().len(),
+                    &mut message,
+                );
                 previous = id.level_key();
             }
             channel.send_reliable(Lane::Main, &message.to_bytes());

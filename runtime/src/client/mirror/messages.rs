@@ -4,7 +4,7 @@ use super::{Parts, live_copy};
 use crate::insight::DropReason;
 use crate::interest::Slot;
 use crate::replication::{Applied, Body, CopyKey, Despawn, Ending, Message, Subject};
-use crate::schema::{AnyId, Links, Origin, bit, read_subset};
+use crate::schema::{AnyId, Origin, bit, read_subset};
 use crate::state::Delta;
 use crate::wire::{BitReader, Malformed};
 use crate::world::{Event, ReplyError, Target, World};
@@ -23,7 +23,7 @@ pub(super) fn run_calls(parts: &mut Parts, world: &mut World) -> Result<Vec<Mess
             Message::Correct { key, body } => correct(parts, world, key, body.reader())?,
             Message::Answer { request, body } => {
                 let mut reader = body.as_ref().map(Body::reader);
-                world.replies.complete(
+                world.replies_mut().complete(
                     None,
                     request,
                     reader.as_mut().ok_or(ReplyError::Refused),
@@ -75,13 +75,14 @@ fn correct(
     let (Some((slot, _)), Some(written)) = (live_copy(&parts.receiver, world, key), written) else {
         return Ok(());
     };
-    let (codec, entry) = world.codec_and_entry(slot);
+    let id = world.entry(slot).id;
+    let (codec, actor) = world.codec_and_copy(slot);
     let fields = read_subset(codec.descriptor().from_owner, &mut reader)?;
     let values = Delta::from_default(codec).read_whole(fields, &mut reader)?;
     reader.finish()?;
-    let (id, differing) = (entry.id, codec.changed(entry.at_rest(), &values) & fields);
-    let old_values = codec.apply(&values, entry.at_rest_mut(), differing)?;
-    written.overrule(codec, entry.at_rest(), fields);
+    let differing = codec.changed(actor, &values) & fields;
+    let old_values = codec.apply(&values, actor, differing)?;
+    written.overrule(codec, actor, fields);
     parts.references.update(codec, id, &values, fields & codec.descriptor().notified);
     parts.rewritten.push(id);
     world.withdraw_writes(id);
@@ -102,12 +103,12 @@ pub(super) fn end(parts: &mut Parts, world: &mut World, message: Message) -> Res
         Message::Level { epoch, name } => change_level(parts, world, epoch, name),
         Message::LevelActorDestroyed(id)
             if id.origin() == Origin::Level
-                && world.level.destroyed.len() < MAX_DESTROYED_LEVEL_ACTORS =>
+                && world.level().destroyed().len() < MAX_DESTROYED_LEVEL_ACTORS =>
         {
-            world.level.destroyed.insert(id);
+            world.level_mut().note_destroyed(id);
             parts.references.forget(id, 0..=usize::MAX);
             // One that was torn off is the client's to end.
-            if let Some(slot) = world.find(id).filter(|slot| world.actors[*slot].is_replicated) {
+            if let Some(slot) = world.find(id).filter(|slot| world.entry(*slot).is_replicated) {
                 world.doom(slot);
             }
         }
@@ -135,9 +136,9 @@ fn close(
         return Ok(());
     };
     let (id, part, diagnostics) =
-        (identity.id, world.schema.kinds()[identity.kind].part_type(), &world.diagnostics);
+        (identity.id, world.schema().kinds()[identity.kind].part_type(), world.diagnostics());
     Subject { diagnostics, part, actor: id, client: None }.note_close(diagnostics.server_tick);
-    world.moves.ledger.forget(id);
+    world.moves_mut().saved_mut().forget(id);
     // A level actor that is only out of range goes on naming what it named.
     if id.origin() != Origin::Level || ending != Ending::Gone {
         parts.references.forget(id, 0..=usize::MAX);
@@ -147,7 +148,7 @@ fn close(
         // It has no game code to end what is left to it.
         _ if world.is_observer && id.origin() != Origin::Level => world.doom(slot),
         Ending::TornOff => world.tear_off(slot),
-        Ending::Released => world.actors[slot].is_replicated = false,
+        Ending::Released => world.set_replicated(slot, false),
         Ending::Gone if id.origin() == Origin::Level => let_rest(parts, world, slot, &applied)?,
         Ending::Gone => world.doom(slot),
     }
@@ -165,27 +166,21 @@ fn let_rest(
     slot: Slot,
     applied: &Applied,
 ) -> Result<(), Malformed> {
-    let (kind, role) = (world.shared_kind(slot), world.resting_role(slot));
-    let (codec, entry) = (&kind.codec, &mut world.actors[slot]);
-    let (id, was_owned) = (entry.id, entry.client.take().is_some());
-    entry.role = role;
-    // The server may not have taken the last of what the owner did.
-    let steered = if was_owned { kind.steered() } else { 0 };
+    let (id, was_owned) = (world.entry(slot).id, world.entry(slot).client.is_some());
+    // The server may not have accepted the owner's last moves and writes, so they are undone.
+    let steered = if was_owned { world.kind(slot).steered() } else { 0 };
+    let (codec, actor) = world.codec_and_copy(slot);
     let reset = applied.header.visibility.fields & codec.descriptor().reset;
     let mut resting = applied.row.clone();
     codec.copy(codec.default_row(), &mut resting, reset);
-    let changed = codec.changed(entry.at_rest(), &resting) & (steered | reset);
-    let mut old_values = codec.apply(&resting, entry.at_rest_mut(), changed)?;
+    let changed = codec.changed(actor, &resting) & (steered | reset);
+    let mut old_values = codec.apply(&resting, actor, changed)?;
     old_values.retain(|(field, _)| reset & bit(*field) != 0);
     parts.references.update(codec, id, &resting, changed & codec.descriptor().notified);
     if was_owned {
         world.link_base(slot, applied.header.links.base);
     }
-    world.detach_in_place(slot);
-    world.actors[slot].links = Links::NONE;
-    world.mark(slot);
-    world.forget_view(slot);
-    world.revise_view(slot);
+    world.put_to_rest(slot);
     world.batch(|world| {
         world.notify(id, old_values);
         if was_owned {

@@ -59,13 +59,13 @@ fn live_copy<'a>(
     key: CopyKey,
 ) -> Option<(Slot, &'a Applied)> {
     let (applied, id) = (receiver.applied(key)?, receiver.identity(key)?.id);
-    let entry = &world.actors[applied.slot];
+    let entry = world.entry(applied.slot);
     (entry.id == id && !entry.is_gone()).then_some((applied.slot, applied))
 }
 
 /// The copy that an actor in the world belongs to.
 fn holder(receiver: &Receiver, world: &World, id: AnyId) -> Option<CopyKey> {
-    receiver.holder(Identity { id, kind: world.actors[world.find(id)?].kind })
+    receiver.holder(Identity { id, kind: world.entry(world.find(id)?).kind })
 }
 
 impl Mirror {
@@ -83,7 +83,7 @@ impl Mirror {
         packet: &Packet,
         messages: Messages,
     ) -> Result<(), Disconnect> {
-        world.diagnostics.server_tick = world.diagnostics.server_tick.max(packet.tick);
+        world.diagnostics_mut().server_tick = world.diagnostics().server_tick.max(packet.tick);
         let Parts { receiver, rewritten, .. } = &mut self.parts;
         for message in
             receiver.read_packet(&mut WorldDestination::new(world, rewritten), packet, messages)?
@@ -97,16 +97,15 @@ impl Mirror {
                     level,
                     max_message_bytes,
                 } => {
-                    world.max_client_message_bytes = max_message_bytes;
                     self.send_interval = send_interval.into();
                     if epoch > 0 {
                         messages::change_level(&mut self.parts, world, epoch, level);
                     }
-                    (world.client, world.tick_rate) = (Some(client), tick_rate);
+                    world.note_admitted(client, tick_rate, max_message_bytes);
                 }
                 Down::Resumable { token, grace } => self.resumable = Some((token, grace)),
                 Down::Describe if !std::mem::replace(&mut self.has_described, true) => {
-                    let description = Up::Description(world.schema.description());
+                    let description = Up::Description(world.schema().description());
                     channel.send_reliable(Lane::Main, &description.header().to_bytes());
                 }
                 _ => return Err(Malformed("a message came at the wrong time").into()),
@@ -164,7 +163,7 @@ impl Mirror {
     ) -> Result<(), Disconnect> {
         levels::adopt_placed(&mut self.parts, world)?;
         self.parts.levels.send_placements(world, channel);
-        for message in std::mem::take(&mut world.outgoing) {
+        for message in world.take_outgoing() {
             match message {
                 Outgoing::Call(call) => self.send_call(world, channel, &call),
                 Outgoing::Write { actor, values } => {
@@ -241,7 +240,7 @@ impl Mirror {
             self.applied(world, id)
         {
             let state = Received { row, header, last_move, tick, timing };
-            let identity = Identity { id, kind: world.actors[slot].kind };
+            let identity = Identity { id, kind: world.entry(slot).kind };
             self.observed_mut().push(Observation { identity, state });
         }
     }
@@ -257,12 +256,12 @@ impl Mirror {
         if receiver.is_waiting() || levels.has_unnotified() {
             Some("a client is waiting for an actor; has it placed its level actors?")
         } else if writes.is_writing()
-            || !world.outgoing.is_empty()
-            || !world.level.newly_placed.is_empty()
+            || world.has_outgoing()
+            || world.level().has_newly_placed()
             || levels.has_unreported()
         {
             Some("a client has calls or writes to send")
-        } else if !world.moves.ledger.undelivered.is_empty() {
+        } else if world.moves().saved().has_undelivered() {
             Some("a client is still making moves")
         } else {
             None

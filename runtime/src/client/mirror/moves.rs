@@ -21,7 +21,8 @@ struct Repeats<'a> {
     moves: &'a [Move],
     tick: u64,
     allowance_bytes: usize,
-    /// They deserve a packet of their own. Otherwise they ride on any, so that no call passes them.
+    /// Whether they get a packet of their own. If not, they still go in any packet that is sent, so
+    /// that no call overtakes them.
     is_due: bool,
     sending: &'a mut MoveSender,
 }
@@ -56,7 +57,7 @@ impl Payload for Repeats<'_> {
 
 impl MoveSender {
     pub(super) fn has_new(&self, world: &World) -> bool {
-        world.moves.ledger.last_serial() > self.last_sent
+        world.moves().saved().last_serial() > self.last_sent
     }
 
     /// Sends the client's packets. Moves get one of their own if one `is_due`.
@@ -66,15 +67,16 @@ impl MoveSender {
         channel: &mut Channel,
         is_due: bool,
     ) -> Result<(), Disconnect> {
-        let undelivered = &mut world.moves.ledger.undelivered;
+        let tick = world.tick();
+        let saved = world.moves_mut().saved_mut();
         while let Some(status) = channel.next_delivery_status() {
             if let Some(serials) = self.packets.pop_front().filter(|_| status.kept) {
-                while undelivered.pop_front_if(|made| serials.contains(&made.serial)).is_some() {}
+                saved.note_delivered(serials);
             }
         }
-        let allowance_bytes =
-            if undelivered.is_empty() { 0 } else { channel.payload_allowance_bytes() };
-        let (moves, tick) = (&*undelivered.make_contiguous(), world.tick);
+        let moves = saved.undelivered();
+        let allowance_bytes = if moves.is_empty() { 0 } else { channel.payload_allowance_bytes() };
+
         channel
             .transmit(tick, &mut Repeats { moves, tick, allowance_bytes, is_due, sending: self })?;
         for start in channel.take_dropped() {

@@ -83,7 +83,7 @@ impl OwnerWrites {
         else {
             return;
         };
-        let (actor, codec) = (world.actors[slot].at_rest(), world.codec(slot));
+        let (actor, codec) = (world.entry(slot).at_rest(), world.codec(slot));
         if let Some(values) = values {
             written.write(codec, values, codec.descriptor().from_owner);
         } else if let changed @ 1.. =
@@ -123,10 +123,10 @@ impl OwnerWrites {
             corrections: self.corrections.get(&key).copied().unwrap_or(0),
             tick: applied.tick,
         };
-        let mut message = Up::Write { actor: world.actors[slot].id, stamp }.header();
+        let mut message = Up::Write { actor: world.entry(slot).id, stamp }.header();
         write_subset(fields, codec.descriptor().from_owner, &mut message);
         Delta::from_default(codec).write_whole(written.snapshot().into(), fields, &mut message);
-        let (bytes, limit) = (message.to_bytes(), world.max_client_message_bytes);
+        let (bytes, limit) = (message.to_bytes(), world.max_client_message_bytes());
         if bytes.len() > limit {
             let reason =
                 format!("the owner's fields take {} bytes and the limit is {limit}", bytes.len());
@@ -146,9 +146,9 @@ impl OwnerWrites {
     /// Sends what game code has written. It is called for each tick, and for a move between ticks.
     pub(super) fn send(&mut self, receiver: &Receiver, world: &mut World, channel: &mut Channel) {
         for slot in world.take_borrowed() {
-            self.find(receiver, world, world.actors[slot].id, None);
+            self.find(receiver, world, world.entry(slot).id, None);
         }
-        let has_moves = !world.moves.ledger.undelivered.is_empty();
+        let has_moves = world.moves().saved().has_undelivered();
         for key in self.writing.clone() {
             // Each packet repeats the moves, which would overtake a write that the stream holds up.
             let is_mover = has_moves
@@ -190,7 +190,7 @@ impl OwnerWrites {
             true => self.writing.iter().copied().collect(),
             false => holder(receiver, world, call.actor).into_iter().collect(),
         };
-        let limit = MAX_UNRELIABLE_BYTES.min(world.max_client_message_bytes);
+        let limit = MAX_UNRELIABLE_BYTES.min(world.max_client_message_bytes());
         let mut room = limit.saturating_sub(message.len_bits().div_ceil(8) + FRAMING_BYTES);
         let (mut is_reliable, mut carried, mut writes) = (call.is_reliable, Vec::new(), Vec::new());
         for key in keys {

@@ -35,16 +35,18 @@ impl Inbox<'_> {
             else {
                 return self.input.ending.take().map_or(Ok(()), Err);
             };
-            let mut reader = BitReader::new(&message).limited_by(self.world.decode_limits);
+            let mut reader =
+                BitReader::new(&message).limited_by(self.world.server().decode_limits());
             let message = Up::read(&mut reader)?;
-            // The size of the level decides how many of these there are, and each costs what it weighs.
+            // Placements are exempt from the quota: a large level needs many, and the work for each
+            // is proportional to its size.
             let (is_free, rate) =
                 (matches!(message, Up::Placed { .. }), self.allowances.calls_per_second);
             if !is_free && !self.input.calls.take(rate, channel.age()) {
                 let message = format!("more calls than `max_calls_per_second`, {rate}");
                 return Err(Disconnect::new(Cause::OverLimit, message));
             }
-            if self.world.kicked.iter().all(|(kicked, _)| *kicked != self.client) {
+            if !self.world.server().is_kicked(self.client) {
                 self.handle(message, reader)?;
             }
         }
@@ -63,14 +65,15 @@ impl Inbox<'_> {
             }
             Up::Answer { request, is_refused } => {
                 let answer = if is_refused { Err(ReplyError::Refused) } else { Ok(&mut reader) };
-                self.world.replies.complete(Some(self.client), request, answer)
+                self.world.replies_mut().complete(Some(self.client), request, answer)
             }
             Up::Call { actor, rpc, request } => self.call(actor, rpc, request, reader),
             Up::Write { actor, stamp } => self.write(actor, stamp, reader),
             Up::WritesAndCall(writes) => {
                 let mut actors = BTreeSet::new();
                 for bytes in &writes {
-                    let mut body = BitReader::new(bytes).limited_by(self.world.decode_limits);
+                    let mut body =
+                        BitReader::new(bytes).limited_by(self.world.server().decode_limits());
                     // They count as part of the call, so there is one for each actor at most.
                     match Up::read(&mut body)? {
                         Up::Write { actor, stamp } if actors.insert(actor) => {
@@ -91,7 +94,7 @@ impl Inbox<'_> {
             Up::Placed { epoch } => {
                 let world = &*self.world;
                 self.sender.read_placements(world, self.index, (epoch, reader), |id| {
-                    world.is_level_actor_gone(id)
+                    world.level().has_lost(id)
                 })
             }
         }
@@ -112,9 +115,10 @@ impl Inbox<'_> {
         request: Option<u64>,
         mut reader: BitReader,
     ) -> Result<(), Malformed> {
-        let last_move = read_last_move(self.world.members[self.index].last_move, &mut reader)?;
+        let last_move =
+            read_last_move(self.world.server().members()[self.index].last_move, &mut reader)?;
         self.input.moves.flush(self.world, &mut self.input.counts, last_move)?;
-        let viewpoint = read_viewpoint(self.world.tick, &mut reader)?;
+        let viewpoint = read_viewpoint(self.world.tick(), &mut reader)?;
         let Some(slot) = self.authorise(actor) else {
             self.world.note_unauthorised(actor, rpc, self.client);
             self.world.answer(Some(self.client), request, None);
@@ -129,9 +133,9 @@ impl Inbox<'_> {
         {
             return Err(Malformed("a call names no server RPC"));
         }
-        self.world.viewpoint = viewpoint;
-        let was_accepted = self.world.deliver(slot, rpc, Some(self.client), request, reader);
-        self.world.viewpoint = None;
+        let was_accepted = self.world.seen_from(viewpoint, |world| {
+            world.deliver(slot, rpc, Some(self.client), request, reader)
+        });
         self.input.counts.rejected += u64::from(!was_accepted?);
         Ok(())
     }
@@ -145,7 +149,7 @@ impl Inbox<'_> {
         let Some(slot) = self.authorise(actor) else {
             // The client may get the actor back before the next send, and never learn that it had lost it.
             if let Some(slot) =
-                self.world.find(actor).filter(|slot| self.world.actors[*slot].is_unreviewed)
+                self.world.find(actor).filter(|slot| self.world.entry(*slot).is_unreviewed())
             {
                 self.sender.correct(self.world, self.index, slot);
             }

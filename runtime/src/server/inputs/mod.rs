@@ -51,14 +51,14 @@ impl Allowances {
     }
 }
 
-/// One client's.
+/// What the server keeps about one client's input.
 struct Input {
     moves: MoveQueue,
     calls: Quota,
     counts: Stats,
     /// When its last packet was read, by the channel's wall time.
     heard_at: Duration,
-    /// Why the connection has ended, as reading found.
+    /// The error that ended the last read. It is given after the messages before it have run.
     ending: Option<Disconnect>,
 }
 
@@ -121,7 +121,7 @@ impl Inputs {
         let mut ended = Vec::new();
         for (index, input) in (0..).zip(&mut self.by_index) {
             let Some(input) = input else { continue };
-            let client = world.members[index].id;
+            let client = world.server().members()[index].id;
             let mut inbox = messages::Inbox {
                 world,
                 sender,
@@ -156,7 +156,7 @@ impl Inputs {
                 sender.fail(index, malformed.into());
             }
             if moves.take_alarm(world) {
-                too_fast.push(world.members[index].id);
+                too_fast.push(world.server().members()[index].id);
             }
         }
         too_fast

@@ -10,7 +10,7 @@ use super::Stats;
 use crate::channel::{Packet, Quota};
 use crate::insight::DropReason;
 use crate::interest::{ClientIndex, Rules, Slot};
-use crate::replication::{MAX_PENDING_MOVES, Move, MoveContext, Outgoing, read_moves};
+use crate::replication::{MAX_PENDING_MOVES, Move, MoveContext, read_moves};
 use crate::schema::{AnyId, ClientId};
 use crate::wire::Malformed;
 use crate::world::World;
@@ -33,9 +33,9 @@ struct Waiting {
 pub(super) struct MoveQueue {
     client: ClientId,
     index: ClientIndex,
-    /// That of the connection, at the last read.
+    /// The connection's age at the last read.
     age: Duration,
-    /// Those up to this one have all arrived.
+    /// Every move up to this serial has arrived.
     arrived: u64,
     early: BTreeMap<u64, Waiting>,
     ready: VecDeque<Waiting>,
@@ -61,7 +61,7 @@ impl MoveQueue {
     /// For a client that is admitted at its connection's `wall` time.
     pub(super) fn new(world: &World, index: ClientIndex, wall: Duration) -> Self {
         Self {
-            client: world.members[index].id,
+            client: world.server().members()[index].id,
             index,
             age: Duration::ZERO,
             arrived: 0,
@@ -72,7 +72,7 @@ impl MoveQueue {
             refusals: Quota::default(),
             spent: 0,
             needed_in: 0,
-            head_start: -wall.as_secs_f64() * f64::from(world.tick_rate),
+            head_start: -wall.as_secs_f64() * f64::from(world.tick_rate()),
             gained_in: None,
             is_too_fast: false,
             told_in: None,
@@ -90,17 +90,17 @@ impl MoveQueue {
     pub(super) fn read(&mut self, world: &World, packet: &Packet) -> Result<(), Malformed> {
         // A client starts to tick when it hears of its admission, so an honest one is never ahead.
         // Delays only make it look slow.
-        let second = f64::from(world.tick_rate);
+        let second = f64::from(world.tick_rate());
         let on_time = self.head_start + packet.arrived_at.as_secs_f64() * second;
         if packet.tick as f64 > on_time + second {
             self.head_start += second;
-            self.gained_in = Some(world.tick);
+            self.gained_in = Some(world.tick());
             self.is_too_fast = true;
         }
         let context = MoveContext {
             next_serial: self.arrived + 1,
             client_tick: packet.tick,
-            server_tick: world.tick,
+            server_tick: world.tick(),
         };
         for made in read_moves(&context, packet.payload())? {
             if made.serial > self.arrived + MAX_PENDING_MOVES as u64 {
@@ -176,17 +176,9 @@ impl MoveQueue {
         waiting: &Waiting,
         is_dropped: bool,
     ) -> Result<(), Malformed> {
-        let Move { serial, spawns, .. } = waiting.made;
-        world.members.note_move(self.index, serial);
+        world.note_move_taken(self.index, waiting.made.serial);
         let slot = self.admit_move(world, counts, waiting, is_dropped)?;
-        if spawns > 0 {
-            world.outgoing.push(Outgoing::Predicted {
-                by: self.client,
-                serial,
-                spawns,
-                has_run: slot.is_some(),
-            });
-        }
+        world.answer_predicted_spawns(self.client, &waiting.made, slot.is_some());
         if let Some(slot) = slot {
             counts.moves += 1;
             counts.rejected += u64::from(!world.run_move(slot, self.client, &waiting.made)?);
@@ -212,18 +204,14 @@ impl MoveQueue {
         if world.kind(slot).rpcs.get(made.rpc).is_none_or(|rpc| !rpc.is_predicted) {
             return Err(Malformed("a move names no predicted RPC"));
         }
-        // The owner must hear of a move that does not run, in order to take it back.
-        world.actors[slot].last_move = made.serial;
-        world.mark(slot);
-        if world.actors[slot].settings.dormant {
-            world.flush(slot);
-        }
+        world.acknowledge_move(slot, made.serial);
         let is_extra = !self.current.get_or_insert_default().1.insert((made.actor, made.rpc));
         self.is_too_fast |= is_extra;
         let refusal = refusal.or(is_extra.then_some(DropReason::TooFast));
         // Late moves are within the tick rate, and may be the server's fault, unless the clock gains.
-        let is_gaining =
-            self.gained_in.is_some_and(|tick| world.tick - tick <= 2 * u64::from(world.tick_rate));
+        let is_gaining = self
+            .gained_in
+            .is_some_and(|tick| world.tick() - tick <= 2 * u64::from(world.tick_rate()));
         if refusal.is_some() || (is_dropped && is_gaining) {
             self.charge_refusal()?;
         }
@@ -232,11 +220,11 @@ impl MoveQueue {
             world.note_dropped(made.actor, made.rpc, Some(self.client), reason);
             return Ok(None);
         }
-        Ok(Some(slot).filter(|_| world.kicked.iter().all(|(kicked, _)| *kicked != self.client)))
+        Ok(Some(slot).filter(|_| !world.server().is_kicked(self.client)))
     }
 
     fn credit(&self, world: &World) -> u64 {
-        u64::from(world.tick_rate).saturating_sub(self.spent)
+        u64::from(world.tick_rate()).saturating_sub(self.spent)
     }
 
     /// Runs the waiting moves that are paid for, so that a call made after them sees their result.
@@ -257,7 +245,7 @@ impl MoveQueue {
     ) -> Result<(), Malformed> {
         self.spent = self.spent.saturating_sub(1);
         if self.ready.is_empty() {
-            self.needed_in = world.tick;
+            self.needed_in = world.tick();
             return Ok(());
         }
         let (mut backlog, credit) = (self.backlog(), self.credit(world));
@@ -268,9 +256,9 @@ impl MoveQueue {
             self.take_moves(world, counts, backlog - credit - ticks_to_come, u64::MAX, true)?;
             (backlog, due) = (credit + ticks_to_come, credit);
         }
-        let is_unneeded = world.tick - self.needed_in >= world.ticks_in(BUFFER_REVIEW);
+        let is_unneeded = world.tick() - self.needed_in >= world.ticks_in(BUFFER_REVIEW);
         if backlog <= due || is_unneeded {
-            self.needed_in = world.tick;
+            self.needed_in = world.tick();
         }
         self.take_moves(world, counts, credit.min(due + u64::from(is_unneeded)), u64::MAX, false)
     }
@@ -279,9 +267,9 @@ impl MoveQueue {
     #[inline]
     pub(super) fn take_alarm(&mut self, world: &World) -> bool {
         let is_due = self.is_too_fast
-            && self.told_in.is_none_or(|tick| world.tick - tick >= world.tick_rate.into());
+            && self.told_in.is_none_or(|tick| world.tick() - tick >= world.tick_rate().into());
         if is_due {
-            (self.is_too_fast, self.told_in) = (false, Some(world.tick));
+            (self.is_too_fast, self.told_in) = (false, Some(world.tick()));
         }
         is_due
     }

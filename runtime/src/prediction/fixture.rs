@@ -1,0 +1,27 @@
+//! A replicated type for the tests of this layer.
+
+use crate::schema::{AnyId, FieldMask, bit};
+use crate::state::{Row, StructCodec};
+
+#[derive(netrole::Actor, Default)]
+pub(super) struct Pawn {
+    #[replicate(predict, quantize(step = 1.0))]
+    pub(super) x: f32,
+    #[replicate]
+    pub(super) score: u32,
+}
+
+pub(super) const X: FieldMask = bit(0);
+pub(super) const SCORE: FieldMask = bit(1);
+
+pub(super) fn codec() -> StructCodec {
+    StructCodec::of::<Pawn>()
+}
+
+pub(super) fn row_at(x: f32) -> Row {
+    codec().row_of(&Pawn { x, score: 0 }, X)
+}
+
+pub(super) fn id(number: u64) -> AnyId {
+    AnyId::from_bits(4 * number)
+}

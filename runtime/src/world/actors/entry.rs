@@ -1,0 +1,162 @@
+//! What the world keeps about each actor.
+
+use std::ops::{Deref, DerefMut};
+
+use crate::prediction::RewindHistory;
+use crate::schema::{AnyId, ClientId, Erased, Links, Point, Role, Settings};
+use crate::world::Owner;
+use crate::world::running::TimerKey;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Life {
+    Alive,
+    /// It goes when the outermost call returns.
+    Doomed,
+    /// The server keeps it, out of the game's reach, until its last state has been sent.
+    Gone,
+}
+
+/// An actor, with the bookkeeping that each tick touches. That takes two cache lines, and a client's
+/// updates need only the first. The cold data is in [`Details`], to which it dereferences.
+#[repr(C, align(64))]
+pub(crate) struct Entry {
+    pub(crate) id: AnyId,
+    /// Taken out while the actor is running, which is what lets its methods borrow the world.
+    pub(in crate::world) value: Option<Box<Erased>>,
+    pub(crate) kind: usize,
+    /// The last update in which the change feed named it.
+    pub(super) fed_in: u64,
+    /// On a client: the tick of the newest state received.
+    pub(crate) state_tick: u64,
+    pub(super) life: Life,
+    pub(crate) role: Role,
+    pub(super) is_marked: bool,
+    pub(super) is_unreviewed: bool,
+    /// Its changes go out next, whatever its rate or dormancy.
+    pub(super) is_flushed: bool,
+    pub(in crate::world) has_states: bool,
+    /// It is dormant or has an update rate.
+    pub(in crate::world) is_throttled: bool,
+    /// On a client: the server decides when it ends.
+    pub(crate) is_replicated: bool,
+    /// The `location` field as last looked at; relative, if there is a base.
+    pub(in crate::world) offset: Option<Point>,
+    /// The client at the top of the owner chain. A client knows only of itself.
+    pub(crate) client: Option<ClientId>,
+    pub(crate) is_torn_off: bool,
+    details: Box<Details>,
+}
+
+#[derive(Default)]
+pub(crate) struct Details {
+    pub(crate) links: Links,
+    pub(crate) settings: Settings,
+    /// On the server: its owner's moves up to this serial have all been run or refused.
+    pub(in crate::world) last_move: u64,
+    /// On the server: its base was torn off since the last send.
+    pub(in crate::world) is_leaving_base: bool,
+    /// On a client: it is listed as borrowed, so the next call takes its writes along.
+    pub(in crate::world) may_have_writes: bool,
+    pub(in crate::world) has_begun: bool,
+    pub(in crate::world) awaits_state_check: bool,
+    /// Its index in the list of the live actors of its type.
+    pub(super) place_in_kind: usize,
+    pub(in crate::world) facing: Option<Point>,
+    /// On the server: the history of its `rewind` fields.
+    pub(in crate::world) history: RewindHistory,
+    pub(in crate::world) owner: Option<Owner>,
+    pub(crate) groups: Vec<u64>,
+    pub(crate) overrides: Vec<(ClientId, bool)>,
+    pub(in crate::world) expiry: Option<TimerKey>,
+    /// One bit per state hook, set while its pattern matches.
+    pub(in crate::world) states: u128,
+}
+
+impl Deref for Entry {
+    type Target = Details;
+
+    #[inline]
+    fn deref(&self) -> &Details {
+        &self.details
+    }
+}
+
+impl DerefMut for Entry {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.details
+    }
+}
+
+impl Entry {
+    pub(in crate::world) fn new(
+        id: AnyId,
+        kind: usize,
+        value: Box<Erased>,
+        settings: Settings,
+    ) -> Self {
+        Self {
+            id,
+            value: Some(value),
+            kind,
+            fed_in: 0,
+            state_tick: 0,
+            life: Life::Alive,
+            role: Role::Authority,
+            is_marked: false,
+            is_unreviewed: false,
+            is_flushed: false,
+            has_states: false,
+            is_throttled: settings.is_throttled(),
+            is_replicated: false,
+            offset: None,
+            client: None,
+            is_torn_off: false,
+            details: Box::new(Details { settings, ..Details::default() }),
+        }
+    }
+
+    /// Condemns a live actor, and says whether it was alive.
+    pub(in crate::world) fn doom(&mut self) -> bool {
+        let was_alive = self.life == Life::Alive;
+        if was_alive {
+            self.life = Life::Doomed;
+        }
+        was_alive
+    }
+
+    /// Its changes go out next, whatever its rate or dormancy.
+    pub(crate) fn is_flushed(&self) -> bool {
+        self.is_flushed
+    }
+
+    /// Its audience may have changed since the last send.
+    pub(crate) fn is_unreviewed(&self) -> bool {
+        self.is_unreviewed
+    }
+
+    /// On a client: it is the server's, and this client owns it.
+    #[inline]
+    pub(in crate::world) fn is_owned_copy(&self) -> bool {
+        self.is_replicated && self.client.is_some()
+    }
+
+    pub(in crate::world) fn is_doomed(&self) -> bool {
+        self.life == Life::Doomed
+    }
+
+    #[inline]
+    pub(crate) fn is_gone(&self) -> bool {
+        self.life == Life::Gone
+    }
+
+    /// The actor. It may be called only between calls into game code.
+    #[inline]
+    pub(crate) fn at_rest(&self) -> &Erased {
+        self.value.as_deref().expect("replication runs between calls into game code")
+    }
+
+    pub(in crate::world) fn at_rest_mut(&mut self) -> &mut Erased {
+        self.value.as_deref_mut().expect("replication runs between calls into game code")
+    }
+}

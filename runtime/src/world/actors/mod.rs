@@ -1,0 +1,175 @@
+//! The storage of a world's actors, and the records of which have changed.
+
+mod dirty;
+mod disjoint;
+mod entry;
+mod feed;
+
+use std::ops::{Index, IndexMut};
+
+use foldhash::HashMap;
+
+pub use feed::Change;
+
+pub(super) use dirty::DirtySet;
+pub(super) use entry::Entry;
+pub(super) use feed::Feed;
+
+use disjoint::Disjoint;
+use entry::Life;
+
+use crate::interest::{Slot, grow};
+use crate::schema::{AnyId, Origin};
+
+/// The live actors of one type.
+#[derive(Default)]
+struct OfKind {
+    /// In an order that depends only on the order of spawns and removals, and not on the slots.
+    slots: Vec<Slot>,
+    /// The cache of [`Disjoint`].
+    ascending: Vec<usize>,
+}
+
+/// Entries by slot, by id and by type.
+#[derive(Default)]
+pub(super) struct Actors {
+    entries: Vec<Entry>,
+    free: Vec<Slot>,
+    /// By the number of the id.
+    slots: HashMap<u64, Slot>,
+    by_kind: Vec<OfKind>,
+    ids_issued: u64,
+}
+
+impl Actors {
+    pub(super) fn new_id(&mut self, origin: Origin) -> AnyId {
+        self.ids_issued += 1;
+        AnyId::new(origin, self.ids_issued)
+    }
+
+    pub(super) fn insert(&mut self, mut entry: Entry) -> Slot {
+        let (id, kind) = (entry.id, entry.kind);
+        if self.by_kind.len() <= kind {
+            self.by_kind.resize_with(kind + 1, OfKind::default);
+        }
+        entry.place_in_kind = self.by_kind[kind].slots.len();
+        let slot = match self.free.pop() {
+            Some(slot) => {
+                self[slot] = entry;
+                slot
+            }
+            None => {
+                grow(&mut self.entries);
+                self.entries.push(entry);
+                Slot(self.entries.len() as u32 - 1)
+            }
+        };
+        self.slots.insert(id.0, slot);
+        self.by_kind[kind].slots.push(slot);
+        slot
+    }
+
+    /// Puts an actor out of the game's reach. Its entry keeps its slot until [`Self::release`].
+    pub(super) fn remove(&mut self, slot: Slot) {
+        let entry = &mut self.entries[slot.index()];
+        entry.life = Life::Gone;
+        self.slots.remove(&entry.id.0);
+        let (place, siblings) = (entry.place_in_kind, &mut self.by_kind[entry.kind].slots);
+        siblings.swap_remove(place);
+        if let Some(moved) = siblings.get(place) {
+            self.entries[moved.index()].place_in_kind = place;
+        }
+    }
+
+    /// Drops an actor that was removed, and lets its slot be reused.
+    pub(super) fn release(&mut self, slot: Slot) {
+        debug_assert!(self[slot].is_gone() && self[slot].value.is_some());
+        self[slot].value = None;
+        self.free.push(slot);
+    }
+
+    /// The live actor with this id's number, whatever type the id claims.
+    #[inline]
+    pub(super) fn slot_of(&self, id: AnyId) -> Option<Slot> {
+        self.slots.get(&id.0).copied()
+    }
+
+    pub(super) fn live_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// One more than the highest slot.
+    pub(super) fn slot_count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Every live actor, type by type.
+    pub(super) fn live_slots(&self) -> impl Iterator<Item = Slot> {
+        self.by_kind.iter().flat_map(|kind| &kind.slots).copied()
+    }
+
+    #[inline]
+    pub(super) fn of_kind(&self, kind: usize) -> &[Slot] {
+        self.by_kind.get(kind).map_or(&[], |kind| &kind.slots)
+    }
+
+    /// The entries of [`Self::of_kind`], in its order. There are none if there is no `kind`.
+    pub(super) fn of_kind_mut(&mut self, kind: Option<usize>) -> Disjoint<'_, Entry> {
+        match kind.and_then(|kind| self.by_kind.get_mut(kind)) {
+            Some(OfKind { slots, ascending }) => Disjoint::new(&mut self.entries, slots, ascending),
+            None => Disjoint::new(&mut [], &[], &mut Vec::new()),
+        }
+    }
+}
+
+impl Index<Slot> for Actors {
+    type Output = Entry;
+
+    #[inline]
+    fn index(&self, slot: Slot) -> &Entry {
+        &self.entries[slot.index()]
+    }
+}
+
+impl IndexMut<Slot> for Actors {
+    #[inline]
+    fn index_mut(&mut self, slot: Slot) -> &mut Entry {
+        &mut self.entries[slot.index()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::Settings;
+
+    pub(super) fn spawn(actors: &mut Actors, kind: usize) -> Slot {
+        let id = actors.new_id(Origin::Server);
+        actors.insert(Entry::new(id, kind, Box::new(()), Settings::default()))
+    }
+
+    #[test]
+    fn a_removed_actor_is_not_found_and_keeps_its_slot_until_it_is_released() {
+        let mut actors = Actors::default();
+        let slot = spawn(&mut actors, 0);
+        let id = actors[slot].id;
+        assert_eq!(actors.slot_of(id), Some(slot));
+        actors.remove(slot);
+        assert_eq!(actors.slot_of(id), None);
+        assert_ne!(spawn(&mut actors, 0), slot);
+        actors.release(slot);
+        assert_eq!(spawn(&mut actors, 1), slot);
+        assert_eq!(actors.slot_of(id), None);
+    }
+
+    #[test]
+    fn the_list_of_a_type_survives_the_removal_of_an_actor_that_was_moved_in_it() {
+        let mut actors = Actors::default();
+        let [a, b, other, c, d] = [2, 2, 0, 2, 2].map(|kind| spawn(&mut actors, kind));
+        actors.remove(a);
+        assert_eq!(actors.of_kind(2), [d, b, c]);
+        actors.remove(d);
+        assert_eq!(actors.live_slots().collect::<Vec<_>>(), [other, c, b]);
+        assert!(actors.of_kind(1).is_empty() && actors.of_kind(3).is_empty());
+    }
+}

@@ -1,0 +1,73 @@
+//! What only a client's world has.
+
+mod copies;
+mod departed;
+mod local_writes;
+mod owner_writes;
+
+use departed::Departed;
+use local_writes::LocalWrites;
+
+use super::resources::Events;
+use crate::schema::{AnyId, ClientId};
+
+#[derive(Default)]
+pub(crate) struct ClientSide {
+    /// `None` until the server has admitted it.
+    id: Option<ClientId>,
+    /// The connection has ended.
+    is_cut_off: bool,
+    events: Events,
+    departed: Departed,
+    /// Only a client in the simulator has these.
+    local_writes: Option<Box<LocalWrites>>,
+    /// Owned actors whose `from = owner` fields may have been written.
+    borrowed: Vec<AnyId>,
+    /// Actors whose view may need another kind of track.
+    stale_views: Vec<AnyId>,
+    /// Actors whose view is to be forgotten.
+    ended_views: Vec<AnyId>,
+}
+
+impl ClientSide {
+    pub(crate) fn id(&self) -> Option<ClientId> {
+        self.id
+    }
+
+    pub(super) fn is_cut_off(&self) -> bool {
+        self.is_cut_off
+    }
+
+    pub(crate) fn events_mut(&mut self) -> &mut Events {
+        &mut self.events
+    }
+
+    pub(crate) fn departed(&self) -> &Departed {
+        &self.departed
+    }
+
+    pub(super) fn departed_mut(&mut self) -> &mut Departed {
+        &mut self.departed
+    }
+
+    /// Starts the record that the simulator needs.
+    pub(crate) fn track_local_writes(&mut self) {
+        self.local_writes = Some(Box::default());
+    }
+
+    pub(crate) fn local_writes(&self) -> Option<&LocalWrites> {
+        self.local_writes.as_deref()
+    }
+
+    pub(super) fn local_writes_mut(&mut self) -> Option<&mut LocalWrites> {
+        self.local_writes.as_deref_mut()
+    }
+
+    pub(crate) fn take_stale_views(&mut self) -> Vec<AnyId> {
+        std::mem::take(&mut self.stale_views)
+    }
+
+    pub(crate) fn drain_ended_views(&mut self) -> impl Iterator<Item = AnyId> {
+        self.ended_views.drain(..)
+    }
+}

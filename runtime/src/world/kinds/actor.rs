@@ -1,0 +1,237 @@
+//! What the macros tell the runtime about a type.
+
+use std::any::{Any, TypeId};
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use crate::schema::{Erased, MAX_FIELDS, Settings};
+use crate::smoothing::Projection;
+use crate::state::Replicated;
+use crate::wire::{Malformed, Shape};
+use crate::world::{Cx, Incoming};
+
+/// A replicated type. Implement it with `#[derive(Actor)]`.
+// No method takes `self`: the prelude exports this trait, and would shadow the game's own.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an actor",
+    label = "needs `#[derive(Actor)]`"
+)]
+pub trait Actor: Replicated + Default + Send + Sync + 'static {
+    /// A struct with the `interpolate` fields, as [`Client::view`](crate::Client::view) gives it.
+    type View: Projection<Self> + std::fmt::Debug;
+    /// A struct with the `rewind` fields, as [`Authority::rewound`](crate::Authority::rewound)
+    /// gives it.
+    type Rewound: Projection<Self>;
+
+    #[doc(hidden)]
+    const NAME: &'static str;
+    #[doc(hidden)]
+    const SETTINGS: Settings;
+    #[doc(hidden)]
+    const METHODS: Methods<Self>;
+    #[doc(hidden)]
+    const REACH: Reach;
+
+    #[doc(hidden)]
+    fn notify(_actor: &mut Self, _cx: &mut Cx<Self>, _field: usize, _old: Box<dyn Any>) {}
+
+    #[doc(hidden)]
+    fn validate(_actor: &Self, _cx: &mut Cx<Self>, _field: usize, _new: &dyn Any) -> bool {
+        true
+    }
+
+    #[doc(hidden)]
+    fn casts(_casts: &mut Casts<Self>) {}
+}
+
+/// Counts of a type's fields, with those of the structs that it flattens.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach {
+    /// Replicated fields.
+    pub fields: usize,
+    /// Fields marked `location`.
+    pub locations: usize,
+    /// Fields marked `velocity`.
+    pub velocities: usize,
+}
+
+impl Reach {
+    /// Adds a flattened struct. Evaluated at compile time, so a clash stops the build.
+    pub const fn embed<B: Actor>(self) -> Self {
+        assert!(
+            B::METHODS.rpcs.is_empty() && B::METHODS.hooks.is_empty(),
+            "a flattened struct cannot have `#[rpc]` or `#[on]` methods; put them on the actor"
+        );
+        let sum = Self {
+            fields: self.fields + B::REACH.fields,
+            locations: self.locations + B::REACH.locations,
+            velocities: self.velocities + B::REACH.velocities,
+        };
+        assert!(sum.fields <= MAX_FIELDS, "an actor can have 128 replicated fields at most");
+        assert!(sum.locations <= 1, "an actor can have only one `location`");
+        assert!(sum.velocities <= 1, "an actor can have only one `velocity`");
+        sum
+    }
+}
+
+/// The contents of a `#[methods]` block.
+#[derive(Debug)]
+pub struct Methods<A: 'static> {
+    /// In the order of declaration.
+    pub rpcs: &'static [Rpc<A>],
+    /// In the order of declaration.
+    pub hooks: &'static [Hook<A>],
+}
+
+impl<A> Methods<A> {
+    /// The index of an RPC, which `#[cfg]` on those before it can change.
+    pub const fn rpc_index(&self, ordinal: usize) -> usize {
+        let mut index = 0;
+        while self.rpcs[index].ordinal != ordinal {
+            index += 1;
+        }
+        index
+    }
+}
+
+/// Stands in for what `#[methods]` and `#[replicate(state)]` add to a type as inherent items, which
+/// take precedence where they exist.
+pub trait Fallback: Sized + 'static {
+    /// A type without a `#[methods]` block.
+    const __NETROLE_METHODS: Methods<Self> = Methods { rpcs: &[], hooks: &[] };
+
+    /// A type without a state.
+    fn __netrole_state(&self) -> &NoFieldIsMarkedState {
+        &NoFieldIsMarkedState
+    }
+}
+
+impl<A: 'static> Fallback for A {}
+
+/// Its name is the message of the type error that a state hook then gets.
+#[derive(Debug)]
+pub struct NoFieldIsMarkedState;
+
+/// Where an RPC runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// On the server.
+    Server,
+    /// On the owning client.
+    Client,
+    /// On the server and on every client that has the actor.
+    Multicast,
+}
+
+/// The options of one `#[rpc]`.
+#[derive(Clone, Copy, Debug)]
+pub struct RpcInfo {
+    /// The method's name.
+    pub name: &'static str,
+    /// Where it runs.
+    pub target: Target,
+    /// Whether it is `reliable`.
+    pub is_reliable: bool,
+    /// Whether it is `predicted`.
+    pub is_predicted: bool,
+    /// Whether it has `skip_owner`.
+    pub skips_owner: bool,
+    /// Whether its body takes an `Authority`.
+    pub needs_authority: bool,
+    /// How long a caller waits, if it returns a value.
+    pub reply_timeout: Option<Duration>,
+    /// Describes its arguments and result.
+    pub describe: fn(&mut Shape),
+}
+
+/// One `#[rpc]`.
+#[derive(Debug)]
+pub struct Rpc<A> {
+    /// Its place in the source, counting methods that `#[cfg]` removed.
+    pub ordinal: usize,
+    /// Its options.
+    pub info: RpcInfo,
+    /// Reads the arguments and runs the body.
+    pub run: fn(&mut A, &mut Cx<A>, &mut Incoming) -> Result<(), Malformed>,
+}
+
+/// When the runtime calls an `#[on]` method.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// The actor has appeared.
+    BeginPlay,
+    /// A fixed tick.
+    Tick,
+    /// The actor is about to go.
+    EndPlay,
+    /// The actor was torn off.
+    TornOff,
+    /// The client at the top of its owner chain changed.
+    OwnerChanged,
+    /// Its state began to match a pattern.
+    Enter,
+    /// Its state ceased to match a pattern.
+    Exit,
+}
+
+/// The options of one `#[on]`.
+#[derive(Clone, Copy, Debug)]
+pub struct HookInfo {
+    /// The method's name.
+    pub name: &'static str,
+    /// When it is called.
+    pub event: Event,
+    /// Whether it is `#[simulated]`.
+    pub is_simulated: bool,
+    /// Whether it takes an `Authority`.
+    pub needs_authority: bool,
+}
+
+/// One `#[on]`.
+#[derive(Debug)]
+pub struct Hook<A> {
+    /// Its options.
+    pub info: HookInfo,
+    /// Whether the actor is in the state that the hook is for.
+    pub state: Option<fn(&A) -> bool>,
+    /// Calls the method.
+    pub run: fn(&mut A, &mut Cx<A>),
+}
+
+/// The traits of `#[actor(implements(..))]`.
+#[derive(Debug)]
+pub struct Casts<A> {
+    pub(super) by_trait: HashMap<TypeId, Box<Erased>>,
+    pub(super) actor: PhantomData<A>,
+}
+
+pub(crate) trait Cast<T: ?Sized>: Send + Sync {
+    fn shared<'a>(&self, actor: &'a Erased) -> Option<&'a T>;
+    fn exclusive<'a>(&self, actor: &'a mut Erased) -> Option<&'a mut T>;
+}
+
+struct Coercions<A, T: ?Sized>(fn(&A) -> &T, fn(&mut A) -> &mut T);
+
+impl<A: 'static, T: ?Sized> Cast<T> for Coercions<A, T> {
+    fn shared<'a>(&self, actor: &'a Erased) -> Option<&'a T> {
+        actor.downcast_ref().map(self.0)
+    }
+
+    fn exclusive<'a>(&self, actor: &'a mut Erased) -> Option<&'a mut T> {
+        actor.downcast_mut().map(self.1)
+    }
+}
+
+impl<A: 'static> Casts<A> {
+    /// Lets the actor be reached as a `T`.
+    pub fn add<T: ?Sized + 'static>(
+        &mut self,
+        shared: fn(&A) -> &T,
+        exclusive: fn(&mut A) -> &mut T,
+    ) {
+        let cast: Box<dyn Cast<T>> = Box::new(Coercions(shared, exclusive));
+        self.by_trait.insert(TypeId::of::<T>(), Box::new(cast));
+    }
+}

@@ -1,0 +1,71 @@
+//! Actors that each machine loads for itself, under a key.
+
+use crate::interest::Slot;
+use crate::replication::Outgoing;
+use crate::schema::{AnyId, Id, Origin, Role};
+use crate::world::{Actor, Error, World};
+
+impl World {
+    pub(crate) fn place<A: Actor>(&mut self, key: u32, actor: A) -> Result<Id<A>, Error> {
+        self.panics.check()?;
+        let id = AnyId::placed(self.level.epoch(), key);
+        let was_destroyed = self.level.has_destroyed(id);
+        if self.find(id).is_some() || (was_destroyed && self.is_server()) {
+            return Err(Error::KeyTaken(key));
+        }
+        let kind = self.kinds.registered::<A>().ok_or(Error::Unregistered(A::NAME))?;
+        if was_destroyed {
+            return Ok(Id::new(id));
+        }
+        let slot = self.insert(id, kind, Box::new(actor));
+        let codec = self.codec(slot);
+        // A field that cannot be captured is reported later, by the send.
+        let row = codec.row_of(self.actors[slot].at_rest(), codec.descriptor().all);
+        if let Some(writes) = self.client.local_writes_mut() {
+            writes.note_placed(slot, row.clone());
+        }
+        self.level.note_placed(id, slot, row);
+        if self.is_server() {
+            self.restart_lifespan(slot);
+        } else {
+            self.actors[slot].is_replicated = true;
+            self.actors[slot].role = self.resting_role(slot);
+        }
+        self.soon_for(slot, Self::begin_play);
+        Ok(Id::new(id))
+    }
+
+    /// The role of a client's level actor while the server is not telling it about that actor.
+    pub(crate) fn resting_role(&self, slot: Slot) -> Role {
+        match self.kind(slot).settings.role_for(false) {
+            Role::None => Role::DumbProxy,
+            role => role,
+        }
+    }
+
+    /// Destroys the level actors and starts a level without any.
+    pub(crate) fn change_level(&mut self, epoch: u32, name: String) {
+        self.batch(|world| {
+            let placed =
+                world.live_slots().filter(|slot| world.actors[*slot].id.origin() == Origin::Level);
+            for slot in placed.collect::<Vec<_>>() {
+                world.doom(slot);
+            }
+            world.level.change(epoch, name.clone());
+            if world.is_server() {
+                // Calls that `end_play` makes must be ahead of this in the stream.
+                world.soon(move |world| world.outgoing.push(Outgoing::Level { epoch, name }));
+            }
+        });
+    }
+
+    pub(super) fn note_level_loss(&mut self, id: AnyId) {
+        if self.is_server()
+            && id.origin() == Origin::Level
+            && id.level_epoch() == self.level.epoch()
+        {
+            self.level.note_destroyed(id);
+            self.outgoing.push(Outgoing::LevelActorDestroyed(id));
+        }
+    }
+}

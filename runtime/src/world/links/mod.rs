@@ -1,0 +1,7 @@
+//! Ties between actors, clients and groups. Each is kept twice: in the actor's entry, and in the
+//! world's `Relations`, which finds the actors that have a given tie.
+
+mod bases;
+mod relations;
+
+pub use relations::Owner;

@@ -1,0 +1,210 @@
+//! Encodes an RPC's arguments and result, and runs a call that has arrived.
+
+use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MAX_UNRELIABLE_BYTES};
+use crate::insight::{Action, DropReason, DroppedCall};
+use crate::interest::Slot;
+use crate::replication::{Host, MAX_MOVE_BYTES, Outgoing};
+use crate::schema::{AnyId, ClientId};
+use crate::wire::{BitReader, BitWriter, Capture, Malformed, Rule, Value, Wire};
+use crate::world::{Error, World};
+
+/// Left free in a message for what precedes the arguments.
+const HEADER_BYTES: usize = 64;
+
+/// The values that a call or an answer carries.
+#[derive(Debug, Default)]
+pub struct Arguments {
+    bits: BitWriter,
+    capture: Capture,
+    /// The values for the log, if there is one.
+    shown: Option<Vec<Value>>,
+}
+
+impl Arguments {
+    pub(in crate::world) fn new(world: &World) -> Self {
+        Self { shown: world.diagnostics.wants_values.then(Vec::new), ..Self::default() }
+    }
+
+    pub(in crate::world) fn take_shown(&mut self) -> Vec<Value> {
+        self.shown.take().unwrap_or_default()
+    }
+
+    /// Appends a value.
+    pub fn put<T: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>, value: &T) {
+        let repr = T::capture(rule, value, &mut self.capture);
+        if self.capture.problem.is_none() {
+            self.shown.iter_mut().for_each(|shown| shown.push(T::show(rule, value)));
+            T::write(rule, &repr, &mut self.bits);
+        }
+    }
+}
+
+/// A call that has arrived.
+#[derive(Debug)]
+pub struct Incoming<'a> {
+    reader: BitReader<'a>,
+    was_rejected: bool,
+    result: Option<Arguments>,
+    /// The values for the log, if there is one.
+    shown: Option<Vec<Value>>,
+    start: usize,
+    is_only_read: bool,
+}
+
+impl<'a> Incoming<'a> {
+    pub(in crate::world) fn new(world: &World, reader: BitReader<'a>) -> Self {
+        let (shown, start) = (world.diagnostics.wants_values.then(Vec::new), reader.position());
+        Self {
+            reader,
+            was_rejected: false,
+            result: None,
+            shown,
+            start,
+            is_only_read: world.is_observer,
+        }
+    }
+
+    pub(in crate::world) fn was_rejected(&self) -> bool {
+        self.was_rejected
+    }
+
+    /// The arguments that have been read, and their bits.
+    pub(in crate::world) fn taken(&self) -> (&[Value], usize) {
+        (self.shown.as_deref().unwrap_or_default(), self.reader.position() - self.start)
+    }
+
+    /// Reads the next argument.
+    pub fn take<T: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>) -> Result<T, Malformed> {
+        let value = T::restore(rule, &T::read(rule, &mut self.reader)?)?;
+        self.shown.iter_mut().for_each(|shown| shown.push(T::show(rule, &value)));
+        Ok(value)
+    }
+
+    /// Checks that no argument is left, and says whether the body is to run.
+    pub fn finish(&self) -> Result<bool, Malformed> {
+        self.reader.finish().map(|()| !self.is_only_read)
+    }
+
+    /// Notes that the validator said no.
+    pub fn reject(&mut self) {
+        self.was_rejected = true;
+    }
+
+    /// Notes the result.
+    pub fn answer<R: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>, result: &R) {
+        self.result.insert(Arguments::default()).put(rule, result);
+    }
+}
+
+impl World {
+    /// The bits of `arguments`, or `None` with an error reported.
+    pub(in crate::world) fn seal(
+        &mut self,
+        slot: Slot,
+        rpc: usize,
+        is_reliable: bool,
+        mut arguments: Arguments,
+    ) -> Option<BitWriter> {
+        if !self.is_server() {
+            arguments.capture.refuse_non_finite();
+        }
+        let limit = match (is_reliable, self.is_server()) {
+            _ if self.kind(slot).rpcs[rpc].is_predicted => MAX_MOVE_BYTES,
+            (false, true) => MAX_UNRELIABLE_BYTES - HEADER_BYTES,
+            (false, false) => {
+                MAX_UNRELIABLE_BYTES.min(self.max_client_message_bytes) - HEADER_BYTES
+            }
+            (true, true) => MAX_SERVER_MESSAGE_BYTES - HEADER_BYTES,
+            (true, false) => self.max_client_message_bytes - HEADER_BYTES,
+        };
+        let bytes = arguments.bits.len_bits().div_ceil(8);
+        let reason = match arguments.capture.problem {
+            Some(problem) => problem.to_string(),
+            None if bytes > limit => format!("it takes {bytes} bytes and the limit is {limit}"),
+            None => return Some(arguments.bits),
+        };
+        let (actor, name) = (self.actors[slot].id, self.kind(slot).rpc_name(rpc));
+        self.report(Error::Unsendable { actor, name, reason });
+        None
+    }
+
+    /// Runs a call that came from `caller`, answers it if it has a request id, and says whether its
+    /// validator let it through.
+    pub(crate) fn deliver(
+        &mut self,
+        slot: Slot,
+        rpc: usize,
+        caller: Option<ClientId>,
+        request: Option<u64>,
+        reader: BitReader,
+    ) -> Result<bool, Malformed> {
+        self.batch(|world| {
+            let mut call = Incoming::new(world, reader);
+            let run = world.kind(slot).dispatch.rpc;
+            match world.run(slot, |actor, cx| run(actor, cx, rpc, &mut call)) {
+                Ok(outcome) => outcome?,
+                Err(error) => world.report(error),
+            }
+            world.note_call(slot, caller, rpc, call.taken(), true);
+            if call.was_rejected {
+                world.note_dropped(world.actors[slot].id, rpc, caller, DropReason::Rejected);
+            }
+            let result = call.result.and_then(|result| world.seal(slot, rpc, true, result));
+            world.answer(caller, request, result);
+            Ok(!call.was_rejected)
+        })
+    }
+
+    /// Answers a call that has a request id. Without a `result`, the answer is a refusal.
+    pub(crate) fn answer(
+        &mut self,
+        to: Option<ClientId>,
+        request: Option<u64>,
+        result: Option<BitWriter>,
+    ) {
+        if let Some(request) = request {
+            self.outgoing.push(Outgoing::Answer { to, request, result });
+        }
+    }
+
+    /// Logs a call. `client` is at the other end, or `None` on a client.
+    pub(crate) fn note_call(
+        &self,
+        slot: Slot,
+        client: Option<ClientId>,
+        rpc: usize,
+        (arguments, bits): (&[Value], usize),
+        is_received: bool,
+    ) {
+        if self.diagnostics.is_on {
+            let action =
+                Action::Call(self.kind(slot).rpcs[rpc].name.to_owned(), arguments.to_vec());
+            let tick = if self.is_server() { self.tick() } else { self.diagnostics.server_tick };
+            self.subject(slot, client).note(tick, bits, action, is_received);
+        }
+    }
+
+    /// Logs a call that did not run. `rpc` may be out of range, because a peer can send any number.
+    pub(crate) fn note_dropped(
+        &mut self,
+        actor: AnyId,
+        rpc: usize,
+        client: Option<ClientId>,
+        reason: DropReason,
+    ) {
+        let slot = self.find(actor).filter(|slot| rpc < self.kind(*slot).rpcs.len());
+        self.diagnostics.note_dropped(DroppedCall {
+            actor,
+            rpc: slot.map(|slot| self.kind(slot).rpc_name(rpc)),
+            client,
+            reason,
+        });
+    }
+
+    /// For a call from a client that may not make it.
+    pub(crate) fn note_unauthorised(&mut self, actor: AnyId, rpc: usize, client: ClientId) {
+        let reason =
+            if self.find(actor).is_some() { DropReason::NotOwner } else { DropReason::NoSuchActor };
+        self.note_dropped(actor, rpc, Some(client), reason);
+    }
+}

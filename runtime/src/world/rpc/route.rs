@@ -1,0 +1,232 @@
+//! Decides, when game code calls an RPC, whether it runs here and to whom it is sent.
+
+use crate::interest::{Rules, Slot};
+use crate::replication::{Call, Outgoing};
+use crate::schema::{ClientId, Erased, Role};
+use crate::wire::{Rule, Wire};
+use crate::world::{Actor, Arguments, Cx, Error, Reply, ReplyError, RpcInfo, Target, World};
+
+/// What a router does with a call that returns a value.
+#[derive(Debug)]
+pub enum Routed<R> {
+    /// Run the body.
+    Here,
+    /// Return this.
+    Away(Reply<R>),
+}
+
+struct Route {
+    runs_here: bool,
+    /// `Some` and empty on a client, whose only peer is the server.
+    recipients: Option<Vec<ClientId>>,
+}
+
+const HERE: Route = Route { runs_here: true, recipients: None };
+
+/// Sends a call where it must go, and says whether the body also runs here.
+pub fn send<A: Actor>(
+    actor: &A,
+    cx: &mut Cx<A>,
+    rpc: usize,
+    write: impl FnOnce(&mut Arguments),
+) -> bool {
+    let Some(route) = cx.world.route(cx.slot, cx.is_for(actor).then_some(actor), rpc) else {
+        return false;
+    };
+    let call = route
+        .recipients
+        .and_then(|recipients| cx.world.compose(cx.slot, actor, rpc, recipients, write));
+    cx.world.outgoing.extend(call.map(Outgoing::Call));
+    route.runs_here
+}
+
+/// Like [`send`], for a call that returns a value.
+pub fn request<A: Actor, R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
+    actor: &A,
+    cx: &mut Cx<A>,
+    rpc: usize,
+    rule: Rule<Q>,
+    write: impl FnOnce(&mut Arguments),
+) -> Routed<R> {
+    let route = cx.world.route(cx.slot, cx.is_for(actor).then_some(actor), rpc);
+    if route.as_ref().is_some_and(|route| route.runs_here) {
+        return Routed::Here;
+    }
+    let Some(call) =
+        route.and_then(|route| cx.world.compose(cx.slot, actor, rpc, route.recipients?, write))
+    else {
+        return Routed::Away(Reply::ready(Err(ReplyError::NotSent)));
+    };
+    let timeout = A::METHODS.rpcs[rpc].info.reply_timeout.unwrap_or_default();
+    let (tick, timeout) = (cx.world.tick(), cx.world.ticks_in(timeout));
+    let (reply, request) =
+        cx.world.replies.expect(rule, call.recipients.first().copied(), tick, timeout);
+    cx.world.outgoing.push(Outgoing::Call(Call { request: Some(request), ..call }));
+    Routed::Away(reply)
+}
+
+/// What a method can return where it does not run.
+#[diagnostic::on_unimplemented(
+    message = "this method is skipped on simulated proxies, and `{Self}` has no `Default` to return there",
+    note = "mark the method `#[simulated]` to run it everywhere, take an `Authority`, or return an `Option`"
+)]
+pub trait Skippable: Sized {
+    /// The default.
+    fn skipped() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> Skippable for T {
+    fn skipped() -> Self {
+        Self::default()
+    }
+}
+
+/// The result of a method that does not run here.
+pub fn skipped<T: Skippable>() -> T {
+    T::skipped()
+}
+
+impl World {
+    /// `actor` is `None` if the router's `self` is not the actor in `slot`.
+    fn route<A: Actor>(&mut self, slot: Slot, actor: Option<&A>, rpc: usize) -> Option<Route> {
+        let info = A::METHODS.rpcs[rpc].info;
+        let route = match (actor, self.moves.running()) {
+            (None, _) => {
+                self.report_foreign_call::<A>(slot, rpc);
+                return None;
+            }
+            (Some(actor), _) if self.is_server() => self.route_on_server(slot, actor, info),
+            (_, Some(running)) if running.is_replay() => return None,
+            _ if self.is_playback
+                && info.target == Target::Server
+                && self.actors[slot].role != Role::Authority =>
+            {
+                return None;
+            }
+            // The server's own run of the move makes the call, and this client hears of that.
+            (_, Some(_)) if self.actors[slot].role != Role::Authority && !info.skips_owner => {
+                return None;
+            }
+            _ => self.route_on_client(slot, info),
+        };
+        route
+            .map_err(|reason| {
+                self.report_undeliverable(slot, format!("{}::{}", A::NAME, info.name), reason)
+            })
+            .ok()
+    }
+
+    pub(in crate::world) fn report_foreign_call<A: Actor>(&mut self, slot: Slot, rpc: usize) {
+        let name = format!("{}::{}", A::NAME, A::METHODS.rpcs[rpc].info.name);
+        self.report_undeliverable(
+            slot,
+            name,
+            "it was called on another value than the context's actor",
+        );
+    }
+
+    pub(in crate::world) fn report_undeliverable(
+        &mut self,
+        slot: Slot,
+        rpc: String,
+        reason: &'static str,
+    ) {
+        self.report(Error::Undeliverable { actor: self.actors[slot].id, rpc, reason });
+    }
+
+    fn route_on_server(
+        &mut self,
+        slot: Slot,
+        actor: &Erased,
+        info: RpcInfo,
+    ) -> Result<Route, &'static str> {
+        const ALREADY_SENT: &str = "the actor is temporary and has already been sent";
+        if info.target == Target::Server {
+            return Ok(HERE);
+        }
+        self.actors[slot].offset = self.codec(slot).location(actor);
+        let entry = &self.actors[slot];
+        if info.target == Target::Client {
+            let owner = entry.client.ok_or("the actor has no owner")?;
+            let index = self.index_of(owner).map_err(|_| "its owner has left")?;
+            if !self.is_recipient(slot, index) {
+                let was_sent = entry.settings.temporary
+                    && self.server.watchers().finished(slot).contains(&owner);
+                return Err(if was_sent {
+                    ALREADY_SENT
+                } else {
+                    "the actor is not replicated to its owner"
+                });
+            }
+            return Ok(Route { runs_here: false, recipients: Some(vec![owner]) });
+        }
+        let mut audience = self.audience(slot, entry.is_unreviewed());
+        audience.retain(|client| !info.skips_owner || entry.client != Some(*client));
+        if entry.settings.temporary
+            && self
+                .server
+                .watchers()
+                .finished(slot)
+                .iter()
+                .any(|client| *client != ClientId::OBSERVER)
+        {
+            self.report_undeliverable(
+                slot,
+                format!("{}::{}", self.kind(slot).name, info.name),
+                ALREADY_SENT,
+            );
+        }
+        Ok(Route {
+            runs_here: true,
+            recipients: Some(audience).filter(|audience| !audience.is_empty()),
+        })
+    }
+
+    fn route_on_client(&self, slot: Slot, info: RpcInfo) -> Result<Route, &'static str> {
+        let entry = &self.actors[slot];
+        let has_authority = entry.role == Role::Authority;
+        match info.target {
+            Target::Multicast => Ok(HERE),
+            _ if has_authority && info.needs_authority => {
+                Err("the server does not share this actor")
+            }
+            _ if has_authority => Ok(HERE),
+            _ if entry.client.is_none() => Err("this client does not own the actor"),
+            Target::Client => Ok(HERE),
+            Target::Server if self.client.is_cut_off() => Err("the connection has ended"),
+            Target::Server => Ok(Route { runs_here: false, recipients: Some(Vec::new()) }),
+        }
+    }
+
+    fn compose(
+        &mut self,
+        slot: Slot,
+        actor: &Erased,
+        rpc: usize,
+        recipients: Vec<ClientId>,
+        write: impl FnOnce(&mut Arguments),
+    ) -> Option<Call> {
+        let mut arguments = Arguments::new(self);
+        write(&mut arguments);
+        let shown = arguments.take_shown();
+        let is_reliable = self.kind(slot).rpcs[rpc].is_reliable;
+        let arguments = self.seal(slot, rpc, is_reliable, arguments)?;
+        if !self.is_server() {
+            self.queue_writes(slot, actor);
+        }
+        Some(Call {
+            slot,
+            actor: self.actors[slot].id,
+            rpc,
+            is_reliable,
+            is_early: !self.actors[slot].has_begun && !self.actors[slot].is_doomed(),
+            request: None,
+            arguments,
+            shown,
+            recipients,
+            viewpoint: self.moves.viewpoint(),
+            last_move: self.moves.saved().last_serial(),
+        })
+    }
+}

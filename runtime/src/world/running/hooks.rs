@@ -1,0 +1,106 @@
+//! Calls `#[on]` methods where they belong: ticks and events.
+
+use crate::interest::Slot;
+use crate::schema::{AnyId, Role};
+use crate::state::Boxed;
+use crate::world::{Event, HookInfo, World};
+
+impl World {
+    /// Runs one fixed tick: timers, then each actor's tick methods, type by type.
+    pub(crate) fn run_tick(&mut self) {
+        self.batch(|_| ());
+        while let Some(task) = self.timers.pop_due(self.tick()) {
+            self.batch(task);
+        }
+        self.replies.expire(self.tick());
+        // The list is made first, so an actor that a tick method spawns waits for the next tick.
+        let ticking = self.kinds.iter().filter(|(_, kind)| kind.has_hooks(Event::Tick));
+        let actors: Vec<_> = ticking
+            .flat_map(|(kind, _)| self.actors.of_kind(kind))
+            .map(|slot| (*slot, self.actors[*slot].id))
+            .collect();
+        for (slot, id) in actors {
+            let entry = &self.actors[slot];
+            if entry.id == id && !entry.is_gone() && entry.role != Role::DumbProxy {
+                self.run_hooks(slot, Event::Tick);
+            }
+        }
+    }
+
+    /// Whether this machine runs the hook for this actor.
+    pub(super) fn belongs_here(&self, slot: Slot, hook: HookInfo) -> bool {
+        if self.is_observer {
+            return false;
+        }
+        if hook.needs_authority {
+            return self.is_server();
+        }
+        // A client hears of a change of owner only if it is the old or the new one.
+        hook.is_simulated
+            || hook.event == Event::OwnerChanged
+            || matches!(self.actors[slot].role, Role::Authority | Role::AutonomousProxy)
+    }
+
+    pub(crate) fn run_hooks(&mut self, slot: Slot, event: Event) {
+        self.run_chosen_hooks(slot, event, u128::MAX);
+    }
+
+    /// `chosen` has a bit for each of the type's hooks.
+    fn run_chosen_hooks(&mut self, slot: Slot, event: Event, chosen: u128) {
+        self.batch(|world| {
+            let dispatch = world.kind(slot).dispatch;
+            for index in 0..world.kind(slot).hooks.len() {
+                let hook = world.kind(slot).hooks[index];
+                if hook.event != event
+                    || chosen >> index & 1 == 0
+                    || !world.belongs_here(slot, hook)
+                {
+                    continue;
+                }
+                // A state's tick waits for its `enter`, and stops as soon as the state is left.
+                let entry = &world.actors[slot];
+                let is_in_state =
+                    |actor| entry.states >> index & 1 == 1 && (dispatch.is_in_state)(actor, index);
+                if event == Event::Tick
+                    && entry.has_states
+                    && !entry.value.as_deref().is_some_and(is_in_state)
+                {
+                    continue;
+                }
+                if let Err(error) = world.run(slot, |actor, cx| (dispatch.hook)(actor, cx, index)) {
+                    world.report(error);
+                }
+            }
+        });
+    }
+
+    /// Runs the notifies of the fields that had `old_values`.
+    pub(crate) fn notify(&mut self, id: AnyId, old_values: Vec<Boxed>) {
+        if self.is_observer {
+            return;
+        }
+        let Some(slot) = self.find(id).filter(|_| !old_values.is_empty()) else { return };
+        let notify = self.kind(slot).dispatch.notify;
+        let outcome = self.run(slot, |actor, cx| {
+            old_values.into_iter().for_each(|(field, old)| notify(actor, cx, field, old));
+        });
+        outcome.unwrap_or_else(|error| self.report(error));
+    }
+
+    pub(crate) fn begin_play(&mut self, slot: Slot) {
+        self.batch(|world| {
+            world.run_hooks(slot, Event::BeginPlay);
+            world.actors[slot].has_begun = true;
+            if world.actors[slot].has_states {
+                world.check_states(slot);
+            }
+        });
+    }
+
+    pub(in crate::world) fn end_play(&mut self, slot: Slot) {
+        if std::mem::take(&mut self.actors[slot].has_begun) {
+            self.run_chosen_hooks(slot, Event::Exit, self.actors[slot].states);
+            self.run_hooks(slot, Event::EndPlay);
+        }
+    }
+}

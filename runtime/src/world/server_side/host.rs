@@ -1,0 +1,203 @@
+//! A server's world, as the rules of relevancy and the sender see it. Each actor has one part.
+
+use crate::insight::{Diagnostics, DropReason};
+use crate::interest::{Members, Object, Population, Relations, Sighting, Slot, Watchers};
+use crate::replication::{Call, Candidate, Catalogue, Clock, Host, Journal, Notice, PartType};
+use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
+use crate::state::{Captured, Row, RowRef};
+use crate::world::{DirtySet, Error, Scene, World};
+
+impl Population for World {
+    #[inline]
+    fn find(&self, id: AnyId) -> Option<Slot> {
+        self.find(id)
+    }
+
+    #[inline(always)]
+    fn object(&self, slot: Slot) -> Object<'_> {
+        let entry = &self.actors[slot];
+        Object {
+            id: entry.id,
+            kind: entry.kind,
+            settings: &entry.settings,
+            is_throttled: entry.is_throttled,
+            links: &entry.links,
+            owner: entry.client,
+            last_move: entry.last_move,
+            groups: &entry.groups,
+            overrides: &entry.overrides,
+            offset: &entry.offset,
+            facing: &entry.facing,
+            is_gone: entry.is_gone(),
+            is_torn_off: entry.is_torn_off,
+            is_leaving_base: entry.is_leaving_base,
+        }
+    }
+
+    fn slot_count(&self) -> usize {
+        self.actors.slot_count()
+    }
+
+    fn live_slots(&self) -> impl Iterator<Item = Slot> {
+        self.live_slots()
+    }
+
+    #[inline]
+    fn kind_count(&self) -> usize {
+        self.schema().kinds().len()
+    }
+
+    #[inline]
+    fn relations(&self) -> &Relations {
+        &self.relations
+    }
+
+    #[inline]
+    fn members(&self) -> &Members {
+        &self.server.members
+    }
+
+    #[inline]
+    fn watchers(&self) -> &Watchers {
+        &self.server.watchers
+    }
+
+    fn has_sight_test(&self) -> bool {
+        self.server.sight_test.is_some()
+    }
+
+    #[inline]
+    fn is_in_sight(&self, sighting: &Sighting) -> bool {
+        self.server.sight_test.as_ref().is_none_or(|test| test(&Scene { world: self }, sighting))
+    }
+}
+
+impl Catalogue for World {
+    fn type_count(&self) -> usize {
+        self.schema().kinds().len()
+    }
+
+    #[inline]
+    fn part_type(&self, kind: usize) -> PartType<'_> {
+        self.kinds[kind].part_type()
+    }
+
+    #[inline]
+    fn diagnostics(&self) -> &Diagnostics {
+        &self.diagnostics
+    }
+}
+
+impl Host for World {
+    #[inline]
+    fn clock(&self) -> Clock {
+        self.time.clock()
+    }
+
+    #[inline]
+    fn level_epoch(&self) -> u32 {
+        self.level.epoch()
+    }
+
+    fn members_mut(&mut self) -> &mut Members {
+        &mut self.server.members
+    }
+
+    fn watchers_mut(&mut self) -> &mut Watchers {
+        &mut self.server.watchers
+    }
+
+    fn take_journal(&mut self) -> Journal {
+        self.detach_stranded();
+        Journal {
+            reviewed: self.dirty.take_unreviewed(&mut self.actors),
+            placed: self.level.take_newly_placed(),
+            outgoing: self.take_outgoing(),
+        }
+    }
+
+    #[inline]
+    fn drain_dirty(&mut self, mut visit: impl FnMut(&mut Self, Slot, bool)) {
+        let marked = self.dirty.take_marked();
+        for slot in &marked {
+            let is_flushed = DirtySet::unmark(&mut self.actors[*slot]);
+            visit(self, *slot, is_flushed);
+        }
+        self.dirty.recycle(marked);
+    }
+
+    #[inline]
+    fn locate(&mut self, slot: Slot) -> Option<Point> {
+        self.refresh_offset(slot);
+        self.actors[slot].offset
+    }
+
+    #[inline]
+    fn capture(&self, slot: Slot, row: &mut Row) -> Captured {
+        self.codec(slot).capture_all(self.actors[slot].at_rest(), row)
+    }
+
+    fn changed(&self, slot: Slot, row: RowRef) -> FieldMask {
+        self.codec(slot).changed(self.actors[slot].at_rest(), row)
+    }
+
+    #[inline]
+    fn visible(&self, slot: Slot, net: &Net) -> FieldMask {
+        self.codec(slot).visible(self.actors[slot].at_rest(), net)
+    }
+
+    fn release(&mut self, slot: Slot) {
+        self.actors.release(slot);
+    }
+
+    fn report(&mut self, notice: Notice) {
+        match notice {
+            Notice::Unsendable(slot, refused) => self.report_unsendable(slot, refused),
+            Notice::Unflushed(slot) => {
+                self.report(Error::Unflushed {
+                    actor: self.actors[slot].id,
+                    type_name: self.kind(slot).name,
+                });
+            }
+            Notice::CalledBeforeSetUp { slot, rpc, client } => {
+                let (actor, rpc) = (self.actors[slot].id, self.kind(slot).rpc_name(rpc));
+                self.report(Error::CalledBeforeSetUp { actor, rpc, client });
+            }
+            Notice::CallDropped { actor, rpc, client } => {
+                self.note_dropped(actor, rpc, Some(client), DropReason::NoBandwidth);
+            }
+        }
+    }
+
+    fn note_sent_states(&mut self, slots: &[Slot]) {
+        self.record_histories(slots);
+    }
+
+    fn note_call_sent(&self, call: &Call, client: ClientId) {
+        self.note_call(
+            call.slot,
+            Some(client),
+            call.rpc,
+            (&call.shown, call.arguments.len_bits()),
+            false,
+        );
+    }
+
+    fn expiry(&self, slot: Slot) -> Option<u64> {
+        self.actors[slot].expiry.map(|(tick, _)| tick)
+    }
+
+    fn resting_role(&self, slot: Slot) -> Role {
+        self.resting_role(slot)
+    }
+
+    #[inline]
+    fn has_priority_function(&self) -> bool {
+        self.server.priority_function.is_some()
+    }
+
+    fn priority(&self, candidate: &Candidate) -> f32 {
+        let function = self.server.priority_function.as_ref();
+        function.map_or(candidate.priority, |function| function(&Scene { world: self }, candidate))
+    }
+}
