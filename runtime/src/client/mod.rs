@@ -18,12 +18,12 @@ use mirror::Mirror;
 
 use crate::channel::{Channel, Lane, LinkStats, MAX_HITCH, MAX_STEP, Messages, Packet};
 use crate::files::{Download, Receiver, TransferError};
-use crate::insight::{Correction, insight_access};
+use crate::insight::Correction;
 use crate::prediction::PredictionStats;
 use crate::recording::{Kept, Record, Recorder};
 use crate::replication::Up;
 use crate::schema::{ClientId, Id};
-use crate::session::{TickHooks, Ticker, tick_hooks};
+use crate::session::{TickHooks, Ticker, insight_access, tick_hooks};
 use crate::transport::{Cause, ClosingThreads, Connection, Disconnect};
 use crate::world::{Actor, Cx, Error, Schema, World, read_access, write_access};
 

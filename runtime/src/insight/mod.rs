@@ -24,4 +24,4 @@ pub use profile::{Cost, Profile, TypeProfile};
 pub use crate::schema::{ExportedSchema, ParseSchemaError, SchemaDifference};
 pub use crate::wire::Value;
 
-pub(crate) use diagnostics::{Diagnostics, insight_access};
+pub(crate) use diagnostics::Diagnostics;

@@ -3,7 +3,7 @@
 use crate::schema::{AnyId, FieldMask, bit};
 use crate::state::{Row, StructCodec};
 
-#[derive(netrole::Actor, Default)]
+#[derive(netrole_macros::Actor, Default)]
 pub(super) struct Pawn {
     #[replicate(predict, quantize(step = 1.0))]
     pub(super) x: f32,

@@ -22,7 +22,7 @@ pub(crate) use id::{MAX_PREDICTED_SPAWNS, Origin};
 pub(crate) use links::Links;
 pub(crate) use mask::{FieldMask, MAX_FIELDS, bit, fields_of, read_subset, write_subset};
 pub(crate) use role::AskedGroups;
-pub(crate) use vector::{Motion, Point, distance_squared, moved};
+pub(crate) use vector::{MAX_EXTRAPOLATION, Motion, Point, distance_squared, moved};
 
 /// A value of the game's, whose type only generated code knows.
 pub(crate) type Erased = dyn std::any::Any + Send + Sync;

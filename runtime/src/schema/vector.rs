@@ -8,6 +8,10 @@ pub(crate) type Point = [f64; 3];
 /// Where something is, and how fast that changes if that is known.
 pub(crate) type Motion = (Point, Option<Point>);
 
+/// In seconds: how long a view extrapolates a motion before it holds still. A server sends a moving
+/// actor again before that.
+pub(crate) const MAX_EXTRAPOLATION: f64 = 0.5;
+
 /// Where `point` gets to in `seconds`.
 pub(crate) fn moved(point: Point, velocity: Point, seconds: f64) -> Point {
     std::array::from_fn(|axis| point[axis] + velocity[axis] * seconds)

@@ -22,12 +22,12 @@ pub use mode::{Admission, GameMode};
 use crate::channel::MAX_STEP;
 use crate::client::{Client, ClientConfig};
 use crate::files::{MAX_NAME_BYTES, Transfer};
-use crate::insight::{Explanation, insight_access};
+use crate::insight::Explanation;
 use crate::interest::Sighting;
 use crate::memory;
 use crate::replication::{Candidate, FieldNow, Pacing, Sender};
 use crate::schema::{AnyId, ClientId, Id, NetMode, bit};
-use crate::session::{TickHooks, Ticker, tick_hooks};
+use crate::session::{TickHooks, Ticker, insight_access, tick_hooks};
 use crate::transport::{Cause, ClosingThreads, Disconnect, Listener};
 use crate::world::{
     Actor, Error, Scene, Schema, ServerRules, SpawnOptions, World, authority_access, read_access,

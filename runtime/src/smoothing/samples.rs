@@ -3,10 +3,8 @@
 use std::collections::VecDeque;
 
 use super::Blend;
-use crate::schema::{AnyId, Point, distance_squared, moved};
+use crate::schema::{AnyId, MAX_EXTRAPOLATION, Point, distance_squared, moved};
 
-/// In seconds. After that a view holds still.
-pub(crate) const MAX_EXTRAPOLATION: f64 = 0.5;
 /// A second at the highest tick rate.
 const MAX_SAMPLES: usize = 1024;
 /// Without `snap`, a step is a teleport if it is this long, and this many times as fast as those

@@ -3,8 +3,8 @@
 use std::any::Any;
 
 use super::samples::distance;
-use super::{Attachment, Blend, MAX_EXTRAPOLATION, Sample, Samples};
-use crate::schema::{AnyId, Erased, Point};
+use super::{Attachment, Blend, Sample, Samples};
+use crate::schema::{AnyId, Erased, MAX_EXTRAPOLATION, Point};
 
 /// The seconds in which a view makes up for a change of its path.
 pub(crate) const GLIDE: f64 = 0.15;

@@ -10,8 +10,7 @@ use super::{Column, HandleSet};
 use crate::interest::Handle;
 use crate::replication::list::handles_in;
 use crate::replication::{Clock, Timing};
-use crate::schema::{Point, distance_squared, moved};
-use crate::smoothing::MAX_EXTRAPOLATION;
+use crate::schema::{MAX_EXTRAPOLATION, Point, distance_squared, moved};
 
 /// The next update must be there before the client gives up extrapolating.
 const MAX_SILENCE: f64 = MAX_EXTRAPOLATION * 0.8;
