@@ -33,8 +33,8 @@ fn tick_of(list: &[u8]) -> u32 {
     list.first_chunk().map_or(0, |bytes| u32::from_le_bytes(*bytes))
 }
 
-fn noise(dice: &mut Dice, len: usize, tick: u32) -> Vec<u8> {
-    [tick.to_le_bytes().to_vec(), dice.bytes(len - 4)].concat()
+fn noise(rng: &mut Rng, len: usize, tick: u32) -> Vec<u8> {
+    [tick.to_le_bytes().to_vec(), rng.bytes(len - 4)].concat()
 }
 
 #[methods]
@@ -78,10 +78,10 @@ fn rumble(sim: &mut Sim, id: Id<Chunk>, tick: u32) {
 
 /// Rewrites the two lists of each chunk in every tick, and counts the values of each that arrive.
 fn arrivals(sim: &mut Sim, ann: ClientId, ids: &[Id<Chunk>], lens: [usize; 2]) -> Vec<u32> {
-    let mut dice = Dice::new(0);
+    let mut rng = Rng::new(0);
     let (mut counts, mut seen) = (vec![0; ids.len()], vec![0; ids.len()]);
     for tick in 1..=600 {
-        let [cells, light] = lens.map(|len| noise(&mut dice, len, tick));
+        let [cells, light] = lens.map(|len| noise(&mut rng, len, tick));
         for (index, id) in ids.iter().enumerate() {
             let chunk = edit(sim, *id);
             (chunk.cells, chunk.light) = (cells.clone(), light.clone());
@@ -136,12 +136,12 @@ fn large_values_are_sent_by_priority_and_distance() {
 #[test]
 fn calls_build_no_backlog_of_a_changing_value_and_hold_up_no_other_field() {
     for (first_call, period) in [(1, 1), (1, 3), (30, 3)] {
-        let ((mut sim, ann), mut dice) = (with_budget(250_000, lag(), 0), Dice::new(0));
+        let ((mut sim, ann), mut rng) = (with_budget(250_000, lag(), 0), Rng::new(0));
         let id = always_relevant(&mut sim, Chunk::default());
         sim.settle().unwrap();
         for tick in 1..=900 {
             let chunk = edit(&mut sim, id);
-            (chunk.cells, chunk.clock) = (noise(&mut dice, 40_000, tick), tick);
+            (chunk.cells, chunk.clock) = (noise(&mut rng, 40_000, tick), tick);
             if tick >= first_call && (tick - first_call) % period == 0 {
                 rumble(&mut sim, id, tick);
             }
@@ -160,20 +160,20 @@ fn calls_build_no_backlog_of_a_changing_value_and_hold_up_no_other_field() {
 #[test]
 fn a_call_sees_a_value_that_outgrows_a_packet_around_it() {
     for seed in seeds(60) {
-        let ((mut sim, ann), mut dice) = (with_budget(20_000, terrible(), seed), Dice::new(seed));
+        let ((mut sim, ann), mut rng) = (with_budget(20_000, terrible(), seed), Rng::new(seed));
         let [id, bell] = [(); 2].map(|()| always_relevant(&mut sim, Chunk::default()));
-        sim.run(dice.below(30) as u32);
+        sim.run(rng.below(30) as u32);
         let mut calls = 0;
-        for tick in 1..=1 + dice.below(12) as u32 {
-            let len = [8, 8, 4000][dice.below(3)];
-            edit(&mut sim, id).cells = noise(&mut dice, len, tick);
-            if dice.one_in(2) {
+        for tick in 1..=1 + rng.below(12) as u32 {
+            let len = [8, 8, 4000][rng.below(3)];
+            edit(&mut sim, id).cells = noise(&mut rng, len, tick);
+            if rng.one_in(2) {
                 rumble(&mut sim, id, tick);
                 calls += 1;
             }
             sim.run(1);
         }
-        let is_destroyed = dice.one_in(2) && sim.server_mut().destroy(id).is_ok();
+        let is_destroyed = rng.one_in(2) && sim.server_mut().destroy(id).is_ok();
         // Calls run in order, so this one shows that no earlier one is stuck.
         rumble(&mut sim, bell, 0);
         sim.settle().unwrap();
@@ -185,9 +185,9 @@ fn a_call_sees_a_value_that_outgrows_a_packet_around_it() {
 #[test]
 fn begin_play_sees_all_of_a_large_first_state() {
     for seed in seeds(40) {
-        let ((mut sim, ann), mut dice) = (with_budget(250_000, terrible(), seed), Dice::new(seed));
+        let ((mut sim, ann), mut rng) = (with_budget(250_000, terrible(), seed), Rng::new(seed));
         let all = [[4096, 0, 0], [900, 900, 0], [4096, 900, 30_000]].map(|lens| {
-            let [cells, light, loot] = lens.map(|len| dice.bytes(len));
+            let [cells, light, loot] = lens.map(|len| rng.bytes(len));
             let chunk = Chunk { cells, light, loot, is_open: true, ..Chunk::default() };
             (always_relevant(&mut sim, chunk), lens)
         });
@@ -201,9 +201,9 @@ fn begin_play_sees_all_of_a_large_first_state() {
 #[test]
 fn an_actor_appears_though_its_large_field_is_hidden_before_its_turn() {
     for has_call in [false, true] {
-        let ((mut sim, ann), mut dice) = (with_budget(20_000, lag(), 0), Dice::new(0));
+        let ((mut sim, ann), mut rng) = (with_budget(20_000, lag(), 0), Rng::new(0));
         let ids = [(); 20].map(|()| {
-            let chunk = Chunk { loot: dice.bytes(4000), is_open: true, ..Chunk::default() };
+            let chunk = Chunk { loot: rng.bytes(4000), is_open: true, ..Chunk::default() };
             always_relevant(&mut sim, chunk)
         });
         for id in ids.into_iter().filter(|_| has_call) {
@@ -221,7 +221,7 @@ fn an_actor_appears_though_its_large_field_is_hidden_before_its_turn() {
 
 #[test]
 fn one_changed_cell_of_a_placed_chunk_costs_about_one_cell() {
-    let pristine = || Chunk { cells: noise(&mut Dice::new(0), 32_768, 0), ..Chunk::default() };
+    let pristine = || Chunk { cells: noise(&mut Rng::new(0), 32_768, 0), ..Chunk::default() };
     for has_call in [false, true] {
         let (mut sim, ann) = with_budget(250_000, lag(), 0);
         sim.server_mut().change_level("cave");

@@ -35,7 +35,7 @@ fn gauge(stamp: u32) -> Gauge {
         level: (stamp * stamp % 1000) as f32 / 2.0,
         phase: (stamp % 3) as u8,
         recent: (stamp / 4..stamp / 4 + 3).collect(),
-        crest: Dice::new(0).bytes(CREST_BYTES),
+        crest: Rng::new(0).bytes(CREST_BYTES),
     }
 }
 
@@ -43,7 +43,7 @@ struct Panel {
     sim: Sim,
     ann: ClientId,
     ids: Vec<Id<Gauge>>,
-    dice: Dice,
+    rng: Rng,
     /// The stamp of each copy, and the tick in which it came.
     seen: BTreeMap<Id<Gauge>, (u32, u64)>,
     /// The most ticks between two states of one copy.
@@ -57,14 +57,14 @@ impl Panel {
         let (mut sim, [ann]) = game_with(&Schema::new("test").with::<Gauge>(), config, link, seed);
         let ids = (0..gauges).map(|_| sim.server_mut().spawn(gauge(1))).collect();
         sim.settle().unwrap();
-        Self { sim, ann, ids, dice: Dice::new(seed), seen: BTreeMap::new(), longest_gap: 0 }
+        Self { sim, ann, ids, rng: Rng::new(seed), seen: BTreeMap::new(), longest_gap: 0 }
     }
 
     /// In each tick a gauge changes with the odds that `odds` gives for its number, unless they are zero.
     fn run(&mut self, ticks: u32, odds: impl Fn(usize) -> usize) {
         for _ in 0..ticks {
             for (index, id) in self.ids.iter().enumerate() {
-                if odds(index) != 0 && self.dice.one_in(odds(index)) {
+                if odds(index) != 0 && self.rng.one_in(odds(index)) {
                     let truth = edit(&mut self.sim, *id);
                     *truth = gauge(truth.stamp + 1);
                 }
