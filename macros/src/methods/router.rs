@@ -154,9 +154,7 @@ quote_spanned!(at(ty)=> #assertions shape.push(" -> "); <#ty as __netrole::Wire<
             run: |actor, cx, call| {
                 #otherwise
                 #(let #names = #takes;)*
-                if !call.finish()? {
-                    return ::core::result::Result::Ok(());
-                }
+                call.finish()?;
                 #validation
                 #run
                 ::core::result::Result::Ok(())

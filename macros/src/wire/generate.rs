@@ -94,12 +94,17 @@ let marker = match is_generic {
                 quote!(#assertions shape.push(#label); #wire::describe(#rule, shape);)
             },
         );
-        let opening = format!(
-            "{}{}(",
-            if self.variant.name.is_empty() { "" } else { " | " },
-            self.variant.name
-        );
-        quote!(shape.push(#opening); #(#parts)* shape.push(")");)
+        let members = self.variant.parts.iter().map(member_name);
+        let name = &self.variant.name;
+        quote!(shape.variant(#name, &[#(#members),*]); #(#parts)* shape.push(")");)
+    }
+}
+
+/// Empty for a member of a tuple.
+fn member_name(part: &Part) -> String {
+    match &part.member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(_) => String::new(),
     }
 }
 
@@ -300,11 +305,7 @@ fn wire_impl(ident: &Ident, generics: &Generics, arms: &[Arm]) -> TokenStream {
     let shown = arms.iter().map(|Arm { variant, pieces, value_pattern, .. }| {
         let parts =
             variant.parts.iter().zip(pieces).map(|(part, Piece { wire, rule, value, .. })| {
-                let name = if let Member::Named(name) = &part.member {
-                    name.unraw().to_string()
-                } else {
-                    String::new()
-                };
+                let name = member_name(part);
                 quote!((#name, #wire::show(#rule, #value)))
             });
         let name = &variant.name;

@@ -290,6 +290,11 @@ impl Channel {
         self.pings.exchange.take()
     }
 
+    /// No packet to come is based on anything that was resolved before this one.
+    pub(crate) fn horizon(&self) -> u64 {
+        self.arrivals.horizon()
+    }
+
     /// How long the connection has existed.
     pub(crate) fn age(&self) -> Duration {
         self.now

@@ -15,11 +15,11 @@ use std::time::Duration;
 pub use config::ClientConfig;
 
 use mirror::Mirror;
+use record::Source;
 
 use crate::channel::{Channel, Lane, LinkStats, MAX_HITCH, MAX_STEP, Messages, Packet};
 use crate::files::{Download, Receiver, TransferError};
 use crate::insight::{Correction, insight_access};
-use crate::recording::{Kept, Record, Recorder};
 use crate::replication::Up;
 use crate::schema::{ClientId, Id, NetMode};
 use crate::session::{TickHooks, Ticker, tick_hooks};
@@ -36,9 +36,7 @@ pub struct Client {
     ended: Option<Disconnect>,
     redial: Option<resume::Redial>,
     files: Receiver,
-    recorder: Option<Box<Recorder>>,
-    /// What a replay has for the next update.
-    pub(crate) recorded: Vec<(Packet, Messages)>,
+    source: Source,
     clock: clock::Clock,
     pace: pace::Pace,
     timeline: timeline::Timeline,
@@ -76,8 +74,7 @@ impl Client {
             ended: None,
             redial,
             files: Receiver::default(),
-            recorder: None,
-            recorded: Vec::new(),
+            source: Source::Server { recorder: None },
             clock: clock::Clock::default(),
             pace: pace::Pace::default(),
             timeline: timeline::Timeline::new(delay),
@@ -126,15 +123,15 @@ impl Client {
         }
         self.while_open(|client| client.send(ticks > 0));
         self.advance_views();
-        self.recorded.clear();
-        self.flush_diagnostics();
+        self.flush_recording();
+        self.world.diagnostics.flush();
         self.world.feed.publish();
     }
 
     /// A suspension counts as one second, as it does for a server that slept too. If the server ran
     /// on, its next packet moves the clock forward; a clock that had leapt could not go back.
     fn advance_time(&mut self, dt: Duration) {
-        if dt > MAX_HITCH && !self.world.is_playback {
+        if dt > MAX_HITCH && matches!(self.source, Source::Server { .. }) {
             self.channel.wake();
             self.timeline.forget_arrivals();
         } else {
@@ -182,12 +179,16 @@ impl Client {
     }
 
     fn receive(&mut self, dt: Duration) -> Result<(), Disconnect> {
+        let (mut recorder, replayed) = match &mut self.source {
+            Source::Server { recorder } => (recorder.as_mut(), Vec::new()),
+            Source::Replay { packets } => (None, std::mem::take(packets)),
+        };
         let mut read = |channel: &mut Channel, packet: &Packet, messages: Messages| {
-            if let Some(recorder) = &mut self.recorder {
-                recorder.push(
-                    channel.age(),
-                    Record::Packet(Kept::new(packet, &messages, channel.wall())),
-                );
+            if let Some(recorder) = &mut recorder {
+                for known in self.mirror.known_in(&self.world, &messages) {
+                    recorder.push_known(channel.age(), &known);
+                }
+                recorder.push_packet(channel.age(), channel.wall(), packet, &messages);
             }
             self.mirror.read_packet(&mut self.world, channel, packet, messages)?;
             if self.world.client.is_some() {
@@ -196,8 +197,8 @@ impl Client {
             }
             Ok(())
         };
-        self.recorded
-            .drain(..)
+        replayed
+            .into_iter()
             .try_for_each(|(packet, messages)| read(&mut self.channel, &packet, messages))?;
         let ending = self.channel.receive(|channel, packet| {
             let messages = channel.take_messages()?;
@@ -218,8 +219,8 @@ impl Client {
     fn send(&mut self, has_ticked: bool) -> Result<(), Disconnect> {
         // Only a server needs to know what was marked.
         self.world.drain_marked(|_, _| ());
-        if self.world.is_playback {
-            self.world.outgoing.clear();
+        if let Source::Replay { .. } = self.source {
+            self.mirror.discard_outgoing(&mut self.world);
             return Ok(());
         }
         self.mirror.send(&mut self.world, &mut self.channel, has_ticked)?;

@@ -55,7 +55,7 @@ impl Views {
             || !entry.is_replicated
             || world.provisional.contains_key(&entry.id)
             || (entry.client.is_some()
-                && !world.is_playback
+                && world.control.steers()
                 && kind.steered() & kind.codec.descriptor().interpolated != 0)
             || self.chosen.contains(&entry.id)
     }

@@ -19,7 +19,6 @@ pub(crate) struct Diagnostics {
     /// A profile has no use for them.
     pub(crate) wants_values: bool,
     pub(crate) profile: Option<Profile>,
-    pub(crate) is_recorded: bool,
     /// On a client, the newest tick that the server has named.
     pub(crate) server_tick: u64,
     /// Those of this update, and whether each was received. They arise where the world is shared.
@@ -29,10 +28,18 @@ pub(crate) struct Diagnostics {
 }
 
 impl Diagnostics {
+    /// Collects every event with its values, for [`Self::take_events`].
+    pub(crate) fn with_values() -> Self {
+        Self { is_on: true, wants_values: true, ..Self::default() }
+    }
+
+    pub(crate) fn take_events(&mut self) -> impl Iterator<Item = Event> + use<> {
+        std::mem::take(&mut *lock(&self.events)).into_iter().map(|(event, _)| event)
+    }
+
     /// Finds out who listens.
     pub(crate) fn revise(&mut self) {
-        self.wants_values =
-            self.is_recorded || tracing::enabled!(target: "netrole::traffic", Level::TRACE);
+        self.wants_values = tracing::enabled!(target: "netrole::traffic", Level::TRACE);
         self.is_on = self.wants_values || self.profile.is_some();
     }
 
@@ -42,8 +49,8 @@ impl Diagnostics {
         }
     }
 
-    /// Logs and counts the events so far, and gives `record` those that were received.
-    pub(crate) fn flush(&mut self, mut record: impl FnMut(Event)) {
+    /// Logs and counts the events so far.
+    pub(crate) fn flush(&mut self) {
         for (event, is_received) in lock(&self.events).drain(..) {
             let (way, client) = (
                 if is_received { "received" } else { "sent" },
@@ -51,9 +58,6 @@ impl Diagnostics {
             );
             tracing::trace!(target: "netrole::traffic", tick = event.tick, client, bits = event.bits, "{way} {event}");
             self.profile.iter_mut().for_each(|profile| profile.add(&event));
-            if is_received {
-                record(event);
-            }
         }
     }
 

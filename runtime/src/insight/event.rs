@@ -8,7 +8,7 @@ use crate::schema::{AnyId, ClientId};
 use crate::wire::Value;
 
 /// Something that was sent or received about one actor.
-// Replays store these, so a new field needs a default.
+// Replays of format 1 store these, so a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Event {

@@ -1,22 +1,41 @@
 //! The file of a replay. `docs/replays.md` has its layout.
 //!
 //! It holds what a client kept of each packet, from which any client of the same schema can be
-//! brought to the same state; and the events that those meant, which need no game to read.
+//! brought to the same state; key frames, from which one can start in the middle; and a description of
+//! the types, by which the packets can be read without the game.
 
+mod block;
+mod error;
+mod format_1;
+mod header;
+mod packet;
 mod reader;
-mod record;
 mod writer;
 
-pub use reader::ReplayError;
+pub use error::ReplayError;
 
-pub(crate) use reader::Reader;
-pub(crate) use record::{Kept, Record};
+pub(crate) use header::{Header, TypeLayout};
+pub(crate) use packet::Kept;
+pub(crate) use reader::{Bookmark, Reader, Source};
 pub(crate) use writer::Recorder;
 
+use crate::insight::Event;
+use crate::replication::{Identity, KeyFrame};
+
 const MAGIC: &[u8] = b"netrole replay\n\0";
-const FORMAT_VERSION: u16 = 1;
-/// The most that a frame holds once unpacked: the largest message, and what came with it.
-const MAX_FRAME_BYTES: usize = 40 << 20;
-/// An event over this is kept without its values, and so is a value that is nested more deeply.
-const MAX_EVENT_BYTES: usize = 1 << 20;
-const MAX_VALUE_DEPTH: usize = 160;
+const FORMAT_VERSION: u16 = 2;
+
+pub(crate) enum Record {
+    Packet(Kept),
+    /// What packets meant, in a file of format 1.
+    Event(Event),
+    /// An actor that the next packet refers to, and that the client had by itself.
+    Known(Known),
+    KeyFrame(KeyFrame),
+}
+
+pub(crate) struct Known {
+    pub(crate) identity: Identity,
+    /// All its fields as it was placed, against their defaults. Empty unless the packet builds on them.
+    pub(crate) placed: Vec<u8>,
+}

@@ -1,162 +1,243 @@
-//! Reads a replay's records, a frame at a time.
+//! Reads a replay's records, a block at a time.
 
-use std::io::Write;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use bytes::Bytes;
-use flate2::write::DeflateDecoder;
-
-use super::{FORMAT_VERSION, MAGIC, MAX_EVENT_BYTES, MAX_FRAME_BYTES, MAX_VALUE_DEPTH, Record};
+use super::block::Blocks;
+use super::packet::{Previous, read_messages};
+use super::{FORMAT_VERSION, Header, Kept, Known, MAGIC, Record, ReplayError, format_1};
 use crate::channel::PROTOCOL_VERSION;
-use crate::insight::SchemaDifference;
-use crate::replication::Protocol;
+use crate::replication::{Identity, KeyFrame, MAX_TICK, Protocol};
+use crate::schema::AnyId;
+use crate::sync::lock;
+use crate::wire::{BitReader, Malformed};
 
 /// A connection is never silent for so long.
 const MAX_GAP: Duration = Duration::from_secs(86_400);
-/// The event around a value takes a few levels too.
-const MAX_NESTING: usize = MAX_VALUE_DEPTH + 16;
-/// How the two kinds of record begin that may be larger than an event.
-const LARGE_KINDS: [&[u8]; 2] = [b"\xa1\x66Packet", b"\xa1\x66Schema"];
+const BUFFER_BYTES: usize = 16 << 10;
+/// The magic and the two versions.
+const PREFIX_BYTES: usize = MAGIC.len() + 4;
 
-/// Why a file cannot be played.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ReplayError {
-    /// It is some other file, or ends before its schema.
-    #[error("it is not a netrole replay")]
-    NotAReplay,
-    /// A later release wrote it.
-    #[error(
-        "it is of format {format} and protocol {protocol}, which a later release of netrole wrote"
-    )]
-    #[non_exhaustive]
-    LaterVersion {
-        /// The file's layout.
-        format: u16,
-        /// That of the packets in it.
-        protocol: u16,
-    },
-    /// It is damaged from this byte on. What comes before that can be played by itself.
-    #[error("it is damaged from byte {0} on")]
-    Damaged(usize),
-    /// It is from another game, or another build of this. The replay's schema is the old.
-    #[error("it was recorded with another schema: since then {0}")]
-    OtherSchema(SchemaDifference),
+trait File: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> File for T {}
+
+/// A place of one reader's own in a file that several share.
+#[derive(Clone)]
+struct SharedFile {
+    file: Arc<Mutex<dyn File>>,
+    position: u64,
 }
 
-/// Takes no more than a frame may hold.
-#[derive(Default)]
-struct Bounded(Vec<u8>);
+impl Read for SharedFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut file = lock(&self.file);
+        file.seek(SeekFrom::Start(self.position))?;
+        let count = file.read(buffer)?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}
 
-impl Write for Bounded {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        if self.0.len() + bytes.len() > MAX_FRAME_BYTES {
-            return Err(std::io::ErrorKind::FileTooLarge.into());
+/// A file whose versions are known.
+#[derive(Clone)]
+pub(crate) struct Source {
+    file: SharedFile,
+    protocol: Protocol,
+    length: u64,
+    /// Without the zeros that some file systems leave after a crash, where data was to come.
+    written: u64,
+}
+
+/// Where a key frame is.
+#[derive(Clone, Copy)]
+pub(crate) struct Bookmark {
+    time: Duration,
+    position: u64,
+}
+
+impl Bookmark {
+    pub(crate) fn time(&self) -> Duration {
+        self.time
+    }
+}
+
+/// Where the zeros at the end of a file start.
+fn end_of_data(file: &mut impl File, mut end: u64) -> io::Result<u64> {
+    let mut buffer = vec![0; BUFFER_BYTES];
+    while end > 0 {
+        let start = file.seek(SeekFrom::Start(end.saturating_sub(BUFFER_BYTES as u64)))?;
+        let bytes = &mut buffer[..(end - start) as usize];
+        file.read_exact(bytes)?;
+        if let Some(last) = bytes.iter().rposition(|byte| *byte != 0) {
+            return Ok(start + last as u64 + 1);
         }
-        self.0.write(bytes)
+        end = start;
+    }
+    Ok(0)
+}
+
+impl Source {
+    pub(crate) fn new(mut file: impl Read + Seek + Send + 'static) -> Result<Self, ReplayError> {
+        let mut prefix = Vec::new();
+        file.rewind().map_err(ReplayError::io)?;
+        (&mut file).take(PREFIX_BYTES as u64).read_to_end(&mut prefix).map_err(ReplayError::io)?;
+        let Some(&[a, b, c, d]) = prefix.strip_prefix(MAGIC) else {
+            return Err(ReplayError::NotAReplay);
+        };
+        let protocol = match [[a, b], [c, d]].map(u16::from_le_bytes) {
+            [1, 1] => Protocol::V1,
+            [FORMAT_VERSION, PROTOCOL_VERSION] => Protocol::V2,
+            [format, protocol] => return Err(ReplayError::LaterVersion { format, protocol }),
+        };
+        let length = file.seek(SeekFrom::End(0)).map_err(ReplayError::io)?;
+        let written = end_of_data(&mut file, length).map_err(ReplayError::io)?;
+        let file = SharedFile { file: Arc::new(Mutex::new(file)), position: 0 };
+        Ok(Self { file, protocol, length, written })
     }
 
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
+    pub(crate) fn protocol(&self) -> Protocol {
+        self.protocol
+    }
+
+    fn reader_at(&self, position: u64, time: Duration) -> Reader {
+        let file =
+            BufReader::with_capacity(BUFFER_BYTES, SharedFile { position, ..self.file.clone() });
+        Reader {
+            blocks: Blocks::new(file, position, self.written),
+            length: self.length,
+            unpacker: (self.protocol == Protocol::V1).then(|| Box::new(format_1::Unpacker::new())),
+            block: Vec::new(),
+            position: 0,
+            previous: Previous::default(),
+            time,
+        }
+    }
+
+    pub(crate) fn read_from_start(&self) -> Result<(Header, Reader), ReplayError> {
+        let mut reader = self.reader_at(PREFIX_BYTES as u64, Duration::ZERO);
+        let header = match self.protocol {
+            Protocol::V1 => match reader.next_of_format_1()? {
+                Some(format_1::Record::Schema(schema)) => Some(Header { schema, types: None }),
+                _ => None,
+            },
+            Protocol::V2 => reader.blocks.next()?.and_then(|block| Header::unpack(&block)),
+        };
+        Ok((header.ok_or(ReplayError::NotAReplay)?, reader))
+    }
+
+    /// Its first record is the key frame.
+    pub(crate) fn read_from(&self, bookmark: Bookmark) -> Reader {
+        self.reader_at(bookmark.position, bookmark.time)
     }
 }
 
 pub(crate) struct Reader {
-    file: Bytes,
-    /// Without the zeros that some file systems leave after a crash, where data was to come.
-    written: usize,
-    /// Where the frame being read starts, and the next.
-    frame_start: usize,
+    blocks: Blocks<BufReader<SharedFile>>,
+    length: u64,
+    /// For format 1.
+    unpacker: Option<Box<format_1::Unpacker>>,
+    /// For format 2: a block's content, and how many of its bits have been read.
+    block: Vec<u8>,
     position: usize,
-    unpacker: DeflateDecoder<Bounded>,
-    unread: Bytes,
-    pub(crate) time: Duration,
-    pub(crate) protocol: Protocol,
+    previous: Previous,
+    time: Duration,
 }
 
 impl Reader {
-    pub(crate) fn new(file: Bytes) -> Result<Self, ReplayError> {
-        let versions = file.strip_prefix(MAGIC).and_then(<[u8]>::first_chunk);
-        let &[a, b, c, d] = versions.ok_or(ReplayError::NotAReplay)?;
-        let protocol = match [[a, b], [c, d]].map(u16::from_le_bytes) {
-            [FORMAT_VERSION, 1] => Protocol::V1,
-            [FORMAT_VERSION, PROTOCOL_VERSION] => Protocol::V2,
-            [format, protocol] => return Err(ReplayError::LaterVersion { format, protocol }),
-        };
-        let (position, unpacker) = (MAGIC.len() + 4, DeflateDecoder::new(Bounded::default()));
-        let written = file.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
-        Ok(Self {
-            file,
-            written,
-            frame_start: position,
-            position,
-            unpacker,
-            unread: Bytes::new(),
-            time: Duration::ZERO,
-            protocol,
-        })
+    /// That of the last record.
+    pub(crate) fn time(&self) -> Duration {
+        self.time
     }
 
-    /// After the last record: whether the file ends in the middle of a frame.
+    /// After a key frame: where that is.
+    pub(crate) fn bookmark(&self) -> Bookmark {
+        Bookmark { time: self.time, position: self.blocks.start() }
+    }
+
+    /// After the last record: whether the file ends in the middle of a block.
     pub(crate) fn is_cut(&self) -> bool {
-        self.position < self.file.len()
+        self.blocks.start() < self.length
     }
 
-    /// Says whether there was a whole one.
-    fn read_frame(&mut self) -> Option<bool> {
-        self.frame_start = self.position;
-        let rest = &self.file[self.position..];
-        let written = self.written.saturating_sub(self.position);
-        let Some((head, body)) = rest.split_first_chunk::<12>().filter(|_| written > 12) else {
-            return Some(false);
-        };
-        let ([length, length_sum, sum], []) = head.as_chunks::<4>().0.split_first_chunk()? else {
-            return None;
-        };
-        let is_sound = |bytes: &[u8], sum: &[u8; 4]| crc32fast::hash(bytes).to_le_bytes() == *sum;
-        let length = is_sound(length, length_sum).then_some(u32::from_le_bytes(*length) as usize)?;
-        // A frame ends with a flush, whose last byte is not zero.
-        let Some(packed) = body.get(..length).filter(|_| written - 12 >= length) else {
-            return Some(false);
-        };
-        is_sound(packed, sum).then_some(())?;
-        self.unpacker.write_all(packed).and_then(|()| self.unpacker.flush()).ok()?;
-        (self.unread, self.position) =
-            (std::mem::take(&mut self.unpacker.get_mut().0).into(), self.position + 12 + length);
-        Some(true)
+    fn damaged(&self) -> ReplayError {
+        ReplayError::damaged(self.blocks.start())
     }
 
-    /// The next record other than a time, which is in `self.time`.
-    pub(crate) fn next(&mut self) -> Result<Option<Record>, ReplayError> {
-        loop {
-            while self.unread.is_empty() {
-                match self.read_frame() {
-                    Some(true) => {}
-                    Some(false) => return Ok(None),
-                    None => return Err(ReplayError::Damaged(self.frame_start)),
-                }
-            }
-            let is_large = LARGE_KINDS.iter().any(|start| self.unread.starts_with(start));
-            let room =
-                self.unread.len().min(if is_large { MAX_FRAME_BYTES } else { MAX_EVENT_BYTES });
-            let (mut rest, damaged) =
-                (&self.unread[..room], ReplayError::Damaged(self.frame_start));
-            let Ok(record) = ciborium::de::from_reader_with_recursion_limit(&mut rest, MAX_NESTING)
-            else {
-                return Err(damaged);
-            };
-            self.unread = self.unread.slice(room - rest.len()..);
-            match record {
-                Record::Time(micros)
-                    if (self.time..=self.time + MAX_GAP)
-                        .contains(&Duration::from_micros(micros)) =>
-                {
-                    self.time = Duration::from_micros(micros);
-                }
-                Record::Time(_) => return Err(damaged),
-                Record::Packet(kept) if !kept.is_possible() => return Err(damaged),
-                record => return Ok(Some(record)),
-            }
+    fn set_time(&mut self, micros: u64) -> Result<(), ReplayError> {
+        let time = Duration::from_micros(micros);
+        if !(self.time..=self.time + MAX_GAP).contains(&time) {
+            return Err(self.damaged());
         }
+        self.time = time;
+        Ok(())
+    }
+
+    pub(crate) fn next(&mut self) -> Result<Option<Record>, ReplayError> {
+        let record = match self.unpacker {
+            Some(_) => loop {
+                match self.next_of_format_1()? {
+                    Some(format_1::Record::Time(micros)) => self.set_time(micros)?,
+                    Some(format_1::Record::Schema(_)) => {}
+                    Some(format_1::Record::Packet(packet)) => {
+                        break Some(Record::Packet(packet.into()));
+                    }
+                    Some(format_1::Record::Event(event)) => break Some(Record::Event(event)),
+                    None => break None,
+                }
+            },
+            None => self.next_of_format_2()?,
+        };
+        match &record {
+            Some(Record::Packet(kept)) if !kept.is_possible() => Err(self.damaged()),
+            Some(Record::KeyFrame(key_frame)) if key_frame.tick >= MAX_TICK => Err(self.damaged()),
+            _ => Ok(record),
+        }
+    }
+
+    fn next_of_format_1(&mut self) -> Result<Option<format_1::Record>, ReplayError> {
+        let Some(unpacker) = &mut self.unpacker else { return Ok(None) };
+        while unpacker.needs_block() {
+            let Some(block) = self.blocks.next_of_format_1()? else { return Ok(None) };
+            unpacker.feed(&block).ok_or(ReplayError::damaged(self.blocks.start()))?;
+        }
+        unpacker.next().map(Some).ok_or_else(|| self.damaged())
+    }
+
+    fn next_of_format_2(&mut self) -> Result<Option<Record>, ReplayError> {
+        if BitReader::resume(&self.block, self.position).finish().is_ok() {
+            let Some(block) = self.blocks.next()? else { return Ok(None) };
+            (self.block, self.position) = (block, 0);
+        }
+        let mut reader = BitReader::resume(&self.block, self.position);
+        let record = read_record(&mut self.previous, &mut reader);
+        self.position = reader.position();
+        self.set_time(self.previous.micros)?;
+        record.map(Some).map_err(|_| self.damaged())
+    }
+}
+
+fn read_record(previous: &mut Previous, reader: &mut BitReader) -> Result<Record, Malformed> {
+    if reader.position() == 0 {
+        let is_key_frame = reader.flag()?;
+        if is_key_frame {
+            *previous = Previous::default();
+        }
+        previous.micros = previous.micros.wrapping_add(reader.read_after(&mut previous.interval)?);
+        if is_key_frame {
+            let (tick, welcome) = (reader.read_golomb(0)?, read_messages(reader)?);
+            let state = reader.read_blob(usize::MAX)?;
+            return reader.finish().map(|()| Record::KeyFrame(KeyFrame { tick, welcome, state }));
+        }
+    }
+    match (reader.flag()?, reader.flag()?) {
+        (true, true) => Kept::read(previous, reader).map(Record::Packet),
+        (true, false) => {
+            let kind = reader.read_up_to(u16::MAX.into(), 1)?;
+            let identity = Identity { kind, id: AnyId::read_from(reader)? };
+            Ok(Record::Known(Known { identity, placed: reader.read_blob(usize::MAX)? }))
+        }
+        (false, _) => Err(Malformed("there is data after the end")),
     }
 }

@@ -1,92 +1,163 @@
-//! Writes a replay, a frame for each update, so that a crash loses next to nothing.
+//! Writes a replay, a block for each update, so that a crash loses next to nothing.
 
 use std::io::{self, Write};
 use std::time::Duration;
 
-use flate2::Compression;
-use flate2::write::DeflateEncoder;
+use super::packet::{Previous, write_messages};
+use super::{FORMAT_VERSION, Header, Kept, Known, MAGIC, block};
+use crate::channel::{Messages, PROTOCOL_VERSION, Packet};
+use crate::replication::KeyFrame;
+use crate::wire::BitWriter;
+use crate::world::{Error, Schema};
 
-use super::{FORMAT_VERSION, MAGIC, MAX_EVENT_BYTES, MAX_VALUE_DEPTH, Record};
-use crate::channel::PROTOCOL_VERSION;
-use crate::insight::{Action, Event, ExportedSchema, Value};
-
-/// A frame ends early at this size.
+/// A block ends early at this size.
 const FULL_BYTES: usize = 1 << 20;
+/// The least time between two key frames.
+const KEY_FRAME_INTERVAL: Duration = Duration::from_secs(10);
+/// A key frame waits until the blocks since the last are this many times its size.
+const KEY_FRAME_RARITY: usize = 4;
+/// The memory that the buffers keep after a large block.
+const KEPT_BYTES: usize = 64 << 10;
+
+/// Spaces key frames.
+#[derive(Default)]
+struct Spacing {
+    /// When the last was made, and its size, whether or not it was then written.
+    made_at: Duration,
+    made_bytes: usize,
+    bytes_since_written: usize,
+}
+
+impl Spacing {
+    fn is_paid_for(&self) -> bool {
+        self.bytes_since_written / KEY_FRAME_RARITY >= self.made_bytes
+    }
+}
 
 pub(crate) struct Recorder {
     file: Box<dyn Write + Send + Sync>,
-    /// One stream for all frames, since each is much like the last.
-    packer: DeflateEncoder<Vec<u8>>,
-    unpacked: Vec<u8>,
-    noted_time: Option<Duration>,
+    /// The content of the block that is being made.
+    bits: BitWriter,
+    content: Vec<u8>,
+    /// Whole blocks that the file has yet to get.
+    unwritten: Vec<u8>,
+    previous: Previous,
+    spacing: Spacing,
     failure: Option<io::Error>,
 }
 
-fn encode(record: &Record) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    ciborium::into_writer(record, &mut bytes)
-        .expect("a record is plain data, and a `Vec` takes it all");
-    bytes
-}
-
-/// Leaves out values that the reader would refuse. The packets still have them.
-fn blank(record: &mut Record, is_unfit: fn(&Value) -> bool) {
-    let Record::Event(Event { action, .. }) = record else { return };
-    let values: Vec<_> = match action {
-        Action::Spawn(fields) | Action::Update(fields) => {
-            fields.iter_mut().map(|field| &mut field.value).collect()
-        }
-        Action::Call(_, arguments) => arguments.iter_mut().collect(),
-        Action::Close => return,
-    };
-    values.into_iter().filter(|value| is_unfit(value)).for_each(|value| *value = Value::Nothing);
+fn failed(error: io::Error) -> Error {
+    Error::Recording(error.to_string())
 }
 
 impl Recorder {
     pub(crate) fn start(
-        mut file: Box<dyn Write + Send + Sync>,
-        schema: &ExportedSchema,
-    ) -> io::Result<Self> {
-        file.write_all(
-            &[MAGIC, &FORMAT_VERSION.to_le_bytes(), &PROTOCOL_VERSION.to_le_bytes()].concat(),
-        )?;
-        let (packer, unpacked) = (
-            DeflateEncoder::new(Vec::new(), Compression::new(3)),
-            encode(&Record::Schema(schema.to_string())),
-        );
-        let mut recorder = Self { file, packer, unpacked, noted_time: None, failure: None };
-        recorder.end_frame().map(|()| recorder)
+        file: Box<dyn Write + Send + Sync>,
+        schema: &Schema,
+    ) -> Result<Self, Error> {
+        let mut unwritten =
+            [MAGIC, &FORMAT_VERSION.to_le_bytes(), &PROTOCOL_VERSION.to_le_bytes()].concat();
+        block::write(&Header::of(schema).pack().map_err(failed)?, &mut unwritten)
+            .map_err(failed)?;
+        let mut recorder = Self {
+            file,
+            bits: BitWriter::default(),
+            content: Vec::new(),
+            unwritten,
+            previous: Previous::default(),
+            spacing: Spacing::default(),
+            failure: None,
+        };
+        recorder.flush().map(|()| recorder)
     }
 
-    pub(crate) fn push(&mut self, time: Duration, mut record: Record) {
-        if self.noted_time.replace(time) != Some(time) {
-            self.unpacked.extend(encode(&Record::Time(time.as_micros() as u64)));
+    fn begin_block(&mut self, time: Duration, is_key_frame: bool) {
+        if self.bits.flag(is_key_frame) {
+            self.previous = Previous::default();
         }
-        blank(&mut record, |value| value.is_deeper_than(MAX_VALUE_DEPTH));
-        let mut bytes = encode(&record);
-        if bytes.len() > MAX_EVENT_BYTES && matches!(record, Record::Event(_)) {
-            blank(&mut record, |_| true);
-            bytes = encode(&record);
+        let micros = time.as_micros() as u64;
+        let interval = micros - std::mem::replace(&mut self.previous.micros, micros);
+        self.bits.write_after(interval, &mut self.previous.interval);
+    }
+
+    /// A list of records needs no end mark, because each starts with a set bit and padding has none.
+    fn begin_record(&mut self, time: Duration, is_packet: bool) {
+        if self.bits.len_bits() == 0 {
+            self.begin_block(time, false);
         }
-        self.unpacked.extend(bytes);
-        if self.unpacked.len() >= FULL_BYTES {
-            self.failure = self.end_frame().err();
+        self.bits.flag(true);
+        self.bits.flag(is_packet);
+    }
+
+    fn end_block(&mut self) {
+        if self.bits.len_bits() > 0 {
+            self.bits.copy_to(&mut self.content);
+            self.bits.clear_and_shrink(KEPT_BYTES / 8);
+            self.spacing.bytes_since_written += self.content.len();
+            if let Err(error) = block::write(&self.content, &mut self.unwritten) {
+                self.failure = Some(error);
+            }
         }
     }
 
-    pub(crate) fn end_frame(&mut self) -> io::Result<()> {
-        let unpacked = std::mem::take(&mut self.unpacked);
-        self.failure.take().map_or(Ok(()), Err)?;
-        if unpacked.is_empty() {
-            return Ok(());
+    /// `time` counts from the start, and is the same until the next flush. `wall` is the channel's.
+    pub(crate) fn push_packet(
+        &mut self,
+        time: Duration,
+        wall: Duration,
+        packet: &Packet,
+        messages: &Messages,
+    ) {
+        self.begin_record(time, true);
+        Kept::write((packet, messages), wall, &mut self.previous, &mut self.bits);
+        if self.bits.len_bits() / 8 >= FULL_BYTES {
+            self.end_block();
         }
-        self.packer.write_all(&unpacked).and_then(|()| self.packer.flush())?;
-        let packed = std::mem::take(self.packer.get_mut());
-        let length = (packed.len() as u32).to_le_bytes();
-        // The length has a checksum of its own, or damage to it would look like a cut.
-        let [length_sum, sum] =
-            [&length[..], &packed].map(|bytes| crc32fast::hash(bytes).to_le_bytes());
-        self.file.write_all(&[&length[..], &length_sum, &sum, &packed].concat())?;
-        self.file.flush()
+    }
+
+    pub(crate) fn push_known(&mut self, time: Duration, Known { identity, placed }: &Known) {
+        self.begin_record(time, false);
+        self.bits.write_golomb(identity.kind as u64, 1);
+        identity.id.write_to(&mut self.bits);
+        self.bits.write_blob(placed);
+    }
+
+    pub(crate) fn wants_key_frame(&self, time: Duration) -> bool {
+        time >= self.spacing.made_at + KEY_FRAME_INTERVAL && self.spacing.is_paid_for()
+    }
+
+    /// It must be of the state after the last packet. One that proves too large is left out.
+    pub(crate) fn offer_key_frame(&mut self, time: Duration, key_frame: &KeyFrame) {
+        let welcome_bytes: usize = key_frame.welcome.iter().map(Vec::len).sum();
+        (self.spacing.made_at, self.spacing.made_bytes) =
+            (time, welcome_bytes + key_frame.state.len());
+        self.end_block();
+        if self.spacing.is_paid_for() && key_frame.welcome.len() <= super::packet::MAX_MESSAGES {
+            self.begin_block(time, true);
+            self.bits.write_golomb(key_frame.tick, 0);
+            write_messages(key_frame.welcome.iter(), &mut self.bits);
+            self.bits.write_blob(&key_frame.state);
+            self.end_block();
+            self.spacing.bytes_since_written = 0;
+        }
+    }
+
+    /// Writes what an update has added.
+    pub(crate) fn flush(&mut self) -> Result<(), Error> {
+        self.end_block();
+        if let Some(error) = self.failure.take() {
+            return Err(failed(error));
+        }
+        if !self.unwritten.is_empty() {
+            self.file
+                .write_all(&self.unwritten)
+                .and_then(|()| self.file.flush())
+                .map_err(failed)?;
+            for buffer in [&mut self.content, &mut self.unwritten] {
+                buffer.clear();
+                buffer.shrink_to(KEPT_BYTES);
+            }
+        }
+        Ok(())
     }
 }

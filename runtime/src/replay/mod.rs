@@ -5,7 +5,7 @@
 //! # let schema = netrole::Schema::new("game");
 //! use netrole::replay::Replay;
 //!
-//! let replay = Replay::from_bytes(std::fs::read("match.replay")?)?;
+//! let replay = Replay::open(std::fs::File::open("match.replay")?)?;
 //! let mut playback = replay.play(&schema, Default::default(), |client| {
 //!     // Insert resources and place level actors, as for any client.
 //! })?;
@@ -17,62 +17,65 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod catalogue;
+mod decoder;
+mod entries;
+mod feed;
 mod playback;
 
 use std::fmt::{self, Debug};
+use std::io::{Cursor, Read, Seek};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 
+pub use entries::Entry;
 pub use playback::Playback;
 
 pub use crate::recording::ReplayError;
 
-use crate::insight::{Event, ExportedSchema};
-use crate::recording::{Reader, Record};
-use crate::replication::Protocol;
+use crate::insight::ExportedSchema;
+use crate::recording::{Bookmark, Record, Source};
 
-/// A recording whose every byte has been checked. Clones share the bytes.
+/// A recording whose every byte has been checked. Clones share the file.
 #[derive(Clone)]
 pub struct Replay {
-    file: Bytes,
+    source: Source,
     schema: ExportedSchema,
     duration: Duration,
     is_cut: bool,
-    protocol: Protocol,
-}
-
-/// What [`Replay::entries`] gives.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Entry {
-    /// A packet of so many bytes, without the driver's headers.
-    Packet(u32),
-    /// Something that the packets before it meant.
-    Event(Event),
+    key_frames: Arc<[Bookmark]>,
 }
 
 impl Replay {
-    /// Takes a file's content. One that was cut short, as by a crash, lasts until the cut.
+    /// Reads a file through once to check it, and then reads its parts as they are needed. One that
+    /// was cut short, as by a crash, lasts until the cut.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, is some other file, is from a later release, or is damaged.
+    pub fn open(file: impl Read + Seek + Send + 'static) -> Result<Self, ReplayError> {
+        let source = Source::new(file)?;
+        let (header, mut reader) = source.read_from_start()?;
+        let schema = header.schema.parse().map_err(|_| ReplayError::NotAReplay)?;
+        let mut key_frames = Vec::new();
+        while let Some(record) = reader.next()? {
+            if let Record::KeyFrame(_) = record {
+                key_frames.push(reader.bookmark());
+            }
+        }
+        let (duration, is_cut) = (reader.time(), reader.is_cut());
+        Ok(Self { source, schema, duration, is_cut, key_frames: key_frames.into() })
+    }
+
+    /// [`Self::open`] for a file's content.
     ///
     /// # Errors
     ///
     /// If it is some other file, is from a later release, or is damaged.
     pub fn from_bytes(file: impl Into<Bytes>) -> Result<Self, ReplayError> {
-        let file = file.into();
-        let mut reader = Reader::new(file.clone())?;
-        let Some(Record::Schema(text)) = reader.next()? else {
-            return Err(ReplayError::NotAReplay);
-        };
-        let schema = text.parse().map_err(|_| ReplayError::NotAReplay)?;
-        while reader.next()?.is_some() {}
-        Ok(Self {
-            file,
-            schema,
-            duration: reader.time,
-            is_cut: reader.is_cut(),
-            protocol: reader.protocol,
-        })
+        Self::open(Cursor::new(file.into()))
     }
 
     /// That of the game that recorded it.
@@ -90,22 +93,23 @@ impl Replay {
         self.is_cut
     }
 
-    /// All that was received, each with its time. This needs no game.
-    pub fn entries(&self) -> impl Iterator<Item = (Duration, Entry)> + use<> {
-        self.records().filter_map(|(time, record)| match record {
-            Record::Packet(kept) => Some((time, Entry::Packet(kept.bytes))),
-            Record::Event(event) => Some((time, Entry::Event(event))),
-            Record::Schema(_) | Record::Time(_) => None,
-        })
+    /// The times from which a [seek](Playback::seek) can start, besides zero.
+    pub fn key_frames(&self) -> impl Iterator<Item = Duration> {
+        self.key_frames.iter().map(Bookmark::time)
     }
 
-    fn records(&self) -> impl Iterator<Item = (Duration, Record)> + Send + Sync + use<> {
-        // It has been read through once, so nothing fails.
-        let mut reader = Reader::new(self.file.clone()).ok();
-        std::iter::from_fn(move || {
-            let reader = reader.as_mut()?;
-            reader.next().ok()?.map(|record| (reader.time, record))
-        })
+    /// All that was received, each with its time. This needs no game. It ends early where
+    /// [`Self::try_entries`] gives an error.
+    pub fn entries(&self) -> impl Iterator<Item = (Duration, Entry)> + use<> {
+        self.try_entries().map_while(Result::ok)
+    }
+
+    /// [`Self::entries`], which ends with an error if the file can no longer be read or a packet in
+    /// it cannot be decoded.
+    pub fn try_entries(
+        &self,
+    ) -> impl Iterator<Item = Result<(Duration, Entry), ReplayError>> + use<> {
+        entries::of(&self.source)
     }
 }
 

@@ -1,12 +1,12 @@
 //! Feeds a replay to a client, at any speed.
 
 use std::fmt::{self, Debug};
-use std::iter::Peekable;
 use std::time::Duration;
 
+use super::feed::Feed;
 use super::{Replay, ReplayError};
 use crate::client::{Client, ClientConfig};
-use crate::recording::{Kept, Record};
+use crate::recording::{Bookmark, Kept};
 use crate::world::Schema;
 
 /// The most time in one update of the client, so that its ticks and the packets stay in step.
@@ -17,9 +17,9 @@ const CODA: Duration = Duration::from_millis(500);
 const SILENCE: Duration = Duration::from_secs(5);
 /// The packets that the client is given at once.
 const BATCH_BYTES: usize = 1 << 20;
+/// A seek plays at least this much after a key frame, for views and temporary actors to be in place.
+const RUN_UP: Duration = Duration::from_secs(5);
 const MAX_SPEED: f32 = 1000.0;
-
-type Packets = Peekable<Box<dyn Iterator<Item = (Duration, Kept)> + Send + Sync>>;
 
 /// A [`Client`] that a replay drives. Update this in place of the client.
 ///
@@ -29,7 +29,11 @@ pub struct Playback {
     replay: Replay,
     new_client: Box<dyn FnMut() -> Client + Send + Sync>,
     client: Client,
-    packets: Packets,
+    feed: Feed,
+    /// When the client started, by the replay's time.
+    origin: Duration,
+    /// The state of a key frame, which waits for the game to load its level.
+    unrestored: Option<Vec<u8>>,
     position: Duration,
     /// Of the last packet that was played.
     heard_at: Duration,
@@ -41,7 +45,7 @@ pub struct Playback {
 
 impl Replay {
     /// Starts to play. `prepare` gets the client before its first update, to give it resources,
-    /// hooks and level actors. It gets another after each seek backwards.
+    /// hooks and level actors. It gets another whenever a [seek](Playback::seek) starts a new client.
     ///
     /// # Errors
     ///
@@ -55,7 +59,7 @@ impl Replay {
         if let Some(difference) = self.schema.differences(&schema.export()).into_iter().next() {
             return Err(ReplayError::OtherSchema(difference));
         }
-        let (schema, protocol) = (schema.clone(), self.protocol);
+        let (schema, protocol) = (schema.clone(), self.source.protocol());
         let mut new_client: Box<dyn FnMut() -> Client + Send + Sync> = Box::new(move || {
             let mut client = Client::for_playback(&schema, config.clone(), protocol);
             prepare(&mut client);
@@ -66,20 +70,15 @@ impl Replay {
             replay: self.clone(),
             new_client,
             client,
-            packets: self.packets(),
+            feed: Feed::from_start(&self.source),
+            origin: position,
+            unrestored: None,
             position,
             heard_at: position,
             goal: position,
             speed: 1.0,
             is_paused: false,
         })
-    }
-
-    fn packets(&self) -> Packets {
-        let packets = self.records().filter_map(|(time, record)| {
-            if let Record::Packet(kept) = record { Some((time, kept)) } else { None }
-        });
-        (Box::new(packets) as Box<dyn Iterator<Item = _> + Send + Sync>).peekable()
     }
 }
 
@@ -97,17 +96,39 @@ impl Playback {
 
     /// Goes to a time from the start. Events that game code emits on the way are dropped.
     ///
-    /// Going back starts a new client and plays it from the beginning, so it takes time in
-    /// proportion to `time`. A seek stops where the level changes, and goes on in the next update that
-    /// is not paused.
+    /// Going back, or far ahead, starts a new client from the last key frame that is five seconds or
+    /// more before `time`. Like a client that joins late, that lacks what earlier calls did on it, and
+    /// the temporary and torn-off actors from before. A seek stops where the level changes, and goes on
+    /// in the next update that is not paused.
     pub fn seek(&mut self, time: Duration) {
-        if time < self.position {
-            (self.client, self.packets, self.position) =
-                ((self.new_client)(), self.replay.packets(), Duration::ZERO);
-            self.heard_at = Duration::ZERO;
-        }
         self.goal = time.min(self.length());
+        let key_frames = &self.replay.key_frames;
+        let earlier =
+            key_frames.partition_point(|key_frame| key_frame.time() + RUN_UP <= self.goal);
+        let start = key_frames[..earlier].last().copied();
+        if self.goal < self.position || start.is_some_and(|start| start.time() > self.position) {
+            self.restart(start);
+            if self.client.world.level.epoch > 0 {
+                return self.client.world.events.clear();
+            }
+        }
         self.skip_to_goal();
+    }
+
+    /// Starts a new client at a key frame, or at the beginning.
+    fn restart(&mut self, start: Option<Bookmark>) {
+        let (feed, key_frame) = match start {
+            Some(bookmark) => Feed::from(&self.replay.source, bookmark),
+            None => (Feed::from_start(&self.replay.source), None),
+        };
+        self.origin = start.map_or(Duration::ZERO, |start| start.time());
+        (self.client, self.feed, self.unrestored) = ((self.new_client)(), feed, None);
+        (self.position, self.heard_at) = (self.origin, self.origin);
+        if let Some(key_frame) = key_frame {
+            let welcome = Kept::of_messages(key_frame.tick, key_frame.welcome);
+            self.client.play(vec![welcome.unpack(Duration::ZERO)], Duration::ZERO);
+            self.unrestored = Some(key_frame.state);
+        }
     }
 
     fn skip_to_goal(&mut self) {
@@ -120,7 +141,7 @@ impl Playback {
     fn run_until(&mut self, time: Duration) {
         let (time, level) = (time.min(self.length()), self.client.world.level.epoch);
         while self.position < time && self.client.world.level.epoch == level {
-            let next = self.packets.peek().map_or(time, |(next, _)| time.min(*next));
+            let next = self.feed.next_time().map_or(time, |next| time.min(next));
             let silence = if self.position > self.heard_at + SILENCE {
                 next.saturating_sub(self.position)
             } else {
@@ -133,16 +154,20 @@ impl Playback {
     }
 
     fn step(&mut self, mut dt: Duration) {
-        let mut bytes = 0;
-        while let Some((time, kept)) = self.packets.next_if(|(time, _)| *time <= self.position) {
+        if let Some(state) = self.unrestored.take() {
+            self.client.restore(&state);
+            self.client.play(Vec::new(), Duration::ZERO);
+        }
+        let (mut packets, mut bytes) = (Vec::new(), 0);
+        while let Some((time, kept)) = self.feed.take_due(self.position) {
             (self.heard_at, bytes) = (time, bytes + kept.weight());
-            self.client.recorded.push(kept.unpack(time));
+            packets.push(kept.unpack(time.saturating_sub(self.origin)));
             if bytes > BATCH_BYTES {
-                self.client.update(std::mem::take(&mut dt));
+                self.client.play(std::mem::take(&mut packets), std::mem::take(&mut dt));
                 bytes = 0;
             }
         }
-        self.client.update(dt);
+        self.client.play(packets, dt);
     }
 
     /// Stops time, or lets it run again.
@@ -178,6 +203,12 @@ impl Playback {
     /// Whether it has reached its length.
     pub fn is_over(&self) -> bool {
         self.position >= self.length()
+    }
+
+    /// Why the rest of the file cannot be read, if that has failed since it was opened. Time runs on
+    /// without packets, until a seek starts a new client.
+    pub fn error(&self) -> Option<&ReplayError> {
+        self.feed.error()
     }
 
     /// The client. If it has a `disconnect_reason`, the packets made no sense to it.

@@ -5,6 +5,7 @@
 
 mod clock;
 mod host;
+mod key_frame;
 mod list;
 mod message;
 mod moves;
@@ -21,8 +22,9 @@ pub use sender::Candidate;
 
 pub(crate) use clock::Clock;
 pub(crate) use host::{Host, Journal, Notice};
+pub(crate) use key_frame::KeyFrame;
 pub(crate) use list::Identity;
-pub(crate) use message::{Down, Ending, MAX_TICK_RATE, Up, WriteStamp};
+pub(crate) use message::{Down, Ending, MAX_TICK, MAX_TICK_RATE, Up, WriteStamp};
 pub(crate) use moves::{
     MAX_MOVE_BYTES, MAX_PENDING_MOVES, Move, MoveContext, PARTS_PER_TICK, Viewpoint,
     read_last_move, read_moves, read_viewpoint, write_last_move, write_move, write_viewpoint,
@@ -34,7 +36,7 @@ pub(crate) use receiver::{
     Applied, Body, CopyKey, Despawn, Destination, Message, Observation, Received, Receiver, Spawn,
     StateChange, StateEvent,
 };
-pub(crate) use sender::{FieldNow, Pacing, Proposal, Sender};
+pub(crate) use sender::{FieldNow, HiddenValues, Pacing, Proposal, Sender};
 pub(crate) use update::{Header, Timing, Visibility};
 
 /// The least budget. Below it, acknowledgements and keep-alives would leave nothing for the game.

@@ -7,7 +7,7 @@ use crate::wire::Value;
 
 #[derive(Clone, Copy)]
 pub(crate) struct PartType<'a> {
-    pub(crate) name: &'static str,
+    pub(crate) name: &'a str,
     pub(crate) codec: &'a RowCodec,
     /// Its owner makes moves on it, and so is told which of them a state includes.
     pub(crate) has_moves: bool,

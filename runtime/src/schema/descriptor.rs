@@ -3,6 +3,7 @@
 use std::hash::Hasher;
 
 use super::{FieldMask, FieldOptions, bit};
+use crate::wire::Node;
 
 /// A hash that is the same on every platform and in every build.
 pub(crate) fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
@@ -20,6 +21,8 @@ pub(crate) struct Descriptor {
     /// With the path of a flattened struct before each of its own.
     pub(crate) names: Vec<String>,
     pub(crate) shapes: Vec<String>,
+    /// With these a field can be decoded without its Rust type: its nodes, and its default as written.
+    pub(crate) encodings: Vec<(Vec<Node>, Vec<u8>)>,
     pub(crate) conditions: Vec<Option<&'static str>>,
     pub(crate) all: FieldMask,
     pub(crate) conditional: FieldMask,

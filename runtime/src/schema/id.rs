@@ -264,7 +264,7 @@ macro_rules! wire_as_number {
             }
 
             fn describe(_: Rule<Exact>, shape: &mut Shape) {
-                shape.push(short_type_name::<Self>());
+                shape.scalar(short_type_name::<Self>());
             }
 
             fn capture(_: Rule<Exact>, id: &Self, _: &mut Capture) -> u64 {

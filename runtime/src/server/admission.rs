@@ -11,7 +11,7 @@ use crate::interest::ClientIndex;
 use crate::replication::Down;
 use crate::schema::ClientId;
 use crate::transport::{Cause, Connection, Disconnect};
-use crate::world::Error;
+use crate::world::{Error, World};
 
 /// More than this in one update wait in their listener for the next.
 const MAX_ACCEPTS: usize = 1024;
@@ -239,20 +239,14 @@ impl Server {
         mut channel: Channel,
         bytes_per_second: u32,
     ) {
-        let (world, wall) = (&mut self.world, channel.wall());
+        let wall = channel.wall();
         channel.set_rate(bytes_per_second);
-        let welcome = Down::Welcome {
-            client,
-            tick_rate: world.tick_rate,
-            send_interval: world.send_interval,
-            epoch: world.level.epoch,
-            level: world.level.name.clone(),
-            max_message_bytes: world.max_client_message_bytes,
-        };
-        let index = self.sender.add_client(world, client, channel, &welcome);
-        self.inputs.add(world, index, wall);
-        for actor in &world.level.destroyed {
-            self.sender.send_message(index, &Down::LevelActorDestroyed(*actor));
+        let (first, rest) = welcome(&self.world, client);
+        let rest: Vec<_> = rest.collect();
+        let index = self.sender.add_client(&mut self.world, client, channel, &first);
+        self.inputs.add(&self.world, index, wall);
+        for message in &rest {
+            self.sender.send_message(index, message);
         }
     }
 
@@ -272,4 +266,17 @@ impl Server {
         self.remove_client(client, index);
         self.note(ConnectionEvent::Left(client, reason));
     }
+}
+
+/// The first message to a client that joins now, and those that follow it.
+pub(super) fn welcome(world: &World, client: ClientId) -> (Down, impl Iterator<Item = Down>) {
+    let first = Down::Welcome {
+        client,
+        tick_rate: world.tick_rate,
+        send_interval: world.send_interval,
+        epoch: world.level.epoch,
+        level: world.level.name.clone(),
+        max_message_bytes: world.max_client_message_bytes,
+    };
+    (first, world.level.destroyed.iter().copied().map(Down::LevelActorDestroyed))
 }

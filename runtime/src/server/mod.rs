@@ -181,7 +181,7 @@ impl Server {
         if self.shutdown.is_some() {
             self.finish_recording();
         }
-        self.world.diagnostics.flush(drop);
+        self.world.diagnostics.flush();
         self.world.feed.publish();
     }
 

@@ -1,26 +1,97 @@
-//! A client inside the server, to which everything is relevant, and which is only recorded.
+//! A recipient inside the server, to which everything is relevant, and whose packets are only written.
 
 use std::io::Write;
 use std::time::Duration;
 
 use super::Server;
-use super::pending::{PendingConnection, Stage};
-use crate::channel::{Channel, Limits};
-use crate::client::{Client, ClientConfig};
+use super::admission::welcome;
+use crate::channel::{Channel, Lane, Limits, NoPayload};
+use crate::interest::ClientIndex;
 use crate::memory::MemoryConnection;
+use crate::recording::Recorder;
+use crate::replication::{HiddenValues, Sender};
 use crate::schema::ClientId;
 use crate::transport::{Cause, Disconnect};
-use crate::world::Error;
+use crate::world::{Error, World};
 
 /// What passes for the observer between two rounds of its last send. It only refills the budget.
 const ROUND: Duration = Duration::from_millis(10);
 
 pub(super) struct Observer {
-    client: Client,
-    /// Its connection, until its turn comes.
+    /// The end that a client would have. It acknowledges packets, and decodes none.
+    channel: Channel,
+    recorder: Recorder,
+    hidden: HiddenValues,
+    /// The server's end, until its turn comes.
     waiting: Option<Channel>,
     /// It only waits for the next send.
     is_ending: bool,
+}
+
+fn failed(reason: Disconnect) -> Error {
+    Error::Recording(reason.to_string())
+}
+
+impl Observer {
+    fn new(recorder: Recorder) -> Result<Self, Disconnect> {
+        let (server_end, own_end) = MemoryConnection::pair();
+        let limits =
+            Limits { adapts_to_congestion: false, backlog_bytes: usize::MAX, ..Limits::default() };
+        let mut channel = Channel::dial(Box::new(own_end), limits);
+        let mut waiting = Channel::accept(Box::new(server_end), limits);
+        // The server's end opens with the first message, whatever that says.
+        channel.send_reliable(Lane::Main, &[0]);
+        channel.transmit(0, &mut NoPayload)?;
+        waiting.receive(|_, _| Ok(()))?;
+        waiting.next_reliable(Lane::Main)?;
+        let hidden = HiddenValues::default();
+        Ok(Self { channel, recorder, hidden, waiting: Some(waiting), is_ending: false })
+    }
+
+    /// Records and acknowledges what has been sent.
+    fn receive(&mut self, dt: Duration) -> Result<(), Disconnect> {
+        self.channel.advance(dt);
+        self.channel.receive(|channel, packet| {
+            let messages = channel.take_messages()?;
+            self.recorder.push_packet(channel.age(), channel.wall(), packet, &messages);
+            Ok(())
+        })?;
+        self.channel.transmit(0, &mut NoPayload)
+    }
+
+    /// Comes after a send has been received.
+    fn add_key_frame_if_due(
+        &mut self,
+        world: &World,
+        sender: &mut Sender,
+        index: ClientIndex,
+    ) -> Result<(), Disconnect> {
+        sender.note_hidden(world, index, &mut self.hidden);
+        let time = self.channel.age();
+        // A `logout` may have run since the send, and changed the level.
+        if self.recorder.wants_key_frame(time)
+            && world.outgoing.is_empty()
+            && let Some(writer) = sender.key_frame(world, index, &self.hidden)?
+        {
+            let (first, rest) = welcome(world, ClientId::OBSERVER);
+            self.recorder.offer_key_frame(time, &writer.finish(std::iter::once(first).chain(rest)));
+        }
+        Ok(())
+    }
+
+    /// A send is limited by the window and by the room for large values, so the last takes rounds.
+    fn receive_rest(
+        &mut self,
+        world: &mut World,
+        sender: &mut Sender,
+        index: ClientIndex,
+    ) -> Result<(), Error> {
+        while !sender.send_rest(world, index, ROUND).map_err(failed)? {
+            self.recorder.flush()?;
+            self.receive(Duration::ZERO).map_err(failed)?;
+        }
+        Ok(())
+    }
 }
 
 impl Server {
@@ -36,25 +107,10 @@ impl Server {
     /// If the file cannot be written.
     pub fn record(&mut self, file: impl Write + Send + Sync + 'static) -> Result<(), Error> {
         self.world.panics.check()?;
-        let (server_end, client_end) = MemoryConnection::pair();
-        let mut observer = Client::new(&self.world.schema, ClientConfig::default(), client_end);
-        observer.world.is_observer = true;
-        observer.record(file)?;
-        observer.update(Duration::ZERO);
-        let limits =
-            Limits { adapts_to_congestion: false, backlog_bytes: usize::MAX, ..Limits::default() };
-        let mut pending = PendingConnection::new(
-            ClientId::OBSERVER,
-            Channel::accept(Box::new(server_end), limits),
-        );
-        let handshake = pending.receive(&self.world.schema, self.fingerprint, Duration::ZERO);
-        debug_assert!(handshake.is_ok() && matches!(pending.stage, Stage::Introduced));
+        let recorder = Recorder::start(Box::new(file), &self.world.schema)?;
+        let observer = Observer::new(recorder).map_err(failed)?;
         self.stop_recording();
-        self.observers.push_back(Observer {
-            client: observer,
-            waiting: Some(pending.channel),
-            is_ending: false,
-        });
+        self.observers.push_back(observer);
         self.admit_observer();
         Ok(())
     }
@@ -110,22 +166,16 @@ impl Server {
     }
 
     pub(super) fn update_observer(&mut self, dt: Duration, has_sent: bool) {
-        let Some(Observer { client, is_ending, .. }) = self.observers.front_mut() else { return };
-        let is_last = *is_ending && has_sent;
-        let mut outcome = observe(client, dt);
-        if let Some(index) =
-            self.world.members.recipient_index(ClientId::OBSERVER).filter(|_| is_last)
-        {
-            // A send is limited by the window and by the room for large values, so it takes rounds.
-
-            while outcome.is_ok() {
-                outcome = match self.sender.send_rest(&mut self.world, index, ROUND) {
-                    Ok(true) => break,
-                    Ok(false) => observe(client, Duration::ZERO),
-                    Err(reason) => Err(Error::Recording(reason.to_string())),
-                };
-            }
-        }
+        let (world, sender) = (&mut self.world, &mut self.sender);
+        let index = world.members.recipient_index(ClientId::OBSERVER);
+        let Some((observer, index)) = self.observers.front_mut().zip(index) else { return };
+        let is_last = observer.is_ending && has_sent;
+        let outcome = observer.receive(dt).map_err(failed).and_then(|()| match has_sent {
+            true if is_last => observer.receive_rest(world, sender, index),
+            true => observer.add_key_frame_if_due(world, sender, index).map_err(failed),
+            false => Ok(()),
+        });
+        let outcome = outcome.and_then(|()| observer.recorder.flush());
         if is_last || outcome.is_err() {
             self.dismiss_observer();
         }
@@ -133,11 +183,4 @@ impl Server {
             self.world.report(error);
         }
     }
-}
-
-fn observe(client: &mut Client, dt: Duration) -> Result<(), Error> {
-    client.update(dt);
-    let ending = client.disconnect_reason().map(|reason| Error::Recording(reason.to_string()));
-    let failure = client.drain_errors().find(|error| matches!(error, Error::Recording(_)));
-    failure.or(ending).map_or(Ok(()), Err)
 }

@@ -59,7 +59,9 @@ impl Describer {
         self.lane_fields.resize(self.lanes.len(), field);
         self.value_fields.resize(self.values.len(), field);
         self.coders.push(coder);
-        shape.push(format_args!(", default {:08x}", fingerprint([&*default.to_bytes()]) as u32));
+        let default = default.to_bytes();
+        shape.push(format_args!(", default {:08x}", fingerprint([&*default]) as u32));
+        self.descriptor.encodings.push((shape.nodes, default));
         self.descriptor.push(format!("{}{name}", self.prefix), shape.text, options);
     }
 

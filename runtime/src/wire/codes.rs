@@ -68,6 +68,11 @@ impl BitWriter {
         }
     }
 
+    /// Writes a number that is near `previous`, and takes its place.
+    pub(crate) fn write_after(&mut self, value: u64, previous: &mut u64) {
+        self.write_signed(value.wrapping_sub(std::mem::replace(previous, value)).cast_signed(), 0);
+    }
+
     pub(crate) fn write_length(&mut self, length: usize) {
         self.write_golomb(length as u64, LENGTH_ORDER);
     }
@@ -119,6 +124,11 @@ impl BitReader<'_> {
             return Err(Malformed("a number is too wide"));
         }
         Ok(self.read(top)? | 1 << top)
+    }
+
+    pub(crate) fn read_after(&mut self, previous: &mut u64) -> Result<u64, Malformed> {
+        *previous = previous.wrapping_add_signed(self.read_signed(0)?);
+        Ok(*previous)
     }
 
     pub(crate) fn read_length(&mut self, max: usize) -> Result<usize, Malformed> {

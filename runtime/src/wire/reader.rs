@@ -73,6 +73,11 @@ impl<'a> BitReader<'a> {
         }
     }
 
+    /// A reader of other bytes, with what is left of this one's limit on memory.
+    pub(crate) fn followed_by(self, bytes: &'a [u8]) -> Self {
+        Self { bytes, position: 0, ..self }
+    }
+
     /// For a client's bytes.
     pub(crate) fn limited_by(self, limits: DecodeLimits) -> Self {
         Self {

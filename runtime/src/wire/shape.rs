@@ -1,29 +1,90 @@
-//! A type's encoding in words. Two builds can talk if their shapes are the same.
+//! A type's encoding as data. Two builds can talk if their shapes are the same.
 
 use std::any::TypeId;
 use std::fmt::{Display, Write};
 
-/// The text that describes a type on the wire.
+use serde::{Deserialize, Serialize};
+
+/// One type in a [`Shape`]. The nodes of its parts follow it, each with its own.
+// Replays store these, so the names must not change.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Node {
+    /// A type without parts, by its text.
+    Scalar(String),
+    Array {
+        len: usize,
+        /// A delta has every element, and not only those that changed.
+        is_vector: bool,
+    },
+    Tuple(usize),
+    Option,
+    Result,
+    Box,
+    /// A list or a set; or a map, as a list of pairs.
+    List {
+        max_len: usize,
+    },
+    /// An enum's variants, each with the names of its members. A struct is one variant without a name.
+    Choice(Vec<(String, Vec<String>)>),
+    /// A type that contains itself, by the index of its node.
+    Recursion(usize),
+}
+
+/// Describes a type on the wire: as a text to compare, and as nodes to decode by.
 #[derive(Debug, Default)]
 pub struct Shape {
     pub(crate) text: String,
-    open: Vec<TypeId>,
+    pub(crate) nodes: Vec<Node>,
+    /// The named types that are being described, with the indices of their nodes.
+    enclosing: Vec<(TypeId, usize)>,
 }
 
 impl Shape {
-    /// Appends to the description.
+    /// Appends to the text alone.
     pub fn push(&mut self, text: impl Display) {
         // Writing to a `String` cannot fail.
         let _ = write!(self.text, "{text}");
     }
 
-    /// Describes a named type, or only names it where it contains itself.
+    /// Describes a type without parts.
+    pub(crate) fn scalar(&mut self, text: impl Display) {
+        let text = text.to_string();
+        self.text.push_str(&text);
+        self.nodes.push(Node::Scalar(text));
+    }
+
+    /// Starts a type whose parts are described next.
+    pub(crate) fn open(&mut self, text: &str, node: Node) {
+        self.text.push_str(text);
+        self.nodes.push(node);
+    }
+
+    /// Describes a named type by its variants, or only names it where it contains itself.
     pub fn named<T: 'static>(&mut self, name: &str, describe: impl FnOnce(&mut Self)) {
-        self.push(name);
-        if !self.open.contains(&TypeId::of::<T>()) {
-            self.open.push(TypeId::of::<T>());
+        if self.enter(name, TypeId::of::<T>()) {
             describe(self);
-            self.open.pop();
+            self.enclosing.pop();
+        }
+    }
+
+    /// Says whether the type is still to be described.
+    fn enter(&mut self, name: &str, id: TypeId) -> bool {
+        if let Some(&(_, index)) = self.enclosing.iter().find(|(other, _)| *other == id) {
+            self.open(name, Node::Recursion(index));
+            return false;
+        }
+        self.enclosing.push((id, self.nodes.len()));
+        self.open(name, Node::Choice(Vec::new()));
+        true
+    }
+
+    /// Starts a variant of the named type, with the names of the members that are described next.
+    pub fn variant(&mut self, name: &str, members: &[&str]) {
+        self.push(format_args!("{}{name}(", if name.is_empty() { "" } else { " | " }));
+        if let Some((_, index)) = self.enclosing.last()
+            && let Node::Choice(variants) = &mut self.nodes[*index]
+        {
+            variants.push((name.to_owned(), members.iter().map(|&name| name.into()).collect()));
         }
     }
 }

@@ -46,16 +46,6 @@ impl Value {
             .map_or(Self::Text(text), Self::Float)
     }
 
-    /// Whether it has more than `levels` of lists and structs, one in another.
-    pub(crate) fn is_deeper_than(&self, levels: usize) -> bool {
-        let is_too_deep = |part: &Self| levels == 0 || part.is_deeper_than(levels - 1);
-        match self {
-            Self::List(parts) => parts.iter().any(is_too_deep),
-            Self::Named(parts) => parts.values().any(is_too_deep),
-            _ => false,
-        }
-    }
-
     pub(crate) fn bytes(bytes: &[u8]) -> Self {
         Self::Text(
             bytes

@@ -46,20 +46,12 @@ pub struct Incoming<'a> {
     /// If they are being logged.
     shown: Option<Vec<Value>>,
     start: usize,
-    is_only_read: bool,
 }
 
 impl<'a> Incoming<'a> {
     pub(super) fn new(world: &World, reader: BitReader<'a>) -> Self {
         let (shown, start) = (world.diagnostics.wants_values.then(Vec::new), reader.position());
-        Self {
-            reader,
-            was_rejected: false,
-            result: None,
-            shown,
-            start,
-            is_only_read: world.is_observer,
-        }
+        Self { reader, was_rejected: false, result: None, shown, start }
     }
 
     /// The arguments that have been read, and their bits.
@@ -74,9 +66,9 @@ impl<'a> Incoming<'a> {
         Ok(value)
     }
 
-    /// Checks that no argument is left, and says whether the body is to run.
-    pub fn finish(&self) -> Result<bool, Malformed> {
-        self.reader.finish().map(|()| !self.is_only_read)
+    /// Checks that no argument is left.
+    pub fn finish(&self) -> Result<(), Malformed> {
+        self.reader.finish()
     }
 
     /// Notes that the validator said no.

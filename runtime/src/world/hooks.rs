@@ -29,9 +29,6 @@ impl World {
     }
 
     pub(super) fn belongs_here(&self, slot: Slot, hook: HookInfo) -> bool {
-        if self.is_observer {
-            return false;
-        }
         if hook.needs_authority {
             return self.is_server();
         }
@@ -75,9 +72,6 @@ impl World {
 
     /// Runs the notifies of the fields that had `old_values`.
     pub(crate) fn notify(&mut self, id: AnyId, old_values: Vec<Boxed>) {
-        if self.is_observer {
-            return;
-        }
         let Some(slot) = self.find(id).filter(|_| !old_values.is_empty()) else { return };
         let notify = self.kind(slot).dispatch.notify;
         let outcome = self.run(slot, |actor, cx| {

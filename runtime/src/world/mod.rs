@@ -10,6 +10,7 @@ mod bases;
 mod call;
 mod clients;
 mod context;
+mod control;
 mod departed;
 mod entry;
 mod error;
@@ -71,6 +72,7 @@ pub use timers::Timer;
 pub(crate) use access::{read_access, write_access};
 pub(crate) use authority::authority_access;
 
+pub(crate) use control::Control;
 pub(crate) use entry::Entry;
 pub(crate) use kind::Kind;
 pub(crate) use ledger::Ruling;
@@ -105,10 +107,7 @@ pub(crate) struct World {
     pub(crate) client: Option<ClientId>,
     /// On a client, the connection has ended.
     pub(crate) is_cut_off: bool,
-    /// A client that plays a replay: it predicts and sends nothing.
-    pub(crate) is_playback: bool,
-    /// A server's own recording client, which runs none of the game's code.
-    pub(crate) is_observer: bool,
+    pub(crate) control: Control,
     pub(crate) diagnostics: Diagnostics,
     /// Kept by a client in the simulator.
     pub(crate) local_writes: Option<Box<local_writes::LocalWrites>>,
@@ -184,8 +183,7 @@ impl World {
             time: Duration::ZERO,
             client: None,
             is_cut_off: false,
-            is_playback: false,
-            is_observer: false,
+            control: Control::Player,
             diagnostics: Diagnostics::default(),
             local_writes: None,
             max_client_message_bytes: MIN_MESSAGE_BYTES,

@@ -78,7 +78,7 @@ impl Cx<'_> {
             return;
         }
         let client = match entry.client {
-            _ if world.is_playback => return,
+            _ if !world.control.steers() => return,
             None => Err("this client does not own the actor"),
             Some(_) if world.is_cut_off => Err("the connection has ended"),
             Some(client) => Ok(client),

@@ -99,7 +99,7 @@ impl World {
             }
             (Some(actor), _) if self.is_server() => self.route_on_server(slot, actor, info),
             (_, Some(step)) if step.is_replay => return None,
-            _ if self.is_playback
+            _ if !self.control.steers()
                 && info.target == Target::Server
                 && self.actors[slot].role != Role::Authority =>
             {

@@ -20,6 +20,7 @@ mod golden;
 mod handshake;
 mod insight;
 mod io_threads;
+mod key_frames;
 mod large_values;
 mod level_values;
 mod levels;

@@ -259,7 +259,7 @@ fn foreign_damaged_and_later_files_are_refused() {
     for foreign in [&b""[..], b"PK\x03\x04 and so on and so forth", &bytes[..30]] {
         assert_eq!(error(foreign), ReplayError::NotAReplay);
     }
-    assert!(matches!(error(&flipped(16)), ReplayError::LaterVersion { format: 3, .. }));
+    assert!(matches!(error(&flipped(17)), ReplayError::LaterVersion { format: 514, .. }));
     for at in (20..bytes.len()).step_by(61) {
         assert!(matches!(error(&flipped(at)), ReplayError::Damaged(from) if from <= at), "{at}");
     }

@@ -1,18 +1,21 @@
-//! Plays replays that release 0.1.0 recorded, and compares them with what its server had.
+//! Plays replays that release 0.1.0 recorded, and today's of the same game, and compares them with
+//! what its server had.
 
 mod expected;
 mod game;
 mod script;
 mod values;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use netrole::insight::{Action, Value};
 use netrole::prelude::*;
-use netrole::replay::{Playback, Replay};
+use netrole::replay::{Entry, Playback, Replay};
 
 use crate::expected::{Machine, check_log, check_state};
 use crate::game::{Log, schema};
@@ -25,11 +28,22 @@ const KEPT: [(Machine, &[u8]); 2] = [
 ];
 const FRAME: Duration = Duration::from_millis(10);
 
-fn start(file: &'static [u8]) -> Playback {
+/// The same game in today's format.
+static RECORDED: LazyLock<[(Machine, Replay); 2]> = LazyLock::new(|| {
+    let [of_ann, of_server] = record_as("today").map(|path| File::open(path).unwrap());
+    [(Machine::Ann, of_ann), (Machine::Observer, of_server)]
+        .map(|(machine, file)| (machine, Replay::open(file).unwrap()))
+});
+
+fn kept() -> [(Machine, Replay); 2] {
+    KEPT.map(|(machine, file)| (machine, Replay::from_bytes(file).unwrap()))
+}
+
+fn start(replay: Replay) -> Playback {
     let prepare = |client: &mut Client| {
         client.insert_resource(Log::default());
     };
-    Replay::from_bytes(file).unwrap().play(&schema(), ClientConfig::default(), prepare).unwrap()
+    replay.play(&schema(), ClientConfig::default(), prepare).unwrap()
 }
 
 /// Just before the next stage begins, or the end of the file if that is sooner.
@@ -45,7 +59,7 @@ fn play_frame(playback: &mut Playback) {
 
 #[test]
 fn each_stage_ends_with_the_servers_state_and_calls() {
-    for (machine, file) in KEPT {
+    for (machine, file) in kept() {
         let mut playback = start(file);
         for stage in STAGES {
             while playback.position() < end_of(stage, &playback) {
@@ -61,7 +75,7 @@ fn each_stage_ends_with_the_servers_state_and_calls() {
 
 #[test]
 fn every_update_of_every_type_and_quantiser_has_the_servers_values() {
-    for (machine, file) in KEPT {
+    for (machine, file) in kept() {
         let mut playback = start(file);
         let (mut exact_steps, mut quantised_steps) = (BTreeSet::new(), BTreeSet::new());
         while playback.position() < end_of(Stage::Values, &playback) {
@@ -83,7 +97,7 @@ fn every_update_of_every_type_and_quantiser_has_the_servers_values() {
 
 #[test]
 fn seeking_either_way_finds_the_servers_state() {
-    for (machine, file) in KEPT {
+    for (machine, file) in kept().into_iter().chain(RECORDED.clone()) {
         let mut playback = start(file);
         for stage in STAGES.into_iter().rev().chain(STAGES) {
             let end = end_of(stage, &playback);
@@ -96,6 +110,48 @@ fn seeking_either_way_finds_the_servers_state() {
             check_state(&playback.client().scene(), machine, stage);
         }
     }
+}
+
+type Fields = BTreeMap<String, Value>;
+
+/// Each state that an actor was in, and each call on it, as a tool without the game finds them.
+fn history(replay: &Replay) -> BTreeMap<AnyId, Vec<Fields>> {
+    let mut history = BTreeMap::<_, Vec<Fields>>::new();
+    for entry in replay.try_entries() {
+        let (_, Entry::Event(event)) = entry.unwrap() else { continue };
+        let states = history.entry(event.actor).or_default();
+        let mut state = states.last().cloned().unwrap_or_default();
+        state.extend(event.fields().iter().map(|field| (field.name.clone(), field.value.clone())));
+        if let Action::Call(name, arguments) = event.action {
+            state.insert(name, Value::List(arguments));
+        }
+        states.push(state);
+        states.dedup();
+    }
+    history
+}
+
+/// Format 1 stored the values that the game's own types had decoded. Format 2 has only packets.
+#[test]
+fn values_of_every_type_are_decoded_without_the_game_as_the_release_stored_them() {
+    let (stored, decoded) = (history(&kept()[1].1), history(&RECORDED[1].1));
+    assert!(stored.keys().eq(decoded.keys()));
+    for (actor, states) in stored {
+        assert_eq!(states.len(), decoded[&actor].len(), "{actor}");
+        for (stored, decoded) in states.iter().zip(&decoded[&actor]) {
+            assert_eq!(stored, decoded, "{actor}");
+        }
+    }
+    assert!(!history(&RECORDED[0].1).is_empty());
+}
+
+/// Returns the paths of Ann's recording and of the server's.
+fn record_as(name: &str) -> [PathBuf; 2] {
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR"));
+    let paths = ["client", "server"].map(|side| folder.join(format!("{name}-{side}.replay")));
+    let [of_ann, of_server] = paths.each_ref().map(|path| File::create(path).unwrap());
+    run_script(Script::new(of_ann, of_server));
+    paths
 }
 
 fn run_script(mut script: Script) {
@@ -116,8 +172,5 @@ fn the_same_game_gives_todays_server_the_same_states() {
 #[test]
 #[ignore = "records the files to keep for a new protocol or format"]
 fn record() {
-    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR"));
-    let [of_ann, of_server] = ["harbour-client.replay", "harbour-server.replay"]
-        .map(|name| File::create(folder.join(name)).unwrap());
-    run_script(Script::new(of_ann, of_server));
+    record_as("harbour");
 }

@@ -9,7 +9,7 @@ use crate::replication::{
     CopyKey, Header, Identity, Observation, Received, Receiver, Spawn, StateChange, StateEvent,
     Timing, Visibility,
 };
-use crate::schema::{AnyId, FieldMask, Links, Origin, Point, Role, bit};
+use crate::schema::{AnyId, FieldMask, Links, Origin, Point, bit};
 use crate::state::{Boxed, Row};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
@@ -103,7 +103,6 @@ fn materialise(
         }
         (Some(_), false) => return Err(Malformed("an actor was spawned twice").into()),
         (None, true) if world.is_level_actor_gone(id) => None,
-        (None, true) if world.is_observer => Some(world.insert(id, kind, codec.default_actor())),
         (None, true) => {
             receiver.postpone(spawn.key);
             return Ok(false);
@@ -170,13 +169,8 @@ fn write_state(
     };
     let (old, Header { visibility: new, links }) = (old_header.visibility, applied.header);
     let (has_moves, steered) =
-        (world.kind(slot).has_moves && !world.is_playback, world.kind(slot).steered());
-    // In a replay the owner's input is gone, so its actors are shown as others saw them.
-    let role = if world.is_playback && new.role == Role::AutonomousProxy {
-        Role::SimulatedProxy
-    } else {
-        new.role
-    };
+        (world.kind(slot).has_moves && world.control.steers(), world.kind(slot).steered());
+    let role = world.control.role(new.role);
     let (codec, entry) = world.codec_and_entry(slot);
     let (descriptor, id) = (codec.descriptor(), entry.id);
     let (stays_owned, owner_has_changed) =

@@ -1,6 +1,6 @@
 //! Tells the server how a client has placed its level actors.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use super::Parts;
 
@@ -20,6 +20,8 @@ pub(super) struct Levels {
     /// Level actors whose arrival is still to be notified, and those that the server has not been told of.
     unnotified: Vec<AnyId>,
     unreported: VecDeque<(AnyId, Placement)>,
+    /// Those that have gone out of range, and so may differ from how they were placed without a copy.
+    rested: BTreeSet<AnyId>,
     has_changed: bool,
 }
 
@@ -30,10 +32,7 @@ pub(super) fn adopt_placed(parts: &mut Parts, world: &mut World) -> Result<(), M
         let (kind, codec) = (world.actors[slot].kind, world.codec(slot));
         parts.references.update(codec, id, &row, codec.descriptor().notified);
         parts.levels.unnotified.push(id);
-        if !world.is_playback {
-            parts.levels.unreported.push_back((id, Placement::new(kind, codec, &row)));
-        }
-
+        parts.levels.unreported.push_back((id, Placement::new(kind, codec, &row)));
         parts.receiver.note_placed(world, Identity { kind, id }, row)?;
     }
     Ok(())
@@ -75,7 +74,20 @@ impl Levels {
         std::mem::take(&mut self.unnotified)
     }
 
+    pub(super) fn discard_unreported(&mut self) {
+        self.unreported.clear();
+    }
+
+    pub(super) fn note_rested(&mut self, id: AnyId) {
+        self.rested.insert(id);
+    }
+
+    pub(super) fn rested(&self) -> impl Iterator<Item = AnyId> {
+        self.rested.iter().copied()
+    }
+
     pub(super) fn note_change(&mut self) {
+        self.rested.clear();
         self.has_changed = true;
     }
 

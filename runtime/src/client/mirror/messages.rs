@@ -144,8 +144,6 @@ fn close(
     }
     let Some(slot) = slot else { return Ok(()) };
     match ending {
-        // It has no game code to end what is left to it.
-        _ if world.is_observer && id.origin() != Origin::Level => world.doom(slot),
         Ending::TornOff => world.tear_off(slot),
         Ending::Released => world.actors[slot].is_replicated = false,
         Ending::Gone if id.origin() == Origin::Level => let_rest(parts, world, slot, &applied)?,
@@ -169,6 +167,7 @@ fn let_rest(
     let (codec, entry) = (&kind.codec, &mut world.actors[slot]);
     let (id, was_owned) = (entry.id, entry.client.take().is_some());
     entry.role = role;
+    parts.levels.note_rested(id);
     // The server may not have taken the last of what the owner did.
     let steered = if was_owned { kind.steered() } else { 0 };
     let reset = applied.header.visibility.fields & codec.descriptor().reset;

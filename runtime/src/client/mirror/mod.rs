@@ -8,6 +8,7 @@ mod destination;
 mod levels;
 mod messages;
 mod moves;
+mod recording;
 mod references;
 mod writes;
 mod written;
@@ -187,6 +188,12 @@ impl Mirror {
             self.parts.writes.send(&self.parts.receiver, world, channel);
         }
         self.moves.transmit(world, channel, is_due)
+    }
+
+    /// In place of [`Self::send`], where there is no server.
+    pub(crate) fn discard_outgoing(&mut self, world: &mut World) {
+        self.parts.levels.discard_unreported();
+        world.outgoing.clear();
     }
 
     fn send_call(&mut self, world: &mut World, channel: &mut Channel, call: &Call) {

@@ -12,7 +12,7 @@ use crate::schema::{AnyId, ClientId};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 const HANDLE_ORDER: u32 = 3;
-const MAX_TICK: u64 = 1 << 62;
+pub(crate) const MAX_TICK: u64 = 1 << 62;
 pub(crate) const MAX_TICK_RATE: u32 = 1000;
 
 /// Why a client is no longer told about an actor.

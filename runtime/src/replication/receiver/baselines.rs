@@ -94,6 +94,13 @@ impl Baselines {
         }
     }
 
+    /// The states that a packet with at least this `horizon` may build on, with their sequence numbers.
+    pub(super) fn in_use(&self, horizon: u64) -> impl ExactSizeIterator<Item = (u64, State<'_>)> {
+        let passed = (2..self.ring.len()).take_while(|index| self.ring.sequence(*index) <= horizon);
+        (passed.count()..self.ring.len())
+            .map(|index| (self.ring.sequence(index), self.state(index)))
+    }
+
     pub(super) fn to_received(&self, index: usize, timing: Timing) -> Received {
         let State { snapshot, visibility, tick } = self.state(index);
         let header = Header { visibility: *visibility, links: *snapshot.links };

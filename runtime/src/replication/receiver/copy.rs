@@ -144,6 +144,16 @@ impl ObjectCopy {
         if is_own { Ok(fields) } else { Err(Malformed("oversized fields are of the wrong type")) }
     }
 
+    pub(super) fn oversized(&self) -> Option<&OversizedFields> {
+        self.oversized.as_deref()
+    }
+
+    /// The values that the game has or is to get, whatever later updates leave out.
+    pub(super) fn kept_rows(&self) -> impl Iterator<Item = (&Row, FieldMask)> {
+        let applied = self.applied().map(|applied| (&applied.row, FieldMask::MAX));
+        self.leftovers.iter().map(|(row, fields)| (row, *fields)).chain(applied)
+    }
+
     pub(super) fn oversized_kind(&self) -> Option<usize> {
         self.oversized.as_ref().map(|fields| fields.kind())
     }

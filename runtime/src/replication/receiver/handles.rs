@@ -51,6 +51,11 @@ impl HandleSlots {
         &mut self.block(handle as usize / 64)[handle as usize % 64]
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Handle, &HandleSlot)> {
+        let blocks = (0..).zip(&self.0).filter_map(|(block, slots)| Some((block, slots.as_ref()?)));
+        blocks.flat_map(|(block, slots): (Handle, _)| (block * 64..).zip(slots.iter()))
+    }
+
     pub(super) fn peek(&self, handle: Handle) -> Option<&HandleSlot> {
         Some(&self.0.get(handle as usize / 64)?.as_ref()?[handle as usize % 64])
     }
@@ -88,7 +93,28 @@ impl Masks {
         acked
     }
 
-    /// Comes after [`Self::acked`].
+    /// Each block that has had any, with the masks up to `horizon` and those after it.
+    pub(super) fn iter(
+        &self,
+        horizon: u64,
+    ) -> impl Iterator<Item = (usize, AckedMasks, Vec<(u64, u64)>)> {
+        let blocks = self.0.iter().enumerate();
+        blocks.filter_map(move |(block, BlockMasks { settled, recent })| {
+            let (mut settled, mut later) = (*settled, Vec::new());
+            for &(sequence, mask) in recent {
+                if sequence <= horizon { settled.push(mask) } else { later.push((sequence, mask)) }
+            }
+            (settled != AckedMasks::default() || !later.is_empty())
+                .then_some((block, settled, later))
+        })
+    }
+
+    pub(super) fn settle(&mut self, block: usize, settled: AckedMasks) {
+        self.0.resize_with(self.0.len().max(block + 1), BlockMasks::default);
+        self.0[block].settled = settled;
+    }
+
+    /// Comes after [`Self::acked`] or [`Self::settle`].
     #[inline]
     pub(super) fn note(&mut self, block: usize, sequence: u64, mask: u64) {
         let recent = &mut self.0[block].recent;

@@ -6,6 +6,7 @@
 mod baselines;
 mod copy;
 mod handles;
+mod key_frames;
 mod oversized;
 mod queue;
 mod ring;
@@ -356,6 +357,10 @@ impl Receiver {
         self.placed.insert((identity.id, identity.kind), row);
         let waiting: Vec<_> = self.undecoded.keys().copied().collect();
         waiting.into_iter().try_for_each(|key| self.decode_oversized(game, key))
+    }
+
+    pub(crate) fn placed(&self, Identity { id, kind }: Identity) -> Option<&Row> {
+        self.placed.get(&(id, kind))
     }
 
     /// Forgets how the actors were placed that are not of the level `epoch`.

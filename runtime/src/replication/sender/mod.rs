@@ -15,6 +15,7 @@ mod conditions;
 mod dormancy;
 mod encode;
 mod explain;
+mod key_frames;
 mod owner_values;
 mod packets;
 mod review;
@@ -30,6 +31,7 @@ pub use client::Candidate;
 
 pub(crate) use clients::for_each;
 pub(crate) use explain::FieldNow;
+pub(crate) use key_frames::HiddenValues;
 pub(crate) use upstream::Proposal;
 
 use super::list::locate;

@@ -49,7 +49,7 @@ macro_rules! directions {
             }
 
             fn describe(rule: Rule<Unit>, shape: &mut Shape) {
-                shape.push(format_args!("[{}; 3] unit bits {}", <$float>::NAME, rule.quantizer.ring.bits));
+                shape.scalar(format_args!("[{}; 3] unit bits {}", <$float>::NAME, rule.quantizer.ring.bits));
             }
 
             fn capture(rule: Rule<Unit>, value: &Self, _: &mut Capture) -> [i64; 2] {
@@ -83,7 +83,7 @@ macro_rules! directions {
             }
 
             fn describe(rule: Rule<Unit>, shape: &mut Shape) {
-                shape.push(format_args!("[{}; 2] unit bits {}", <$float>::NAME, rule.quantizer.ring.bits));
+                shape.scalar(format_args!("[{}; 2] unit bits {}", <$float>::NAME, rule.quantizer.ring.bits));
             }
 
             fn capture(rule: Rule<Unit>, value: &Self, _: &mut Capture) -> i64 {

@@ -125,7 +125,7 @@ macro_rules! rotations {
             }
 
             fn describe(rule: Rule<Rotation>, shape: &mut Shape) {
-                shape.push(format_args!("[{}; 4] rotation bits {}", <$float>::NAME, rule.quantizer.ring.bits));
+                shape.scalar(format_args!("[{}; 4] rotation bits {}", <$float>::NAME, rule.quantizer.ring.bits));
             }
 
             fn capture(rule: Rule<Rotation>, value: &Self, _: &mut Capture) -> SmallestThree {

@@ -109,7 +109,7 @@ macro_rules! quantized_floats {
             }
 
             fn describe(rule: Rule<Step>, shape: &mut Shape) {
-                shape.push(format_args!("{} step {}", Self::NAME, rule.quantizer.step));
+                shape.scalar(format_args!("{} step {}", Self::NAME, rule.quantizer.step));
             }
 
             #[inline(always)]
@@ -177,7 +177,7 @@ macro_rules! quantized_floats {
 
             fn describe(rule: Rule<Range>, shape: &mut Shape) {
                 let Range { min, max, ring, .. } = rule.quantizer;
-                shape.push(format_args!("{} range {min}..={max} bits {}", Self::NAME, ring.bits));
+                shape.scalar(format_args!("{} range {min}..={max} bits {}", Self::NAME, ring.bits));
             }
 
             #[inline]
@@ -209,7 +209,7 @@ macro_rules! quantized_floats {
             }
 
             fn describe(rule: Rule<Angle>, shape: &mut Shape) {
-                shape.push(format_args!("{} angle bits {}", Self::NAME, rule.quantizer.ring.bits));
+                shape.scalar(format_args!("{} angle bits {}", Self::NAME, rule.quantizer.ring.bits));
             }
 
             #[inline]

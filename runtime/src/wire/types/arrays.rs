@@ -1,7 +1,7 @@
 //! Arrays. A short one of numbers is a vector and sends every axis; others send what changed.
 
 use crate::wire::{
-    BitReader, BitWriter, Capture, Malformed, Past, Quantizer, Rule, Shape, Value, Wire,
+    BitReader, BitWriter, Capture, Malformed, Node, Past, Quantizer, Rule, Shape, Value, Wire,
 };
 
 const MAX_VECTOR_LEN: usize = 4;
@@ -30,7 +30,7 @@ impl<T: Wire<Q>, Q: Quantizer, const N: usize> Wire<Q> for [T; N] {
     }
 
     fn describe(rule: Rule<Q>, shape: &mut Shape) {
-        shape.push("[");
+        shape.open("[", Node::Array { len: N, is_vector: T::AXIS && N <= MAX_VECTOR_LEN });
         T::describe(rule, shape);
         shape.push(format_args!("; {N}]"));
     }

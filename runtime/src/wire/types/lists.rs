@@ -6,7 +6,7 @@ use super::HasLength;
 use crate::wire::list_delta::{Elements, Plain, read_edits, read_list, write_edits, write_list};
 use crate::wire::shared::Shared;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Malformed, Past, Quantizer, Rule, Shape, Value, Wire,
+    BitReader, BitWriter, Capture, Malformed, Node, Past, Quantizer, Rule, Shape, Value, Wire,
 };
 
 macro_rules! lists {
@@ -21,7 +21,7 @@ macro_rules! lists {
             }
 
             fn describe(rule: Rule<Q>, shape: &mut Shape) {
-                shape.push("List<");
+                shape.open("List<", Node::List { max_len: rule.max_len });
                 T::describe(rule.inner(), shape);
                 shape.push(format_args!("> max_len {}", rule.max_len));
             }

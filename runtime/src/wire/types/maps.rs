@@ -6,8 +6,8 @@ use super::{HasLength, code_as};
 use crate::wire::list_delta::{Elements, Plain, read_edits, read_list, write_edits, write_list};
 use crate::wire::shared::Shared;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Past, Quantizer, Rule, Shape, Value, Wire,
-    read_member, write_member,
+    BitReader, BitWriter, Capture, Exact, Malformed, Node, Past, Quantizer, Rule, Shape, Value,
+    Wire, read_member, write_member,
 };
 
 /// Keys are always exact; a map's quantiser is for its values.
@@ -71,7 +71,8 @@ macro_rules! maps {
             }
 
             fn describe(rule: Rule<Q>, shape: &mut Shape) {
-                shape.push("Map<");
+                shape.open("Map", Node::List { max_len: rule.max_len });
+                shape.open("<", Node::Tuple(2));
                 K::describe(KEY, shape);
                 shape.push(", ");
                 V::describe(rule.inner(), shape);
@@ -150,7 +151,7 @@ macro_rules! sets {
             }
 
             fn describe(rule: Rule<Exact>, shape: &mut Shape) {
-                shape.push("Set<");
+                shape.open("Set<", Node::List { max_len: rule.max_len });
                 K::describe(KEY, shape);
                 shape.push(format_args!("> max_len {}", rule.max_len));
             }

@@ -19,7 +19,7 @@ macro_rules! captured_as_is {
         type Repr = Self;
 
         fn describe(_: Rule<Exact>, shape: &mut Shape) {
-            shape.push(stringify!($type));
+            shape.scalar(stringify!($type));
         }
 
         #[inline]
@@ -128,7 +128,7 @@ macro_rules! exact_floats {
             }
 
             fn describe(_: Rule<Exact>, shape: &mut Shape) {
-                shape.push(stringify!($type));
+                shape.scalar(stringify!($type));
             }
 
             #[inline]

@@ -25,7 +25,7 @@ impl Wire for Bytes {
     }
 
     fn describe(rule: Rule<Exact>, shape: &mut Shape) {
-        shape.push(format_args!("Bytes max_len {}", rule.max_len));
+        shape.scalar(format_args!("Bytes max_len {}", rule.max_len));
     }
 
     fn capture(rule: Rule<Exact>, value: &Self, capture: &mut Capture) -> Self::Repr {
@@ -89,7 +89,7 @@ impl Wire for String {
     }
 
     fn describe(rule: Rule<Exact>, shape: &mut Shape) {
-        shape.push(format_args!("String max_len {}", rule.max_len));
+        shape.scalar(format_args!("String max_len {}", rule.max_len));
     }
 
     fn capture(rule: Rule<Exact>, value: &Self, capture: &mut Capture) -> Self::Repr {

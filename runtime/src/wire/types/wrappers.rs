@@ -3,8 +3,8 @@
 use super::HasLength;
 use crate::wire::shared::Shared;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Past, Quantizer, Rule, Shape, Value, Wire,
-    read_member, show_parts, write_member,
+    BitReader, BitWriter, Capture, Exact, Malformed, Node, Past, Quantizer, Rule, Shape, Value,
+    Wire, read_member, show_parts, write_member,
 };
 
 impl<T: HasLength> HasLength for Option<T> {}
@@ -78,7 +78,7 @@ impl<T: Wire<Q>, Q: Quantizer> Wire<Q> for Option<T> {
     }
 
     fn describe(rule: Rule<Q>, shape: &mut Shape) {
-        shape.push("Option<");
+        shape.open("Option<", Node::Option);
         T::describe(rule, shape);
         shape.push(">");
     }
@@ -116,8 +116,11 @@ impl<T: Wire, E: Wire> Wire for Result<T, E> {
     }
 
     fn describe(rule: Rule<Exact>, shape: &mut Shape) {
-        shape.push("Result");
-        <(T, E)>::describe(rule, shape);
+        shape.open("Result(", Node::Result);
+        T::describe(rule, shape);
+        shape.push(", ");
+        E::describe(rule, shape);
+        shape.push(")");
     }
 
     fn capture(rule: Rule<Exact>, value: &Self, capture: &mut Capture) -> Self::Repr {
@@ -181,7 +184,7 @@ impl<T: Wire<Q>, Q: Quantizer> Wire<Q> for Box<T> {
     }
 
     fn describe(rule: Rule<Q>, shape: &mut Shape) {
-        shape.push("Box<");
+        shape.open("Box<", Node::Box);
         T::describe(rule, shape);
         shape.push(">");
     }
@@ -214,7 +217,7 @@ impl Wire for () {
     }
 
     fn describe(_: Rule<Exact>, shape: &mut Shape) {
-        shape.push("()");
+        shape.scalar("()");
     }
 
     fn capture(_: Rule<Exact>, (): &(), _: &mut Capture) {}
@@ -240,8 +243,9 @@ macro_rules! tuples {
             }
 
             fn describe(rule: Rule<Q>, shape: &mut Shape) {
+                shape.open("(", Node::Tuple([$($index),+].len()));
                 $(
-                    shape.push(if $index == 0 { "(" } else { ", " });
+                    shape.push(if $index == 0 { "" } else { ", " });
                     $member::describe(rule, shape);
                 )+
                 shape.push(")");

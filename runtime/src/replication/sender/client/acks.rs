@@ -129,6 +129,11 @@ impl Acks {
         self.blocks[block].masks
     }
 
+    /// [`Self::masks`] of each block.
+    pub(crate) fn all_masks(&self) -> impl Iterator<Item = AckedMasks> {
+        self.blocks.iter().map(|block| block.masks)
+    }
+
     #[inline]
     pub(crate) fn has_base(&self, handle: Handle) -> bool {
         let (block, bit) = locate(handle);

@@ -69,6 +69,10 @@ impl Outbox {
         }
     }
 
+    pub(crate) fn clocks(&self) -> [u64; 2] {
+        self.clocks
+    }
+
     pub(crate) fn stream_ends(&self) -> [u64; 2] {
         self.ends
     }

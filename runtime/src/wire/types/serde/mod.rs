@@ -15,6 +15,8 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) use self::show::show_cbor;
+
 use self::decode::{DecodeError, decode};
 use self::meter::{Limits, Usage};
 use self::serializer::Serialized;
@@ -93,7 +95,7 @@ impl<T: Serialize + DeserializeOwned + 'static> Wire<Serde> for T {
     }
 
     fn describe(rule: Rule<Serde>, shape: &mut Shape) {
-        shape.push(format_args!("serde {} max_len {}", short_type_name::<T>(), rule.max_len));
+        shape.scalar(format_args!("serde {} max_len {}", short_type_name::<T>(), rule.max_len));
     }
 
     fn capture(rule: Rule<Serde>, value: &Self, capture: &mut Capture) -> Encoded {

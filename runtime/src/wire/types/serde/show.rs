@@ -12,9 +12,12 @@ use crate::wire::Value;
 const MAX_TREE_BYTES: usize = 16 << 20;
 
 pub(super) fn show(value: &impl Serialize) -> Value {
-    let Ok(serialized) = Serialized::new(value) else { return Value::Nothing };
+    Serialized::new(value).map_or(Value::Nothing, |serialized| show_cbor(serialized.bytes()))
+}
+
+pub(crate) fn show_cbor(bytes: &[u8]) -> Value {
     let limits = Limits { memory: MAX_TREE_BYTES, ..Limits::WIDEST };
-    decode(serialized.bytes(), limits).map_or(Value::Nothing, |(tree, _)| plain(&tree))
+    decode(bytes, limits).map_or(Value::Nothing, |(tree, _)| plain(&tree))
 }
 
 fn plain(cbor: &Cbor) -> Value {

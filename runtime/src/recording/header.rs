@@ -1,0 +1,120 @@
+//! A file's first block: the game's types. The names are in the file, so they must not change.
+
+use std::io::{self, Read};
+
+use flate2::Compression;
+use flate2::read::DeflateDecoder;
+use flate2::write::DeflateEncoder;
+use serde::{Deserialize, Serialize};
+
+use crate::schema::{FieldOptions, bit};
+use crate::wire::{Node, Shape};
+use crate::world::Schema;
+
+/// Once unpacked. A schema's text has to fit the 1 MiB of a handshake to be of any use.
+const MAX_HEADER_BYTES: u64 = 16 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Header {
+    /// The text of the exported schema.
+    pub(crate) schema: String,
+    /// `None` if the file has the events that its packets meant.
+    pub(crate) types: Option<Vec<TypeLayout>>,
+}
+
+/// All that is needed to decode what is sent about one actor type.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TypeLayout {
+    pub(crate) name: String,
+    pub(crate) has_moves: bool,
+    pub(crate) fields: Vec<FieldLayout>,
+    pub(crate) rpcs: Vec<RpcLayout>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FieldLayout {
+    pub(crate) name: String,
+    pub(crate) nodes: Vec<Node>,
+    #[serde(with = "serde_bytes")]
+    pub(crate) default: Vec<u8>,
+    conditional: bool,
+    from_owner: bool,
+    location: bool,
+    velocity: bool,
+    interpolate: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct RpcLayout {
+    pub(crate) name: String,
+    /// Those of the arguments, and then of the result if it has one.
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) has_result: bool,
+}
+
+impl FieldLayout {
+    /// Those that change how an update is coded.
+    pub(crate) fn options(&self) -> FieldOptions {
+        let Self { from_owner, location, velocity, interpolate, .. } = *self;
+        let condition = self.conditional.then_some("");
+        FieldOptions {
+            condition,
+            from_owner,
+            location,
+            velocity,
+            interpolate,
+            ..FieldOptions::NONE
+        }
+    }
+}
+
+impl Header {
+    pub(super) fn of(schema: &Schema) -> Self {
+        let types = schema.kinds().iter().map(|kind| {
+            let descriptor = kind.codec.descriptor();
+            let fields =
+                descriptor.encodings.iter().enumerate().map(|(field, (nodes, default))| {
+                    let is = |mask: u128| mask & bit(field) != 0;
+                    FieldLayout {
+                        name: descriptor.names[field].clone(),
+                        nodes: nodes.clone(),
+                        default: default.clone(),
+                        conditional: is(descriptor.conditional),
+                        from_owner: is(descriptor.from_owner),
+                        location: is(descriptor.location),
+                        velocity: is(descriptor.velocity),
+                        interpolate: is(descriptor.interpolated),
+                    }
+                });
+            let rpcs = kind.rpcs.iter().map(|rpc| {
+                let mut shape = Shape::default();
+                (rpc.describe)(&mut shape);
+                let has_result = rpc.reply_timeout.is_some();
+                RpcLayout { name: rpc.name.to_owned(), nodes: shape.nodes, has_result }
+            });
+            TypeLayout {
+                name: kind.name.to_owned(),
+                has_moves: kind.has_moves,
+                fields: fields.collect(),
+                rpcs: rpcs.collect(),
+            }
+        });
+        Self { schema: schema.export().to_string(), types: Some(types.collect()) }
+    }
+
+    pub(super) fn pack(&self) -> io::Result<Vec<u8>> {
+        let mut unpacked = Vec::new();
+        ciborium::into_writer(self, &mut unpacked).map_err(io::Error::other)?;
+        if unpacked.len() as u64 > MAX_HEADER_BYTES {
+            return Err(io::Error::other("the description of the schema takes over 16 MiB"));
+        }
+        let mut packer = DeflateEncoder::new(Vec::new(), Compression::default());
+        io::copy(&mut &unpacked[..], &mut packer)?;
+        packer.finish()
+    }
+
+    pub(super) fn unpack(packed: &[u8]) -> Option<Self> {
+        let unpacker = io::BufReader::new(DeflateDecoder::new(packed).take(MAX_HEADER_BYTES));
+        ciborium::from_reader(unpacker).ok()
+    }
+}

@@ -1,0 +1,162 @@
+//! Writes a receiver's state as a key frame, and brings a new receiver to that state.
+
+use super::baselines::{Arrival, Baselines};
+use super::handles::HandleSlot;
+use super::{CopyKey, Destination, Message, Receiver};
+use crate::channel::Lane;
+use crate::interest::Handle;
+use crate::replication::key_frame::{ITEMS, Item, KeyFrameWriter, Previous};
+use crate::replication::list::{AckedMasks, Cursor, MAX_HANDLES};
+use crate::replication::message::{Ending, MAX_TICK, Need};
+use crate::replication::{Catalogue, Clock, Timing};
+use crate::schema::Origin;
+use crate::wire::{BitReader, Malformed};
+
+fn read_tick(previous: &mut Previous, reader: &mut BitReader) -> Result<u64, Malformed> {
+    let tick = reader.read_after(&mut previous.tick)?;
+    if tick < MAX_TICK { Ok(tick) } else { Err(Malformed("a tick is out of range")) }
+}
+
+impl Receiver {
+    /// `None` while a message waits. `tick` and `horizon` are the highest that a packet has had.
+    pub(crate) fn key_frame<'a, G: Catalogue>(
+        &'a self,
+        game: &'a G,
+        tick: u64,
+        horizon: u64,
+    ) -> Option<KeyFrameWriter<'a, G>> {
+        let rate = self.tick_rate.filter(|_| self.queue.is_empty() && self.undecoded.is_empty())?;
+        let mut writer = KeyFrameWriter::new(game, Clock { tick, rate }, self.clocks);
+        for (block, settled, recent) in self.masks.iter(horizon) {
+            writer.masks(block, settled, &recent);
+        }
+        for (handle, slot) in self.handles.iter() {
+            if slot.closed_in != 0 {
+                writer.closed(handle, slot.closed_in);
+            }
+            self.write_handle(game, (handle, slot), horizon, &mut writer);
+        }
+        Some(writer)
+    }
+
+    fn write_handle<'a, G: Catalogue>(
+        &self,
+        game: &G,
+        (handle, slot): (Handle, &'a HandleSlot),
+        horizon: u64,
+        writer: &mut KeyFrameWriter<'a, G>,
+    ) {
+        let copy = slot.copy.map(|key| &self.copies[key]);
+        let baselines = slot.previous.as_deref().unwrap_or(&slot.baselines);
+        if let Some(last) = baselines.last() {
+            let (identity, copy) = (baselines.identity(), copy.filter(|_| slot.previous.is_none()));
+            let codec = game.part_type(identity.kind).codec;
+            let hidden = codec.descriptor().all & !baselines.state(last).visibility.fields;
+            for (row, fields) in copy.iter().flat_map(|copy| copy.kept_rows()) {
+                // A level actor does not start from its defaults.
+                let fields = match identity.id.origin() {
+                    Origin::Level => fields & hidden,
+                    _ => codec.diff(row, codec.default_row(), fields & hidden),
+                };
+                if fields != 0 {
+                    writer.hidden(handle, identity, row, fields);
+                }
+            }
+            let timing = slot.direct.map(|(_, timing)| timing);
+            let timing = timing.or_else(|| Some(copy?.applied()?.timing));
+            writer.baselines(
+                handle,
+                identity,
+                baselines.in_use(horizon),
+                timing.unwrap_or(Timing::RESTING),
+            );
+        }
+        if let Some(fields) = copy.and_then(|copy| copy.oversized())
+            && let Some(arrived) = fields.newest()
+        {
+            writer.oversized(handle, fields.kind(), (&arrived.row, arrived.fields, arrived.tick));
+        }
+    }
+
+    /// For a receiver that has read a key frame's welcome and nothing else.
+    pub(crate) fn restore(
+        &mut self,
+        game: &mut impl Destination,
+        state: &[u8],
+    ) -> Result<(), Malformed> {
+        let (mut reader, mut previous) = (BitReader::new(state), Previous::default());
+        let clocks = [reader.read(u64::BITS)?, reader.read(u64::BITS)?];
+        loop {
+            // Each item has a limit on memory of its own, as its packet had.
+            reader = BitReader::resume(state, reader.position());
+            let (item, handle) =
+                (ITEMS[reader.read_choice(ITEMS.len())?], reader.read_after(&mut previous.handle)?);
+            if handle >= MAX_HANDLES as u64 {
+                return Err(Malformed("there are too many actors"));
+            }
+            let (handle, reader) = (handle as Handle, &mut reader);
+            match item {
+                Item::End => break,
+                Item::Masks => self.restore_masks(handle as usize / 64, &mut previous, reader)?,
+                Item::Closed => {
+                    self.handles.get(handle).closed_in = read_tick(&mut previous, reader)?
+                }
+                Item::Hidden => {
+                    let key = self.copy_of(handle);
+                    self.restore_row(game, key, &mut previous.cursor, reader)?;
+                }
+                Item::Baselines => {
+                    for _ in 0..reader.read_golomb(1)? {
+                        let sequence = reader.read_after(&mut previous.sequence)?;
+                        let tick = read_tick(&mut previous, reader)?;
+                        let arrival = self.arrival(Some(sequence), [u64::MAX, 0, tick])?;
+                        self.read_one(game, handle, &arrival, &mut previous.cursor, reader)?;
+                    }
+                }
+                Item::Oversized => {
+                    self.clocks[Lane::Bulk as usize] = 0;
+                    self.read_bulk(game, reader.read_blob(usize::MAX)?, 0)?;
+                }
+                Item::Resting => {
+                    let key = self.copies.add(handle);
+                    self.restore_row(game, key, &mut previous.cursor, reader)?;
+                    self.copies[key].close(Ending::Gone);
+                    self.copies.freshen(key);
+                    self.queue.push(Message::Close { key, ticks_to_live: None }, Need::default());
+                }
+            }
+        }
+        self.clocks = clocks;
+        reader.finish()
+    }
+
+    fn restore_masks(
+        &mut self,
+        block: usize,
+        previous: &mut Previous,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        let settled = AckedMasks([reader.read_sized(u64::BITS)?, reader.read_sized(u64::BITS)?]);
+        self.masks.settle(block, settled);
+        for _ in 0..reader.read_length(usize::MAX)? {
+            let sequence = reader.read_after(&mut previous.sequence)?;
+            self.masks.note(block, sequence, reader.read_sized(u64::BITS)?);
+        }
+        Ok(())
+    }
+
+    /// Gives a copy a state that is older than any real one, and that nothing builds on.
+    fn restore_row(
+        &mut self,
+        game: &impl Catalogue,
+        key: CopyKey,
+        cursor: &mut Cursor,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        let (arrival, mut nothing): (Arrival, _) =
+            (self.arrival(None, [0, 0, 1])?, Baselines::default());
+        let decoded = nothing.read_aside(game, &arrival, cursor, reader)?;
+        self.copies[key]
+            .offer(nothing.identity(), nothing.to_received(decoded.index, decoded.timing))
+    }
+}

@@ -1,0 +1,189 @@
+//! A seek starts from a key frame, and finds what playing from the start would have.
+
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use netrole::prelude::*;
+use netrole::replay::{Playback, Replay, ReplayError};
+use netrole::sim::{Link, Sim};
+
+use crate::common::*;
+
+#[derive(Actor, Clone, Debug, Default, PartialEq)]
+#[actor(cull_distance = 50.0)]
+struct Crab {
+    #[replicate(location, interpolate, quantize(step = 0.25))]
+    position: [f32; 2],
+    #[replicate]
+    mood: u32,
+    #[replicate(if = "net.initial")]
+    birth: u32,
+    /// Sometimes larger than a packet.
+    #[replicate]
+    hoard: Vec<u8>,
+}
+
+const PLACED: u32 = 4;
+const SECONDS: u32 = 60;
+
+fn schema() -> Schema {
+    Schema::new("beach").with::<Crab>()
+}
+
+fn placed() -> Crab {
+    Crab { mood: 7, hoard: vec![1; 1500], ..Crab::default() }
+}
+
+fn load(client: &mut Client) {
+    if client.take_level_change().is_some() {
+        for key in 0..PLACED {
+            client.place(key, placed()).unwrap();
+        }
+    }
+}
+
+fn change_level(server: &mut Server, name: &str) -> Vec<Id<Crab>> {
+    server.change_level(name);
+    (0..PLACED).map(|key| server.place(key, placed()).unwrap()).collect()
+}
+
+/// A client's recording, the server's, and the bytes that the client was sent.
+fn record(link: Link, seed: u64) -> ([Vec<u8>; 2], u64) {
+    let mut sim = Sim::new(Server::new(&schema(), ServerConfig::default()), seed);
+    let (tapes, mut rng) = ([(); 2].map(|()| Tape::default()), Rng::new(seed));
+    let ann = sim.dial(link, ClientConfig::default());
+    sim.client_mut(ann).record(tapes[0].clone()).unwrap();
+    sim.server_mut().record(tapes[1].clone()).unwrap();
+    ticks_until(&mut sim, |sim| sim.client(ann).is_connected());
+    let eye = spawn_for(&mut sim, ann, Crab::default());
+    sim.server_mut().set_viewer(ann, eye).unwrap();
+
+    let mut level = change_level(sim.server_mut(), "shore");
+    let mut crabs: Vec<_> = (0..30).map(|_| sim.server_mut().spawn(Crab::default())).collect();
+    for tick in 1..SECONDS * 30 {
+        for id in &crabs {
+            let crab = edit(&mut sim, *id);
+            (crab.position[1], crab.mood) = ((tick % 40) as f32, rng.below(1000) as u32);
+        }
+        match tick % 900 {
+            100 => edit(&mut sim, level[0]).hoard[9] = 2,
+            120 => edit(&mut sim, level[1]).mood = tick,
+            150 => edit(&mut sim, level[1]).position[0] = 500.0,
+            200 => sim.server_mut().destroy(level[2]).unwrap(),
+            0 => level = change_level(sim.server_mut(), "reef"),
+            _ => {}
+        }
+        let index = rng.below(crabs.len());
+        match rng.below(60) {
+            0..3 => {
+                let born = sim.server_mut().spawn(Crab { birth: tick, ..Crab::default() });
+                sim.server_mut().destroy(std::mem::replace(&mut crabs[index], born)).unwrap();
+            }
+            3 => edit(&mut sim, crabs[index]).position[0] = [0.0, 500.0][rng.below(2)],
+            4 if index < 5 => edit(&mut sim, crabs[index]).hoard = rng.bytes(1500),
+            _ => {}
+        }
+        sim.run(1);
+        load(sim.client_mut(ann));
+    }
+    (tapes.map(|tape| tape.bytes()), sim.traffic(ann).down_bytes)
+}
+
+fn start(replay: &Replay) -> Playback {
+    replay.play(&schema(), ClientConfig::default(), |_| ()).unwrap()
+}
+
+fn seek(playback: &mut Playback, time: Duration) {
+    playback.seek(time);
+    while playback.position() < time {
+        load(playback.client_mut());
+        playback.update(Duration::ZERO);
+    }
+}
+
+fn crabs(playback: &Playback) -> Vec<(Id<Crab>, Crab)> {
+    assert_eq!(playback.client().disconnect_reason(), None);
+    let mut crabs: Vec<_> =
+        playback.client().iter::<Crab>().map(|(id, crab)| (id, crab.clone())).collect();
+    crabs.sort_by_key(|(id, _)| *id);
+    crabs
+}
+
+#[test]
+fn a_seek_from_any_key_frame_finds_what_playing_found() {
+    for seed in seeds(4) {
+        for (side, file) in record(terrible(), seed).0.into_iter().enumerate() {
+            let replay = Replay::from_bytes(file).unwrap();
+            assert!(replay.key_frames().count() >= 3, "seed {seed}, side {side}");
+            assert_eq!(replay.try_entries().find_map(Result::err), None);
+            let (mut played, mut sought) = (start(&replay), start(&replay));
+            for second in (3..SECONDS).step_by(4) {
+                let time = ms(1000) * second;
+                while played.position() < time {
+                    played.update(ms(50).min(time - played.position()));
+                    load(played.client_mut());
+                }
+                sought.seek(Duration::ZERO);
+                seek(&mut sought, time);
+                assert_eq!(crabs(&sought), crabs(&played), "seed {seed}, side {side}, {time:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_file_is_under_twice_the_traffic() {
+    let (files, traffic) = record(Link::new(), 0);
+    for file in files {
+        assert!((file.len() as u64) < 2 * traffic, "{} bytes for {traffic}", file.len());
+    }
+}
+
+#[derive(Default)]
+struct Drive {
+    bytes_read: AtomicUsize,
+    is_unplugged: AtomicBool,
+}
+
+struct File(Cursor<Vec<u8>>, Arc<Drive>);
+
+impl Read for File {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.1.is_unplugged.load(Ordering::Relaxed) {
+            return Err(io::Error::other("unplugged"));
+        }
+        let count = self.0.read(buffer)?;
+        self.1.bytes_read.fetch_add(count, Ordering::Relaxed);
+        Ok(count)
+    }
+}
+
+impl Seek for File {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
+    }
+}
+
+#[test]
+fn a_seek_reads_part_of_the_file_and_says_if_it_cannot() {
+    let ([_, bytes], drive) = (record(Link::new(), 0).0, Arc::<Drive>::default());
+    let length = bytes.len();
+    let replay = Replay::open(File(Cursor::new(bytes), Arc::clone(&drive))).unwrap();
+    let mut playback = start(&replay);
+    drive.bytes_read.store(0, Ordering::Relaxed);
+    seek(&mut playback, replay.duration());
+    let (ending, read) = (crabs(&playback), drive.bytes_read.load(Ordering::Relaxed));
+    assert!(read > 0 && read < length / 3, "{read} of {length} bytes");
+
+    drive.is_unplugged.store(true, Ordering::Relaxed);
+    let error = ReplayError::Io("unplugged".to_owned());
+    seek(&mut playback, ms(20_000));
+    assert_eq!(playback.error(), Some(&error));
+    assert_eq!(replay.try_entries().last(), Some(Err(error)));
+
+    drive.is_unplugged.store(false, Ordering::Relaxed);
+    seek(&mut playback, replay.duration());
+    assert_eq!((playback.error(), crabs(&playback)), (None, ending));
+}
