@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use netrole::insight::{Action, Event, Value};
 use netrole::replay::Entry;
 
@@ -54,7 +54,8 @@ fn line(time: f64, event: &Event) -> Line<'_> {
 }
 
 pub fn run(path: &Path, out: &mut impl Write) -> Result<()> {
-    for (time, entry) in input::replay(path)?.entries() {
+    for entry in input::replay(path)?.try_entries() {
+        let (time, entry) = entry.with_context(|| input::cannot_read(path))?;
         let Entry::Event(event) = entry else { continue };
         let json = serde_json::to_string(&line(time.as_micros() as f64 / 1e6, &event))?;
         // JSON lets some controls through that a terminal would act on.

@@ -1,5 +1,6 @@
 //! Opens the files that the command is given.
 
+use std::fs::{self, File};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -7,13 +8,22 @@ use netrole::Bytes;
 use netrole::insight::ExportedSchema;
 use netrole::replay::{Replay, ReplayError};
 
-fn read<T>(path: &Path, parse: impl FnOnce(Bytes) -> Result<T>) -> Result<T> {
-    let bytes = std::fs::read(path).map_err(Into::into);
-    bytes.and_then(|bytes| parse(bytes.into())).with_context(|| format!("cannot read {path:?}"))
+pub fn cannot_read(path: &Path) -> String {
+    format!("cannot read {path:?}")
+}
+
+/// Also gives the content of a pipe, which can neither seek nor be read twice.
+fn open(path: &Path) -> Result<(Result<Replay, ReplayError>, Option<Bytes>)> {
+    if path.is_file() {
+        return Ok((Replay::open(File::open(path)?), None));
+    }
+    let content = Bytes::from(fs::read(path)?);
+    Ok((Replay::from_bytes(content.clone()), Some(content)))
 }
 
 pub fn replay(path: &Path) -> Result<Replay> {
-    let replay = read(path, |bytes| Ok(Replay::from_bytes(bytes)?))?;
+    let replay = open(path).and_then(|(replay, _)| Ok(replay?));
+    let replay = replay.with_context(|| cannot_read(path))?;
     if replay.is_cut() {
         eprintln!("netrole: {path:?} was cut short, and is read up to the cut");
     }
@@ -21,10 +31,12 @@ pub fn replay(path: &Path) -> Result<Replay> {
 }
 
 pub fn schema(path: &Path) -> Result<ExportedSchema> {
-    read(path, |bytes| match Replay::from_bytes(bytes.clone()) {
-        Err(ReplayError::NotAReplay) => Ok(text(&bytes).parse()?),
-        replay => Ok(replay?.schema().clone()),
-    })
+    let schema = open(path).and_then(|opened| match opened {
+        (Err(ReplayError::NotAReplay), Some(content)) => Ok(text(&content).parse()?),
+        (Err(ReplayError::NotAReplay), None) => Ok(text(&fs::read(path)?).parse()?),
+        (replay, _) => Ok(replay?.schema().clone()),
+    });
+    schema.with_context(|| cannot_read(path))
 }
 
 /// Windows PowerShell's `>` writes UTF-16.

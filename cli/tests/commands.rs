@@ -163,6 +163,21 @@ fn a_cut_file_is_read_up_to_the_cut_and_other_files_are_refused() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_replay_or_a_schema_can_come_through_a_pipe() {
+    let folder = recorded();
+    fs::write(folder.path().join("schema"), schema().export().to_string()).unwrap();
+    for line in
+        ["cat game | \"$0\" dump /dev/stdin", "cat schema | \"$0\" schema diff game /dev/stdin"]
+    {
+        let mut shell = Command::new("sh");
+        shell.current_dir(&folder).args(["-c", line, env!("CARGO_BIN_EXE_netrole")]);
+        let output = shell.output().unwrap();
+        assert!(output.status.success() && !output.stdout.is_empty(), "{output:?}");
+    }
+}
+
 #[test]
 fn a_schema_diff_names_each_difference_and_fails() {
     mod later {

@@ -16,7 +16,7 @@ use report::Report;
 
 /// `html` is whether to write a page, and where if not beside the replay.
 pub fn run(path: &Path, html: Option<Option<PathBuf>>, out: &mut impl Write) -> Result<()> {
-    let report = Report::of(&input::replay(path)?);
+    let report = Report::of(&input::replay(path)?).with_context(|| input::cannot_read(path))?;
     let advice = advice::about(&report);
     if let Some(file) = html {
         let file = file.unwrap_or_else(|| path.with_added_extension("html"));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use netrole::insight::{Action, Cost, Profile, TypeProfile};
-use netrole::replay::{Entry, Replay};
+use netrole::replay::{Entry, Replay, ReplayError};
 
 /// The most columns in the chart.
 const MAX_SLICES: usize = 120;
@@ -94,13 +94,14 @@ fn parts(name: &str, profile: &TypeProfile, shapes: &BTreeMap<&str, &str>) -> Ve
 }
 
 impl Report {
-    pub fn of(replay: &Replay) -> Self {
+    pub fn of(replay: &Replay) -> Result<Self, ReplayError> {
         let seconds = replay.duration().as_secs_f64().max(0.001);
         let slice_seconds = (seconds / MAX_SLICES as f64).max(0.25);
         let mut slices = vec![0.0; (seconds / slice_seconds).ceil() as usize];
         let (mut profile, mut censuses, mut packets) =
             (Profile::default(), BTreeMap::<_, Census>::new(), 0);
-        for (time, entry) in replay.entries() {
+        for entry in replay.try_entries() {
+            let (time, entry) = entry?;
             let slice = ((time.as_secs_f64() / slice_seconds) as usize).min(slices.len() - 1);
             match entry {
                 Entry::Packet(bytes) => {
@@ -147,7 +148,7 @@ impl Report {
         let silent =
             silent.map(|(name, shape)| (escaped(name), shape.contains(", conditional"))).collect();
         let game = escaped(shapes.get("game").unwrap_or(&""));
-        Self {
+        Ok(Self {
             game,
             seconds,
             packets,
@@ -156,7 +157,7 @@ impl Report {
             silent,
             slice_seconds,
             slices,
-        }
+        })
     }
 
     pub fn overhead_bits(&self) -> f64 {

@@ -14,7 +14,7 @@ const SKIP: Duration = Duration::from_secs(5);
 
 pub fn open<G: Game>(path: &Path, config: ClientConfig) -> Result<Playback> {
     let open = || -> Result<_> {
-        let replay = Replay::from_bytes(std::fs::read(path)?)?;
+        let replay = Replay::open(std::fs::File::open(path)?)?;
         if replay.is_cut() {
             eprintln!("{}: {path:?} was cut short, and plays up to the cut", G::NAME);
         }
