@@ -1,9 +1,10 @@
-//! A replay's frames and records, and the client that plays them.
+//! A replay's blocks and records in both formats, and the client that plays them.
 
 #![no_main]
 
 use std::io::{Read, Write};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use flate2::Compression;
 use flate2::read::DeflateDecoder;
@@ -13,59 +14,101 @@ use netrole::prelude::*;
 use netrole::replay::{Entry, Replay};
 use netrole_fuzz::game;
 
-const HEADER_BYTES: usize = 20;
+const PREFIX_BYTES: usize = 20;
+const FORMAT_1: &[u8] = include_bytes!("../../runtime/tests/kept/client-1.replay");
 
-/// The header of an honest recording, and its records once unpacked.
-static HONEST: LazyLock<(Vec<u8>, Vec<u8>)> = LazyLock::new(|| {
+/// The prefix of an honest recording with a key frame, and the contents of its blocks. The first is
+/// the header, unpacked.
+static HONEST: LazyLock<(Vec<u8>, Vec<Vec<u8>>)> = LazyLock::new(|| {
     let (mut reader, writer) = std::io::pipe().expect("a pipe");
     let mut server = Server::new(&game::schema(), ServerConfig::default());
     server.record(writer).expect("the pipe has room");
-    for frame in 0..20 {
-        game::stir(&mut server, None, frame);
-        server.update(game::FRAME);
+    for pause in [9, 6] {
+        for frame in 0..20 {
+            game::stir(&mut server, None, frame);
+            server.update(game::FRAME);
+        }
+        (0..pause).for_each(|_| server.update(Duration::from_secs(1)));
     }
     drop(server);
-    let (mut file, mut packed, mut records) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut file, mut blocks) = (Vec::new(), Vec::new());
     reader.read_to_end(&mut file).expect("the writer is gone");
-    let mut rest = &file[HEADER_BYTES..];
+    let mut rest = &file[PREFIX_BYTES..];
+    while !rest.is_empty() {
+        let (start, length) = match *rest {
+            [255, _, a, b, c, d, ..] => (10, u32::from_le_bytes([a, b, c, d]) as usize),
+            _ => (2, rest[0].into()),
+        };
+        blocks.push(rest[start..start + length].to_vec());
+        rest = &rest[start + length + 4..];
+    }
+    blocks[0] = unpacked(&blocks[0]);
+    assert_eq!(Replay::from_bytes(file.clone()).expect("it is honest").key_frames().count(), 1);
+    (file[..PREFIX_BYTES].to_vec(), blocks)
+});
+
+static RECORDS_OF_FORMAT_1: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let (mut rest, mut packed) = (&FORMAT_1[PREFIX_BYTES..], Vec::new());
     while let Some(length) = rest.first_chunk().map(|bytes| u32::from_le_bytes(*bytes) as usize) {
         packed.extend(&rest[12..12 + length]);
         rest = &rest[12 + length..];
     }
-    // The stream has no end, which is an error after its last byte.
-    let _ = DeflateDecoder::new(&packed[..]).read_to_end(&mut records);
-    assert!(records.len() > 1000);
-    (file[..HEADER_BYTES].to_vec(), records)
+    unpacked(&packed)
 });
 
-fn frame(packed: &[u8]) -> Vec<u8> {
-    let length = (packed.len() as u32).to_le_bytes();
-    let [length_sum, sum] = [&length, packed].map(|bytes| crc32fast::hash(bytes).to_le_bytes());
-    [&length, &length_sum, &sum, packed].concat()
+fn unpacked(packed: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    // A stream of format 1 has no end, which is an error after its last byte.
+    let _ = DeflateDecoder::new(packed).read_to_end(&mut bytes);
+    assert!(bytes.len() > 1000);
+    bytes
 }
 
-/// Each three bytes of the input are a place in the records and bits to flip there.
-fn damaged(records: &[u8], input: &[u8]) -> Vec<u8> {
-    let mut records = records.to_vec();
-    for [low, high, flips] in input.as_chunks().0 {
-        let at = usize::from(u16::from_le_bytes([*low, *high])) % records.len();
-        records[at] ^= flips;
-    }
+fn packed(bytes: &[u8]) -> Vec<u8> {
     let mut packer = DeflateEncoder::new(Vec::new(), Compression::none());
-    packer.write_all(&records).and_then(|()| packer.flush()).expect("a `Vec` takes it all");
-    // An empty block, as after any flush of a real recording.
-    [packer.get_ref(), &[0, 0, 0, 0xff, 0xff][..]].concat()
+    packer.write_all(bytes).and_then(|()| packer.finish()).expect("a `Vec` takes it all")
+}
+
+fn checked_length(content: &[u8]) -> Vec<u8> {
+    let length = (content.len() as u32).to_le_bytes();
+    [length, crc32fast::hash(&length).to_le_bytes()].concat()
+}
+
+fn block(content: &[u8]) -> Vec<u8> {
+    let sum = (crc32fast::hash(content) | 1 << 31).to_le_bytes();
+    [&[255, 0], &checked_length(content)[..], content, &sum].concat()
+}
+
+/// Each three bytes of the input are a place in the blocks and bits to flip there.
+fn damage(blocks: &mut [Vec<u8>], input: &[u8]) {
+    let mut bytes: Vec<_> = blocks.iter_mut().flatten().collect();
+    for [low, high, flips] in input.as_chunks().0 {
+        let at = usize::from(u16::from_le_bytes([*low, *high])) % bytes.len();
+        *bytes[at] ^= flips;
+    }
+}
+
+fn file(input: &[u8]) -> Vec<u8> {
+    let (prefix, mut blocks) = HONEST.clone();
+    match input {
+        [0, rest @ ..] => return [&prefix, rest].concat(),
+        [1, rest @ ..] => {
+            let mut records = [RECORDS_OF_FORMAT_1.clone()];
+            damage(&mut records, rest);
+            let content = packed(&records[0]);
+            let sum = crc32fast::hash(&content).to_le_bytes();
+            return [&FORMAT_1[..PREFIX_BYTES], &checked_length(&content), &sum, &content].concat();
+        }
+        [2, rest @ ..] => damage(&mut blocks[..1], rest),
+        _ => damage(&mut blocks[1..], input),
+    }
+    blocks[0] = packed(&blocks[0]);
+    prefix.into_iter().chain(blocks.iter().flat_map(|content| block(content))).collect()
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let (header, records) = &*HONEST;
-    let frames = match input {
-        [0, rest @ ..] => rest.to_vec(),
-        [1, rest @ ..] => frame(rest),
-        _ => frame(&damaged(records, input)),
-    };
-    let replay = Replay::from_bytes([header, &frames[..]].concat());
-    assert!(replay.is_ok() || !input.is_empty());
+    let replay = Replay::from_bytes(file(input));
+    assert!(replay.is_ok() || !matches!(input, [] | [1] | [2]));
     let Ok(replay) = replay else { return };
     let mut profile = Profile::default();
     for (_, entry) in replay.entries() {
@@ -77,8 +120,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Ok(mut playback) = replay.play(&game::schema(), ClientConfig::default(), game::load) else {
         return;
     };
-    for _ in 0..12 {
-        playback.update(game::FRAME * 3);
-        game::look(playback.client_mut());
+    for start in [Duration::ZERO, Duration::from_millis(15_500)] {
+        playback.seek(start);
+        for _ in 0..12 {
+            playback.update(game::FRAME * 3);
+            game::look(playback.client_mut());
+        }
     }
 });
