@@ -163,10 +163,9 @@ impl Game {
                 self.server().with(id, |_, cx| plant_panic(cx)).unwrap();
             }
             Step::Record => {
-                let tape = Tape::default();
-                sim.server_mut().record(tape.clone()).unwrap();
+                let tape = Tape::start(sim.server_mut());
                 self.end_recording();
-                (self.recording, self.stage.is_recording) = (Some(tape), true);
+                self.recording = Some(tape);
             }
             Step::StopRecording => {
                 sim.server_mut().stop_recording();
@@ -264,12 +263,12 @@ impl Game {
         stage.run_past_a_send();
         // The server may have detached or destroyed some by itself meanwhile.
         ending.retain_same(&Ending::of(&stage.model, stage.sim.server().scene()));
-        tape.check(&ending);
-        stage.is_recording = false;
-        stage.tally.count("replays", 1);
+        tape.check(&ending, &mut stage.tally);
     }
 
     fn finish(mut self) -> (Trace, Tally) {
+        // Every game ends with a recording, which dropping the server completes.
+        let tape = self.recording.take().unwrap_or_else(|| Tape::start(self.server()));
         self.stage.rest();
         let settling_ticks = self.stage.settling_ticks();
         let Stage { mut sim, model, roster, mut tally, .. } = self.stage;
@@ -281,14 +280,8 @@ impl Game {
             sim.server_mut(),
             Server::new(&Schema::new(""), ServerConfig::default()),
         );
-        match self.recording {
-            Some(tape) => {
-                drop(server);
-                tape.check(&ending);
-                tally.count("replays", 1);
-            }
-            None => tally.note_peak("bytes in a server", bounds::check_heap(server) as u64),
-        }
+        tally.note_peak("bytes in a server", bounds::check_heap(server) as u64);
+        tape.check(&ending, &mut tally);
         (Trace { settling_ticks, digests }, tally)
     }
 }

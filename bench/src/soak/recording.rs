@@ -1,8 +1,10 @@
 //! Plays what was recorded, and compares where that ends with where the game did.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use netrole::prelude::*;
 use netrole::replay::{Playback, Replay};
@@ -11,6 +13,10 @@ use super::actors::{self, Unit};
 use super::guest::load_level;
 use super::model::Model;
 use super::script::ms;
+use super::tally::Tally;
+
+/// A seek starts from a key frame that is at least this much earlier.
+const RUN_UP: Duration = Duration::from_secs(5);
 
 /// A file in memory.
 #[derive(Clone, Default)]
@@ -50,31 +56,76 @@ impl Ending {
     }
 }
 
+fn start(replay: &Replay) -> Playback {
+    let prepare = |client: &mut Client| {
+        actors::prepare_client(client);
+        load_level(client);
+    };
+    replay.play(&actors::schema(), ClientConfig::default(), prepare).unwrap()
+}
+
+/// Says whether the level had changed.
+fn follow_level(playback: &mut Playback) -> bool {
+    let has_changed = playback.client_mut().take_level_change().is_some();
+    if has_changed {
+        load_level(playback.client_mut());
+    }
+    has_changed
+}
+
+/// The units that the server still drives: a key frame has no temporary or torn-off one.
+fn copies(client: &Client) -> BTreeMap<Id<Unit>, impl Debug + PartialEq> {
+    let driven = client.iter::<Unit>().filter(|(id, _)| client.role_of(*id) != Role::Authority);
+    let copies = driven.map(|(id, unit)| {
+        let small = (unit.stamp, unit.position, unit.secret, unit.plan, unit.birth, unit.aim);
+        let large = (&unit.vault, &unit.list, &unit.tags, &unit.route);
+        (id, (small, large, unit.target, client.base_of(id), client.owner_of(id)))
+    });
+    copies.collect()
+}
+
+/// A seek from a key frame must find what playing from the start has.
+fn check_seek(replay: &Replay, played: &Playback) {
+    let (mut sought, time) = (start(replay), played.position());
+    sought.seek(time);
+    while sought.position() < time {
+        follow_level(&mut sought);
+        sought.update(Duration::ZERO);
+    }
+    assert_eq!(sought.client().disconnect_reason(), None, "a key frame does not play");
+    let (found, expected) = (copies(sought.client()), copies(played.client()));
+    for (id, expected) in &expected {
+        assert_eq!(found.get(id), Some(expected), "a seek to {time:?} has {id:?} otherwise");
+    }
+    assert_eq!(found.len(), expected.len(), "a seek to {time:?} has too many units");
+}
+
 impl Tape {
-    fn play(&self) -> Playback {
-        let replay = Replay::from_bytes(self.0.lock().unwrap().clone()).unwrap();
-        let prepare = |client: &mut Client| {
-            actors::prepare_client(client);
-            load_level(client);
-        };
-        let mut playback =
-            replay.play(&actors::schema(), ClientConfig::default(), prepare).unwrap();
-        while !playback.is_over() {
-            playback.update(ms(200));
-            if playback.client_mut().take_level_change().is_some() {
-                load_level(playback.client_mut());
-            }
-        }
-        playback
+    pub fn start(server: &mut Server) -> Self {
+        let tape = Self::default();
+        server.record(tape.clone()).unwrap();
+        tape
     }
 
-    pub fn check(&self, Ending(units): &Ending) {
-        let playback = self.play();
+    pub fn check(&self, Ending(units): &Ending, tally: &mut Tally) {
+        let replay = Replay::from_bytes(self.0.lock().unwrap().clone()).unwrap();
+        assert_eq!(replay.try_entries().find_map(Result::err), None, "a replay cannot be dumped");
+        let (mut playback, mut key_frames) = (start(&replay), replay.key_frames().peekable());
+        while !playback.is_over() {
+            playback.update(ms(200));
+            if !follow_level(&mut playback)
+                && key_frames.next_if(|time| *time + RUN_UP <= playback.position()).is_some()
+            {
+                check_seek(&replay, &playback);
+                tally.count("seeks", 1);
+            }
+        }
         assert_eq!(playback.client().disconnect_reason(), None, "a replay does not play");
         for (id, (stamp, position, list)) in units {
             let copy = playback.client().get(*id);
             let shown = copy.map(|copy| (copy.stamp, copy.position, copy.list == *list));
             assert_eq!(shown, Some((*stamp, *position, true)), "a replay ends without {id:?}");
         }
+        tally.count("replays", 1);
     }
 }

@@ -201,8 +201,7 @@ impl Roster {
             if let Some(tape) = self.guests[id].tape() {
                 let mut ending = Ending::of(model, sim.client(*id).scene());
                 ending.retain(|unit| model.standing(unit, *id).is_relevant());
-                tape.check(&ending);
-                tally.count("replays", 1);
+                tape.check(&ending, tally);
             }
         }
     }

@@ -9,11 +9,11 @@ use netrole::sim::Sim;
 use super::actors::{Chatter, Planted, Runner};
 use super::audit::Audit;
 use super::bounds::Meter;
+use super::host;
 use super::model::Model;
 use super::roster::Roster;
 use super::script::{Setup, ms};
 use super::tally::Tally;
-use super::{host, known};
 
 /// Longer than any trouble and the timeouts after it.
 const MAX_UNREST: Duration = Duration::from_secs(300);
@@ -31,7 +31,6 @@ pub struct Stage {
     pub roster: Roster,
     pub audit: Audit,
     pub tally: Tally,
-    pub is_recording: bool,
     /// Someone reads statistics of every field, which the manual says is slow.
     pub is_profiling: bool,
     setup: Setup,
@@ -58,7 +57,6 @@ impl Stage {
             roster: Roster::new(host::delays(&setup)),
             audit: Audit::default(),
             tally: Tally::default(),
-            is_recording: false,
             is_profiling: false,
             setup,
             settling,
@@ -110,7 +108,7 @@ impl Stage {
         self.roster.set_paused(&mut self.sim, true);
         let meter = Meter::start();
         let has_server_panicked = run_frame(&mut self.sim, dt);
-        if !(self.is_profiling || self.is_recording && known::RECORDING_IS_COSTLY) {
+        if !self.is_profiling {
             let Chatter(calls) = self.sim.server().resource().unwrap();
             let allocations = meter.check_update(self.sim.server().tick() - tick, bytes, *calls);
             self.tally.note_peak("allocations in an update", allocations);
