@@ -7,6 +7,7 @@ mod freshness;
 mod latency;
 mod load;
 mod motion;
+mod recording;
 mod relay;
 mod relayed;
 mod rng;
@@ -25,6 +26,8 @@ use clap::Parser;
 enum Command {
     /// Measures time, bytes and memory in made-up scenes of up to 100,000 actors.
     Scenes(scenes::Arguments),
+    /// Measures what a server's recording costs, and how long a seek in it takes.
+    Recording(recording::Arguments),
     /// Measures the bytes on the wire for 250 colliding rigid bodies, over QUIC on loopback.
     Asteroids(asteroids::Arguments),
     /// Has many QUIC clients on loopback join, send input and converge, and prints what that took.
@@ -54,6 +57,7 @@ enum Command {
 fn main() -> ExitCode {
     let report = match Command::parse() {
         Command::Scenes(arguments) => scenes::run(&arguments),
+        Command::Recording(arguments) => recording::run(&arguments),
         Command::Asteroids(arguments) => asteroids::run(&arguments),
         Command::Load(arguments) => load::run(&arguments),
         Command::Soak(arguments) => soak::run(&arguments),

@@ -20,6 +20,14 @@ fn random_games_keep_every_promise() {
 }
 
 #[test]
+fn a_servers_recording_is_under_twice_a_clients_traffic() {
+    let report = report(&["recording", "--seconds", "1", "--minutes", "1"]);
+    let file = report.lines().find(|line| line.starts_with("file")).unwrap();
+    let ratio: f64 = file.split_whitespace().nth_back(1).unwrap().parse().unwrap();
+    assert!(ratio < 2.0 && report.contains("5 key frames"), "{report}");
+}
+
+#[test]
 fn quic_clients_come_go_and_converge() {
     assert!(
         report(&["load", "--clients", "30", "--seconds", "1", "--churn", "10"])

@@ -1,5 +1,6 @@
 //! netrole in the arena, as a game would use it.
 
+use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -125,6 +126,15 @@ impl Netrole {
             .unzip();
         server.listen(Arrivals(arrivals));
         Self { server: Some(server), ids, clients, tick }
+    }
+
+    /// Has the server record.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be written.
+    pub fn record(&mut self, file: File) -> Result<(), netrole::Error> {
+        self.server.as_mut().map_or(Ok(()), |server| server.record(file))
     }
 }
 
