@@ -187,7 +187,7 @@ impl Server {
         if self.shutdown.is_some() {
             self.finish_recording();
         }
-        self.world.diagnostics_mut().flush(drop);
+        self.world.diagnostics_mut().flush();
         self.world.publish_changes();
     }
 

@@ -51,6 +51,7 @@ pub use rpc::{Arguments, Incoming, Reply, ReplyError, Routed, request, send, ski
 pub use running::Timer;
 
 pub(crate) use api::{authority_access, read_access, write_access};
+pub(crate) use client_side::Control;
 pub(crate) use running::{Panic, catch};
 pub(crate) use server_side::ServerRules;
 
@@ -103,10 +104,6 @@ pub(crate) struct World {
     /// The part for the other end stays empty, so that shared code can use it without a branch.
     server: ServerSide,
     client: ClientSide,
-    /// A client that plays a replay: it predicts and sends nothing.
-    pub(crate) is_playback: bool,
-    /// A server's own recording client, which runs none of the game's code.
-    pub(crate) is_observer: bool,
 }
 
 impl World {
@@ -133,8 +130,6 @@ impl World {
             errors: VecDeque::new(),
             server: ServerSide::default(),
             client: ClientSide::default(),
-            is_playback: false,
-            is_observer: false,
         }
     }
 

@@ -21,6 +21,7 @@ mod handshake;
 mod insight;
 mod io_threads;
 mod iter_mut;
+mod key_frames;
 mod large_values;
 mod level_values;
 mod levels;

@@ -10,7 +10,7 @@ use crate::replication::{
     CopyKey, Header, Identity, Observation, Received, Receiver, Spawn, StateChange, StateEvent,
     Timing, Visibility,
 };
-use crate::schema::{AnyId, FieldMask, Links, Origin, Point, Role, bit};
+use crate::schema::{AnyId, FieldMask, Links, Origin, Point, bit};
 use crate::state::{Boxed, Row};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
@@ -104,7 +104,6 @@ fn materialise(
         }
         (Some(_), false) => return Err(Malformed("an actor was spawned twice").into()),
         (None, true) if world.level().has_lost(id) => None,
-        (None, true) if world.is_observer => Some(world.insert(id, kind, codec.default_actor())),
         (None, true) => {
             receiver.postpone(spawn.key);
             return Ok(false);
@@ -170,14 +169,11 @@ fn write_state(
         return Ok(());
     };
     let (old, Header { visibility: new, links }) = (old_header.visibility, applied.header);
-    let (has_moves, steered) =
-        (world.kind(slot).has_moves && !world.is_playback, world.kind(slot).steered());
-    // In a replay the owner's input is gone, so its actors are shown as others saw them.
-    let role = if world.is_playback && new.role == Role::AutonomousProxy {
-        Role::SimulatedProxy
-    } else {
-        new.role
-    };
+    let (has_moves, steered) = (
+        world.kind(slot).has_moves && world.client().control().steers(),
+        world.kind(slot).steered(),
+    );
+    let role = world.client().control().role(new.role);
     let (id, old_base) = (world.entry(slot).id, world.entry(slot).links.base);
     let (codec, actor) = world.codec_and_copy(slot);
     let descriptor = codec.descriptor();

@@ -145,8 +145,6 @@ fn close(
     }
     let Some(slot) = slot else { return Ok(()) };
     match ending {
-        // It has no game code to end what is left to it.
-        _ if world.is_observer && id.origin() != Origin::Level => world.doom(slot),
         Ending::TornOff => world.tear_off(slot),
         Ending::Released => world.set_replicated(slot, false),
         Ending::Gone if id.origin() == Origin::Level => let_rest(parts, world, slot, &applied)?,
@@ -167,6 +165,7 @@ fn let_rest(
     applied: &Applied,
 ) -> Result<(), Malformed> {
     let (id, was_owned) = (world.entry(slot).id, world.entry(slot).client.is_some());
+    parts.levels.note_rested(id);
     // The server may not have accepted the owner's last moves and writes, so they are undone.
     let steered = if was_owned { world.kind(slot).steered() } else { 0 };
     let (codec, actor) = world.codec_and_copy(slot);

@@ -15,6 +15,7 @@ mod conditions;
 mod dormancy;
 mod encode;
 mod explain;
+mod key_frames;
 mod keys;
 mod marks;
 mod owner_values;
@@ -32,6 +33,7 @@ use std::time::Duration;
 pub use client::Candidate;
 
 pub(crate) use explain::FieldNow;
+pub(crate) use key_frames::HiddenValues;
 pub(crate) use upstream::Proposal;
 
 use super::list::locate;

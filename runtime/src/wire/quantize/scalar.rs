@@ -151,7 +151,7 @@ macro_rules! quantized_floats {
             }
 
             fn describe(rule: Rule<Step>, shape: &mut Shape) {
-                shape.push(format_args!("{} step {}", Self::NAME, rule.quantizer.step));
+                shape.scalar(format_args!("{} step {}", Self::NAME, rule.quantizer.step));
             }
 
             fn steps(rule: Rule<Step>) -> Option<Steps> {
@@ -223,7 +223,7 @@ macro_rules! quantized_floats {
 
             fn describe(rule: Rule<Range>, shape: &mut Shape) {
                 let Range { min, max, ring, .. } = rule.quantizer;
-                shape.push(format_args!("{} range {min}..={max} bits {}", Self::NAME, ring.bits));
+                shape.scalar(format_args!("{} range {min}..={max} bits {}", Self::NAME, ring.bits));
             }
 
             #[inline]
@@ -255,7 +255,7 @@ macro_rules! quantized_floats {
             }
 
             fn describe(rule: Rule<Angle>, shape: &mut Shape) {
-                shape.push(format_args!("{} angle bits {}", Self::NAME, rule.quantizer.ring.bits));
+                shape.scalar(format_args!("{} angle bits {}", Self::NAME, rule.quantizer.ring.bits));
             }
 
             #[inline]

@@ -1,9 +1,12 @@
 //! What only a client's world has.
 
+mod control;
 mod copies;
 mod departed;
 mod local_writes;
 mod owner_writes;
+
+pub(crate) use control::Control;
 
 use departed::Departed;
 use local_writes::LocalWrites;
@@ -17,6 +20,7 @@ pub(crate) struct ClientSide {
     id: Option<ClientId>,
     /// The connection has ended.
     is_cut_off: bool,
+    control: Control,
     events: Events,
     departed: Departed,
     /// Only a client in the simulator has these.
@@ -36,6 +40,14 @@ impl ClientSide {
 
     pub(super) fn is_cut_off(&self) -> bool {
         self.is_cut_off
+    }
+
+    pub(crate) fn control(&self) -> Control {
+        self.control
+    }
+
+    pub(crate) fn set_control(&mut self, control: Control) {
+        self.control = control;
     }
 
     pub(crate) fn events_mut(&mut self) -> &mut Events {

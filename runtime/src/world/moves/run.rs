@@ -44,7 +44,7 @@ fn call_predicted(cx: &mut Cx, actor: &mut Erased, rpc: usize, arguments: Vec<u8
         return;
     }
     let reason = match entry.client {
-        _ if world.is_playback => return,
+        _ if !world.client.control().steers() => return,
         None => "this client does not own the actor",
         Some(_) if world.client.is_cut_off() => "the connection has ended",
         Some(client) => return run_and_save(cx, actor, client, rpc, arguments),

@@ -48,20 +48,12 @@ pub struct Incoming<'a> {
     /// The values for the log, if there is one.
     shown: Option<Vec<Value>>,
     start: usize,
-    is_only_read: bool,
 }
 
 impl<'a> Incoming<'a> {
     pub(in crate::world) fn new(world: &World, reader: BitReader<'a>) -> Self {
         let (shown, start) = (world.diagnostics.wants_values.then(Vec::new), reader.position());
-        Self {
-            reader,
-            was_rejected: false,
-            result: None,
-            shown,
-            start,
-            is_only_read: world.is_observer,
-        }
+        Self { reader, was_rejected: false, result: None, shown, start }
     }
 
     pub(in crate::world) fn was_rejected(&self) -> bool {
@@ -80,9 +72,9 @@ impl<'a> Incoming<'a> {
         Ok(value)
     }
 
-    /// Checks that no argument is left, and says whether the body is to run.
-    pub fn finish(&self) -> Result<bool, Malformed> {
-        self.reader.finish().map(|()| !self.is_only_read)
+    /// Checks that no argument is left.
+    pub fn finish(&self) -> Result<(), Malformed> {
+        self.reader.finish()
     }
 
     /// Notes that the validator said no.

@@ -98,7 +98,7 @@ impl World {
             }
             (Some(actor), _) if self.is_server() => self.route_on_server(slot, actor, info),
             (_, Some(running)) if running.is_replay() => return None,
-            _ if self.is_playback
+            _ if !self.client.control().steers()
                 && info.target == Target::Server
                 && self.actors[slot].role != Role::Authority =>
             {
