@@ -24,7 +24,7 @@ fn a_servers_recording_is_under_twice_a_clients_traffic() {
     let report = report(&["recording", "--seconds", "1", "--minutes", "1"]);
     let file = report.lines().find(|line| line.starts_with("file")).unwrap();
     let ratio: f64 = file.split_whitespace().nth_back(1).unwrap().parse().unwrap();
-    assert!(ratio < 2.0 && report.contains("5 key frames"), "{report}");
+    assert!(ratio < 2.0 && report.contains("6 key frames"), "{report}");
 }
 
 #[test]

@@ -79,6 +79,7 @@ impl Editor<'_> {
         let position = birth.at.map(f32::from);
         let announcement = birth.announces.then_some(self.serial);
         let mut unit = Unit { position, announcement, birth: self.serial, ..Unit::default() };
+        unit.is_temporary = birth.life == Life::Temporary;
         unit.set_stamp(self.serial);
         let choose_life = move |settings: &mut Settings| {
             settings.temporary = birth.life == Life::Temporary;
@@ -299,6 +300,8 @@ impl Editor<'_> {
             Field::Secret => unit.secret = serial,
             Field::Plan => unit.plan = serial,
             Field::List(len) => {
+                unit.had_long_list |= len > 1000;
+                let len = len.max(unit.had_long_list.into());
                 let noise =
                     |index: u16| (u32::from(index) * serial).wrapping_mul(0x9e37_79b9) >> 24;
                 (unit.list, unit.list_len) =

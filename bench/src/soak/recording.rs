@@ -75,7 +75,9 @@ fn follow_level(playback: &mut Playback) -> bool {
 
 /// The units that the server still drives: a key frame has no temporary or torn-off one.
 fn copies(client: &Client) -> BTreeMap<Id<Unit>, impl Debug + PartialEq> {
-    let driven = client.iter::<Unit>().filter(|(id, _)| client.role_of(*id) != Role::Authority);
+    let driven = client
+        .iter::<Unit>()
+        .filter(|(id, unit)| !unit.is_temporary && client.role_of(*id) != Role::Authority);
     let copies = driven.map(|(id, unit)| {
         let small = (unit.stamp, unit.position, unit.secret, unit.plan, unit.birth, unit.aim);
         let large = (&unit.vault, &unit.list, &unit.tags, &unit.route);
@@ -93,7 +95,9 @@ fn check_seek(replay: &Replay, played: &Playback) {
         sought.update(Duration::ZERO);
     }
     assert_eq!(sought.client().disconnect_reason(), None, "a key frame does not play");
-    let (found, expected) = (copies(sought.client()), copies(played.client()));
+    let (mut found, expected) = (copies(sought.client()), copies(played.client()));
+    // Whoever joins after a level actor was torn off keeps the level's own.
+    found.retain(|id, _| played.client().role_of(*id) != Role::Authority);
     for (id, expected) in &expected {
         assert_eq!(found.get(id), Some(expected), "a seek to {time:?} has {id:?} otherwise");
     }

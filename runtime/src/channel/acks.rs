@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::{FIRST_SEQUENCE, SEQUENCE_BITS, WINDOW, expand};
+use super::{FIRST_SEQUENCE, KEPT_PACKETS, SEQUENCE_BITS, WINDOW, expand};
+use crate::bounded::shrink;
 use crate::wire::{BitReader, BitWriter, Malformed, golomb_bits};
 
 /// The longest that a gap is held open for a packet that may only be late.
@@ -190,6 +191,7 @@ impl Arrivals {
             self.slots.pop_front();
             self.first += 1;
         }
+        shrink(&mut self.slots, KEPT_PACKETS);
     }
 
     /// Whether an acknowledgement is due even if there is no data for it to ride on.

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use super::acks::Ack;
 use super::congestion::Congestion;
-use super::{FIRST_SEQUENCE, LANES, WINDOW};
+use super::{FIRST_SEQUENCE, KEPT_PACKETS, LANES, WINDOW};
+use crate::bounded::shrink;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(1);
 const MIN_PROBE_INTERVAL: Duration = Duration::from_millis(20);
@@ -169,6 +170,7 @@ impl Flight {
             self.ack_eliciting -= usize::from(!sent.frames.is_empty());
             report(sent.frames, kept);
         }
+        shrink(&mut self.packets, KEPT_PACKETS);
     }
 
     /// The smoothing of RFC 6298.

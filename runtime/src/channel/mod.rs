@@ -40,6 +40,8 @@ pub(crate) use unreliable::MAX_UNRELIABLE_BYTES;
 /// Sequence numbers are 16 bits on the wire. Starting just below the wrap makes every connection,
 /// and so every test, cross it.
 const FIRST_SEQUENCE: u64 = (1 << SEQUENCE_BITS) - 16;
+/// The room that a record of packets keeps after a burst.
+const KEPT_PACKETS: usize = 16;
 const SEQUENCE_BITS: u32 = 16;
 /// The most packets that may await a delivery status. Data gets half; the rest is for probes.
 const WINDOW: u64 = 4096;

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
+use crate::bounded::shrink;
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 /// Positions are sent modulo the window, which bounds what a receiver holds out of order.
@@ -16,15 +17,7 @@ const MAX_EARLY_CHUNKS: usize = 16_384;
 /// The most that a chunk's position and length take.
 pub(super) const CHUNK_HEADER_BITS: usize = POSITION_BITS as usize + 24;
 /// A buffer of up to four times this is never shrunk.
-const KEPT_BYTES: usize = 4096;
-
-/// Gives back what a large message has left unused, as it would otherwise stay for the whole session.
-fn shrink(bytes: &mut VecDeque<u8>) {
-    let needed = bytes.len().max(KEPT_BYTES);
-    if bytes.capacity() > 4 * needed {
-        bytes.shrink_to(needed);
-    }
-}
+const KEPT_BYTES: usize = 2048;
 
 /// What precedes a message: its length, seven bits a byte.
 pub(super) fn frame_length(length: usize) -> impl Iterator<Item = u8> {
@@ -107,7 +100,7 @@ impl Outbound {
             self.bytes.drain(..(end - self.delivered) as usize);
             self.delivered = end;
         }
-        shrink(&mut self.bytes);
+        shrink(&mut self.bytes, KEPT_BYTES);
     }
 }
 
@@ -161,7 +154,7 @@ impl Inbound {
                     break;
                 }
                 let message = self.bytes.drain(..end).skip(index + 1).collect();
-                shrink(&mut self.bytes);
+                shrink(&mut self.bytes, KEPT_BYTES);
                 return Ok(Some(message));
             }
         }

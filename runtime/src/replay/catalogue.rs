@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use super::described::{Described, Layout};
 use crate::insight::{Diagnostics, Value};
 use crate::interest::Slot;
 use crate::recording::TypeLayout;
 use crate::replication::{Catalogue, Destination, PartType};
 use crate::schema::{Access, AnyId, FieldMask, MAX_FIELDS, Motion, Point};
 use crate::state::{Describer, RowCodec, RowRef};
-use crate::wire::{BitReader, Described, Exact, Layout, Malformed, Rule};
+use crate::wire::{BitReader, Exact, Malformed, Rule};
 
 /// Reads a location or a velocity as netrole's own vector types do.
 #[derive(Clone, Copy)]

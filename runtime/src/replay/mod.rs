@@ -19,6 +19,7 @@
 
 mod catalogue;
 mod decoder;
+mod described;
 mod entries;
 mod feed;
 mod playback;

@@ -14,7 +14,7 @@ use super::value::{Hint, Span};
 use super::{BitReader, BitWriter, Malformed, Past, Repr, Rule, Wire};
 
 /// How the elements of a list are coded.
-pub(super) trait Elements: Copy {
+pub(crate) trait Elements: Copy {
     type Repr: Repr;
     /// The memory that one element takes once decoded and restored.
     const FOOTPRINT: usize;
@@ -67,7 +67,7 @@ impl<T: Wire<Q>, Q: Copy> Elements for Plain<T, Q> {
     }
 }
 
-pub(super) fn write_list<E: Elements>(elements: E, list: &[E::Repr], writer: &mut BitWriter) {
+pub(crate) fn write_list<E: Elements>(elements: E, list: &[E::Repr], writer: &mut BitWriter) {
     writer.write_length(list.len());
     for element in list {
         // Every element takes a bit at least, so that a short packet cannot hold a long loop.
@@ -79,7 +79,7 @@ pub(super) fn write_list<E: Elements>(elements: E, list: &[E::Repr], writer: &mu
     }
 }
 
-pub(super) fn read_list<E: Elements>(
+pub(crate) fn read_list<E: Elements>(
     elements: E,
     max_len: usize,
     reader: &mut BitReader,
@@ -124,7 +124,7 @@ fn hasher<E: Elements>(elements: E) -> impl FnMut(&E::Repr) -> u64 {
     }
 }
 
-pub(super) fn write_edits<E: Elements>(
+pub(crate) fn write_edits<E: Elements>(
     elements: E,
     list: &[E::Repr],
     past: Past<Shared<[E::Repr]>>,
@@ -167,7 +167,7 @@ pub(super) fn write_edits<E: Elements>(
     writer.flag(false);
 }
 
-pub(super) fn read_edits<E: Elements>(
+pub(crate) fn read_edits<E: Elements>(
     elements: E,
     max_len: usize,
     past: Past<Shared<[E::Repr]>>,

@@ -5,7 +5,6 @@
 
 mod changes;
 mod codes;
-mod described;
 pub mod fitness;
 mod list_delta;
 mod list_edits;
@@ -30,10 +29,11 @@ pub use value::{Capture, Past, Rule, Wire};
 pub use writer::BitWriter;
 
 pub(crate) use codes::{bits_for, golomb_bits};
-pub(crate) use described::{Described, Layout};
+pub(crate) use list_delta::{Elements, read_edits, read_list, write_edits, write_list};
 pub(crate) use reader::DecodeLimits;
 pub(crate) use repr::{MAX_FIELD_LANES, is_flat};
 pub(crate) use shape::{Node, short_type_name};
 pub(crate) use shared::Shared;
+pub(crate) use types::show_cbor;
 pub(crate) use value::{Hint, MAX_DEPTH, Span, Travel, Unsendable};
 pub(crate) use writer::BitRange;

@@ -12,7 +12,7 @@ pub(super) const MAX_DECODED_BYTES: usize = 64 << 20;
 pub struct Malformed(pub &'static str);
 
 impl Malformed {
-    pub(super) const TOO_DEEP: Self = Self("a value is nested more deeply than `max_depth`");
+    pub(crate) const TOO_DEEP: Self = Self("a value is nested more deeply than `max_depth`");
     pub(super) const TOO_LONG: Self =
         Self("a string or collection is longer than `max_collection_len`");
     pub(super) const NOT_FINITE: Self = Self("a float is NaN or infinite");
@@ -200,7 +200,7 @@ impl<'a> BitReader<'a> {
     }
 
     /// Accounts for memory that the caller is about to allocate.
-    pub(super) fn charge(&mut self, bytes: usize) -> Result<(), Malformed> {
+    pub(crate) fn charge(&mut self, bytes: usize) -> Result<(), Malformed> {
         let left = self.allowance_bytes.checked_sub(bytes);
         self.allowance_bytes = left.ok_or(Malformed::TOO_MUCH_MEMORY)?;
         Ok(())

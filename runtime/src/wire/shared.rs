@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub struct Shared<T: ?Sized>(Arc<T>);
 
 impl<T: ?Sized> Shared<T> {
-    pub(super) fn new(value: impl Into<Arc<T>>) -> Self {
+    pub(crate) fn new(value: impl Into<Arc<T>>) -> Self {
         Self(value.into())
     }
 }

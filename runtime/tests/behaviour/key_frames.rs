@@ -175,7 +175,8 @@ fn a_seek_reads_part_of_the_file_and_says_if_it_cannot() {
     drive.bytes_read.store(0, Ordering::Relaxed);
     seek(&mut playback, replay.duration());
     let (ending, read) = (crabs(&playback), drive.bytes_read.load(Ordering::Relaxed));
-    assert!(read > 0 && read < length / 3, "{read} of {length} bytes");
+    // The hoards make key frames rare, so the last that leaves a run-up is a third from the end.
+    assert!(read > 0 && read < length * 2 / 5, "{read} of {length} bytes");
 
     drive.is_unplugged.store(true, Ordering::Relaxed);
     let error = ReplayError::Io("unplugged".to_owned());

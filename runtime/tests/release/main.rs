@@ -122,6 +122,12 @@ fn history(replay: &Replay) -> BTreeMap<AnyId, Vec<Fields>> {
         let states = history.entry(event.actor).or_default();
         let mut state = states.last().cloned().unwrap_or_default();
         state.extend(event.fields().iter().map(|field| (field.name.clone(), field.value.clone())));
+        // The release stored these in the order of its hasher.
+        for name in ["hash_map", "hash_set"] {
+            if let Some(Value::List(elements)) = state.get_mut(name) {
+                elements.sort_by_cached_key(ToString::to_string);
+            }
+        }
         if let Action::Call(name, arguments) = event.action {
             state.insert(name, Value::List(arguments));
         }
@@ -139,7 +145,12 @@ fn values_of_every_type_are_decoded_without_the_game_as_the_release_stored_them(
     for (actor, states) in stored {
         assert_eq!(states.len(), decoded[&actor].len(), "{actor}");
         for (stored, decoded) in states.iter().zip(&decoded[&actor]) {
-            assert_eq!(stored, decoded, "{actor}");
+            let mut decoded = decoded.clone();
+            // Format 1 left out what a level actor had from its level.
+            if actor.to_string().starts_with("#level") {
+                decoded.retain(|name, _| stored.contains_key(name));
+            }
+            assert_eq!(*stored, decoded, "{actor}");
         }
     }
     assert!(!history(&RECORDED[0].1).is_empty());

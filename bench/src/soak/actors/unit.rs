@@ -81,6 +81,11 @@ pub struct Unit {
     pub list: Vec<u8>,
     #[replicate]
     pub list_len: u16,
+    /// From then on the list may travel apart from its length, and is never empty.
+    #[replicate]
+    pub had_long_list: bool,
+    #[replicate(if = "net.initial")]
+    pub is_temporary: bool,
     /// The step that spawned or placed it, or zero if it is as the level's file has it.
     #[replicate(if = "net.initial")]
     pub birth: u32,
@@ -148,7 +153,11 @@ impl Unit {
     #[on(begin_play)]
     fn begin(&mut self, cx: &mut Cx<Self>) {
         assert_eq!(self.copy, 0, "`begin_play` ran twice");
-        assert_eq!(self.list.len(), usize::from(self.list_len), "`begin_play` lacks a field");
+        let has_list = match self.had_long_list {
+            true => !self.list.is_empty(),
+            false => self.list.len() == usize::from(self.list_len),
+        };
+        assert!(has_list, "`begin_play` lacks a field");
         assert!(self.birth != 0 || self.is_placed, "`begin_play` lacks an initial field");
         let tokens = cx.resource_mut::<TimerTokens>().unwrap();
         tokens.copies += 1;

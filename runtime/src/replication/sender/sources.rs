@@ -256,8 +256,10 @@ impl Sources {
     pub(crate) fn capture(&mut self, host: &impl Host, slot: Slot, keeps_links: bool) -> Changes {
         let (object, part) = (host.object(slot), host.type_of(slot));
         let source = &mut self.sources[slot.index()];
-        let is_fresh =
-            std::mem::replace(&mut source.freshness, Freshness::Fresh) == Freshness::Fresh;
+        let freshness = std::mem::replace(&mut source.freshness, Freshness::Fresh);
+        let is_fresh = freshness == Freshness::Fresh;
+        // A review captures nothing while nobody is watching.
+        let keeps_links = keeps_links && freshness != Freshness::Unwatched;
         let last_move = if part.has_moves { object.last_move } else { 0 };
         let mut changes = Changes::default();
         let captured = if self.history.contains(slot.index()) {

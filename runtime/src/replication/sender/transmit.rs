@@ -23,6 +23,8 @@ use crate::schema::{FieldMask, bit};
 use crate::state::Delta;
 
 const OPTIONAL_WAIT: Duration = Duration::from_millis(150);
+/// An update that is encoded ahead goes into the cache only if it is longer than this.
+const RECALLED_BITS: usize = 2048;
 
 /// What one thread needs in order to send.
 #[derive(Default)]
@@ -59,7 +61,12 @@ impl Workspace {
             self.askers.push_back((client.index, start..self.requests.len()));
         }
         self.requests.answer(self.cache.keys_mut().len(), |key, slot| {
-            encode_shared((host, sources), &mut self.cache, key, slot)
+            let code = encode_shared((host, sources), &mut self.cache, key, slot);
+            // A long one may be wanted again, to be measured or split.
+            if self.cache.len_bits(code) > RECALLED_BITS {
+                self.cache.insert(key, slot, code);
+            }
+            code
         });
     }
 

@@ -13,7 +13,7 @@ mod with;
 mod wrappers;
 
 pub use self::serde::Serde;
-pub(super) use self::serde::show_cbor;
+pub(crate) use self::serde::show_cbor;
 pub use any_float::AnyFloat;
 pub use with::{Convert, Inside, Whole, With};
 

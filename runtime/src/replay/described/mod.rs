@@ -8,9 +8,8 @@ use std::sync::Arc;
 
 pub(crate) use layout::Layout;
 
-use super::shared::Shared;
-use super::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Past, Repr, Rule, Shape, Value, Wire,
+use crate::wire::{
+    BitReader, BitWriter, Capture, Exact, Malformed, Past, Repr, Rule, Shape, Shared, Value, Wire,
 };
 
 /// A captured value of any type.

@@ -2,8 +2,10 @@
 
 use super::Tree;
 use super::scalar::{self, Scalar};
-use crate::wire::list_delta::{Elements, read_edits, read_list, write_edits, write_list};
-use crate::wire::{BitReader, BitWriter, Malformed, Node, Past, Value, show_parts};
+use crate::wire::{
+    BitReader, BitWriter, Elements, Malformed, Node, Past, Value, read_edits, read_list,
+    show_parts, write_edits, write_list,
+};
 
 /// Allows eight nodes for each of the 64 boxes and collections that may lie in one another.
 const MAX_NESTING: usize = 512;

@@ -4,10 +4,9 @@ use bytes::Bytes;
 
 use super::Tree;
 use crate::schema::{AnyId, ClientId};
-use crate::wire::types::show_cbor;
 use crate::wire::{
     Angle, BitReader, BitWriter, Exact, Malformed, Past, Range, Repr, Rotation, Rule, Step, Unit,
-    Value, Wire,
+    Value, Wire, show_cbor,
 };
 
 /// The most lanes that one takes: those of a rotation.
