@@ -9,7 +9,7 @@ use crate::wire::Malformed;
 
 /// All that a derive writes about a struct's replicated fields.
 // No method takes `self`, so that none can shadow the game's own.
-pub trait Replicated: Default + Send + Sync + 'static {
+pub trait Replicated: Sized + Send + Sync + 'static {
     /// Lists the fields, with the values that they have in `default`.
     fn describe(default: &Self, fields: &mut Describer);
     /// Gives each field to `row`.
@@ -62,7 +62,7 @@ impl Deref for StructCodec {
 }
 
 impl StructCodec {
-    pub(crate) fn of<S: Replicated>() -> Self {
+    pub(crate) fn of<S: Replicated + Default>() -> Self {
         macro_rules! typed {
             ($value:expr) => {
                 match $value {
