@@ -193,7 +193,7 @@ impl<T: Convert<R>, R> Probe<T, With<R>> {
 
 /// The route through `DEPTH` containers to a type that converts to `Self`.
 pub trait Route<const DEPTH: usize>: Sized {
-    /// [`With`] that route.
+    /// `With` that route.
     type Quantizer;
 }
 
