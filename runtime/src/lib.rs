@@ -48,15 +48,15 @@
 //! | test on a bad network | [`sim`] |
 //! | see what happens, and why | [`insight`], [`replay`] |
 //!
-//! This crate has no sockets, threads or clock: time comes in through `update`, and packets go
-//! through a driver.
+//! This crate has no sockets or clock: time comes in through `update`, and packets go through a
+//! driver. It uses threads only if asked to, with the `rayon` feature.
 //!
 //! | Feature | Gives |
 //! |---|---|
 //! | `glam` (default) | The vectors and quaternions of glam 0.34 as fields, and `RigidBodyState` |
 //! | `glam032` | The same for glam 0.32, that of Bevy 0.19, with `glam032::RigidBodyState` |
 //! | `glam033` | The same for glam 0.33, that of Bevy 0.20 and rapier 0.36, with `glam033::RigidBodyState` |
-//! | `rayon` | `ServerConfig::parallel` |
+//! | `rayon` | `ServerConfig::parallel`, which shares a server's work for its clients among rayon's threads |
 
 // Lets the derives be used in here.
 extern crate self as netrole;
