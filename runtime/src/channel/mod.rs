@@ -44,7 +44,7 @@ const FIRST_SEQUENCE: u64 = (1 << SEQUENCE_BITS) - 16;
 const KEPT_PACKETS: usize = 16;
 const SEQUENCE_BITS: u32 = 16;
 /// The most packets that may await a delivery status. Data gets half; the rest is for probes.
-const WINDOW: u64 = 4096;
+pub(crate) const WINDOW: u64 = 4096;
 pub(crate) const MAX_PACKET_BYTES: usize = 2048;
 /// Enough to start a handshake at once.
 const OPENING_BYTES: u32 = 256;

@@ -6,7 +6,8 @@ use crate::channel::{MAX_PACKET_BYTES, Messages, Packet};
 use crate::replication::{Down, MAX_TICK};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
-/// So many would have to be waiting behind one lost packet.
+/// The most messages in one list of a record, which bounds what a damaged file can allocate. A packet
+/// delivers many only if it fills a gap in a stream, and so releases all that waited behind the gap.
 pub(super) const MAX_MESSAGES: usize = 1 << 21;
 
 /// The numbers that were last coded in a file. A key frame starts them anew.

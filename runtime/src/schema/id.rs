@@ -42,6 +42,8 @@ pub struct AnyId(pub(crate) u64, &'static Claim);
 impl AnyId {
     /// Actors are numbered from 1.
     pub(crate) const NOBODY: Self = Self::from_bits(0);
+    /// An id has no room for a higher one.
+    pub(crate) const MAX_LEVEL_EPOCH: u32 = u32::MAX >> ORIGIN_BITS;
 
     pub(crate) const fn from_bits(bits: u64) -> Self {
         Self(bits, &Claim(None))

@@ -92,7 +92,7 @@ impl<Q> Pick<false> for Q {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be sent",
     label = "not this type",
-    note = "put `#[derive(Wire)]` on a type of your own and on all that it holds, or add the option `serde` for any serde type"
+    note = "put `#[derive(Wire)]` on a type of your own and on all that it holds, add the option `serde` for any serde type, or give a field `with = Own` for another crate's type"
 )]
 pub trait Sendable {}
 

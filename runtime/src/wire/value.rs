@@ -15,7 +15,7 @@ pub(super) const DEFAULT_MAX_LEN: usize = 1 << 20;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be sent",
     label = "not sendable, or not with this quantiser",
-    note = "put `#[derive(Wire)]` on a type of your own, or add the option `serde` for any serde type",
+    note = "put `#[derive(Wire)]` on a type of your own, add the option `serde` for any serde type, or give a field `with = Own` for another crate's type",
     note = "`step`, `range` and `angle` take floats, `unit` a 2D or 3D vector, and `rotation` a quaternion"
 )]
 pub trait Wire<Q: Copy = Exact>: Sized + 'static {

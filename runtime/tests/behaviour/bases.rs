@@ -297,3 +297,23 @@ fn an_actor_that_is_attached_to_a_torn_off_base_is_left_there_and_still_sent() {
     harbour.sim.settle().unwrap();
     harbour.assert_stays(rider, "attached later");
 }
+
+#[test]
+fn links_that_changed_while_nobody_watched_reach_a_client_that_gains_the_actor() {
+    let Harbour { mut sim, ann, eye, raft } = harbour(Link::new(), 0);
+    let rider = sim.server_mut().spawn(Thing { at: PLACE });
+    sim.settle().unwrap();
+    edit(&mut sim, eye).at.x = -1000.0;
+    ticks_until(&mut sim, |sim| !sim.client(ann).contains(rider));
+    sim.server_mut().attach(rider, raft).unwrap();
+    sim.server_mut().set_instigator(rider, raft).unwrap();
+    sim.settle().unwrap();
+    edit(&mut sim, eye).at.x = 0.0;
+    // It is due in the send that gains it, and such a capture does not usually look at links.
+    for tick in 0..30 {
+        edit(&mut sim, rider).at = Vec2::new(tick as f32, 0.0);
+        sim.run(1);
+    }
+    let client = sim.client(ann);
+    assert_eq!([client.base_of(rider), client.instigator_of(rider)], [Some(raft.any()); 2]);
+}

@@ -188,3 +188,41 @@ fn a_seek_reads_part_of_the_file_and_says_if_it_cannot() {
     seek(&mut playback, replay.duration());
     assert_eq!((playback.error(), crabs(&playback)), (None, ending));
 }
+
+#[derive(Actor, Default)]
+struct Chart {
+    #[replicate(if = "net.initial")]
+    coast: Vec<u8>,
+    #[replicate]
+    tides: Vec<u8>,
+}
+
+#[test]
+fn a_seek_keeps_a_hidden_large_field_that_a_later_large_change_left_out() {
+    let schema = schema().with::<Chart>();
+    let mut sim = Sim::new(Server::new(&schema, ServerConfig::default()), 0);
+    let (tapes, mut rng) = ([(); 2].map(|()| Tape::default()), Rng::new(0));
+    let ann = sim.dial(Link::new(), ClientConfig::default());
+    sim.client_mut(ann).record(tapes[0].clone()).unwrap();
+    sim.server_mut().record(tapes[1].clone()).unwrap();
+    ticks_until(&mut sim, |sim| sim.client(ann).is_connected());
+    let (coast, tides) = (rng.bytes(3000), rng.bytes(3000));
+    let chart = sim.server_mut().spawn(Chart { coast: coast.clone(), tides: rng.bytes(3000) });
+    sim.run(60);
+    edit(&mut sim, chart).tides = tides.clone();
+    // A key frame is written only once there has been enough traffic to pay for it.
+    let crab = spawn_for(&mut sim, ann, Crab::default());
+    sim.server_mut().set_viewer(ann, crab).unwrap();
+    for _ in 0..900 {
+        edit(&mut sim, crab).hoard = rng.bytes(200);
+        sim.run(1);
+    }
+    for (side, tape) in tapes.iter().enumerate() {
+        let replay = Replay::from_bytes(tape.bytes()).unwrap();
+        assert!(replay.key_frames().count() >= 2, "side {side}");
+        let mut playback = replay.play(&schema, ClientConfig::default(), |_| ()).unwrap();
+        seek(&mut playback, replay.duration());
+        let found = playback.client().get(chart).unwrap();
+        assert_eq!((found.coast == coast, found.tides == tides), (true, true), "side {side}");
+    }
+}

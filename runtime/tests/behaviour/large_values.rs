@@ -334,3 +334,27 @@ fn a_large_value_is_encoded_once_for_a_hundred_clients() {
     });
     assert!(bytes < 300, "{bytes} bytes");
 }
+
+#[derive(Actor, Default)]
+struct Canvas {
+    #[replicate]
+    clock: u32,
+    #[replicate(from = owner)]
+    paint: Vec<u8>,
+}
+
+#[test]
+fn an_owner_gets_the_first_value_of_a_large_field_that_it_writes() {
+    for (seed, link) in seeds(6).zip([lag(), terrible()].into_iter().cycle()) {
+        let config = ServerConfig::default().bandwidth(10_000);
+        let (mut sim, [ann]) = game_with(&Schema::new("test").with::<Canvas>(), config, link, seed);
+        let paint = Rng::new(seed).bytes(20_000);
+        let id = spawn_for(&mut sim, ann, Canvas { clock: 0, paint: paint.clone() });
+        for _ in 0..60 {
+            edit(&mut sim, id).clock += 1;
+            sim.run(1);
+        }
+        sim.settle().unwrap();
+        assert!(copy(&sim, ann, id).paint == paint && edit(&mut sim, id).paint == paint);
+    }
+}

@@ -1,7 +1,7 @@
 //! What a client may not see has no effect on its bytes; and one seed gives the same packets.
 
 use netrole::prelude::*;
-use netrole::sim::Traffic;
+use netrole::sim::{Link, Traffic};
 
 use crate::common::*;
 
@@ -74,6 +74,37 @@ fn hidden_values_and_changes_have_no_effect_on_a_clients_bytes() {
         assert_ne!(ann, other_ann);
         assert_eq!(bob, other_bob);
     }
+}
+
+#[test]
+fn a_hidden_change_has_no_effect_on_the_update_after_an_expired_baseline() {
+    let [still, changing] = [0, 1].map(|step| {
+        let config = ServerConfig::default().adapt_to_congestion(false);
+        let (mut sim, [ann, bob]) =
+            game_with(&Schema::new("test").with::<Spy>(), config, Link::new(), 0);
+        let eye = spawn_for(&mut sim, bob, Spy::default());
+        sim.server_mut().set_viewer(bob, eye).unwrap();
+        let spy = spawn_for(&mut sim, ann, Spy { position: [500.0; 2], ..Spy::default() });
+        sim.server_mut().configure(spy, |settings| settings.update_rate = Some(0.5)).unwrap();
+        sim.settle().unwrap();
+        // Bob gains the spy between two of its turns, so it is captured for him alone.
+        sim.set_paused(bob, true);
+        for tick in 0..30 {
+            edit(&mut sim, spy).plan += step;
+            if tick == 5 {
+                edit(&mut sim, eye).position = [500.0; 2];
+            }
+            sim.run(1);
+        }
+        sim.run(240);
+        sim.set_paused(bob, false);
+        sim.run(120);
+        edit(&mut sim, spy).position[0] = 501.0;
+        sim.run(120);
+        assert_eq!(copy(&sim, bob, spy).position[0], 501.0);
+        sim.traffic(bob)
+    });
+    assert_eq!(still, changing);
 }
 
 #[test]

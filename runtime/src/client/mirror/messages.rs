@@ -100,6 +100,12 @@ pub(super) fn end(parts: &mut Parts, world: &mut World, message: Message) -> Res
                 world.refuse_spawn(first.later_spawn(place + 1));
             }
         }
+        // An id that came back could name an actor of another type than its copy has.
+        Message::Level { epoch, .. }
+            if epoch <= world.level().epoch() || epoch > AnyId::MAX_LEVEL_EPOCH =>
+        {
+            return Err(Malformed("a level's epoch does not rise, or is out of range"));
+        }
         Message::Level { epoch, name } => change_level(parts, world, epoch, name),
         Message::LevelActorDestroyed(id)
             if id.origin() == Origin::Level
@@ -187,4 +193,23 @@ fn let_rest(
         }
     });
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::replication::Protocol;
+    use crate::{Client, ClientConfig, Schema};
+
+    #[test]
+    fn a_level_whose_epoch_does_not_rise_is_malformed() {
+        let mut client =
+            Client::for_playback(&Schema::new("test"), ClientConfig::default(), Protocol::V2);
+        let mut parts = Parts::default();
+        let accepted = [0, 2, 2, 1, 3, 3 + (1 << 30)].map(|epoch| {
+            let message = Message::Level { epoch, name: "cave".to_owned() };
+            end(&mut parts, &mut client.world, message).is_ok()
+        });
+        assert_eq!(accepted, [false, true, false, false, true, false]);
+    }
 }

@@ -123,7 +123,7 @@ impl ObjectCopy {
         if self.newest_tick() > state.tick {
             return Ok(());
         }
-        let fields = state.header.visibility.fields;
+        let fields = state.header.visibility.carried();
         if let Some(old) = self.newest.replace(Box::new(state))
             && matches!(self.life, Life::Unborn)
         {
@@ -134,6 +134,17 @@ impl ObjectCopy {
             });
         }
         Ok(())
+    }
+
+    /// Keeps oversized fields that a later message has left out, if the game has yet to get them.
+    pub(super) fn keep_left_out(&mut self, row: Row, fields: FieldMask) {
+        if self.is_unborn() {
+            self.leftovers.retain_mut(|(_, left)| {
+                *left &= !fields;
+                *left != 0
+            });
+            self.leftovers.push((row, fields));
+        }
     }
 
     /// For a message that says that they are of the type `kind`.

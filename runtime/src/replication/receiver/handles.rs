@@ -4,10 +4,16 @@ use std::collections::VecDeque;
 
 use super::baselines::{Arrival, Baselines};
 use super::{Applied, CopyKey};
+use crate::channel::WINDOW;
 use crate::interest::{Handle, Slot};
 use crate::replication::Catalogue;
 use crate::replication::Timing;
 use crate::replication::list::AckedMasks;
+use crate::wire::Malformed;
+
+/// A block has one mask in a packet, and the horizon trails by two round trips of packets in flight.
+/// A sender has half a window in flight at most, so this is twice what it can reach.
+const MAX_RECENT_MASKS: usize = 2 * WINDOW as usize;
 
 #[derive(Default)]
 pub(super) struct HandleSlot {
@@ -116,13 +122,40 @@ impl Masks {
 
     /// Comes after [`Self::acked`] or [`Self::settle`].
     #[inline]
-    pub(super) fn note(&mut self, block: usize, sequence: u64, mask: u64) {
+    pub(super) fn note(&mut self, block: usize, sequence: u64, mask: u64) -> Result<(), Malformed> {
         let recent = &mut self.0[block].recent;
+        if recent.len() >= MAX_RECENT_MASKS {
+            return Err(Malformed("too many updates build on an old packet"));
+        }
         if recent.back().is_none_or(|(last, _)| *last <= sequence) {
             recent.push_back((sequence, mask));
         } else {
             recent
                 .insert(recent.partition_point(|(other, _)| *other <= sequence), (sequence, mask));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::replication::{Clock, Protocol};
+
+    #[test]
+    fn masks_are_refused_only_if_the_horizon_stays_behind() {
+        for (lag, is_refused) in [(2 * WINDOW, false), (2 * WINDOW + 1, true)] {
+            let mut masks = Masks::default();
+            let outcome = (1..5 * WINDOW).try_for_each(|sequence| {
+                let (horizon, clock) = (sequence.saturating_sub(lag), Clock { tick: 1, rate: 30 });
+                let protocol = Protocol::V2;
+                masks.acked(
+                    0,
+                    &Arrival { sequence: None, resolved: horizon, horizon, clock, protocol },
+                );
+                masks.note(0, sequence, 1)
+            });
+            assert_eq!(outcome.is_err(), is_refused);
         }
     }
 }

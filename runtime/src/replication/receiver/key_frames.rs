@@ -51,7 +51,11 @@ impl Receiver {
         if let Some(last) = baselines.last() {
             let (identity, copy) = (baselines.identity(), copy.filter(|_| slot.previous.is_none()));
             let codec = game.part_type(identity.kind).codec;
-            let hidden = codec.descriptor().all & !baselines.state(last).visibility.fields;
+            let visibility = baselines.state(last).visibility;
+            // An oversized message may leave out a field before any update says that it is hidden.
+            let arrived = copy.and_then(|copy| copy.oversized()?.newest());
+            let left_out = arrived.map_or(0, |arrived| visibility.oversized & !arrived.fields);
+            let hidden = codec.descriptor().all & !visibility.fields | left_out;
             for (row, fields) in copy.iter().flat_map(|copy| copy.kept_rows()) {
                 // A level actor does not start from its defaults.
                 let fields = match identity.id.origin() {
@@ -140,7 +144,7 @@ impl Receiver {
         self.masks.settle(block, settled);
         for _ in 0..reader.read_length(usize::MAX)? {
             let sequence = reader.read_after(&mut previous.sequence)?;
-            self.masks.note(block, sequence, reader.read_sized(u64::BITS)?);
+            self.masks.note(block, sequence, reader.read_sized(u64::BITS)?)?;
         }
         Ok(())
     }

@@ -97,6 +97,8 @@ pub(crate) struct Receiver {
     placed: HashMap<(AnyId, usize), Row>,
     /// Copies whose oversized fields wait for that, with the bytes that wait.
     undecoded: BTreeMap<CopyKey, usize>,
+    /// The sum of those bytes, which each packet checks.
+    undecoded_bytes: usize,
     /// The lanes of the update that is being decoded.
     scratch: Vec<i64>,
 }
@@ -129,7 +131,7 @@ impl Receiver {
             let position = reader.position();
             self.unreliable_calls.push((actor, rpc, Body::new(bytes, position)));
         }
-        if self.queue.bytes() + self.undecoded.values().sum::<usize>() > MAX_WAITING_BYTES {
+        if self.queue.bytes() + self.undecoded_bytes > MAX_WAITING_BYTES {
             let message =
                 format!("over {} MiB of calls wait for their actors", MAX_WAITING_BYTES >> 20);
             return Err(Disconnect::new(Cause::Overloaded, message));
@@ -166,7 +168,7 @@ impl Receiver {
         }
         while let Some(block) = cursor.read_block(&mut reader)? {
             let mask = Cursor::read_mask(self.masks.acked(block, &arrival), &mut reader)?;
-            self.masks.note(block, packet.sequence, mask);
+            self.masks.note(block, packet.sequence, mask)?;
             self.read_block(game, (block, mask), &arrival, &mut cursor, &mut reader)?;
         }
         Ok(())
@@ -297,11 +299,16 @@ impl Receiver {
             client: None,
         };
         let fields = self.copies[key].oversized_mut(kind)?;
-        fields.decode(subject, |id| self.placed.get(&(id, kind)))?;
-        match fields.undecoded_bytes() {
+        let left_out = fields.decode(subject, |id| self.placed.get(&(id, kind)))?;
+        let bytes = fields.undecoded_bytes();
+        let before = match bytes {
             0 => self.undecoded.remove(&key),
-            bytes => self.undecoded.insert(key, bytes),
+            _ => self.undecoded.insert(key, bytes),
         };
+        self.undecoded_bytes = self.undecoded_bytes + bytes - before.unwrap_or(0);
+        for (row, fields) in left_out {
+            self.copies[key].keep_left_out(row, fields);
+        }
         self.copies.freshen(key);
         Ok(())
     }
@@ -518,7 +525,7 @@ impl Receiver {
     /// Ends a copy, for a [`Message::Close`]. `None` if the game never had it.
     pub(crate) fn despawn(&mut self, key: CopyKey) -> Option<Despawn> {
         let copy = self.copies.remove(key);
-        self.undecoded.remove(&key);
+        self.undecoded_bytes -= self.undecoded.remove(&key).unwrap_or(0);
         let (identity, ending, applied) = (copy.identity()?, copy.ending()?, copy.into_applied()?);
         self.holders.remove(&(identity.id, identity.kind));
         Some(Despawn { identity, ending, applied })

@@ -108,7 +108,11 @@ impl<'a, H: Host> Assessment<'a, H> {
                 }
             });
         fields &= self.unshared();
-        if is_owned && self.client.acks.has_base(handle) {
+        // The owner is sent these once, and oversized ones arrive after the first update.
+        if is_owned
+            && self.client.acks.has_base(handle)
+            && !self.client.oversized.is_initial(handle)
+        {
             fields &= !self.descriptor.from_owner;
         }
         let old = self.client.visibilities.get(handle);

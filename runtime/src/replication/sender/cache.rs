@@ -75,7 +75,7 @@ pub(super) struct FieldsKey {
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
-    /// It is free if this is from an earlier send, so the table is never cleared.
+    /// `last_old_key + 1 + id`. The entry is free if this is at most `last_old_key`.
     key: u32,
     slot: u32,
     code: Code,
@@ -83,7 +83,8 @@ struct Entry {
 
 pub(super) struct Cache {
     keys: Keys,
-    /// An entry's key is its id above this.
+    /// The highest key of any earlier send. Each send offsets its keys past this, so that old entries
+    /// count as free and the table need not be cleared.
     last_old_key: u32,
     /// Open addressing. An object's place follows its slot, so that a pass over them is sequential.
     entries: Vec<Entry>,

@@ -9,7 +9,7 @@ use crate::replication::key_frame::KeyFrameWriter;
 use crate::replication::list::handles_in;
 use crate::replication::{Host, Identity, Timing};
 use crate::schema::{AnyId, FieldMask};
-use crate::state::Row;
+use crate::state::{Row, RowCodec};
 use crate::transport::Disconnect;
 
 struct HiddenFields {
@@ -23,6 +23,18 @@ struct HiddenFields {
 #[derive(Default)]
 pub(crate) struct HiddenValues(HashMap<Handle, HiddenFields>);
 
+impl HiddenValues {
+    /// Starts afresh if the handle has passed to another object.
+    fn entry(&mut self, handle: Handle, id: AnyId, codec: &RowCodec) -> &mut HiddenFields {
+        let blank = || HiddenFields { id, row: codec.default_row().clone(), fields: 0 };
+        let kept = self.0.entry(handle).or_insert_with(blank);
+        if kept.id != id {
+            *kept = blank();
+        }
+        kept
+    }
+}
+
 impl Sender {
     /// Comes after each send, for a client that acknowledges each before the next.
     pub(crate) fn note_hidden(
@@ -32,6 +44,18 @@ impl Sender {
         hidden: &mut HiddenValues,
     ) {
         let client = &self.clients[index];
+        // The next oversized message may leave out a field before any update says that it is hidden.
+        for handle in client.oversized.active().iter() {
+            let Some(sent) = client.oversized.sent(handle) else { continue };
+            let slot = client.handles.slot(handle);
+            let codec = host.type_of(slot).codec;
+            let fields = sent.fields & codec.descriptor().conditional & !codec.descriptor().reset;
+            if fields != 0 {
+                let kept = hidden.entry(handle, host.object(slot).id, codec);
+                codec.copy(&sent.row, &mut kept.row, fields);
+                kept.fields |= fields;
+            }
+        }
         let with_past = client.visibilities.with_past();
         if with_past.is_empty() {
             return;
@@ -50,11 +74,7 @@ impl Sender {
             if lost == 0 {
                 continue;
             }
-            let blank = || HiddenFields { id, row: codec.default_row().clone(), fields: 0 };
-            let kept = hidden.0.entry(handle).or_insert_with(blank);
-            if kept.id != id {
-                *kept = blank();
-            }
+            let kept = hidden.entry(handle, id, codec);
             codec.copy(base.snapshot.row, &mut kept.row, lost & base.visibility.carried());
             if let Some(sent) = client.oversized.sent(handle) {
                 codec.copy(
@@ -94,12 +114,9 @@ impl Sender {
                 // If the base is forgotten, the next update builds on nothing.
                 let base = acked.base.unwrap_or(state);
                 if let Some(kept) = hidden.0.get(&handle).filter(|kept| kept.id == object.id) {
-                    writer.hidden(
-                        handle,
-                        identity,
-                        &kept.row,
-                        kept.fields & !base.visibility.fields,
-                    );
+                    let in_bulk = client.oversized.sent(handle).map_or(0, |sent| sent.fields);
+                    let given = base.visibility.carried() | base.visibility.fields & in_bulk;
+                    writer.hidden(handle, identity, &kept.row, kept.fields & !given);
                 }
                 let states = [acked.older.unwrap_or(base), base].map(|state| (0, state));
                 let is_moving =

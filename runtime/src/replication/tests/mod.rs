@@ -1,9 +1,10 @@
 //! Replication with a host that is not `World`: a store of entities, each a set of parts.
 
 mod model;
-mod parts;
+pub(super) mod parts;
 mod replica;
 mod rig;
+mod steady;
 mod store;
 mod work;
 

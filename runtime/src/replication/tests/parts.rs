@@ -10,13 +10,13 @@ use crate::wire::{Exact, Rule};
 
 const EXACT: Rule<Exact> = Rule::new(Exact);
 
-pub(super) const POSITION: usize = 0;
-pub(super) const HEALTH: usize = 1;
-pub(super) const NAME: usize = 2;
-pub(super) const KINDS: usize = 3;
+pub(crate) const POSITION: usize = 0;
+pub(crate) const HEALTH: usize = 1;
+pub(crate) const NAME: usize = 2;
+pub(crate) const KINDS: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Position(pub(super) [f32; 2]);
+pub(crate) struct Position(pub(crate) [f32; 2]);
 
 impl Replicated for Position {
     fn describe(default: &Self, fields: &mut Describer) {
@@ -39,10 +39,10 @@ impl Replicated for Position {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Health {
-    pub(super) points: u32,
+pub(crate) struct Health {
+    pub(crate) points: u32,
     /// Only the owner sees it, and it goes back to zero for a former one.
-    pub(super) armour: u32,
+    pub(crate) armour: u32,
 }
 
 impl Replicated for Health {
@@ -69,7 +69,7 @@ impl Replicated for Health {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Name(pub(super) String);
+pub(crate) struct Name(pub(crate) String);
 
 impl Replicated for Name {
     fn describe(default: &Self, fields: &mut Describer) {
@@ -86,14 +86,14 @@ impl Replicated for Name {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Part {
+pub(crate) enum Part {
     Position(Position),
     Health(Health),
     Name(Name),
 }
 
 impl Part {
-    pub(super) fn default_of(kind: usize) -> Self {
+    pub(crate) fn default_of(kind: usize) -> Self {
         match kind {
             POSITION => Self::Position(Position::default()),
             HEALTH => Self::Health(Health::default()),
@@ -101,7 +101,7 @@ impl Part {
         }
     }
 
-    pub(super) fn kind(&self) -> usize {
+    pub(crate) fn kind(&self) -> usize {
         match self {
             Self::Position(_) => POSITION,
             Self::Health(_) => HEALTH,
@@ -109,7 +109,7 @@ impl Part {
         }
     }
 
-    pub(super) fn erased(&self) -> &Erased {
+    pub(crate) fn erased(&self) -> &Erased {
         match self {
             Self::Position(value) => value,
             Self::Health(value) => value,
@@ -117,7 +117,7 @@ impl Part {
         }
     }
 
-    pub(super) fn erased_mut(&mut self) -> &mut Erased {
+    pub(crate) fn erased_mut(&mut self) -> &mut Erased {
         match self {
             Self::Position(value) => value,
             Self::Health(value) => value,
@@ -127,7 +127,7 @@ impl Part {
 }
 
 /// What both ends know of the types.
-pub(super) struct Types {
+pub(crate) struct Types {
     codecs: [StructCodec; KINDS],
     diagnostics: Diagnostics,
 }
@@ -141,16 +141,16 @@ impl Default for Types {
 }
 
 impl Types {
-    pub(super) fn codec(&self, kind: usize) -> &StructCodec {
+    pub(crate) fn codec(&self, kind: usize) -> &StructCodec {
         &self.codecs[kind]
     }
 
-    pub(super) fn part_type(&self, kind: usize) -> PartType<'_> {
+    pub(crate) fn part_type(&self, kind: usize) -> PartType<'_> {
         let name = ["Position", "Health", "Name"][kind];
         PartType { name, codec: self.codec(kind), has_moves: false }
     }
 
-    pub(super) fn diagnostics(&self) -> &Diagnostics {
+    pub(crate) fn diagnostics(&self) -> &Diagnostics {
         &self.diagnostics
     }
 }

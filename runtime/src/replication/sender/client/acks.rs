@@ -202,6 +202,14 @@ impl Acks {
         first
     }
 
+    /// As [`Self::acknowledge`] for updates on the bulk stream. Those are always pinned, so they do
+    /// not expire however late they arrive.
+    pub(crate) fn acknowledge_pinned(&mut self, index: usize, mask: u64, tick: u64) -> u64 {
+        let first = self.acknowledge(index, mask, tick);
+        self.blocks[index].expired &= !mask;
+        first
+    }
+
     /// The block's entries that are in flight, newest first.
     #[inline]
     fn entries(&self, block: usize) -> impl Iterator<Item = &Entry> {
@@ -380,6 +388,15 @@ mod tests {
             resolve(&mut acks, true);
             assert_eq!(acks.is_expired(0), is_expired);
         }
+    }
+
+    #[test]
+    fn a_pinned_update_does_not_expire() {
+        let mut acks = acks(100);
+        acks.raise_floor(500, 500 + WINDOW);
+        acks.acknowledge(0, 0b01, 100);
+        acks.acknowledge_pinned(0, 0b10, 100);
+        assert_eq!((acks.based(0), acks.expired(0)), (0b11, 0b01));
     }
 
     #[test]

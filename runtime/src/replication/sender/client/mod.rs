@@ -239,10 +239,10 @@ impl ClientState {
         State { snapshot, visibility: self.visibilities.at(handle, tick), tick }
     }
 
-    /// Whether the client has a base that the server no longer has.
+    /// Whether the client has a base that the server no longer has. A pin makes no difference: a
+    /// private capture pins a state if only hidden fields changed, and the update would show that.
     pub(super) fn is_forgotten(&self, handle: Handle) -> bool {
         self.acks.is_expired(handle)
-            && self.private.pinned(handle, self.acks.ticks(handle).base).is_none()
     }
 
     /// The next update of an object, and what it builds on.
@@ -335,7 +335,7 @@ impl ClientState {
                 Arrival::InitialFields => self.facts.reassess(handle),
                 Arrival::Update { tick } => {
                     let (block, bit) = locate(handle);
-                    let first = self.acks.acknowledge(block, bit, tick);
+                    let first = self.acks.acknowledge_pinned(block, bit, tick);
                     self.note_acked((block, bit, first), tick, clock);
                 }
             }

@@ -51,8 +51,9 @@ impl Scheduler {
         }
     }
 
-    /// A short way back still counts, because the time leaps when many objects have the same turn,
-    /// over the turns of others.
+    /// The earliest virtual time that an object's last turn counts as, so that an idle object cannot
+    /// save up turns. It trails `now` by at least `SAVING_TIME`, because `now` jumps when many objects
+    /// have the same turn, and the objects that it jumps over must not lose theirs.
     fn earliest_pass(&mut self, clock: Clock) -> f64 {
         if self.now > self.marks[1] && clock.tick - self.marked_in >= clock.ticks_in(SAVING_TIME) {
             (self.marks, self.marked_in) = ([self.marks[1], self.now], clock.tick);

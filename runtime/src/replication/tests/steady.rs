@@ -1,0 +1,115 @@
+//! The fast path for updates must write what the general one would.
+
+use std::marker::PhantomData;
+
+use rand_pcg::Pcg32;
+use rand_pcg::rand_core::Rng;
+
+use crate::replication::update::{Acked, State, steady_fields, write_steady_update, write_update};
+use crate::replication::{PartType, Timing, Visibility};
+use crate::schema::{Conversions, FieldOptions, Links, Role};
+use crate::state::{
+    Describer, History, Replicated, Row, RowReader, RowWriter, Snapshot, SnapshotRef, SteadyDelta,
+    StructCodec,
+};
+use crate::wire::{BitWriter, Exact, Rule, Step};
+
+const EXACT: Rule<Exact> = Rule::new(Exact);
+const STEP: Rule<Step> = Rule::new(Step::new(0.25));
+
+#[derive(Clone, Default)]
+struct Ship {
+    at: [f32; 2],
+    hull: u32,
+    velocity: [f32; 2],
+    heat: f32,
+}
+
+impl Replicated for Ship {
+    fn describe(default: &Self, fields: &mut Describer) {
+        let vector = || Conversions::<[f32; 2]>(PhantomData).access();
+        let location = FieldOptions { location: true, interpolate: true, ..FieldOptions::NONE };
+        let velocity = FieldOptions { velocity: true, ..FieldOptions::NONE };
+        fields.field("at", STEP, &location, vector(), &default.at);
+        fields.field("hull", EXACT, &FieldOptions::NONE, (), &default.hull);
+        fields.field("velocity", STEP, &velocity, vector(), &default.velocity);
+        fields.field("heat", EXACT, &FieldOptions::NONE, (), &default.heat);
+    }
+
+    fn quantize(this: &Self, row: &mut RowWriter) {
+        row.put(STEP, &this.at);
+        row.put(EXACT, &this.hull);
+        row.put(STEP, &this.velocity);
+        row.put(EXACT, &this.heat);
+    }
+
+    fn dequantize(this: &mut Self, row: &mut RowReader) {
+        row.get(STEP, &mut this.at);
+        row.get(EXACT, &mut this.hull);
+        row.get(STEP, &mut this.velocity);
+        row.get(EXACT, &mut this.heat);
+    }
+}
+
+/// Each field changes half of the time.
+fn change(ship: &mut Ship, random: &mut Pcg32) {
+    let changed = random.next_u32();
+    let mut number = || (random.next_u32() % 200) as f32 - 100.0;
+    if changed & 1 != 0 {
+        ship.at = [0, 1].map(|axis| ship.at[axis] + ship.velocity[axis] / 10.0 + number() / 50.0);
+    }
+    if changed & 2 != 0 {
+        ship.hull = number().abs() as u32;
+    }
+    if changed & 4 != 0 {
+        ship.velocity = [number(), number()];
+    }
+    if changed & 8 != 0 {
+        ship.heat = number() / 7.0;
+    }
+}
+
+#[test]
+fn a_steady_update_has_the_bits_of_a_general_one() {
+    let codec = StructCodec::of::<Ship>();
+    let part = PartType { name: "Ship", codec: &codec, has_moves: false };
+    let (mut ship, mut random) = (Ship::default(), Pcg32::new(1, 1));
+    assert_ne!(codec.descriptor().smoothed, 0);
+    for case in 0..5000 {
+        let (mut tick, mut history) = (0, History::default());
+        // The older baseline, the base and the new state.
+        let rows: [(Row, u64); 3] = std::array::from_fn(|index| {
+            change(&mut ship, &mut random);
+            tick += 1 + u64::from(random.next_u32() % 5);
+            let row = codec.row_of(&ship, codec.descriptor().all);
+            history.start(index, Snapshot { row: row.clone(), links: Links::NONE, last_move: 0 });
+            (row, tick)
+        });
+        let fields = if random.next_u32() % 2 == 0 { 15 } else { 1 + random.next_u32() % 15 };
+        let visibility =
+            &Visibility { fields: fields.into(), ..Visibility::blank(Role::SimulatedProxy) };
+        let (has_older, tick_rate) = (random.next_u32() % 4 != 0, 30);
+        let timing = [Timing::MOVING, Timing::RESTING, Timing { age: 3, is_resting: false }]
+            [random.next_u32() as usize % 3];
+
+        let state = |index: usize| {
+            let (row, tick) = &rows[index];
+            let snapshot = SnapshotRef { row: row.into(), links: &Links::NONE, last_move: 0 };
+            State { snapshot, visibility, tick: *tick }
+        };
+        let (base, older) = (Some(state(1)), has_older.then(|| state(0)));
+        let (acked, mut general) =
+            (Acked { base, older, is_forgotten: false, tick_rate }, BitWriter::default());
+        write_update(part, &state(2), timing, &acked, &mut general);
+
+        let lanes = |index| (history.lanes(index, tick, None).unwrap().0, rows[index].1);
+        let (fields, past) =
+            (steady_fields(part, visibility).unwrap(), (lanes(1), has_older.then(|| lanes(0))));
+        let delta = SteadyDelta::new(&codec, fields, past, (tick, tick_rate)).unwrap();
+        let mut steady = BitWriter::default();
+        write_steady_update(codec.descriptor(), &delta, (lanes(2).0, timing), &mut steady);
+
+        let [steady, general] = [steady, general].map(|bits| (bits.len_bits(), bits.to_bytes()));
+        assert_eq!(steady, general, "case {case}");
+    }
+}
