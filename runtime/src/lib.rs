@@ -82,6 +82,7 @@ pub mod sim;
 mod smoothing;
 mod state;
 mod sync;
+mod tables;
 pub mod transport;
 mod wire;
 mod world;

@@ -8,7 +8,7 @@ use proc_macro2::{TokenStream, TokenTree};
 
 /// Every top-level module of the crate, from the layer that needs nothing to the one that may use all.
 const LAYERS: &[&[&str]] = &[
-    &["bounded", "glams", "sync"],
+    &["bounded", "glams", "sync", "tables"],
     &["wire"],
     &["transport", "channel", "memory", "files"],
     &["schema"],

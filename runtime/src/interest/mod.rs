@@ -18,7 +18,7 @@ pub(crate) use members::{ClientIndex, Member, Members};
 pub(crate) use reasons::irrelevance;
 pub(crate) use relations::{Relation, Relations};
 pub(crate) use rules::{LocationCache, Rules, Verdict, VerdictCache};
-pub(crate) use watchers::{Handle, Watcher, Watchers, grow};
+pub(crate) use watchers::{Handle, Watcher, Watchers};
 
 use crate::schema::{AnyId, ClientId, Links, Point, Settings};
 

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::{ClientIndex, Slot};
 use crate::schema::ClientId;
+use crate::tables::grow;
 
 /// The number by which one client knows one object while it has it. They are small and reused.
 pub(crate) type Handle = u32;
@@ -14,13 +15,6 @@ pub(crate) type Handle = u32;
 pub(crate) struct Watcher {
     pub(crate) index: ClientIndex,
     pub(crate) handle: Handle,
-}
-
-/// Makes room for one more. Doubling would leave a third of the largest tables unused.
-pub(crate) fn grow<T>(table: &mut Vec<T>) {
-    if table.len() == table.capacity() {
-        table.reserve_exact(4 + table.len() / 16);
-    }
 }
 
 #[derive(Default)]

@@ -16,7 +16,7 @@ const ID_GAP_ORDER: u32 = 3;
 
 /// The positions of the set bits, lowest first.
 #[inline(always)]
-pub(super) fn ones(mut mask: u64) -> impl Iterator<Item = u32> {
+pub(super) fn ones(mut mask: u64) -> impl Iterator<Item = u32> + Clone {
     std::iter::from_fn(move || {
         let bit = (mask != 0).then(|| mask.trailing_zeros())?;
         mask &= mask - 1;

@@ -51,7 +51,8 @@ pub(super) fn travel(
     let (ticks, rate) = (f64::from(ticks), f64::from(tick_rate));
     let Some((old, was_steady)) = old else {
         let seconds = ticks / rate;
-        return new.map(|speed| Travel { distance: speed * seconds, doubt: 0.0 });
+        let axis = |axis: usize| Travel { distance: new[axis] * seconds, doubt: 0.0 };
+        return [axis(0), axis(1), axis(2)];
     };
     std::array::from_fn(|axis| Travel {
         distance: (new[axis] * (ticks + 1.0) + old[axis] * (ticks - 1.0)) / (2.0 * rate),

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use super::{Captured, LanesAt, Row, RowCodec, RowRef, Values};
 use crate::schema::{FieldMask, Links};
+use crate::tables::{prefetch, prefetch_all};
 
 /// In lanes. The widest row fits in one.
 const CHUNK: usize = 1 << 13;
@@ -138,6 +139,42 @@ impl History {
         let head = self.heads[object].as_ref().expect(NOT_STARTED);
         let links = head.cold.as_ref().map_or(&Links::NONE, |cold| &cold.links);
         SnapshotRef { row: (&head.row).into(), links, last_move: head.last_move }
+    }
+
+    #[inline(always)]
+    fn heads_of(&self, objects: impl Iterator<Item = usize>) -> impl Iterator<Item = &Head> {
+        objects.filter_map(|object| self.heads.get(object)?.as_ref())
+    }
+
+    /// Reads ahead for [`Self::advance`].
+    #[inline]
+    pub(crate) fn prefetch_current(&self, objects: impl Iterator<Item = usize> + Clone) {
+        self.heads_of(objects.clone())
+            .for_each(|head| prefetch(&(head.since, head.row.lanes.len())));
+        self.heads_of(objects.clone()).for_each(|head| head.row.prefetch());
+        self.heads_of(objects).for_each(|head| head.row.prefetch_strings());
+    }
+
+    /// Reads ahead for [`Self::lanes`]: the current state, and those that the way back starts with.
+    #[inline]
+    pub(crate) fn prefetch_past(&self, objects: impl Iterator<Item = usize> + Clone) {
+        for head in self.heads_of(objects.clone()) {
+            prefetch_all(&head.row.lanes);
+            self.prefetch_entry(head.previous, head);
+        }
+        for head in self.heads_of(objects) {
+            if let Some(entry) = self.entry(head.previous) {
+                self.prefetch_entry(head.previous - u64::from(entry[2] as u32), head);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch_entry(&self, position: u64, head: &Head) {
+        if let Some(entry) = self.entry(position) {
+            prefetch(&entry[0]);
+            prefetch(&entry[HEADER + head.row.lanes.len() - 1]);
+        }
     }
 
     /// Has `capture` bring the row up to date. If anything differs, that is the state from `tick` on.

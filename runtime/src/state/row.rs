@@ -4,6 +4,7 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use crate::tables::{prefetch, prefetch_all};
 use crate::wire::{Repr, Shared};
 
 /// A captured value of any type that can be compared with another.
@@ -71,6 +72,22 @@ pub(crate) struct RowRef<'a> {
 }
 
 impl Row {
+    #[inline(always)]
+    pub(super) fn prefetch(&self) {
+        prefetch_all(&self.lanes);
+        prefetch(&Arc::strong_count(&self.values));
+    }
+
+    /// The start of each string. It comes after [`Self::prefetch`], which brings their addresses.
+    #[inline(always)]
+    pub(super) fn prefetch_strings(&self) {
+        for value in &*self.values {
+            if let Stored::Bytes(bytes) = value {
+                bytes.first().into_iter().for_each(prefetch);
+            }
+        }
+    }
+
     /// The shared slots, which are first copied if another row has them too.
     pub(super) fn values_mut(&mut self) -> &mut [Stored] {
         Arc::make_mut(&mut self.values)

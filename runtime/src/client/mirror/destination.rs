@@ -5,6 +5,7 @@ use crate::interest::Slot;
 use crate::replication::{Catalogue, Destination, PartType};
 use crate::schema::{AnyId, FieldMask};
 use crate::state::RowRef;
+use crate::tables::prefetch;
 use crate::wire::Malformed;
 use crate::world::World;
 
@@ -37,6 +38,11 @@ impl Catalogue for WorldDestination<'_> {
 }
 
 impl Destination for WorldDestination<'_> {
+    #[inline]
+    fn prefetch(&self, part: Slot) {
+        prefetch(&self.world.entry(part).id);
+    }
+
     #[inline]
     fn write_now(
         &mut self,

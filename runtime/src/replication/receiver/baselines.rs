@@ -9,6 +9,7 @@ use crate::replication::update::{
 use crate::replication::{Clock, Header, Identity, PartType, Protocol, Subject, Timing};
 use crate::schema::{AnyId, FieldMask};
 use crate::state::{Row, RowCodec, RowRef, SnapshotRef, SteadyDelta, Values};
+use crate::tables::copy_words;
 use crate::wire::{BitReader, Malformed};
 
 /// Four times what an honest server can make a client keep.
@@ -68,6 +69,11 @@ impl Baselines {
     #[inline]
     pub(super) fn identity(&self) -> Identity {
         Identity { kind: self.kind.into(), id: AnyId::from_bits(self.id) }
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self) {
+        self.ring.prefetch();
     }
 
     /// The index of the state from the latest packet.
@@ -158,8 +164,8 @@ impl Baselines {
         else {
             return Ok(None);
         };
-        scratch.clear();
-        scratch.extend_from_slice(base_lanes);
+        scratch.resize(base_lanes.len(), 0);
+        copy_words(scratch, base_lanes);
         let start = reader.position();
         let Some((changed, timing)) =
             read_steady_update(codec.descriptor(), &delta, scratch, reader)?

@@ -27,6 +27,7 @@ use crate::channel::{Lane, Messages, Packet};
 use crate::interest::{Handle, Slot};
 use crate::schema::{AnyId, Descriptor, FieldMask, Origin};
 use crate::state::{Row, RowCodec, RowRef};
+use crate::tables::prefetch;
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
 use baselines::{Arrival, Baselines, Decoded};
@@ -49,6 +50,9 @@ pub(crate) trait Destination: Catalogue {
         changed: FieldMask,
         tick: u64,
     ) -> Result<bool, Malformed>;
+
+    /// May read ahead for [`Self::write_now`].
+    fn prefetch(&self, _part: Slot) {}
 }
 
 /// A state of an object that has a view. It need not be the newest.
@@ -195,6 +199,13 @@ impl Receiver {
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
         let slots = self.handles.block(block);
+        for slot in ones(mask).map(|bit| &slots[bit as usize]) {
+            prefetch(&(slot.closed_in, slot.direct, slot.baselines.last()));
+        }
+        for slot in ones(mask).map(|bit| &slots[bit as usize]) {
+            slot.baselines.prefetch();
+            slot.direct.into_iter().for_each(|(part, _)| game.prefetch(part));
+        }
         // Replays of protocol 1 and updates that are logged take the long way.
         let is_plain = arrival.protocol != Protocol::V1 && !game.diagnostics().is_on;
         let sequence = arrival.sequence.filter(|_| is_plain);

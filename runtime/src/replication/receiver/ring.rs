@@ -3,10 +3,14 @@
 //! A client decodes a thousand updates in a frame, and the time goes on fetching memory. So a state
 //! has only its lanes here, and names the *variant* that has what seldom changes.
 
+use crate::tables::{copy_words, prefetch_all};
+
 /// A state has these before its lanes: its sequence number above its variant, its tick and its
 /// `last_move`.
 const HEADER: usize = 3;
 const VARIANT_BITS: u32 = 16;
+/// An update uses only a few states of a ring that has more lanes than this.
+const MAX_PREFETCHED: usize = 128;
 
 /// What a state has besides its lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +55,13 @@ impl Ring {
         (Stamp { sequence: packed >> VARIANT_BITS, variant: packed as u16, tick, last_move }, lanes)
     }
 
+    #[inline(always)]
+    pub(super) fn prefetch(&self) {
+        if self.lanes.len() <= MAX_PREFETCHED {
+            prefetch_all(&self.lanes);
+        }
+    }
+
     #[inline]
     pub(super) fn pop_front(&mut self) {
         (self.start, self.len) = (self.offset(1) as u32, self.len - 1);
@@ -91,7 +102,7 @@ impl Ring {
         let (header, own) = self.lanes[offset..][..stride].split_at_mut(HEADER);
         let packed = stamp.sequence << VARIANT_BITS | u64::from(stamp.variant);
         header.copy_from_slice(&[packed, stamp.tick, stamp.last_move].map(u64::cast_signed));
-        own.copy_from_slice(lanes);
+        copy_words(own, lanes);
         self.len += 1;
     }
 

@@ -172,15 +172,21 @@ impl Cache {
         self.entries[place] = Entry { key, slot: slot.0, code };
     }
 
-    /// A run, which `encode` makes if no client has needed it yet.
+    /// A run, which `encode` makes, after `prefetch`, if no client has needed it yet.
     #[inline]
     pub(super) fn run(
         &mut self,
         key: RunKey,
+        prefetch: impl FnOnce(),
         mut encode: impl FnMut(&mut Self, Slot) -> Code,
     ) -> Run<'_> {
         let place = self.runs.get(&key).copied().unwrap_or_else(|| {
             let start = self.run_codes.len();
+            if key.mask != 0
+                && self.get(key.key, Slot(key.first.wrapping_add(key.mask.ilog2()))).is_none()
+            {
+                prefetch();
+            }
             for bit in ones(key.mask) {
                 let code = encode(self, Slot(key.first.wrapping_add(bit)));
                 self.run_codes.push(code);

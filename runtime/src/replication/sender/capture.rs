@@ -7,6 +7,7 @@ use super::sources::{Changes, Freshness, Sources};
 use crate::interest::{ClientIndex, Handle, Slot, Watcher};
 use crate::replication::Host;
 use crate::schema::{Descriptor, FieldMask};
+use crate::tables::{BATCH, prefetch_all};
 
 pub(super) struct Capturer<'a, H> {
     pub(super) host: &'a H,
@@ -76,10 +77,18 @@ impl<H: Host> Capturer<'_, H> {
         self.tell_each(slot, changes, occasion);
     }
 
-    /// As [`Self::capture`] for an object that is due. Mostly its change means the same for all but
-    /// its owner, and then it is only marked for them.
+    /// As [`Self::capture`] for objects that are due.
+    pub(super) fn capture_due(&mut self, slots: &[Slot], marks: &mut Marks) {
+        for batch in slots.chunks(BATCH) {
+            self.sources.prefetch_current(batch);
+            batch.iter().for_each(|slot| prefetch_all(self.host.watchers().of(*slot)));
+            batch.iter().for_each(|slot| self.capture_and_mark(*slot, marks));
+        }
+    }
+
+    /// Mostly a change means the same for all but the owner, and then it is only marked for them.
     #[inline]
-    pub(super) fn capture_due(&mut self, slot: Slot, marks: &mut Marks) {
+    fn capture_and_mark(&mut self, slot: Slot, marks: &mut Marks) {
         let (watchers, part) = (self.host.watchers().of(slot), self.host.type_of(slot));
         if watchers.is_empty() {
             return self.sources.note_unwatched(slot);

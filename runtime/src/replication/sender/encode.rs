@@ -17,7 +17,7 @@ const RECENT: usize = 8;
 /// The most updates that one client requests ahead. If it has more, its budget will hardly pay for all.
 const MAX_REQUESTS: usize = 4096;
 
-/// How the updates of a block's handles are come by.
+/// A block's handles, sorted by how widely their updates can be shared.
 #[derive(Clone, Copy)]
 struct Ways {
     /// Those that have the key of the block's cohort, and that key.
@@ -167,7 +167,9 @@ impl<'a, H: Host> Encoder<'a, H> {
         if run != 0 {
             let first = client.handles.in_order(block).1;
             let game = (self.host, self.sources);
-            let run = self.cache.run(RunKey { key, first, mask: run }, |cache, slot| {
+            let prefetch =
+                || self.sources.prefetch_past(ones(run).map(|bit| Slot(first.wrapping_add(bit))));
+            let run = self.cache.run(RunKey { key, first, mask: run }, prefetch, |cache, slot| {
                 encode_cached(game, cache, key, slot)
             });
             codes.extend_from_slice(run.codes);
@@ -202,7 +204,7 @@ impl<'a, H: Host> Encoder<'a, H> {
     #[inline(never)]
     pub(super) fn encode(&mut self, handle: Handle) -> Code {
         let (client, clock, (block, bit)) = (self.client, self.clock, locate(handle));
-        let slot = client.handles.slot(handle);
+        let slot = client.handles.open_slot(handle);
         if self.private_in(block) & bit == 0 {
             let key = self.key_of(handle);
             return encode_cached((self.host, self.sources), self.cache, key, slot);
@@ -217,7 +219,7 @@ const ANSWERED: &str = "blocks are encoded as they were requested";
 
 /// Those of `mask` whose slots do not follow their handles.
 #[inline(always)]
-fn scattered(client: &ClientState, block: usize, mask: u64) -> u64 {
+pub(super) fn scattered(client: &ClientState, block: usize, mask: u64) -> u64 {
     let in_order = client.handles.in_order(block).0;
     if in_order.is_power_of_two() { mask } else { mask & !in_order }
 }
@@ -231,7 +233,7 @@ fn encode_cached(game: (&impl Host, &Sources), cache: &mut Cache, key: KeyId, sl
     })
 }
 
-/// It reads only what the key stands for, and the history.
+/// Encodes an object's update for every client that has `key`.
 #[inline(never)]
 pub(super) fn encode_shared(
     (host, sources): (&impl Host, &Sources),

@@ -274,9 +274,8 @@ impl Sender {
         if !self.due.is_empty() {
             self.marks.make_room(capturer.clients);
         }
-        for slot in self.due.drain(..) {
-            capturer.capture_due(slot, &mut self.marks);
-        }
+        capturer.capture_due(&self.due, &mut self.marks);
+        self.due.clear();
         self.marks.deliver(capturer.clients);
         for (index, handle) in revised {
             capturer.capture_for(index, handle);
@@ -286,10 +285,9 @@ impl Sender {
         }
         // Clients hear of the objects that have had their turn and did not move.
         for client in self.clients.iter_mut().filter(|client| client.motion.is_any_moving()) {
-            for handle in client
-                .motion
-                .take_stopped(|handle| self.throttle.has_turn(host, client.handles.slot(handle)))
-            {
+            for handle in client.motion.take_stopped(|handle| {
+                self.throttle.has_had_turn(host, client.handles.slot(handle))
+            }) {
                 let (block, bit) = locate(handle);
                 client.pending.queue_block(block, bit);
             }

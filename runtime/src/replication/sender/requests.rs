@@ -6,6 +6,7 @@
 
 use super::cache::Code;
 use super::keys::KeyId;
+use super::sources::Sources;
 use crate::interest::Slot;
 use crate::replication::list::ones;
 
@@ -54,7 +55,12 @@ impl Requests {
 
     /// Has `encode` answer each distinct request. Their keys are below `key_count`.
     #[inline]
-    pub(super) fn answer(&mut self, key_count: usize, mut encode: impl FnMut(KeyId, Slot) -> Code) {
+    pub(super) fn answer(
+        &mut self,
+        sources: &Sources,
+        key_count: usize,
+        mut encode: impl FnMut(KeyId, Slot) -> Code,
+    ) {
         if self.requests.is_empty() {
             return;
         }
@@ -62,7 +68,9 @@ impl Requests {
         self.encoded.clear();
         self.encoded.resize(key_count, (NONE, Code::default()));
         for (word, wanted) in (0..).zip(&mut self.wanted) {
-            for slot in ones(std::mem::take(wanted)).map(|bit| Slot(word * 64 + bit)) {
+            let slots = ones(std::mem::take(wanted)).map(|bit| Slot(word * 64 + bit));
+            sources.prefetch_past(slots.clone());
+            for slot in slots {
                 let mut next = std::mem::replace(&mut self.last[slot.index()], NONE) as usize;
                 while let Some(&(key, before)) = self.requests.get(next) {
                     let encoded = &mut self.encoded[key.0 as usize];
@@ -96,7 +104,7 @@ mod tests {
                 requests.push(KeyId(*key), Slot(*slot));
             }
             let mut encoded = Vec::new();
-            requests.answer(2, |key, slot| {
+            requests.answer(&Sources::default(), 2, |key, slot| {
                 encoded.push((key.0, slot.0));
                 cache.store(|writer| writer.write((slot.0 << 1 | key.0).into(), 12))
             });

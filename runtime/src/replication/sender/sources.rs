@@ -6,6 +6,7 @@ use crate::interest::Slot;
 use crate::replication::{Host, Notice, Placed, Placement};
 use crate::schema::{FieldMask, bit};
 use crate::state::{History, LanesAt, Refusals, Row, RowCodec, Snapshot, SnapshotRef};
+use crate::tables::prefetch;
 
 /// What capturing an object found.
 #[derive(Clone, Copy, Default)]
@@ -241,6 +242,21 @@ impl Sources {
         self.history.lanes(slot.index(), base, older)
     }
 
+    /// Reads ahead for [`Self::capture`].
+    #[inline]
+    pub(crate) fn prefetch_current(&self, slots: &[Slot]) {
+        self.history.prefetch_current(slots.iter().map(|slot| slot.index()));
+        for cold in slots.iter().filter_map(|slot| self.cold(*slot)) {
+            prefetch(&(cold.refused, cold.lost, cold.loaded.is_some()));
+        }
+    }
+
+    /// Reads ahead for [`Self::lanes`].
+    #[inline]
+    pub(crate) fn prefetch_past(&self, slots: impl Iterator<Item = Slot> + Clone) {
+        self.history.prefetch_past(slots.map(Slot::index));
+    }
+
     pub(crate) fn trim(&mut self, horizon: u64) {
         self.history.trim(horizon);
     }
@@ -260,7 +276,7 @@ impl Sources {
         let is_fresh = freshness == Freshness::Fresh;
         // A review captures nothing while nobody is watching.
         let keeps_links = keeps_links && freshness != Freshness::Unwatched;
-        let last_move = if part.has_moves { object.last_move } else { 0 };
+        let last_move = if part.has_moves { last_move_of(host, slot) } else { 0 };
         let mut changes = Changes::default();
         let captured = if self.history.contains(slot.index()) {
             let old = self.history.current(slot.index());
@@ -303,7 +319,7 @@ impl Sources {
         let (part, was_private) = (host.type_of(slot), from.is_some());
         let mut now = from.unwrap_or_else(|| self.current(slot).to_snapshot());
         let captured = host.capture(slot, &mut now.row);
-        let last_move = if part.has_moves { host.object(slot).last_move } else { 0 };
+        let last_move = if part.has_moves { last_move_of(host, slot) } else { 0 };
         let moves = std::mem::replace(&mut now.last_move, last_move) != last_move;
         let mut changes = Changes { fields: captured.changed, moves, ..Changes::default() };
         let source = &mut self.sources[slot.index()];
@@ -323,6 +339,12 @@ impl Sources {
     pub(crate) fn take_notices(&mut self) -> Vec<Notice> {
         std::mem::take(&mut self.notices)
     }
+}
+
+/// Inlined, it would be read for every object, at the cost of a cache miss.
+#[inline(never)]
+fn last_move_of(host: &impl Host, slot: Slot) -> u64 {
+    host.object(slot).last_move
 }
 
 impl Cold {

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use crate::interest::Slot;
 use crate::replication::Host;
+use crate::tables::prefetch;
 
 #[derive(Default)]
 pub(crate) struct Throttle {
@@ -40,7 +41,7 @@ impl Throttle {
 
     /// Whether an object's update rate lets it be sent now. The turns are fixed in advance, so that a
     /// hidden change cannot use one up.
-    pub(crate) fn has_turn(&self, host: &impl Host, slot: Slot) -> bool {
+    fn has_turn(&self, host: &impl Host, slot: Slot) -> bool {
         let (object, clock) = (host.object(slot), host.clock());
         object.settings.update_rate.is_none_or(|rate| {
             // More than one turn a tick adds nothing, and would saturate the count of turns.
@@ -48,6 +49,12 @@ impl Throttle {
             let turn = |tick: u64| ((tick + (object.id.0 >> 2) % 1024) as f64 * per_tick) as u64;
             turn(clock.tick) != turn(self.previous_tick)
         })
+    }
+
+    /// [`Self::has_turn`] after [`Self::take_due`]. It spares most objects that wait a look at them.
+    #[inline]
+    pub(crate) fn has_had_turn(&self, host: &impl Host, slot: Slot) -> bool {
+        self.is_waiting.get(slot.index()) != Some(&true) && self.has_turn(host, slot)
     }
 
     #[inline]
@@ -73,6 +80,7 @@ impl Throttle {
     /// Moves the waiting objects whose turn has come to `due`.
     pub(crate) fn take_due(&mut self, host: &impl Host, due: &mut Vec<Slot>) {
         let mut waiting = std::mem::take(&mut self.waiting);
+        waiting.iter().for_each(|slot| prefetch(&host.object(*slot).settings.dormant));
         waiting.retain(|slot| {
             let object = host.object(*slot);
             let is_pending = !object.is_gone && !object.settings.dormant;

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::bulk::BulkSend;
 use super::cache::{Cache, Code};
 use super::client::{ClientState, Contender, HandleSet, MIN_COST_BITS, Prioritiser};
-use super::encode::{Encoder, encode_shared};
+use super::encode::{Encoder, encode_shared, scattered};
 use super::packets::{Batch, HANDLE_BITS, IDENTITY_BITS};
 use super::requests::Requests;
 use super::sources::Sources;
@@ -21,6 +21,7 @@ use crate::replication::message::Ending;
 use crate::replication::{Host, Visibility};
 use crate::schema::{FieldMask, bit};
 use crate::state::Delta;
+use crate::tables::prefetch;
 
 const OPTIONAL_WAIT: Duration = Duration::from_millis(150);
 /// An update that is encoded ahead goes into the cache only if it is longer than this.
@@ -56,11 +57,14 @@ impl Workspace {
             clients.filter(|client| is_sending(client) && !client.pending.is_any_starved())
         {
             let start = self.requests.len();
+            for (block, mask) in sendable(client) {
+                client.prefetch(block, scattered(client, block, mask));
+            }
             Encoder::new(host, sources, client, &mut self.cache)
                 .request(sendable(client), &mut self.requests);
             self.askers.push_back((client.index, start..self.requests.len()));
         }
-        self.requests.answer(self.cache.keys_mut().len(), |key, slot| {
+        self.requests.answer(sources, self.cache.keys_mut().len(), |key, slot| {
             let code = encode_shared((host, sources), &mut self.cache, key, slot);
             // A long one may be wanted again, to be measured or split.
             if self.cache.len_bits(code) > RECALLED_BITS {
@@ -139,6 +143,9 @@ impl<'a, H: Host> Transmission<'a, H> {
         let Workspace { cache, requests, askers, batch, .. } = self.space;
         let asked = askers.pop_front_if(|(index, _)| *index == self.client.index);
         let answers = asked.map_or(&[][..], |(_, places)| &requests.codes()[places]);
+        if answers.is_empty() {
+            sendable(self.client).for_each(|(block, mask)| self.client.prefetch(block, mask));
+        }
         let mut encoder =
             Encoder::new(self.host, self.sources, self.client, cache).with_answers(answers);
         if !batch.fill(self.client, &mut encoder, sendable(self.client), allowance_bits) {
@@ -206,6 +213,10 @@ impl<'a, H: Host> Transmission<'a, H> {
     fn choose_by_priority(&mut self, allowance_bits: usize) {
         let mut scheduler = std::mem::take(&mut self.client.scheduler);
         let (client, Workspace { cache, chosen, .. }) = (&*self.client, &mut *self.space);
+        for handle in client.pending.queued().iter() {
+            let object = self.host.object(client.handles.slot(handle));
+            prefetch(&(object.settings.priority, object.links.base, *object.offset));
+        }
         let last_sent = asks_the_game(self.host, client).then_some(&client.last_sent);
         let mut prioritiser = Prioritiser::new(self.host, client.index, last_sent);
         let contenders =

@@ -61,9 +61,11 @@ impl Steps {
     #[inline(always)]
     pub(crate) fn vector(self, lanes: &[i64]) -> [f64; 3] {
         let lanes = &lanes[..self.axes()];
-        let axis = |axis| lanes.get(axis).map_or(0.0, |steps| *steps as f64 * self.step.step);
-        let axes = [axis(0), axis(1), axis(2)];
-        if self.is_f32 { axes.map(|axis| f32::narrow(axis).widen()) } else { axes.map(f64::narrow) }
+        let axis = |axis| {
+            let value = lanes.get(axis).map_or(0.0, |steps| *steps as f64 * self.step.step);
+            if self.is_f32 { f32::narrow(value).widen() } else { f64::narrow(value) }
+        };
+        [axis(0), axis(1), axis(2)]
     }
 
     #[inline(always)]

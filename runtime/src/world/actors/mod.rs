@@ -18,8 +18,9 @@ pub(super) use feed::Feed;
 use disjoint::Disjoint;
 use entry::Life;
 
-use crate::interest::{Slot, grow};
+use crate::interest::Slot;
 use crate::schema::{AnyId, Origin};
+use crate::tables::grow;
 
 /// The live actors of one type.
 #[derive(Default)]
@@ -37,6 +38,9 @@ pub(super) struct Actors {
     free: Vec<Slot>,
     /// By the number of the id.
     slots: HashMap<u64, Slot>,
+    /// By the low bits of an id's serial, the last slot to get such an id. Actors that were spawned
+    /// together are neighbours here, whereas `slots` scatters them over memory.
+    likely_slots: Vec<Slot>,
     by_kind: Vec<OfKind>,
     ids_issued: u64,
 }
@@ -65,6 +69,15 @@ impl Actors {
             }
         };
         self.slots.insert(id.0, slot);
+        if self.entries.len() * 2 > self.likely_slots.len() {
+            self.likely_slots = vec![slot; (self.entries.len() * 2).next_power_of_two()];
+            for (id, slot) in &self.slots {
+                let place = self.likely_place(*id);
+                self.likely_slots[place] = *slot;
+            }
+        }
+        let place = self.likely_place(id.0);
+        self.likely_slots[place] = slot;
         self.by_kind[kind].slots.push(slot);
         slot
     }
@@ -91,7 +104,15 @@ impl Actors {
     /// The live actor with this id's number, whatever type the id claims.
     #[inline]
     pub(super) fn slot_of(&self, id: AnyId) -> Option<Slot> {
-        self.slots.get(&id.0).copied()
+        let likely = *self.likely_slots.get(self.likely_place(id.0))?;
+        let is_right = self[likely].id.0 == id.0 && !self[likely].is_gone();
+        if is_right { Some(likely) } else { self.slots.get(&id.0).copied() }
+    }
+
+    /// The lowest two bits of an id are its origin.
+    #[inline]
+    fn likely_place(&self, id: u64) -> usize {
+        (id >> 2) as usize & self.likely_slots.len().wrapping_sub(1)
     }
 
     pub(super) fn live_count(&self) -> usize {

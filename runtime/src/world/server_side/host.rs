@@ -5,6 +5,7 @@ use crate::interest::{Members, Object, Population, Relations, Sighting, Slot, Wa
 use crate::replication::{Call, Candidate, Catalogue, Clock, Host, Journal, Notice, PartType};
 use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
 use crate::state::{Captured, Row, RowRef};
+use crate::tables::{BATCH, prefetch};
 use crate::world::{DirtySet, Error, Scene, World};
 
 impl Population for World {
@@ -119,9 +120,15 @@ impl Host for World {
     #[inline]
     fn drain_dirty(&mut self, mut visit: impl FnMut(&mut Self, Slot, bool)) {
         let marked = self.dirty.take_marked();
-        for slot in &marked {
-            let is_flushed = DirtySet::unmark(&mut self.actors[*slot]);
-            visit(self, *slot, is_flushed);
+        for batch in marked.chunks(BATCH) {
+            let entries = batch.iter().map(|slot| &self.actors[*slot]);
+            for entry in entries.filter(|entry| entry.is_throttled) {
+                prefetch(&entry.settings.dormant);
+            }
+            for slot in batch {
+                let is_flushed = DirtySet::unmark(&mut self.actors[*slot]);
+                visit(self, *slot, is_flushed);
+            }
         }
         self.dirty.recycle(marked);
     }

@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 use super::{Column, HandleSet};
 use crate::interest::Handle;
 use crate::replication::list::{AckedMasks, handles_in, locate};
+use crate::tables::prefetch;
 
 /// The most sends of one block that may await their delivery status. A client keeps each as a baseline.
 const MAX_SENDS_IN_FLIGHT: u8 = 128;
@@ -175,6 +176,24 @@ impl Acks {
     fn set_stray(&mut self, handle: Handle, Ticks { base, older }: Ticks) {
         let gap = if older == 0 { 0 } else { base + 1 - older };
         self.strays.set(handle, (base - self.origin) << GAP_BITS | gap);
+    }
+
+    /// Reads ahead for the ticks of `mask`.
+    #[inline]
+    pub(crate) fn prefetch(&self, block: usize, mask: u64) {
+        self.strays.prefetch(block, mask & !self.blocks[block].cohort);
+    }
+
+    /// Reads ahead for resolving the oldest packet in flight.
+    #[inline]
+    pub(crate) fn prefetch_oldest(&self) {
+        let count = self.packets.front().map_or(0, |(_, last)| last - self.resolved);
+        let entries = self.in_flight.iter().take(count as usize);
+        entries.clone().for_each(|entry| prefetch(&self.blocks[usize::from(entry.block)].cohort));
+        for Entry { mask, block, .. } in entries {
+            let block = usize::from(*block);
+            self.strays.prefetch(block, mask ^ self.blocks[block].cohort);
+        }
     }
 
     /// Makes the updates of `tick` the bases of `mask`, and returns those that had none.

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::HandleSet;
-use crate::interest::{Handle, Slot, grow};
+use crate::interest::{Handle, Slot};
 use crate::replication::list::locate;
+use crate::tables::grow;
 
 #[derive(Default)]
 pub(crate) struct Handles {
@@ -55,6 +56,16 @@ impl Handles {
     #[inline]
     pub(crate) fn slot(&self, handle: Handle) -> Slot {
         self.slots[handle as usize]
+    }
+
+    /// [`Self::slot`] without a look at the large table, if the handle is in order.
+    #[inline]
+    pub(crate) fn open_slot(&self, handle: Handle) -> Slot {
+        let (block, bit) = locate(handle);
+        match self.in_order[block] {
+            (mask, first) if mask & bit != 0 => Slot(first.wrapping_add(handle % 64)),
+            _ => self.slot(handle),
+        }
     }
 
     /// Those of a block, by bit.

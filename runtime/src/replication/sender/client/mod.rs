@@ -221,6 +221,13 @@ impl ClientState {
         writer
     }
 
+    /// Reads ahead for encoding those of a block's updates that share nothing with their neighbours.
+    #[inline]
+    pub(super) fn prefetch(&self, block: usize, mask: u64) {
+        self.acks.prefetch(block, mask);
+        self.visibilities.prefetch(block, mask);
+    }
+
     /// The state that the client is to be sent.
     #[inline]
     pub(super) fn snapshot<'a>(&'a self, sources: &'a Sources, handle: Handle) -> SnapshotRef<'a> {
@@ -309,6 +316,7 @@ impl ClientState {
     #[inline]
     pub(super) fn take_acks(&mut self, clock: Clock) {
         while let Some(status) = self.outbox.channel_mut().next_delivery_status() {
+            self.acks.prefetch_oldest();
             while let Some((block, delivery)) = self.acks.resolve_next(status.kept) {
                 match delivery {
                     Delivery::Acked { mask, first, tick } => {

@@ -10,6 +10,7 @@ use crate::interest::{
     ClientIndex, Grid, Handle, Relation, Rules, Slot, SpatialIndex, Verdict, VerdictCache,
 };
 use crate::schema::AnyId;
+use crate::tables::prefetch;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Finding {
@@ -186,10 +187,25 @@ impl Relevance {
         let needs_sight = case.game.has_sight_test();
         self.ungranted.iter().for_each(|handle| {
             let finding = std::mem::take(&mut findings[case.handles.slot(handle).index()]);
-            if finding != Finding::HeldAndInRange || needs_sight || self.failing.contains(handle) {
+            let is_doubtful =
+                match (finding == Finding::HeldAndInRange, self.failing.contains(handle)) {
+                    (true, is_failing) => is_failing || needs_sight,
+                    (false, true) => case.tick - self.failing_since.get(handle) >= self.timeout,
+                    (false, false) => true,
+                };
+            if is_doubtful {
                 doubtful.push(handle);
             }
         });
+        let judged = doubtful.iter().map(|handle| case.handles.slot(*handle));
+        for object in judged.chain(in_range.iter().copied()).map(|slot| case.game.object(slot)) {
+            prefetch(&(
+                object.settings.remote_role,
+                object.links.base,
+                object.groups.len(),
+                object.owner,
+            ));
+        }
         for handle in doubtful.drain(..) {
             self.judge_held(case, handle);
         }

@@ -2,6 +2,7 @@
 
 use crate::interest::Handle;
 use crate::replication::list::{handles_in, locate};
+use crate::tables::prefetch;
 
 /// A set of handles, with one word for each block.
 #[derive(Default)]
@@ -109,6 +110,11 @@ impl<T: Copy + Default> Column<T> {
     #[inline]
     pub(crate) fn get(&self, handle: Handle) -> T {
         self.0.get(handle as usize).copied().unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self, block: usize, mask: u64) {
+        handles_in(block, mask).for_each(|handle| prefetch(&self.get(handle)));
     }
 
     #[inline]

@@ -95,6 +95,12 @@ impl Visibilities {
         if mask & bit != 0 { common } else { self.others.get(handle) }
     }
 
+    /// Reads ahead for [`Self::id`].
+    #[inline]
+    pub(crate) fn prefetch(&self, block: usize, mask: u64) {
+        self.others.prefetch(block, mask & !self.common(block).0);
+    }
+
     #[inline]
     pub(crate) fn by_id(&self, id: VisibilityId) -> &Visibility {
         &self.table.entries[id.index()].0
