@@ -39,8 +39,10 @@ impl Catalogue for WorldDestination<'_> {
 
 impl Destination for WorldDestination<'_> {
     #[inline]
-    fn prefetch(&self, part: Slot) {
-        prefetch(&self.world.entry(part).id);
+    fn prefetch(&self, parts: impl Iterator<Item = Slot> + Clone) {
+        parts.clone().for_each(|slot| prefetch(&self.world.entry(slot).id));
+        // The location is what most updates write, and the only field that can be read untyped.
+        parts.for_each(|slot| prefetch(&self.world.own_location(slot).is_some()));
     }
 
     #[inline]

@@ -9,6 +9,7 @@ use crate::interest::{Handle, Slot};
 use crate::replication::Catalogue;
 use crate::replication::Timing;
 use crate::replication::list::AckedMasks;
+use crate::tables::prefetch;
 use crate::wire::Malformed;
 
 /// A block has one mask in a packet, and the horizon trails by two round trips of packets in flight.
@@ -97,6 +98,12 @@ impl Masks {
             acked.push(*mask);
         }
         acked
+    }
+
+    /// Reads ahead for [`Self::acked`].
+    #[inline]
+    pub(super) fn prefetch(&self, block: usize) {
+        self.0.get(block).and_then(|masks| masks.recent.front()).into_iter().for_each(prefetch);
     }
 
     /// Each block that has had any, with the masks up to `horizon` and those after it.

@@ -52,7 +52,7 @@ pub(crate) trait Destination: Catalogue {
     ) -> Result<bool, Malformed>;
 
     /// May read ahead for [`Self::write_now`].
-    fn prefetch(&self, _part: Slot) {}
+    fn prefetch(&self, _parts: impl Iterator<Item = Slot> + Clone) {}
 }
 
 /// A state of an object that has a view. It need not be the newest.
@@ -199,13 +199,11 @@ impl Receiver {
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
         let slots = self.handles.block(block);
-        for slot in ones(mask).map(|bit| &slots[bit as usize]) {
-            prefetch(&(slot.closed_in, slot.direct, slot.baselines.last()));
-        }
-        for slot in ones(mask).map(|bit| &slots[bit as usize]) {
-            slot.baselines.prefetch();
-            slot.direct.into_iter().for_each(|(part, _)| game.prefetch(part));
-        }
+        let named = ones(mask).map(|bit| &slots[bit as usize]);
+        named.clone().for_each(|slot| prefetch(&(slot.closed_in, slot.baselines.last())));
+        self.masks.prefetch(block + 1);
+        named.clone().for_each(|slot| slot.baselines.prefetch());
+        game.prefetch(named.filter_map(|slot| Some(slot.direct?.0)));
         // Replays of protocol 1 and updates that are logged take the long way.
         let is_plain = arrival.protocol != Protocol::V1 && !game.diagnostics().is_on;
         let sequence = arrival.sequence.filter(|_| is_plain);

@@ -164,7 +164,7 @@ impl World {
         std::iter::successors(Some(slot), base).take(self.actors.live_count().max(1))
     }
 
-    fn own_location(&self, slot: Slot) -> Option<Point> {
+    pub(crate) fn own_location(&self, slot: Slot) -> Option<Point> {
         match self.actors[slot].value.as_deref() {
             Some(actor) => self.codec(slot).location(actor),
             None => self.actors[slot].offset,
