@@ -51,6 +51,7 @@ pub(super) fn travel(
     let (ticks, rate) = (f64::from(ticks), f64::from(tick_rate));
     let Some((old, was_steady)) = old else {
         let seconds = ticks / rate;
+        // `array::map` is not inlined here, and reading its result back stalls.
         let axis = |axis: usize| Travel { distance: new[axis] * seconds, doubt: 0.0 };
         return [axis(0), axis(1), axis(2)];
     };

@@ -49,6 +49,7 @@ impl LaneTable {
     #[inline(always)]
     pub(super) fn diff(&self, a: &[i64], b: &[i64]) -> u64 {
         let lanes = a.iter().zip(b).zip(&self.bits);
+        // Without a branch, because which lanes differ is hard to predict.
         lanes.fold(0, |all, ((a, b), bit)| all | bit & u64::from(a != b).wrapping_neg())
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::Received;
-use super::oversized::OversizedFields;
+use super::oversized::{OversizedFields, drop_fields};
 use crate::interest::{Handle, Slot};
 use crate::replication::message::{Ending, Need};
 use crate::replication::update::State;
@@ -128,10 +128,7 @@ impl ObjectCopy {
             && matches!(self.life, Life::Unborn)
         {
             self.leftovers.push((old.row, old.header.visibility.carried()));
-            self.leftovers.retain_mut(|(_, left)| {
-                *left &= !fields;
-                *left != 0
-            });
+            drop_fields(&mut self.leftovers, fields);
         }
         Ok(())
     }
@@ -139,10 +136,7 @@ impl ObjectCopy {
     /// Keeps oversized fields that a later message has left out, if the game has yet to get them.
     pub(super) fn keep_left_out(&mut self, row: Row, fields: FieldMask) {
         if self.is_unborn() {
-            self.leftovers.retain_mut(|(_, left)| {
-                *left &= !fields;
-                *left != 0
-            });
+            drop_fields(&mut self.leftovers, fields);
             self.leftovers.push((row, fields));
         }
     }

@@ -26,6 +26,14 @@ impl Undecoded {
     }
 }
 
+/// Takes `fields` from rows that are kept for some of their fields, and drops those left with none.
+pub(super) fn drop_fields(kept: &mut Vec<(Row, FieldMask)>, fields: FieldMask) {
+    kept.retain_mut(|(_, left)| {
+        *left &= !fields;
+        *left != 0
+    });
+}
+
 pub(super) struct OversizedFields {
     kind: usize,
     newest: Option<Arrived>,
@@ -103,10 +111,7 @@ impl OversizedFields {
             if let Some(old) = self.newest.replace(Arrived { row, fields, tick }) {
                 // A field that is back supersedes its old value, so each is listed once at most.
                 left_out.push((old.row, old.fields));
-                left_out.retain_mut(|(_, left)| {
-                    *left &= !fields;
-                    *left != 0
-                });
+                drop_fields(&mut left_out, fields);
             }
         }
         Ok(left_out)

@@ -51,7 +51,7 @@ impl Throttle {
         })
     }
 
-    /// [`Self::has_turn`] after [`Self::take_due`]. It spares most objects that wait a look at them.
+    /// [`Self::has_turn`] after [`Self::take_due`]. One that still waits had no turn, so it is not read.
     #[inline]
     pub(crate) fn has_had_turn(&self, host: &impl Host, slot: Slot) -> bool {
         self.is_waiting.get(slot.index()) != Some(&true) && self.has_turn(host, slot)

@@ -65,6 +65,7 @@ impl Steps {
             let value = lanes.get(axis).map_or(0.0, |steps| *steps as f64 * self.step.step);
             if self.is_f32 { f32::narrow(value).widen() } else { f64::narrow(value) }
         };
+        // `array::map` is not inlined here, and reading its result back stalls.
         [axis(0), axis(1), axis(2)]
     }
 
