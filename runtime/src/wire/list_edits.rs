@@ -72,7 +72,8 @@ pub(super) fn choose_edits<R: Eq>(
     let hashes = [old, new].map(|list| list.iter().map(&mut hash).collect());
     let mut anchored = Script::default();
     anchored.push(Edit::Keep(head));
-    Lists { old, new, hashes }.align(0..old.len(), 0..new.len(), &PASSES, &mut anchored);
+    let mut lists = Lists { old, new, hashes, search: Search::default(), anchors: Vec::new() };
+    lists.align(0..old.len(), 0..new.len(), &PASSES, &mut anchored);
     // A small gain comes from chance matches, which spoil the patches between them: those would
     // be taken against unrelated elements.
     if anchored.cost < greedy.cost - greedy.cost / 8 { anchored.edits } else { greedy.edits }
@@ -163,21 +164,46 @@ struct Lists<'a, R> {
     new: &'a [R],
     /// Of each element of the two. They only suggest matches, so a collision costs only bytes.
     hashes: [Vec<u64>; 2],
+    search: Search,
+    /// A stack of those that are still to be reached, by any pass. The next is on top.
+    anchors: Vec<(usize, usize)>,
+}
+
+/// Scratch buffers, reused because two unlike lists have a gap to search for every few elements.
+#[derive(Default)]
+struct Search {
+    windows: [Vec<(u64, usize)>; 2],
+    /// Where equal windows start in the two lists, in the order of the old one.
+    matches: Vec<(usize, usize)>,
+    /// For each length, the match that ends a chain of that length earliest in the new list.
+    ends: Vec<usize>,
+    /// For each match, the one before it in its chain.
+    previous: Vec<Option<usize>>,
 }
 
 impl<R: Eq> Lists<'_, R> {
     /// Adds the edits from one range of the old list to one of the new.
-    fn align(&self, old: Range<usize>, new: Range<usize>, passes: &[Pass], script: &mut Script) {
+    fn align(
+        &mut self,
+        old: Range<usize>,
+        new: Range<usize>,
+        passes: &[Pass],
+        script: &mut Script,
+    ) {
         let (head, tail) = shared_ends(&self.old[old.clone()], &self.new[new.clone()]);
         let [mut old, mut new] = [old, new].map(|range| range.start + head..range.end - tail);
         script.push(Edit::Keep(head));
         match passes.split_first() {
             Some((pass, later)) if !old.is_empty() && !new.is_empty() => {
                 let (old_start, new_start) = (old.start, new.start);
-                let matches =
-                    pass.matches(&self.hashes[0][old.clone()], &self.hashes[1][new.clone()]);
+                let outer = self.anchors.len();
+                let gaps = [&self.hashes[0][old.clone()], &self.hashes[1][new.clone()]];
+                self.search.find_matches(pass, gaps);
+                self.anchors.extend(self.search.longest_chain());
                 // An anchor starts the next gap, whose shared start then takes in the window.
-                for (in_old, in_new) in longest_chain(&matches) {
+                while self.anchors.len() > outer
+                    && let Some((in_old, in_new)) = self.anchors.pop()
+                {
                     let (in_old, in_new) = (old_start + in_old, new_start + in_new);
                     self.align(old.start..in_old, new.start..in_new, later, script);
                     (old.start, new.start) = (in_old, in_new);
@@ -190,35 +216,55 @@ impl<R: Eq> Lists<'_, R> {
     }
 }
 
-impl Pass {
-    /// Where equal windows start in the two lists, in the order of the old one.
-    fn matches(&self, old: &[u64], new: &[u64]) -> Vec<(usize, usize)> {
+impl Search {
+    fn find_matches(&mut self, pass: &Pass, [old, new]: [&[u64]; 2]) {
+        let Self { windows: [old_windows, new_windows], matches, .. } = self;
+        matches.clear();
         let shorter = old.len().min(new.len());
-        if shorter < self.width {
-            return Vec::new();
+        if shorter < pass.width {
+            return;
         }
         let sampling_bits = if shorter < SAMPLED_LEN { 0 } else { SAMPLING_BITS };
-        let [old, new] = [old, new].map(|hashes| self.sorted_windows(hashes, sampling_bits));
-        let mut new_groups = new.chunk_by(|a, b| a.0 == b.0).peekable();
-        let mut matches = Vec::new();
-        for in_old in old.chunk_by(|a, b| a.0 == b.0) {
+        pass.sort_windows(old, sampling_bits, old_windows);
+        pass.sort_windows(new, sampling_bits, new_windows);
+        let mut new_groups = new_windows.chunk_by(|a, b| a.0 == b.0).peekable();
+        for in_old in old_windows.chunk_by(|a, b| a.0 == b.0) {
             let hash = in_old[0].0;
             while new_groups.next_if(|group| group[0].0 < hash).is_some() {}
             if let Some(in_new) = new_groups.next_if(|group| group[0].0 == hash)
-                && (self.matches_repeats || (in_old.len() == 1 && in_new.len() == 1))
+                && (pass.matches_repeats || (in_old.len() == 1 && in_new.len() == 1))
             {
                 matches.extend(in_old.iter().zip(in_new).map(|(old, new)| (old.1, new.1)));
             }
         }
         matches.sort_unstable();
-        matches
     }
 
-    /// The rolling hash and the start of each sampled window. Sampling goes by the hash, so both
+    /// The most matches that are in order in both lists, since edits cannot reorder: a longest
+    /// increasing subsequence, by patience sorting. The last comes first.
+    fn longest_chain(&mut self) -> impl Iterator<Item = (usize, usize)> {
+        let Self { matches, ends, previous, .. } = self;
+        ends.clear();
+        previous.clear();
+        for (index, (_, in_new)) in matches.iter().enumerate() {
+            let length = ends.partition_point(|end| matches[*end].1 < *in_new);
+            previous.push(ends[..length].last().copied());
+            match ends.get_mut(length) {
+                Some(end) => *end = index,
+                None => ends.push(index),
+            }
+        }
+        let backwards = std::iter::successors(ends.last().copied(), |index| previous[*index]);
+        backwards.map(|index| matches[index])
+    }
+}
+
+impl Pass {
+    /// Lists the rolling hash and the start of each sampled window. Sampling goes by the hash, so both
     /// lists pick the same windows wherever those lie.
-    fn sorted_windows(&self, hashes: &[u64], sampling_bits: u32) -> Vec<(u64, usize)> {
+    fn sort_windows(&self, hashes: &[u64], sampling_bits: u32, windows: &mut Vec<(u64, usize)>) {
         let oldest_factor = HASH_FACTOR.wrapping_pow(self.width as u32);
-        let mut windows = Vec::new();
+        windows.clear();
         let mut rolling = 0u64;
         for (index, hash) in hashes.iter().enumerate() {
             rolling = rolling.wrapping_add(*hash).wrapping_mul(HASH_FACTOR);
@@ -230,26 +276,5 @@ impl Pass {
             }
         }
         windows.sort_unstable();
-        windows
     }
-}
-
-/// The most matches that are in order in both lists, since edits cannot reorder: a longest
-/// increasing subsequence, by patience sorting.
-fn longest_chain(matches: &[(usize, usize)]) -> Vec<(usize, usize)> {
-    // For each length, the match that ends a chain of that length earliest in the new list.
-    let mut ends: Vec<usize> = Vec::new();
-    let mut previous = Vec::with_capacity(matches.len());
-    for (index, (_, in_new)) in matches.iter().enumerate() {
-        let length = ends.partition_point(|end| matches[*end].1 < *in_new);
-        previous.push(ends[..length].last().copied());
-        match ends.get_mut(length) {
-            Some(end) => *end = index,
-            None => ends.push(index),
-        }
-    }
-    let backwards = std::iter::successors(ends.last().copied(), |index| previous[*index]);
-    let mut chain: Vec<_> = backwards.map(|index| matches[index]).collect();
-    chain.reverse();
-    chain
 }
