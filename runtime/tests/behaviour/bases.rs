@@ -317,3 +317,20 @@ fn links_that_changed_while_nobody_watched_reach_a_client_that_gains_the_actor()
     let client = sim.client(ann);
     assert_eq!([client.base_of(rider), client.instigator_of(rider)], [Some(raft.any()); 2]);
 }
+
+#[test]
+fn what_is_torn_off_after_its_base_has_left_stays_where_it_is_when_that_comes_back() {
+    let mut harbour = harbour(Link::new(), 0);
+    let (rider, raft, ann) = (EVERYWHERE.1(&mut harbour), harbour.raft, harbour.ann);
+    harbour.sim.settle().unwrap();
+    harbour.sim.server_mut().add_to_group(raft, 1u8).unwrap();
+    harbour.sim.server_mut().set_owner(rider, ann).unwrap();
+    harbour.sim.settle().unwrap();
+    assert!(!harbour.sim.client(ann).contains(raft));
+    harbour.sim.server_mut().tear_off(rider).unwrap();
+    harbour.assert_stays(rider, "torn off");
+    edit(&mut harbour.sim, raft).at.y = 0.0;
+    harbour.sim.server_mut().remove_from_group(raft, 1u8).unwrap();
+    harbour.assert_stays(rider, "with its base back");
+    assert!(harbour.sim.client(ann).contains(raft));
+}

@@ -151,7 +151,10 @@ fn close(
     }
     let Some(slot) = slot else { return Ok(()) };
     match ending {
-        Ending::TornOff => world.tear_off(slot),
+        Ending::TornOff => {
+            world.leave_departed_base(slot);
+            world.tear_off(slot);
+        }
         Ending::Released => world.set_replicated(slot, false),
         Ending::Gone if id.origin() == Origin::Level => let_rest(parts, world, slot, &applied)?,
         Ending::Gone => world.doom(slot),

@@ -127,6 +127,16 @@ impl World {
         }
     }
 
+    /// On a client, for a copy that the server no longer drives. If its base has gone already, it
+    /// would otherwise jump when that comes back elsewhere.
+    pub(crate) fn leave_departed_base(&mut self, slot: Slot) {
+        let has_lost_base =
+            self.actors[slot].links.base.is_some_and(|base| self.find(base).is_none());
+        if has_lost_base && self.live_location(slot).is_some() {
+            self.detach_in_place(slot);
+        }
+    }
+
     /// On the server, for an actor that has just been torn off. What stands on it is detached with
     /// the next send, unless it is torn off too by then, as a corpse's sword is.
     pub(in crate::world) fn strand_riders(&mut self, base: Slot) {
