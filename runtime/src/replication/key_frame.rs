@@ -29,9 +29,10 @@ pub(super) enum Item {
     Baselines,
     Oversized,
     Resting,
+    Corrected,
 }
 
-pub(super) const ITEMS: [Item; 7] = [
+pub(super) const ITEMS: [Item; 8] = [
     Item::End,
     Item::Masks,
     Item::Closed,
@@ -39,6 +40,7 @@ pub(super) const ITEMS: [Item; 7] = [
     Item::Baselines,
     Item::Oversized,
     Item::Resting,
+    Item::Corrected,
 ];
 
 /// The numbers that were last coded. Each is coded against the one before.
@@ -103,10 +105,21 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
         self.write_row(identity, row, fields);
     }
 
-    /// A level actor that is no longer relevant, and stays as the client was last told.
-    pub(crate) fn resting(&mut self, identity: Identity, row: &Row) {
+    /// A level actor that is no longer relevant, and stays as the client was last told `fields`.
+    pub(crate) fn resting(&mut self, identity: Identity, row: &Row, fields: FieldMask) {
         self.begin(Item::Resting, 0);
-        self.write_row(identity, row, self.game.part_type(identity.kind).codec.descriptor().all);
+        self.write_row(identity, row, fields);
+    }
+
+    /// An owner's `from = owner` fields, in which its baselines may differ from what it has, as the
+    /// body of a correction.
+    pub(super) fn corrected(&mut self, handle: Handle, kind: usize, row: &Row) {
+        let (codec, mut body) = (self.game.part_type(kind).codec, BitWriter::default());
+        let fields = codec.descriptor().from_owner;
+        write_subset(fields, fields, &mut body);
+        Delta::from_default(codec).write_whole(row.into(), fields, &mut body);
+        self.begin(Item::Corrected, handle);
+        self.bits.write_blob(&body.to_bytes());
     }
 
     fn write_row(&mut self, identity: Identity, row: &Row, fields: FieldMask) {

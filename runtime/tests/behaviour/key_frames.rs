@@ -226,3 +226,121 @@ fn a_seek_keeps_a_hidden_large_field_that_a_later_large_change_left_out() {
         assert_eq!((found.coast == coast, found.tides == tides), (true, true), "side {side}");
     }
 }
+
+#[derive(Actor, Clone, Debug, Default, PartialEq)]
+struct Helm {
+    #[replicate(from = owner)]
+    course: u32,
+    #[replicate]
+    bells: u32,
+    #[replicate]
+    log: Vec<u8>,
+}
+
+/// A game that a client and the server both record. The client has placed a `Helm` with the key 0.
+struct Voyage {
+    sim: Sim,
+    ann: ClientId,
+    tapes: [Tape; 2],
+    crab: Id<Crab>,
+    rng: Rng,
+}
+
+impl Voyage {
+    fn schema() -> Schema {
+        schema().with::<Helm>()
+    }
+
+    fn new(link: Link, seed: u64) -> Self {
+        let mut sim = Sim::new(Server::new(&Self::schema(), ServerConfig::default()), seed);
+        let tapes = [(); 2].map(|()| Tape::default());
+        let ann = sim.dial(link, ClientConfig::default());
+        sim.client_mut(ann).record(tapes[0].clone()).unwrap();
+        sim.client_mut(ann).place(0, Helm::default()).unwrap();
+        sim.server_mut().record(tapes[1].clone()).unwrap();
+        ticks_until(&mut sim, |sim| sim.client(ann).is_connected());
+        let crab = spawn_for(&mut sim, ann, Crab::default());
+        Self { sim, ann, tapes, crab, rng: Rng::new(seed) }
+    }
+
+    /// Runs with enough traffic to pay for key frames.
+    fn sail(&mut self, seconds: u32) {
+        for _ in 0..seconds * 30 {
+            edit(&mut self.sim, self.crab).hoard = self.rng.bytes(100);
+            self.sim.run(1);
+        }
+    }
+
+    /// Checks a seek to the earliest time that starts from each key frame, and returns the last value.
+    #[track_caller]
+    fn assert_seeks_agree(&self, side: usize, id: Id<Helm>) -> Helm {
+        let replay = Replay::from_bytes(self.tapes[side].bytes()).unwrap();
+        let prepare = |client: &mut Client| _ = client.place(0, Helm::default()).unwrap();
+        let start = || replay.play(&Self::schema(), ClientConfig::default(), prepare).unwrap();
+        let (mut played, mut last) = (start(), None);
+        for time in replay.key_frames().map(|time| time + ms(5000)) {
+            while played.position() < time && !played.is_over() {
+                played.update(ms(50));
+            }
+            let mut sought = start();
+            sought.seek(played.position());
+            last = played.client().get(id).cloned();
+            assert_eq!(sought.client().get(id), last.as_ref(), "side {side}, {time:?}");
+        }
+        last.expect("a key frame with the actor")
+    }
+}
+
+#[test]
+fn a_seek_keeps_the_corrections_of_an_owners_fields() {
+    let mut voyage = Voyage::new(Link::new(), 0);
+    let helm = spawn_for(&mut voyage.sim, voyage.ann, Helm::default());
+    voyage.sail(1);
+    let corrected = Helm { course: 5, ..Helm::default() };
+    *edit(&mut voyage.sim, helm) = corrected.clone();
+    voyage.sail(20);
+    assert_eq!(voyage.assert_seeks_agree(0, helm), corrected);
+}
+
+#[test]
+fn a_seek_ignores_what_updates_repeat_of_an_owners_writes() {
+    for seed in seeds(24) {
+        let mut voyage = Voyage::new(terrible(), seed);
+        let (sim, ann) = (&mut voyage.sim, voyage.ann);
+        let helm = spawn_for(sim, ann, Helm::default());
+        // On such a link, the write may arrive before the server takes the spawn for delivered.
+        ticks_until(sim, |sim| sim.client(ann).contains(helm));
+        sim.client_mut(ann).get_mut(helm).unwrap().course = 9;
+        voyage.sail(20);
+        voyage.assert_seeks_agree(0, helm);
+    }
+}
+
+#[test]
+fn a_seek_keeps_a_level_actor_that_is_no_longer_replicated() {
+    for log_len in [3, 3000] {
+        let mut voyage = Voyage::new(Link::new(), 0);
+        let helm = voyage.sim.server_mut().place(0, Helm::default()).unwrap();
+        let sent = Helm { course: 5, bells: 1, log: voyage.rng.bytes(log_len) };
+        *edit(&mut voyage.sim, helm) = sent.clone();
+        voyage.sail(1);
+        voyage.sim.server_mut().configure(helm, |it| it.remote_role = Role::None).unwrap();
+        edit(&mut voyage.sim, helm).course = 6;
+        voyage.sail(40);
+        for side in 0..2 {
+            assert_eq!(voyage.assert_seeks_agree(side, helm), sent);
+        }
+    }
+}
+
+#[test]
+fn a_seek_keeps_an_actor_whose_field_had_just_outgrown_a_packet() {
+    let mut voyage = Voyage::new(Link::new(), 0);
+    let helm = spawn_for(&mut voyage.sim, voyage.ann, Helm::default());
+    voyage.sim.client_mut(voyage.ann).set_bandwidth(8000);
+    voyage.sail(9);
+    // The field is still on its way when the first key frame is due, and five seconds later.
+    *edit(&mut voyage.sim, helm) = Helm { course: 0, bells: 1, log: voyage.rng.bytes(60_000) };
+    voyage.sail(60);
+    voyage.assert_seeks_agree(0, helm);
+}

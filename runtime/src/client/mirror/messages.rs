@@ -83,6 +83,7 @@ fn correct(
     let differing = codec.changed(actor, &values) & fields;
     let old_values = codec.apply(&values, actor, differing)?;
     written.overrule(codec, actor, fields);
+    parts.receiver.note_corrected(key, codec, &values, fields);
     parts.references.update(codec, id, &values, fields & codec.descriptor().notified);
     parts.rewritten.push(id);
     world.withdraw_writes(id);

@@ -51,7 +51,7 @@ impl Mirror {
             let Some(slot) = world.find(id) else { continue };
             let (entry, codec) = (world.entry(slot), world.codec(slot));
             let row = codec.row_of(entry.at_rest(), codec.descriptor().all);
-            writer.resting(Identity { id, kind: entry.kind }, &row);
+            writer.resting(Identity { id, kind: entry.kind }, &row, codec.descriptor().all);
         }
         let welcome = Down::Welcome {
             client,

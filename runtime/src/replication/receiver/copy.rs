@@ -177,6 +177,11 @@ impl ObjectCopy {
         self.newest().is_some_and(|newest| self.has_oversized(&newest.header, newest.tick))
     }
 
+    /// Whether the game has it, with fields that have been set apart and have yet to come.
+    pub(super) fn awaits_oversized(&self) -> bool {
+        self.applied().is_some_and(|applied| !self.has_oversized(&applied.header, applied.tick))
+    }
+
     /// Whether the oversized fields of the state of `tick` have come. One that a later message lacks
     /// has been hidden since, and will not come.
     fn has_oversized(&self, Header { visibility, .. }: &Header, tick: u64) -> bool {

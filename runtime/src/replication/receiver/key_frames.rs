@@ -2,7 +2,7 @@
 
 use super::baselines::{Arrival, Baselines};
 use super::handles::HandleSlot;
-use super::{CopyKey, Destination, Message, Receiver};
+use super::{Body, CopyKey, Destination, Message, Receiver};
 use crate::channel::Lane;
 use crate::interest::Handle;
 use crate::replication::key_frame::{ITEMS, Item, KeyFrameWriter, Previous};
@@ -18,7 +18,8 @@ fn read_tick(previous: &mut Previous, reader: &mut BitReader) -> Result<u64, Mal
 }
 
 impl Receiver {
-    /// `None` while a message waits. `tick` and `horizon` are the highest that a packet has had.
+    /// `None` while a message waits, or an object of the game's waits for oversized fields: a new
+    /// receiver would not spawn it without them. `tick` and `horizon` are the highest that a packet has had.
     pub(crate) fn key_frame<'a, G: Catalogue>(
         &'a self,
         game: &'a G,
@@ -26,6 +27,10 @@ impl Receiver {
         horizon: u64,
     ) -> Option<KeyFrameWriter<'a, G>> {
         let rate = self.tick_rate.filter(|_| self.queue.is_empty() && self.undecoded.is_empty())?;
+        let mut copies = self.handles.iter().filter_map(|(_, slot)| slot.copy);
+        if copies.any(|key| self.copies[key].awaits_oversized()) {
+            return None;
+        }
         let mut writer = KeyFrameWriter::new(game, Clock { tick, rate }, self.clocks);
         for (block, settled, recent) in self.masks.iter(horizon) {
             writer.masks(block, settled, &recent);
@@ -74,6 +79,12 @@ impl Receiver {
                 baselines.in_use(horizon),
                 timing.unwrap_or(Timing::RESTING),
             );
+            if let Some(applied) = copy.and_then(|copy| copy.applied())
+                && applied.header.visibility.is_owned
+                && codec.descriptor().from_owner != 0
+            {
+                writer.corrected(handle, identity.kind, &applied.row);
+            }
         }
         if let Some(fields) = copy.and_then(|copy| copy.oversized())
             && let Some(arrived) = fields.newest()
@@ -127,6 +138,11 @@ impl Receiver {
                     self.copies[key].close(Ending::Gone);
                     self.copies.freshen(key);
                     self.queue.push(Message::Close { key, ticks_to_live: None }, Need::default());
+                }
+                Item::Corrected => {
+                    let (key, body) = (self.copy_of(handle), reader.read_blob(usize::MAX)?);
+                    let message = Message::Correct { key, body: Body::new(body, 0) };
+                    self.queue.push(message, Need::default());
                 }
             }
         }

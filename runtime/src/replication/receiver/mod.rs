@@ -483,6 +483,19 @@ impl Receiver {
         change
     }
 
+    /// Keeps the `fields` of a correction that the game has taken as the server's last word.
+    pub(crate) fn note_corrected(
+        &mut self,
+        key: CopyKey,
+        codec: &RowCodec,
+        values: &Row,
+        fields: FieldMask,
+    ) {
+        if let Some(applied) = self.copies[key].applied_mut() {
+            codec.copy(values, &mut applied.row, fields);
+        }
+    }
+
     /// [`Self::applied`], with what has been written directly since.
     pub(crate) fn last_applied(&self, game: &impl Catalogue, key: CopyKey) -> Option<Applied> {
         let mut applied = self.applied(key)?.clone();

@@ -1,15 +1,16 @@
 //! Writes a key frame of what a client has, from what it has acknowledged. Nothing is decoded for it.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 
 use super::Sender;
 use super::client::HandleSet;
 use crate::interest::{ClientIndex, Handle};
 use crate::replication::key_frame::KeyFrameWriter;
-use crate::replication::list::handles_in;
 use crate::replication::{Host, Identity, Timing};
-use crate::schema::{AnyId, FieldMask};
-use crate::state::{Row, RowCodec};
+use crate::schema::{AnyId, FieldMask, Origin};
+use crate::state::{Row, RowCodec, RowRef};
 use crate::transport::Disconnect;
 
 struct HiddenFields {
@@ -18,20 +19,43 @@ struct HiddenFields {
     fields: FieldMask,
 }
 
-/// The values that a client keeps of fields whose conditions have turned false, such as `net.initial`.
-/// Only key frames need them, so a sender does not keep them for every client.
+impl HiddenFields {
+    fn blank(id: AnyId, codec: &RowCodec) -> Self {
+        Self { id, row: codec.default_row().clone(), fields: 0 }
+    }
+
+    fn keep<'a>(&mut self, codec: &RowCodec, row: impl Into<RowRef<'a>>, fields: FieldMask) {
+        codec.copy(row, &mut self.row, fields);
+        self.fields |= fields;
+    }
+}
+
+/// The values that a client keeps and that its baselines may not have. Only key frames need them, so
+/// a sender does not keep them for every client.
 #[derive(Default)]
-pub(crate) struct HiddenValues(HashMap<Handle, HiddenFields>);
+pub(crate) struct HiddenValues {
+    /// Of fields whose conditions have turned false, such as `net.initial`.
+    by_handle: HashMap<Handle, HiddenFields>,
+    /// All that it was sent of each level actor, which outlasts the handle.
+    placed: BTreeMap<AnyId, HiddenFields>,
+}
 
 impl HiddenValues {
     /// Starts afresh if the handle has passed to another object.
     fn entry(&mut self, handle: Handle, id: AnyId, codec: &RowCodec) -> &mut HiddenFields {
-        let blank = || HiddenFields { id, row: codec.default_row().clone(), fields: 0 };
-        let kept = self.0.entry(handle).or_insert_with(blank);
+        let blank = || HiddenFields::blank(id, codec);
+        if id.origin() == Origin::Level {
+            return self.placed.entry(id).or_insert_with(blank);
+        }
+        let kept = self.by_handle.entry(handle).or_insert_with(blank);
         if kept.id != id {
             *kept = blank();
         }
         kept
+    }
+
+    fn get(&self, handle: Handle, id: AnyId) -> Option<&HiddenFields> {
+        self.placed.get(&id).or_else(|| self.by_handle.get(&handle).filter(|kept| kept.id == id))
     }
 }
 
@@ -44,31 +68,41 @@ impl Sender {
         hidden: &mut HiddenValues,
     ) {
         let client = &self.clients[index];
+        // All are of one level.
+        if hidden.placed.keys().next().is_some_and(|id| id.level_epoch() != host.level_epoch()) {
+            hidden.placed.clear();
+        }
         // The next oversized message may leave out a field before any update says that it is hidden.
         for handle in client.oversized.active().iter() {
             let Some(sent) = client.oversized.sent(handle) else { continue };
             let slot = client.handles.slot(handle);
-            let codec = host.type_of(slot).codec;
-            let fields = sent.fields & codec.descriptor().conditional & !codec.descriptor().reset;
+            let (id, codec) = (host.object(slot).id, host.type_of(slot).codec);
+            let fields = match id.origin() {
+                Origin::Level => sent.fields,
+                _ => sent.fields & codec.descriptor().conditional & !codec.descriptor().reset,
+            };
             if fields != 0 {
-                let kept = hidden.entry(handle, host.object(slot).id, codec);
-                codec.copy(&sent.row, &mut kept.row, fields);
-                kept.fields |= fields;
+                hidden.entry(handle, id, codec).keep(codec, &sent.row, fields);
             }
         }
         let with_past = client.visibilities.with_past();
-        if with_past.is_empty() {
-            return;
-        }
         let mut sent = HandleSet::default();
         client.acks.add_all_in_flight(&mut sent);
         sent.add_all(client.oversized.blocked());
-        for handle in
-            sent.blocks().flat_map(|(block, mask)| handles_in(block, mask & with_past.block(block)))
-        {
+        for handle in sent.iter().filter(|handle| client.handles.opened().contains(*handle)) {
+            let slot = client.handles.slot(handle);
+            let id = host.object(slot).id;
+            if id.origin() != Origin::Level && !with_past.contains(handle) {
+                continue;
+            }
             let (state, acked) = client.next_update(&self.sources, handle, host.clock());
-            let (slot, Some(base)) = (client.handles.slot(handle), acked.base) else { continue };
-            let (id, codec) = (host.object(slot).id, host.type_of(slot).codec);
+            let codec = host.type_of(slot).codec;
+            if id.origin() == Origin::Level {
+                let kept = hidden.entry(handle, id, codec);
+                kept.keep(codec, state.snapshot.row, state.visibility.carried());
+                continue;
+            }
+            let Some(base) = acked.base else { continue };
             let lost =
                 base.visibility.fields & !state.visibility.fields & !codec.descriptor().reset;
             if lost == 0 {
@@ -106,6 +140,14 @@ impl Sender {
         for (block, masks) in client.acks.all_masks().enumerate() {
             writer.masks(block, masks, &[]);
         }
+        for (id, kept) in &hidden.placed {
+            let Some(slot) = host.find(*id) else { continue };
+            let handle = host.watchers().handle_of(slot, index);
+            if !handle.is_some_and(|handle| client.acks.has_base(handle)) {
+                let identity = Identity { kind: host.object(slot).kind, id: *id };
+                writer.resting(identity, &kept.row, kept.fields);
+            }
+        }
         for handle in client.handles.opened().iter() {
             let object = host.object(client.handles.slot(handle));
             let identity = Identity { kind: object.kind, id: object.id };
@@ -113,7 +155,7 @@ impl Sender {
                 let (state, acked) = client.next_update(&self.sources, handle, clock);
                 // If the base is forgotten, the next update builds on nothing.
                 let base = acked.base.unwrap_or(state);
-                if let Some(kept) = hidden.0.get(&handle).filter(|kept| kept.id == object.id) {
+                if let Some(kept) = hidden.get(handle, object.id) {
                     let in_bulk = client.oversized.sent(handle).map_or(0, |sent| sent.fields);
                     let given = base.visibility.carried() | base.visibility.fields & in_bulk;
                     writer.hidden(handle, identity, &kept.row, kept.fields & !given);
