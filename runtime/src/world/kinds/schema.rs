@@ -25,9 +25,14 @@ impl Schema {
 
     /// Adds an actor type. Adding one twice changes nothing.
     #[must_use]
-    pub fn with<A: Actor>(mut self) -> Self {
-        if self.kinds.iter().all(|kind| kind.type_id != TypeId::of::<A>()) {
-            self.kinds.push(Arc::new(Kind::of::<A>()));
+    pub fn with<A: Actor>(self) -> Self {
+        self.with_kind(TypeId::of::<A>(), Kind::of::<A>)
+    }
+
+    /// Not generic, or each of a game's types would get a copy of the sort.
+    fn with_kind(mut self, type_id: TypeId, make: fn() -> Kind) -> Self {
+        if self.kinds.iter().all(|kind| kind.type_id != type_id) {
+            self.kinds.push(Arc::new(make()));
             self.kinds.sort_by(|a, b| (&a.description, a.path).cmp(&(&b.description, b.path)));
         }
         self
