@@ -137,7 +137,7 @@ pub mod __private {
         show_parts, unpack_next, write_member,
     };
     pub use crate::world::{
-        Arguments, Casts, Event, Fallback, Hook, HookInfo, Incoming, Methods, NoFieldIsMarkedState,
-        Reach, Routed, Rpc, RpcInfo, Target, predict, request, send, skipped,
+        Arguments, Callee, Casts, Event, Fallback, Hook, HookInfo, Incoming, Methods,
+        NoFieldIsMarkedState, Reach, Routed, Rpc, RpcInfo, Target, predict, request, send, skipped,
     };
 }

@@ -60,7 +60,7 @@ pub fn functions(method: &Method, options: &RpcOptions, ordinal: usize) -> Token
     let (otherwise, result_rule) =
         (use_otherwise(), method.result().into_iter().map(|ty| Encoding::default().rule(ty)));
     let route = quote! {
-        (self, #cx, const { <Self as __netrole::Actor>::METHODS.rpc_index(#ordinal) }, #(#result_rule,)* |__netrole_arguments| { #(#puts)* })
+        (self, #cx.retype(), &const { __netrole::__private::Callee::of::<Self>(#ordinal) }, #(#result_rule,)* &|__netrole_arguments| { #(#puts)* })
     };
     let (private, here) =
         (private(), call_body(method, &quote!(self), &quote!((&mut #cx.aside())), &names));

@@ -47,7 +47,7 @@ pub use kinds::{
 pub use lifecycle::SpawnOptions;
 pub use links::Owner;
 pub use moves::predict;
-pub use rpc::{Arguments, Incoming, Reply, ReplyError, Routed, request, send, skipped};
+pub use rpc::{Arguments, Callee, Incoming, Reply, ReplyError, Routed, request, send, skipped};
 pub use running::Timer;
 
 pub(crate) use api::{authority_access, read_access, write_access};

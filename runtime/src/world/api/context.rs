@@ -1,11 +1,12 @@
 //! A method's view of the world.
 
+use std::any::Any;
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 use std::time::Duration;
 
 use crate::interest::{Rules, Slot};
-use crate::schema::{AnyId, ClientId, Id, Role};
+use crate::schema::{AnyId, ClientId, Erased, Id, Role};
 use crate::wire::short_type_name;
 use crate::world::{Actor, Authority, Error, Timer, World, read_access, write_access};
 
@@ -176,9 +177,12 @@ impl<A: Actor> Cx<'_, A> {
     ) -> Timer {
         self.world.later(self.id(), Some(delay), call)
     }
+}
 
-    pub(in crate::world) fn is_for(&self, actor: &A) -> bool {
-        std::ptr::from_ref(actor).addr() == self.address && self.world.is::<A>(self.slot)
+impl Cx<'_> {
+    pub(in crate::world) fn is_for(&self, actor: &Erased) -> bool {
+        std::ptr::from_ref(actor).addr() == self.address
+            && self.world.kind(self.slot).type_id == Any::type_id(actor)
     }
 }
 

@@ -85,17 +85,6 @@ pub struct Methods<A: 'static> {
     pub hooks: &'static [Hook<A>],
 }
 
-impl<A> Methods<A> {
-    /// The index of an RPC, which `#[cfg]` on those before it can change.
-    pub const fn rpc_index(&self, ordinal: usize) -> usize {
-        let mut index = 0;
-        while self.rpcs[index].ordinal != ordinal {
-            index += 1;
-        }
-        index
-    }
-}
-
 /// Stands in for what `#[methods]` and `#[replicate(state)]` add to a type as inherent items, which
 /// take precedence where they exist.
 pub trait Fallback: Sized + 'static {

@@ -7,22 +7,17 @@ use crate::replication::{Move, Viewpoint};
 use crate::schema::{ClientId, Erased, Role, fields_of};
 use crate::wire::{BitReader, Malformed};
 use crate::world::running::follow_states;
-use crate::world::{Actor, Arguments, Cx, Error, Incoming, World, catch};
+use crate::world::{Arguments, Callee, Cx, Error, Incoming, World, catch};
 
 /// What the router of a predicted method does.
-pub fn predict<A: Actor>(
-    actor: &mut A,
-    cx: &mut Cx<A>,
-    rpc: usize,
-    write: impl FnOnce(&mut Arguments),
-) {
-    if !cx.is_for(actor) {
-        return cx.world.report_foreign_call::<A>(cx.slot, rpc);
+pub fn predict(actor: &mut Erased, mut cx: Cx, callee: &Callee, write: &dyn Fn(&mut Arguments)) {
+    if !cx.check_callee(actor, callee) {
+        return;
     }
     let mut arguments = Arguments::default();
     write(&mut arguments);
-    if let Some(arguments) = cx.world.seal(cx.slot, rpc, false, arguments) {
-        call_predicted(&mut cx.retype(), actor, rpc, arguments.to_bytes());
+    if let Some(arguments) = cx.world.seal(cx.slot, callee.rpc, false, arguments) {
+        call_predicted(&mut cx, actor, callee.rpc, arguments.to_bytes());
     }
 }
 

@@ -6,6 +6,6 @@ mod route;
 
 pub use call::{Arguments, Incoming};
 pub use replies::{Reply, ReplyError};
-pub use route::{Routed, request, send, skipped};
+pub use route::{Callee, Routed, request, send, skipped};
 
 pub(super) use replies::PendingReplies;

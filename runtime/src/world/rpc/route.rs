@@ -23,32 +23,64 @@ struct Route {
 
 const HERE: Route = Route { runs_here: true, recipients: None };
 
+/// Which RPC a router is for. With this in place of a type parameter, routing is compiled once.
+#[derive(Debug)]
+pub struct Callee {
+    actor: &'static str,
+    method: &'static str,
+    pub(in crate::world) rpc: usize,
+}
+
+impl Callee {
+    /// The RPC at this place in the source. Its index differs if `#[cfg]` has removed an earlier one.
+    pub const fn of<A: Actor>(ordinal: usize) -> Self {
+        let mut rpc = 0;
+        while A::METHODS.rpcs[rpc].ordinal != ordinal {
+            rpc += 1;
+        }
+        Self { actor: A::NAME, method: A::METHODS.rpcs[rpc].info.name, rpc }
+    }
+}
+
+impl Cx<'_> {
+    /// Whether a router's `self` is this context's actor. If not, that is reported.
+    pub(in crate::world) fn check_callee(&mut self, actor: &Erased, callee: &Callee) -> bool {
+        let is_own = self.is_for(actor);
+        if !is_own {
+            let name = format!("{}::{}", callee.actor, callee.method);
+            let reason = "it was called on another value than the context's actor";
+            self.world.report_undeliverable(self.slot, name, reason);
+        }
+        is_own
+    }
+
+    fn route(&mut self, actor: &Erased, callee: &Callee) -> Option<Route> {
+        if !self.check_callee(actor, callee) {
+            return None;
+        }
+        self.world.route(self.slot, actor, callee.rpc)
+    }
+}
+
 /// Sends a call where it must go, and says whether the body also runs here.
-pub fn send<A: Actor>(
-    actor: &A,
-    cx: &mut Cx<A>,
-    rpc: usize,
-    write: impl FnOnce(&mut Arguments),
-) -> bool {
-    let Some(route) = cx.world.route(cx.slot, cx.is_for(actor).then_some(actor), rpc) else {
-        return false;
-    };
+pub fn send(actor: &Erased, mut cx: Cx, callee: &Callee, write: &dyn Fn(&mut Arguments)) -> bool {
+    let Some(route) = cx.route(actor, callee) else { return false };
     let call = route
         .recipients
-        .and_then(|recipients| cx.world.compose(cx.slot, actor, rpc, recipients, write));
+        .and_then(|recipients| cx.world.compose(cx.slot, actor, callee.rpc, recipients, write));
     cx.world.outgoing.extend(call.map(Outgoing::Call));
     route.runs_here
 }
 
 /// Like [`send`], for a call that returns a value.
-pub fn request<A: Actor, R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
-    actor: &A,
-    cx: &mut Cx<A>,
-    rpc: usize,
+pub fn request<R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
+    actor: &Erased,
+    mut cx: Cx,
+    callee: &Callee,
     rule: Rule<Q>,
-    write: impl FnOnce(&mut Arguments),
+    write: &dyn Fn(&mut Arguments),
 ) -> Routed<R> {
-    let route = cx.world.route(cx.slot, cx.is_for(actor).then_some(actor), rpc);
+    let (route, rpc) = (cx.route(actor, callee), callee.rpc);
     if route.as_ref().is_some_and(|route| route.runs_here) {
         return Routed::Here;
     }
@@ -57,7 +89,7 @@ pub fn request<A: Actor, R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
     else {
         return Routed::Away(Reply::ready(Err(ReplyError::NotSent)));
     };
-    let timeout = A::METHODS.rpcs[rpc].info.reply_timeout.unwrap_or_default();
+    let timeout = cx.world.kind(cx.slot).rpcs[rpc].reply_timeout.unwrap_or_default();
     let (tick, timeout) = (cx.world.tick(), cx.world.ticks_in(timeout));
     let (reply, request) =
         cx.world.replies.expect(rule, call.recipients.first().copied(), tick, timeout);
@@ -88,16 +120,11 @@ pub fn skipped<T: Skippable>() -> T {
 }
 
 impl World {
-    /// `actor` is `None` if the router's `self` is not the actor in `slot`.
-    fn route<A: Actor>(&mut self, slot: Slot, actor: Option<&A>, rpc: usize) -> Option<Route> {
-        let info = A::METHODS.rpcs[rpc].info;
-        let route = match (actor, self.moves.running()) {
-            (None, _) => {
-                self.report_foreign_call::<A>(slot, rpc);
-                return None;
-            }
-            (Some(actor), _) if self.is_server() => self.route_on_server(slot, actor, info),
-            (_, Some(running)) if running.is_replay() => return None,
+    fn route(&mut self, slot: Slot, actor: &Erased, rpc: usize) -> Option<Route> {
+        let info = self.kind(slot).rpcs[rpc];
+        let route = match self.moves.running() {
+            _ if self.is_server() => self.route_on_server(slot, actor, info),
+            Some(running) if running.is_replay() => return None,
             _ if !self.client.control().steers()
                 && info.target == Target::Server
                 && self.actors[slot].role != Role::Authority =>
@@ -105,25 +132,16 @@ impl World {
                 return None;
             }
             // The server's own run of the move makes the call, and this client hears of that.
-            (_, Some(_)) if self.actors[slot].role != Role::Authority && !info.skips_owner => {
+            Some(_) if self.actors[slot].role != Role::Authority && !info.skips_owner => {
                 return None;
             }
             _ => self.route_on_client(slot, info),
         };
         route
             .map_err(|reason| {
-                self.report_undeliverable(slot, format!("{}::{}", A::NAME, info.name), reason)
+                self.report_undeliverable(slot, self.kind(slot).rpc_name(rpc), reason)
             })
             .ok()
-    }
-
-    pub(in crate::world) fn report_foreign_call<A: Actor>(&mut self, slot: Slot, rpc: usize) {
-        let name = format!("{}::{}", A::NAME, A::METHODS.rpcs[rpc].info.name);
-        self.report_undeliverable(
-            slot,
-            name,
-            "it was called on another value than the context's actor",
-        );
     }
 
     pub(in crate::world) fn report_undeliverable(
@@ -205,7 +223,7 @@ impl World {
         actor: &Erased,
         rpc: usize,
         recipients: Vec<ClientId>,
-        write: impl FnOnce(&mut Arguments),
+        write: &dyn Fn(&mut Arguments),
     ) -> Option<Call> {
         let mut arguments = Arguments::new(self);
         write(&mut arguments);
