@@ -334,3 +334,19 @@ fn what_is_torn_off_after_its_base_has_left_stays_where_it_is_when_that_comes_ba
     harbour.assert_stays(rider, "with its base back");
     assert!(harbour.sim.client(ann).contains(raft));
 }
+
+#[test]
+fn a_temporary_actor_that_arrives_after_its_base_has_left_stays_where_it_is() {
+    let mut harbour = harbour(Link::new(), 0);
+    let (raft, ann) = (harbour.raft, harbour.ann);
+    harbour.sim.settle().unwrap();
+    harbour.sim.server_mut().add_to_group(raft, 1u8).unwrap();
+    ticks_until(&mut harbour.sim, |sim| !sim.client(ann).contains(raft));
+    let options = SpawnOptions::new().base(raft).owner(ann).configure(|it| it.temporary = true);
+    let rider = harbour.sim.server_mut().spawn_with(Thing { at: Vec2::X }, options).unwrap().any();
+    ticks_until(&mut harbour.sim, |sim| sim.client(ann).contains(rider));
+    edit(&mut harbour.sim, raft).at.y = 0.0;
+    harbour.sim.server_mut().remove_from_group(raft, 1u8).unwrap();
+    harbour.assert_stays(rider, "with its base back");
+    assert!(harbour.sim.client(ann).contains(raft));
+}

@@ -156,7 +156,10 @@ fn close(
             world.leave_departed_base(slot);
             world.tear_off(slot);
         }
-        Ending::Released => world.set_replicated(slot, false),
+        Ending::Released => {
+            world.leave_departed_base(slot);
+            world.set_replicated(slot, false);
+        }
         Ending::Gone if id.origin() == Origin::Level => let_rest(parts, world, slot, &applied)?,
         Ending::Gone => world.doom(slot),
     }
