@@ -114,7 +114,12 @@ impl Game {
             }
             Step::Place(name, saved) => {
                 let vault = self.secret().unwrap_or_default();
-                self.cast.units[usize::from(name)] = Some(self.editor().place(name, saved, vault)?);
+                let (id, backpack) = (self.editor().place(name, saved, vault)?, self.backpack);
+                self.cast.units[usize::from(name)] = Some(id);
+                // That a level actor once differed is no secret, and is noticed only when watched. So
+                // both twins watch it, wherever their insiders look.
+                let insider = self.server().owner_of(backpack).filter(|_| self.setup.has_twin)?;
+                self.server().override_relevancy(insider, id, Some(true)).unwrap();
             }
             Step::ChangeLevel => {
                 sim.server_mut().change_level(format!("level {}", self.serial));
@@ -138,7 +143,6 @@ impl Game {
                 let (id, secret, backpack) = (self.living(name)?, self.secret()?, self.backpack);
                 self.server().get_mut(backpack)?.gold += secret.len() as u32;
                 self.server().get_mut(id)?.vault = secret;
-                // That a level actor once differed is no secret, and is noticed only when watched.
                 let insider = self.server().owner_of(backpack).filter(|_| name < FIRST_KEY)?;
                 self.server().set_viewer(insider, id).unwrap();
             }
