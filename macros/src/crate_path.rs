@@ -4,11 +4,9 @@
 //! [`CratePath::resolve`] puts the path there.
 
 use darling::FromMeta;
-use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Meta, Path, parse_quote};
-
-use crate::tokens::mentions;
 
 const PLACEHOLDER: &str = "__netrole";
 
@@ -49,23 +47,29 @@ impl CratePath {
 
     /// Puts the path in the place of each `__netrole`.
     pub fn resolve(&self, tokens: TokenStream) -> TokenStream {
-        let placeholder = Ident::new(PLACEHOLDER, Span::call_site());
-        let mut output = TokenStream::new();
+        self.resolved(tokens.clone()).unwrap_or(tokens)
+    }
+
+    /// `None` if there is no placeholder. It looks at each token once, since macros run unoptimised.
+    fn resolved(&self, tokens: TokenStream) -> Option<TokenStream> {
+        let (mut output, mut has_changed) = (Vec::new(), false);
         for tree in tokens {
-            match tree {
+            match &tree {
                 // Other groups stay as they are, since rebuilding one loses its delimiters' spans.
-                TokenTree::Group(old) if mentions(old.stream(), &placeholder) => {
-                    let mut group = Group::new(old.delimiter(), self.resolve(old.stream()));
+                TokenTree::Group(old) if let Some(stream) = self.resolved(old.stream()) => {
+                    let mut group = Group::new(old.delimiter(), stream);
                     group.set_span(old.span());
-                    group.to_tokens(&mut output);
+                    output.push(group.into());
+                    has_changed = true;
                 }
                 TokenTree::Ident(name) if name == PLACEHOLDER => {
-                    output.extend(self.at(name.span()))
+                    output.extend(self.at(name.span()));
+                    has_changed = true;
                 }
-                other => other.to_tokens(&mut output),
+                _ => output.push(tree),
             }
         }
-        output
+        has_changed.then(|| TokenStream::from_iter(output))
     }
 
     /// The path at the placeholder's span, so that errors still point to the field or argument.

@@ -210,6 +210,9 @@ impl Encoding {
 
     /// The `Rule` for a value of type `ty`. It needs the trait `Otherwise` in scope.
     pub fn rule(&self, ty: &Type) -> TokenStream {
+        if self.is_plain() {
+            return quote!(__netrole::__private::fitness::Probe::<#ty, _>::PLAIN.rule());
+        }
         let arguments = match &self.quantizer {
             Quantizer::Exact | Quantizer::Serde | Quantizer::With(_) => None,
             Quantizer::Step(step) => Some(as_float(step, quote!(f64))),

@@ -125,8 +125,11 @@ fn data(Field { options, .. }: &Field) -> TokenStream {
         let (name, value) = (format_ident!("{name}"), value?);
         Some(quote!(#name: #value,))
     });
-    let private = private();
-    quote!(#private::FieldOptions { #(#members)* ..#private::FieldOptions::NONE })
+    let (private, members) = (private(), members.collect::<TokenStream>());
+    match members.is_empty() {
+        true => quote!(#private::FieldOptions::NONE),
+        false => quote!(#private::FieldOptions { #members ..#private::FieldOptions::NONE }),
+    }
 }
 
 /// True unless each use of `net` plainly names another of its members.

@@ -42,6 +42,11 @@ impl<T: 'static> Wire<Unfit> for T {
 #[derive(Debug)]
 pub struct Probe<T, Q>(pub Rule<Q>, pub PhantomData<T>);
 
+impl<T> Probe<T, Exact> {
+    /// For a value without options. A `const` block at each use would be compiled as a function is.
+    pub const PLAIN: Self = Self(Rule::new(Exact), PhantomData);
+}
+
 impl<T: Wire<Q>, Q: Copy> Probe<T, Q> {
     /// It can.
     pub const FITS: bool = true;
