@@ -130,7 +130,7 @@ pub mod __private {
         Blend, Converted, Projection, Unconverted, between_angles, between_directions,
         between_rotations,
     };
-    pub use crate::state::{Describer, Replicated, RowReader, RowWriter};
+    pub use crate::state::{Describer, Replicated, RowReader, RowWriter, typed, typed_mut};
     pub use crate::wire::{
         Angle, BitReader, BitWriter, Capture, Exact, Malformed, Past, Range, Repr, Rotation, Rule,
         Serde, Shape, Step, Unit, fitness, has_length, lanes_of_choice, pack_next, read_member,

@@ -6,7 +6,7 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 
 use super::fields::replicated;
-use super::parse::{Actor, ActorOptions, Field};
+use super::parse::{Actor, ActorOptions, Field, FieldOptions};
 use super::projection::projection;
 use super::validate::REMOTE_ROLES;
 use crate::tokens::{as_float, at, private, replace};
@@ -18,11 +18,8 @@ pub fn actor(actor: &Actor) -> TokenStream {
         .map(|tokens| replace(tokens, &|name| (name == "Self").then(|| ident.to_token_stream())));
     let numbered = numbered(&actor.fields);
     let replicated = replicated(ident, &numbered);
-    let notifies = numbered.iter().map(|(index, field)| notify(index, field));
-    let validators = numbered.iter().map(|(index, field)| validator(index, field));
-    let casts = actor.options.implements.iter().map(
-        |path| quote_spanned!(at(path)=> casts.add::<dyn #path>(|actor| actor, |actor| actor);),
-    );
+    let (notify, validate, casts) =
+        (notify_fn(&numbered), validate_fn(&numbered), casts_fn(&actor.options));
     let state = actor.fields.iter().find(|field| field.options.state.is_present()).map(
         |Field { member, ty, .. }| {
             quote! {
@@ -47,30 +44,14 @@ pub fn actor(actor: &Actor) -> TokenStream {
             const NAME: &'static str = #name;
             const SETTINGS: __netrole::Settings = __NETROLE_SETTINGS;
             const REACH: #private::Reach = __NETROLE_REACH;
-            const METHODS: #private::Methods<Self> = {
+            const METHODS: #private::Methods = {
                 use #private::Fallback as _;
                 Self::__NETROLE_METHODS
             };
 
-
-
-            fn notify(
-                actor: &mut Self,
-                cx: &mut __netrole::Cx<'_, Self>,
-                field: usize,
-                old: ::std::boxed::Box<dyn ::core::any::Any>,
-            ) {
-                #(#notifies)*
-            }
-
-            fn validate(actor: &Self, cx: &mut __netrole::Cx<'_, Self>, field: usize, new: &dyn ::core::any::Any) -> bool {
-                #(#validators)*
-                true
-            }
-
-            fn casts(casts: &mut #private::Casts<Self>) {
-                #(#casts)*
-            }
+            #notify
+            #validate
+            #casts
         }
     };
     quote! {
@@ -88,6 +69,56 @@ pub fn actor(actor: &Actor) -> TokenStream {
 
         #state
     }
+}
+
+/// Like the next two, `None` where the trait's default will do.
+fn notify_fn(fields: &[(TokenStream, &Field)]) -> Option<TokenStream> {
+    let cases: Vec<_> = fields.iter().filter_map(|(index, field)| notify(index, field)).collect();
+    (!cases.is_empty()).then(|| {
+        quote! {
+            fn notify(
+                actor: &mut Self,
+                cx: &mut __netrole::Cx<'_, Self>,
+                field: usize,
+                old: ::std::boxed::Box<dyn ::core::any::Any>,
+            ) {
+                #(#cases)*
+            }
+        }
+    })
+}
+
+fn validate_fn(fields: &[(TokenStream, &Field)]) -> Option<TokenStream> {
+    let cases: Vec<_> =
+        fields.iter().filter_map(|(index, field)| validator(index, field)).collect();
+    (!cases.is_empty()).then(|| {
+        quote! {
+            fn validate(
+                actor: &Self,
+                cx: &mut __netrole::Cx<'_, Self>,
+                field: usize,
+                new: &dyn ::core::any::Any,
+            ) -> bool {
+                #(#cases)*
+                true
+            }
+        }
+    })
+}
+
+fn casts_fn(options: &ActorOptions) -> Option<TokenStream> {
+    let casts = options.implements.iter().map(
+        |path| quote_spanned!(at(path)=> casts.add::<dyn #path>(|actor| actor, |actor| actor);),
+    );
+    (!options.implements.is_empty()).then(|| {
+        quote! {
+            const HAS_CASTS: bool = true;
+
+            fn casts(casts: &mut __netrole::__private::Casts<Self>) {
+                #(#casts)*
+            }
+        }
+    })
 }
 
 fn settings(options: &ActorOptions) -> TokenStream {
@@ -134,11 +165,23 @@ fn settings(options: &ActorOptions) -> TokenStream {
 fn reach(fields: &[Field]) -> TokenStream {
     let (embedded, own): (Vec<_>, Vec<_>) =
         fields.iter().partition(|field| field.options.flatten.is_present());
-    let locations = own.iter().filter(|field| field.options.location.is_present()).count();
-    let velocities = own.iter().filter(|field| field.options.velocity.is_present()).count();
+    let having = |has: fn(&FieldOptions) -> bool| own.iter().filter(|it| has(&it.options)).count();
+    let locations = having(|options| options.location.is_present());
+    let velocities = having(|options| options.velocity.is_present());
+    let notifies = having(|options| options.notify.is_some());
+    let validators = having(|options| options.validate.is_some());
     let embeds = embedded.iter().map(|Field { ty, .. }| quote_spanned!(at(ty)=> .embed::<#ty>()));
     let (private, count) = (private(), own.len());
-    quote!(#private::Reach { fields: #count, locations: #locations, velocities: #velocities } #(#embeds)*)
+    quote! {
+        #private::Reach {
+            fields: #count,
+            locations: #locations,
+            velocities: #velocities,
+            notifies: #notifies,
+            validators: #validators,
+        }
+        #(#embeds)*
+    }
 }
 
 /// Each field with the index of its first part among all of the actor's.

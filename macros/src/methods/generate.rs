@@ -27,7 +27,7 @@ pub fn block(block: &ItemImpl, methods: &[Method]) -> TokenStream {
         #(#functions)*
 
         #[doc(hidden)]
-        pub const __NETROLE_METHODS: #private::Methods<Self> = #private::Methods { rpcs: &[#(#rpcs),*], hooks: &[#(#hooks),*] };
+        pub const __NETROLE_METHODS: #private::Methods = #private::Methods { rpcs: &[#(#rpcs),*], hooks: &[#(#hooks),*] };
     }));
     let cfgs = block.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     let is_actor = quote_spanned!(at(actor)=> const _: &str = <#actor as __netrole::Actor>::NAME;);
@@ -66,9 +66,9 @@ fn hook_row(method: &Method, hook: &Hook) -> TokenStream {
         false => quote_spanned!(at(ident)=> Self::#ident(actor, cx)),
     };
     let state = hook.state.as_ref().map_or(quote!(::core::option::Option::None), |pattern| {
-        quote!(::core::option::Option::Some(|actor: &Self| {
+        quote!(::core::option::Option::Some(|actor| {
             use #private::Fallback as _;
-            ::core::matches!(*actor.__netrole_state(), #pattern)
+            ::core::matches!(*#private::typed::<Self>(actor).__netrole_state(), #pattern)
         }))
     });
     quote! {
@@ -81,7 +81,11 @@ fn hook_row(method: &Method, hook: &Hook) -> TokenStream {
                 needs_authority: #needs_authority,
             },
             state: #state,
-            run: |actor, cx| #call,
+            run: |actor, cx| {
+                let actor = #private::typed_mut::<Self>(actor);
+                let cx = &mut cx.retype::<Self>().admitting(#name);
+                #call
+            },
         }
     }
 }

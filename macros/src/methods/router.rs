@@ -153,6 +153,7 @@ quote_spanned!(at(ty)=> #assertions shape.push(" -> "); <#ty as __netrole::Wire<
             },
             run: |actor, cx, call| {
                 #otherwise
+                let (actor, cx) = (#private::typed_mut::<Self>(actor), &mut cx.retype::<Self>());
                 #(let #names = #takes;)*
                 call.finish()?;
                 #validation

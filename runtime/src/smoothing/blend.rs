@@ -14,6 +14,9 @@ pub trait Blend: Clone + Send + Sync + 'static {
 
 /// Copies its fields out of an `A`.
 pub trait Projection<A>: Blend {
+    /// It is `()`, for a type with no such fields.
+    const IS_EMPTY: bool = false;
+
     /// The fields as they are now.
     fn of(actor: &A) -> Self;
 }
@@ -29,5 +32,7 @@ impl Blend for () {
 }
 
 impl<A> Projection<A> for () {
+    const IS_EMPTY: bool = true;
+
     fn of(_: &A) {}
 }

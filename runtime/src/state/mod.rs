@@ -17,7 +17,7 @@ mod structs;
 pub use builder::Describer;
 pub use dequantize::RowReader;
 pub use quantize::RowWriter;
-pub use structs::Replicated;
+pub use structs::{Replicated, typed, typed_mut};
 
 pub(crate) use codec::RowCodec;
 pub(crate) use delta::{Baseline, Baselines, Delta};
@@ -26,4 +26,4 @@ pub(crate) use history::{History, Snapshot, SnapshotRef};
 pub(crate) use quantize::{Captured, Refusals};
 pub(crate) use row::{Row, RowMut, RowRef, Values};
 pub(crate) use steady::{LanesAt, SteadyDelta};
-pub(crate) use structs::StructCodec;
+pub(crate) use structs::{Functions, StructCodec};

@@ -32,8 +32,10 @@ pub trait Replicated: Sized + Send + Sync + 'static {
 }
 
 /// [`Replicated`] for values whose type is erased.
-struct Functions {
+#[derive(Clone, Copy)]
+pub(crate) struct Functions {
     new: fn() -> Box<Erased>,
+    describe: fn(&Erased, &mut Describer),
     quantize: fn(&Erased, &mut RowWriter),
     dequantize: fn(&mut Erased, &mut RowReader),
     hidden: fn(&Erased, &Net) -> FieldMask,
@@ -41,9 +43,59 @@ struct Functions {
     set_location: fn(&mut Erased, Point),
 }
 
+impl Functions {
+    /// Not closures, each of which would be compiled as two functions for every type.
+    pub(crate) const fn of<S: Replicated + Default>() -> Self {
+        fn new<S: Replicated + Default>() -> Box<Erased> {
+            Box::new(S::default())
+        }
+        fn describe<S: Replicated>(this: &Erased, fields: &mut Describer) {
+            S::describe(typed(this), fields);
+        }
+        fn quantize<S: Replicated>(this: &Erased, row: &mut RowWriter) {
+            S::quantize(typed(this), row);
+        }
+        fn dequantize<S: Replicated>(this: &mut Erased, row: &mut RowReader) {
+            S::dequantize(typed_mut(this), row);
+        }
+        fn hidden<S: Replicated>(this: &Erased, net: &Net) -> FieldMask {
+            S::hidden(typed(this), net)
+        }
+        fn location<S: Replicated>(this: &Erased) -> Option<Point> {
+            S::location(typed(this))
+        }
+        fn set_location<S: Replicated>(this: &mut Erased, point: Point) {
+            S::set_location(typed_mut(this), point);
+        }
+        Self {
+            new: new::<S>,
+            describe: describe::<S>,
+            quantize: quantize::<S>,
+            dequantize: dequantize::<S>,
+            hidden: hidden::<S>,
+            location: location::<S>,
+            set_location: set_location::<S>,
+        }
+    }
+}
+
+/// A value that is known to be an `S`.
+#[inline]
+pub fn typed<S: 'static>(this: &Erased) -> &S {
+    let Some(this) = this.downcast_ref() else { wrong_type() };
+    this
+}
+
+/// As [`typed`].
+#[inline]
+pub fn typed_mut<S: 'static>(this: &mut Erased) -> &mut S {
+    let Some(this) = this.downcast_mut() else { wrong_type() };
+    this
+}
+
 #[cold]
 fn wrong_type() -> ! {
-    panic!("a codec is given only its own type's values")
+    panic!("a type's code is given only its own values")
 }
 
 /// A [`RowCodec`], with the way from one Rust type to its rows and back.
@@ -62,30 +114,14 @@ impl Deref for StructCodec {
 }
 
 impl StructCodec {
+    #[cfg(test)]
     pub(crate) fn of<S: Replicated + Default>() -> Self {
-        macro_rules! typed {
-            ($value:expr) => {
-                match $value {
-                    Some(value) => value,
-                    None => wrong_type(),
-                }
-            };
-        }
-        let functions = Functions {
-            new: || Box::new(S::default()),
-            quantize: |this, row| S::quantize(typed!(this.downcast_ref()), row),
-            dequantize: |this, row| S::dequantize(typed!(this.downcast_mut()), row),
-            hidden: |this, net| S::hidden(typed!(this.downcast_ref()), net),
-            location: |this| S::location(typed!(this.downcast_ref())),
-            set_location: |this, point| S::set_location(typed!(this.downcast_mut()), point),
-        };
-        Self::new(functions, |this, fields| S::describe(typed!(this.downcast_ref()), fields))
+        Self::new(Functions::of::<S>())
     }
 
-    /// Not generic, so that it is compiled once.
-    fn new(functions: Functions, describe: fn(&Erased, &mut Describer)) -> Self {
+    pub(crate) fn new(functions: Functions) -> Self {
         let mut fields = Describer::default();
-        describe(&*(functions.new)(), &mut fields);
+        (functions.describe)(&*(functions.new)(), &mut fields);
         Self { rows: fields.finish(), functions }
     }
 

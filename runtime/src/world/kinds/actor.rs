@@ -30,9 +30,11 @@ pub trait Actor: Replicated + Default + Send + Sync + 'static {
     #[doc(hidden)]
     const SETTINGS: Settings;
     #[doc(hidden)]
-    const METHODS: Methods<Self>;
+    const METHODS: Methods;
     #[doc(hidden)]
     const REACH: Reach;
+    #[doc(hidden)]
+    const HAS_CASTS: bool = false;
 
     #[doc(hidden)]
     fn notify(_actor: &mut Self, _cx: &mut Cx<Self>, _field: usize, _old: Box<dyn Any>) {}
@@ -55,6 +57,10 @@ pub struct Reach {
     pub locations: usize,
     /// Fields marked `velocity`.
     pub velocities: usize,
+    /// Fields with a `notify`.
+    pub notifies: usize,
+    /// Fields with a `validate`.
+    pub validators: usize,
 }
 
 impl Reach {
@@ -68,6 +74,8 @@ impl Reach {
             fields: self.fields + B::REACH.fields,
             locations: self.locations + B::REACH.locations,
             velocities: self.velocities + B::REACH.velocities,
+            notifies: self.notifies + B::REACH.notifies,
+            validators: self.validators + B::REACH.validators,
         };
         assert!(sum.fields <= MAX_FIELDS, "an actor can have 128 replicated fields at most");
         assert!(sum.locations <= 1, "an actor can have only one `location`");
@@ -76,20 +84,21 @@ impl Reach {
     }
 }
 
-/// The contents of a `#[methods]` block.
-#[derive(Debug)]
-pub struct Methods<A: 'static> {
+/// The contents of a `#[methods]` block. The actor's type is erased, so that the code which reads
+/// them is compiled once.
+#[derive(Clone, Copy, Debug)]
+pub struct Methods {
     /// In the order of declaration.
-    pub rpcs: &'static [Rpc<A>],
+    pub rpcs: &'static [Rpc],
     /// In the order of declaration.
-    pub hooks: &'static [Hook<A>],
+    pub hooks: &'static [Hook],
 }
 
 /// Stands in for what `#[methods]` and `#[replicate(state)]` add to a type as inherent items, which
 /// take precedence where they exist.
 pub trait Fallback: Sized + 'static {
     /// A type without a `#[methods]` block.
-    const __NETROLE_METHODS: Methods<Self> = Methods { rpcs: &[], hooks: &[] };
+    const __NETROLE_METHODS: Methods = Methods { rpcs: &[], hooks: &[] };
 
     /// A type without a state.
     fn __netrole_state(&self) -> &NoFieldIsMarkedState {
@@ -137,13 +146,13 @@ pub struct RpcInfo {
 
 /// One `#[rpc]`.
 #[derive(Debug)]
-pub struct Rpc<A> {
+pub struct Rpc {
     /// Its place in the source, counting methods that `#[cfg]` removed.
     pub ordinal: usize,
     /// Its options.
     pub info: RpcInfo,
     /// Reads the arguments and runs the body.
-    pub run: fn(&mut A, &mut Cx<A>, &mut Incoming) -> Result<(), Malformed>,
+    pub run: fn(&mut Erased, &mut Cx, &mut Incoming) -> Result<(), Malformed>,
 }
 
 /// When the runtime calls an `#[on]` method.
@@ -180,13 +189,13 @@ pub struct HookInfo {
 
 /// One `#[on]`.
 #[derive(Debug)]
-pub struct Hook<A> {
+pub struct Hook {
     /// Its options.
     pub info: HookInfo,
     /// Whether the actor is in the state that the hook is for.
-    pub state: Option<fn(&A) -> bool>,
+    pub state: Option<fn(&Erased) -> bool>,
     /// Calls the method.
-    pub run: fn(&mut A, &mut Cx<A>),
+    pub run: fn(&mut Erased, &mut Cx),
 }
 
 /// The traits of `#[actor(implements(..))]`.

@@ -10,22 +10,102 @@ use crate::prediction::SendTime;
 use crate::replication::PartType;
 use crate::schema::{Erased, FieldMask, Settings};
 use crate::smoothing::{AnyTrack, Projection, Track};
-use crate::state::StructCodec;
-use crate::wire::{Malformed, Shape};
+use crate::state::{Functions, StructCodec, typed, typed_mut};
+use crate::wire::Shape;
 use crate::world::moves::record_rewind;
-use crate::world::{Actor, Casts, Cx, Entry, Event, HookInfo, Incoming, RpcInfo};
+use crate::world::{Actor, Casts, Cx, Entry, Event, HookInfo, Methods, Rpc, RpcInfo};
 
 /// Calls into one type's generated code.
 #[derive(Clone, Copy)]
 pub(crate) struct Dispatch {
-    pub(in crate::world) hook: fn(&mut Erased, &mut Cx, usize),
-    pub(in crate::world) is_in_state: fn(&Erased, usize) -> bool,
-    pub(in crate::world) rpc:
-        fn(&mut Erased, &mut Cx, usize, &mut Incoming) -> Result<(), Malformed>,
+    methods: Methods,
     pub(in crate::world) notify: fn(&mut Erased, &mut Cx, usize, Box<dyn Any>),
     pub(crate) validate: fn(&mut Erased, &mut Cx, usize, &dyn Any) -> bool,
     pub(in crate::world) record_rewind: fn(&mut Entry, Option<f64>, &SendTime),
     track: fn(Option<f64>) -> Box<dyn AnyTrack>,
+}
+
+impl Dispatch {
+    /// A type that has no use for a function gets one that all such types share.
+    const fn of<A: Actor>() -> Self {
+        fn notify<A: Actor>(actor: &mut Erased, cx: &mut Cx, field: usize, old: Box<dyn Any>) {
+            A::notify(typed_mut(actor), &mut cx.retype(), field, old);
+        }
+        fn validate<A: Actor>(
+            actor: &mut Erased,
+            cx: &mut Cx,
+            field: usize,
+            new: &dyn Any,
+        ) -> bool {
+            A::validate(typed(actor), &mut cx.retype(), field, new)
+        }
+        fn track<A: Actor>(snap: Option<f64>) -> Box<dyn AnyTrack> {
+            Box::new(Track::new(|actor| Some(A::View::of(actor.downcast_ref()?)), snap))
+        }
+        Self {
+            methods: A::METHODS,
+            notify: if A::REACH.notifies > 0 { notify::<A> } else { IDLE.notify },
+            validate: if A::REACH.validators > 0 { validate::<A> } else { IDLE.validate },
+            record_rewind: if A::Rewound::IS_EMPTY {
+                IDLE.record_rewind
+            } else {
+                record_rewind::<A>
+            },
+            track: if A::View::IS_EMPTY { IDLE.track } else { track::<A> },
+        }
+    }
+
+    pub(in crate::world) fn run_hook(&self, actor: &mut Erased, cx: &mut Cx, index: usize) {
+        (self.methods.hooks[index].run)(actor, cx);
+    }
+
+    pub(in crate::world) fn is_in_state(&self, actor: &Erased, hook: usize) -> bool {
+        self.methods.hooks[hook].state.is_none_or(|matches| matches(actor))
+    }
+
+    pub(in crate::world) fn rpc(&self, index: usize) -> &'static Rpc {
+        &self.methods.rpcs[index]
+    }
+}
+
+/// Of a type without notifies, validators, views or rewinding.
+static IDLE: Dispatch = Dispatch {
+    methods: Methods { rpcs: &[], hooks: &[] },
+    notify: |_, _, _, _| (),
+    validate: |_, _, _, _| true,
+    record_rewind: |_, _, _| (),
+    track: |snap| Box::new(Track::new(|_| Some(()), snap)),
+};
+
+/// What is known of an actor type at compile time. It is a constant, so that all code that works on
+/// it is compiled once and not for each of a game's types.
+pub(super) struct Blueprint {
+    name: &'static str,
+    path: fn() -> &'static str,
+    pub(super) type_id: TypeId,
+    settings: Settings,
+    functions: Functions,
+    dispatch: Dispatch,
+    casts: fn() -> HashMap<TypeId, Box<Erased>>,
+}
+
+impl Blueprint {
+    pub(super) const fn of<A: Actor>() -> Self {
+        fn casts<A: Actor>() -> HashMap<TypeId, Box<Erased>> {
+            let mut casts = Casts { by_trait: HashMap::default(), actor: PhantomData };
+            A::casts(&mut casts);
+            casts.by_trait
+        }
+        Self {
+            name: A::NAME,
+            path: std::any::type_name::<A>,
+            type_id: TypeId::of::<A>(),
+            settings: A::SETTINGS,
+            functions: Functions::of::<A>(),
+            dispatch: Dispatch::of::<A>(),
+            casts: if A::HAS_CASTS { casts::<A> } else { HashMap::default },
+        }
+    }
 }
 
 pub(crate) struct Kind {
@@ -46,50 +126,21 @@ pub(crate) struct Kind {
     pub(super) description: Vec<(String, String)>,
 }
 
-fn typed<A: 'static>(actor: &mut Erased) -> &mut A {
-    actor.downcast_mut().expect("a kind is given only its own type's actors")
-}
-
 impl Kind {
-    pub(super) fn of<A: Actor>() -> Self {
-        let mut casts = Casts { by_trait: HashMap::default(), actor: PhantomData };
-        A::casts(&mut casts);
-        let codec = StructCodec::of::<A>();
-        let has_moves = A::METHODS.rpcs.iter().any(|rpc| rpc.info.is_predicted);
+    pub(super) fn new(blueprint: &Blueprint) -> Self {
+        let Methods { rpcs, hooks } = blueprint.dispatch.methods;
         let mut kind = Self {
-            name: A::NAME,
-            path: std::any::type_name::<A>(),
-            type_id: TypeId::of::<A>(),
-            settings: A::SETTINGS,
-            codec,
-            rpcs: A::METHODS.rpcs.iter().map(|rpc| rpc.info).collect(),
-            hooks: A::METHODS.hooks.iter().map(|hook| hook.info).collect(),
-            has_states: A::METHODS.hooks.iter().any(|hook| hook.state.is_some()),
-            has_moves,
-            dispatch: Dispatch {
-                hook: |actor, cx, index| {
-                    let hook = &A::METHODS.hooks[index];
-                    (hook.run)(typed(actor), &mut cx.retype().admitting(hook.info.name));
-                },
-                is_in_state: |actor, index| {
-                    let state = A::METHODS.hooks[index].state;
-                    state.zip(actor.downcast_ref()).is_none_or(|(matches, actor)| matches(actor))
-                },
-                rpc: |actor, cx, index, call| {
-                    (A::METHODS.rpcs[index].run)(typed(actor), &mut cx.retype(), call)
-                },
-                notify: |actor, cx, field, old| {
-                    A::notify(typed(actor), &mut cx.retype(), field, old)
-                },
-                validate: |actor, cx, field, new| {
-                    A::validate(typed(actor), &mut cx.retype(), field, new)
-                },
-                record_rewind: record_rewind::<A>,
-                track: |snap| {
-                    Box::new(Track::new(|actor| actor.downcast_ref().map(A::View::of), snap))
-                },
-            },
-            casts: casts.by_trait,
+            name: blueprint.name,
+            path: (blueprint.path)(),
+            type_id: blueprint.type_id,
+            settings: blueprint.settings,
+            codec: StructCodec::new(blueprint.functions),
+            rpcs: rpcs.iter().map(|rpc| rpc.info).collect(),
+            hooks: hooks.iter().map(|hook| hook.info).collect(),
+            has_states: hooks.iter().any(|hook| hook.state.is_some()),
+            has_moves: rpcs.iter().any(|rpc| rpc.info.is_predicted),
+            dispatch: blueprint.dispatch,
+            casts: (blueprint.casts)(),
             description: Vec::new(),
         };
         kind.description = kind.describe();

@@ -64,7 +64,7 @@ impl Kinds {
     /// Adds a type that is not in the schema, and returns its index.
     pub(super) fn adopt<A: Actor>(&mut self) -> usize {
         self.indices.insert(TypeId::of::<A>(), self.all.len());
-        self.all.push(Arc::new(Kind::of::<A>()));
+        self.all.push(Arc::new(Kind::new(&const { kind::Blueprint::of::<A>() })));
         self.all.len() - 1
     }
 

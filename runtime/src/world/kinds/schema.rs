@@ -1,9 +1,9 @@
 //! The list of a game's actor types, and the comparison of two builds' lists.
 
-use std::any::TypeId;
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
+use super::kind::Blueprint;
 use super::{Actor, Kind};
 use crate::schema::{ExportedSchema, SchemaDifference};
 
@@ -26,13 +26,13 @@ impl Schema {
     /// Adds an actor type. Adding one twice changes nothing.
     #[must_use]
     pub fn with<A: Actor>(self) -> Self {
-        self.with_kind(TypeId::of::<A>(), Kind::of::<A>)
+        self.with_kind(&const { Blueprint::of::<A>() })
     }
 
     /// Not generic, or each of a game's types would get a copy of the sort.
-    fn with_kind(mut self, type_id: TypeId, make: fn() -> Kind) -> Self {
-        if self.kinds.iter().all(|kind| kind.type_id != type_id) {
-            self.kinds.push(Arc::new(make()));
+    fn with_kind(mut self, blueprint: &Blueprint) -> Self {
+        if self.kinds.iter().all(|kind| kind.type_id != blueprint.type_id) {
+            self.kinds.push(Arc::new(Kind::new(blueprint)));
             self.kinds.sort_by(|a, b| (&a.description, a.path).cmp(&(&b.description, b.path)));
         }
         self

@@ -119,7 +119,7 @@ pub(super) fn run_body(
         reader = reader.limited_by(cx.world.server.decode_limits());
     }
     let mut call = Incoming::new(cx.world, reader);
-    let outcome = (kind.dispatch.rpc)(actor, cx, rpc, &mut call);
+    let outcome = (kind.dispatch.rpc(rpc).run)(actor, cx, &mut call);
     if let Some(running) = running.filter(|running| !running.is_replay() && !is_nested) {
         let client = is_from_client.then_some(running.client());
         cx.world.note_call(slot, client, rpc, call.taken(), is_from_client);

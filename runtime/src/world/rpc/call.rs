@@ -132,8 +132,8 @@ impl World {
     ) -> Result<bool, Malformed> {
         self.batch(|world| {
             let mut call = Incoming::new(world, reader);
-            let run = world.kind(slot).dispatch.rpc;
-            match world.run(slot, |actor, cx| run(actor, cx, rpc, &mut call)) {
+            let run = world.kind(slot).dispatch.rpc(rpc).run;
+            match world.run(slot, |actor, cx| run(actor, cx, &mut call)) {
                 Ok(outcome) => outcome?,
                 Err(error) => world.report(error),
             }

@@ -57,14 +57,15 @@ impl World {
                 // A state's tick waits for its `enter`, and stops as soon as the state is left.
                 let entry = &world.actors[slot];
                 let is_in_state =
-                    |actor| entry.states >> index & 1 == 1 && (dispatch.is_in_state)(actor, index);
+                    |actor| entry.states >> index & 1 == 1 && dispatch.is_in_state(actor, index);
                 if event == Event::Tick
                     && entry.has_states
                     && !entry.value.as_deref().is_some_and(is_in_state)
                 {
                     continue;
                 }
-                if let Err(error) = world.run(slot, |actor, cx| (dispatch.hook)(actor, cx, index)) {
+                if let Err(error) = world.run(slot, |actor, cx| dispatch.run_hook(actor, cx, index))
+                {
                     world.report(error);
                 }
             }

@@ -21,7 +21,7 @@ impl World {
     fn matching_states(&self, slot: Slot, actor: &Erased) -> u128 {
         let kind = self.kind(slot);
         let matching =
-            (0..kind.hooks.len()).filter(|index| (kind.dispatch.is_in_state)(actor, *index));
+            (0..kind.hooks.len()).filter(|index| kind.dispatch.is_in_state(actor, *index));
         matching.fold(0, |states, index| states | 1 << index)
     }
 }
@@ -53,7 +53,7 @@ pub(in crate::world) fn follow_states(cx: &mut Cx, actor: &mut Erased) {
                     && chosen >> index & 1 == 1
                     && cx.world.belongs_here(cx.slot, *hook)
                 {
-                    (kind.dispatch.hook)(actor, cx, index);
+                    kind.dispatch.run_hook(actor, cx, index);
                 }
             }
         }
