@@ -41,10 +41,10 @@ pub(crate) fn copy_words(to: &mut [i64], from: &[i64]) {
     }
 }
 
-/// Makes room for one more. Doubling would leave a third of the largest tables unused.
-pub(crate) fn grow<T>(table: &mut Vec<T>) {
-    if table.len() == table.capacity() {
-        table.reserve_exact(4 + table.len() / 16);
+/// Makes room for `more`. Doubling would leave a third of the largest tables unused.
+pub(crate) fn grow_by<T>(table: &mut Vec<T>, more: usize) {
+    if table.len() + more > table.capacity() {
+        table.reserve_exact(more + 3 + table.len() / 16);
     }
 }
 

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 
 use super::Slot;
 use crate::schema::{Point, distance_squared};
+use crate::tables::prefetch;
 
 type Coordinates = [i64; 3];
 
@@ -82,6 +83,14 @@ impl Grid {
         let [low, high] = layer.bounds.unwrap_or([coordinates; 2]);
         let low = std::array::from_fn(|axis| coordinates[axis].min(low[axis]));
         layer.bounds = Some([low, std::array::from_fn(|axis| coordinates[axis].max(high[axis]))]);
+    }
+
+    /// Reads ahead for [`Self::shift`].
+    #[inline]
+    pub(crate) fn prefetch(&self, slot: Slot) {
+        if let Some(&Some([index, place])) = self.homes.get(slot.index()) {
+            prefetch(&self.cells[index as usize].residents[place as usize].slot);
+        }
     }
 
     /// Moves an actor, if it is in the grid.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Grid, Rules, Slot};
 use crate::schema::Point;
+use crate::tables::BATCH;
 
 /// How a client comes to an object, if it has no tie to it such as owning it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,6 +49,7 @@ impl Filing {
 pub(crate) struct SpatialIndex {
     grid: Grid,
     everywhere: BTreeSet<Slot>,
+    shifts: Vec<(Slot, Point)>,
 }
 
 impl SpatialIndex {
@@ -61,10 +63,21 @@ impl SpatialIndex {
         }
     }
 
-    /// Moves an object, if it is filed by its place.
+    /// Moves an object, if it is filed by its place. It takes effect by [`Self::end_shifts`].
     #[inline]
     pub(crate) fn shift(&mut self, slot: Slot, location: Point) {
-        self.grid.shift(slot, location);
+        if !self.grid.is_empty() {
+            self.shifts.push((slot, location));
+        }
+        if self.shifts.len() == 2 * BATCH {
+            self.end_shifts();
+        }
+    }
+
+    /// Neighbouring slots are far apart in the grid, so a batch of them is read ahead.
+    pub(crate) fn end_shifts(&mut self) {
+        self.shifts.iter().for_each(|(slot, _)| self.grid.prefetch(*slot));
+        self.shifts.drain(..).for_each(|(slot, location)| self.grid.shift(slot, location));
     }
 
     pub(crate) fn grid(&self) -> &Grid {

@@ -41,8 +41,6 @@ pub(crate) struct Object<'a> {
     /// The part's type, as an index into the schema. One that is not registered lies beyond its end.
     pub(crate) kind: usize,
     pub(crate) settings: &'a Settings,
-    /// It is dormant or has an update rate. This is asked of each changed object, and its settings are not.
-    pub(crate) is_throttled: bool,
     pub(crate) links: &'a Links,
     /// The client at the top of the owner chain.
     pub(crate) owner: Option<ClientId>,

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{ClientIndex, Slot};
 use crate::schema::ClientId;
-use crate::tables::grow;
+use crate::tables::grow_by;
 
 /// The number by which one client knows one object while it has it. They are small and reused.
 pub(crate) type Handle = u32;
@@ -50,7 +50,7 @@ impl Watchers {
         }
         if let Err(place) = self.search(slot, watcher.index) {
             let list = &mut self.lists[slot.index()];
-            grow(list);
+            grow_by(list, 1);
             list.insert(place, watcher);
         }
     }

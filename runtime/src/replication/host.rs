@@ -4,7 +4,7 @@ use super::{Call, Candidate, Catalogue, Clock, Outgoing, PartType, Placed, Subje
 
 use crate::interest::{Members, Population, Slot, Watchers};
 use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
-use crate::state::{Captured, Refusals, Row, RowRef};
+use crate::state::{Captured, Refusals, RowRef, RowTarget};
 
 /// What has happened in a game since the last send, besides changes to fields.
 #[derive(Default)]
@@ -55,7 +55,7 @@ pub(crate) trait Host: Population + Catalogue + Sized {
     /// Brings [`Object::offset`](crate::interest::Object) up to date, and returns it.
     fn locate(&mut self, slot: Slot) -> Option<Point>;
     /// Brings a part's row up to date.
-    fn capture(&self, slot: Slot, row: &mut Row) -> Captured;
+    fn capture(&self, slot: Slot, row: RowTarget) -> Captured;
     /// The fields in which a part differs from a row.
     fn changed(&self, slot: Slot, row: RowRef) -> FieldMask;
     /// The fields whose conditions hold.

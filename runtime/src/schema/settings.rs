@@ -96,10 +96,6 @@ impl Settings {
         Duration::from_nanos((seconds * 1e9) as u64)
     }
 
-    pub(crate) fn is_throttled(&self) -> bool {
-        self.dormant || self.update_rate.is_some()
-    }
-
     pub(crate) fn role_for(&self, is_owner: bool) -> Role {
         match self.remote_role {
             Role::AutonomousProxy if !is_owner => Role::SimulatedProxy,

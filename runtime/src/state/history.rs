@@ -5,11 +5,16 @@
 //! freed for each row: the log is dropped from its old end.
 
 use std::collections::VecDeque;
+use std::mem::discriminant;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Captured, LanesAt, Row, RowCodec, RowRef, Values};
+use foldhash::HashMap;
+
+use super::row::Stored;
+use super::{Captured, LanesAt, Row, RowCodec, RowRef, RowTarget, Values};
 use crate::schema::{FieldMask, Links};
-use crate::tables::{prefetch, prefetch_all};
+use crate::tables::{grow_by, prefetch, prefetch_all};
 
 /// In lanes. The widest row fits in one.
 const CHUNK: usize = 1 << 13;
@@ -18,6 +23,8 @@ const CHUNK: usize = 1 << 13;
 const HEADER: usize = 3;
 /// The second link leads to every this-many'th entry, which shortens a long way back.
 const SKIP: u8 = 4;
+/// A longer way back is mostly skipped.
+const MAX_PREFETCHED_STATES: usize = 10;
 
 /// All that a client is told of an object in one tick, before conditions.
 #[derive(Clone, Copy)]
@@ -64,8 +71,13 @@ struct Cold {
     retired: VecDeque<Retired>,
 }
 
+/// An object's current state, in one line of the processor's cache.
+#[repr(align(64))]
 struct Head {
-    row: Row,
+    /// Where its lanes are among the [`CurrentLanes`].
+    start: u32,
+    len: u16,
+    values: Values,
     last_move: u64,
     /// The tick from which the row has held.
     since: u64,
@@ -85,10 +97,38 @@ struct Place<'a> {
     skip: u64,
 }
 
-impl<'a> Place<'a> {
+impl Head {
     #[inline(always)]
-    fn of(&Head { ref row, since, last_move, previous, skip, .. }: &'a Head) -> Self {
-        Self { lanes: &row.lanes, since, last_move, previous, skip }
+    fn range(&self) -> Range<usize> {
+        self.start as usize..self.start as usize + usize::from(self.len)
+    }
+
+    #[inline(always)]
+    fn place<'a>(&self, current: &'a CurrentLanes) -> Place<'a> {
+        let Self { since, last_move, previous, skip, .. } = *self;
+        Place { lanes: &current.lanes[self.range()], since, last_move, previous, skip }
+    }
+}
+
+/// The lanes of all current rows, side by side, so that a pass over the objects reads little else.
+#[derive(Default)]
+struct CurrentLanes {
+    lanes: Vec<i64>,
+    /// By length, the starts of the rows that were forgotten.
+    free: HashMap<u16, Vec<u32>>,
+}
+
+impl CurrentLanes {
+    /// Returns where the row starts.
+    fn insert(&mut self, row: &[i64]) -> u32 {
+        if let Some(start) = self.free.get_mut(&(row.len() as u16)).and_then(Vec::pop) {
+            self.lanes[start as usize..][..row.len()].copy_from_slice(row);
+            return start;
+        }
+        let start = self.lanes.len();
+        grow_by(&mut self.lanes, row.len());
+        self.lanes.extend_from_slice(row);
+        u32::try_from(start).expect("the current rows take under 32 GB")
     }
 }
 
@@ -102,6 +142,7 @@ struct Chunk {
 #[derive(Default)]
 pub(crate) struct History {
     heads: Vec<Option<Head>>,
+    current: CurrentLanes,
     chunks: VecDeque<Chunk>,
     /// How many chunks have been dropped.
     dropped: u64,
@@ -120,17 +161,26 @@ impl History {
 
     /// Gives an object its first state.
     pub(crate) fn start(&mut self, object: usize, Snapshot { row, links, last_move }: Snapshot) {
-        if object >= self.heads.len() {
+        if let Some(lacking) = (object + 1).checked_sub(self.heads.len()) {
+            grow_by(&mut self.heads, lacking);
             self.heads.resize_with(object + 1, || None);
         }
-        let cold = (links != Links::NONE).then(|| Box::new(Cold { links, ..Cold::default() }));
-        self.heads[object] =
-            Some(Head { row, last_move, since: 0, previous: 0, skip: 0, entries: 0, cold });
+        self.heads[object] = Some(Head {
+            start: self.current.insert(&row.lanes),
+            len: row.lanes.len() as u16,
+            values: row.values,
+            last_move,
+            since: 0,
+            previous: 0,
+            skip: 0,
+            entries: 0,
+            cold: (links != Links::NONE).then(|| Box::new(Cold { links, ..Cold::default() })),
+        });
     }
 
     pub(crate) fn forget(&mut self, object: usize) {
-        if let Some(head) = self.heads.get_mut(object) {
-            *head = None;
+        if let Some(head) = self.heads.get_mut(object).and_then(Option::take) {
+            self.current.free.entry(head.len).or_default().push(head.start);
         }
     }
 
@@ -138,7 +188,8 @@ impl History {
     pub(crate) fn current(&self, object: usize) -> SnapshotRef<'_> {
         let head = self.heads[object].as_ref().expect(NOT_STARTED);
         let links = head.cold.as_ref().map_or(&Links::NONE, |cold| &cold.links);
-        SnapshotRef { row: (&head.row).into(), links, last_move: head.last_move }
+        let row = RowRef::new(&self.current.lanes[head.range()], &head.values);
+        SnapshotRef { row, links, last_move: head.last_move }
     }
 
     #[inline(always)]
@@ -149,31 +200,38 @@ impl History {
     /// Reads ahead for [`Self::advance`].
     #[inline]
     pub(crate) fn prefetch_current(&self, objects: impl Iterator<Item = usize> + Clone) {
-        self.heads_of(objects.clone())
-            .for_each(|head| prefetch(&(head.since, head.row.lanes.len())));
-        self.heads_of(objects.clone()).for_each(|head| head.row.prefetch());
-        self.heads_of(objects).for_each(|head| head.row.prefetch_strings());
-    }
-
-    /// Reads ahead for [`Self::lanes`]: the current state, and those that the way back starts with.
-    #[inline]
-    pub(crate) fn prefetch_past(&self, objects: impl Iterator<Item = usize> + Clone) {
+        self.heads_of(objects.clone()).for_each(|head| prefetch(&head.since));
         for head in self.heads_of(objects.clone()) {
-            prefetch_all(&head.row.lanes);
-            self.prefetch_entry(head.previous, head);
+            prefetch_all(&self.current.lanes[head.range()]);
+            head.values.first().into_iter().for_each(|value| prefetch(&discriminant(value)));
         }
-        for head in self.heads_of(objects) {
-            if let Some(entry) = self.entry(head.previous) {
-                self.prefetch_entry(head.previous - u64::from(entry[2] as u32), head);
+        for value in self.heads_of(objects).flat_map(|head| &*head.values) {
+            if let Stored::Bytes(bytes) = value {
+                bytes.first().into_iter().for_each(prefetch);
             }
         }
     }
 
-    #[inline(always)]
-    fn prefetch_entry(&self, position: u64, head: &Head) {
-        if let Some(entry) = self.entry(position) {
-            prefetch(&entry[0]);
-            prefetch(&entry[HEADER + head.row.lanes.len() - 1]);
+    /// Reads ahead for [`Self::lanes`], for up to 64 objects, each back to a tick. All take one step
+    /// back at a time, so that their waits for memory overlap.
+    #[inline]
+    pub(crate) fn prefetch_past(&self, objects: impl Iterator<Item = (usize, u64)>) {
+        let (mut walks, mut count) = ([(0, 0, 0); 64], 0);
+        for (object, oldest) in objects.take(walks.len()) {
+            let Some(Some(head)) = self.heads.get(object) else { continue };
+            prefetch_all(&self.current.lanes[head.range()]);
+            walks[count] = (head.previous, oldest, usize::from(head.len));
+            count += usize::from(head.since > oldest);
+        }
+        for _ in 0..MAX_PREFETCHED_STATES {
+            for index in 0..std::mem::take(&mut count) {
+                let (position, oldest, len) = walks[index];
+                let Some(entry) = self.entry(position) else { continue };
+                prefetch(&entry[HEADER + len - 1]);
+                let back = u64::from(entry[2] as u32);
+                walks[count] = (position - back, oldest, len);
+                count += usize::from((entry[0].cast_unsigned() > oldest) & (back != 0));
+            }
         }
     }
 
@@ -185,14 +243,11 @@ impl History {
         object: usize,
         tick: u64,
         (links, last_move): (Option<&Links>, u64),
-        capture: impl FnOnce(&mut Row) -> Captured,
+        capture: impl FnOnce(RowTarget) -> Captured,
     ) -> Captured {
         let head = self.heads[object].as_mut().expect(NOT_STARTED);
-        if self
-            .chunks
-            .back()
-            .is_none_or(|last| last.lanes.len() + HEADER + head.row.lanes.len() > CHUNK)
-        {
+        let lanes = &mut self.current.lanes[head.range()];
+        if self.chunks.back().is_none_or(|last| last.lanes.len() + HEADER + lanes.len() > CHUNK) {
             let lanes = self.spare.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK));
             self.chunks.push_back(Chunk { lanes, until: tick });
         }
@@ -205,11 +260,11 @@ impl History {
         let earlier = u64::from(back(head.previous)) | u64::from(back(head.skip)) << 32;
         // Most captures find a change, so the old lanes are logged first and taken back if not.
         chunk.lanes.extend([head.since, head.last_move, earlier].map(u64::cast_signed));
-        chunk.lanes.extend_from_slice(&head.row.lanes);
-        let mut captured = capture(&mut head.row);
+        chunk.lanes.extend_from_slice(lanes);
+        let mut captured = capture(RowTarget { lanes, values: &mut head.values });
 
         if captured.old_values.is_some() || links.is_some() {
-            let values = captured.old_values.take().unwrap_or_else(|| Arc::clone(&head.row.values));
+            let values = captured.old_values.take().unwrap_or_else(|| Arc::clone(&head.values));
             let cold = head.cold.get_or_insert_default();
             let links =
                 links.map_or(cold.links, |links| std::mem::replace(&mut cold.links, *links));
@@ -241,7 +296,7 @@ impl History {
     pub(crate) fn at(&self, object: usize, tick: u64) -> SnapshotRef<'_> {
         let head = self.heads[object].as_ref().expect(NOT_STARTED);
         let mut found = self.current(object);
-        let mut place = Place::of(head);
+        let mut place = head.place(&self.current);
         self.rewind(&mut place, tick);
         (found.row.lanes, found.last_move) = (place.lanes, place.last_move);
         if let Some(cold) = &head.cold
@@ -266,13 +321,14 @@ impl History {
         if last_retired.is_some_and(|last| last.until > older.unwrap_or(base)) {
             return None;
         }
-        let mut place = Place::of(head);
+        let mut place = head.place(&self.current);
+        let current = place.lanes;
         self.rewind(&mut place, base);
         let base = (place.lanes, base);
         if let Some(older) = older {
             self.rewind(&mut place, older);
         }
-        Some((&head.row.lanes, base, older.map(|older| (place.lanes, older))))
+        Some((current, base, older.map(|older| (place.lanes, older))))
     }
 
     #[inline(always)]
@@ -333,7 +389,6 @@ mod tests {
     use rand_pcg::Pcg32;
     use rand_pcg::rand_core::Rng;
 
-    use super::super::row::Stored;
     use super::*;
 
     fn row(number: i64, value: u32) -> Row {
@@ -344,10 +399,11 @@ mod tests {
         history.advance(object, tick, (None, 0), |old| {
             let has_new_value = *old.values[0].get::<u32>() != value;
             let changed = FieldMask::from(old.lanes[0] != number || has_new_value);
-            let old = std::mem::replace(old, row(number, value));
+            old.lanes.fill(number);
+            let old_values = std::mem::replace(old.values, row(number, value).values);
             Captured {
                 changed,
-                old_values: has_new_value.then_some(old.values),
+                old_values: has_new_value.then_some(old_values),
                 ..Captured::default()
             }
         });
@@ -381,6 +437,15 @@ mod tests {
                 assert_eq!(found.map(|row| (row.lanes[499], *row.values[0].get())), *states);
             }
         }
+    }
+
+    #[test]
+    fn a_new_object_takes_the_room_of_one_that_was_forgotten() {
+        let mut history = started(2);
+        history.forget(0);
+        history.start(5, Snapshot { row: row(7, 0), links: Links::NONE, last_move: 0 });
+        assert_eq!([1, 5].map(|object| history.current(object).row.lanes), [[0; 500], [7; 500]]);
+        assert_eq!(history.current.lanes.len(), 1000);
     }
 
     #[test]

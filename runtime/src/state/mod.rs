@@ -24,6 +24,6 @@ pub(crate) use delta::{Baseline, Baselines, Delta};
 pub(crate) use dequantize::Boxed;
 pub(crate) use history::{History, Snapshot, SnapshotRef};
 pub(crate) use quantize::{Captured, Refusals};
-pub(crate) use row::{Row, RowMut, RowRef, Values};
+pub(crate) use row::{Row, RowMut, RowRef, RowTarget, Values};
 pub(crate) use steady::{LanesAt, SteadyDelta};
 pub(crate) use structs::{Functions, StructCodec};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::row::Stored;
-use super::{Row, Values};
+use super::{RowTarget, Values};
 use crate::schema::{FieldMask, bit};
 use crate::wire::{Capture, MAX_FIELD_LANES, Repr, Rule, Wire, is_flat};
 
@@ -37,7 +37,7 @@ pub(super) enum Task {
 
 /// Is given each replicated field of a struct, in the order of declaration.
 pub struct RowWriter<'a> {
-    row: &'a mut Row,
+    row: RowTarget<'a>,
     task: Task,
     /// The next field, its first lane if it is flat, and its shared slot if not.
     field: usize,
@@ -48,7 +48,7 @@ pub struct RowWriter<'a> {
 
 impl<'a> RowWriter<'a> {
     #[inline]
-    pub(super) fn new(row: &'a mut Row, task: Task) -> Self {
+    pub(super) fn new(row: RowTarget<'a>, task: Task) -> Self {
         Self { row, task, field: 0, lane: 0, value: 0, captured: Captured::default() }
     }
 
@@ -127,7 +127,7 @@ impl<'a> RowWriter<'a> {
     }
 
     fn replace_value(&mut self, new: Stored) {
-        self.captured.old_values.get_or_insert_with(|| Arc::clone(&self.row.values));
-        self.row.values_mut()[self.value] = new;
+        self.captured.old_values.get_or_insert_with(|| Arc::clone(self.row.values));
+        Arc::make_mut(self.row.values)[self.value] = new;
     }
 }

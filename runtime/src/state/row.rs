@@ -4,7 +4,6 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::tables::{prefetch, prefetch_all};
 use crate::wire::{Repr, Shared};
 
 /// A captured value of any type that can be compared with another.
@@ -71,26 +70,16 @@ pub(crate) struct RowRef<'a> {
     pub(super) values: &'a Values,
 }
 
-impl Row {
-    #[inline(always)]
-    pub(super) fn prefetch(&self) {
-        prefetch_all(&self.lanes);
-        prefetch(&Arc::strong_count(&self.values));
-    }
+/// A row that is being captured, wherever it is kept.
+pub(crate) struct RowTarget<'a> {
+    pub(super) lanes: &'a mut [i64],
+    pub(super) values: &'a mut Values,
+}
 
-    /// The start of each string. It comes after [`Self::prefetch`], which brings their addresses.
-    #[inline(always)]
-    pub(super) fn prefetch_strings(&self) {
-        for value in &*self.values {
-            if let Stored::Bytes(bytes) = value {
-                bytes.first().into_iter().for_each(prefetch);
-            }
-        }
-    }
-
-    /// The shared slots, which are first copied if another row has them too.
-    pub(super) fn values_mut(&mut self) -> &mut [Stored] {
-        Arc::make_mut(&mut self.values)
+impl<'a> From<&'a mut Row> for RowTarget<'a> {
+    #[inline]
+    fn from(row: &'a mut Row) -> Self {
+        Self { lanes: &mut row.lanes, values: &mut row.values }
     }
 }
 

@@ -3,7 +3,9 @@
 use std::ops::Deref;
 
 use super::quantize::Task;
-use super::{Boxed, Captured, Describer, Refusals, Row, RowCodec, RowReader, RowRef, RowWriter};
+use super::{
+    Boxed, Captured, Describer, Refusals, Row, RowCodec, RowReader, RowRef, RowTarget, RowWriter,
+};
 use crate::schema::{Erased, FieldMask, Net, Point, bit};
 use crate::wire::Malformed;
 
@@ -130,15 +132,15 @@ impl StructCodec {
     }
 
     #[inline]
-    fn run(&self, actor: &Erased, row: &mut Row, task: Task) -> Captured {
-        let mut writer = RowWriter::new(row, task);
+    fn run<'a>(&self, actor: &Erased, row: impl Into<RowTarget<'a>>, task: Task) -> Captured {
+        let mut writer = RowWriter::new(row.into(), task);
         (self.functions.quantize)(actor, &mut writer);
         writer.finish()
     }
 
     /// Brings every field of `row` up to date. One that cannot be sent keeps its old value.
     #[inline]
-    pub(crate) fn capture_all(&self, actor: &Erased, row: &mut Row) -> Captured {
+    pub(crate) fn capture_all(&self, actor: &Erased, row: RowTarget) -> Captured {
         self.run(actor, row, Task::StoreAll)
     }
 

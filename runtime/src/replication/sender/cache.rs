@@ -48,6 +48,13 @@ pub(super) struct RunKey {
     pub(super) mask: u64,
 }
 
+impl RunKey {
+    #[inline]
+    pub(super) fn slots(self) -> impl Iterator<Item = Slot> {
+        ones(self.mask).map(move |bit| Slot(self.first.wrapping_add(bit)))
+    }
+}
+
 /// The updates of a [`RunKey`], with their [`Code::sum`].
 pub(super) struct Run<'a> {
     pub(super) codes: &'a [Code],
@@ -57,7 +64,7 @@ pub(super) struct Run<'a> {
 
 /// Where a [`Run`] is kept.
 #[derive(Clone, Copy)]
-struct RunPlace {
+pub(super) struct RunPlace {
     start: u32,
     bits: u16,
     len: u8,
@@ -134,6 +141,11 @@ impl Cache {
     }
 
     #[inline]
+    pub(super) fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
+    #[inline]
     pub(super) fn keys_mut(&mut self) -> &mut Keys {
         &mut self.keys
     }
@@ -172,31 +184,31 @@ impl Cache {
         self.entries[place] = Entry { key, slot: slot.0, code };
     }
 
-    /// A run, which `encode` makes, after `prefetch`, if no client has needed it yet.
-    #[inline]
-    pub(super) fn run(
+    /// Makes a run, and keeps it for other clients.
+    pub(super) fn insert_run(
         &mut self,
         key: RunKey,
-        prefetch: impl FnOnce(),
         mut encode: impl FnMut(&mut Self, Slot) -> Code,
-    ) -> Run<'_> {
-        let place = self.runs.get(&key).copied().unwrap_or_else(|| {
-            let start = self.run_codes.len();
-            if key.mask != 0
-                && self.get(key.key, Slot(key.first.wrapping_add(key.mask.ilog2()))).is_none()
-            {
-                prefetch();
-            }
-            for bit in ones(key.mask) {
-                let code = encode(self, Slot(key.first.wrapping_add(bit)));
-                self.run_codes.push(code);
-            }
-            let (bits, are_short) = Code::sum(&self.run_codes[start..]);
-            let len = (self.run_codes.len() - start) as u8;
-            let place = RunPlace { start: start as u32, bits: bits as u16, len, are_short };
-            self.runs.insert(key, place);
-            place
-        });
+    ) -> RunPlace {
+        let start = self.run_codes.len();
+        for slot in key.slots() {
+            let code = encode(self, slot);
+            self.run_codes.push(code);
+        }
+        let (bits, are_short) = Code::sum(&self.run_codes[start..]);
+        let len = (self.run_codes.len() - start) as u8;
+        let place = RunPlace { start: start as u32, bits: bits as u16, len, are_short };
+        self.runs.insert(key, place);
+        place
+    }
+
+    #[inline]
+    pub(super) fn find_run(&self, key: &RunKey) -> Option<RunPlace> {
+        self.runs.get(key).copied()
+    }
+
+    #[inline]
+    pub(super) fn run(&self, place: RunPlace) -> Run<'_> {
         let codes = &self.run_codes[place.start as usize..][..place.len.into()];
         Run { codes, bits: place.bits.into(), are_short: place.are_short }
     }
@@ -272,19 +284,8 @@ impl Cache {
 
 #[cfg(test)]
 mod tests {
-    use super::super::client::Ticks;
+    use super::super::keys::tests::id_of;
     use super::*;
-    use crate::replication::Timing;
-    use crate::schema::Role;
-
-    fn id_of(cache: &mut Cache, base: u64) -> KeyId {
-        let visibility = cache.keys.share(&Visibility::blank(Role::None));
-        cache.keys.id_of(Key {
-            ticks: Ticks { base, older: 0 },
-            visibility,
-            timing: Timing::RESTING,
-        })
-    }
 
     #[test]
     fn it_has_all_of_one_send_and_nothing_of_the_last() {
@@ -293,12 +294,12 @@ mod tests {
             let all = || (0..7).flat_map(|base| (0..slots).map(move |slot| (base, Slot(slot * 4))));
             let code = |base, slot: Slot| Code((base << 32 | slot.0 as u64) << 8 | send as u64);
             for (base, slot) in all() {
-                let id = id_of(&mut cache, base);
+                let id = id_of(&mut cache.keys, base);
                 assert_eq!(cache.get(id, slot), None);
                 cache.insert(id, slot, code(base, slot));
             }
             for (base, slot) in all() {
-                let id = id_of(&mut cache, base);
+                let id = id_of(&mut cache.keys, base);
                 assert_eq!(cache.get(id, slot), Some(code(base, slot)));
             }
             cache.clear();

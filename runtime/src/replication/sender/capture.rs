@@ -7,7 +7,7 @@ use super::sources::{Changes, Freshness, Sources};
 use crate::interest::{ClientIndex, Handle, Slot, Watcher};
 use crate::replication::Host;
 use crate::schema::{Descriptor, FieldMask};
-use crate::tables::{BATCH, prefetch_all};
+use crate::tables::BATCH;
 
 pub(super) struct Capturer<'a, H> {
     pub(super) host: &'a H,
@@ -81,7 +81,6 @@ impl<H: Host> Capturer<'_, H> {
     pub(super) fn capture_due(&mut self, slots: &[Slot], marks: &mut Marks) {
         for batch in slots.chunks(BATCH) {
             self.sources.prefetch_current(batch);
-            batch.iter().for_each(|slot| prefetch_all(self.host.watchers().of(*slot)));
             batch.iter().for_each(|slot| self.capture_and_mark(*slot, marks));
         }
     }
@@ -99,18 +98,18 @@ impl<H: Host> Capturer<'_, H> {
             return self.tell_each(slot, changes, Occasion::Due);
         };
         let is_owner_apart = descriptor.conditional | descriptor.from_owner != 0 || part.has_moves;
-        let owner = is_owner_apart
-            .then(|| self.host.members().index_of(self.host.object(slot).owner?))
-            .flatten();
+        let owner = is_owner_apart.then(|| self.owner_among_watchers(slot)).flatten();
         if seen != 0 {
-            marks.mark(watchers, seen & descriptor.smoothed != 0);
+            marks.mark((slot, watchers.len()), seen & descriptor.smoothed != 0, owner);
         }
-        if let Some(owner) = owner
-            && let Some(handle) = self.host.watchers().handle_of(slot, owner)
-        {
-            marks.unmark(Watcher { index: owner, handle });
-            self.assess(owner, handle).note_shared_changes(changes, Occasion::Due);
+        if let Some(Watcher { index, handle }) = owner {
+            self.assess(index, handle).note_shared_changes(changes, Occasion::Due);
         }
+    }
+
+    fn owner_among_watchers(&self, slot: Slot) -> Option<Watcher> {
+        let index = self.host.members().index_of(self.host.object(slot).owner?)?;
+        Some(Watcher { index, handle: self.host.watchers().handle_of(slot, index)? })
     }
 
     /// Changed fields that every watcher but the owner sees, if the rest make no difference to any.

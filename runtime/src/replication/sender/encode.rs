@@ -1,12 +1,12 @@
 //! Encodes one client's updates, through the cache wherever another client could have the same.
 
-use super::cache::{Cache, Code, RunKey};
+use super::cache::{Cache, Code, RunKey, RunPlace};
 use super::client::{ClientState, Ticks, VisibilityId};
 use super::keys::{Key, KeyId, SharedVisibility};
 use super::requests::Requests;
 use super::sources::Sources;
 use crate::interest::{Handle, Slot};
-use crate::replication::list::{locate, ones};
+use crate::replication::list::{handles_in, locate, ones};
 use crate::replication::update::{Acked, State, steady_fields, write_steady_update, write_update};
 use crate::replication::{Clock, Host, PartType, Timing, Visibility};
 use crate::state::SteadyDelta;
@@ -136,11 +136,11 @@ impl<'a, H: Host> Encoder<'a, H> {
             if mask == 0 {
                 continue;
             }
-            let (ways, slots) = (self.ways(block, mask), client.handles.slots_in(block));
-            for bit in ones(mask & !ways.private) {
-                let is_alike = ways.alike >> bit & 1 == 1;
-                let key = if is_alike { ways.key } else { self.key_of(block as Handle * 64 + bit) };
-                requests.push(key, slots[bit as usize]);
+            let ways = self.ways(block, mask);
+            for handle in handles_in(block, mask & !ways.private) {
+                let is_alike = ways.alike & locate(handle).1 != 0;
+                let key = if is_alike { ways.key } else { self.key_of(handle) };
+                requests.push(key, client.handles.slot(handle));
             }
         }
     }
@@ -165,13 +165,9 @@ impl<'a, H: Host> Encoder<'a, H> {
         let private = private | requested & self.private_in(block);
         let (mut bits, mut are_short) = (0, true);
         if run != 0 {
-            let first = client.handles.in_order(block).1;
-            let game = (self.host, self.sources);
-            let prefetch =
-                || self.sources.prefetch_past(ones(run).map(|bit| Slot(first.wrapping_add(bit))));
-            let run = self.cache.run(RunKey { key, first, mask: run }, prefetch, |cache, slot| {
-                encode_cached(game, cache, key, slot)
-            });
+            let run = RunKey { key, first: client.handles.in_order(block).1, mask: run };
+            let place = self.cache.find_run(&run).unwrap_or_else(|| self.encode_run(run));
+            let run = self.cache.run(place);
             codes.extend_from_slice(run.codes);
             (bits, are_short) = (run.bits, run.are_short);
         }
@@ -202,9 +198,19 @@ impl<'a, H: Host> Encoder<'a, H> {
     }
 
     #[inline(never)]
+    fn encode_run(&mut self, run: RunKey) -> RunPlace {
+        let (game, oldest) = ((self.host, self.sources), self.cache.keys().oldest_tick(run.key));
+        // If one of them is cached, a run much like this one has just read their history.
+        if run.slots().next().is_some_and(|slot| self.cache.get(run.key, slot).is_none()) {
+            self.sources.prefetch_past(run.slots().map(|slot| (slot, oldest)));
+        }
+        self.cache.insert_run(run, |cache, slot| encode_cached(game, cache, run.key, slot))
+    }
+
+    #[inline(never)]
     pub(super) fn encode(&mut self, handle: Handle) -> Code {
         let (client, clock, (block, bit)) = (self.client, self.clock, locate(handle));
-        let slot = client.handles.open_slot(handle);
+        let slot = client.handles.slot(handle);
         if self.private_in(block) & bit == 0 {
             let key = self.key_of(handle);
             return encode_cached((self.host, self.sources), self.cache, key, slot);
@@ -219,7 +225,7 @@ const ANSWERED: &str = "blocks are encoded as they were requested";
 
 /// Those of `mask` whose slots do not follow their handles.
 #[inline(always)]
-pub(super) fn scattered(client: &ClientState, block: usize, mask: u64) -> u64 {
+fn scattered(client: &ClientState, block: usize, mask: u64) -> u64 {
     let in_order = client.handles.in_order(block).0;
     if in_order.is_power_of_two() { mask } else { mask & !in_order }
 }

@@ -41,6 +41,13 @@ impl Keys {
         self.keys.len()
     }
 
+    /// The tick of the older baseline of a key, or of its only one. With none it is `u64::MAX`.
+    #[inline]
+    pub(super) fn oldest_tick(&self, id: KeyId) -> u64 {
+        let Ticks { base, older } = self.keys[id.0 as usize].ticks;
+        [older, base].into_iter().find(|tick| *tick != 0).unwrap_or(u64::MAX)
+    }
+
     pub(super) fn share(&mut self, visibility: &Visibility) -> SharedVisibility {
         *self.visibility_ids.entry(*visibility).or_insert_with(|| {
             self.visibilities.push(*visibility);
@@ -60,5 +67,16 @@ impl Keys {
     pub(super) fn get(&self, id: KeyId) -> (&Key, &Visibility) {
         let key = &self.keys[id.0 as usize];
         (key, &self.visibilities[key.visibility.0 as usize])
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+    use crate::schema::Role;
+
+    pub(in super::super) fn id_of(keys: &mut Keys, base: u64) -> KeyId {
+        let visibility = keys.share(&Visibility::blank(Role::None));
+        keys.id_of(Key { ticks: Ticks { base, older: 0 }, visibility, timing: Timing::RESTING })
     }
 }

@@ -197,6 +197,7 @@ impl Sender {
     ) -> Vec<(ClientId, Disconnect)> {
         let Journal { mut reviewed, placed, outgoing } = host.take_journal();
         self.sources.make_room(host.slot_count());
+        self.marks.make_room(host.slot_count());
         upstream::adopt_placed(host, &mut self.sources, &mut self.clients, placed);
         self.take_changes(host, &mut reviewed);
         calls::report_early(host, &outgoing, &mut self.called_early);
@@ -232,10 +233,11 @@ impl Sender {
         for &slot in &*reviewed {
             host.locate(slot);
             self.sources.note_reviewed(slot, host.object(slot).kind, host.clock().tick);
+            self.throttle.note_reviewed(slot, &host.object(slot));
         }
         host.drain_dirty(|host, slot, is_flushed| {
             self.sources.note_dirty(slot);
-            match self.throttle.note_dirty(host, slot, is_flushed) {
+            match self.throttle.note_dirty(slot, is_flushed) {
                 Turn::Now if is_flushed => {
                     self.flushed.push(slot);
                     self.dormancy.note_flush(host.object(slot).id);
@@ -248,10 +250,11 @@ impl Sender {
                 self.reviewer.index_mut().shift(slot, location);
             }
         });
+        self.reviewer.index_mut().end_shifts();
         for slot in &*reviewed {
             self.throttle.note_examined(*slot);
         }
-        self.throttle.take_due(host, &mut self.due);
+        self.throttle.take_due(host.clock(), &mut self.due);
         for slots in [&*reviewed, &self.flushed, &self.due] {
             host.note_sent_states(slots);
         }
@@ -271,12 +274,9 @@ impl Sender {
         for slot in self.flushed.drain(..) {
             capturer.capture(slot, Occasion::Flush);
         }
-        if !self.due.is_empty() {
-            self.marks.make_room(capturer.clients);
-        }
         capturer.capture_due(&self.due, &mut self.marks);
         self.due.clear();
-        self.marks.deliver(capturer.clients);
+        self.marks.deliver(host.watchers(), capturer.clients, self.pacing.is_parallel);
         for (index, handle) in revised {
             capturer.capture_for(index, handle);
         }
@@ -286,7 +286,7 @@ impl Sender {
         // Clients hear of the objects that have had their turn and did not move.
         for client in self.clients.iter_mut().filter(|client| client.motion.is_any_moving()) {
             for handle in client.motion.take_stopped(|handle| {
-                self.throttle.has_had_turn(host, client.handles.slot(handle))
+                self.throttle.has_had_turn(client.handles.slot(handle), host.clock())
             }) {
                 let (block, bit) = locate(handle);
                 client.pending.queue_block(block, bit);

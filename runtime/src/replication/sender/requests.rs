@@ -4,13 +4,15 @@
 //! A client's handles lead all over the history, and encoding in their order mostly waits for memory.
 //! In the order of slots the history is read from end to end, and each object once for all clients.
 
-use super::cache::Code;
+use super::cache::{Cache, Code};
 use super::keys::KeyId;
 use super::sources::Sources;
 use crate::interest::Slot;
 use crate::replication::list::ones;
 
 const NONE: u32 = u32::MAX;
+/// How many of an object's requests decide how far back its history is read ahead.
+const SAMPLED: usize = 2;
 
 #[derive(Default)]
 pub(super) struct Requests {
@@ -53,32 +55,47 @@ impl Requests {
         self.last.resize(self.wanted.len() * 64, NONE);
     }
 
-    /// Has `encode` answer each distinct request. Their keys are below `key_count`.
+    /// An object's requests, each with its place.
+    #[inline(always)]
+    fn of(requests: &[(KeyId, u32)], last: u32) -> impl Iterator<Item = (usize, KeyId)> {
+        let mut next = last as usize;
+        std::iter::from_fn(move || {
+            let (key, before) = *requests.get(next)?;
+            Some((std::mem::replace(&mut next, before as usize), key))
+        })
+    }
+
+    /// Has `encode` answer each distinct request.
     #[inline]
     pub(super) fn answer(
         &mut self,
         sources: &Sources,
-        key_count: usize,
-        mut encode: impl FnMut(KeyId, Slot) -> Code,
+        cache: &mut Cache,
+        mut encode: impl FnMut(&mut Cache, KeyId, Slot) -> Code,
     ) {
         if self.requests.is_empty() {
             return;
         }
         self.codes.resize(self.requests.len(), Code::default());
         self.encoded.clear();
-        self.encoded.resize(key_count, (NONE, Code::default()));
+        self.encoded.resize(cache.keys().len(), (NONE, Code::default()));
         for (word, wanted) in (0..).zip(&mut self.wanted) {
             let slots = ones(std::mem::take(wanted)).map(|bit| Slot(word * 64 + bit));
-            sources.prefetch_past(slots.clone());
+            sources.prefetch_past(slots.clone().map(|slot| {
+                let keys = Self::of(&self.requests, self.last[slot.index()]).take(SAMPLED);
+                (
+                    slot,
+                    keys.fold(u64::MAX, |tick, (_, key)| tick.min(cache.keys().oldest_tick(key))),
+                )
+            }));
             for slot in slots {
-                let mut next = std::mem::replace(&mut self.last[slot.index()], NONE) as usize;
-                while let Some(&(key, before)) = self.requests.get(next) {
+                let last = std::mem::replace(&mut self.last[slot.index()], NONE);
+                for (place, key) in Self::of(&self.requests, last) {
                     let encoded = &mut self.encoded[key.0 as usize];
                     if encoded.0 != slot.0 {
-                        *encoded = (slot.0, encode(key, slot));
+                        *encoded = (slot.0, encode(cache, key, slot));
                     }
-                    self.codes[next] = encoded.1;
-                    next = before as usize;
+                    self.codes[place] = encoded.1;
                 }
             }
         }
@@ -92,19 +109,20 @@ impl Requests {
 
 #[cfg(test)]
 mod tests {
-    use super::super::cache::Cache;
+    use super::super::keys::tests::id_of;
     use super::*;
 
     #[test]
     fn each_distinct_request_is_encoded_once_and_in_the_order_of_slots() {
         let (mut requests, mut cache) = (Requests::default(), Cache::default());
+        assert_eq!([1, 2].map(|base| id_of(cache.keys_mut(), base)), [KeyId(0), KeyId(1)]);
         for asked in [&[(0, 700), (1, 3), (0, 3), (0, 700), (1, 3)][..], &[], &[(1, 3)]] {
             requests.clear();
             for (key, slot) in asked {
                 requests.push(KeyId(*key), Slot(*slot));
             }
             let mut encoded = Vec::new();
-            requests.answer(&Sources::default(), 2, |key, slot| {
+            requests.answer(&Sources::default(), &mut cache, |cache, key, slot| {
                 encoded.push((key.0, slot.0));
                 cache.store(|writer| writer.write((slot.0 << 1 | key.0).into(), 12))
             });

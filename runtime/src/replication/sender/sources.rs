@@ -251,10 +251,10 @@ impl Sources {
         }
     }
 
-    /// Reads ahead for [`Self::lanes`].
+    /// See [`History::prefetch_past`].
     #[inline]
-    pub(crate) fn prefetch_past(&self, slots: impl Iterator<Item = Slot> + Clone) {
-        self.history.prefetch_past(slots.map(Slot::index));
+    pub(crate) fn prefetch_past(&self, slots: impl Iterator<Item = (Slot, u64)>) {
+        self.history.prefetch_past(slots.map(|(slot, oldest)| (slot.index(), oldest)));
     }
 
     pub(crate) fn trim(&mut self, horizon: u64) {
@@ -287,7 +287,7 @@ impl Sources {
             })
         } else {
             let mut row = part.codec.default_row().clone();
-            let captured = host.capture(slot, &mut row);
+            let captured = host.capture(slot, (&mut row).into());
             changes.links = *object.links != Default::default();
             self.history.start(slot.index(), Snapshot { row, links: *object.links, last_move });
             captured
@@ -318,7 +318,7 @@ impl Sources {
     ) -> (Option<Snapshot>, Changes) {
         let (part, was_private) = (host.type_of(slot), from.is_some());
         let mut now = from.unwrap_or_else(|| self.current(slot).to_snapshot());
-        let captured = host.capture(slot, &mut now.row);
+        let captured = host.capture(slot, (&mut now.row).into());
         let last_move = if part.has_moves { last_move_of(host, slot) } else { 0 };
         let moves = std::mem::replace(&mut now.last_move, last_move) != last_move;
         let mut changes = Changes { fields: captured.changed, moves, ..Changes::default() };

@@ -2,17 +2,36 @@
 
 use foldhash::HashSet;
 
-use crate::interest::Slot;
-use crate::replication::Host;
-use crate::tables::prefetch;
+use crate::interest::{Object, Slot};
+use crate::replication::Clock;
+
+/// A copy of what the host says of an object, so that a wait reads nothing of the game's.
+#[derive(Clone, Copy, Default)]
+struct Pace {
+    /// In updates a second, or zero for no limit.
+    rate: f32,
+    /// Spreads the turns of objects that have one rate.
+    phase: u16,
+    activity: Activity,
+    is_waiting: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Activity {
+    #[default]
+    Awake,
+    Dormant,
+    Gone,
+}
 
 #[derive(Default)]
 pub(crate) struct Throttle {
     /// The tick of the send before this one.
     previous_tick: u64,
-    /// Objects whose changes wait for their update rate, and by slot whether one is among them.
+    /// By slot.
+    paces: Vec<Pace>,
+    /// Objects whose changes wait for their update rate.
     waiting: Vec<Slot>,
-    is_waiting: Vec<bool>,
     /// Objects that were changed while dormant, and so may not be where the grid has them.
     unexamined: HashSet<Slot>,
 }
@@ -39,56 +58,67 @@ impl Throttle {
         self.previous_tick = tick;
     }
 
+    /// For an object that is new, or whose settings may have changed.
+    pub(crate) fn note_reviewed(&mut self, slot: Slot, object: &Object) {
+        if slot.index() >= self.paces.len() {
+            self.paces.resize(slot.index() + 1, Pace::default());
+        }
+        let pace = &mut self.paces[slot.index()];
+        pace.rate = object.settings.update_rate.unwrap_or(0.0);
+        pace.phase = ((object.id.0 >> 2) % 1024) as u16;
+        pace.activity = match (object.settings.dormant, object.is_gone) {
+            (true, _) => Activity::Dormant,
+            (false, true) => Activity::Gone,
+            (false, false) => Activity::Awake,
+        };
+    }
+
     /// Whether an object's update rate lets it be sent now. The turns are fixed in advance, so that a
     /// hidden change cannot use one up.
-    fn has_turn(&self, host: &impl Host, slot: Slot) -> bool {
-        let (object, clock) = (host.object(slot), host.clock());
-        object.settings.update_rate.is_none_or(|rate| {
-            // More than one turn a tick adds nothing, and would saturate the count of turns.
-            let per_tick = (f64::from(rate) / f64::from(clock.rate)).min(1.0);
-            let turn = |tick: u64| ((tick + (object.id.0 >> 2) % 1024) as f64 * per_tick) as u64;
-            turn(clock.tick) != turn(self.previous_tick)
-        })
+    #[inline]
+    fn has_turn(&self, Pace { rate, phase, .. }: Pace, clock: Clock) -> bool {
+        // More than one turn a tick adds nothing, and would saturate the count of turns.
+        let per_tick = (f64::from(rate) / f64::from(clock.rate)).min(1.0);
+        let turn = |tick: u64| ((tick + u64::from(phase)) as f64 * per_tick) as u64;
+        rate == 0.0 || turn(clock.tick) != turn(self.previous_tick)
     }
 
-    /// [`Self::has_turn`] after [`Self::take_due`]. One that still waits had no turn, so it is not read.
+    /// [`Self::has_turn`] after [`Self::take_due`]. One that still waits had no turn.
     #[inline]
-    pub(crate) fn has_had_turn(&self, host: &impl Host, slot: Slot) -> bool {
-        self.is_waiting.get(slot.index()) != Some(&true) && self.has_turn(host, slot)
+    pub(crate) fn has_had_turn(&self, slot: Slot, clock: Clock) -> bool {
+        let pace = self.paces[slot.index()];
+        !pace.is_waiting && self.has_turn(pace, clock)
     }
 
     #[inline]
-    pub(crate) fn note_dirty(&mut self, host: &impl Host, slot: Slot, is_flushed: bool) -> Turn {
-        let object = host.object(slot);
-        if is_flushed || !object.is_throttled {
+    pub(crate) fn note_dirty(&mut self, slot: Slot, is_flushed: bool) -> Turn {
+        let pace = &mut self.paces[slot.index()];
+        let is_dormant = pace.activity == Activity::Dormant;
+        if is_flushed || (pace.rate == 0.0 && !is_dormant) {
             self.note_examined(slot);
             return Turn::Now;
         }
-        if object.settings.dormant {
+        if is_dormant {
             self.unexamined.insert(slot);
             return Turn::Never;
         }
-        if slot.index() >= self.is_waiting.len() {
-            self.is_waiting.resize(slot.index() + 1, false);
-        }
-        if !std::mem::replace(&mut self.is_waiting[slot.index()], true) {
+        if !std::mem::replace(&mut pace.is_waiting, true) {
             self.waiting.push(slot);
         }
         Turn::Later
     }
 
     /// Moves the waiting objects whose turn has come to `due`.
-    pub(crate) fn take_due(&mut self, host: &impl Host, due: &mut Vec<Slot>) {
+    pub(crate) fn take_due(&mut self, clock: Clock, due: &mut Vec<Slot>) {
         let mut waiting = std::mem::take(&mut self.waiting);
-        waiting.iter().for_each(|slot| prefetch(&host.object(*slot).settings.dormant));
         waiting.retain(|slot| {
-            let object = host.object(*slot);
-            let is_pending = !object.is_gone && !object.settings.dormant;
-            let is_due = is_pending && self.has_turn(host, *slot);
+            let pace = self.paces[slot.index()];
+            let is_pending = pace.activity == Activity::Awake;
+            let is_due = is_pending && self.has_turn(pace, clock);
             if is_due {
                 due.push(*slot);
             }
-            self.is_waiting[slot.index()] = is_pending && !is_due;
+            self.paces[slot.index()].is_waiting = is_pending && !is_due;
             is_pending && !is_due
         });
         self.waiting = waiting;

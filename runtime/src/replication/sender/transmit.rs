@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::bulk::BulkSend;
 use super::cache::{Cache, Code};
 use super::client::{ClientState, Contender, HandleSet, MIN_COST_BITS, Prioritiser};
-use super::encode::{Encoder, encode_shared, scattered};
+use super::encode::{Encoder, encode_shared};
 use super::packets::{Batch, HANDLE_BITS, IDENTITY_BITS};
 use super::requests::Requests;
 use super::sources::Sources;
@@ -57,18 +57,16 @@ impl Workspace {
             clients.filter(|client| is_sending(client) && !client.pending.is_any_starved())
         {
             let start = self.requests.len();
-            for (block, mask) in sendable(client) {
-                client.prefetch(block, scattered(client, block, mask));
-            }
+            client.prefetch_blocks(sendable(client));
             Encoder::new(host, sources, client, &mut self.cache)
                 .request(sendable(client), &mut self.requests);
             self.askers.push_back((client.index, start..self.requests.len()));
         }
-        self.requests.answer(sources, self.cache.keys_mut().len(), |key, slot| {
-            let code = encode_shared((host, sources), &mut self.cache, key, slot);
+        self.requests.answer(sources, &mut self.cache, |cache, key, slot| {
+            let code = encode_shared((host, sources), cache, key, slot);
             // A long one may be wanted again, to be measured or split.
-            if self.cache.len_bits(code) > RECALLED_BITS {
-                self.cache.insert(key, slot, code);
+            if cache.len_bits(code) > RECALLED_BITS {
+                cache.insert(key, slot, code);
             }
             code
         });
@@ -143,9 +141,6 @@ impl<'a, H: Host> Transmission<'a, H> {
         let Workspace { cache, requests, askers, batch, .. } = self.space;
         let asked = askers.pop_front_if(|(index, _)| *index == self.client.index);
         let answers = asked.map_or(&[][..], |(_, places)| &requests.codes()[places]);
-        if answers.is_empty() {
-            sendable(self.client).for_each(|(block, mask)| self.client.prefetch(block, mask));
-        }
         let mut encoder =
             Encoder::new(self.host, self.sources, self.client, cache).with_answers(answers);
         if !batch.fill(self.client, &mut encoder, sendable(self.client), allowance_bits) {

@@ -8,7 +8,7 @@ use crate::insight::Diagnostics;
 use crate::interest::{Members, Object, Population, Relation, Relations, Sighting, Slot, Watchers};
 use crate::replication::{Catalogue, Clock, Host, Journal, Notice, PartType};
 use crate::schema::{AnyId, ClientId, FieldMask, Links, Net, Origin, Point, Settings};
-use crate::state::{Captured, Row, RowRef};
+use crate::state::{Captured, RowRef, RowTarget};
 
 pub(super) const TICK_RATE: u32 = 30;
 pub(super) const CULL_DISTANCE: f32 = 50.0;
@@ -175,7 +175,6 @@ impl Population for Store {
             id: *id,
             kind: part.kind(),
             settings: &ties.settings,
-            is_throttled: ties.settings.is_throttled(),
             links: &ties.links,
             owner: ties.owner,
             last_move: 0,
@@ -268,7 +267,7 @@ impl Host for Store {
         *self.object(slot).offset
     }
 
-    fn capture(&self, slot: Slot, row: &mut Row) -> Captured {
+    fn capture(&self, slot: Slot, row: RowTarget) -> Captured {
         let part = &self.entries[slot.index()].part;
         self.types.codec(part.kind()).capture_all(part.erased(), row)
     }

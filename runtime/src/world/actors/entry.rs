@@ -35,8 +35,6 @@ pub(crate) struct Entry {
     /// Its changes go out next, whatever its rate or dormancy.
     pub(super) is_flushed: bool,
     pub(in crate::world) has_states: bool,
-    /// It is dormant or has an update rate.
-    pub(in crate::world) is_throttled: bool,
     /// On a client: the server decides when it ends.
     pub(crate) is_replicated: bool,
     /// The `location` field as last looked at; relative, if there is a base.
@@ -89,12 +87,7 @@ impl DerefMut for Entry {
 }
 
 impl Entry {
-    pub(in crate::world) fn new(
-        id: AnyId,
-        kind: usize,
-        value: Box<Erased>,
-        settings: Settings,
-    ) -> Self {
+    pub(super) fn new(id: AnyId, kind: usize, value: Box<Erased>, details: Box<Details>) -> Self {
         Self {
             id,
             value: Some(value),
@@ -107,12 +100,11 @@ impl Entry {
             is_unreviewed: false,
             is_flushed: false,
             has_states: false,
-            is_throttled: settings.is_throttled(),
             is_replicated: false,
             offset: None,
             client: None,
             is_torn_off: false,
-            details: Box::new(Details { settings, ..Details::default() }),
+            details,
         }
     }
 

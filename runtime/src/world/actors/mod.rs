@@ -16,11 +16,11 @@ pub(super) use entry::Entry;
 pub(super) use feed::Feed;
 
 use disjoint::Disjoint;
-use entry::Life;
+use entry::{Details, Life};
 
 use crate::interest::Slot;
-use crate::schema::{AnyId, Origin};
-use crate::tables::grow;
+use crate::schema::{AnyId, Erased, Origin, Settings};
+use crate::tables::grow_by;
 
 /// The live actors of one type.
 #[derive(Default)]
@@ -43,12 +43,32 @@ pub(super) struct Actors {
     likely_slots: Vec<Slot>,
     by_kind: Vec<OfKind>,
     ids_issued: u64,
+    /// Allocated ahead in batches. One allocation after each actor's would spread the actors over
+    /// several times the memory, which each tick's passes then pay for.
+    #[expect(clippy::vec_box, reason = "the boxes are what is kept")]
+    spare_details: Vec<Box<Details>>,
 }
 
 impl Actors {
     pub(super) fn new_id(&mut self, origin: Origin) -> AnyId {
         self.ids_issued += 1;
         AnyId::new(origin, self.ids_issued)
+    }
+
+    /// An entry for [`Self::insert`].
+    pub(super) fn new_entry(
+        &mut self,
+        id: AnyId,
+        kind: usize,
+        value: Box<Erased>,
+        settings: Settings,
+    ) -> Entry {
+        if self.spare_details.is_empty() {
+            self.spare_details.resize_with((self.entries.len() / 8).clamp(1, 64), Box::default);
+        }
+        let mut details = self.spare_details.pop().expect("there is at least one");
+        details.settings = settings;
+        Entry::new(id, kind, value, details)
     }
 
     pub(super) fn insert(&mut self, mut entry: Entry) -> Slot {
@@ -63,7 +83,7 @@ impl Actors {
                 slot
             }
             None => {
-                grow(&mut self.entries);
+                grow_by(&mut self.entries, 1);
                 self.entries.push(entry);
                 Slot(self.entries.len() as u32 - 1)
             }
@@ -162,11 +182,11 @@ impl IndexMut<Slot> for Actors {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::Settings;
 
     pub(super) fn spawn(actors: &mut Actors, kind: usize) -> Slot {
         let id = actors.new_id(Origin::Server);
-        actors.insert(Entry::new(id, kind, Box::new(()), Settings::default()))
+        let entry = actors.new_entry(id, kind, Box::new(()), Settings::default());
+        actors.insert(entry)
     }
 
     #[test]

@@ -7,7 +7,7 @@ pub use spawn_options::SpawnOptions;
 
 use crate::interest::Slot;
 use crate::schema::{AnyId, Erased, Id, Origin, Role, Settings};
-use crate::world::{Actor, Entry, Error, Event, World};
+use crate::world::{Actor, Error, Event, World};
 
 impl World {
     /// A type that is not in the schema still works, on this machine alone. That is an error only
@@ -46,7 +46,7 @@ impl World {
 
     /// Adds an actor without running any of its code.
     pub(crate) fn insert(&mut self, id: AnyId, kind: usize, actor: Box<Erased>) -> Slot {
-        let mut entry = Entry::new(id, kind, actor, self.kinds[kind].settings);
+        let mut entry = self.actors.new_entry(id, kind, actor, self.kinds[kind].settings);
 
         entry.has_states = self.kinds[kind].has_states;
         self.feed.note_spawn(&mut entry);
@@ -122,7 +122,7 @@ impl World {
         if let Some(fault) = new.fault() {
             return Err(Error::BadSettings(fault));
         }
-        (self.actors[slot].settings, self.actors[slot].is_throttled) = (new, new.is_throttled());
+        self.actors[slot].settings = new;
         self.feed.note_change(&mut self.actors[slot]);
         if new.lifespan != old.lifespan {
             self.restart_lifespan(slot);

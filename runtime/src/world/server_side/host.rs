@@ -4,7 +4,7 @@ use crate::insight::{Diagnostics, DropReason};
 use crate::interest::{Members, Object, Population, Relations, Sighting, Slot, Watchers};
 use crate::replication::{Call, Candidate, Catalogue, Clock, Host, Journal, Notice, PartType};
 use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
-use crate::state::{Captured, Row, RowRef};
+use crate::state::{Captured, RowRef, RowTarget};
 use crate::tables::{BATCH, prefetch};
 use crate::world::{DirtySet, Error, Scene, World};
 
@@ -21,7 +21,6 @@ impl Population for World {
             id: entry.id,
             kind: entry.kind,
             settings: &entry.settings,
-            is_throttled: entry.is_throttled,
             links: &entry.links,
             owner: entry.client,
             last_move: entry.last_move,
@@ -121,10 +120,7 @@ impl Host for World {
     fn drain_dirty(&mut self, mut visit: impl FnMut(&mut Self, Slot, bool)) {
         let marked = self.dirty.take_marked();
         for batch in marked.chunks(BATCH) {
-            let entries = batch.iter().map(|slot| &self.actors[*slot]);
-            for entry in entries.filter(|entry| entry.is_throttled) {
-                prefetch(&entry.settings.dormant);
-            }
+            batch.iter().for_each(|slot| prefetch(&self.actors[*slot].offset.is_some()));
             for slot in batch {
                 let is_flushed = DirtySet::unmark(&mut self.actors[*slot]);
                 visit(self, *slot, is_flushed);
@@ -140,7 +136,7 @@ impl Host for World {
     }
 
     #[inline]
-    fn capture(&self, slot: Slot, row: &mut Row) -> Captured {
+    fn capture(&self, slot: Slot, row: RowTarget) -> Captured {
         self.codec(slot).capture_all(self.actors[slot].at_rest(), row)
     }
 

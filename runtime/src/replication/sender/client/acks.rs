@@ -6,7 +6,8 @@
 
 use std::collections::VecDeque;
 
-use super::{Column, HandleSet};
+use super::HandleSet;
+use super::strays::Strays;
 use crate::interest::Handle;
 use crate::replication::list::{AckedMasks, handles_in, locate};
 use crate::tables::prefetch;
@@ -15,7 +16,6 @@ use crate::tables::prefetch;
 const MAX_SENDS_IN_FLIGHT: u8 = 128;
 /// In prediction windows: an update that is acknowledged later than this is no use as a baseline.
 const MAX_FLIGHT: u64 = 3;
-const GAP_BITS: u32 = 16;
 
 /// The ticks of the newest acknowledged update and of the one before it. Zero is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -72,10 +72,7 @@ pub(crate) enum Delivery {
 
 pub(crate) struct Acks {
     blocks: Vec<Block>,
-    /// The ticks of handles outside their block's cohort: the base since `origin`, above one more than
-    /// the gap to the older.
-    strays: Column<u64>,
-    origin: u64,
+    strays: Strays,
     window: u64,
     in_flight: VecDeque<Entry>,
     /// How many entries have left `in_flight`. They are numbered from one.
@@ -90,8 +87,7 @@ impl Acks {
     pub(crate) fn new(now: u64, window: u64) -> Self {
         Self {
             blocks: Vec::new(),
-            strays: Column::default(),
-            origin: now.saturating_sub(1),
+            strays: Strays::new(now, window),
             window,
             in_flight: VecDeque::new(),
             resolved: 0,
@@ -158,30 +154,18 @@ impl Acks {
     pub(crate) fn ticks(&self, handle: Handle) -> Ticks {
         let (block, bit) = locate(handle);
         let block = &self.blocks[block];
-        if block.cohort & bit != 0 { block.ticks } else { self.stray(handle) }
+        if block.cohort & bit != 0 { block.ticks } else { self.strays.get(handle) }
     }
 
-    #[inline]
-    fn stray(&self, handle: Handle) -> Ticks {
-        let packed = self.strays.get(handle);
-        let base = self.origin + (packed >> GAP_BITS);
-        match packed % (1 << GAP_BITS) {
-            _ if packed == 0 => Ticks::default(),
-            0 => Ticks { base, older: 0 },
-            gap => Ticks { base, older: base + 1 - gap },
-        }
-    }
-
-    #[inline]
-    fn set_stray(&mut self, handle: Handle, Ticks { base, older }: Ticks) {
-        let gap = if older == 0 { 0 } else { base + 1 - older };
-        self.strays.set(handle, (base - self.origin) << GAP_BITS | gap);
+    pub(crate) fn prefetch(&self) {
+        self.blocks.iter().for_each(|block| prefetch(&(block.cohort, block.last_tick)));
+        self.strays.prefetch();
     }
 
     /// Reads ahead for the ticks of `mask`.
     #[inline]
-    pub(crate) fn prefetch(&self, block: usize, mask: u64) {
-        self.strays.prefetch(block, mask & !self.blocks[block].cohort);
+    pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {
+        self.strays.prefetch_block(block, mask & !self.blocks[block].cohort);
     }
 
     /// Reads ahead for resolving the oldest packet in flight.
@@ -192,7 +176,7 @@ impl Acks {
         entries.clone().for_each(|entry| prefetch(&self.blocks[usize::from(entry.block)].cohort));
         for Entry { mask, block, .. } in entries {
             let block = usize::from(*block);
-            self.strays.prefetch(block, mask ^ self.blocks[block].cohort);
+            self.strays.prefetch_block(block, mask ^ self.blocks[block].cohort);
         }
     }
 
@@ -202,14 +186,14 @@ impl Acks {
         let Block { cohort, ticks, .. } = self.blocks[index];
         let (mut cohort_now, mut ticks_now) = (cohort & mask, ticks.after(tick, self.window));
         for handle in handles_in(index, cohort & !mask) {
-            self.set_stray(handle, ticks);
+            self.strays.set(handle, ticks);
         }
         for handle in handles_in(index, mask & !cohort) {
-            let own = self.stray(handle).after(tick, self.window);
+            let own = self.strays.get(handle).after(tick, self.window);
             if cohort_now == 0 || own == ticks_now {
                 (cohort_now, ticks_now) = (cohort_now | locate(handle).1, own);
             } else {
-                self.set_stray(handle, own);
+                self.strays.set(handle, own);
             }
         }
         let block = &mut self.blocks[index];
@@ -238,6 +222,11 @@ impl Acks {
             place = place?.checked_sub(entry.back.into()).filter(|_| entry.back != 0);
             Some(entry)
         })
+    }
+
+    #[inline]
+    pub(crate) fn is_any_in_flight(&self) -> bool {
+        !self.in_flight.is_empty()
     }
 
     pub(crate) fn is_in_flight(&self, handle: Handle) -> bool {

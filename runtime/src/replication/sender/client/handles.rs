@@ -2,17 +2,29 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::num::NonZero;
 
 use super::HandleSet;
 use crate::interest::{Handle, Slot};
 use crate::replication::list::locate;
-use crate::tables::grow;
+use crate::tables::{grow_by, prefetch_all};
+
+/// The slots of a block's handles.
+#[derive(Clone, Copy)]
+struct Block {
+    /// The handles whose slot is their bit plus `first`.
+    in_order: u64,
+    first: u32,
+    /// Which 64 of `listed` are the block's, once any of its handles has been out of order.
+    list: Option<NonZero<u32>>,
+}
 
 #[derive(Default)]
 pub(crate) struct Handles {
-    slots: Vec<Slot>,
-    /// By block: the handles whose slot is their bit plus one same number, and that number.
-    in_order: Vec<(u64, u32)>,
+    blocks: Vec<Block>,
+    listed: Vec<[Slot; 64]>,
+    /// One more than the highest handle so far.
+    count: Handle,
     open: HandleSet,
     /// Closed ones, with the stream positions after which no message names them.
     closed: Vec<(Handle, [u64; 2])>,
@@ -23,19 +35,27 @@ pub(crate) struct Handles {
 impl Handles {
     pub(crate) fn open(&mut self, slot: Slot) -> Handle {
         let Reverse(handle) = self.free.pop().unwrap_or_else(|| {
-            grow(&mut self.slots);
-            self.slots.push(slot);
-            Reverse(self.slots.len() as Handle - 1)
+            self.count += 1;
+            Reverse(self.count - 1)
         });
-        self.slots[handle as usize] = slot;
-        let (block, bit) = locate(handle);
-        self.in_order.resize(self.in_order.len().max(block + 1), (0, 0));
-        let ((mask, first), own) = (&mut self.in_order[block], slot.0.wrapping_sub(handle % 64));
-        *mask &= self.open.block(block);
-        if *first == own {
-            *mask |= bit;
-        } else if *mask & mask.wrapping_sub(1) == 0 {
-            (*mask, *first) = (bit, own);
+        let ((index, bit), first) = (locate(handle), slot.0.wrapping_sub(handle % 64));
+        if index == self.blocks.len() {
+            self.blocks.push(Block { in_order: 0, first, list: None });
+        }
+        let block = &mut self.blocks[index];
+        if block.list.is_none() && block.first != first {
+            grow_by(&mut self.listed, 1);
+            self.listed.push(std::array::from_fn(|bit| Slot(block.first.wrapping_add(bit as u32))));
+            block.list = NonZero::new(self.listed.len() as u32);
+        }
+        if let Some(list) = block.list {
+            self.listed[list.get() as usize - 1][handle as usize % 64] = slot;
+        }
+        block.in_order &= self.open.block(index);
+        if block.first == first {
+            block.in_order |= bit;
+        } else if block.in_order.count_ones() <= 1 {
+            (block.in_order, block.first) = (bit, first);
         }
         self.open.insert(handle);
         handle
@@ -53,37 +73,43 @@ impl Handles {
         self.free.extend(done.map(|(handle, _)| Reverse(handle)));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn slot(&self, handle: Handle) -> Slot {
-        self.slots[handle as usize]
-    }
-
-    /// [`Self::slot`] without a look at the large table, if the handle is in order.
-    #[inline]
-    pub(crate) fn open_slot(&self, handle: Handle) -> Slot {
-        let (block, bit) = locate(handle);
-        match self.in_order[block] {
-            (mask, first) if mask & bit != 0 => Slot(first.wrapping_add(handle % 64)),
-            _ => self.slot(handle),
+        let Block { first, list, .. } = self.blocks[handle as usize / 64];
+        match list {
+            Some(list) => self.listed[list.get() as usize - 1][handle as usize % 64],
+            None => Slot(first.wrapping_add(handle % 64)),
         }
     }
 
-    /// Those of a block, by bit.
+    /// The slots of a block by bit, unless all of its handles are in order. Closed ones have any slot.
     #[inline]
-    pub(crate) fn slots_in(&self, block: usize) -> &[Slot] {
-        &self.slots[block * 64..]
+    pub(crate) fn list(&self, block: usize) -> Option<&[Slot; 64]> {
+        Some(&self.listed[self.blocks[block].list?.get() as usize - 1])
+    }
+
+    /// How many blocks have a [`Self::list`].
+    #[inline]
+    pub(crate) fn count_lists(&self) -> usize {
+        self.listed.len()
+    }
+
+    pub(crate) fn prefetch(&self) {
+        prefetch_all(&self.blocks);
+        prefetch_all(self.listed.as_flattened());
+        self.open.prefetch();
     }
 
     /// The handles of a block whose slots lie as they do, and the slot that bit zero would have. It
     /// may have closed ones too.
     #[inline]
     pub(crate) fn in_order(&self, block: usize) -> (u64, u32) {
-        self.in_order[block]
+        (self.blocks[block].in_order, self.blocks[block].first)
     }
 
     #[inline]
     pub(crate) fn count_blocks(&self) -> usize {
-        self.in_order.len()
+        self.blocks.len()
     }
 
     #[inline]
@@ -93,5 +119,37 @@ impl Handles {
 
     pub(crate) fn has_closed(&self) -> bool {
         !self.closed.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand_pcg::Pcg32;
+    use rand_pcg::rand_core::Rng;
+
+    use super::*;
+
+    #[test]
+    fn each_handle_keeps_its_slot_and_only_blocks_out_of_order_take_a_list() {
+        let (mut handles, mut random) = (Handles::default(), Pcg32::new(1, 1));
+        let mut truth: Vec<_> = (7..307).map(Slot).collect();
+        assert!(truth.iter().map(|slot| handles.open(*slot)).eq(0..300));
+        assert_eq!(handles.count_lists(), 0);
+        for _ in 0..1000 {
+            let (handle, slot) = (64 + random.next_u32() % 128, Slot(random.next_u32() % 400));
+            handles.close(handle, [0; 2]);
+            handles.recycle(|_, _| true);
+            assert_eq!(handles.open(slot), handle);
+            truth[handle as usize] = slot;
+            for (handle, slot) in (0..).zip(&truth) {
+                let ((block, bit), found) = (locate(handle), handles.slot(handle));
+                let (in_order, first) = handles.in_order(block);
+                assert!(
+                    found == *slot
+                        && (in_order & bit == 0 || first.wrapping_add(handle % 64) == slot.0)
+                );
+            }
+        }
+        assert_eq!(handles.count_lists(), 2);
     }
 }

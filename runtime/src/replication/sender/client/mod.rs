@@ -16,6 +16,7 @@ mod private;
 mod relevance;
 mod scheduler;
 mod sets;
+mod strays;
 mod visibilities;
 
 pub use priority::Candidate;
@@ -43,6 +44,9 @@ use crate::transport::{Cause, Disconnect};
 use crate::wire::BitWriter;
 use acks::Delivery;
 use oversized::Arrival;
+
+/// A client with no more blocks than this has its tables read ahead whole.
+const MAX_PREFETCHED_BLOCKS: usize = 32;
 
 pub(super) struct ClientState {
     pub(super) id: ClientId,
@@ -221,11 +225,28 @@ impl ClientState {
         writer
     }
 
+    fn is_small(&self) -> bool {
+        self.handles.count_blocks() <= MAX_PREFETCHED_BLOCKS
+    }
+
+    /// Reads ahead the tables that a tick passes over, if they are small.
+    fn prefetch(&self) {
+        self.handles.prefetch();
+        self.acks.prefetch();
+        self.visibilities.prefetch();
+        self.motion.prefetch();
+        self.pending.queued().prefetch();
+        self.private.handles().prefetch();
+        self.special.prefetch();
+    }
+
     /// Reads ahead for encoding those of a block's updates that share nothing with their neighbours.
     #[inline]
-    pub(super) fn prefetch(&self, block: usize, mask: u64) {
-        self.acks.prefetch(block, mask);
-        self.visibilities.prefetch(block, mask);
+    pub(super) fn prefetch_blocks(&self, blocks: impl Iterator<Item = (usize, u64)>) {
+        for (block, mask) in blocks.take_while(|_| !self.is_small()) {
+            self.acks.prefetch_block(block, mask);
+            self.visibilities.prefetch_block(block, mask);
+        }
     }
 
     /// The state that the client is to be sent.
@@ -315,8 +336,13 @@ impl ClientState {
     /// Acts on what the client has said about the packets and streams that it was sent.
     #[inline]
     pub(super) fn take_acks(&mut self, clock: Clock) {
+        if self.is_small() && self.acks.is_any_in_flight() {
+            self.prefetch();
+        }
         while let Some(status) = self.outbox.channel_mut().next_delivery_status() {
-            self.acks.prefetch_oldest();
+            if !self.is_small() {
+                self.acks.prefetch_oldest();
+            }
             while let Some((block, delivery)) = self.acks.resolve_next(status.kept) {
                 match delivery {
                     Delivery::Acked { mask, first, tick } => {

@@ -55,6 +55,13 @@ impl Motion {
         }
     }
 
+    pub(crate) fn prefetch(&self) {
+        for set in [&self.smoothed, &self.moving, &self.recent[0].1, &self.recent[1].1] {
+            set.prefetch();
+        }
+        self.moved_in.prefetch();
+    }
+
     #[inline]
     pub(crate) fn begin_send(&mut self, tick: u64) {
         let [(_, now), (earlier, before)] = &mut self.recent;

@@ -2,7 +2,7 @@
 
 use crate::interest::Handle;
 use crate::replication::list::{handles_in, locate};
-use crate::tables::prefetch;
+use crate::tables::{prefetch, prefetch_all};
 
 /// A set of handles, with one word for each block.
 #[derive(Default)]
@@ -73,6 +73,11 @@ impl HandleSet {
         self.used == 0
     }
 
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        prefetch_all(&self.words);
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.words.iter().map(|word| word.count_ones() as usize).sum()
     }
@@ -113,7 +118,12 @@ impl<T: Copy + Default> Column<T> {
     }
 
     #[inline]
-    pub(crate) fn prefetch(&self, block: usize, mask: u64) {
+    pub(crate) fn prefetch(&self) {
+        prefetch_all(&self.0);
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {
         handles_in(block, mask).for_each(|handle| prefetch(&self.get(handle)));
     }
 
@@ -128,6 +138,10 @@ impl<T: Copy + Default> Column<T> {
             self.0.resize(index + 1, T::default());
         }
         self.0[index] = value;
+    }
+
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = (Handle, &mut T)> {
+        (0..).zip(&mut self.0)
     }
 
     pub(crate) fn reset(&mut self, handle: Handle) {

@@ -7,6 +7,7 @@ use crate::interest::Handle;
 use crate::replication::Visibility;
 use crate::replication::list::locate;
 use crate::schema::{FieldMask, Role};
+use crate::tables::{prefetch, prefetch_all};
 
 /// Stands for one [`Visibility`] while any handle has it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -95,10 +96,18 @@ impl Visibilities {
         if mask & bit != 0 { common } else { self.others.get(handle) }
     }
 
+    pub(crate) fn prefetch(&self) {
+        prefetch_all(&self.common);
+        self.others.prefetch();
+        self.used.prefetch();
+        self.has_past.prefetch();
+        self.table.entries.iter().for_each(|(visibility, _)| prefetch(&visibility.fields));
+    }
+
     /// Reads ahead for [`Self::id`].
     #[inline]
-    pub(crate) fn prefetch(&self, block: usize, mask: u64) {
-        self.others.prefetch(block, mask & !self.common(block).0);
+    pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {
+        self.others.prefetch_block(block, mask & !self.common(block).0);
     }
 
     #[inline]
