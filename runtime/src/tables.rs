@@ -1,26 +1,39 @@
 //! Helpers for the large tables that each tick passes over.
 //!
-//! Between two sends a game runs its own frame, so these tables are seldom in the processor's cache.
-//! A loop that does much for each object waits for one line of memory at a time. A short loop that
-//! only reads ahead has dozens on their way at once.
+//! Between two sends a game runs its own frame, so these tables are seldom in the processor's cache,
+//! and waiting for one line of memory takes as long as encoding an update. Loops therefore *prefetch*
+//! what they will need a few steps later. That changes nothing but the time.
 
-use std::hint::black_box;
+use std::collections::VecDeque;
 
 const CACHE_LINE_BYTES: usize = 64;
-/// How many objects to read ahead at a time. They fit in the processor's first cache.
-pub(crate) const BATCH: usize = 32;
+/// Of a larger value, a tick mostly uses too little to pay for fetching it whole.
+pub(crate) const MAX_PREFETCHED_BYTES: usize = 8192;
+/// How many objects a loop works on while a line of memory is on its way.
+pub(crate) const LEAD: usize = 6;
 
-/// Brings a value into the processor's cache. The instruction for that needs `unsafe`, so it is read.
+/// Has the processor fetch a value into its cache, without waiting for it.
 #[inline(always)]
-pub(crate) fn prefetch<T: Copy>(value: &T) {
-    black_box(*value);
+pub(crate) fn prefetch<T: ?Sized>(value: &T) {
+    let (start, len) = (std::ptr::from_ref(value).cast::<u8>(), size_of_val(value));
+    if (1..=MAX_PREFETCHED_BYTES).contains(&len) {
+        let fetch = |offset| branches::prefetch_read_data::<_, 0>(start.wrapping_add(offset));
+        (0..len.div_ceil(CACHE_LINE_BYTES)).for_each(|line| fetch(line * CACHE_LINE_BYTES));
+        fetch(len - 1);
+    }
 }
 
-/// [`prefetch`] for each cache line of a slice.
+/// [`prefetch`] for the two ends of a queue.
 #[inline(always)]
-pub(crate) fn prefetch_all<T: Copy>(values: &[T]) {
-    let step = (CACHE_LINE_BYTES / size_of::<T>()).max(1);
-    values.iter().step_by(step).chain(values.last()).for_each(prefetch);
+pub(crate) fn prefetch_ends<T>(queue: &VecDeque<T>) {
+    [queue.front(), queue.back()].into_iter().flatten().for_each(prefetch);
+}
+
+/// The items that come within `lead` of a loop as it reaches `index`.
+#[inline(always)]
+pub(crate) fn ahead<T>(items: &[T], index: usize, lead: usize) -> impl Iterator<Item = &T> {
+    let end = items.len().min(index + lead + 1);
+    items[if index == 0 { 0 } else { end.min(index + lead) }..end].iter()
 }
 
 /// `copy_from_slice` for a few words that are read again at once. Reading from the wide stores of
@@ -51,6 +64,17 @@ pub(crate) fn grow_by<T>(table: &mut Vec<T>, more: usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_loop_sees_each_item_ahead_once_and_in_time() {
+        for len in 0..12 {
+            let (items, mut seen): (Vec<_>, _) = ((0..len).collect(), Vec::new());
+            for index in 0..len {
+                seen.extend(ahead(&items, index, 3).copied());
+                assert_eq!(seen, items[..len.min(index + 4)]);
+            }
+        }
+    }
 
     #[test]
     fn words_are_copied_whatever_their_number() {

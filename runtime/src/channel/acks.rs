@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::{FIRST_SEQUENCE, KEPT_PACKETS, SEQUENCE_BITS, WINDOW, expand};
 use crate::bounded::shrink;
+use crate::tables::prefetch_ends;
 use crate::wire::{BitReader, BitWriter, Malformed, golomb_bits};
 
 /// The longest that a gap is held open for a packet that may only be late.
@@ -115,6 +116,11 @@ impl Arrivals {
             reorder_window: Duration::ZERO,
             reorder_window_needed_at: Duration::ZERO,
         }
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        prefetch_ends(&self.slots);
     }
 
     pub(super) fn horizon(&self) -> u64 {

@@ -8,6 +8,7 @@ use super::acks::Ack;
 use super::congestion::Congestion;
 use super::{FIRST_SEQUENCE, KEPT_PACKETS, LANES, WINDOW};
 use crate::bounded::shrink;
+use crate::tables::prefetch_ends;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(1);
 const MIN_PROBE_INTERVAL: Duration = Duration::from_millis(20);
@@ -62,6 +63,11 @@ pub(super) struct Flight {
 impl Flight {
     pub(super) fn new() -> Self {
         Self { resolved: FIRST_SEQUENCE - 1, last_sent_at: Some(Duration::ZERO), ..Self::default() }
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        prefetch_ends(&self.packets);
     }
 
     /// On a new connection, which gets a packet at once.

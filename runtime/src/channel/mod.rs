@@ -24,6 +24,7 @@ use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use crate::tables::prefetch;
 use crate::transport::{Cause, Connection, Disconnect, Path};
 use crate::wire::{BitWriter, Malformed};
 
@@ -221,6 +222,15 @@ impl Channel {
             packet_bytes: Vec::new(),
             stats: LinkStats::default(),
         }
+    }
+
+    /// Prefetches what a packet touches outside the channel itself.
+    pub(crate) fn prefetch(&self) {
+        prefetch(&*self.connection);
+        prefetch(&self.packet_bytes[..]);
+        prefetch(&*self.pings);
+        self.flight.prefetch();
+        self.arrivals.prefetch();
     }
 
     pub(crate) fn advance(&mut self, dt: Duration) {

@@ -85,11 +85,11 @@ impl Grid {
         layer.bounds = Some([low, std::array::from_fn(|axis| coordinates[axis].max(high[axis]))]);
     }
 
-    /// Reads ahead for [`Self::shift`].
+    /// Prefetches for [`Self::shift`].
     #[inline]
     pub(crate) fn prefetch(&self, slot: Slot) {
         if let Some(&Some([index, place])) = self.homes.get(slot.index()) {
-            prefetch(&self.cells[index as usize].residents[place as usize].slot);
+            prefetch(&self.cells[index as usize].residents[place as usize]);
         }
     }
 
@@ -153,6 +153,7 @@ impl Cell {
     /// Has no branch on the distance, which a processor could not predict.
     #[inline]
     fn add_reaching(&self, eye: Point, found: &mut Vec<Slot>) {
+        prefetch(&self.residents[..]);
         let mut end = found.len();
         found.resize(end + self.residents.len(), Slot(0));
         for resident in &self.residents {

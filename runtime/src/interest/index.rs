@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{Grid, Rules, Slot};
 use crate::schema::Point;
-use crate::tables::BATCH;
+
+/// Neighbouring slots are far apart in the grid, so this many are prefetched before any is moved.
+const SHIFT_BATCH: usize = 64;
 
 /// How a client comes to an object, if it has no tie to it such as owning it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,16 +69,15 @@ impl SpatialIndex {
     #[inline]
     pub(crate) fn shift(&mut self, slot: Slot, location: Point) {
         if !self.grid.is_empty() {
+            self.grid.prefetch(slot);
             self.shifts.push((slot, location));
         }
-        if self.shifts.len() == 2 * BATCH {
+        if self.shifts.len() == SHIFT_BATCH {
             self.end_shifts();
         }
     }
 
-    /// Neighbouring slots are far apart in the grid, so a batch of them is read ahead.
     pub(crate) fn end_shifts(&mut self) {
-        self.shifts.iter().for_each(|(slot, _)| self.grid.prefetch(*slot));
         self.shifts.drain(..).for_each(|(slot, location)| self.grid.shift(slot, location));
     }
 

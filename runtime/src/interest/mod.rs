@@ -58,6 +58,15 @@ pub(crate) struct Object<'a> {
     pub(crate) is_leaving_base: bool,
 }
 
+/// What is about to be asked of a part. A record comes first, since it may lead to the others.
+#[derive(Clone, Copy)]
+pub(crate) enum Fetch {
+    Record,
+    /// Its settings, links and groups.
+    Rules,
+    Fields,
+}
+
 /// The objects and clients of a server.
 pub(crate) trait Population: Sync {
     /// The part that stands for a live object when another names it: as a base, say.
@@ -67,6 +76,8 @@ pub(crate) trait Population: Sync {
         self.find(id).into_iter()
     }
     fn object(&self, slot: Slot) -> Object<'_>;
+    /// May prefetch some of what is kept about a part.
+    fn prefetch(&self, _slot: Slot, _stage: Fetch) {}
     /// One more than the highest slot.
     fn slot_count(&self) -> usize;
     /// Every part that is not gone.

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{ClientIndex, Slot};
 use crate::schema::ClientId;
-use crate::tables::grow_by;
+use crate::tables::{grow_by, prefetch};
 
 /// The number by which one client knows one object while it has it. They are small and reused.
 pub(crate) type Handle = u32;
@@ -29,6 +29,12 @@ impl Watchers {
     #[inline]
     pub(crate) fn of(&self, slot: Slot) -> &[Watcher] {
         self.lists.get(slot.index()).map_or(&[], |list| list)
+    }
+
+    /// Prefetches where an object's list is, and how long.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, slot: Slot) {
+        self.lists.get(slot.index()).into_iter().for_each(prefetch);
     }
 
     fn search(&self, slot: Slot, index: ClientIndex) -> Result<usize, usize> {

@@ -5,7 +5,6 @@
 //! freed for each row: the log is dropped from its old end.
 
 use std::collections::VecDeque;
-use std::mem::discriminant;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,7 +13,7 @@ use foldhash::HashMap;
 use super::row::Stored;
 use super::{Captured, LanesAt, Row, RowCodec, RowRef, RowTarget, Values};
 use crate::schema::{FieldMask, Links};
-use crate::tables::{grow_by, prefetch, prefetch_all};
+use crate::tables::{grow_by, prefetch};
 
 /// In lanes. The widest row fits in one.
 const CHUNK: usize = 1 << 13;
@@ -23,8 +22,8 @@ const CHUNK: usize = 1 << 13;
 const HEADER: usize = 3;
 /// The second link leads to every this-many'th entry, which shortens a long way back.
 const SKIP: u8 = 4;
-/// A longer way back is mostly skipped.
-const MAX_PREFETCHED_STATES: usize = 10;
+/// Of a [`Walk`]. A longer way back is mostly skipped.
+const MAX_STEPS: u8 = 10;
 
 /// All that a client is told of an object in one tick, before conditions.
 #[derive(Clone, Copy)]
@@ -132,6 +131,19 @@ impl CurrentLanes {
     }
 }
 
+/// The prefetching of one object's log.
+struct Walk {
+    position: u64,
+    /// The tick to which it goes back.
+    oldest: u64,
+    len: u16,
+    steps: u8,
+}
+
+/// Each entry says where the next is, so many objects go back in step, and their waits overlap.
+#[derive(Default)]
+pub(crate) struct Walks(Vec<Walk>);
+
 struct Chunk {
     lanes: Vec<i64>,
     /// None of its entries held in this tick or later.
@@ -193,45 +205,71 @@ impl History {
     }
 
     #[inline(always)]
-    fn heads_of(&self, objects: impl Iterator<Item = usize>) -> impl Iterator<Item = &Head> {
-        objects.filter_map(|object| self.heads.get(object)?.as_ref())
+    fn head(&self, object: usize) -> Option<&Head> {
+        self.heads.get(object)?.as_ref()
     }
 
-    /// Reads ahead for [`Self::advance`].
-    #[inline]
-    pub(crate) fn prefetch_current(&self, objects: impl Iterator<Item = usize> + Clone) {
-        self.heads_of(objects.clone()).for_each(|head| prefetch(&head.since));
-        for head in self.heads_of(objects.clone()) {
-            prefetch_all(&self.current.lanes[head.range()]);
-            head.values.first().into_iter().for_each(|value| prefetch(&discriminant(value)));
+    /// Comes some time before any other prefetching for an object.
+    #[inline(always)]
+    pub(crate) fn prefetch_head(&self, object: usize) {
+        self.heads.get(object).into_iter().for_each(prefetch);
+    }
+
+    /// Prefetches for [`Self::advance`].
+    #[inline(always)]
+    pub(crate) fn prefetch_row(&self, object: usize) {
+        if let Some(head) = self.head(object) {
+            prefetch(&self.current.lanes[head.range()]);
+            prefetch(&*head.values);
         }
-        for value in self.heads_of(objects).flat_map(|head| &*head.values) {
-            if let Stored::Bytes(bytes) = value {
-                bytes.first().into_iter().for_each(prefetch);
+    }
+
+    /// Comes some time after [`Self::prefetch_row`].
+    #[inline(always)]
+    pub(crate) fn prefetch_values(&self, object: usize) {
+        self.head(object).iter().flat_map(|head| &*head.values).for_each(Stored::prefetch);
+    }
+
+    /// Starts to prefetch for [`Self::lanes`], for each object back to a tick.
+    #[inline]
+    pub(crate) fn start_walks(
+        &self,
+        objects: impl Iterator<Item = (usize, u64)>,
+        walks: &mut Walks,
+    ) {
+        walks.0.clear();
+        for (object, oldest) in objects {
+            let Some(head) = self.head(object) else { continue };
+            prefetch(&self.current.lanes[head.range()]);
+            if head.since > oldest {
+                let walk = Walk { position: head.previous, oldest, len: head.len, steps: 0 };
+                self.prefetch_entry(&walk);
+                walks.0.push(walk);
             }
         }
     }
 
-    /// Reads ahead for [`Self::lanes`], for up to 64 objects, each back to a tick. All take one step
-    /// back at a time, so that their waits for memory overlap.
+    /// Takes each walk one state further back, and says whether any goes on.
     #[inline]
-    pub(crate) fn prefetch_past(&self, objects: impl Iterator<Item = (usize, u64)>) {
-        let (mut walks, mut count) = ([(0, 0, 0); 64], 0);
-        for (object, oldest) in objects.take(walks.len()) {
-            let Some(Some(head)) = self.heads.get(object) else { continue };
-            prefetch_all(&self.current.lanes[head.range()]);
-            walks[count] = (head.previous, oldest, usize::from(head.len));
-            count += usize::from(head.since > oldest);
-        }
-        for _ in 0..MAX_PREFETCHED_STATES {
-            for index in 0..std::mem::take(&mut count) {
-                let (position, oldest, len) = walks[index];
-                let Some(entry) = self.entry(position) else { continue };
-                prefetch(&entry[HEADER + len - 1]);
-                let back = u64::from(entry[2] as u32);
-                walks[count] = (position - back, oldest, len);
-                count += usize::from((entry[0].cast_unsigned() > oldest) & (back != 0));
+    pub(crate) fn step_walks(&self, walks: &mut Walks) -> bool {
+        walks.0.retain_mut(|walk| {
+            let Some(&[since, _, earlier, ..]) = self.entry(walk.position) else { return false };
+            let back = earlier as u32;
+            (walk.position, walk.steps) = (walk.position - u64::from(back), walk.steps + 1);
+            let goes_on =
+                since.cast_unsigned() > walk.oldest && back != 0 && walk.steps < MAX_STEPS;
+            if goes_on {
+                self.prefetch_entry(walk);
             }
+            goes_on
+        });
+        !walks.0.is_empty()
+    }
+
+    #[inline(always)]
+    fn prefetch_entry(&self, walk: &Walk) {
+        if let Some(entry) = self.entry(walk.position) {
+            prefetch(&entry[..HEADER + usize::from(walk.len)]);
         }
     }
 

@@ -22,7 +22,7 @@ pub use structs::{Replicated, typed, typed_mut};
 pub(crate) use codec::RowCodec;
 pub(crate) use delta::{Baseline, Baselines, Delta};
 pub(crate) use dequantize::Boxed;
-pub(crate) use history::{History, Snapshot, SnapshotRef};
+pub(crate) use history::{History, Snapshot, SnapshotRef, Walks};
 pub(crate) use quantize::{Captured, Refusals};
 pub(crate) use row::{Row, RowMut, RowRef, RowTarget, Values};
 pub(crate) use steady::{LanesAt, SteadyDelta};

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use crate::tables::prefetch;
 use crate::wire::{Repr, Shared};
 
 /// A captured value of any type that can be compared with another.
@@ -30,6 +31,14 @@ impl Stored {
         match (&repr as &dyn Any).downcast_ref::<Shared<[u8]>>() {
             Some(bytes) => Self::Bytes(bytes.clone()),
             None => Self::Other(Arc::new(repr)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self) {
+        match self {
+            Self::Bytes(bytes) => bytes.first().into_iter().for_each(prefetch),
+            Self::Other(other) => prefetch(&**other),
         }
     }
 

@@ -1,11 +1,10 @@
 //! A client's world, as the receiver sees it while it decodes.
 
 use crate::insight::Diagnostics;
-use crate::interest::Slot;
+use crate::interest::{Fetch, Slot};
 use crate::replication::{Catalogue, Destination, PartType};
 use crate::schema::{AnyId, FieldMask};
 use crate::state::RowRef;
-use crate::tables::prefetch;
 use crate::wire::Malformed;
 use crate::world::World;
 
@@ -38,11 +37,9 @@ impl Catalogue for WorldDestination<'_> {
 }
 
 impl Destination for WorldDestination<'_> {
-    #[inline]
-    fn prefetch(&self, parts: impl Iterator<Item = Slot> + Clone) {
-        parts.clone().for_each(|slot| prefetch(&self.world.entry(slot).id));
-        // The location is what most updates write, and the only field that can be read untyped.
-        parts.for_each(|slot| prefetch(&self.world.own_location(slot).is_some()));
+    #[inline(always)]
+    fn prefetch(&self, part: Slot, stage: Fetch) {
+        self.world.entry(part).prefetch(stage);
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use crate::channel::WINDOW;
 use crate::interest::{Handle, Slot};
 use crate::replication::Catalogue;
 use crate::replication::Timing;
-use crate::replication::list::AckedMasks;
+use crate::replication::list::{AckedMasks, ones};
 use crate::tables::prefetch;
 use crate::wire::Malformed;
 
@@ -52,6 +52,13 @@ impl HandleSlots {
         }
         self.0[block]
             .get_or_insert_with(|| Box::new(std::array::from_fn(|_| HandleSlot::default())))
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, block: usize, mask: u64) {
+        if let Some(Some(slots)) = self.0.get(block) {
+            ones(mask).for_each(|bit| prefetch(&slots[bit as usize]));
+        }
     }
 
     pub(super) fn get(&mut self, handle: Handle) -> &mut HandleSlot {
@@ -100,7 +107,13 @@ impl Masks {
         acked
     }
 
-    /// Reads ahead for [`Self::acked`].
+    /// A guess at a block's next mask.
+    #[inline]
+    pub(super) fn likely(&self, block: usize) -> u64 {
+        self.0.get(block).map_or(0, |masks| masks.settled.prediction())
+    }
+
+    /// Prefetches for [`Self::acked`].
     #[inline]
     pub(super) fn prefetch(&self, block: usize) {
         self.0.get(block).and_then(|masks| masks.recent.front()).into_iter().for_each(prefetch);

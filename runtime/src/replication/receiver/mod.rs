@@ -24,10 +24,10 @@ use super::message::{Ending, Need};
 use super::{Catalogue, Clock, Down, Header, Identity, Protocol, Subject};
 use crate::channel::{Lane, Messages, Packet};
 
-use crate::interest::{Handle, Slot};
+use crate::interest::{Fetch, Handle, Slot};
 use crate::schema::{AnyId, Descriptor, FieldMask, Origin};
 use crate::state::{Row, RowCodec, RowRef};
-use crate::tables::prefetch;
+use crate::tables::LEAD;
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
 use baselines::{Arrival, Baselines, Decoded};
@@ -51,8 +51,8 @@ pub(crate) trait Destination: Catalogue {
         tick: u64,
     ) -> Result<bool, Malformed>;
 
-    /// May read ahead for [`Self::write_now`].
-    fn prefetch(&self, _parts: impl Iterator<Item = Slot> + Clone) {}
+    /// May prefetch for [`Self::write_now`].
+    fn prefetch(&self, _part: Slot, _stage: Fetch) {}
 }
 
 /// A state of an object that has a view. It need not be the newest.
@@ -198,16 +198,26 @@ impl Receiver {
         cursor: &mut Cursor,
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
-        let slots = self.handles.block(block);
-        let named = ones(mask).map(|bit| &slots[bit as usize]);
-        named.clone().for_each(|slot| prefetch(&(slot.closed_in, slot.baselines.last())));
+        self.handles.prefetch(block, mask);
+        self.handles.prefetch(block + 1, self.masks.likely(block + 1));
         self.masks.prefetch(block + 1);
-        named.clone().for_each(|slot| slot.baselines.prefetch());
-        game.prefetch(named.filter_map(|slot| Some(slot.direct?.0)));
+        let slots = self.handles.block(block);
+        let (mut far, mut near) = (ones(mask), ones(mask));
+        let mut leads = (2 * LEAD, LEAD);
         // Replays of protocol 1 and updates that are logged take the long way.
         let is_plain = arrival.protocol != Protocol::V1 && !game.diagnostics().is_on;
         let sequence = arrival.sequence.filter(|_| is_plain);
         for bit in ones(mask) {
+            let (far_lead, near_lead) = std::mem::replace(&mut leads, (1, 1));
+            for slot in far.by_ref().take(far_lead).map(|bit| &slots[bit as usize]) {
+                slot.baselines.prefetch();
+                slot.direct.into_iter().for_each(|(part, _)| game.prefetch(part, Fetch::Record));
+            }
+            for (part, _) in
+                near.by_ref().take(near_lead).filter_map(|bit| slots[bit as usize].direct)
+            {
+                game.prefetch(part, Fetch::Fields);
+            }
             let (slot, scratch) = (&mut slots[bit as usize], &mut self.scratch);
             if arrival.clock.tick < slot.closed_in {
                 let previous = slot.previous.get_or_insert_default();

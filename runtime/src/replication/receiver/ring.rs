@@ -3,7 +3,7 @@
 //! A client decodes a thousand updates in a frame, and the time goes on fetching memory. So a state
 //! has only its lanes here, and names the *variant* that has what seldom changes.
 
-use crate::tables::{copy_words, prefetch_all};
+use crate::tables::{copy_words, prefetch};
 
 /// A state has these before its lanes: its sequence number above its variant, its tick and its
 /// `last_move`.
@@ -58,7 +58,7 @@ impl Ring {
     #[inline(always)]
     pub(super) fn prefetch(&self) {
         if self.lanes.len() <= MAX_PREFETCHED {
-            prefetch_all(&self.lanes);
+            prefetch(&*self.lanes);
         }
     }
 

@@ -8,6 +8,7 @@ use crate::interest::Slot;
 use crate::replication::Visibility;
 use crate::replication::list::ones;
 use crate::schema::FieldMask;
+use crate::state::Walks;
 use crate::wire::{BitRange, BitWriter};
 
 const LENGTH_BITS: u32 = 6;
@@ -101,6 +102,8 @@ pub(super) struct Cache {
     runs: HashMap<RunKey, RunPlace>,
     run_codes: Vec<Code>,
     fields: HashMap<FieldsKey, Code>,
+    /// A scratch buffer for making runs.
+    walks: Walks,
 }
 
 impl Default for Cache {
@@ -115,6 +118,7 @@ impl Default for Cache {
             runs: HashMap::default(),
             run_codes: Vec::new(),
             fields: HashMap::default(),
+            walks: Walks::default(),
         }
     }
 }
@@ -148,6 +152,10 @@ impl Cache {
     #[inline]
     pub(super) fn keys_mut(&mut self) -> &mut Keys {
         &mut self.keys
+    }
+
+    pub(super) fn walks_mut(&mut self) -> &mut Walks {
+        &mut self.walks
     }
 
     /// The place of an entry, or of the free one where it would go.

@@ -4,10 +4,10 @@ use super::assess::{Assessment, Occasion};
 use super::clients::Clients;
 use super::marks::Marks;
 use super::sources::{Changes, Freshness, Sources};
-use crate::interest::{ClientIndex, Handle, Slot, Watcher};
+use crate::interest::{ClientIndex, Fetch, Handle, Slot, Watcher};
 use crate::replication::Host;
 use crate::schema::{Descriptor, FieldMask};
-use crate::tables::BATCH;
+use crate::tables::{LEAD, ahead, prefetch};
 
 pub(super) struct Capturer<'a, H> {
     pub(super) host: &'a H,
@@ -79,9 +79,20 @@ impl<H: Host> Capturer<'_, H> {
 
     /// As [`Self::capture`] for objects that are due.
     pub(super) fn capture_due(&mut self, slots: &[Slot], marks: &mut Marks) {
-        for batch in slots.chunks(BATCH) {
-            self.sources.prefetch_current(batch);
-            batch.iter().for_each(|slot| self.capture_and_mark(*slot, marks));
+        for (index, slot) in slots.iter().enumerate() {
+            self.sources.prefetch_ahead(slots, index);
+            for slot in ahead(slots, index, 3 * LEAD) {
+                self.host.prefetch(*slot, Fetch::Record);
+                self.host.watchers().prefetch(*slot);
+            }
+            for slot in ahead(slots, index, 2 * LEAD) {
+                self.host.prefetch(*slot, Fetch::Fields);
+                if self.sources.outcomes(*slot).is_some() {
+                    self.host.prefetch(*slot, Fetch::Rules);
+                    prefetch(self.host.watchers().of(*slot));
+                }
+            }
+            self.capture_and_mark(*slot, marks);
         }
     }
 

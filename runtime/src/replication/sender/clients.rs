@@ -30,18 +30,19 @@ fn for_each_share<T: Send, S: Default + Send>(
     work(items, &mut scratches[0]);
 }
 
-/// As [`for_each_share`], one item at a time.
-pub(super) fn for_each<T: Send, S: Default + Send>(
-    items: &mut [T],
-    is_parallel: bool,
-    scratches: &mut Vec<S>,
-    work: impl Fn(&mut T, &mut S) + Sync,
+/// Gives each client of a share to `work`, and the one after it to `prefetch` first.
+#[inline(always)]
+pub(super) fn visit(
+    mut share: &mut [Option<ClientState>],
+    prefetch: impl Fn(&ClientState),
+    mut work: impl FnMut(&mut ClientState),
 ) {
-    for_each_share(items, is_parallel, scratches, |share, scratch| {
-        for item in share {
-            work(item, scratch);
+    while let Some(client) = share.split_off_first_mut() {
+        if let Some(client) = client {
+            share.iter().flatten().take(1).for_each(&prefetch);
+            work(client);
         }
-    });
+    }
 }
 
 #[derive(Default)]
@@ -78,16 +79,30 @@ impl Clients {
         for_each_share(&mut self.0, is_parallel, scratches, work);
     }
 
-    /// See [`for_each`].
+    /// [`visit`] on each thread's share.
     pub(super) fn for_each<S: Default + Send>(
         &mut self,
-        is_parallel: bool,
-        scratches: &mut Vec<S>,
+        (is_parallel, scratches): (bool, &mut Vec<S>),
+        prefetch: impl Fn(&ClientState) + Sync,
         work: impl Fn(&mut ClientState, &mut S) + Sync,
     ) {
-        for_each(&mut self.0, is_parallel, scratches, |client, scratch| {
-            if let Some(client) = client {
-                work(client, scratch);
+        self.for_each_share(is_parallel, scratches, |share, scratch| {
+            visit(share, &prefetch, |client| work(client, scratch));
+        });
+    }
+
+    /// [`Self::for_each`] with what `inputs` has at each client's index.
+    pub(super) fn for_each_with<I: Send>(
+        &mut self,
+        (is_parallel, inputs): (bool, &mut [Option<I>]),
+        prefetch: impl Fn(&ClientState, &I) + Sync,
+        work: impl Fn(&mut ClientState, &mut I) + Sync,
+    ) {
+        let mut pairs: Vec<_> = self.iter_mut().zip(inputs.iter_mut().flatten()).collect();
+        for_each_share(&mut pairs, is_parallel, &mut Vec::new(), |mut share, ()| {
+            while let Some((client, input)) = share.split_off_first_mut() {
+                share.first().into_iter().for_each(|(client, input)| prefetch(client, input));
+                work(client, input);
             }
         });
     }

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use crate::interest::Slot;
 use crate::replication::Host;
 use crate::schema::{AskedGroups, FieldMask, Net, Role};
+use crate::tables::prefetch;
 
 /// With more distinct outcomes than this, asking for each client is as quick.
 const MAX_OUTCOMES: usize = 8;
@@ -37,8 +38,28 @@ pub(crate) fn judge(
 /// One judgement, which stands for every client with the same facts and the same answers about groups.
 struct Outcome {
     facts: Facts,
-    groups: Box<[u64]>,
+    groups: Groups,
     result: (FieldMask, AskedGroups),
+}
+
+/// Most conditions ask about one group, and a box for that would be a wait for memory at each capture.
+enum Groups {
+    One([u64; 1]),
+    Any(Box<[u64]>),
+}
+
+impl Groups {
+    fn new(groups: &[u64]) -> Self {
+        groups.try_into().map_or_else(|_| Self::Any(groups.into()), Self::One)
+    }
+
+    #[inline]
+    fn as_slice(&self) -> &[u64] {
+        match self {
+            Self::One(one) => one,
+            Self::Any(any) => any,
+        }
+    }
 }
 
 /// The judgements on which the visibilities of an object's watchers rest, other than its owner's.
@@ -57,7 +78,7 @@ impl Outcomes {
             AskedGroups::Several => groups,
         };
         let is_same = |other: &Outcome| {
-            (other.facts, &*other.groups, other.result) == (facts, groups, result)
+            (other.facts, other.groups.as_slice(), other.result) == (facts, groups, result)
         };
         if self.outcomes.iter().any(is_same) {
             return;
@@ -65,7 +86,7 @@ impl Outcomes {
         self.has_overflowed |= self.outcomes.len() == MAX_OUTCOMES;
         if !self.has_overflowed {
             self.outcomes.reserve_exact(1);
-            self.outcomes.push(Outcome { facts, groups: groups.into(), result });
+            self.outcomes.push(Outcome { facts, groups: Groups::new(groups), result });
         }
     }
 
@@ -75,10 +96,15 @@ impl Outcomes {
         let mut outcomes = self.outcomes.iter();
         outcomes
             .try_fold((FieldMask::MAX, 0), |(all, any), Outcome { facts, groups, result }| {
-                (judge(host, slot, *facts, groups) == *result)
+                (judge(host, slot, *facts, groups.as_slice()) == *result)
                     .then_some((all & result.0, any | result.0))
             })
             .filter(|_| !self.has_overflowed)
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        prefetch(&self.outcomes[..]);
     }
 
     pub(crate) fn clear(&mut self) {

@@ -202,7 +202,10 @@ impl<'a, H: Host> Encoder<'a, H> {
         let (game, oldest) = ((self.host, self.sources), self.cache.keys().oldest_tick(run.key));
         // If one of them is cached, a run much like this one has just read their history.
         if run.slots().next().is_some_and(|slot| self.cache.get(run.key, slot).is_none()) {
-            self.sources.prefetch_past(run.slots().map(|slot| (slot, oldest)));
+            let (history, walks) = (self.sources.history(), self.cache.walks_mut());
+            run.slots().for_each(|slot| self.sources.prefetch(slot));
+            history.start_walks(run.slots().map(|slot| (slot.index(), oldest)), walks);
+            while history.step_walks(walks) {}
         }
         self.cache.insert_run(run, |cache, slot| encode_cached(game, cache, run.key, slot))
     }

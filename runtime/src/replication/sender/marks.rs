@@ -7,6 +7,7 @@ use super::client::ClientState;
 use super::clients::Clients;
 use crate::interest::{ClientIndex, Slot, Watcher, Watchers};
 use crate::replication::list::{locate, ones};
+use crate::tables::{LEAD, ahead, prefetch};
 
 /// What the two ways cost, in about nanoseconds: for each object and each of its watchers, or for each
 /// block of a client and each that is out of order.
@@ -14,6 +15,8 @@ const OBJECT_COST: usize = 30;
 const WATCHER_COST: usize = 6;
 const BLOCK_COST: usize = 8;
 const LIST_COST: usize = 64;
+/// With fewer marks for each client, it does not pay to prefetch the tables of all.
+const MIN_PREFETCHED_MARKS: usize = 4;
 
 /// A bit for each slot.
 #[derive(Default)]
@@ -99,7 +102,13 @@ impl Marks {
             self.deliver_by_watchers(watchers, clients);
         } else {
             self.exempt.sort_unstable_by_key(|watcher| (watcher.index, watcher.handle));
-            clients.for_each(is_parallel, &mut Vec::new(), |client, ()| self.deliver_to(client));
+            let prefetch = |client: &ClientState| {
+                client.handles.prefetch();
+                prefetch_marks(client);
+            };
+            clients.for_each((is_parallel, &mut Vec::new()), prefetch, |client, ()| {
+                self.deliver_to(client)
+            });
         }
         for (slot, _) in self.marked.drain(..) {
             (self.changed.0[slot.index() / 64], self.moved.0[slot.index() / 64]) = (0, 0);
@@ -109,7 +118,11 @@ impl Marks {
     }
 
     fn deliver_by_watchers(&self, watchers: &Watchers, clients: &mut Clients) {
-        for &(slot, exempt) in &self.marked {
+        if self.watcher_count > MIN_PREFETCHED_MARKS * clients.iter().count() {
+            clients.iter().for_each(prefetch_marks);
+        }
+        for (index, &(slot, exempt)) in self.marked.iter().enumerate() {
+            ahead(&self.marked, index, LEAD).for_each(|(slot, _)| prefetch(watchers.of(*slot)));
             for watcher in watchers.of(slot).iter().filter(|watcher| Some(watcher.index) != exempt)
             {
                 let (block, bit) = locate(watcher.handle);
@@ -144,6 +157,12 @@ impl Marks {
             note(client, block, changed, moved);
         }
     }
+}
+
+#[inline]
+fn prefetch_marks(client: &ClientState) {
+    client.pending.prefetch();
+    client.motion.prefetch();
 }
 
 #[inline]

@@ -36,7 +36,6 @@ pub(crate) use explain::FieldNow;
 pub(crate) use key_frames::HiddenValues;
 pub(crate) use upstream::Proposal;
 
-use super::list::locate;
 use super::message::WriteStamp;
 use super::{Down, Host, Journal, Notice};
 use crate::channel::{Channel, Lane};
@@ -45,12 +44,13 @@ use crate::insight::Reason;
 use crate::interest::{ClientIndex, Slot};
 use crate::schema::{AnyId, ClientId, FieldMask};
 use crate::state::Row;
+use crate::tables::prefetch;
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
 use assess::Occasion;
 use capture::Capturer;
 use client::ClientState;
-use clients::{Clients, for_each};
+use clients::{Clients, visit};
 use marks::Marks;
 use sources::Sources;
 use throttle::{Throttle, Turn};
@@ -171,21 +171,16 @@ impl Sender {
         read: impl Fn(&mut I, &mut Channel) + Sync,
     ) {
         let clock = host.clock();
-        let work = |client: &mut ClientState, input: &mut I| {
+        let prefetch = |client: &ClientState, input: &I| {
+            if client.acks.is_any_in_flight() {
+                client.prefetch_for_acks();
+                prefetch(input);
+            }
+        };
+        self.clients.for_each_with((self.pacing.is_parallel, inputs), prefetch, |client, input| {
             read(input, client.outbox.channel_mut());
             client.take_acks(clock);
-        };
-        let pairs = self.clients.iter_mut().zip(inputs.iter_mut().flatten());
-        if self.pacing.is_parallel {
-            for_each(
-                &mut pairs.collect::<Vec<_>>(),
-                true,
-                &mut Vec::new(),
-                |(client, input), ()| work(client, input),
-            );
-        } else {
-            pairs.for_each(|(client, input)| work(client, input));
-        }
+        });
     }
 
     /// Sends what the ticks since the last call produced, and returns the clients that failed. `phase`
@@ -210,6 +205,9 @@ impl Sender {
             &mut Capturer { host, sources: &mut self.sources, clients: &mut self.clients },
             outgoing,
         );
+        for index in self.reviewer.closing_last() {
+            self.clients[index].queue_stopped(&self.throttle, host.clock());
+        }
         self.reviewer.close_last(host, &self.sources, &mut self.clients);
         for notice in self.sources.take_notices() {
             host.report(notice);
@@ -261,9 +259,6 @@ impl Sender {
     }
 
     fn capture(&mut self, host: &impl Host, reviewed: &[Slot]) {
-        for client in self.clients.iter_mut() {
-            client.motion.begin_send(host.clock().tick);
-        }
         let mut capturer =
             Capturer { host, sources: &mut self.sources, clients: &mut self.clients };
         for slot in reviewed {
@@ -283,30 +278,27 @@ impl Sender {
         if let Some(index) = self.draining.take() {
             capturer.release_held(index);
         }
-        // Clients hear of the objects that have had their turn and did not move.
-        for client in self.clients.iter_mut().filter(|client| client.motion.is_any_moving()) {
-            for handle in client.motion.take_stopped(|handle| {
-                self.throttle.has_had_turn(client.handles.slot(handle), host.clock())
-            }) {
-                let (block, bit) = locate(handle);
-                client.pending.queue_block(block, bit);
-            }
-        }
     }
 
     fn transmit(&mut self, host: &mut impl Host, phase: Duration) -> Vec<(ClientId, Disconnect)> {
         let (game, sources, clock) = (&*host, &self.sources, host.clock());
+        let throttle = &self.throttle;
         // Events are logged in the order of the clients.
         let is_parallel = self.pacing.is_parallel && !game.diagnostics().is_on;
         self.clients.for_each_share(is_parallel, &mut self.workspaces, |share, space| {
-            space.encode_ahead(game, sources, share.iter().flatten());
-            for client in share.iter_mut().flatten() {
+            visit(share, ClientState::prefetch_for_requests, |client| {
+                client.queue_stopped(throttle, clock);
+                space.request(game, sources, client);
+            });
+            space.answer(game, sources);
+            visit(share, ClientState::prefetch_for_packets, |client| {
                 client.needs.end_calls();
                 client.placements.follow_level(game.level_epoch());
                 client.outbox.channel_mut().phase = phase;
                 Transmission::run(game, sources, client, space);
                 client.pin_old_baselines(sources, clock);
-            }
+                client.motion.end_send(clock.tick);
+            });
         });
         for space in &mut self.workspaces {
             space.end_send(host, &mut self.sources);

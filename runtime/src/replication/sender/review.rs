@@ -1,5 +1,7 @@
 //! Applies the rules of relevancy: opens handles and closes them.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use super::Pacing;
@@ -137,13 +139,22 @@ impl Reviewer {
         let changed = host.members_mut().take_changed();
         let (game, tick, index) = (&*host, host.clock().tick, &self.index);
         let is_every_send = tick - previous_tick >= pacing.scan_interval;
-        clients.for_each(pacing.is_parallel, &mut self.scanners, |client, scanner| {
-            let case = Case { game, handles: &client.handles, tick };
+        let is_due = |client: &ClientState| {
             let round = |tick: u64| (tick + u64::from(client.index)) / pacing.scan_interval;
+            is_every_send || round(tick) != round(previous_tick)
+        };
+        let prefetch = |client: &ClientState| {
+            if !index.grid().is_empty() && is_due(client) {
+                client.relevance.prefetch();
+                client.handles.prefetch();
+            }
+        };
+        clients.for_each((pacing.is_parallel, &mut self.scanners), prefetch, |client, scanner| {
+            let case = Case { game, handles: &client.handles, tick };
             if changed.contains(&client.index) {
                 client.facts.reassess_all();
                 client.relevance.scan_all(&case, index);
-            } else if is_every_send || round(tick) != round(previous_tick) {
+            } else if is_due(client) {
                 client.relevance.scan(&case, index.grid(), scanner);
             } else {
                 client.relevance.judge_near(&case, &placed, scanner);
@@ -151,6 +162,7 @@ impl Reviewer {
         });
         for client in clients.iter_mut() {
             if client.relevance.has_decisions() {
+                client.prefetch_for_handles();
                 self.carry_out(host, sources, client);
             }
             client.relevance.end_send();
@@ -178,6 +190,11 @@ impl Reviewer {
             let handle = client.open(host, sources, slot);
             client.relevance.set_granted(handle, is_granted);
         }
+    }
+
+    /// The clients for which [`Self::close_last`] has anything to close.
+    pub(super) fn closing_last(&self) -> impl Iterator<Item = ClientIndex> {
+        self.closing_last.iter().map(|(index, ..)| *index).collect::<BTreeSet<_>>().into_iter()
     }
 
     /// Comes after this send's calls.

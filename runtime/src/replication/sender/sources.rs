@@ -6,7 +6,7 @@ use crate::interest::Slot;
 use crate::replication::{Host, Notice, Placed, Placement};
 use crate::schema::{FieldMask, bit};
 use crate::state::{History, LanesAt, Refusals, Row, RowCodec, Snapshot, SnapshotRef};
-use crate::tables::prefetch;
+use crate::tables::{LEAD, ahead, prefetch};
 
 /// What capturing an object found.
 #[derive(Clone, Copy, Default)]
@@ -242,19 +242,30 @@ impl Sources {
         self.history.lanes(slot.index(), base, older)
     }
 
-    /// Reads ahead for [`Self::capture`].
-    #[inline]
-    pub(crate) fn prefetch_current(&self, slots: &[Slot]) {
-        self.history.prefetch_current(slots.iter().map(|slot| slot.index()));
-        for cold in slots.iter().filter_map(|slot| self.cold(*slot)) {
-            prefetch(&(cold.refused, cold.lost, cold.loaded.is_some()));
-        }
+    #[inline(always)]
+    pub(crate) fn history(&self) -> &History {
+        &self.history
     }
 
-    /// See [`History::prefetch_past`].
-    #[inline]
-    pub(crate) fn prefetch_past(&self, slots: impl Iterator<Item = (Slot, u64)>) {
-        self.history.prefetch_past(slots.map(|(slot, oldest)| (slot.index(), oldest)));
+    /// Comes some time before an object is captured or encoded.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, slot: Slot) {
+        prefetch(&self.sources[slot.index()]);
+        self.history.prefetch_head(slot.index());
+    }
+
+    /// Prefetches for a loop that captures `slots`, and has reached `index`.
+    #[inline(always)]
+    pub(crate) fn prefetch_ahead(&self, slots: &[Slot], index: usize) {
+        ahead(slots, index, 3 * LEAD).for_each(|slot| self.prefetch(*slot));
+        for slot in ahead(slots, index, 2 * LEAD) {
+            self.history.prefetch_row(slot.index());
+            self.cold(*slot).into_iter().for_each(prefetch);
+        }
+        for slot in ahead(slots, index, LEAD) {
+            self.history.prefetch_values(slot.index());
+            self.outcomes(*slot).into_iter().for_each(Outcomes::prefetch);
+        }
     }
 
     pub(crate) fn trim(&mut self, horizon: u64) {

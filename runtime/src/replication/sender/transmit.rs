@@ -15,13 +15,12 @@ use super::encode::{Encoder, encode_shared};
 use super::packets::{Batch, HANDLE_BITS, IDENTITY_BITS};
 use super::requests::Requests;
 use super::sources::Sources;
-use crate::interest::{ClientIndex, Handle, LocationCache, Slot};
+use crate::interest::{ClientIndex, Fetch, Handle, LocationCache, Slot};
 use crate::replication::list::{MAX_PREFIX_BITS, handles_in};
 use crate::replication::message::Ending;
 use crate::replication::{Host, Visibility};
 use crate::schema::{FieldMask, bit};
 use crate::state::Delta;
-use crate::tables::prefetch;
 
 const OPTIONAL_WAIT: Duration = Duration::from_millis(150);
 /// An update that is encoded ahead goes into the cache only if it is longer than this.
@@ -45,23 +44,25 @@ pub(super) struct Workspace {
 }
 
 impl Workspace {
-    /// Encodes what `clients` are about to be sent. They are then to be sent to in the same order.
-    pub(super) fn encode_ahead<'a>(
-        &mut self,
-        host: &impl Host,
-        sources: &Sources,
-        clients: impl Iterator<Item = &'a ClientState>,
-    ) {
-        // Most of what a client that is short of budget asked for would go unused.
-        for client in
-            clients.filter(|client| is_sending(client) && !client.pending.is_any_starved())
-        {
-            let start = self.requests.len();
-            client.prefetch_blocks(sendable(client));
-            Encoder::new(host, sources, client, &mut self.cache)
-                .request(sendable(client), &mut self.requests);
-            self.askers.push_back((client.index, start..self.requests.len()));
+    /// Asks for what a client is about to be sent. Clients are then to be sent to in the same order.
+    #[inline]
+    pub(super) fn request(&mut self, host: &impl Host, sources: &Sources, client: &ClientState) {
+        if !is_sending(client) {
+            return;
         }
+        // Most first updates of a client that is short of budget would go unused.
+        let is_short = client.pending.is_any_starved();
+        let blocks = sendable(client).map(|(block, mask)| {
+            (block, if is_short { mask & client.acks.based(block) } else { mask })
+        });
+        let start = self.requests.len();
+        client.prefetch_blocks(sendable(client));
+        Encoder::new(host, sources, client, &mut self.cache).request(blocks, &mut self.requests);
+        self.askers.push_back((client.index, start..self.requests.len()));
+    }
+
+    /// Encodes what has been asked for.
+    pub(super) fn answer(&mut self, host: &impl Host, sources: &Sources) {
         self.requests.answer(sources, &mut self.cache, |cache, key, slot| {
             let code = encode_shared((host, sources), cache, key, slot);
             // A long one may be wanted again, to be measured or split.
@@ -140,10 +141,16 @@ impl<'a, H: Host> Transmission<'a, H> {
         let allowance_bits = self.client.outbox.channel().payload_allowance_bytes() * 8;
         let Workspace { cache, requests, askers, batch, .. } = self.space;
         let asked = askers.pop_front_if(|(index, _)| *index == self.client.index);
-        let answers = asked.map_or(&[][..], |(_, places)| &requests.codes()[places]);
+        let mut places = asked.map_or(0..0, |(_, places)| places);
+        if self.client.pending.is_any_starved() {
+            requests.keep(std::mem::take(&mut places), cache);
+        }
+        let answers = &requests.codes()[places.clone()];
         let mut encoder =
             Encoder::new(self.host, self.sources, self.client, cache).with_answers(answers);
         if !batch.fill(self.client, &mut encoder, sendable(self.client), allowance_bits) {
+            requests.keep(places, cache);
+            self.prefetch_contenders();
             self.drop_stale_optionals();
             self.choose_by_priority(allowance_bits);
             self.client.pending.note_shortage(self.host.clock().tick);
@@ -171,6 +178,20 @@ impl<'a, H: Host> Transmission<'a, H> {
                     self.space.cache.len_bits(code),
                 );
             }
+        }
+    }
+
+    fn prefetch_contenders(&self) {
+        let slots =
+            || self.client.pending.queued().iter().map(|handle| self.client.handles.slot(handle));
+        self.client.scheduler.prefetch();
+        for slot in slots() {
+            self.host.prefetch(slot, Fetch::Record);
+            self.sources.prefetch(slot);
+        }
+        for slot in slots() {
+            self.host.prefetch(slot, Fetch::Rules);
+            self.sources.history().prefetch_row(slot.index());
         }
     }
 
@@ -208,10 +229,6 @@ impl<'a, H: Host> Transmission<'a, H> {
     fn choose_by_priority(&mut self, allowance_bits: usize) {
         let mut scheduler = std::mem::take(&mut self.client.scheduler);
         let (client, Workspace { cache, chosen, .. }) = (&*self.client, &mut *self.space);
-        for handle in client.pending.queued().iter() {
-            let object = self.host.object(client.handles.slot(handle));
-            prefetch(&(object.settings.priority, object.links.base, *object.offset));
-        }
         let last_sent = asks_the_game(self.host, client).then_some(&client.last_sent);
         let mut prioritiser = Prioritiser::new(self.host, client.index, last_sent);
         let contenders =

@@ -2,8 +2,10 @@
 
 use std::ops::{Deref, DerefMut};
 
+use crate::interest::Fetch;
 use crate::prediction::RewindHistory;
 use crate::schema::{AnyId, ClientId, Erased, Links, Point, Role, Settings};
+use crate::tables::prefetch;
 use crate::world::Owner;
 use crate::world::running::TimerKey;
 
@@ -140,6 +142,20 @@ impl Entry {
     #[inline]
     pub(crate) fn is_gone(&self) -> bool {
         self.life == Life::Gone
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, stage: Fetch) {
+        match stage {
+            Fetch::Record => prefetch(self),
+            Fetch::Rules => {
+                prefetch(&self.links);
+                prefetch(&self.settings);
+                prefetch(&self.groups);
+                prefetch(&self.overrides);
+            }
+            Fetch::Fields => self.value.as_deref().into_iter().for_each(prefetch),
+        }
     }
 
     /// The actor. It may be called only between calls into game code.

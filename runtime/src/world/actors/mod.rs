@@ -18,9 +18,9 @@ pub(super) use feed::Feed;
 use disjoint::Disjoint;
 use entry::{Details, Life};
 
-use crate::interest::Slot;
+use crate::interest::{Fetch, Slot};
 use crate::schema::{AnyId, Erased, Origin, Settings};
-use crate::tables::grow_by;
+use crate::tables::{LEAD, ahead, grow_by};
 
 /// The live actors of one type.
 #[derive(Default)]
@@ -133,6 +133,13 @@ impl Actors {
     #[inline]
     fn likely_place(&self, id: u64) -> usize {
         (id >> 2) as usize & self.likely_slots.len().wrapping_sub(1)
+    }
+
+    /// Prefetches for a loop over the actors in `slots` that has reached `index`.
+    #[inline(always)]
+    pub(super) fn prefetch_ahead(&self, slots: &[Slot], index: usize) {
+        ahead(slots, index, 4 * LEAD).for_each(|slot| self[*slot].prefetch(Fetch::Record));
+        ahead(slots, index, 2 * LEAD).for_each(|slot| self[*slot].prefetch(Fetch::Fields));
     }
 
     pub(super) fn live_count(&self) -> usize {

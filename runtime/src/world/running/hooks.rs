@@ -15,11 +15,11 @@ impl World {
         self.replies.expire(self.tick());
         // The list is made first, so an actor that a tick method spawns waits for the next tick.
         let ticking = self.kinds.iter().filter(|(_, kind)| kind.has_hooks(Event::Tick));
-        let actors: Vec<_> = ticking
-            .flat_map(|(kind, _)| self.actors.of_kind(kind))
-            .map(|slot| (*slot, self.actors[*slot].id))
-            .collect();
-        for (slot, id) in actors {
+        let slots: Vec<_> =
+            ticking.flat_map(|(kind, _)| self.actors.of_kind(kind)).copied().collect();
+        let ids: Vec<_> = slots.iter().map(|slot| self.actors[*slot].id).collect();
+        for (index, (&slot, id)) in slots.iter().zip(ids).enumerate() {
+            self.actors.prefetch_ahead(&slots, index);
             let entry = &self.actors[slot];
             if entry.id == id && !entry.is_gone() && entry.role != Role::DumbProxy {
                 self.run_hooks(slot, Event::Tick);

@@ -1,11 +1,10 @@
 //! A server's world, as the rules of relevancy and the sender see it. Each actor has one part.
 
 use crate::insight::{Diagnostics, DropReason};
-use crate::interest::{Members, Object, Population, Relations, Sighting, Slot, Watchers};
+use crate::interest::{Fetch, Members, Object, Population, Relations, Sighting, Slot, Watchers};
 use crate::replication::{Call, Candidate, Catalogue, Clock, Host, Journal, Notice, PartType};
 use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
 use crate::state::{Captured, RowRef, RowTarget};
-use crate::tables::{BATCH, prefetch};
 use crate::world::{DirtySet, Error, Scene, World};
 
 impl Population for World {
@@ -32,6 +31,11 @@ impl Population for World {
             is_torn_off: entry.is_torn_off,
             is_leaving_base: entry.is_leaving_base,
         }
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, slot: Slot, stage: Fetch) {
+        self.actors[slot].prefetch(stage);
     }
 
     fn slot_count(&self) -> usize {
@@ -119,12 +123,10 @@ impl Host for World {
     #[inline]
     fn drain_dirty(&mut self, mut visit: impl FnMut(&mut Self, Slot, bool)) {
         let marked = self.dirty.take_marked();
-        for batch in marked.chunks(BATCH) {
-            batch.iter().for_each(|slot| prefetch(&self.actors[*slot].offset.is_some()));
-            for slot in batch {
-                let is_flushed = DirtySet::unmark(&mut self.actors[*slot]);
-                visit(self, *slot, is_flushed);
-            }
+        for (index, slot) in marked.iter().enumerate() {
+            self.actors.prefetch_ahead(&marked, index);
+            let is_flushed = DirtySet::unmark(&mut self.actors[*slot]);
+            visit(self, *slot, is_flushed);
         }
         self.dirty.recycle(marked);
     }

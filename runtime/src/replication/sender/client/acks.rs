@@ -10,7 +10,7 @@ use super::HandleSet;
 use super::strays::Strays;
 use crate::interest::Handle;
 use crate::replication::list::{AckedMasks, handles_in, locate};
-use crate::tables::prefetch;
+use crate::tables::{MAX_PREFETCHED_BYTES, prefetch, prefetch_ends};
 
 /// The most sends of one block that may await their delivery status. A client keeps each as a baseline.
 const MAX_SENDS_IN_FLIGHT: u8 = 128;
@@ -158,23 +158,34 @@ impl Acks {
     }
 
     pub(crate) fn prefetch(&self) {
-        self.blocks.iter().for_each(|block| prefetch(&(block.cohort, block.last_tick)));
+        self.prefetch_blocks();
         self.strays.prefetch();
     }
 
-    /// Reads ahead for the ticks of `mask`.
+    /// Prefetches the ticks of `mask`, for a client that has too many to be prefetched whole.
     #[inline]
     pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {
         self.strays.prefetch_block(block, mask & !self.blocks[block].cohort);
     }
 
-    /// Reads ahead for resolving the oldest packet in flight.
+    /// Prefetches the blocks, and the newest or the oldest of what is in flight.
+    pub(crate) fn prefetch_flight(&self, is_newest: bool) {
+        let (len, count) = (self.in_flight.len(), self.blocks.len().min(self.in_flight.len()));
+        let entries = self.in_flight.range(if is_newest { len - count..len } else { 0..count });
+        entries.step_by(4).for_each(prefetch);
+        prefetch_ends(&self.packets);
+        self.prefetch_blocks();
+    }
+
+    fn prefetch_blocks(&self) {
+        self.blocks.chunks(MAX_PREFETCHED_BYTES / size_of::<Block>()).take(2).for_each(prefetch);
+    }
+
+    /// Prefetches for resolving the oldest packet in flight.
     #[inline]
     pub(crate) fn prefetch_oldest(&self) {
         let count = self.packets.front().map_or(0, |(_, last)| last - self.resolved);
-        let entries = self.in_flight.iter().take(count as usize);
-        entries.clone().for_each(|entry| prefetch(&self.blocks[usize::from(entry.block)].cohort));
-        for Entry { mask, block, .. } in entries {
+        for Entry { mask, block, .. } in self.in_flight.iter().take(count as usize) {
             let block = usize::from(*block);
             self.strays.prefetch_block(block, mask ^ self.blocks[block].cohort);
         }

@@ -34,6 +34,12 @@ impl ConditionFacts {
     }
 
     #[inline]
+    pub(crate) fn prefetch(&self) {
+        self.conditional.prefetch();
+        self.unassessed.prefetch();
+    }
+
+    #[inline]
     pub(crate) fn is_conditional(&self, handle: Handle) -> bool {
         self.conditional.contains(handle)
     }

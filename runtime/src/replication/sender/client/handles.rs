@@ -7,7 +7,7 @@ use std::num::NonZero;
 use super::HandleSet;
 use crate::interest::{Handle, Slot};
 use crate::replication::list::locate;
-use crate::tables::{grow_by, prefetch_all};
+use crate::tables::{grow_by, prefetch};
 
 /// The slots of a block's handles.
 #[derive(Clone, Copy)]
@@ -95,8 +95,8 @@ impl Handles {
     }
 
     pub(crate) fn prefetch(&self) {
-        prefetch_all(&self.blocks);
-        prefetch_all(self.listed.as_flattened());
+        prefetch(&self.blocks[..]);
+        prefetch(&self.listed[..]);
         self.open.prefetch();
     }
 

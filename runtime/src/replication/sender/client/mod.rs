@@ -32,6 +32,7 @@ pub(super) use visibilities::VisibilityId;
 
 use super::Pacing;
 use super::sources::Sources;
+use super::throttle::Throttle;
 use crate::channel::{Channel, Lane};
 use crate::interest::{ClientIndex, Handle, Slot, Watcher};
 use crate::replication::list::{Cursor, MAX_HANDLES, handles_in, locate};
@@ -40,13 +41,11 @@ use crate::replication::update::{Acked, State, write_update};
 use crate::replication::{Clock, Down, Host, Identity, Timing, Visibility};
 use crate::schema::{ClientId, FieldMask, Origin};
 use crate::state::SnapshotRef;
+use crate::tables::{MAX_PREFETCHED_BYTES, prefetch};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::BitWriter;
 use acks::Delivery;
 use oversized::Arrival;
-
-/// A client with no more blocks than this has its tables read ahead whole.
-const MAX_PREFETCHED_BLOCKS: usize = 32;
 
 pub(super) struct ClientState {
     pub(super) id: ClientId,
@@ -225,28 +224,72 @@ impl ClientState {
         writer
     }
 
-    fn is_small(&self) -> bool {
-        self.handles.count_blocks() <= MAX_PREFETCHED_BLOCKS
+    #[inline]
+    fn is_busy(&self) -> bool {
+        !self.pending.queued().is_empty() || self.motion.is_any_moving()
     }
 
-    /// Reads ahead the tables that a tick passes over, if they are small.
-    fn prefetch(&self) {
-        self.handles.prefetch();
-        self.acks.prefetch();
-        self.visibilities.prefetch();
-        self.motion.prefetch();
-        self.pending.queued().prefetch();
+    pub(super) fn prefetch_for_acks(&self) {
+        prefetch(self);
+        self.outbox.channel().prefetch();
+        self.acks.prefetch_flight(false);
         self.private.handles().prefetch();
-        self.special.prefetch();
+        self.visibilities.with_past().prefetch();
+        self.facts.prefetch();
     }
 
-    /// Reads ahead for encoding those of a block's updates that share nothing with their neighbours.
+    /// For opening and closing them.
+    pub(super) fn prefetch_for_handles(&self) {
+        prefetch(self);
+        self.pending.prefetch();
+        self.motion.prefetch_all();
+        self.facts.prefetch();
+        self.relevance.prefetch();
+        self.visibilities.prefetch_for_sending();
+    }
+
+    #[inline]
+    pub(super) fn prefetch_for_requests(&self) {
+        if self.is_busy() {
+            self.pending.prefetch();
+            self.handles.prefetch();
+            self.acks.prefetch();
+            self.visibilities.prefetch();
+            self.motion.prefetch_all();
+            self.private.handles().prefetch();
+        }
+    }
+
+    /// For a client whose tables are too large for [`Self::prefetch_for_requests`].
     #[inline]
     pub(super) fn prefetch_blocks(&self, blocks: impl Iterator<Item = (usize, u64)>) {
-        for (block, mask) in blocks.take_while(|_| !self.is_small()) {
-            self.acks.prefetch_block(block, mask);
-            self.visibilities.prefetch_block(block, mask);
+        if self.handles.count_blocks() * 64 * size_of::<u32>() > MAX_PREFETCHED_BYTES {
+            for (block, mask) in blocks {
+                self.acks.prefetch_block(block, mask);
+                self.visibilities.prefetch_block(block, mask);
+                self.handles.list(block).into_iter().for_each(prefetch);
+            }
         }
+    }
+
+    #[inline]
+    pub(super) fn prefetch_for_packets(&self) {
+        if self.is_busy() {
+            prefetch(self);
+            self.outbox.channel().prefetch();
+            self.acks.prefetch_flight(true);
+            self.pending.prefetch();
+            self.motion.prefetch_all();
+            self.visibilities.prefetch_for_sending();
+            self.special.prefetch();
+        }
+    }
+
+    /// Has the client told of the objects that have had their turn and did not move.
+    #[inline]
+    pub(super) fn queue_stopped(&mut self, throttle: &Throttle, clock: Clock) {
+        let had_turn = |handle| throttle.has_had_turn(self.handles.slot(handle), clock);
+        self.motion.take_stopped(had_turn, |block, mask| self.pending.queue_block(block, mask));
     }
 
     /// The state that the client is to be sent.
@@ -336,13 +379,8 @@ impl ClientState {
     /// Acts on what the client has said about the packets and streams that it was sent.
     #[inline]
     pub(super) fn take_acks(&mut self, clock: Clock) {
-        if self.is_small() && self.acks.is_any_in_flight() {
-            self.prefetch();
-        }
         while let Some(status) = self.outbox.channel_mut().next_delivery_status() {
-            if !self.is_small() {
-                self.acks.prefetch_oldest();
-            }
+            self.acks.prefetch_oldest();
             while let Some((block, delivery)) = self.acks.resolve_next(status.kept) {
                 match delivery {
                     Delivery::Acked { mask, first, tick } => {

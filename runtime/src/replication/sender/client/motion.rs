@@ -8,12 +8,14 @@ use foldhash::HashMap;
 
 use super::{Column, HandleSet};
 use crate::interest::Handle;
-use crate::replication::list::handles_in;
+use crate::replication::list::{handles_in, locate};
 use crate::replication::{Clock, Timing};
 use crate::schema::{MAX_EXTRAPOLATION, Point, distance_squared, moved};
 
 /// The next update must be there before the client gives up extrapolating.
 const MAX_SILENCE: f64 = MAX_EXTRAPOLATION * 0.8;
+
+const RECENT_SENDS: usize = 3;
 
 /// The line along which a client takes an object to be moving.
 #[derive(Clone, Copy)]
@@ -29,9 +31,11 @@ pub(crate) struct Motion {
     smoothed: HandleSet,
     /// The client has not been told that these rest.
     moving: HandleSet,
-    /// Those that moved in this send, and in the one before, each with its tick. Most movers are in
-    /// both, and never touch `moved_in`.
-    recent: [(u64, HandleSet); 2],
+    /// Those that have moved in this send.
+    moved: HandleSet,
+    /// Those that moved in each of the sends before, newest first, with its tick. Most movers are
+    /// always in one of these, and never touch `moved_in`.
+    recent: [(u64, HandleSet); RECENT_SENDS],
     /// When the others last moved, or zero.
     moved_in: Column<u64>,
     reckonings: HashMap<Handle, Reckoning>,
@@ -46,8 +50,8 @@ impl Motion {
 
     pub(crate) fn close(&mut self, handle: Handle) {
         if self.smoothed.remove(handle) {
-            let [(_, now), (_, before)] = &mut self.recent;
-            for set in [&mut self.moving, &mut self.reckoned, now, before] {
+            let recent = self.recent.iter_mut().map(|(_, moved)| moved);
+            for set in recent.chain([&mut self.moving, &mut self.reckoned, &mut self.moved]) {
                 set.remove(handle);
             }
             self.moved_in.reset(handle);
@@ -56,29 +60,40 @@ impl Motion {
     }
 
     pub(crate) fn prefetch(&self) {
-        for set in [&self.smoothed, &self.moving, &self.recent[0].1, &self.recent[1].1] {
-            set.prefetch();
-        }
-        self.moved_in.prefetch();
+        self.moving.prefetch();
+        self.moved.prefetch();
+    }
+
+    /// Prefetches for [`Self::timing`] and [`Self::end_send`].
+    pub(crate) fn prefetch_all(&self) {
+        self.prefetch();
+        self.smoothed.prefetch();
+        self.recent.iter().for_each(|(_, moved)| moved.prefetch());
     }
 
     #[inline]
-    pub(crate) fn begin_send(&mut self, tick: u64) {
-        let [(_, now), (earlier, before)] = &mut self.recent;
-        for (block, mask) in before.blocks() {
-            for handle in handles_in(block, mask & !now.block(block)) {
-                self.moved_in.set(handle, *earlier);
+    pub(crate) fn end_send(&mut self, tick: u64) {
+        if self.smoothed.is_empty() {
+            return;
+        }
+        let [later @ .., (earliest, oldest)] = &mut self.recent;
+        for (block, mask) in oldest.blocks() {
+            let again =
+                later.iter().fold(self.moved.block(block), |all, (_, set)| all | set.block(block));
+            for handle in handles_in(block, mask & !again) {
+                self.moved_in.set(handle, *earliest);
             }
         }
-        before.clear();
-        *earlier = tick;
-        self.recent.swap(0, 1);
+        oldest.clear();
+        std::mem::swap(oldest, &mut self.moved);
+        *earliest = tick;
+        self.recent.rotate_right(1);
     }
 
     /// These have moved in this send, and will again if they go on.
     #[inline]
     pub(crate) fn note_moved(&mut self, block: usize, mask: u64, may_go_on: bool) {
-        self.recent[0].1.insert_block(block, mask);
+        self.moved.insert_block(block, mask);
         if may_go_on {
             self.moving.insert_block(block, mask);
         } else {
@@ -86,7 +101,11 @@ impl Motion {
         }
     }
 
-    fn last_move(&self, handle: Handle) -> u64 {
+    #[inline]
+    fn last_move(&self, handle: Handle, now: u64) -> u64 {
+        if self.moved.contains(handle) {
+            return now;
+        }
         let recent = self.recent.iter().find(|(_, moved)| moved.contains(handle));
         recent.map_or_else(|| self.moved_in.get(handle), |(tick, _)| *tick)
     }
@@ -94,7 +113,7 @@ impl Motion {
     /// The handles of a block whose timing is [`Timing::MOVING`].
     #[inline]
     pub(crate) fn plainly_moving(&self, block: usize) -> u64 {
-        !self.smoothed.block(block) | self.recent[0].1.block(block) & self.moving.block(block)
+        !self.smoothed.block(block) | self.moved.block(block) & self.moving.block(block)
     }
 
     #[inline]
@@ -103,7 +122,7 @@ impl Motion {
         if !self.smoothed.contains(handle) {
             return Timing::MOVING;
         }
-        let moved_in = self.last_move(handle);
+        let moved_in = self.last_move(handle, clock.tick);
         if moved_in == 0 {
             return Timing::RESTING;
         }
@@ -111,18 +130,20 @@ impl Motion {
         Timing { age: age.unwrap_or_default() as u16, is_resting: !self.moving.contains(handle) }
     }
 
-    /// Takes the movers that `had_turn` in this send and did not move.
+    /// Gives `note` the movers that `had_turn` in this send and did not move, block by block.
     #[inline]
-    pub(crate) fn take_stopped(&mut self, had_turn: impl Fn(Handle) -> bool) -> Vec<Handle> {
-        let mut stopped = Vec::new();
-        for (block, mask) in self.moving.blocks() {
-            let still = handles_in(block, mask & !self.recent[0].1.block(block));
-            stopped.extend(still.filter(|handle| had_turn(*handle)));
+    pub(crate) fn take_stopped(
+        &mut self,
+        had_turn: impl Fn(Handle) -> bool,
+        mut note: impl FnMut(usize, u64),
+    ) {
+        for block in 0..self.moving.count_blocks() {
+            let still = handles_in(block, self.moving.block(block) & !self.moved.block(block));
+            let stopped = still
+                .filter(|handle| had_turn(*handle))
+                .fold(0, |all, handle| all | locate(handle).1);
+            note(block, self.moving.remove_block(block, stopped));
         }
-        for handle in &stopped {
-            self.moving.remove(*handle);
-        }
-        stopped
     }
 
     pub(crate) fn is_any_moving(&self) -> bool {
@@ -169,7 +190,7 @@ impl Motion {
         let Some((location, velocity)) = motion.filter(|_| self.moving.contains(handle)) else {
             return;
         };
-        let tick = self.last_move(handle);
+        let tick = self.last_move(handle, clock.tick);
         let slope = last.and_then(|last| match clock.seconds_in(tick - last.tick) {
             0.0 => last.velocity,
             seconds => Some([0, 1, 2].map(|axis| (location[axis] - last.location[axis]) / seconds)),
@@ -191,17 +212,26 @@ mod tests {
     fn timing_says_when_an_object_last_moved_and_that_it_has_stopped() {
         let mut motion = Motion::default();
         motion.open(0, true);
-        let timings = [10, 12, 14, 16, 18, 50].map(|tick| {
-            motion.begin_send(tick);
+        let timings = [10, 12, 14, 16, 18, 20, 22, 50].map(|tick| {
             if tick <= 12 {
                 motion.note_moved(0, 1, true);
             }
-            let stopped = motion.take_stopped(|_| tick >= 16);
+            let mut stopped = 0;
+            motion.take_stopped(|_| tick >= 16, |_, mask| stopped |= mask);
             let Timing { age, is_resting } = motion.timing(0, Clock { tick, rate: 30 });
-            (age, is_resting, stopped.len())
+            motion.end_send(tick);
+            (age, is_resting, stopped)
         });
-        let expected =
-            [(0, false, 0), (0, false, 0), (2, false, 0), (4, true, 1), (6, true, 0), (0, true, 0)];
+        let expected = [
+            (0, false, 0),
+            (0, false, 0),
+            (2, false, 0),
+            (4, true, 1),
+            (6, true, 0),
+            (8, true, 0),
+            (10, true, 0),
+            (0, true, 0),
+        ];
         assert_eq!(timings, expected);
     }
 }

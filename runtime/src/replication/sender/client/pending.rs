@@ -23,6 +23,12 @@ impl Pending {
         self.unsent.insert(handle);
     }
 
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        self.queued.prefetch();
+        self.unsent.prefetch();
+    }
+
     /// Notes a change, which waits for [`Self::release`].
     #[inline]
     pub(crate) fn hold(&mut self, handle: Handle) {

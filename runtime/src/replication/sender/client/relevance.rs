@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::{Column, HandleSet, Handles};
 use crate::interest::{
-    ClientIndex, Grid, Handle, Relation, Rules, Slot, SpatialIndex, Verdict, VerdictCache,
+    ClientIndex, Fetch, Grid, Handle, Relation, Rules, Slot, SpatialIndex, Verdict, VerdictCache,
 };
 use crate::schema::AnyId;
 use crate::tables::prefetch;
@@ -77,6 +77,12 @@ impl Relevance {
     pub(crate) fn close(&mut self, handle: Handle) {
         self.ungranted.remove(handle);
         self.failing.remove(handle);
+    }
+
+    /// Prefetches for [`Self::scan`].
+    pub(crate) fn prefetch(&self) {
+        self.ungranted.prefetch();
+        self.failing.prefetch();
     }
 
     pub(crate) fn is_any_failing(&self) -> bool {
@@ -171,6 +177,9 @@ impl Relevance {
             return;
         }
         let Scanner { findings, in_range, doubtful } = scanner;
+        self.failing
+            .blocks()
+            .for_each(|(block, mask)| self.failing_since.prefetch_block(block, mask));
         findings.resize(case.game.slot_count(), Finding::NotHeld);
         self.find_in_range(case.game, grid, in_range);
         self.ungranted
@@ -198,13 +207,14 @@ impl Relevance {
             }
         });
         let judged = doubtful.iter().map(|handle| case.handles.slot(*handle));
-        for object in judged.chain(in_range.iter().copied()).map(|slot| case.game.object(slot)) {
-            prefetch(&(
-                object.settings.remote_role,
-                object.links.base,
-                object.groups.len(),
-                object.owner,
-            ));
+        let judged = judged.chain(in_range.iter().copied());
+        for slot in judged.clone() {
+            case.game.prefetch(slot, Fetch::Record);
+            case.game.watchers().prefetch(slot);
+        }
+        for slot in judged {
+            case.game.prefetch(slot, Fetch::Rules);
+            prefetch(case.game.watchers().of(slot));
         }
         for handle in doubtful.drain(..) {
             self.judge_held(case, handle);

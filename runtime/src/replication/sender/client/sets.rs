@@ -2,7 +2,7 @@
 
 use crate::interest::Handle;
 use crate::replication::list::{handles_in, locate};
-use crate::tables::{prefetch, prefetch_all};
+use crate::tables::prefetch;
 
 /// A set of handles, with one word for each block.
 #[derive(Default)]
@@ -15,7 +15,8 @@ pub(crate) struct HandleSet {
 impl HandleSet {
     #[inline]
     pub(crate) fn block(&self, block: usize) -> u64 {
-        self.words.get(block).copied().unwrap_or(0)
+        // Most sets are empty, and their words are far from the processor's cache.
+        if self.used == 0 { 0 } else { self.words.get(block).copied().unwrap_or(0) }
     }
 
     #[inline]
@@ -33,9 +34,6 @@ impl HandleSet {
     /// Returns those that were there.
     #[inline]
     pub(crate) fn remove_block(&mut self, block: usize, mask: u64) -> u64 {
-        if self.used == 0 {
-            return 0;
-        }
         let removed = self.block(block) & mask;
         if removed != 0 {
             self.words[block] &= !mask;
@@ -75,7 +73,13 @@ impl HandleSet {
 
     #[inline]
     pub(crate) fn prefetch(&self) {
-        prefetch_all(&self.words);
+        prefetch(&self.words[..]);
+    }
+
+    /// No block from this one on has any.
+    #[inline]
+    pub(crate) fn count_blocks(&self) -> usize {
+        if self.is_empty() { 0 } else { self.words.len() }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -83,7 +87,7 @@ impl HandleSet {
     }
 
     pub(crate) fn clear(&mut self) {
-        self.words.clear();
+        self.words.fill(0);
         self.used = 0;
     }
 
@@ -119,12 +123,12 @@ impl<T: Copy + Default> Column<T> {
 
     #[inline]
     pub(crate) fn prefetch(&self) {
-        prefetch_all(&self.0);
+        prefetch(&self.0[..]);
     }
 
     #[inline]
     pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {
-        handles_in(block, mask).for_each(|handle| prefetch(&self.get(handle)));
+        handles_in(block, mask).filter_map(|handle| self.0.get(handle as usize)).for_each(prefetch);
     }
 
     #[inline]

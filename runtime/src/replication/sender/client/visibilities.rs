@@ -7,7 +7,7 @@ use crate::interest::Handle;
 use crate::replication::Visibility;
 use crate::replication::list::locate;
 use crate::schema::{FieldMask, Role};
-use crate::tables::{prefetch, prefetch_all};
+use crate::tables::prefetch;
 
 /// Stands for one [`Visibility`] while any handle has it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -97,14 +97,18 @@ impl Visibilities {
     }
 
     pub(crate) fn prefetch(&self) {
-        prefetch_all(&self.common);
+        prefetch(&self.common[..]);
         self.others.prefetch();
-        self.used.prefetch();
         self.has_past.prefetch();
-        self.table.entries.iter().for_each(|(visibility, _)| prefetch(&visibility.fields));
+        prefetch(&self.table.entries[..]);
     }
 
-    /// Reads ahead for [`Self::id`].
+    #[inline]
+    pub(crate) fn prefetch_for_sending(&self) {
+        self.used.prefetch();
+    }
+
+    /// Prefetches for [`Self::id`].
     #[inline]
     pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {
         self.others.prefetch_block(block, mask & !self.common(block).0);
