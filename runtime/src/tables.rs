@@ -19,7 +19,10 @@ pub(crate) fn prefetch<T: ?Sized>(value: &T) {
     if (1..=MAX_PREFETCHED_BYTES).contains(&len) {
         let fetch = |offset| branches::prefetch_read_data::<_, 0>(start.wrapping_add(offset));
         (0..len.div_ceil(CACHE_LINE_BYTES)).for_each(|line| fetch(line * CACHE_LINE_BYTES));
-        fetch(len - 1);
+        // It may reach into one more line.
+        if align_of_val(value) < len.min(CACHE_LINE_BYTES) {
+            fetch(len - 1);
+        }
     }
 }
 

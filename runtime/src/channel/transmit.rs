@@ -144,7 +144,13 @@ impl Channel {
     }
 
     fn send_what_is_due(&mut self, tick: u64, payload: &mut impl Payload) {
-        let mut allowance = self.allowance(payload.remaining_bytes());
+        let has_messages =
+            self.outbound.iter().any(|stream| stream.is_ready()) || self.outbox.queued_bytes() > 0;
+        let mut allowance = if has_messages {
+            self.allowance(payload.remaining_bytes())
+        } else {
+            Allowance::default()
+        };
         while self.flight.room_for_data() > 0
             && (payload.remaining_bytes() > 0 || self.has_messages(&allowance))
             && self.send_numbered(tick, &mut allowance, payload)

@@ -10,12 +10,15 @@ use foldhash::HashMap;
 
 use super::Slot;
 use crate::schema::{Point, distance_squared};
-use crate::tables::prefetch;
+use crate::tables::{ahead, prefetch};
 
 type Coordinates = [i64; 3];
 
 /// The layer of unlimited reach, which has one cell. Others go by their cells' size as a power of two.
 const BOUNDLESS: i32 = i32::MAX;
+/// The most cells along one axis that a query touches. A reach is under two cells, so the limit matters
+/// only where floats have run out of digits.
+const MAX_SPAN: usize = 6;
 
 #[inline]
 fn coordinates_of(point: Point, layer: i32) -> Coordinates {
@@ -85,9 +88,14 @@ impl Grid {
         layer.bounds = Some([low, std::array::from_fn(|axis| coordinates[axis].max(high[axis]))]);
     }
 
-    /// Prefetches for [`Self::shift`].
+    #[inline(always)]
+    pub(crate) fn prefetch_home(&self, slot: Slot) {
+        self.homes.get(slot.index()).into_iter().for_each(prefetch);
+    }
+
+    /// Comes after [`Self::prefetch_home`], and before [`Self::shift`].
     #[inline]
-    pub(crate) fn prefetch(&self, slot: Slot) {
+    pub(crate) fn prefetch_resident(&self, slot: Slot) {
         if let Some(&Some([index, place])) = self.homes.get(slot.index()) {
             prefetch(&self.cells[index as usize].residents[place as usize]);
         }
@@ -136,14 +144,22 @@ impl Grid {
             let Some([low, high]) = layer.bounds else { continue };
             let [from, to] = [-layer.reach, layer.reach]
                 .map(|shift| coordinates_of(eye.map(|axis| axis + shift), *level));
-            // A reach is under two cells. The limit matters only where floats have run out of digits.
-            let span = |axis: usize| (from[axis].max(low[axis])..=to[axis].min(high[axis])).take(6);
+            let span =
+                |axis: usize| (from[axis].max(low[axis])..=to[axis].min(high[axis])).take(MAX_SPAN);
+            let (mut near, mut count) = ([0; MAX_SPAN.pow(3)], 0);
             for x in span(0) {
                 for y in span(1) {
                     for index in span(2).filter_map(|z| layer.cells.get(&[x, y, z])) {
-                        self.cells[*index as usize].add_reaching(eye, found);
+                        prefetch(&self.cells[*index as usize].residents);
+                        (near[count], count) = (*index, count + 1);
                     }
                 }
+            }
+            let cell = |index: &u32| &self.cells[*index as usize];
+            for (place, index) in near[..count].iter().enumerate() {
+                ahead(&near[..count], place, 3)
+                    .for_each(|next| prefetch(&cell(next).residents[..]));
+                cell(index).add_reaching(eye, found);
             }
         }
     }
@@ -153,7 +169,6 @@ impl Cell {
     /// Has no branch on the distance, which a processor could not predict.
     #[inline]
     fn add_reaching(&self, eye: Point, found: &mut Vec<Slot>) {
-        prefetch(&self.residents[..]);
         let mut end = found.len();
         found.resize(end + self.residents.len(), Slot(0));
         for resident in &self.residents {

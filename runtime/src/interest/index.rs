@@ -65,11 +65,17 @@ impl SpatialIndex {
         }
     }
 
+    /// Comes some time before [`Self::shift`].
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, slot: Slot) {
+        self.grid.prefetch_home(slot);
+    }
+
     /// Moves an object, if it is filed by its place. It takes effect by [`Self::end_shifts`].
     #[inline]
     pub(crate) fn shift(&mut self, slot: Slot, location: Point) {
         if !self.grid.is_empty() {
-            self.grid.prefetch(slot);
+            self.grid.prefetch_resident(slot);
             self.shifts.push((slot, location));
         }
         if self.shifts.len() == SHIFT_BATCH {

@@ -48,10 +48,12 @@ pub(crate) trait Host: Population + Catalogue + Sized {
     fn watchers_mut(&mut self) -> &mut Watchers;
 
     fn take_journal(&mut self) -> Journal;
-    /// Gives `visit` each part that may have changed, once, and whether the game has flushed it. One
-    /// whose links have changed must be flushed or reviewed. Each part is filed by its object's place,
-    /// so an object that has moved gives all of its parts.
-    fn drain_dirty(&mut self, visit: impl FnMut(&mut Self, Slot, bool));
+    /// Swaps the empty `slots` for the parts that may have changed, each once. Each part is filed by its
+    /// object's place, so an object that has moved gives all of its parts.
+    fn take_dirty(&mut self, slots: &mut Vec<Slot>);
+    /// Is called for each of those, and says whether the game has flushed it. One whose links have
+    /// changed must be flushed or reviewed.
+    fn clean(&mut self, slot: Slot) -> bool;
     /// Brings [`Object::offset`](crate::interest::Object) up to date, and returns it.
     fn locate(&mut self, slot: Slot) -> Option<Point>;
     /// Brings a part's row up to date.

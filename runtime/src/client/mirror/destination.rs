@@ -5,6 +5,7 @@ use crate::interest::{Fetch, Slot};
 use crate::replication::{Catalogue, Destination, PartType};
 use crate::schema::{AnyId, FieldMask};
 use crate::state::RowRef;
+use crate::tables::prefetch;
 use crate::wire::Malformed;
 use crate::world::World;
 
@@ -39,7 +40,11 @@ impl Catalogue for WorldDestination<'_> {
 impl Destination for WorldDestination<'_> {
     #[inline(always)]
     fn prefetch(&self, part: Slot, stage: Fetch) {
-        self.world.entry(part).prefetch(stage);
+        match stage {
+            // An update reads only the first line of an entry.
+            Fetch::Record => prefetch(&self.world.entry(part).id),
+            _ => self.world.entry(part).prefetch(stage),
+        }
     }
 
     #[inline]

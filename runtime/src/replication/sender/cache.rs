@@ -124,6 +124,7 @@ impl Default for Cache {
 }
 
 impl Cache {
+    /// Comes before a send.
     pub(super) fn clear(&mut self) {
         self.last_old_key += self.keys.len() as u32;
         if self.last_old_key > u32::MAX / 2 {
@@ -135,13 +136,17 @@ impl Cache {
             self.entries.truncate(self.entries.len() / 2);
             self.entries.shrink_to_fit();
         }
-        self.arena.clear_and_shrink(KEPT_ARENA_WORDS);
         self.used = 0;
         self.keys.clear();
         self.long.clear();
         self.runs.clear();
         self.run_codes.clear();
         self.fields.clear();
+    }
+
+    /// Comes after a send, and frees the room that large updates took.
+    pub(super) fn shrink(&mut self) {
+        self.arena.clear_and_shrink(KEPT_ARENA_WORDS);
     }
 
     #[inline]

@@ -92,6 +92,7 @@ impl<H: Host> Capturer<'_, H> {
                     prefetch(self.host.watchers().of(*slot));
                 }
             }
+            ahead(slots, index, 1).for_each(|slot| self.prefetch_owner(*slot));
             self.capture_and_mark(*slot, marks);
         }
     }
@@ -115,6 +116,15 @@ impl<H: Host> Capturer<'_, H> {
         }
         if let Some(Watcher { index, handle }) = owner {
             self.assess(index, handle).note_shared_changes(changes, Occasion::Due);
+        }
+    }
+
+    #[inline]
+    fn prefetch_owner(&self, slot: Slot) {
+        if self.host.object(slot).owner.is_some()
+            && let Some(Watcher { index, handle }) = self.owner_among_watchers(slot)
+        {
+            self.clients[index].prefetch_for_assessing(handle);
         }
     }
 

@@ -98,13 +98,27 @@ impl Clients {
         prefetch: impl Fn(&ClientState, &I) + Sync,
         work: impl Fn(&mut ClientState, &mut I) + Sync,
     ) {
-        let mut pairs: Vec<_> = self.iter_mut().zip(inputs.iter_mut().flatten()).collect();
-        for_each_share(&mut pairs, is_parallel, &mut Vec::new(), |mut share, ()| {
-            while let Some((client, input)) = share.split_off_first_mut() {
-                share.first().into_iter().for_each(|(client, input)| prefetch(client, input));
-                work(client, input);
-            }
+        let pairs = self.iter_mut().zip(inputs.iter_mut().flatten());
+        if !is_parallel {
+            return visit_pairs(pairs, &prefetch, &work);
+        }
+        for_each_share(&mut pairs.collect::<Vec<_>>(), true, &mut Vec::new(), |share, ()| {
+            let pairs = share.iter_mut().map(|(client, input)| (&mut **client, &mut **input));
+            visit_pairs(pairs, &prefetch, &work);
         });
+    }
+}
+
+#[inline]
+fn visit_pairs<'a, I: 'a>(
+    pairs: impl Iterator<Item = (&'a mut ClientState, &'a mut I)>,
+    prefetch: impl Fn(&ClientState, &I),
+    work: impl Fn(&mut ClientState, &mut I),
+) {
+    let mut pairs = pairs.peekable();
+    while let Some((client, input)) = pairs.next() {
+        pairs.peek().into_iter().for_each(|(client, input)| prefetch(client, input));
+        work(client, input);
     }
 }
 

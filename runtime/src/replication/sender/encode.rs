@@ -228,7 +228,7 @@ const ANSWERED: &str = "blocks are encoded as they were requested";
 
 /// Those of `mask` whose slots do not follow their handles.
 #[inline(always)]
-fn scattered(client: &ClientState, block: usize, mask: u64) -> u64 {
+pub(super) fn scattered(client: &ClientState, block: usize, mask: u64) -> u64 {
     let in_order = client.handles.in_order(block).0;
     if in_order.is_power_of_two() { mask } else { mask & !in_order }
 }

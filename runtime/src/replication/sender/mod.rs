@@ -41,10 +41,10 @@ use super::{Down, Host, Journal, Notice};
 use crate::channel::{Channel, Lane};
 use crate::files;
 use crate::insight::Reason;
-use crate::interest::{ClientIndex, Slot};
+use crate::interest::{ClientIndex, Fetch, Slot};
 use crate::schema::{AnyId, ClientId, FieldMask};
 use crate::state::Row;
-use crate::tables::prefetch;
+use crate::tables::{LEAD, ahead};
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
 use assess::Occasion;
@@ -78,6 +78,7 @@ pub(crate) struct Sender {
     /// A client that is to get, with the next send, what update rates and tolerances hold back.
     draining: Option<ClientIndex>,
     /// Scratch buffers, reused to avoid allocating in each send. There is a workspace for each thread.
+    dirty: Vec<Slot>,
     due: Vec<Slot>,
     flushed: Vec<Slot>,
     marks: Marks,
@@ -95,6 +96,7 @@ impl Sender {
             dormancy: dormancy::Dormancy::default(),
             called_early: BTreeSet::new(),
             draining: None,
+            dirty: Vec::new(),
             due: Vec::new(),
             flushed: Vec::new(),
             marks: Marks::default(),
@@ -163,11 +165,12 @@ impl Sender {
     }
 
     /// Has `read` take each client's packets, with what `inputs` has at its index, and then acts on
-    /// their acknowledgements.
+    /// their acknowledgements. `prefetch` comes a little earlier, for clients that are being sent updates.
     pub(crate) fn receive<I: Send>(
         &mut self,
         host: &impl Host,
         inputs: &mut [Option<I>],
+        prefetch: impl Fn(&I) + Sync,
         read: impl Fn(&mut I, &mut Channel) + Sync,
     ) {
         let clock = host.clock();
@@ -233,21 +236,20 @@ impl Sender {
             self.sources.note_reviewed(slot, host.object(slot).kind, host.clock().tick);
             self.throttle.note_reviewed(slot, &host.object(slot));
         }
-        host.drain_dirty(|host, slot, is_flushed| {
-            self.sources.note_dirty(slot);
-            match self.throttle.note_dirty(slot, is_flushed) {
-                Turn::Now if is_flushed => {
-                    self.flushed.push(slot);
-                    self.dormancy.note_flush(host.object(slot).id);
-                }
-                Turn::Now => self.due.push(slot),
-                Turn::Later => {}
-                Turn::Never => return self.dormancy.note_borrow(host, slot),
+        let mut dirty = std::mem::take(&mut self.dirty);
+        host.take_dirty(&mut dirty);
+        for (index, slot) in dirty.iter().enumerate() {
+            for slot in ahead(&dirty, index, 4 * LEAD) {
+                host.prefetch(*slot, Fetch::Record);
+                self.sources.prefetch_freshness(*slot);
+                self.throttle.prefetch(*slot);
+                self.reviewer.index_mut().prefetch(*slot);
             }
-            if let Some(location) = host.locate(slot) {
-                self.reviewer.index_mut().shift(slot, location);
-            }
-        });
+            ahead(&dirty, index, 2 * LEAD).for_each(|slot| host.prefetch(*slot, Fetch::Fields));
+            self.note_dirty(host, *slot);
+        }
+        dirty.clear();
+        self.dirty = dirty;
         self.reviewer.index_mut().end_shifts();
         for slot in &*reviewed {
             self.throttle.note_examined(*slot);
@@ -255,6 +257,24 @@ impl Sender {
         self.throttle.take_due(host.clock(), &mut self.due);
         for slots in [&*reviewed, &self.flushed, &self.due] {
             host.note_sent_states(slots);
+        }
+    }
+
+    #[inline(always)]
+    fn note_dirty(&mut self, host: &mut impl Host, slot: Slot) {
+        let is_flushed = host.clean(slot);
+        self.sources.note_dirty(slot);
+        match self.throttle.note_dirty(slot, is_flushed) {
+            Turn::Now if is_flushed => {
+                self.flushed.push(slot);
+                self.dormancy.note_flush(host.object(slot).id);
+            }
+            Turn::Now => self.due.push(slot),
+            Turn::Later => {}
+            Turn::Never => return self.dormancy.note_borrow(host, slot),
+        }
+        if let Some(location) = host.locate(slot) {
+            self.reviewer.index_mut().shift(slot, location);
         }
     }
 
@@ -286,6 +306,7 @@ impl Sender {
         // Events are logged in the order of the clients.
         let is_parallel = self.pacing.is_parallel && !game.diagnostics().is_on;
         self.clients.for_each_share(is_parallel, &mut self.workspaces, |share, space| {
+            space.begin_send();
             visit(share, ClientState::prefetch_for_requests, |client| {
                 client.queue_stopped(throttle, clock);
                 space.request(game, sources, client);

@@ -16,7 +16,7 @@ use crate::tables::prefetch;
 
 const NONE: u32 = u32::MAX;
 /// How many of an object's requests decide how far back its history is prefetched.
-const SAMPLED: usize = 4;
+const SAMPLED: usize = 8;
 
 /// How many objects are encoded while the history of as many more is prefetched, and after how many
 /// of them that goes one state further back.

@@ -247,6 +247,11 @@ impl Sources {
         &self.history
     }
 
+    #[inline(always)]
+    pub(crate) fn prefetch_freshness(&self, slot: Slot) {
+        prefetch(&self.sources[slot.index()].freshness);
+    }
+
     /// Comes some time before an object is captured or encoded.
     #[inline(always)]
     pub(crate) fn prefetch(&self, slot: Slot) {

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use crate::interest::{Object, Slot};
 use crate::replication::Clock;
+use crate::tables::prefetch;
 
 /// A copy of what the host says of an object, so that a wait reads nothing of the game's.
 #[derive(Clone, Copy, Default)]
@@ -71,6 +72,11 @@ impl Throttle {
             (false, true) => Activity::Gone,
             (false, false) => Activity::Awake,
         };
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, slot: Slot) {
+        prefetch(&self.paces[slot.index()].activity);
     }
 
     /// Whether an object's update rate lets it be sent now. The turns are fixed in advance, so that a

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::bulk::BulkSend;
 use super::cache::{Cache, Code};
 use super::client::{ClientState, Contender, HandleSet, MIN_COST_BITS, Prioritiser};
-use super::encode::{Encoder, encode_shared};
+use super::encode::{Encoder, encode_shared, scattered};
 use super::packets::{Batch, HANDLE_BITS, IDENTITY_BITS};
 use super::requests::Requests;
 use super::sources::Sources;
@@ -44,6 +44,10 @@ pub(super) struct Workspace {
 }
 
 impl Workspace {
+    pub(super) fn begin_send(&mut self) {
+        self.cache.clear();
+    }
+
     /// Asks for what a client is about to be sent. Clients are then to be sent to in the same order.
     #[inline]
     pub(super) fn request(&mut self, host: &impl Host, sources: &Sources, client: &ClientState) {
@@ -56,7 +60,9 @@ impl Workspace {
             (block, if is_short { mask & client.acks.based(block) } else { mask })
         });
         let start = self.requests.len();
-        client.prefetch_blocks(sendable(client));
+        client.prefetch_blocks(
+            blocks.clone().map(|(block, mask)| (block, scattered(client, block, mask))),
+        );
         Encoder::new(host, sources, client, &mut self.cache).request(blocks, &mut self.requests);
         self.askers.push_back((client.index, start..self.requests.len()));
     }
@@ -75,7 +81,7 @@ impl Workspace {
 
     /// Comes after all clients have been sent to.
     pub(super) fn end_send(&mut self, host: &mut impl Host, sources: &mut Sources) {
-        self.cache.clear();
+        self.cache.shrink();
         self.requests.clear();
         self.large_fields.clear();
         for slot in self.split.drain(..) {
@@ -98,7 +104,7 @@ pub(super) struct Transmission<'a, H> {
 
 /// The pending updates that may be sent now.
 #[inline]
-fn sendable(client: &ClientState) -> impl Iterator<Item = (usize, u64)> {
+fn sendable(client: &ClientState) -> impl Iterator<Item = (usize, u64)> + Clone {
     let blocks = client.pending.queued().blocks().filter(|(block, _)| client.acks.has_room(*block));
     blocks.map(|(block, mask)| (block, mask & !client.oversized.blocked().block(block)))
 }
@@ -107,6 +113,15 @@ fn sendable(client: &ClientState) -> impl Iterator<Item = (usize, u64)> {
 fn is_sending(client: &ClientState) -> bool {
     let has_work = !client.pending.queued().is_empty() || !client.oversized.active().is_empty();
     has_work && !client.outbox.has_failed() && client.is_welcomed()
+}
+
+/// Whether the identities alone would take more than the allowance, so that trying all is no use.
+#[inline]
+fn is_surely_short(client: &ClientState, allowance_bits: usize) -> bool {
+    let first =
+        |(block, mask): (usize, u64)| (mask & !client.acks.based(block)).count_ones() as usize;
+    client.pending.is_any_starved()
+        && sendable(client).map(first).sum::<usize>() * IDENTITY_BITS > allowance_bits
 }
 
 /// The game's function is not asked about an observer, which is no client of the game's.
@@ -146,9 +161,14 @@ impl<'a, H: Host> Transmission<'a, H> {
             requests.keep(std::mem::take(&mut places), cache);
         }
         let answers = &requests.codes()[places.clone()];
+        if answers.is_empty() {
+            self.client.prefetch_blocks(sendable(self.client));
+        }
         let mut encoder =
             Encoder::new(self.host, self.sources, self.client, cache).with_answers(answers);
-        if !batch.fill(self.client, &mut encoder, sendable(self.client), allowance_bits) {
+        if is_surely_short(self.client, allowance_bits)
+            || !batch.fill(self.client, &mut encoder, sendable(self.client), allowance_bits)
+        {
             requests.keep(places, cache);
             self.prefetch_contenders();
             self.drop_stale_optionals();

@@ -126,10 +126,15 @@ impl Rig {
 
     fn step(&mut self) {
         self.store.advance();
-        self.sender.receive(&self.store, &mut vec![Some(()); self.peers.len()], |(), channel| {
-            channel.advance(TICK);
-            channel.receive(|_, _| Ok(())).unwrap();
-        });
+        self.sender.receive(
+            &self.store,
+            &mut vec![Some(()); self.peers.len()],
+            |()| (),
+            |(), channel| {
+                channel.advance(TICK);
+                channel.receive(|_, _| Ok(())).unwrap();
+            },
+        );
         assert_eq!(self.sender.send(&mut self.store, Duration::ZERO), []);
         for Peer { channel, receiver, replica } in &mut self.peers {
             channel.advance(TICK);

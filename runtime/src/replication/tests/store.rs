@@ -257,10 +257,12 @@ impl Host for Store {
         Journal { reviewed, ..Journal::default() }
     }
 
-    fn drain_dirty(&mut self, mut visit: impl FnMut(&mut Self, Slot, bool)) {
-        for slot in std::mem::take(&mut self.dirty) {
-            visit(self, slot, false);
-        }
+    fn take_dirty(&mut self, slots: &mut Vec<Slot>) {
+        slots.extend(std::mem::take(&mut self.dirty));
+    }
+
+    fn clean(&mut self, _: Slot) -> bool {
+        false
     }
 
     fn locate(&mut self, slot: Slot) -> Option<Point> {

@@ -9,6 +9,7 @@ use crate::channel::{Channel, LinkStats, Packet, Quota};
 use crate::interest::ClientIndex;
 use crate::replication::{MIN_BYTES_PER_SECOND, Sender};
 use crate::schema::ClientId;
+use crate::tables::ahead;
 use crate::transport::Disconnect;
 use crate::world::World;
 use moves::MoveQueue;
@@ -105,7 +106,8 @@ impl Inputs {
         dt: Duration,
     ) -> Vec<(ClientId, Disconnect)> {
         let (game, max_outage) = (&*world, self.allowances.max_outage);
-        sender.receive(game, &mut self.by_index, |input, channel| {
+        let prefetch = |input: &Input| input.moves.prefetch(game);
+        sender.receive(game, &mut self.by_index, prefetch, |input, channel| {
             channel.advance(dt);
             let read = |channel: &mut Channel, packet: &Packet| {
                 let silence =
@@ -146,7 +148,11 @@ impl Inputs {
         ticks_to_come: u64,
     ) -> Vec<ClientId> {
         let mut too_fast = Vec::new();
-        for (index, input) in (0..).zip(&mut self.by_index) {
+        for index in 0..self.by_index.len() {
+            for input in ahead(&self.by_index, index, 1).flatten() {
+                input.moves.prefetch(world);
+            }
+            let (input, index) = (&mut self.by_index[index], index as ClientIndex);
             let Some(Input { moves, counts, .. }) =
                 input.as_mut().filter(|_| !sender.has_failed(index))
             else {

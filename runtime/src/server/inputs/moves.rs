@@ -9,9 +9,10 @@ use std::time::Duration;
 use super::Stats;
 use crate::channel::{Packet, Quota};
 use crate::insight::DropReason;
-use crate::interest::{ClientIndex, Rules, Slot};
+use crate::interest::{ClientIndex, Fetch, Rules, Slot};
 use crate::replication::{MAX_PENDING_MOVES, Move, MoveContext, read_moves};
 use crate::schema::{AnyId, ClientId};
+use crate::tables::prefetch_ends;
 use crate::wire::Malformed;
 use crate::world::World;
 
@@ -44,6 +45,8 @@ pub(super) struct MoveQueue {
     /// The client's tick in the last move that arrived in order.
     last_tick: u64,
     refusals: Quota,
+    /// Where the actor of the last move was. The next is most likely its too.
+    pawn: Option<Slot>,
     /// How much of the second that can be saved has been spent, in ticks.
     spent: u64,
     /// The last tick in which the buffer was empty or was shortened.
@@ -70,12 +73,23 @@ impl MoveQueue {
             current: None,
             last_tick: 0,
             refusals: Quota::default(),
+            pawn: None,
             spent: 0,
             needed_in: 0,
             head_start: -wall.as_secs_f64() * f64::from(world.tick_rate()),
             gained_in: None,
             is_too_fast: false,
             told_in: None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, world: &World) {
+        if let Some(pawn) = self.pawn {
+            prefetch_ends(&self.ready);
+            for stage in [Fetch::Record, Fetch::Rules, Fetch::Fields] {
+                world.entry(pawn).prefetch(stage);
+            }
         }
     }
 
@@ -180,6 +194,7 @@ impl MoveQueue {
         let slot = self.admit_move(world, counts, waiting, is_dropped)?;
         world.answer_predicted_spawns(self.client, &waiting.made, slot.is_some());
         if let Some(slot) = slot {
+            self.pawn = Some(slot);
             counts.moves += 1;
             counts.rejected += u64::from(!world.run_move(slot, self.client, &waiting.made)?);
         }

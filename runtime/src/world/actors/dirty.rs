@@ -41,11 +41,12 @@ impl DirtySet {
         !self.unreviewed.is_empty()
     }
 
-    /// Takes the marked actors. The caller gives each to [`Self::unmark`] as it visits that, which
-    /// spares a second pass over the entries, and then the list to [`Self::recycle`].
+    /// Swaps the empty `slots` for the marked actors. The caller gives each to [`Self::unmark`] as it
+    /// visits that, which spares a second pass over the entries.
     #[inline]
-    pub(crate) fn take_marked(&mut self) -> Vec<Slot> {
-        std::mem::take(&mut self.marked)
+    pub(crate) fn take_marked(&mut self, slots: &mut Vec<Slot>) {
+        debug_assert!(slots.is_empty());
+        std::mem::swap(&mut self.marked, slots);
     }
 
     /// Returns whether the actor was flushed.
@@ -53,14 +54,6 @@ impl DirtySet {
     pub(crate) fn unmark(entry: &mut Entry) -> bool {
         entry.is_marked = false;
         std::mem::take(&mut entry.is_flushed)
-    }
-
-    /// Reuses the list's memory. Nothing may have been marked since it was taken.
-    #[inline]
-    pub(crate) fn recycle(&mut self, mut list: Vec<Slot>) {
-        debug_assert!(self.marked.is_empty());
-        list.clear();
-        self.marked = list;
     }
 
     pub(in crate::world) fn unmark_all(&mut self, actors: &mut Actors) {
@@ -93,11 +86,11 @@ mod tests {
                 dirty.review(slot, &mut actors[slot]);
             }
             assert_eq!(dirty.take_unreviewed(&mut actors), [b, a]);
-            let marked = dirty.take_marked();
+            let mut marked = Vec::new();
+            dirty.take_marked(&mut marked);
             assert_eq!(marked, [b, a]);
             let flushed = [b, a].map(|slot| DirtySet::unmark(&mut actors[slot]));
             assert_eq!(flushed, [is_first_send, false]);
-            dirty.recycle(marked);
             assert!(!dirty.has_marked() && !dirty.has_unreviewed());
         }
     }

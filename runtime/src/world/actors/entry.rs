@@ -47,8 +47,12 @@ pub(crate) struct Entry {
     details: Box<Details>,
 }
 
+/// What the rules of relevancy read comes first, and lies together.
 #[derive(Default)]
+#[repr(C)]
 pub(crate) struct Details {
+    pub(crate) groups: Vec<u64>,
+    pub(crate) overrides: Vec<(ClientId, bool)>,
     pub(crate) links: Links,
     pub(crate) settings: Settings,
     /// On the server: its owner's moves up to this serial have all been run or refused.
@@ -65,8 +69,6 @@ pub(crate) struct Details {
     /// On the server: the history of its `rewind` fields.
     pub(in crate::world) history: RewindHistory,
     pub(in crate::world) owner: Option<Owner>,
-    pub(crate) groups: Vec<u64>,
-    pub(crate) overrides: Vec<(ClientId, bool)>,
     pub(in crate::world) expiry: Option<TimerKey>,
     /// One bit per state hook, set while its pattern matches.
     pub(in crate::world) states: u128,
@@ -149,10 +151,10 @@ impl Entry {
         match stage {
             Fetch::Record => prefetch(self),
             Fetch::Rules => {
+                prefetch(&self.groups);
                 prefetch(&self.links);
                 prefetch(&self.settings);
-                prefetch(&self.groups);
-                prefetch(&self.overrides);
+                prefetch(&self.last_move);
             }
             Fetch::Fields => self.value.as_deref().into_iter().for_each(prefetch),
         }

@@ -121,14 +121,13 @@ impl Host for World {
     }
 
     #[inline]
-    fn drain_dirty(&mut self, mut visit: impl FnMut(&mut Self, Slot, bool)) {
-        let marked = self.dirty.take_marked();
-        for (index, slot) in marked.iter().enumerate() {
-            self.actors.prefetch_ahead(&marked, index);
-            let is_flushed = DirtySet::unmark(&mut self.actors[*slot]);
-            visit(self, *slot, is_flushed);
-        }
-        self.dirty.recycle(marked);
+    fn take_dirty(&mut self, slots: &mut Vec<Slot>) {
+        self.dirty.take_marked(slots);
+    }
+
+    #[inline]
+    fn clean(&mut self, slot: Slot) -> bool {
+        DirtySet::unmark(&mut self.actors[slot])
     }
 
     #[inline]

@@ -162,6 +162,10 @@ impl Acks {
         self.strays.prefetch();
     }
 
+    pub(crate) fn prefetch_one(&self, handle: Handle) {
+        prefetch(&self.blocks[locate(handle).0]);
+    }
+
     /// Prefetches the ticks of `mask`, for a client that has too many to be prefetched whole.
     #[inline]
     pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {

@@ -94,6 +94,11 @@ impl Handles {
         self.listed.len()
     }
 
+    pub(crate) fn prefetch_slot(&self, handle: Handle) {
+        let list = self.list(handle as usize / 64);
+        list.into_iter().for_each(|slots| prefetch(&slots[handle as usize % 64]));
+    }
+
     pub(crate) fn prefetch(&self) {
         prefetch(&self.blocks[..]);
         prefetch(&self.listed[..]);

@@ -238,10 +238,19 @@ impl ClientState {
         self.facts.prefetch();
     }
 
+    pub(super) fn prefetch_for_assessing(&self, handle: Handle) {
+        self.handles.prefetch_slot(handle);
+        self.acks.prefetch_one(handle);
+        self.visibilities.prefetch_one(handle);
+        self.pending.prefetch_all();
+        self.motion.prefetch();
+        self.facts.prefetch();
+    }
+
     /// For opening and closing them.
     pub(super) fn prefetch_for_handles(&self) {
         prefetch(self);
-        self.pending.prefetch();
+        self.pending.prefetch_all();
         self.motion.prefetch_all();
         self.facts.prefetch();
         self.relevance.prefetch();

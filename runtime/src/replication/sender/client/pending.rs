@@ -29,6 +29,12 @@ impl Pending {
         self.unsent.prefetch();
     }
 
+    /// With what a single change touches.
+    pub(crate) fn prefetch_all(&self) {
+        self.prefetch();
+        self.held.prefetch();
+    }
+
     /// Notes a change, which waits for [`Self::release`].
     #[inline]
     pub(crate) fn hold(&mut self, handle: Handle) {

@@ -8,8 +8,9 @@ use crate::tables::prefetch;
 #[derive(Default)]
 pub(crate) struct HandleSet {
     words: Vec<u64>,
-    /// How many words are not zero.
-    used: usize,
+    /// How many words are not zero. None before `first` is.
+    used: u32,
+    first: u32,
 }
 
 impl HandleSet {
@@ -27,7 +28,8 @@ impl HandleSet {
         if block >= self.words.len() {
             self.words.resize(block + 1, 0);
         }
-        self.used += usize::from(self.words[block] == 0);
+        self.first = if self.used == 0 { block as u32 } else { self.first.min(block as u32) };
+        self.used += u32::from(self.words[block] == 0);
         self.words[block] |= mask;
     }
 
@@ -37,7 +39,7 @@ impl HandleSet {
         let removed = self.block(block) & mask;
         if removed != 0 {
             self.words[block] &= !mask;
-            self.used -= usize::from(self.words[block] == 0);
+            self.used -= u32::from(self.words[block] == 0);
         }
         removed
     }
@@ -86,16 +88,18 @@ impl HandleSet {
         self.words.iter().map(|word| word.count_ones() as usize).sum()
     }
 
+    #[inline]
     pub(crate) fn clear(&mut self) {
-        self.words.fill(0);
-        self.used = 0;
+        if std::mem::take(&mut self.used) != 0 {
+            self.words.fill(0);
+        }
     }
 
     /// Each block that has any, with its mask.
     #[inline]
-    pub(crate) fn blocks(&self) -> impl Iterator<Item = (usize, u64)> + '_ {
-        let words = if self.is_empty() { &[][..] } else { &self.words };
-        words.iter().copied().enumerate().filter(|(_, mask)| *mask != 0)
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = (usize, u64)> + Clone {
+        let words = (self.first as usize..).zip(self.words[self.first as usize..].iter().copied());
+        words.filter(|(_, mask)| *mask != 0).take(self.used as usize)
     }
 
     /// In ascending order.

@@ -108,6 +108,13 @@ impl Visibilities {
         self.used.prefetch();
     }
 
+    pub(crate) fn prefetch_one(&self, handle: Handle) {
+        let (block, bit) = locate(handle);
+        self.common.get(block).into_iter().for_each(prefetch);
+        self.others.prefetch_block(block, bit);
+        prefetch(&self.table.entries[..]);
+    }
+
     /// Prefetches for [`Self::id`].
     #[inline]
     pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {
