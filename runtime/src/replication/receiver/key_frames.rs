@@ -26,16 +26,17 @@ impl Receiver {
         tick: u64,
         horizon: u64,
     ) -> Option<KeyFrameWriter<'a, G>> {
-        let rate = self.tick_rate.filter(|_| self.queue.is_empty() && self.undecoded.is_empty())?;
-        let mut copies = self.handles.iter().filter_map(|(_, slot)| slot.copy);
+        let rate =
+            self.tick_rate.filter(|_| self.queue.is_empty() && !self.placed.is_any_waiting())?;
+        let mut copies = self.updates.handles().iter().filter_map(|(_, slot)| slot.copy);
         if copies.any(|key| self.copies[key].awaits_oversized()) {
             return None;
         }
         let mut writer = KeyFrameWriter::new(game, Clock { tick, rate }, self.clocks);
-        for (block, settled, recent) in self.masks.iter(horizon) {
+        for (block, settled, recent) in self.updates.masks().iter(horizon) {
             writer.masks(block, settled, &recent);
         }
-        for (handle, slot) in self.handles.iter() {
+        for (handle, slot) in self.updates.handles().iter() {
             if slot.closed_in != 0 {
                 writer.closed(handle, slot.closed_in);
             }
@@ -114,7 +115,7 @@ impl Receiver {
                 Item::End => break,
                 Item::Masks => self.restore_masks(handle as usize / 64, &mut previous, reader)?,
                 Item::Closed => {
-                    self.handles.get(handle).closed_in = read_tick(&mut previous, reader)?
+                    self.updates.slot_mut(handle).closed_in = read_tick(&mut previous, reader)?
                 }
                 Item::Hidden => {
                     let key = self.copy_of(handle);
@@ -125,7 +126,13 @@ impl Receiver {
                         let sequence = reader.read_after(&mut previous.sequence)?;
                         let tick = read_tick(&mut previous, reader)?;
                         let arrival = self.arrival(Some(sequence), [u64::MAX, 0, tick])?;
-                        self.read_one(game, handle, &arrival, &mut previous.cursor, reader)?;
+                        self.updates.read_one(
+                            (game, &mut self.copies),
+                            handle,
+                            &arrival,
+                            &mut previous.cursor,
+                            reader,
+                        )?;
                     }
                 }
                 Item::Oversized => {
@@ -157,10 +164,10 @@ impl Receiver {
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
         let settled = AckedMasks([reader.read_sized(u64::BITS)?, reader.read_sized(u64::BITS)?]);
-        self.masks.settle(block, settled);
+        self.updates.masks_mut().settle(block, settled);
         for _ in 0..reader.read_length(usize::MAX)? {
             let sequence = reader.read_after(&mut previous.sequence)?;
-            self.masks.note(block, sequence, reader.read_sized(u64::BITS)?)?;
+            self.updates.masks_mut().note(block, sequence, reader.read_sized(u64::BITS)?)?;
         }
         Ok(())
     }

@@ -8,58 +8,34 @@ mod copy;
 mod handles;
 mod key_frames;
 mod oversized;
+mod placed;
 mod queue;
 mod ring;
-
-use std::collections::BTreeMap;
+mod updates;
 
 use foldhash::HashMap;
 
 pub(crate) use baselines::Received;
 pub(crate) use copy::{Applied, CopyKey, StateChange};
 pub(crate) use queue::{Body, Message};
+pub(crate) use updates::{Destination, Observation};
 
-use super::list::{Cursor, GapList, ones};
+use super::list::Cursor;
 use super::message::{Ending, Need};
-use super::{Catalogue, Clock, Down, Header, Identity, Protocol, Subject};
+use super::{Catalogue, Clock, Down, Header, Identity, Protocol};
 use crate::channel::{Lane, Messages, Packet};
-
-use crate::interest::{Fetch, Handle, Slot};
-use crate::schema::{AnyId, Descriptor, FieldMask, Origin};
-use crate::state::{Row, RowCodec, RowRef};
-use crate::tables::LEAD;
+use crate::interest::{Handle, Slot};
+use crate::schema::{AnyId, FieldMask, Origin};
+use crate::state::{Row, RowCodec};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
-use baselines::{Arrival, Baselines, Decoded};
-use copy::{Copies, ObjectCopy};
-use handles::HandleSlot;
+use baselines::Arrival;
+use copy::Copies;
 use oversized::Undecoded;
 
 const MAX_WAITING_BYTES: usize = 64 << 20;
 const OUT_OF_PLACE: Malformed =
     Malformed("a message came on the wrong channel or at the wrong time");
-
-/// A game that a [`Receiver`] can write to while it decodes.
-pub(crate) trait Destination: Catalogue {
-    /// Writes the `changed` fields of an update into a part while both are in the processor's cache.
-    /// None of them has a notify. It says no if the game has ended the part.
-    fn write_now(
-        &mut self,
-        part: (Slot, AnyId),
-        row: RowRef,
-        changed: FieldMask,
-        tick: u64,
-    ) -> Result<bool, Malformed>;
-
-    /// May prefetch for [`Self::write_now`].
-    fn prefetch(&self, _part: Slot, _stage: Fetch) {}
-}
-
-/// A state of an object that has a view. It need not be the newest.
-pub(crate) struct Observation {
-    pub(crate) identity: Identity,
-    pub(crate) state: Received,
-}
 
 /// The game is to answer with [`Receiver::begin`], [`Receiver::postpone`] or [`Receiver::refuse`].
 pub(crate) struct Spawn {
@@ -89,22 +65,13 @@ pub(crate) struct Receiver {
     tick_rate: Option<u32>,
     /// The last tick read from each reliable stream.
     clocks: [u64; 2],
-    handles: handles::HandleSlots,
-    masks: handles::Masks,
+    updates: updates::Updates,
     copies: Copies,
     /// The copy that each part in the game belongs to, by its id and type.
     holders: HashMap<(AnyId, usize), CopyKey>,
     queue: queue::ReliableQueue,
     unreliable_calls: Vec<(AnyId, usize, Body)>,
-    observed: Vec<Observation>,
-    /// Level actors with large values, as the game placed them, by id and type.
-    placed: HashMap<(AnyId, usize), Row>,
-    /// Copies whose oversized fields wait for that, with the bytes that wait.
-    undecoded: BTreeMap<CopyKey, usize>,
-    /// The sum of those bytes, which each packet checks.
-    undecoded_bytes: usize,
-    /// The lanes of the update that is being decoded.
-    scratch: Vec<i64>,
+    placed: placed::PlacedRows,
 }
 
 impl Receiver {
@@ -135,7 +102,7 @@ impl Receiver {
             let position = reader.position();
             self.unreliable_calls.push((actor, rpc, Body::new(bytes, position)));
         }
-        if self.queue.bytes() + self.undecoded_bytes > MAX_WAITING_BYTES {
+        if self.queue.bytes() + self.placed.waiting_bytes() > MAX_WAITING_BYTES {
             let message =
                 format!("over {} MiB of calls wait for their actors", MAX_WAITING_BYTES >> 20);
             return Err(Disconnect::new(Cause::Overloaded, message));
@@ -157,114 +124,19 @@ impl Receiver {
         game: &mut impl Destination,
         packet: &Packet,
     ) -> Result<(), Malformed> {
-        let (mut reader, mut cursor) = (packet.payload(), Cursor::default());
+        let mut reader = packet.payload();
         if reader.finish().is_ok() {
             return Ok(());
         }
         let arrival =
             self.arrival(Some(packet.sequence), [packet.resolved, packet.horizon, packet.tick])?;
-        if self.protocol == Protocol::V1 {
-            let mut list = GapList::default();
-            while let Some(handle) = list.read_handle(&mut reader)? {
-                self.read_one(game, handle, &arrival, &mut cursor, &mut reader)?;
-            }
-            return Ok(());
-        }
-        while let Some(block) = cursor.read_block(&mut reader)? {
-            let mask = Cursor::read_mask(self.masks.acked(block, &arrival), &mut reader)?;
-            self.masks.note(block, packet.sequence, mask)?;
-            self.read_block(game, (block, mask), &arrival, &mut cursor, &mut reader)?;
-        }
-        Ok(())
-    }
-
-    fn read_one(
-        &mut self,
-        game: &mut impl Destination,
-        handle: Handle,
-        arrival: &Arrival,
-        cursor: &mut Cursor,
-        reader: &mut BitReader,
-    ) -> Result<(), Malformed> {
-        self.read_block(game, super::list::locate(handle), arrival, cursor, reader)
-    }
-
-    #[inline(never)]
-    fn read_block(
-        &mut self,
-        game: &mut impl Destination,
-        (block, mask): (usize, u64),
-        arrival: &Arrival,
-        cursor: &mut Cursor,
-        reader: &mut BitReader,
-    ) -> Result<(), Malformed> {
-        self.handles.prefetch(block, mask);
-        self.handles.prefetch(block + 1, self.masks.likely(block + 1));
-        self.masks.prefetch(block + 1);
-        let slots = self.handles.block(block);
-        let (mut far, mut near) = (ones(mask), ones(mask));
-        let mut leads = (2 * LEAD, LEAD);
-        // Replays of protocol 1 and updates that are logged take the long way.
-        let is_plain = arrival.protocol != Protocol::V1 && !game.diagnostics().is_on;
-        let sequence = arrival.sequence.filter(|_| is_plain);
-        for bit in ones(mask) {
-            let (far_lead, near_lead) = std::mem::replace(&mut leads, (1, 1));
-            for slot in far.by_ref().take(far_lead).map(|bit| &slots[bit as usize]) {
-                slot.baselines.prefetch();
-                slot.direct.into_iter().for_each(|(part, _)| game.prefetch(part, Fetch::Record));
-            }
-            for (part, _) in
-                near.by_ref().take(near_lead).filter_map(|bit| slots[bit as usize].direct)
-            {
-                game.prefetch(part, Fetch::Fields);
-            }
-            let (slot, scratch) = (&mut slots[bit as usize], &mut self.scratch);
-            if arrival.clock.tick < slot.closed_in {
-                let previous = slot.previous.get_or_insert_default();
-                previous.read(game, arrival, (cursor, scratch), reader)?;
-                continue;
-            }
-            if slot.previous.is_some() {
-                slot.previous = None;
-            }
-            let (mut steady, Identity { kind, id }) = (None, slot.baselines.identity());
-            if let Some(sequence) = sequence
-                && slot.baselines.last().is_some()
-            {
-                let codec = game.part_type(kind).codec;
-                steady = slot.baselines.read_steady(codec, (arrival, sequence), scratch, reader)?;
-                let Descriptor { smoothed, notified, .. } = *codec.descriptor();
-                // Most updates end here: they go into their part, and no game code or view needs them.
-                if let (Some((changed, timing)), Some((part, last_timing))) =
-                    (steady, &mut slot.direct)
-                    && smoothed | notified & FieldMask::from(changed) == 0
-                {
-                    let row = slot.baselines.steady_row(scratch);
-                    if game.write_now((*part, id), row, changed.into(), arrival.clock.tick)? {
-                        *last_timing = timing;
-                        continue;
-                    }
-                }
-            }
-            let decoded = match steady {
-                Some(steady) => slot.baselines.steady_place(steady),
-                None => slot.baselines.read(game, arrival, (cursor, scratch), reader)?,
-            };
-            observe(&mut self.observed, game, &slot.baselines, decoded);
-            if !write_directly(game, slot, decoded)? {
-                let key =
-                    *slot.copy.get_or_insert_with(|| self.copies.add(block as Handle * 64 + bit));
-                offer(game, slot, &mut self.copies[key], decoded)?;
-                self.copies.freshen(key);
-            }
-        }
-        Ok(())
+        self.updates.read_list((game, &mut self.copies), (&arrival, packet.sequence), &mut reader)
     }
 
     /// Brings a copy's applied state up to what has been written directly.
     fn catch_up(&mut self, game: &impl Catalogue, key: CopyKey) {
         let copy = &mut self.copies[key];
-        if let Some(slot) = copy.handle().and_then(|handle| self.handles.peek(handle))
+        if let Some(slot) = copy.handle().and_then(|handle| self.updates.handles().peek(handle))
             && let Some(applied) = copy.applied_mut()
         {
             slot.catch_up(game, applied);
@@ -272,7 +144,7 @@ impl Receiver {
     }
 
     fn copy_of(&mut self, handle: Handle) -> CopyKey {
-        *self.handles.get(handle).copy.get_or_insert_with(|| self.copies.add(handle))
+        *self.updates.slot_mut(handle).copy.get_or_insert_with(|| self.copies.add(handle))
     }
 
     fn read_bulk(
@@ -284,52 +156,35 @@ impl Receiver {
         let mut reader = BitReader::new(&bytes);
         match Down::read(&mut self.clocks[Lane::Bulk as usize], &mut reader)? {
             // The close has brought whatever the client still needed of these.
-            Down::OversizedUpdate { handle, tick } if tick < self.handles.get(handle).closed_in => {
+            Down::OversizedUpdate { handle, tick }
+                if tick < self.updates.slot_mut(handle).closed_in =>
+            {
                 Ok(())
             }
             Down::OversizedFields { handle, tick, .. }
-                if tick <= self.handles.get(handle).closed_in =>
+                if tick <= self.updates.slot_mut(handle).closed_in =>
             {
                 Ok(())
             }
             Down::OversizedUpdate { handle, tick } => {
                 let arrival = self.arrival(None, [u64::MAX, horizon, tick])?;
-                self.read_one(game, handle, &arrival, &mut Cursor::default(), &mut reader)?;
+                self.updates.read_one(
+                    (game, &mut self.copies),
+                    handle,
+                    &arrival,
+                    &mut Cursor::default(),
+                    &mut reader,
+                )?;
                 reader.finish()
             }
             Down::OversizedFields { handle, tick, kind, placed } if kind < game.type_count() => {
                 let (key, position) = (self.copy_of(handle), reader.position());
                 let message = Undecoded { tick, placed, body: Body::new(bytes, position) };
                 self.copies[key].oversized_mut(kind)?.push(message);
-                self.decode_oversized(game, key)
+                self.placed.decode(game, &mut self.copies, key)
             }
             _ => Err(OUT_OF_PLACE),
         }
-    }
-
-    fn decode_oversized(&mut self, game: &impl Catalogue, key: CopyKey) -> Result<(), Malformed> {
-        let Some(kind) = self.copies[key].oversized_kind() else { return Ok(()) };
-        // They may come before the update that names their object.
-        let actor = self.copies[key].identity().map_or(AnyId::NOBODY, |identity| identity.id);
-        let subject = Subject {
-            diagnostics: game.diagnostics(),
-            part: game.part_type(kind),
-            actor,
-            client: None,
-        };
-        let fields = self.copies[key].oversized_mut(kind)?;
-        let left_out = fields.decode(subject, |id| self.placed.get(&(id, kind)))?;
-        let bytes = fields.undecoded_bytes();
-        let before = match bytes {
-            0 => self.undecoded.remove(&key),
-            _ => self.undecoded.insert(key, bytes),
-        };
-        self.undecoded_bytes = self.undecoded_bytes + bytes - before.unwrap_or(0);
-        for (row, fields) in left_out {
-            self.copies[key].keep_left_out(row, fields);
-        }
-        self.copies.freshen(key);
-        Ok(())
     }
 
     /// Returns the message if it concerns the session.
@@ -354,22 +209,14 @@ impl Receiver {
                 let key = self.copy_of(handle);
                 self.catch_up(game, key);
                 if has_state {
-                    let (arrival, mut nothing) =
-                        (self.arrival(None, [0, 0, tick])?, Baselines::default());
-                    let decoded = nothing.read(
-                        game,
-                        &arrival,
-                        (&mut Cursor::default(), &mut self.scratch),
-                        &mut reader,
-                    )?;
-                    observe(&mut self.observed, game, &nothing, decoded);
-                    let state = nothing.to_received(decoded.index, decoded.timing);
-                    self.copies[key].offer(nothing.identity(), state)?;
+                    let arrival = self.arrival(None, [0, 0, tick])?;
+                    let (identity, state) = self.updates.read_last(game, &arrival, &mut reader)?;
+                    self.copies[key].offer(identity, state)?;
                     self.copies.freshen(key);
                 }
                 reader.finish()?;
                 self.copies[key].close(ending);
-                let slot = self.handles.get(handle);
+                let slot = self.updates.slot_mut(handle);
                 slot.previous = Some(Box::new(std::mem::take(&mut slot.baselines)));
                 (slot.copy, slot.direct, slot.closed_in) = (None, None, tick);
                 Message::Close { key, ticks_to_live }
@@ -406,21 +253,16 @@ impl Receiver {
         identity: Identity,
         row: Row,
     ) -> Result<(), Malformed> {
-        if game.part_type(identity.kind).codec.shared_fields() == 0 {
-            return Ok(());
-        }
-        self.placed.insert((identity.id, identity.kind), row);
-        let waiting: Vec<_> = self.undecoded.keys().copied().collect();
-        waiting.into_iter().try_for_each(|key| self.decode_oversized(game, key))
+        self.placed.insert(game, &mut self.copies, (identity, row))
     }
 
-    pub(crate) fn placed(&self, Identity { id, kind }: Identity) -> Option<&Row> {
-        self.placed.get(&(id, kind))
+    pub(crate) fn placed(&self, identity: Identity) -> Option<&Row> {
+        self.placed.get(identity)
     }
 
     /// Forgets how the actors were placed that are not of the level `epoch`.
     pub(crate) fn follow_level(&mut self, epoch: u32) {
-        self.placed.retain(|(id, _), _| id.level_epoch() == epoch);
+        self.placed.follow_level(epoch);
     }
 
     /// How many times to call [`Self::next_state`] for all that has come so far.
@@ -481,7 +323,8 @@ impl Receiver {
         let copy = &mut self.copies[key];
         let change = copy.advance(codec);
         if let Some((handle, applied)) = copy.handle().zip(copy.applied()) {
-            let (slot, Header { visibility, links }) = (self.handles.get(handle), &applied.header);
+            let (slot, Header { visibility, links }) =
+                (self.updates.slot_mut(handle), &applied.header);
             let last = slot.baselines.last().map(|last| slot.baselines.state(last));
             let is_last = last.is_some_and(|last| {
                 (last.tick, last.visibility, last.snapshot.links)
@@ -509,7 +352,9 @@ impl Receiver {
     /// [`Self::applied`], with what has been written directly since.
     pub(crate) fn last_applied(&self, game: &impl Catalogue, key: CopyKey) -> Option<Applied> {
         let mut applied = self.applied(key)?.clone();
-        if let Some(slot) = self.copies[key].handle().and_then(|handle| self.handles.peek(handle)) {
+        if let Some(slot) =
+            self.copies[key].handle().and_then(|handle| self.updates.handles().peek(handle))
+        {
             slot.catch_up(game, &mut applied);
         }
         Some(applied)
@@ -557,7 +402,7 @@ impl Receiver {
     /// Ends a copy, for a [`Message::Close`]. `None` if the game never had it.
     pub(crate) fn despawn(&mut self, key: CopyKey) -> Option<Despawn> {
         let copy = self.copies.remove(key);
-        self.undecoded_bytes -= self.undecoded.remove(&key).unwrap_or(0);
+        self.placed.forget_copy(key);
         let (identity, ending, applied) = (copy.identity()?, copy.ending()?, copy.into_applied()?);
         self.holders.remove(&(identity.id, identity.kind));
         Some(Despawn { identity, ending, applied })
@@ -565,72 +410,11 @@ impl Receiver {
 
     /// Every state that has come for an object with a view, since this was last emptied.
     pub(crate) fn observed_mut(&mut self) -> &mut Vec<Observation> {
-        &mut self.observed
+        self.updates.observed_mut()
     }
 
     /// Whether any state or message waits for the game.
     pub(crate) fn is_waiting(&self) -> bool {
         !self.queue.is_empty() || self.copies.fresh_count() > 0
     }
-}
-
-#[inline(never)]
-fn observe(
-    observed: &mut Vec<Observation>,
-    game: &impl Catalogue,
-    baselines: &Baselines,
-    decoded: Decoded,
-) {
-    let identity = baselines.identity();
-    if game.part_type(identity.kind).codec.descriptor().smoothed != 0 {
-        observed.push(Observation {
-            identity,
-            state: baselines.to_received(decoded.index, decoded.timing),
-        });
-    }
-}
-
-/// Writes an update into its part at once, and says whether that is all there is to do: no game code
-/// may be due to run for it. State comes first in an update of the client, so nothing can tell.
-#[inline(never)]
-fn write_directly(
-    game: &mut impl Destination,
-    slot: &mut HandleSlot,
-    decoded: Decoded,
-) -> Result<bool, Malformed> {
-    let Some((part, timing)) = &mut slot.direct else { return Ok(false) };
-    if slot.baselines.last() != Some(decoded.index) {
-        // A later state has been written already.
-        return Ok(true);
-    }
-    let (Identity { kind, id }, state) =
-        (slot.baselines.identity(), slot.baselines.state(decoded.index));
-    let notified = game.part_type(kind).codec.descriptor().notified;
-    let Some(changed) =
-        slot.baselines.changes(game, decoded).filter(|changed| changed & notified == 0)
-    else {
-        return Ok(false);
-    };
-    let is_written = game.write_now((*part, id), state.snapshot.row, changed, state.tick)?;
-    if is_written {
-        *timing = decoded.timing;
-    }
-    Ok(is_written)
-}
-
-/// Leaves a state to [`Receiver::next_state`].
-#[inline(never)]
-fn offer(
-    game: &impl Catalogue,
-    slot: &mut HandleSlot,
-    copy: &mut ObjectCopy,
-    decoded: Decoded,
-) -> Result<(), Malformed> {
-    let identity = slot.baselines.identity();
-    if let Some((_, timing)) = slot.direct.take()
-        && let Some((applied, before)) = copy.applied_mut().zip(decoded.index.checked_sub(1))
-    {
-        applied.catch_up(game.part_type(identity.kind).codec, slot.baselines.state(before), timing);
-    }
-    copy.offer(identity, slot.baselines.to_received(decoded.index, decoded.timing))
 }

@@ -1,0 +1,90 @@
+//! Level actors as the game placed them, and the oversized fields that wait to build on those.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::copy::{Copies, CopyKey};
+use crate::replication::{Catalogue, Identity, Subject};
+use crate::schema::AnyId;
+use crate::state::Row;
+use crate::wire::Malformed;
+
+#[derive(Default)]
+pub(super) struct PlacedRows {
+    /// Of those with large values, by id and type.
+    rows: HashMap<(AnyId, usize), Row>,
+    /// Copies whose oversized fields wait for a row, with the bytes that wait.
+    waiting: BTreeMap<CopyKey, usize>,
+    /// The sum of those bytes, which each packet checks.
+    waiting_bytes: usize,
+}
+
+impl PlacedRows {
+    pub(super) fn get(&self, Identity { id, kind }: Identity) -> Option<&Row> {
+        self.rows.get(&(id, kind))
+    }
+
+    pub(super) fn waiting_bytes(&self) -> usize {
+        self.waiting_bytes
+    }
+
+    pub(super) fn is_any_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    /// Keeps a row if oversized fields could build on it, and decodes those that waited for it.
+    pub(super) fn insert(
+        &mut self,
+        game: &impl Catalogue,
+        copies: &mut Copies,
+        (identity, row): (Identity, Row),
+    ) -> Result<(), Malformed> {
+        if game.part_type(identity.kind).codec.shared_fields() == 0 {
+            return Ok(());
+        }
+        self.rows.insert((identity.id, identity.kind), row);
+        let waiting: Vec<_> = self.waiting.keys().copied().collect();
+        waiting.into_iter().try_for_each(|key| self.decode(game, copies, key))
+    }
+
+    /// Decodes those of a copy's oversized fields that need wait no longer.
+    pub(super) fn decode(
+        &mut self,
+        game: &impl Catalogue,
+        copies: &mut Copies,
+        key: CopyKey,
+    ) -> Result<(), Malformed> {
+        let Some(kind) = copies[key].oversized_kind() else { return Ok(()) };
+        // They may come before the update that names their object.
+        let actor = copies[key].identity().map_or(AnyId::NOBODY, |identity| identity.id);
+        let subject = Subject {
+            diagnostics: game.diagnostics(),
+            part: game.part_type(kind),
+            actor,
+            client: None,
+        };
+        let fields = copies[key].oversized_mut(kind)?;
+        let left_out = fields.decode(subject, |id| self.rows.get(&(id, kind)))?;
+        let bytes = fields.undecoded_bytes();
+        let before = match bytes {
+            0 => self.waiting.remove(&key),
+            _ => self.waiting.insert(key, bytes),
+        };
+        self.waiting_bytes = self.waiting_bytes + bytes - before.unwrap_or(0);
+        for (row, fields) in left_out {
+            copies[key].keep_left_out(row, fields);
+        }
+        copies.freshen(key);
+        Ok(())
+    }
+
+    /// Forgets the rows that are not of the level `epoch`.
+    pub(super) fn follow_level(&mut self, epoch: u32) {
+        self.rows.retain(|(id, _), _| id.level_epoch() == epoch);
+    }
+
+    pub(super) fn forget_copy(&mut self, key: CopyKey) {
+        self.waiting_bytes -= self.waiting.remove(&key).unwrap_or(0);
+    }
+}

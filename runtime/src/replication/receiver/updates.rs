@@ -1,0 +1,267 @@
+//! Decodes updates against their baselines, and writes each into its part or leaves it to its copy.
+
+use super::baselines::{Arrival, Baselines, Decoded, Received};
+use super::copy::{Copies, ObjectCopy};
+use super::handles::{HandleSlot, HandleSlots, Masks};
+use crate::interest::{Fetch, Handle, Slot};
+use crate::replication::list::{Cursor, GapList, locate, ones};
+use crate::replication::{Catalogue, Identity, Protocol};
+use crate::schema::{AnyId, Descriptor, FieldMask};
+use crate::state::RowRef;
+use crate::tables::LEAD;
+use crate::wire::{BitReader, Malformed};
+
+/// A game that a [`Receiver`](super::Receiver) can write to while it decodes.
+pub(crate) trait Destination: Catalogue {
+    /// Writes the `changed` fields of an update into a part while both are in the processor's cache.
+    /// None of them has a notify. It says no if the game has ended the part.
+    fn write_now(
+        &mut self,
+        part: (Slot, AnyId),
+        row: RowRef,
+        changed: FieldMask,
+        tick: u64,
+    ) -> Result<bool, Malformed>;
+
+    /// May prefetch for [`Self::write_now`].
+    fn prefetch(&self, _part: Slot, _stage: Fetch) {}
+}
+
+/// A state of an object that has a view. It need not be the newest.
+pub(crate) struct Observation {
+    pub(crate) identity: Identity,
+    pub(crate) state: Received,
+}
+
+#[derive(Default)]
+pub(super) struct Updates {
+    handles: HandleSlots,
+    masks: Masks,
+    observed: Vec<Observation>,
+    /// The lanes of the update that is being decoded.
+    scratch: Vec<i64>,
+}
+
+impl Updates {
+    pub(super) fn handles(&self) -> &HandleSlots {
+        &self.handles
+    }
+
+    pub(super) fn slot_mut(&mut self, handle: Handle) -> &mut HandleSlot {
+        self.handles.get(handle)
+    }
+
+    pub(super) fn masks(&self) -> &Masks {
+        &self.masks
+    }
+
+    pub(super) fn masks_mut(&mut self) -> &mut Masks {
+        &mut self.masks
+    }
+
+    pub(super) fn observed_mut(&mut self) -> &mut Vec<Observation> {
+        &mut self.observed
+    }
+
+    /// Reads all the updates of the packet with this `sequence` number.
+    pub(super) fn read_list(
+        &mut self,
+        (game, copies): (&mut impl Destination, &mut Copies),
+        (arrival, sequence): (&Arrival, u64),
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        let cursor = &mut Cursor::default();
+        if arrival.protocol == Protocol::V1 {
+            let mut list = GapList::default();
+            while let Some(handle) = list.read_handle(reader)? {
+                self.read_one((game, copies), handle, arrival, cursor, reader)?;
+            }
+            return Ok(());
+        }
+        while let Some(block) = cursor.read_block(reader)? {
+            let mask = Cursor::read_mask(self.masks.acked(block, arrival), reader)?;
+            self.masks.note(block, sequence, mask)?;
+            self.read_block((game, copies), (block, mask), arrival, cursor, reader)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_one(
+        &mut self,
+        game: (&mut impl Destination, &mut Copies),
+        handle: Handle,
+        arrival: &Arrival,
+        cursor: &mut Cursor,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        self.read_block(game, locate(handle), arrival, cursor, reader)
+    }
+
+    /// Reads the state that comes with a close, which builds on nothing.
+    pub(super) fn read_last(
+        &mut self,
+        game: &impl Catalogue,
+        arrival: &Arrival,
+        reader: &mut BitReader,
+    ) -> Result<(Identity, Received), Malformed> {
+        let mut nothing = Baselines::default();
+        let decoded =
+            nothing.read(game, arrival, (&mut Cursor::default(), &mut self.scratch), reader)?;
+        observe(&mut self.observed, game, &nothing, decoded);
+        Ok((nothing.identity(), nothing.to_received(decoded.index, decoded.timing)))
+    }
+
+    #[inline(never)]
+    fn read_block(
+        &mut self,
+        (game, copies): (&mut impl Destination, &mut Copies),
+        (block, mask): (usize, u64),
+        arrival: &Arrival,
+        cursor: &mut Cursor,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        self.handles.prefetch(block, mask);
+        self.handles.prefetch(block + 1, self.masks.likely(block + 1));
+        self.masks.prefetch(block + 1);
+        let slots = self.handles.block(block);
+        let mut lookahead = Lookahead::new(mask);
+        // Replays of protocol 1 and updates that are logged take the long way.
+        let is_plain = arrival.protocol != Protocol::V1 && !game.diagnostics().is_on;
+        let sequence = arrival.sequence.filter(|_| is_plain);
+        for bit in ones(mask) {
+            lookahead.step(game, slots);
+            let (slot, scratch) = (&mut slots[bit as usize], &mut self.scratch);
+            if arrival.clock.tick < slot.closed_in {
+                let previous = slot.previous.get_or_insert_default();
+                previous.read(game, arrival, (cursor, scratch), reader)?;
+                continue;
+            }
+            if slot.previous.is_some() {
+                slot.previous = None;
+            }
+            let (mut steady, Identity { kind, id }) = (None, slot.baselines.identity());
+            if let Some(sequence) = sequence
+                && slot.baselines.last().is_some()
+            {
+                let codec = game.part_type(kind).codec;
+                steady = slot.baselines.read_steady(codec, (arrival, sequence), scratch, reader)?;
+                let Descriptor { smoothed, notified, .. } = *codec.descriptor();
+                // Most updates end here: they go into their part, and no game code or view needs them.
+                if let (Some((changed, timing)), Some((part, last_timing))) =
+                    (steady, &mut slot.direct)
+                    && smoothed | notified & FieldMask::from(changed) == 0
+                {
+                    let row = slot.baselines.steady_row(scratch);
+                    if game.write_now((*part, id), row, changed.into(), arrival.clock.tick)? {
+                        *last_timing = timing;
+                        continue;
+                    }
+                }
+            }
+            let decoded = match steady {
+                Some(steady) => slot.baselines.steady_place(steady),
+                None => slot.baselines.read(game, arrival, (cursor, scratch), reader)?,
+            };
+            observe(&mut self.observed, game, &slot.baselines, decoded);
+            if !write_directly(game, slot, decoded)? {
+                let key = *slot.copy.get_or_insert_with(|| copies.add(block as Handle * 64 + bit));
+                offer(game, slot, &mut copies[key], decoded)?;
+                copies.freshen(key);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Prefetches for the updates of a block, some way ahead of the one that is being decoded.
+struct Lookahead {
+    /// The handles that have yet to be prefetched for: their baselines and records, and then their fields.
+    far: u64,
+    near: u64,
+    /// How many of each the next step takes.
+    counts: (usize, usize),
+}
+
+impl Lookahead {
+    #[inline(always)]
+    fn new(mask: u64) -> Self {
+        Self { far: mask, near: mask, counts: (2 * LEAD, LEAD) }
+    }
+
+    #[inline(always)]
+    fn step(&mut self, game: &impl Destination, slots: &[HandleSlot; 64]) {
+        let (far, near) = std::mem::replace(&mut self.counts, (1, 1));
+        for bit in ones(self.far).take(far) {
+            let slot = &slots[bit as usize];
+            slot.baselines.prefetch();
+            slot.direct.into_iter().for_each(|(part, _)| game.prefetch(part, Fetch::Record));
+            self.far ^= 1 << bit;
+        }
+        for bit in ones(self.near).take(near) {
+            let direct = slots[bit as usize].direct;
+            direct.into_iter().for_each(|(part, _)| game.prefetch(part, Fetch::Fields));
+            self.near ^= 1 << bit;
+        }
+    }
+}
+
+#[inline(never)]
+fn observe(
+    observed: &mut Vec<Observation>,
+    game: &impl Catalogue,
+    baselines: &Baselines,
+    decoded: Decoded,
+) {
+    let identity = baselines.identity();
+    if game.part_type(identity.kind).codec.descriptor().smoothed != 0 {
+        observed.push(Observation {
+            identity,
+            state: baselines.to_received(decoded.index, decoded.timing),
+        });
+    }
+}
+
+/// Writes an update into its part at once, and says whether that is all there is to do: no game code
+/// may be due to run for it. State comes first in an update of the client, so nothing can tell.
+#[inline(never)]
+fn write_directly(
+    game: &mut impl Destination,
+    slot: &mut HandleSlot,
+    decoded: Decoded,
+) -> Result<bool, Malformed> {
+    let Some((part, timing)) = &mut slot.direct else { return Ok(false) };
+    if slot.baselines.last() != Some(decoded.index) {
+        // A later state has been written already.
+        return Ok(true);
+    }
+    let (Identity { kind, id }, state) =
+        (slot.baselines.identity(), slot.baselines.state(decoded.index));
+    let notified = game.part_type(kind).codec.descriptor().notified;
+    let Some(changed) =
+        slot.baselines.changes(game, decoded).filter(|changed| changed & notified == 0)
+    else {
+        return Ok(false);
+    };
+    let is_written = game.write_now((*part, id), state.snapshot.row, changed, state.tick)?;
+    if is_written {
+        *timing = decoded.timing;
+    }
+    Ok(is_written)
+}
+
+/// Leaves a state to [`Receiver::next_state`](super::Receiver::next_state).
+#[inline(never)]
+fn offer(
+    game: &impl Catalogue,
+    slot: &mut HandleSlot,
+    copy: &mut ObjectCopy,
+    decoded: Decoded,
+) -> Result<(), Malformed> {
+    let identity = slot.baselines.identity();
+    if let Some((_, timing)) = slot.direct.take()
+        && let Some((applied, before)) = copy.applied_mut().zip(decoded.index.checked_sub(1))
+    {
+        applied.catch_up(game.part_type(identity.kind).codec, slot.baselines.state(before), timing);
+    }
+    copy.offer(identity, slot.baselines.to_received(decoded.index, decoded.timing))
+}
