@@ -242,6 +242,9 @@ pub(super) fn read_update<'a>(
     acked: &mut Acked<'a>,
     reader: &mut BitReader,
 ) -> Result<Reading<'a>, Malformed> {
+    if protocol == Protocol::V1 {
+        reader.use_protocol_1();
+    }
     let descriptor = part.codec.descriptor();
     let is_routine = acked.base.is_some() && reader.flag()?;
     let mut header = None;

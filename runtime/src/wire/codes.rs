@@ -58,6 +58,12 @@ impl BitWriter {
         self.write_golomb(zigzag(value), order);
     }
 
+    /// Writes a value of at most `max`, which is under 57, in one more bit than it is large.
+    #[inline]
+    pub(crate) fn write_unary(&mut self, value: u32, max: u32) {
+        self.write(u64::from(value < max) << value, max.min(value + 1));
+    }
+
     /// Writes a value of at most `width` bits whose magnitude is anyone's guess.
     #[inline]
     pub(crate) fn write_sized(&mut self, value: u64, width: u32) {
@@ -95,6 +101,12 @@ impl BitReader<'_> {
         let top = zeros + order;
         self.skip(zeros + 1 + top)?;
         Ok((next >> (zeros + 1) & ((1 << top) - 1) | 1 << top) - (1 << order))
+    }
+
+    #[inline]
+    pub(crate) fn read_unary(&mut self, max: u32) -> Result<u32, Malformed> {
+        let value = self.peek().trailing_zeros().min(max);
+        self.skip(max.min(value + 1)).map(|()| value)
     }
 
     fn read_escaped(&mut self) -> Result<u64, Malformed> {
@@ -141,5 +153,24 @@ impl BitReader<'_> {
     pub fn read_choice(&mut self, count: usize) -> Result<usize, Malformed> {
         let choice = self.read(bits_for(count.saturating_sub(1) as u64))? as usize;
         if choice < count { Ok(choice) } else { Err(Malformed("an unknown variant or index")) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_unary_code_of_the_largest_value_has_no_end_mark() {
+        for (value, len) in (0..=6).zip([1, 2, 3, 4, 5, 6, 6]) {
+            let mut writer = BitWriter::default();
+            writer.write_unary(value, 6);
+            assert_eq!(writer.len_bits(), len);
+            writer.write(0b101, 3);
+            let bytes = writer.to_bytes();
+            let mut reader = BitReader::new(&bytes);
+            assert_eq!((reader.read_unary(6), reader.read(3)), (Ok(value), Ok(0b101)));
+        }
+        assert!(BitReader::new(&[]).read_unary(6).is_err());
     }
 }

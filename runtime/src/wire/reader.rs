@@ -52,12 +52,19 @@ pub struct BitReader<'a> {
     pub(super) max_len: u32,
     pub(super) needs_finite: bool,
     pub(super) is_from_client: bool,
+    /// The bits are from a replay of protocol 1, which codes a spin differently.
+    pub(super) is_protocol_1: bool,
     allowance_bytes: usize,
 }
 
 impl<'a> BitReader<'a> {
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
         Self::resume(bytes, 0)
+    }
+
+    /// Has the rest read with the codes of protocol 1.
+    pub(crate) fn use_protocol_1(&mut self) {
+        self.is_protocol_1 = true;
     }
 
     /// Continues from an earlier reader's [`Self::position`].
@@ -69,6 +76,7 @@ impl<'a> BitReader<'a> {
             max_len: u32::MAX,
             needs_finite: false,
             is_from_client: false,
+            is_protocol_1: false,
             allowance_bytes: MAX_DECODED_BYTES,
         }
     }

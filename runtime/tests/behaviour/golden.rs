@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Cursor, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use glam::{Quat, Vec3};
@@ -67,8 +69,8 @@ impl Sample {
     fn blare(&mut self, _cx: &mut Cx<Self>, _noise: Bytes) {}
 }
 
-/// Writes down what passes.
-struct Wiretap(MemoryConnection, Tape);
+/// Writes down what passes, and loses the server's packets while its flag is set.
+struct Wiretap(MemoryConnection, Tape, Arc<AtomicBool>);
 
 fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
@@ -85,6 +87,10 @@ impl Connection for Wiretap {
             .0
             .receive()
             .inspect_err(|reason| writeln!(self.1, "end  {}", hex(&reason.to_bytes())).unwrap())?;
+        if let Some(packet) = packet.as_ref().filter(|_| self.2.load(Ordering::Relaxed)) {
+            writeln!(self.1, "lost {}", hex(packet)).unwrap();
+            return self.receive();
+        }
         Ok(packet.inspect(|packet| writeln!(self.1, "down {}", hex(packet)).unwrap()))
     }
 
@@ -101,9 +107,36 @@ struct Talk {
     server: Server,
     client: Client,
     tape: Tape,
+    is_losing: Arc<AtomicBool>,
 }
 
 impl Talk {
+    fn new() -> Self {
+        let (schema, hub, mut tape) =
+            (Schema::new("golden").with::<Sample>(), Hub::new(), Tape::default());
+        writeln!(tape, "fingerprint {:016x}", schema.export().fingerprint()).unwrap();
+        let mut server = Server::new(&schema, ServerConfig::default().tick_rate(25));
+        server.listen(hub.listener());
+        let (config, is_losing) =
+            (ClientConfig::default().options(Options::new().with("name", "Ann")), Arc::default());
+        let wiretap = Wiretap(hub.dial(), tape.clone(), Arc::clone(&is_losing));
+        let mut talk =
+            Self { server, client: Client::new(&schema, config, wiretap), tape, is_losing };
+        talk.about("handshake", 1, |_, _| ());
+        talk
+    }
+
+    /// What was spoken is left in a file, from which the kept one can be renewed.
+    fn assert_is(&self, name: &str, kept: &str) {
+        let spoken = String::from_utf8(self.tape.bytes()).unwrap();
+        let path = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
+        std::fs::write(&path, &spoken).unwrap();
+        for (number, (spoken, kept)) in (1..).zip(spoken.lines().zip(kept.lines())) {
+            assert_eq!(spoken, kept, "line {number} of {path}");
+        }
+        assert_eq!(spoken.lines().count(), kept.lines().count(), "{path}");
+    }
+
     fn about(&mut self, title: &str, ticks: u32, mut act: impl FnMut(&mut Server, &mut Client)) {
         writeln!(self.tape, "# {title}").unwrap();
         for tick in 0..ticks + 2 {
@@ -124,15 +157,9 @@ fn fill(sample: &mut Sample, id: AnyId) {
         (vec![1, 2, 3], [(7, Shape::Line(1, Box::default()))].into(), [-1, 5].into(), Some(id));
 }
 
-fn transcript() -> String {
-    let (schema, hub, tape) = (Schema::new("golden").with::<Sample>(), Hub::new(), Tape::default());
-    let mut server = Server::new(&schema, ServerConfig::default().tick_rate(25));
-    server.listen(hub.listener());
-    let config = ClientConfig::default().options(Options::new().with("name", "Ann"));
-    let client = Client::new(&schema, config, Wiretap(hub.dial(), tape.clone()));
-    let mut talk = Talk { server, client, tape };
-    talk.about("handshake", 1, |_, _| ());
-
+#[test]
+fn protocol_2_is_spoken_byte_for_byte() {
+    let mut talk = Talk::new();
     let (id, ann) = (talk.server.spawn(Sample::default()), talk.client.id().unwrap());
     talk.about("spawn", 1, |server, _| server.set_owner(id, ann).unwrap());
     talk.about("each type", 1, |server, _| fill(server.get_mut(id).unwrap(), id.any()));
@@ -174,18 +201,39 @@ fn transcript() -> String {
         server.clear_owner(id).unwrap();
     });
     talk.about("a kick", 1, |server, _| server.kick(ann, "bye").unwrap());
-    format!(
-        "fingerprint {:016x}\n{}",
-        schema.export().fingerprint(),
-        String::from_utf8(talk.tape.bytes()).unwrap()
-    )
+    talk.assert_is("protocol-2.txt", include_str!("../kept/protocol-2.txt"));
 }
 
 #[test]
-fn protocol_2_is_spoken_byte_for_byte() {
-    let (spoken, kept) = (transcript(), include_str!("../kept/protocol-2.txt"));
-    for (number, (spoken, kept)) in (1..).zip(spoken.lines().zip(kept.lines())) {
-        assert_eq!(spoken, kept, "line {number}");
-    }
-    assert_eq!(spoken.lines().count(), kept.lines().count());
+fn protocol_2_is_spoken_byte_for_byte_with_several_blocks_and_losses() {
+    let mut talk = Talk::new();
+    let ids: Vec<_> = (0..140).map(|_| talk.server.spawn(Sample::default())).collect();
+    talk.about("three blocks", 1, |_, _| ());
+
+    let (is_losing, mut tick) = (Arc::clone(&talk.is_losing), 0);
+    talk.about("spins in two blocks, and losses", 12, |server, _| {
+        tick += 1;
+        is_losing.store([6, 9, 10].contains(&tick), Ordering::Relaxed);
+        for index in [3, 4, 130] {
+            let axis = Vec3::new(1.0, index as f32 % 7.0, 2.0).normalize();
+            server.get_mut(ids[index]).unwrap().rotation =
+                Quat::from_axis_angle(axis, 0.05 * tick as f32);
+        }
+        if tick % 3 == 0 {
+            server.get_mut(ids[60 + tick]).unwrap().level = 0.5;
+        }
+    });
+
+    let (id, ann) = (ids[70], talk.client.id().unwrap());
+    talk.about("an owner", 1, |server, _| server.set_owner(id, ann).unwrap());
+    talk.about("a correction", 1, |server, _| server.get_mut(id).unwrap().aim = Vec3::Z);
+    talk.about("an update that no packet holds", 1, |server, _| {
+        let sample = server.get_mut(id).unwrap();
+        (sample.text, sample.blob) = ("a".repeat(700), Bytes::from(vec![7; 700]));
+    });
+    talk.about("a handle that is used again", 1, |server, _| server.destroy(ids[4]).unwrap());
+    talk.about("its next actor", 1, |server, _| _ = server.spawn(Sample::default()));
+    assert_eq!(talk.client.get(id).unwrap().text.len(), 700);
+    assert_eq!(talk.client.iter::<Sample>().count(), 140);
+    talk.assert_is("protocol-2-lossy.txt", include_str!("../kept/protocol-2-lossy.txt"));
 }

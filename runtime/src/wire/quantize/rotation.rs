@@ -4,6 +4,7 @@ use std::f64::consts::SQRT_2;
 
 use super::predict::{Guess, Ring, reach};
 use super::{Float, normalize, round};
+use crate::wire::codes::{unzigzag, zigzag};
 use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Value, Wire};
 
 const IDENTITY: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
@@ -81,7 +82,11 @@ impl Rotation {
             return self.ring.write_all(others, comparable(past, *largest), writer);
         };
         for (miss, guess) in misses.into_iter().zip(guesses) {
-            writer.write_signed(miss, if is_near { 0 } else { guess.order.max(2) });
+            if is_near {
+                writer.write_unary(zigzag(miss) as u32, 2 * NEAR as u32);
+            } else {
+                writer.write_signed(miss, guess.order.max(2));
+            }
         }
     }
 
@@ -98,7 +103,11 @@ impl Rotation {
         };
         let mut others = [0; 3];
         for (level, guess) in others.iter_mut().zip(guesses(spin, largest, past)) {
-            let miss = reader.read_signed(if is_near { 0 } else { guess.order.max(2) })?;
+            let miss = match is_near {
+                true if reader.is_protocol_1 => reader.read_signed(0)?,
+                true => unzigzag(reader.read_unary(2 * NEAR as u32)?.into()),
+                false => reader.read_signed(guess.order.max(2))?,
+            };
             *level = self.ring.wrap(guess.value.wrapping_add(miss));
         }
         Ok((largest, others))
