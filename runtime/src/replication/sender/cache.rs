@@ -9,6 +9,7 @@ use crate::replication::Visibility;
 use crate::replication::list::ones;
 use crate::schema::FieldMask;
 use crate::state::Walks;
+use crate::tables::prefetch;
 use crate::wire::{BitRange, BitWriter};
 
 const LENGTH_BITS: u32 = 6;
@@ -89,6 +90,12 @@ struct Entry {
     code: Code,
 }
 
+/// Each key has a run of places of its own.
+#[inline(always)]
+fn first_place(key: u32, slot: u32) -> u32 {
+    slot.wrapping_add(key.wrapping_mul(0x9e37_79b9) >> 8)
+}
+
 pub(super) struct Cache {
     keys: Keys,
     /// The highest key of any earlier send. Each send offsets its keys past this, so that old entries
@@ -166,16 +173,22 @@ impl Cache {
     /// The place of an entry, or of the free one where it would go.
     #[inline(always)]
     fn place(&self, key: u32, slot: u32) -> usize {
-        // Each key has a run of places of its own, and a clash moves far off so that runs do not pile up.
-        let (mut place, last) =
-            (slot.wrapping_add(key.wrapping_mul(0x9e37_79b9) >> 8), self.entries.len() - 1);
+        let (mut place, last) = (first_place(key, slot), self.entries.len() - 1);
         loop {
             let entry = &self.entries[place as usize & last];
             if (entry.key, entry.slot) == (key, slot) || entry.key <= self.last_old_key {
                 return place as usize & last;
             }
+            // A clash moves far off, so that runs do not pile up.
             place = place.wrapping_add(0x0061_c887 | slot << 1);
         }
+    }
+
+    /// Prefetches for [`Self::get`].
+    #[inline(always)]
+    pub(super) fn prefetch(&self, key: KeyId, slot: Slot) {
+        let place = first_place(self.last_old_key + 1 + key.0, slot.0);
+        prefetch(&self.entries[place as usize & (self.entries.len() - 1)].key);
     }
 
     /// An update that is already there.
