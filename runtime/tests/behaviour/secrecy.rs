@@ -121,3 +121,39 @@ fn the_packets_of_one_seed_are_pinned() {
         [(0x4bbba6d74413841f, 0xde81069315a38a91), (0x4482140123e161e5, 0x6ab7ee3be545a16c)]
     );
 }
+
+#[derive(Actor, Default)]
+struct Safe {
+    #[replicate]
+    dial: u32,
+    #[replicate(if = "net.initial")]
+    maker: u32,
+    #[replicate(if = "net.owner")]
+    code: u32,
+}
+
+#[methods]
+impl Safe {
+    #[rpc(multicast, reliable)]
+    fn click(&mut self, _cx: &mut Cx<Self>) {}
+}
+
+#[test]
+fn a_client_cannot_test_a_guess_at_a_level_actors_hidden_field() {
+    let traffic = |code| {
+        let (schema, link) = (Schema::new("test").with::<Safe>(), Link::new().rtt(ms(300)));
+        let (mut sim, [bob]) = game_with(&schema, ServerConfig::default(), link, 0);
+        let safe = sim.server_mut().place(0, Safe { code, ..Safe::default() }).unwrap();
+        edit(&mut sim, safe).dial = 1;
+        sim.run(30);
+        sim.server_mut().with(safe, |safe, cx| safe.click(cx)).unwrap();
+        sim.run(30);
+        sim.client_mut(bob).place(0, Safe::default()).unwrap();
+        for dial in 2..40 {
+            (edit(&mut sim, safe).dial, edit(&mut sim, safe).maker) = (dial, dial * 999);
+            sim.run(1);
+        }
+        sim.traffic(bob)
+    };
+    assert_eq!(traffic(0), traffic(7));
+}

@@ -2,6 +2,7 @@
 
 use super::client::ClientState;
 use super::clients::Clients;
+use super::conditions::{Facts, judge};
 use super::sources::Sources;
 use crate::interest::Slot;
 use crate::replication::message::WriteStamp;
@@ -54,9 +55,24 @@ fn verify(
     client.placements.note_verified(loaded);
     let mismatch = loaded.placement().mismatch(theirs, host.type_of(slot).codec.descriptor());
     if mismatch != 0 {
-        client.distrust(host, slot, mismatch);
+        client.placements.distrust(host.object(slot).id, mismatch);
+        // A hidden field must not change when the others are sent, or a client could test a guess at it.
+        if let shown @ 1.. = mismatch & showable_fields(host, client, slot) {
+            client.distrust(host, slot, shown);
+        }
     }
     true
+}
+
+/// The fields that a client may see, for any values of `net.initial` and `net.dirty`.
+fn showable_fields(host: &impl Host, client: &ClientState, slot: Slot) -> FieldMask {
+    let member = &host.members()[client.index];
+    let (owner, replay) = (host.object(slot).owner == Some(client.id), member.is_observer());
+    let mut fields = 0;
+    for (initial, dirty) in [(false, false), (false, true), (true, false), (true, true)] {
+        fields |= judge(host, slot, Facts { owner, initial, dirty, replay }, &member.groups).0;
+    }
+    fields
 }
 
 /// `is_gone` says whether a level actor has been destroyed.
