@@ -135,6 +135,9 @@ impl Sim {
         self.server.outstanding().or_else(|| {
             self.peers.iter().find_map(|(id, Peer { client, is_paused, .. })| {
                 match (self.server.world.index_of(*id).is_ok(), client.is_connected()) {
+                    (false, false) if !is_paused && client.disconnect_reason().is_none() => {
+                        Some("a client is connecting")
+                    }
                     (false, false) => None,
                     (false, true) if *is_paused => None,
                     (true, true) if client.is_resuming() => Some("a client is resuming"),

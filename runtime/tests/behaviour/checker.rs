@@ -144,3 +144,19 @@ fn a_dormant_actor_that_moved_unflushed_is_no_difference_even_after_a_late_joine
     sim.settle().unwrap();
     assert!(sim.client(bob).contains(chest));
 }
+
+#[derive(Actor, Default)]
+struct Score(#[replicate] u32);
+
+#[test]
+fn settling_waits_for_a_client_that_is_still_connecting() {
+    for seed in 0..30 {
+        let schema = Schema::new("test").with::<Score>();
+        let mut sim = Sim::new(Server::new(&schema, ServerConfig::default()), seed);
+        let score = sim.server_mut().spawn(Score(3));
+        let ann =
+            sim.dial(netrole::sim::Link::new().rtt(ms(150)).loss(0.25), ClientConfig::default());
+        sim.settle().unwrap();
+        assert!(sim.client(ann).contains(score), "seed {seed}");
+    }
+}
