@@ -26,10 +26,18 @@ pub(crate) fn prefetch<T: ?Sized>(value: &T) {
     }
 }
 
+#[inline(always)]
+pub(crate) fn prefetch_if_any<T: ?Sized>(value: Option<&T>) {
+    if let Some(value) = value {
+        prefetch(value);
+    }
+}
+
 /// [`prefetch`] for the two ends of a queue.
 #[inline(always)]
 pub(crate) fn prefetch_ends<T>(queue: &VecDeque<T>) {
-    [queue.front(), queue.back()].into_iter().flatten().for_each(prefetch);
+    prefetch_if_any(queue.front());
+    prefetch_if_any(queue.back());
 }
 
 /// The items that come within `lead` of a loop as it reaches `index`.

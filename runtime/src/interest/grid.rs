@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 use super::Slot;
 use crate::schema::{Point, distance_squared};
-use crate::tables::{ahead, prefetch};
+use crate::tables::{ahead, prefetch, prefetch_if_any};
 
 type Coordinates = [i64; 3];
 
@@ -90,7 +90,7 @@ impl Grid {
 
     #[inline(always)]
     pub(crate) fn prefetch_home(&self, slot: Slot) {
-        self.homes.get(slot.index()).into_iter().for_each(prefetch);
+        prefetch_if_any(self.homes.get(slot.index()));
     }
 
     /// Comes after [`Self::prefetch_home`], and before [`Self::shift`].

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{ClientIndex, Slot};
 use crate::schema::ClientId;
-use crate::tables::{grow_by, prefetch};
+use crate::tables::{grow_by, prefetch_if_any};
 
 /// The number by which one client knows one object while it has it. They are small and reused.
 pub(crate) type Handle = u32;
@@ -34,7 +34,7 @@ impl Watchers {
     /// Prefetches where an object's list is, and how long.
     #[inline(always)]
     pub(crate) fn prefetch(&self, slot: Slot) {
-        self.lists.get(slot.index()).into_iter().for_each(prefetch);
+        prefetch_if_any(self.lists.get(slot.index()));
     }
 
     fn search(&self, slot: Slot, index: ClientIndex) -> Result<usize, usize> {

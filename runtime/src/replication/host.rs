@@ -10,6 +10,7 @@ use crate::state::{Captured, Refusals, RowRef, RowTarget};
 #[derive(Default)]
 pub(crate) struct Journal {
     /// Parts that have come or gone, or whose owner, links, groups, overrides or settings have changed.
+    /// The sender copies settings when it finds a part here, so a new one is here before it is dirty.
     pub(crate) reviewed: Vec<Slot>,
     pub(crate) placed: Vec<Placed>,
     pub(crate) outgoing: Vec<Outgoing>,

@@ -13,7 +13,7 @@ use foldhash::HashMap;
 use super::row::Stored;
 use super::{Captured, LanesAt, Row, RowCodec, RowRef, RowTarget, Values};
 use crate::schema::{FieldMask, Links};
-use crate::tables::{grow_by, prefetch};
+use crate::tables::{grow_by, prefetch, prefetch_if_any};
 
 /// In lanes. The widest row fits in one.
 const CHUNK: usize = 1 << 13;
@@ -212,7 +212,7 @@ impl History {
     /// Comes some time before any other prefetching for an object.
     #[inline(always)]
     pub(crate) fn prefetch_head(&self, object: usize) {
-        self.heads.get(object).into_iter().for_each(prefetch);
+        prefetch_if_any(self.heads.get(object));
     }
 
     /// Prefetches for [`Self::advance`].
@@ -227,7 +227,9 @@ impl History {
     /// Comes some time after [`Self::prefetch_row`].
     #[inline(always)]
     pub(crate) fn prefetch_values(&self, object: usize) {
-        self.head(object).iter().flat_map(|head| &*head.values).for_each(Stored::prefetch);
+        if let Some(head) = self.head(object) {
+            head.values.iter().for_each(Stored::prefetch);
+        }
     }
 
     /// Starts to prefetch for [`Self::lanes`], for each object back to a tick.

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::tables::prefetch;
+use crate::tables::{prefetch, prefetch_if_any};
 use crate::wire::{Repr, Shared};
 
 /// A captured value of any type that can be compared with another.
@@ -37,7 +37,7 @@ impl Stored {
     #[inline(always)]
     pub(super) fn prefetch(&self) {
         match self {
-            Self::Bytes(bytes) => bytes.first().into_iter().for_each(prefetch),
+            Self::Bytes(bytes) => prefetch_if_any(bytes.first()),
             Self::Other(other) => prefetch(&**other),
         }
     }

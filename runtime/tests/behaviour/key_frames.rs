@@ -237,6 +237,12 @@ struct Helm {
     log: Vec<u8>,
 }
 
+#[methods]
+impl Helm {
+    #[rpc(multicast, reliable)]
+    fn ring(&mut self, _cx: &mut Cx<Self>) {}
+}
+
 /// A game that a client and the server both record. The client has placed a `Helm` with the key 0.
 struct Voyage {
     sim: Sim,
@@ -330,6 +336,21 @@ fn a_seek_keeps_a_level_actor_that_is_no_longer_replicated() {
         for side in 0..2 {
             assert_eq!(voyage.assert_seeks_agree(side, helm), sent);
         }
+    }
+}
+
+#[test]
+fn a_seek_keeps_the_state_that_came_with_the_last_call_on_a_level_actor() {
+    let mut voyage = Voyage::new(Link::new(), 0);
+    let helm = voyage.sim.server_mut().place(0, Helm::default()).unwrap();
+    edit(&mut voyage.sim, helm).bells = 1;
+    voyage.sail(1);
+    edit(&mut voyage.sim, helm).bells = 2;
+    voyage.sim.server_mut().with(helm, |helm, cx| helm.ring(cx)).unwrap();
+    voyage.sim.server_mut().configure(helm, |it| it.remote_role = Role::None).unwrap();
+    voyage.sail(40);
+    for side in 0..2 {
+        assert_eq!(voyage.assert_seeks_agree(side, helm).bells, 2);
     }
 }
 

@@ -9,7 +9,7 @@ use crate::interest::{Handle, Slot};
 use crate::replication::Catalogue;
 use crate::replication::Timing;
 use crate::replication::list::{AckedMasks, ones};
-use crate::tables::prefetch;
+use crate::tables::{prefetch, prefetch_if_any};
 use crate::wire::Malformed;
 
 /// A block has one mask in a packet, and the horizon trails by two round trips of packets in flight.
@@ -116,7 +116,7 @@ impl Masks {
     /// Prefetches for [`Self::acked`].
     #[inline]
     pub(super) fn prefetch(&self, block: usize) {
-        self.0.get(block).and_then(|masks| masks.recent.front()).into_iter().for_each(prefetch);
+        prefetch_if_any(self.0.get(block).and_then(|masks| masks.recent.front()));
     }
 
     /// Each block that has had any, with the masks up to `horizon` and those after it.

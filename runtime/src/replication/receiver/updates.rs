@@ -194,12 +194,15 @@ impl Lookahead {
         for bit in ones(self.far).take(far) {
             let slot = &slots[bit as usize];
             slot.baselines.prefetch();
-            slot.direct.into_iter().for_each(|(part, _)| game.prefetch(part, Fetch::Record));
+            if let Some((part, _)) = slot.direct {
+                game.prefetch(part, Fetch::Record);
+            }
             self.far ^= 1 << bit;
         }
         for bit in ones(self.near).take(near) {
-            let direct = slots[bit as usize].direct;
-            direct.into_iter().for_each(|(part, _)| game.prefetch(part, Fetch::Fields));
+            if let Some((part, _)) = slots[bit as usize].direct {
+                game.prefetch(part, Fetch::Fields);
+            }
             self.near ^= 1 << bit;
         }
     }

@@ -48,6 +48,17 @@ pub(super) fn visible_fields(
     }
 }
 
+/// The fields that a client may see, for any values of `net.initial` and `net.dirty`.
+pub(super) fn showable_fields(host: &impl Host, client: &ClientState, slot: Slot) -> FieldMask {
+    let member = &host.members()[client.index];
+    let (owner, replay) = (host.object(slot).owner == Some(client.id), member.is_observer());
+    let mut fields = 0;
+    for (initial, dirty) in [(false, false), (false, true), (true, false), (true, true)] {
+        fields |= judge(host, slot, Facts { owner, initial, dirty, replay }, &member.groups).0;
+    }
+    fields
+}
+
 /// One object and one of its watchers.
 pub(super) struct Assessment<'a, H> {
     host: &'a H,

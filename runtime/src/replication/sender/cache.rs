@@ -131,8 +131,7 @@ impl Default for Cache {
 }
 
 impl Cache {
-    /// Comes before a send.
-    pub(super) fn clear(&mut self) {
+    pub(super) fn begin_send(&mut self) {
         self.last_old_key += self.keys.len() as u32;
         if self.last_old_key > u32::MAX / 2 {
             self.entries.fill(Entry::default());
@@ -151,8 +150,8 @@ impl Cache {
         self.fields.clear();
     }
 
-    /// Comes after a send, and frees the room that large updates took.
-    pub(super) fn shrink(&mut self) {
+    /// Drops the long updates, and frees the room that they took.
+    pub(super) fn end_send(&mut self) {
         self.arena.clear_and_shrink(KEPT_ARENA_WORDS);
     }
 
@@ -328,7 +327,8 @@ mod tests {
                 let id = id_of(&mut cache.keys, base);
                 assert_eq!(cache.get(id, slot), Some(code(base, slot)));
             }
-            cache.clear();
+            cache.end_send();
+            cache.begin_send();
         }
     }
 

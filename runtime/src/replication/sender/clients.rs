@@ -98,7 +98,11 @@ impl Clients {
         prefetch: impl Fn(&ClientState, &I) + Sync,
         work: impl Fn(&mut ClientState, &mut I) + Sync,
     ) {
-        let pairs = self.iter_mut().zip(inputs.iter_mut().flatten());
+        let pairs = self
+            .0
+            .iter_mut()
+            .zip(inputs)
+            .filter_map(|(client, input)| client.as_mut().zip(input.as_mut()));
         if !is_parallel {
             return visit_pairs(pairs, &prefetch, &work);
         }
@@ -117,7 +121,9 @@ fn visit_pairs<'a, I: 'a>(
 ) {
     let mut pairs = pairs.peekable();
     while let Some((client, input)) = pairs.next() {
-        pairs.peek().into_iter().for_each(|(client, input)| prefetch(client, input));
+        if let Some((client, input)) = pairs.peek() {
+            prefetch(client, input);
+        }
         work(client, input);
     }
 }

@@ -41,11 +41,15 @@ pub(crate) struct HiddenValues {
 }
 
 impl HiddenValues {
+    fn of_placed(&mut self, id: AnyId, codec: &RowCodec) -> &mut HiddenFields {
+        self.placed.entry(id).or_insert_with(|| HiddenFields::blank(id, codec))
+    }
+
     /// Starts afresh if the handle has passed to another object.
     fn entry(&mut self, handle: Handle, id: AnyId, codec: &RowCodec) -> &mut HiddenFields {
         let blank = || HiddenFields::blank(id, codec);
         if id.origin() == Origin::Level {
-            return self.placed.entry(id).or_insert_with(blank);
+            return self.of_placed(id, codec);
         }
         let kept = self.by_handle.entry(handle).or_insert_with(blank);
         if kept.id != id {
@@ -62,15 +66,21 @@ impl HiddenValues {
 impl Sender {
     /// Comes after each send, for a client that acknowledges each before the next.
     pub(crate) fn note_hidden(
-        &self,
+        &mut self,
         host: &impl Host,
         index: ClientIndex,
         hidden: &mut HiddenValues,
     ) {
-        let client = &self.clients[index];
+        let client = &mut self.clients[index];
         // All are of one level.
         if hidden.placed.keys().next().is_some_and(|id| id.level_epoch() != host.level_epoch()) {
             hidden.placed.clear();
+        }
+        for (Identity { kind, id }, row, fields) in client.closed_with.drain(..) {
+            if id.level_epoch() == host.level_epoch() {
+                let codec = host.part_type(kind).codec;
+                hidden.of_placed(id, codec).keep(codec, &row, fields);
+            }
         }
         // The next oversized message may leave out a field before any update says that it is hidden.
         for handle in client.oversized.active().iter() {

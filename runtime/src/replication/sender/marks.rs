@@ -49,13 +49,13 @@ impl SlotSet {
 
 #[derive(Default)]
 pub(super) struct Marks {
-    /// Each with a watcher that it is not for.
+    /// Each with its owner, if that is assessed separately.
     marked: Vec<(Slot, Option<ClientIndex>)>,
     /// The same objects, and those of them whose changes move the fields of views.
     changed: SlotSet,
     moved: SlotSet,
     is_any_moved: bool,
-    /// The watchers that marks are not for.
+    /// Those owners, with their handles.
     exempt: Vec<Watcher>,
     watcher_count: usize,
 }
@@ -133,8 +133,8 @@ impl Marks {
 
     fn deliver_to(&self, client: &mut ClientState) {
         let index = client.index;
-        let start = self.exempt.partition_point(|watcher| { watcher.index } < index);
-        let exempt = self.exempt[start..].iter().take_while(|watcher| { watcher.index } == index);
+        let start = self.exempt.partition_point(|watcher| watcher.index < index);
+        let exempt = self.exempt[start..].iter().take_while(|watcher| watcher.index == index);
         let mut exempt = exempt.map(|watcher| locate(watcher.handle)).peekable();
         for block in 0..client.handles.count_blocks() {
             let mut open = client.handles.opened().block(block);

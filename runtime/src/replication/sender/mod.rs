@@ -208,6 +208,7 @@ impl Sender {
             &mut Capturer { host, sources: &mut self.sources, clients: &mut self.clients },
             outgoing,
         );
+        // A close must know whether the client has yet to hear that its object has stopped.
         for index in self.reviewer.closing_last() {
             self.clients[index].queue_stopped(&self.throttle, host.clock());
         }
@@ -363,6 +364,7 @@ impl Sender {
             return Ok(true);
         }
         let mut space = Workspace::default();
+        space.begin_send();
         Transmission::run(host, &self.sources, client, &mut space);
         space.end_send(host, &mut self.sources);
         client.outbox.take_failure().map_or(Ok(false), Err)

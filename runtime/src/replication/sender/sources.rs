@@ -6,7 +6,7 @@ use crate::interest::Slot;
 use crate::replication::{Host, Notice, Placed, Placement};
 use crate::schema::{FieldMask, bit};
 use crate::state::{History, LanesAt, Refusals, Row, RowCodec, Snapshot, SnapshotRef};
-use crate::tables::{LEAD, ahead, prefetch};
+use crate::tables::{LEAD, ahead, prefetch, prefetch_if_any};
 
 /// What capturing an object found.
 #[derive(Clone, Copy, Default)]
@@ -265,11 +265,13 @@ impl Sources {
         ahead(slots, index, 3 * LEAD).for_each(|slot| self.prefetch(*slot));
         for slot in ahead(slots, index, 2 * LEAD) {
             self.history.prefetch_row(slot.index());
-            self.cold(*slot).into_iter().for_each(prefetch);
+            prefetch_if_any(self.cold(*slot));
         }
         for slot in ahead(slots, index, LEAD) {
             self.history.prefetch_values(slot.index());
-            self.outcomes(*slot).into_iter().for_each(Outcomes::prefetch);
+            if let Some(outcomes) = self.outcomes(*slot) {
+                outcomes.prefetch();
+            }
         }
     }
 

@@ -45,7 +45,7 @@ pub(super) struct Workspace {
 
 impl Workspace {
     pub(super) fn begin_send(&mut self) {
-        self.cache.clear();
+        self.cache.begin_send();
     }
 
     /// Asks for what a client is about to be sent. Clients are then to be sent to in the same order.
@@ -81,7 +81,7 @@ impl Workspace {
 
     /// Comes after all clients have been sent to.
     pub(super) fn end_send(&mut self, host: &mut impl Host, sources: &mut Sources) {
-        self.cache.shrink();
+        self.cache.end_send();
         self.requests.clear();
         self.large_fields.clear();
         for slot in self.split.drain(..) {

@@ -1,8 +1,8 @@
 //! Takes in what a client says about state: its writes to `from = owner` fields, and its placements.
 
+use super::assess::showable_fields;
 use super::client::ClientState;
 use super::clients::Clients;
-use super::conditions::{Facts, judge};
 use super::sources::Sources;
 use crate::interest::Slot;
 use crate::replication::message::WriteStamp;
@@ -62,17 +62,6 @@ fn verify(
         }
     }
     true
-}
-
-/// The fields that a client may see, for any values of `net.initial` and `net.dirty`.
-fn showable_fields(host: &impl Host, client: &ClientState, slot: Slot) -> FieldMask {
-    let member = &host.members()[client.index];
-    let (owner, replay) = (host.object(slot).owner == Some(client.id), member.is_observer());
-    let mut fields = 0;
-    for (initial, dirty) in [(false, false), (false, true), (true, false), (true, true)] {
-        fields |= judge(host, slot, Facts { owner, initial, dirty, replay }, &member.groups).0;
-    }
-    fields
 }
 
 /// `is_gone` says whether a level actor has been destroyed.

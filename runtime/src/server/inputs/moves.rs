@@ -45,7 +45,7 @@ pub(super) struct MoveQueue {
     /// The client's tick in the last move that arrived in order.
     last_tick: u64,
     refusals: Quota,
-    /// Where the actor of the last move was. The next is most likely its too.
+    /// The actor of the last move, which is likely to be that of the next.
     pawn: Option<Slot>,
     /// How much of the second that can be saved has been spent, in ticks.
     spent: u64,

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use crate::interest::Fetch;
 use crate::prediction::RewindHistory;
 use crate::schema::{AnyId, ClientId, Erased, Links, Point, Role, Settings};
-use crate::tables::prefetch;
+use crate::tables::{prefetch, prefetch_if_any};
 use crate::world::Owner;
 use crate::world::running::TimerKey;
 
@@ -156,7 +156,7 @@ impl Entry {
                 prefetch(&self.settings);
                 prefetch(&self.last_move);
             }
-            Fetch::Fields => self.value.as_deref().into_iter().for_each(prefetch),
+            Fetch::Fields => prefetch_if_any(self.value.as_deref()),
         }
     }
 

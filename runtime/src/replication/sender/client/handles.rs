@@ -95,8 +95,9 @@ impl Handles {
     }
 
     pub(crate) fn prefetch_slot(&self, handle: Handle) {
-        let list = self.list(handle as usize / 64);
-        list.into_iter().for_each(|slots| prefetch(&slots[handle as usize % 64]));
+        if let Some(slots) = self.list(handle as usize / 64) {
+            prefetch(&slots[handle as usize % 64]);
+        }
     }
 
     pub(crate) fn prefetch(&self) {

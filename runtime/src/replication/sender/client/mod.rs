@@ -34,18 +34,21 @@ use super::Pacing;
 use super::sources::Sources;
 use super::throttle::Throttle;
 use crate::channel::{Channel, Lane};
-use crate::interest::{ClientIndex, Handle, Slot, Watcher};
+use crate::interest::{ClientIndex, Handle, Object, Slot, Watcher};
 use crate::replication::list::{Cursor, MAX_HANDLES, handles_in, locate};
 use crate::replication::message::{Ending, Need};
 use crate::replication::update::{Acked, State, write_update};
 use crate::replication::{Clock, Down, Host, Identity, Timing, Visibility};
 use crate::schema::{ClientId, FieldMask, Origin};
-use crate::state::SnapshotRef;
-use crate::tables::{MAX_PREFETCHED_BYTES, prefetch};
+use crate::state::{Row, SnapshotRef};
+use crate::tables::{MAX_PREFETCHED_BYTES, prefetch, prefetch_if_any};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::BitWriter;
 use acks::Delivery;
 use oversized::Arrival;
+
+/// In each of the tables of slots, baseline ticks and visibilities.
+const COLUMN_BYTES_PER_BLOCK: usize = 64 * 4;
 
 pub(super) struct ClientState {
     pub(super) id: ClientId,
@@ -71,6 +74,8 @@ pub(super) struct ClientState {
     pub(super) special: HandleSet,
     /// A field that their baselines have, and that is now hidden, has changed.
     pub(super) outdated: HandleSet,
+    /// For an observer's key frames: the level actors whose closes carried a state, with its fields.
+    pub(super) closed_with: Vec<(Identity, Row, FieldMask)>,
     /// The tick of the last call of [`Self::pin_old_baselines`], and the handles that were behind then.
     swept: (u64, HandleSet),
     /// Updates wait for this position, because they cannot be decoded without the tick rate.
@@ -113,6 +118,7 @@ impl ClientState {
             last_sent: Default::default(),
             special: HandleSet::default(),
             outdated: HandleSet::default(),
+            closed_with: Vec::new(),
             swept: (swept_in, HandleSet::default()),
         }
     }
@@ -191,6 +197,15 @@ impl ClientState {
             self.outbox.send(Lane::Main, &close, body.as_ref());
             host.subject(slot, Some(self.id)).note_close(tick);
         }
+        let Object { id, kind, .. } = host.object(slot);
+        if has_state && id.origin() == Origin::Level && self.id == ClientId::OBSERVER {
+            let row = self.snapshot(sources, handle).row.to_row();
+            self.closed_with.push((
+                Identity { kind, id },
+                row,
+                self.visibilities.get(handle).fields,
+            ));
+        }
         let (block, bit) = locate(handle);
         self.handles.close(handle, self.outbox.stream_ends());
         self.pending.clear_block(block, bit);
@@ -247,7 +262,7 @@ impl ClientState {
         self.facts.prefetch();
     }
 
-    /// For opening and closing them.
+    /// Comes before handles are opened and closed.
     pub(super) fn prefetch_for_handles(&self) {
         prefetch(self);
         self.pending.prefetch_all();
@@ -272,11 +287,11 @@ impl ClientState {
     /// For a client whose tables are too large for [`Self::prefetch_for_requests`].
     #[inline]
     pub(super) fn prefetch_blocks(&self, blocks: impl Iterator<Item = (usize, u64)>) {
-        if self.handles.count_blocks() * 64 * size_of::<u32>() > MAX_PREFETCHED_BYTES {
+        if self.handles.count_blocks() * COLUMN_BYTES_PER_BLOCK > MAX_PREFETCHED_BYTES {
             for (block, mask) in blocks {
                 self.acks.prefetch_block(block, mask);
                 self.visibilities.prefetch_block(block, mask);
-                self.handles.list(block).into_iter().for_each(prefetch);
+                prefetch_if_any(self.handles.list(block));
             }
         }
     }

@@ -15,6 +15,7 @@ use crate::schema::{MAX_EXTRAPOLATION, Point, distance_squared, moved};
 /// The next update must be there before the client gives up extrapolating.
 const MAX_SILENCE: f64 = MAX_EXTRAPOLATION * 0.8;
 
+/// Enough for an object whose update rate is a third of the send rate.
 const RECENT_SENDS: usize = 3;
 
 /// The line along which a client takes an object to be moving.

@@ -8,7 +8,7 @@ use crate::tables::prefetch;
 #[derive(Default)]
 pub(crate) struct HandleSet {
     words: Vec<u64>,
-    /// How many words are not zero. None before `first` is.
+    /// How many words are not zero. All words before `first` are zero.
     used: u32,
     first: u32,
 }

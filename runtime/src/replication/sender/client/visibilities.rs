@@ -7,7 +7,7 @@ use crate::interest::Handle;
 use crate::replication::Visibility;
 use crate::replication::list::locate;
 use crate::schema::{FieldMask, Role};
-use crate::tables::prefetch;
+use crate::tables::{prefetch, prefetch_if_any};
 
 /// Stands for one [`Visibility`] while any handle has it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -110,7 +110,7 @@ impl Visibilities {
 
     pub(crate) fn prefetch_one(&self, handle: Handle) {
         let (block, bit) = locate(handle);
-        self.common.get(block).into_iter().for_each(prefetch);
+        prefetch_if_any(self.common.get(block));
         self.others.prefetch_block(block, bit);
         prefetch(&self.table.entries[..]);
     }
