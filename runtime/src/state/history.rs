@@ -11,7 +11,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::row::Stored;
-use super::{Captured, LanesAt, Row, RowCodec, RowRef, RowTarget, Values};
+use super::{Captured, LanesAt, RowCodec, RowRef, RowTarget, Snapshot, SnapshotRef, Values};
 use crate::schema::{FieldMask, Links};
 use crate::tables::{grow_by, prefetch, prefetch_if_any};
 
@@ -24,36 +24,6 @@ const HEADER: usize = 3;
 const SKIP: u8 = 4;
 /// Of a [`Walk`]. A longer way back is mostly skipped.
 const MAX_STEPS: u8 = 10;
-
-/// All that a client is told of an object in one tick, before conditions.
-#[derive(Clone, Copy)]
-pub(crate) struct SnapshotRef<'a> {
-    pub(crate) row: RowRef<'a>,
-    pub(crate) links: &'a Links,
-    /// The last of its owner's moves that it includes.
-    pub(crate) last_move: u64,
-}
-
-/// A [`SnapshotRef`] that lasts.
-#[derive(Clone)]
-pub(crate) struct Snapshot {
-    pub(crate) row: Row,
-    pub(crate) links: Links,
-    pub(crate) last_move: u64,
-}
-
-impl Snapshot {
-    #[inline]
-    pub(crate) fn as_ref(&self) -> SnapshotRef<'_> {
-        SnapshotRef { row: (&self.row).into(), links: &self.links, last_move: self.last_move }
-    }
-}
-
-impl SnapshotRef<'_> {
-    pub(crate) fn to_snapshot(self) -> Snapshot {
-        Snapshot { row: self.row.to_row(), links: *self.links, last_move: self.last_move }
-    }
-}
 
 /// What seldom changes, as it was before the tick `until`.
 struct Retired {
@@ -429,6 +399,7 @@ mod tests {
     use rand_pcg::Pcg32;
     use rand_pcg::rand_core::Rng;
 
+    use super::super::Row;
     use super::*;
 
     fn row(number: i64, value: u32) -> Row {

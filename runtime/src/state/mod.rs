@@ -11,6 +11,7 @@ mod dequantize;
 mod history;
 mod quantize;
 mod row;
+mod snapshot;
 mod steady;
 mod structs;
 
@@ -22,8 +23,9 @@ pub use structs::{Replicated, typed, typed_mut};
 pub(crate) use codec::RowCodec;
 pub(crate) use delta::{Baseline, Baselines, Delta};
 pub(crate) use dequantize::Boxed;
-pub(crate) use history::{History, Snapshot, SnapshotRef, Walks};
+pub(crate) use history::{History, Walks};
 pub(crate) use quantize::{Captured, Refusals};
 pub(crate) use row::{Row, RowMut, RowRef, RowTarget, Values};
+pub(crate) use snapshot::{Snapshot, SnapshotRef};
 pub(crate) use steady::{LanesAt, SteadyDelta};
 pub(crate) use structs::{Functions, StructCodec};
