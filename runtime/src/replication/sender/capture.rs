@@ -121,13 +121,12 @@ impl<H: Host> Capturer<'_, H> {
 
     #[inline]
     fn prefetch_owner(&self, slot: Slot) {
-        if self.host.object(slot).owner.is_some()
-            && let Some(Watcher { index, handle }) = self.owner_among_watchers(slot)
-        {
+        if let Some(Watcher { index, handle }) = self.owner_among_watchers(slot) {
             self.clients[index].prefetch_for_assessing(handle);
         }
     }
 
+    #[inline]
     fn owner_among_watchers(&self, slot: Slot) -> Option<Watcher> {
         let index = self.host.members().index_of(self.host.object(slot).owner?)?;
         Some(Watcher { index, handle: self.host.watchers().handle_of(slot, index)? })

@@ -30,19 +30,26 @@ fn for_each_share<T: Send, S: Default + Send>(
     work(items, &mut scratches[0]);
 }
 
-/// Gives each client of a share to `work`, and the one after it to `prefetch` first.
+/// Gives each item to `work`, and the one after it to `prefetch` first.
+#[inline(always)]
+fn visit_each<T>(items: impl Iterator<Item = T>, prefetch: impl Fn(&T), mut work: impl FnMut(T)) {
+    let mut items = items.peekable();
+    while let Some(item) = items.next() {
+        if let Some(next) = items.peek() {
+            prefetch(next);
+        }
+        work(item);
+    }
+}
+
+/// [`visit_each`] for the clients of a share.
 #[inline(always)]
 pub(super) fn visit(
-    mut share: &mut [Option<ClientState>],
+    share: &mut [Option<ClientState>],
     prefetch: impl Fn(&ClientState),
-    mut work: impl FnMut(&mut ClientState),
+    work: impl FnMut(&mut ClientState),
 ) {
-    while let Some(client) = share.split_off_first_mut() {
-        if let Some(client) = client {
-            share.iter().flatten().take(1).for_each(&prefetch);
-            work(client);
-        }
-    }
+    visit_each(share.iter_mut().flatten(), |client| prefetch(client), work);
 }
 
 #[derive(Default)]
@@ -104,27 +111,19 @@ impl Clients {
             .zip(inputs)
             .filter_map(|(client, input)| client.as_mut().zip(input.as_mut()));
         if !is_parallel {
-            return visit_pairs(pairs, &prefetch, &work);
+            return visit_each(
+                pairs,
+                |(client, input)| prefetch(client, input),
+                |(client, input)| work(client, input),
+            );
         }
         for_each_share(&mut pairs.collect::<Vec<_>>(), true, &mut Vec::new(), |share, ()| {
-            let pairs = share.iter_mut().map(|(client, input)| (&mut **client, &mut **input));
-            visit_pairs(pairs, &prefetch, &work);
+            visit_each(
+                share.iter_mut(),
+                |(client, input)| prefetch(client, input),
+                |(client, input)| work(client, input),
+            );
         });
-    }
-}
-
-#[inline]
-fn visit_pairs<'a, I: 'a>(
-    pairs: impl Iterator<Item = (&'a mut ClientState, &'a mut I)>,
-    prefetch: impl Fn(&ClientState, &I),
-    work: impl Fn(&mut ClientState, &mut I),
-) {
-    let mut pairs = pairs.peekable();
-    while let Some((client, input)) = pairs.next() {
-        if let Some((client, input)) = pairs.peek() {
-            prefetch(client, input);
-        }
-        work(client, input);
     }
 }
 
