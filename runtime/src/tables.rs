@@ -33,6 +33,18 @@ pub(crate) fn prefetch_if_any<T: ?Sized>(value: Option<&T>) {
     }
 }
 
+/// Prefetches those of the first 64 items whose bits are set in `mask`.
+#[inline(always)]
+pub(crate) fn prefetch_masked<T>(items: &[T], mask: u64) {
+    // Two steps to a line, since the items may start anywhere in one.
+    let step = (CACHE_LINE_BYTES / 2 / size_of::<T>()).max(1);
+    let mut left = mask;
+    while let Some(item) = items.get(left.trailing_zeros() as usize).filter(|_| left != 0) {
+        branches::prefetch_read_data::<_, 0>(std::ptr::from_ref(item));
+        left &= !(((1 << step) - 1) << left.trailing_zeros());
+    }
+}
+
 /// [`prefetch`] for the two ends of a queue.
 #[inline(always)]
 pub(crate) fn prefetch_ends<T>(queue: &VecDeque<T>) {

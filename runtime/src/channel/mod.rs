@@ -322,7 +322,7 @@ impl Channel {
         self.outbound[lane as usize].push(message)
     }
 
-    pub(crate) fn send_unreliable(&mut self, message: Vec<u8>) {
+    pub(crate) fn send_unreliable(&mut self, message: &[u8]) {
         self.stats.messages_dropped += u64::from(!self.outbox.push(message, self.now));
     }
 

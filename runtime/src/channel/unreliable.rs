@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Limits;
-use crate::wire::{BitReader, BitWriter, Malformed};
+use crate::wire::{BitReader, BitWriter, Malformed, SmallBytes};
 
 /// The largest unreliable message. At any real loss, one this large seldom arrives.
 pub(crate) const MAX_UNRELIABLE_BYTES: usize = u16::MAX as usize;
@@ -23,7 +23,7 @@ const HEADER_BITS: usize = 1 + 3 * 16 + 24;
 
 #[derive(Default)]
 pub(super) struct Outbox {
-    messages: VecDeque<(Vec<u8>, Duration)>,
+    messages: VecDeque<(SmallBytes, Duration)>,
     queued_bytes: usize,
     /// How much of the first message has left in fragments.
     sent_bytes: usize,
@@ -34,14 +34,14 @@ pub(super) struct Outbox {
 
 impl Outbox {
     /// Returns whether there was room.
-    pub(super) fn push(&mut self, message: Vec<u8>, now: Duration) -> bool {
+    pub(super) fn push(&mut self, message: &[u8], now: Duration) -> bool {
         let fits = message.len() <= MAX_UNRELIABLE_BYTES
             && self.queued_bytes + message.len() <= MAX_QUEUED_BYTES;
         if fits {
             self.queued_bytes += message.len();
-            self.messages.push_back((message, now));
+            self.messages.push_back((SmallBytes::from_slice(message), now));
         } else {
-            self.note_dropped(&message);
+            self.note_dropped(message);
         }
         fits
     }
@@ -64,7 +64,7 @@ impl Outbox {
         self.dropped.push(message[..message.len().min(DROPPED_PREFIX_BYTES)].to_vec());
     }
 
-    fn pop(&mut self) -> Option<Vec<u8>> {
+    fn pop(&mut self) -> Option<SmallBytes> {
         let (message, _) = self.messages.pop_front()?;
         self.queued_bytes -= message.len();
         if std::mem::take(&mut self.sent_bytes) > 0 {

@@ -10,6 +10,7 @@ use crate::insight::DropReason;
 use crate::replication::{MAX_PENDING_MOVES, Move};
 use crate::schema::AnyId;
 use crate::state::RowCodec;
+use crate::wire::SmallBytes;
 
 /// How prediction has gone on a client.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -29,7 +30,7 @@ pub struct PredictionStats {
 struct SavedMove {
     serial: u64,
     rpc: usize,
-    arguments: Vec<u8>,
+    arguments: SmallBytes,
     result: PredictedState,
 }
 
@@ -175,8 +176,15 @@ mod tests {
         let (mut saved, codec) = (SavedMoves::default(), codec());
         for tick in 1..=count {
             let (actor, serial) = (id(1), saved.begin(id(1), 0, tick).unwrap());
-            let made =
-                Move { serial, tick, actor, rpc: 0, arguments: vec![], spawns: 0, viewpoint: None };
+            let made = Move {
+                serial,
+                tick,
+                actor,
+                rpc: 0,
+                arguments: SmallBytes::new(),
+                spawns: 0,
+                viewpoint: None,
+            };
             let pawn = Pawn { x: tick as f32, score: 0 };
             saved.save(made, PredictedState::new(codec.row_of(&pawn, X), None));
         }

@@ -38,8 +38,9 @@ impl Stalls {
         dt: f64,
     ) -> FieldMask {
         let (descriptor, unrounded) = (codec.descriptor(), codec.location(actor));
-        let changed = codec.changed(actor, before) & descriptor.predicted;
-        let undone = codec.round(actor, descriptor.predicted) & !changed;
+        let (after, rounded) = codec.round(actor, descriptor.predicted);
+        let changed = codec.diff(&after, before, descriptor.predicted);
+        let undone = rounded & !changed;
         let is_crawling = undone & descriptor.location != 0
             && unrounded.is_some_and(|target| was_heading_for(target, codec, actor, dt));
         let crawling = if is_crawling { descriptor.location } else { 0 };

@@ -3,8 +3,10 @@
 //! Each packet repeats the moves that are not known to have arrived, so each is coded against those
 //! before it: holding a key costs a few bits a move.
 
+use smallvec::SmallVec;
+
 use crate::schema::{AnyId, MAX_PREDICTED_SPAWNS};
-use crate::wire::{BitReader, BitWriter, Malformed};
+use crate::wire::{BitReader, BitWriter, Malformed, SmallBytes};
 
 /// The most that a move's arguments may take. Each packet repeats a round trip of them.
 pub(crate) const MAX_MOVE_BYTES: usize = 64;
@@ -20,7 +22,7 @@ pub(crate) struct Move {
     pub(crate) tick: u64,
     pub(crate) actor: AnyId,
     pub(crate) rpc: usize,
-    pub(crate) arguments: Vec<u8>,
+    pub(crate) arguments: SmallBytes,
     /// How many actors the client predicted that it spawns.
     pub(crate) spawns: u8,
     pub(crate) viewpoint: Option<Viewpoint>,
@@ -150,8 +152,8 @@ pub(crate) struct MoveContext {
 pub(crate) fn read_moves(
     context: &MoveContext,
     mut reader: BitReader,
-) -> Result<Vec<Move>, Malformed> {
-    let mut moves = Vec::new();
+) -> Result<SmallVec<[Move; 8]>, Malformed> {
+    let mut moves = SmallVec::new();
     while reader.finish().is_err() {
         if !reader.flag()? {
             return Err(Malformed("there is data after the end"));
@@ -186,7 +188,7 @@ fn read_move(
     };
     let arguments = match model {
         Some(model) if reader.flag()? => {
-            let mut arguments = model.arguments.clone();
+            let mut arguments = SmallBytes::from_slice(&model.arguments);
             if reader.flag()? {
                 for byte in &mut arguments {
                     if reader.flag()? {
@@ -196,7 +198,7 @@ fn read_move(
             }
             arguments
         }
-        _ => reader.read_blob(MAX_MOVE_BYTES)?,
+        _ => reader.read_blob(MAX_MOVE_BYTES)?.into(),
     };
     let spawns = reader.read_up_to(MAX_PREDICTED_SPAWNS.into(), 0)? as u8;
     let viewpoint = match earlier.last().and_then(|last| Some((last.viewpoint?, tick - last.tick)))

@@ -161,14 +161,15 @@ impl StructCodec {
         self.run(actor, &mut row.into().to_row(), Task::Compare).changed
     }
 
-    /// Gives `fields` the values that a receiver would get, and returns those that were rounded.
-    pub(crate) fn round(&self, actor: &mut Erased, fields: FieldMask) -> FieldMask {
+    /// Gives `fields` the values that a receiver would get. Returns their row, and those that were
+    /// rounded.
+    pub(crate) fn round(&self, actor: &mut Erased, fields: FieldMask) -> (Row, FieldMask) {
         let mut row = self.default_row().clone();
         let Captured { rounded, refused, .. } = self.run(actor, &mut row, Task::Round(fields));
         let sendable = refused.iter().fold(fields, |rest, (field, _)| rest & !bit(*field));
         // A field that cannot be restored keeps its value.
         _ = self.write_into((&row).into(), actor, sendable, 0);
-        rounded
+        (row, rounded)
     }
 
     /// The fields whose condition holds.

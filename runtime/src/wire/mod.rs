@@ -37,3 +37,6 @@ pub(crate) use shared::Shared;
 pub(crate) use types::show_cbor;
 pub(crate) use value::{Hint, MAX_DEPTH, Span, Travel, Unsendable};
 pub(crate) use writer::BitRange;
+
+/// The bytes of a move or an unreliable message. Most are so few that they need no allocation.
+pub(crate) type SmallBytes = smallvec::SmallVec<[u8; 24]>;

@@ -166,7 +166,7 @@ impl OwnerWrites {
                     self.note_streamed(key, channel.send_reliable(Lane::Main, &write));
                 }
                 if is_small && (progress == Progress::Unsent || is_mover) {
-                    channel.send_unreliable(write);
+                    channel.send_unreliable(&write);
                     if let Some(written) = self.written(key) {
                         written.note_sent_unreliably();
                     }
@@ -215,7 +215,7 @@ impl OwnerWrites {
             message.append(&call);
         }
         if !is_reliable {
-            return channel.send_unreliable(message.to_bytes());
+            return channel.send_unreliable(&message.to_bytes());
         }
         let end = channel.send_reliable(Lane::Main, &message.to_bytes());
         for key in carried {

@@ -149,7 +149,7 @@ fn send_call(host: &impl Host, clients: &mut Clients, call: &Call) {
         message.append(&call.arguments);
         let bytes = message.to_bytes();
         for index in recipients(host, call) {
-            clients[index].outbox.channel_mut().send_unreliable(bytes.clone());
+            clients[index].outbox.channel_mut().send_unreliable(&bytes);
         }
     }
 }

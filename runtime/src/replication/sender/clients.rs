@@ -4,6 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use super::client::ClientState;
 use crate::interest::ClientIndex;
+use crate::tables::ahead;
 
 /// Gives `items` to `work`, with one of `scratches`. With the `rayon` feature and if `is_parallel`, each
 /// thread is given a share of them, and a scratch of its own.
@@ -50,6 +51,22 @@ pub(super) fn visit(
     work: impl FnMut(&mut ClientState),
 ) {
     visit_each(share.iter_mut().flatten(), |client| prefetch(client), work);
+}
+
+/// [`visit`] with two steps of prefetching, for tables that are found through others.
+#[inline(always)]
+pub(super) fn visit_in_steps(
+    share: &mut [Option<ClientState>],
+    steps: (impl Fn(&ClientState), impl Fn(&ClientState)),
+    mut work: impl FnMut(&mut ClientState),
+) {
+    for index in 0..share.len() {
+        ahead(share, index, 2).flatten().for_each(&steps.0);
+        ahead(share, index, 1).flatten().for_each(&steps.1);
+        if let Some(client) = &mut share[index] {
+            work(client);
+        }
+    }
 }
 
 #[derive(Default)]

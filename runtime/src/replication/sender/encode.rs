@@ -132,7 +132,7 @@ impl<'a, H: Host> Encoder<'a, H> {
             if requests.len() >= limit {
                 return;
             }
-            let mask = scattered(client, block, mask);
+            let mask = client.handles.scattered(block, mask);
             if mask == 0 {
                 continue;
             }
@@ -155,7 +155,8 @@ impl<'a, H: Host> Encoder<'a, H> {
         codes: &mut Vec<Code>,
     ) -> (usize, bool) {
         let (client, start) = (self.client, codes.len());
-        let requested = if self.answers.is_empty() { 0 } else { scattered(client, block, mask) };
+        let requested =
+            if self.answers.is_empty() { 0 } else { client.handles.scattered(block, mask) };
         if requested == mask && mask & self.private_in(block) == 0 {
             let answers = self.answers.split_off(..mask.count_ones() as usize);
             codes.extend_from_slice(answers.expect(ANSWERED));
@@ -226,13 +227,6 @@ impl<'a, H: Host> Encoder<'a, H> {
 }
 
 const ANSWERED: &str = "blocks are encoded as they were requested";
-
-/// Those of `mask` whose slots do not follow their handles.
-#[inline(always)]
-pub(super) fn scattered(client: &ClientState, block: usize, mask: u64) -> u64 {
-    let in_order = client.handles.in_order(block).0;
-    if in_order.is_power_of_two() { mask } else { mask & !in_order }
-}
 
 #[inline(always)]
 fn encode_cached(game: (&impl Host, &Sources), cache: &mut Cache, key: KeyId, slot: Slot) -> Code {

@@ -103,7 +103,7 @@ impl Marks {
         } else {
             self.exempt.sort_unstable_by_key(|watcher| (watcher.index, watcher.handle));
             let prefetch = |client: &ClientState| {
-                client.handles.prefetch();
+                client.handles.prefetch_all();
                 prefetch_marks(client);
             };
             clients.for_each((is_parallel, &mut Vec::new()), prefetch, |client, ()| {

@@ -50,7 +50,7 @@ use crate::wire::{BitReader, Malformed};
 use assess::Occasion;
 use capture::Capturer;
 use client::ClientState;
-use clients::{Clients, visit};
+use clients::{Clients, visit, visit_in_steps};
 use marks::Marks;
 use sources::Sources;
 use throttle::{Throttle, Turn};
@@ -308,7 +308,8 @@ impl Sender {
         let is_parallel = self.pacing.is_parallel && !game.diagnostics().is_on;
         self.clients.for_each_share(is_parallel, &mut self.workspaces, |share, space| {
             space.begin_send();
-            visit(share, ClientState::prefetch_for_requests, |client| {
+            let steps = (ClientState::prefetch_for_requests, ClientState::prefetch_queued);
+            visit_in_steps(share, steps, |client| {
                 client.queue_stopped(throttle, clock);
                 space.request(game, sources, client);
             });

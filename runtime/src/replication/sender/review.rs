@@ -146,7 +146,7 @@ impl Reviewer {
         let prefetch = |client: &ClientState| {
             if !index.grid().is_empty() && is_due(client) {
                 client.relevance.prefetch();
-                client.handles.prefetch();
+                client.handles.prefetch_all();
             }
         };
         clients.for_each((pacing.is_parallel, &mut self.scanners), prefetch, |client, scanner| {

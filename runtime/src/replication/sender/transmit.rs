@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::bulk::BulkSend;
 use super::cache::{Cache, Code};
 use super::client::{ClientState, Contender, HandleSet, MIN_COST_BITS, Prioritiser};
-use super::encode::{Encoder, encode_shared, scattered};
+use super::encode::{Encoder, encode_shared};
 use super::packets::{Batch, HANDLE_BITS, IDENTITY_BITS};
 use super::requests::Requests;
 use super::sources::Sources;
@@ -60,9 +60,6 @@ impl Workspace {
             (block, if is_short { mask & client.acks.based(block) } else { mask })
         });
         let start = self.requests.len();
-        client.prefetch_blocks(
-            blocks.clone().map(|(block, mask)| (block, scattered(client, block, mask))),
-        );
         Encoder::new(host, sources, client, &mut self.cache).request(blocks, &mut self.requests);
         self.askers.push_back((client.index, start..self.requests.len()));
     }
@@ -162,7 +159,7 @@ impl<'a, H: Host> Transmission<'a, H> {
         }
         let answers = &requests.codes()[places.clone()];
         if answers.is_empty() {
-            self.client.prefetch_blocks(sendable(self.client));
+            self.client.prefetch_unsettled();
         }
         let mut encoder =
             Encoder::new(self.host, self.sources, self.client, cache).with_answers(answers);

@@ -3,8 +3,10 @@
 //! Each of the server's ticks earns a client one tick of moves, and a second of that can be saved.
 //! So a burst after a stall is run in full, while a fast clock gains a second at most.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
+
+use foldhash::HashSet;
 
 use super::Stats;
 use crate::channel::{Packet, Quota};
@@ -41,7 +43,8 @@ pub(super) struct MoveQueue {
     early: BTreeMap<u64, Waiting>,
     ready: VecDeque<Waiting>,
     /// The client's tick that was last paid for, and the methods that have run in it.
-    current: Option<(u64, BTreeSet<(AnyId, usize)>)>,
+    current: Option<u64>,
+    have_run: HashSet<(AnyId, usize)>,
     /// The client's tick in the last move that arrived in order.
     last_tick: u64,
     refusals: Quota,
@@ -71,6 +74,7 @@ impl MoveQueue {
             early: BTreeMap::new(),
             ready: VecDeque::new(),
             current: None,
+            have_run: HashSet::default(),
             last_tick: 0,
             refusals: Quota::default(),
             pawn: None,
@@ -127,18 +131,28 @@ impl MoveQueue {
                     }
                     false => Some(DropReason::NotOwner),
                 };
-                self.early.entry(made.serial).or_insert(Waiting { made, refusal });
-            }
-            while let Some(next) = self.early.remove(&(self.arrived + 1)) {
-                if std::mem::replace(&mut self.last_tick, next.made.tick) > next.made.tick {
-                    return Err(Malformed("a move is from an earlier tick than the one before it"));
-                }
-                self.arrived += 1;
-                self.ready.push_back(next);
+                self.put_in_order(Waiting { made, refusal })?;
             }
         }
         if self.ready.len() > 2 * MAX_PENDING_MOVES {
             return Err(Malformed("too many moves are waiting"));
+        }
+        Ok(())
+    }
+
+    fn put_in_order(&mut self, waiting: Waiting) -> Result<(), Malformed> {
+        if waiting.made.serial > self.arrived + 1 {
+            self.early.entry(waiting.made.serial).or_insert(waiting);
+            return Ok(());
+        }
+        let mut next = Some(waiting);
+        while let Some(waiting) = next {
+            if std::mem::replace(&mut self.last_tick, waiting.made.tick) > waiting.made.tick {
+                return Err(Malformed("a move is from an earlier tick than the one before it"));
+            }
+            self.arrived += 1;
+            self.ready.push_back(waiting);
+            next = self.early.remove(&(self.arrived + 1));
         }
         Ok(())
     }
@@ -153,7 +167,7 @@ impl MoveQueue {
 
     /// How many of the client's ticks the waiting moves are from.
     fn backlog(&self) -> u64 {
-        let mut tick = self.current.as_ref().map(|(tick, _)| *tick);
+        let mut tick = self.current;
         self.ready
             .iter()
             .filter(|waiting| tick.replace(waiting.made.tick) != Some(waiting.made.tick))
@@ -172,9 +186,10 @@ impl MoveQueue {
         while let Some(Waiting { made, .. }) = self.ready.front()
             && made.serial <= last
         {
-            if self.current.as_ref().is_none_or(|(tick, _)| *tick != made.tick) {
+            if self.current != Some(made.tick) {
                 let Some(left) = ticks.checked_sub(1) else { break };
-                (ticks, self.current) = (left, Some((made.tick, BTreeSet::new())));
+                (ticks, self.current) = (left, Some(made.tick));
+                self.have_run.clear();
                 self.spent += u64::from(!is_dropped);
             }
             let Some(waiting) = self.ready.pop_front() else { break };
@@ -220,7 +235,7 @@ impl MoveQueue {
             return Err(Malformed("a move names no predicted RPC"));
         }
         world.acknowledge_move(slot, made.serial);
-        let is_extra = !self.current.get_or_insert_default().1.insert((made.actor, made.rpc));
+        let is_extra = !self.have_run.insert((made.actor, made.rpc));
         self.is_too_fast |= is_extra;
         let refusal = refusal.or(is_extra.then_some(DropReason::TooFast));
         // Late moves are within the tick rate, and may be the server's fault, unless the clock gains.

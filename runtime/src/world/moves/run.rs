@@ -5,7 +5,7 @@ use crate::interest::{Rules, Slot};
 use crate::prediction::{PredictedState, RunningMove};
 use crate::replication::{Move, Viewpoint};
 use crate::schema::{ClientId, Erased, Role, fields_of};
-use crate::wire::{BitReader, Malformed};
+use crate::wire::{BitReader, Malformed, SmallBytes};
 use crate::world::running::follow_states;
 use crate::world::{Arguments, Callee, Cx, Error, Incoming, World, catch};
 
@@ -17,11 +17,11 @@ pub fn predict(actor: &mut Erased, mut cx: Cx, callee: &Callee, write: &dyn Fn(&
     let mut arguments = Arguments::default();
     write(&mut arguments);
     if let Some(arguments) = cx.world.seal(cx.slot, callee.rpc, false, arguments) {
-        call_predicted(&mut cx, actor, callee.rpc, arguments.to_bytes());
+        call_predicted(&mut cx, actor, callee.rpc, arguments.to_bytes().into());
     }
 }
 
-fn call_predicted(cx: &mut Cx, actor: &mut Erased, rpc: usize, arguments: Vec<u8>) {
+fn call_predicted(cx: &mut Cx, actor: &mut Erased, rpc: usize, arguments: SmallBytes) {
     let (world, slot) = (&mut *cx.world, cx.slot);
     let (entry, outer) = (&world.actors[slot], world.moves.running);
     // Only one actor's fields are restored for a replay.
@@ -48,7 +48,13 @@ fn call_predicted(cx: &mut Cx, actor: &mut Erased, rpc: usize, arguments: Vec<u8
 }
 
 /// Runs a new move on its owner, and saves it to be sent and replayed.
-fn run_and_save(cx: &mut Cx, actor: &mut Erased, client: ClientId, rpc: usize, arguments: Vec<u8>) {
+fn run_and_save(
+    cx: &mut Cx,
+    actor: &mut Erased,
+    client: ClientId,
+    rpc: usize,
+    arguments: SmallBytes,
+) {
     let (world, slot) = (&mut *cx.world, cx.slot);
     let (id, kind, tick) = (world.actors[slot].id, world.actors[slot].kind, world.tick());
     let serial = match world.moves.saved.begin(id, rpc, tick) {
@@ -109,8 +115,7 @@ pub(super) fn run_body(
 ) -> Result<Ran, Malformed> {
     let (slot, kind) = (cx.slot, cx.world.shared_kind(cx.slot));
     let predicted = kind.codec.descriptor().predicted;
-    kind.codec.round(actor, predicted);
-    let before = kind.codec.row_of(actor, predicted);
+    let (before, _) = kind.codec.round(actor, predicted);
     let is_nested = std::mem::replace(&mut cx.world.moves.running, running).is_some();
     cx.is_in_move |= !is_nested;
     let is_from_client = cx.world.is_server() && running.is_some() && !is_nested;

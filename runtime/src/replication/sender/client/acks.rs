@@ -157,16 +157,11 @@ impl Acks {
         if block.cohort & bit != 0 { block.ticks } else { self.strays.get(handle) }
     }
 
-    pub(crate) fn prefetch(&self) {
-        self.prefetch_blocks();
-        self.strays.prefetch();
-    }
-
     pub(crate) fn prefetch_one(&self, handle: Handle) {
         prefetch(&self.blocks[locate(handle).0]);
     }
 
-    /// Prefetches the ticks of `mask`, for a client that has too many to be prefetched whole.
+    /// Prefetches the ticks of `mask`, some time after [`Self::prefetch`].
     #[inline]
     pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {
         self.strays.prefetch_block(block, mask & !self.blocks[block].cohort);
@@ -178,10 +173,10 @@ impl Acks {
         let entries = self.in_flight.range(if is_newest { len - count..len } else { 0..count });
         entries.step_by(4).for_each(prefetch);
         prefetch_ends(&self.packets);
-        self.prefetch_blocks();
+        self.prefetch();
     }
 
-    fn prefetch_blocks(&self) {
+    pub(crate) fn prefetch(&self) {
         self.blocks.chunks(MAX_PREFETCHED_BYTES / size_of::<Block>()).take(2).for_each(prefetch);
     }
 

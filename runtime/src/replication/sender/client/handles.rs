@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::num::NonZero;
+use std::ops::Range;
 
 use super::HandleSet;
 use crate::interest::{Handle, Slot};
-use crate::replication::list::locate;
-use crate::tables::{grow_by, prefetch};
+use crate::replication::list::{locate, ones};
+use crate::tables::{grow_by, prefetch, prefetch_masked};
 
 /// The slots of a block's handles.
 #[derive(Clone, Copy)]
@@ -19,25 +20,54 @@ struct Block {
     list: Option<NonZero<u32>>,
 }
 
+/// Each block belongs to one pool.
+#[derive(Clone, Copy)]
+pub(crate) enum Pool {
+    General,
+    /// Moving objects that come and go by distance. Among the scenery they would be a few to a block,
+    /// and each send would touch all of a client's tables.
+    Roaming,
+}
+
+/// The handles of a pool that are not in use.
+#[derive(Default)]
+struct Unused {
+    /// The lowest is reused first, which keeps the blocks few and full.
+    freed: BinaryHeap<Reverse<Handle>>,
+    /// The rest of its newest block.
+    fresh: Range<Handle>,
+}
+
+impl Unused {
+    fn take(&mut self, next_block: usize) -> Handle {
+        if let Some(Reverse(handle)) = self.freed.pop() {
+            return handle;
+        }
+        self.fresh.next().unwrap_or_else(|| {
+            let first = next_block as Handle * 64;
+            self.fresh = first + 1..first + 64;
+            first
+        })
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Handles {
     blocks: Vec<Block>,
     listed: Vec<[Slot; 64]>,
-    /// One more than the highest handle so far.
-    count: Handle,
     open: HandleSet,
+    /// Those of [`Pool::Roaming`] that have ever been opened.
+    roaming: HandleSet,
     /// Closed ones, with the stream positions after which no message names them.
     closed: Vec<(Handle, [u64; 2])>,
-    /// The lowest is reused first, which keeps the blocks few and full.
-    free: BinaryHeap<Reverse<Handle>>,
+    /// By pool.
+    unused: [Unused; 2],
 }
 
 impl Handles {
-    pub(crate) fn open(&mut self, slot: Slot) -> Handle {
-        let Reverse(handle) = self.free.pop().unwrap_or_else(|| {
-            self.count += 1;
-            Reverse(self.count - 1)
-        });
+    pub(crate) fn open(&mut self, slot: Slot, pool: Pool) -> Handle {
+        let handle = self.unused[pool as usize].take(self.blocks.len());
+        self.roaming.set(handle, matches!(pool, Pool::Roaming));
         let ((index, bit), first) = (locate(handle), slot.0.wrapping_sub(handle % 64));
         if index == self.blocks.len() {
             self.blocks.push(Block { in_order: 0, first, list: None });
@@ -69,8 +99,10 @@ impl Handles {
     /// Frees the closed handles that `release` is done with.
     #[inline]
     pub(crate) fn recycle(&mut self, mut release: impl FnMut(Handle, [u64; 2]) -> bool) {
-        let done = self.closed.extract_if(.., |(handle, ends)| release(*handle, *ends));
-        self.free.extend(done.map(|(handle, _)| Reverse(handle)));
+        for (handle, _) in self.closed.extract_if(.., |(handle, ends)| release(*handle, *ends)) {
+            let pool = if self.roaming.contains(handle) { Pool::Roaming } else { Pool::General };
+            self.unused[pool as usize].freed.push(Reverse(handle));
+        }
     }
 
     #[inline(always)]
@@ -88,22 +120,44 @@ impl Handles {
         Some(&self.listed[self.blocks[block].list?.get() as usize - 1])
     }
 
+    /// Those of `mask` whose slots pass `test`.
+    #[inline(always)]
+    pub(crate) fn select(
+        &self,
+        block: usize,
+        mask: u64,
+        mut test: impl FnMut(Slot) -> bool,
+    ) -> u64 {
+        let (list, first) = (self.list(block), self.blocks[block].first);
+        ones(mask).fold(0, |all, bit| {
+            let slot = list.map_or(Slot(first.wrapping_add(bit)), |slots| slots[bit as usize % 64]);
+            all | u64::from(test(slot)) << bit
+        })
+    }
+
     /// How many blocks have a [`Self::list`].
     #[inline]
     pub(crate) fn count_lists(&self) -> usize {
         self.listed.len()
     }
 
-    pub(crate) fn prefetch_slot(&self, handle: Handle) {
-        if let Some(slots) = self.list(handle as usize / 64) {
-            prefetch(&slots[handle as usize % 64]);
+    /// Comes some time after [`Self::prefetch`].
+    #[inline]
+    pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {
+        if let Some(slots) = self.list(block) {
+            prefetch_masked(slots, mask);
         }
     }
 
     pub(crate) fn prefetch(&self) {
         prefetch(&self.blocks[..]);
-        prefetch(&self.listed[..]);
         self.open.prefetch();
+    }
+
+    /// For a pass over all handles.
+    pub(crate) fn prefetch_all(&self) {
+        self.prefetch();
+        prefetch(&self.listed[..]);
     }
 
     /// The handles of a block whose slots lie as they do, and the slot that bit zero would have. It
@@ -111,6 +165,13 @@ impl Handles {
     #[inline]
     pub(crate) fn in_order(&self, block: usize) -> (u64, u32) {
         (self.blocks[block].in_order, self.blocks[block].first)
+    }
+
+    /// Those of `mask` whose slots do not follow their handles.
+    #[inline(always)]
+    pub(crate) fn scattered(&self, block: usize, mask: u64) -> u64 {
+        let in_order = self.blocks[block].in_order;
+        if in_order.is_power_of_two() { mask } else { mask & !in_order }
     }
 
     #[inline]
@@ -139,13 +200,13 @@ mod tests {
     fn each_handle_keeps_its_slot_and_only_blocks_out_of_order_take_a_list() {
         let (mut handles, mut random) = (Handles::default(), Pcg32::new(1, 1));
         let mut truth: Vec<_> = (7..307).map(Slot).collect();
-        assert!(truth.iter().map(|slot| handles.open(*slot)).eq(0..300));
+        assert!(truth.iter().map(|slot| handles.open(*slot, Pool::General)).eq(0..300));
         assert_eq!(handles.count_lists(), 0);
         for _ in 0..1000 {
             let (handle, slot) = (64 + random.next_u32() % 128, Slot(random.next_u32() % 400));
             handles.close(handle, [0; 2]);
             handles.recycle(|_, _| true);
-            assert_eq!(handles.open(slot), handle);
+            assert_eq!(handles.open(slot, Pool::General), handle);
             truth[handle as usize] = slot;
             for (handle, slot) in (0..).zip(&truth) {
                 let ((block, bit), found) = (locate(handle), handles.slot(handle));
@@ -157,5 +218,18 @@ mod tests {
             }
         }
         assert_eq!(handles.count_lists(), 2);
+    }
+
+    #[test]
+    fn no_block_serves_two_pools() {
+        let mut handles = Handles::default();
+        let mut open = |pool, count| (0..count).map(|_| handles.open(Slot(0), pool)).last();
+        assert_eq!(open(Pool::General, 3), Some(2));
+        assert_eq!(open(Pool::Roaming, 65), Some(128));
+        assert_eq!(open(Pool::General, 62), Some(192));
+        [1, 70].into_iter().for_each(|handle| handles.close(handle, [0; 2]));
+        handles.recycle(|_, _| true);
+        let pools = [Pool::Roaming, Pool::Roaming, Pool::General, Pool::General];
+        assert_eq!(pools.map(|pool| handles.open(Slot(0), pool)), [70, 129, 1, 193]);
     }
 }

@@ -41,14 +41,12 @@ use crate::replication::update::{Acked, State, write_update};
 use crate::replication::{Clock, Down, Host, Identity, Timing, Visibility};
 use crate::schema::{ClientId, FieldMask, Origin};
 use crate::state::{Row, SnapshotRef};
-use crate::tables::{MAX_PREFETCHED_BYTES, prefetch, prefetch_if_any};
+use crate::tables::prefetch;
 use crate::transport::{Cause, Disconnect};
 use crate::wire::BitWriter;
 use acks::Delivery;
+use handles::Pool;
 use oversized::Arrival;
-
-/// In each of the tables of slots, baseline ticks and visibilities.
-const COLUMN_BYTES_PER_BLOCK: usize = 64 * 4;
 
 pub(super) struct ClientState {
     pub(super) id: ClientId,
@@ -140,12 +138,13 @@ impl ClientState {
         if let Some(handle) = host.watchers().handle_of(slot, self.index) {
             return handle;
         }
-        let handle = self.handles.open(slot);
+        let descriptor = host.type_of(slot).codec.descriptor();
+        let roams = descriptor.smoothed != 0 && host.object(slot).settings.cull_distance.is_some();
+        let handle = self.handles.open(slot, if roams { Pool::Roaming } else { Pool::General });
         if handle as usize >= MAX_HANDLES {
             let message = format!("over {MAX_HANDLES} actors are relevant");
             self.outbox.fail(Disconnect::new(Cause::Overloaded, message));
         }
-        let descriptor = host.type_of(slot).codec.descriptor();
         // A client already has a level actor, so there is something to send only once it differs.
         let is_dirty =
             host.object(slot).id.origin() != Origin::Level || self.placements.is_absent();
@@ -254,7 +253,8 @@ impl ClientState {
     }
 
     pub(super) fn prefetch_for_assessing(&self, handle: Handle) {
-        self.handles.prefetch_slot(handle);
+        let (block, bit) = locate(handle);
+        self.handles.prefetch_block(block, bit);
         self.acks.prefetch_one(handle);
         self.visibilities.prefetch_one(handle);
         self.pending.prefetch_all();
@@ -284,15 +284,24 @@ impl ClientState {
         }
     }
 
-    /// For a client whose tables are too large for [`Self::prefetch_for_requests`].
+    /// Comes some time after [`Self::prefetch_for_requests`].
     #[inline]
-    pub(super) fn prefetch_blocks(&self, blocks: impl Iterator<Item = (usize, u64)>) {
-        if self.handles.count_blocks() * COLUMN_BYTES_PER_BLOCK > MAX_PREFETCHED_BYTES {
-            for (block, mask) in blocks {
+    pub(super) fn prefetch_queued(&self) {
+        for (block, mask) in self.pending.queued().blocks() {
+            let mask = self.handles.scattered(block, mask);
+            if mask != 0 {
                 self.acks.prefetch_block(block, mask);
                 self.visibilities.prefetch_block(block, mask);
-                prefetch_if_any(self.handles.list(block));
+                self.handles.prefetch_block(block, mask);
             }
+        }
+    }
+
+    /// For a client whose handles are in order, and so has made no requests.
+    #[inline]
+    pub(super) fn prefetch_unsettled(&self) {
+        for (block, mask) in self.pending.queued().blocks() {
+            self.acks.prefetch_block(block, mask);
         }
     }
 

@@ -9,22 +9,15 @@ use super::{Column, HandleSet, Handles};
 use crate::interest::{
     ClientIndex, Fetch, Grid, Handle, Relation, Rules, Slot, SpatialIndex, Verdict, VerdictCache,
 };
+use crate::replication::list::{handles_in, locate};
 use crate::schema::AnyId;
 use crate::tables::prefetch;
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Finding {
-    #[default]
-    NotHeld,
-    Held,
-    HeldAndInRange,
-}
 
 /// Scratch buffers for scans, reused to avoid allocating in each.
 #[derive(Default)]
 pub(crate) struct Scanner {
-    /// By slot. All are `NotHeld` between scans.
-    findings: Vec<Finding>,
+    /// By slot: whether it is in range and has yet to be found among the handles. None is between scans.
+    is_new: Vec<bool>,
     in_range: Vec<Slot>,
     doubtful: Vec<Handle>,
 }
@@ -176,36 +169,25 @@ impl Relevance {
         if grid.is_empty() && self.ungranted.is_empty() {
             return;
         }
-        let Scanner { findings, in_range, doubtful } = scanner;
+        let Scanner { is_new, in_range, doubtful } = scanner;
         self.failing
             .blocks()
             .for_each(|(block, mask)| self.failing_since.prefetch_block(block, mask));
-        findings.resize(case.game.slot_count(), Finding::NotHeld);
+        is_new.resize(case.game.slot_count(), false);
         self.find_in_range(case.game, grid, in_range);
-        self.ungranted
-            .iter()
-            .for_each(|handle| findings[case.handles.slot(handle).index()] = Finding::Held);
-        in_range.retain(|slot| {
-            let finding = &mut findings[slot.index()];
-            let is_held = *finding != Finding::NotHeld;
-            if is_held {
-                *finding = Finding::HeldAndInRange;
-            }
-            !is_held
-        });
+        in_range.iter().for_each(|slot| is_new[slot.index()] = true);
         let needs_sight = case.game.has_sight_test();
-        self.ungranted.iter().for_each(|handle| {
-            let finding = std::mem::take(&mut findings[case.handles.slot(handle).index()]);
-            let is_doubtful =
-                match (finding == Finding::HeldAndInRange, self.failing.contains(handle)) {
-                    (true, is_failing) => is_failing || needs_sight,
-                    (false, true) => case.tick - self.failing_since.get(handle) >= self.timeout,
-                    (false, false) => true,
-                };
-            if is_doubtful {
-                doubtful.push(handle);
-            }
-        });
+        for (block, held) in self.ungranted.blocks() {
+            let near =
+                case.handles.select(block, held, |slot| std::mem::take(&mut is_new[slot.index()]));
+            let failing = self.failing.block(block);
+            let waiting = handles_in(block, held & failing & !near)
+                .filter(|handle| case.tick - self.failing_since.get(*handle) < self.timeout)
+                .fold(0, |all, handle| all | locate(handle).1);
+            let passing = if needs_sight { 0 } else { near & !failing };
+            doubtful.extend(handles_in(block, held & !passing & !waiting));
+        }
+        in_range.retain(|slot| std::mem::take(&mut is_new[slot.index()]));
         let judged = doubtful.iter().map(|handle| case.handles.slot(*handle));
         let judged = judged.chain(in_range.iter().copied());
         for slot in judged.clone() {

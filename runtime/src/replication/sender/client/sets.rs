@@ -2,7 +2,7 @@
 
 use crate::interest::Handle;
 use crate::replication::list::{handles_in, locate};
-use crate::tables::prefetch;
+use crate::tables::{prefetch, prefetch_masked};
 
 /// A set of handles, with one word for each block.
 #[derive(Default)]
@@ -132,7 +132,7 @@ impl<T: Copy + Default> Column<T> {
 
     #[inline]
     pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {
-        handles_in(block, mask).filter_map(|handle| self.0.get(handle as usize)).for_each(prefetch);
+        prefetch_masked(self.0.get(block * 64..).unwrap_or_default(), mask);
     }
 
     #[inline]

@@ -76,11 +76,6 @@ impl Strays {
     }
 
     #[inline]
-    pub(super) fn prefetch(&self) {
-        self.packed.prefetch();
-    }
-
-    #[inline]
     pub(super) fn prefetch_block(&self, block: usize, mask: u64) {
         self.packed.prefetch_block(block, mask);
     }

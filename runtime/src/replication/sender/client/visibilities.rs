@@ -98,7 +98,6 @@ impl Visibilities {
 
     pub(crate) fn prefetch(&self) {
         prefetch(&self.common[..]);
-        self.others.prefetch();
         self.has_past.prefetch();
         prefetch(&self.table.entries[..]);
     }
