@@ -2,11 +2,14 @@
 
 use super::assess::{Assessment, Occasion};
 use super::clients::Clients;
+use super::conditions::Outcomes;
 use super::marks::Marks;
 use super::sources::{Changes, Freshness, Sources};
+use super::threads::for_each_share;
 use crate::interest::{ClientIndex, Fetch, Handle, Slot, Watcher};
 use crate::replication::Host;
 use crate::schema::{Descriptor, FieldMask};
+use crate::state::{Draft, Drafts};
 use crate::tables::{LEAD, ahead, prefetch};
 
 pub(super) struct Capturer<'a, H> {
@@ -73,39 +76,63 @@ impl<H: Host> Capturer<'_, H> {
         if self.host.watchers().of(slot).is_empty() {
             return self.sources.note_unwatched(slot);
         }
-        let changes = self.sources.capture(self.host, slot, false);
+        let changes = self.sources.capture(self.host, slot, None, false);
         self.tell_each(slot, changes, occasion);
     }
 
-    /// As [`Self::capture`] for objects that are due.
-    pub(super) fn capture_due(&mut self, slots: &[Slot], marks: &mut Marks) {
+    /// Quantises objects on several threads, for [`Self::capture_due`].
+    pub(super) fn draft(&self, slots: &mut [Slot], drafts: &mut Vec<Drafts>) {
+        let (host, sources) = (self.host, &*self.sources);
+        for_each_share(slots, true, drafts, |slots, drafts| {
+            for (index, slot) in slots.iter().enumerate() {
+                prefetch_heads(host, sources, slots, index);
+                prefetch_fields(host, sources, slots, index);
+                let is_wanted = sources.is_captured(*slot) && !host.watchers().of(*slot).is_empty();
+                let row = is_wanted.then(|| sources.current(*slot).row);
+                drafts.push(row, |row| host.capture(*slot, row));
+            }
+        });
+    }
+
+    /// As [`Self::capture`] for objects that are due. `drafts` are those of all of them, or none.
+    pub(super) fn capture_due(&mut self, slots: &[Slot], drafts: &[Drafts], marks: &mut Marks) {
+        let mut drafts = drafts.iter().flat_map(Drafts::iter);
         for (index, slot) in slots.iter().enumerate() {
-            self.sources.prefetch_ahead(slots, index);
-            for slot in ahead(slots, index, 3 * LEAD) {
-                self.host.prefetch(*slot, Fetch::Record);
-                self.host.watchers().prefetch(*slot);
+            let draft = drafts.next();
+            prefetch_heads(self.host, self.sources, slots, index);
+            if draft.is_none() {
+                prefetch_fields(self.host, self.sources, slots, index);
             }
-            for slot in ahead(slots, index, 2 * LEAD) {
-                self.host.prefetch(*slot, Fetch::Fields);
-                if self.sources.outcomes(*slot).is_some() {
-                    self.host.prefetch(*slot, Fetch::Rules);
-                    prefetch(self.host.watchers().of(*slot));
-                }
+            self.prefetch_watchers(slots, index);
+            self.capture_and_mark(*slot, draft.flatten(), marks);
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch_watchers(&self, slots: &[Slot], index: usize) {
+        for slot in ahead(slots, index, 2 * LEAD) {
+            if self.sources.outcomes(*slot).is_some() {
+                self.host.prefetch(*slot, Fetch::Rules);
+                prefetch(self.host.watchers().of(*slot));
             }
-            ahead(slots, index, 1).for_each(|slot| self.prefetch_owner(*slot));
-            self.capture_and_mark(*slot, marks);
+        }
+        ahead(slots, index, LEAD)
+            .filter_map(|slot| self.sources.outcomes(*slot))
+            .for_each(Outcomes::prefetch);
+        for owner in ahead(slots, index, 1).filter_map(|slot| self.owner_among_watchers(*slot)) {
+            self.clients[owner.index].prefetch_for_assessing(owner.handle);
         }
     }
 
     /// Mostly a change means the same for all but the owner, and then it is only marked for them.
     #[inline]
-    fn capture_and_mark(&mut self, slot: Slot, marks: &mut Marks) {
+    fn capture_and_mark(&mut self, slot: Slot, draft: Option<Draft>, marks: &mut Marks) {
         let (watchers, part) = (self.host.watchers().of(slot), self.host.type_of(slot));
         if watchers.is_empty() {
             return self.sources.note_unwatched(slot);
         }
         let (changes, descriptor) =
-            (self.sources.capture(self.host, slot, true), part.codec.descriptor());
+            (self.sources.capture(self.host, slot, draft, true), part.codec.descriptor());
         let Some(seen) = self.seen_alike(slot, descriptor, changes) else {
             return self.tell_each(slot, changes, Occasion::Due);
         };
@@ -116,13 +143,6 @@ impl<H: Host> Capturer<'_, H> {
         }
         if let Some(Watcher { index, handle }) = owner {
             self.assess(index, handle).note_shared_changes(changes, Occasion::Due);
-        }
-    }
-
-    #[inline]
-    fn prefetch_owner(&self, slot: Slot) {
-        if let Some(Watcher { index, handle }) = self.owner_among_watchers(slot) {
-            self.clients[index].prefetch_for_assessing(handle);
         }
     }
 
@@ -176,4 +196,25 @@ impl<H: Host> Capturer<'_, H> {
             self.sources.discard_old_values(slot, self.host.type_of(slot).codec, never_carried);
         }
     }
+}
+
+/// Prefetches what every loop over `slots` reads, as it reaches `index`.
+#[inline(always)]
+fn prefetch_heads(host: &impl Host, sources: &Sources, slots: &[Slot], index: usize) {
+    for slot in ahead(slots, index, 3 * LEAD) {
+        sources.prefetch(*slot);
+        host.prefetch(*slot, Fetch::Record);
+        host.watchers().prefetch(*slot);
+    }
+    ahead(slots, index, 2 * LEAD).for_each(|slot| sources.prefetch_state(*slot));
+}
+
+/// Comes with [`prefetch_heads`] in a loop that quantises.
+#[inline(always)]
+fn prefetch_fields(host: &impl Host, sources: &Sources, slots: &[Slot], index: usize) {
+    for slot in ahead(slots, index, 2 * LEAD) {
+        host.prefetch(*slot, Fetch::Fields);
+        sources.history().prefetch_value_list(slot.index());
+    }
+    ahead(slots, index, LEAD).for_each(|slot| sources.history().prefetch_values(slot.index()));
 }

@@ -1,35 +1,11 @@
-//! The table of clients, and the spreading of their work over threads.
+//! The table of clients, and the passes over it.
 
 use std::ops::{Index, IndexMut};
 
 use super::client::ClientState;
+use super::threads::for_each_share;
 use crate::interest::ClientIndex;
 use crate::tables::ahead;
-
-/// Gives `items` to `work`, with one of `scratches`. With the `rayon` feature and if `is_parallel`, each
-/// thread is given a share of them, and a scratch of its own.
-///
-/// The work for one client reads what all share and writes only what is that client's, so its packets
-/// are the same however the clients are divided.
-fn for_each_share<T: Send, S: Default + Send>(
-    items: &mut [T],
-    is_parallel: bool,
-    scratches: &mut Vec<S>,
-    work: impl Fn(&mut [T], &mut S) + Sync,
-) {
-    if is_parallel {
-        #[cfg(feature = "rayon")]
-        {
-            use rayon::prelude::*;
-            let threads = rayon::current_num_threads();
-            scratches.resize_with(threads, S::default);
-            let shares = items.par_chunks_mut(items.len().div_ceil(threads).max(1));
-            return shares.zip(scratches).for_each(|(share, scratch)| work(share, scratch));
-        }
-    }
-    scratches.resize_with(1, S::default);
-    work(items, &mut scratches[0]);
-}
 
 /// Gives each item to `work`, and the one after it to `prefetch` first.
 #[inline(always)]

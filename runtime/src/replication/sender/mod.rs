@@ -23,6 +23,7 @@ mod packets;
 mod requests;
 mod review;
 mod sources;
+mod threads;
 mod throttle;
 mod transmit;
 mod upstream;
@@ -43,7 +44,7 @@ use crate::files;
 use crate::insight::Reason;
 use crate::interest::{ClientIndex, Fetch, Slot};
 use crate::schema::{AnyId, ClientId, FieldMask};
-use crate::state::Row;
+use crate::state::{Drafts, Row};
 use crate::tables::{LEAD, ahead};
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
@@ -62,7 +63,7 @@ pub(crate) struct Pacing {
     pub(crate) relevancy_timeout: u64,
     /// How often each client's distances and sight are checked.
     pub(crate) scan_interval: u64,
-    /// Whether work that is one client's alone is spread over threads.
+    /// Whether quantising, and work that is one client's alone, is spread over threads.
     pub(crate) is_parallel: bool,
 }
 
@@ -77,10 +78,12 @@ pub(crate) struct Sender {
     called_early: BTreeSet<usize>,
     /// A client that is to get, with the next send, what update rates and tolerances hold back.
     draining: Option<ClientIndex>,
-    /// Scratch buffers, reused to avoid allocating in each send. There is a workspace for each thread.
+    /// Scratch buffers, reused to avoid allocating in each send. Each thread has drafts and a
+    /// workspace.
     dirty: Vec<Slot>,
     due: Vec<Slot>,
     flushed: Vec<Slot>,
+    drafts: Vec<Drafts>,
     marks: Marks,
     workspaces: Vec<Workspace>,
 }
@@ -99,6 +102,7 @@ impl Sender {
             dirty: Vec::new(),
             due: Vec::new(),
             flushed: Vec::new(),
+            drafts: Vec::new(),
             marks: Marks::default(),
             workspaces: Vec::new(),
         }
@@ -290,7 +294,11 @@ impl Sender {
         for slot in self.flushed.drain(..) {
             capturer.capture(slot, Occasion::Flush);
         }
-        capturer.capture_due(&self.due, &mut self.marks);
+        if self.pacing.is_parallel {
+            capturer.draft(&mut self.due, &mut self.drafts);
+        }
+        capturer.capture_due(&self.due, &self.drafts, &mut self.marks);
+        self.drafts.iter_mut().for_each(Drafts::clear);
         self.due.clear();
         self.marks.deliver(host.watchers(), capturer.clients, self.pacing.is_parallel);
         for (index, handle) in revised {

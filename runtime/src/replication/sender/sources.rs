@@ -5,8 +5,8 @@ use super::owner_values::OwnerValues;
 use crate::interest::Slot;
 use crate::replication::{Host, Notice, Placed, Placement};
 use crate::schema::{FieldMask, bit};
-use crate::state::{History, LanesAt, Refusals, Row, RowCodec, Snapshot, SnapshotRef};
-use crate::tables::{LEAD, ahead, prefetch, prefetch_if_any};
+use crate::state::{Draft, History, LanesAt, Refusals, Row, RowCodec, Snapshot, SnapshotRef};
+use crate::tables::{prefetch, prefetch_if_any};
 
 /// What capturing an object found.
 #[derive(Clone, Copy, Default)]
@@ -259,20 +259,11 @@ impl Sources {
         self.history.prefetch_head(slot.index());
     }
 
-    /// Prefetches for a loop that captures `slots`, and has reached `index`.
+    /// Comes some time after [`Self::prefetch`].
     #[inline(always)]
-    pub(crate) fn prefetch_ahead(&self, slots: &[Slot], index: usize) {
-        ahead(slots, index, 3 * LEAD).for_each(|slot| self.prefetch(*slot));
-        for slot in ahead(slots, index, 2 * LEAD) {
-            self.history.prefetch_row(slot.index());
-            prefetch_if_any(self.cold(*slot));
-        }
-        for slot in ahead(slots, index, LEAD) {
-            self.history.prefetch_values(slot.index());
-            if let Some(outcomes) = self.outcomes(*slot) {
-                outcomes.prefetch();
-            }
-        }
+    pub(crate) fn prefetch_state(&self, slot: Slot) {
+        self.history.prefetch_lanes(slot.index());
+        prefetch_if_any(self.cold(slot));
     }
 
     pub(crate) fn trim(&mut self, horizon: u64) {
@@ -287,7 +278,13 @@ impl Sources {
     /// Brings the state that all clients share up to date. Unless the object has been reviewed or flushed,
     /// it `keeps_links`, and they are not looked at.
     #[inline]
-    pub(crate) fn capture(&mut self, host: &impl Host, slot: Slot, keeps_links: bool) -> Changes {
+    pub(crate) fn capture(
+        &mut self,
+        host: &impl Host,
+        slot: Slot,
+        draft: Option<Draft>,
+        keeps_links: bool,
+    ) -> Changes {
         let (object, part) = (host.object(slot), host.type_of(slot));
         let source = &mut self.sources[slot.index()];
         let freshness = std::mem::replace(&mut source.freshness, Freshness::Fresh);
@@ -301,7 +298,11 @@ impl Sources {
             let links = Some(object.links).filter(|links| !keeps_links && *links != old.links);
             (changes.links, changes.moves) = (links.is_some(), old.last_move != last_move);
             self.history.advance(slot.index(), host.clock().tick, (links, last_move), |row| {
-                if is_fresh { Default::default() } else { host.capture(slot, row) }
+                match draft {
+                    _ if is_fresh => Default::default(),
+                    Some(draft) => draft.apply(row),
+                    None => host.capture(slot, row),
+                }
             })
         } else {
             let mut row = part.codec.default_row().clone();

@@ -208,7 +208,7 @@ impl<'a, H: Host> Transmission<'a, H> {
         }
         for slot in slots() {
             self.host.prefetch(slot, Fetch::Rules);
-            self.sources.history().prefetch_row(slot.index());
+            self.sources.prefetch_state(slot);
         }
     }
 

@@ -1,29 +1,22 @@
 //! Each object's current state, and the states that it had in the recent past.
 //!
-//! A change overwrites the current row, and appends the old lanes to one log that all objects share.
-//! Memory therefore follows the rate of change, writes are sequential, and nothing is counted or
-//! freed for each row: the log is dropped from its old end.
+//! A change overwrites the current row and appends the old lanes to a log, so memory follows the rate
+//! of change.
+
+mod current;
+mod log;
 
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+pub(crate) use log::Walks;
 
 use super::row::Stored;
 use super::{Captured, LanesAt, RowCodec, RowRef, RowTarget, Snapshot, SnapshotRef, Values};
 use crate::schema::{FieldMask, Links};
 use crate::tables::{grow_by, prefetch, prefetch_if_any};
-
-/// In lanes. The widest row fits in one.
-const CHUNK: usize = 1 << 13;
-/// An entry of the log has these before its lanes: the tick from which it held, its `last_move`, and
-/// how far back the object's two earlier entries lie.
-const HEADER: usize = 3;
-/// The second link leads to every this-many'th entry, which shortens a long way back.
-const SKIP: u8 = 4;
-/// Of a [`Walk`]. A longer way back is mostly skipped.
-const MAX_STEPS: u8 = 10;
+use current::{CurrentLanes, Extent};
+use log::{Header, Log, Place, SKIP};
 
 /// What seldom changes, as it was before the tick `until`.
 struct Retired {
@@ -43,92 +36,22 @@ struct Cold {
 /// An object's current state, in one line of the processor's cache.
 #[repr(align(64))]
 struct Head {
-    /// Where its lanes are among the [`CurrentLanes`].
-    start: u32,
-    len: u16,
+    lanes: Extent,
     values: Values,
-    last_move: u64,
-    /// The tick from which the row has held.
-    since: u64,
-    /// Positions in the log: of the state before, and of the last that a skip leads to. Zero is none.
-    previous: u64,
-    skip: u64,
+    header: Header,
+    /// How many entries it has logged since the last that a skip leads to.
     entries: u8,
     cold: Option<Box<Cold>>,
 }
 
-/// One state on the way back through an object's log.
-struct Place<'a> {
-    lanes: &'a [i64],
-    since: u64,
-    last_move: u64,
-    previous: u64,
-    skip: u64,
-}
-
-impl Head {
-    #[inline(always)]
-    fn range(&self) -> Range<usize> {
-        self.start as usize..self.start as usize + usize::from(self.len)
-    }
-
-    #[inline(always)]
-    fn place<'a>(&self, current: &'a CurrentLanes) -> Place<'a> {
-        let Self { since, last_move, previous, skip, .. } = *self;
-        Place { lanes: &current.lanes[self.range()], since, last_move, previous, skip }
-    }
-}
-
-/// The lanes of all current rows, side by side, so that a pass over the objects reads little else.
-#[derive(Default)]
-struct CurrentLanes {
-    lanes: Vec<i64>,
-    /// By length, the starts of the rows that were forgotten.
-    free: HashMap<u16, Vec<u32>>,
-}
-
-impl CurrentLanes {
-    /// Returns where the row starts.
-    fn insert(&mut self, row: &[i64]) -> u32 {
-        if let Some(start) = self.free.get_mut(&(row.len() as u16)).and_then(Vec::pop) {
-            self.lanes[start as usize..][..row.len()].copy_from_slice(row);
-            return start;
-        }
-        let start = self.lanes.len();
-        grow_by(&mut self.lanes, row.len());
-        self.lanes.extend_from_slice(row);
-        u32::try_from(start).expect("the current rows take under 32 GB")
-    }
-}
-
-/// The prefetching of one object's log.
-struct Walk {
-    position: u64,
-    /// The tick to which it goes back.
-    oldest: u64,
-    len: u16,
-    steps: u8,
-}
-
-/// Each entry says where the next is, so many objects go back in step, and their waits overlap.
-#[derive(Default)]
-pub(crate) struct Walks(Vec<Walk>);
-
-struct Chunk {
-    lanes: Vec<i64>,
-    /// None of its entries held in this tick or later.
-    until: u64,
-}
+const _: () = assert!(size_of::<Option<Head>>() == 64);
 
 /// Objects are numbered by the caller.
 #[derive(Default)]
 pub(crate) struct History {
     heads: Vec<Option<Head>>,
     current: CurrentLanes,
-    chunks: VecDeque<Chunk>,
-    /// How many chunks have been dropped.
-    dropped: u64,
-    spare: Vec<Vec<i64>>,
+    log: Log,
     /// Each [`Retired`] in the order of its tick, with its object.
     expiries: VecDeque<(u64, usize)>,
 }
@@ -148,13 +71,9 @@ impl History {
             self.heads.resize_with(object + 1, || None);
         }
         self.heads[object] = Some(Head {
-            start: self.current.insert(&row.lanes),
-            len: row.lanes.len() as u16,
+            lanes: self.current.insert(&row.lanes),
             values: row.values,
-            last_move,
-            since: 0,
-            previous: 0,
-            skip: 0,
+            header: Header { last_move, ..Header::default() },
             entries: 0,
             cold: (links != Links::NONE).then(|| Box::new(Cold { links, ..Cold::default() })),
         });
@@ -162,7 +81,7 @@ impl History {
 
     pub(crate) fn forget(&mut self, object: usize) {
         if let Some(head) = self.heads.get_mut(object).and_then(Option::take) {
-            self.current.free.entry(head.len).or_default().push(head.start);
+            self.current.remove(head.lanes);
         }
     }
 
@@ -170,8 +89,8 @@ impl History {
     pub(crate) fn current(&self, object: usize) -> SnapshotRef<'_> {
         let head = self.heads[object].as_ref().expect(NOT_STARTED);
         let links = head.cold.as_ref().map_or(&Links::NONE, |cold| &cold.links);
-        let row = RowRef::new(&self.current.lanes[head.range()], &head.values);
-        SnapshotRef { row, links, last_move: head.last_move }
+        let row = RowRef::new(&self.current[head.lanes], &head.values);
+        SnapshotRef { row, links, last_move: head.header.last_move }
     }
 
     #[inline(always)]
@@ -185,16 +104,17 @@ impl History {
         prefetch_if_any(self.heads.get(object));
     }
 
-    /// Prefetches for [`Self::advance`].
     #[inline(always)]
-    pub(crate) fn prefetch_row(&self, object: usize) {
-        if let Some(head) = self.head(object) {
-            prefetch(&self.current.lanes[head.range()]);
-            prefetch(&*head.values);
-        }
+    pub(crate) fn prefetch_lanes(&self, object: usize) {
+        prefetch_if_any(self.head(object).map(|head| &self.current[head.lanes]));
     }
 
-    /// Comes some time after [`Self::prefetch_row`].
+    #[inline(always)]
+    pub(crate) fn prefetch_value_list(&self, object: usize) {
+        prefetch_if_any(self.head(object).map(|head| &*head.values));
+    }
+
+    /// Comes some time after [`Self::prefetch_value_list`].
     #[inline(always)]
     pub(crate) fn prefetch_values(&self, object: usize) {
         if let Some(head) = self.head(object) {
@@ -209,40 +129,23 @@ impl History {
         objects: impl Iterator<Item = (usize, u64)>,
         walks: &mut Walks,
     ) {
-        walks.0.clear();
+        walks.clear();
         for (object, oldest) in objects {
             let Some(head) = self.head(object) else { continue };
-            prefetch(&self.current.lanes[head.range()]);
-            if head.since > oldest {
-                let walk = Walk { position: head.previous, oldest, len: head.len, steps: 0 };
-                self.prefetch_entry(&walk);
-                walks.0.push(walk);
-            }
+            prefetch(&self.current[head.lanes]);
+            self.log.start_walk(self.place(head), oldest, walks);
         }
     }
 
     /// Takes each walk one state further back, and says whether any goes on.
     #[inline]
     pub(crate) fn step_walks(&self, walks: &mut Walks) -> bool {
-        walks.0.retain_mut(|walk| {
-            let Some(&[since, _, earlier, ..]) = self.entry(walk.position) else { return false };
-            let back = earlier as u32;
-            (walk.position, walk.steps) = (walk.position - u64::from(back), walk.steps + 1);
-            let goes_on =
-                since.cast_unsigned() > walk.oldest && back != 0 && walk.steps < MAX_STEPS;
-            if goes_on {
-                self.prefetch_entry(walk);
-            }
-            goes_on
-        });
-        !walks.0.is_empty()
+        self.log.step_walks(walks)
     }
 
     #[inline(always)]
-    fn prefetch_entry(&self, walk: &Walk) {
-        if let Some(entry) = self.entry(walk.position) {
-            prefetch(&entry[..HEADER + usize::from(walk.len)]);
-        }
+    fn place(&self, head: &Head) -> Place<'_> {
+        (head.header, &self.current[head.lanes])
     }
 
     /// Has `capture` bring the row up to date. If anything differs, that is the state from `tick` on.
@@ -256,21 +159,9 @@ impl History {
         capture: impl FnOnce(RowTarget) -> Captured,
     ) -> Captured {
         let head = self.heads[object].as_mut().expect(NOT_STARTED);
-        let lanes = &mut self.current.lanes[head.range()];
-        if self.chunks.back().is_none_or(|last| last.lanes.len() + HEADER + lanes.len() > CHUNK) {
-            let lanes = self.spare.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK));
-            self.chunks.push_back(Chunk { lanes, until: tick });
-        }
-        let last = self.chunks.len() - 1;
-        let chunk = &mut self.chunks[last];
-        let start = chunk.lanes.len();
-        // Positions start at one chunk, so that zero can mean none.
-        let position = (self.dropped + last as u64 + 1) * CHUNK as u64 + start as u64;
-        let back = |to: u64| if to == 0 { 0 } else { u32::try_from(position - to).unwrap_or(0) };
-        let earlier = u64::from(back(head.previous)) | u64::from(back(head.skip)) << 32;
+        let lanes = &mut self.current[head.lanes];
         // Most captures find a change, so the old lanes are logged first and taken back if not.
-        chunk.lanes.extend([head.since, head.last_move, earlier].map(u64::cast_signed));
-        chunk.lanes.extend_from_slice(lanes);
+        let position = self.log.append((head.header, lanes), tick);
         let mut captured = capture(RowTarget { lanes, values: &mut head.values });
 
         if captured.old_values.is_some() || links.is_some() {
@@ -281,23 +172,14 @@ impl History {
             cold.retired.push_back(Retired { until: tick, values, links });
             self.expiries.push_back((tick, object));
         }
-        if captured.changed == 0 && last_move == head.last_move {
-            chunk.lanes.truncate(start);
-            return captured;
-        }
-        (chunk.until, head.since, head.last_move, head.previous) =
-            (tick, tick, last_move, position);
-        head.entries = (head.entries + 1) % SKIP;
-        if head.entries == 0 {
-            head.skip = position;
+        let has_changed = captured.changed != 0 || last_move != head.header.last_move;
+        self.log.settle(position, has_changed.then_some(tick));
+        if has_changed {
+            head.entries = (head.entries + 1) % SKIP;
+            let skip = if head.entries == 0 { position } else { head.header.skip };
+            head.header = Header { since: tick, last_move, previous: position, skip };
         }
         captured
-    }
-
-    #[inline]
-    fn entry(&self, position: u64) -> Option<&[i64]> {
-        let chunk = (position / CHUNK as u64).checked_sub(self.dropped + 1)?;
-        Some(&self.chunks.get(chunk as usize)?.lanes[position as usize % CHUNK..])
     }
 
     /// The object's state in `tick`. For a tick before the horizon it is some state between that
@@ -306,9 +188,8 @@ impl History {
     pub(crate) fn at(&self, object: usize, tick: u64) -> SnapshotRef<'_> {
         let head = self.heads[object].as_ref().expect(NOT_STARTED);
         let mut found = self.current(object);
-        let mut place = head.place(&self.current);
-        self.rewind(&mut place, tick);
-        (found.row.lanes, found.last_move) = (place.lanes, place.last_move);
+        let (header, lanes) = self.log.rewind(self.place(head), tick);
+        (found.row.lanes, found.last_move) = (lanes, header.last_move);
         if let Some(cold) = &head.cold
             && cold.retired.back().is_some_and(|last| last.until > tick)
         {
@@ -331,34 +212,9 @@ impl History {
         if last_retired.is_some_and(|last| last.until > older.unwrap_or(base)) {
             return None;
         }
-        let mut place = head.place(&self.current);
-        let current = place.lanes;
-        self.rewind(&mut place, base);
-        let base = (place.lanes, base);
-        if let Some(older) = older {
-            self.rewind(&mut place, older);
-        }
-        Some((current, base, older.map(|older| (place.lanes, older))))
-    }
-
-    #[inline(always)]
-    fn rewind<'a>(&'a self, place: &mut Place<'a>, tick: u64) {
-        while place.since > tick {
-            let is_far = place.since - tick >= SKIP.into();
-            let skipped = is_far.then(|| self.entry(place.skip)).flatten();
-            let (position, entry) = match skipped {
-                Some(entry) if entry[0].cast_unsigned() >= tick => (place.skip, entry),
-                _ => match self.entry(place.previous) {
-                    Some(entry) => (place.previous, entry),
-                    None => return,
-                },
-            };
-            let (header, lanes) = entry[..HEADER + place.lanes.len()].split_at(HEADER);
-            let [since, last_move, earlier] = [0, 1, 2].map(|lane| header[lane].cast_unsigned());
-            let [previous, skip] = [earlier as u32, (earlier >> 32) as u32]
-                .map(|back| if back == 0 { 0 } else { position - u64::from(back) });
-            *place = Place { lanes, since, last_move, previous, skip };
-        }
+        let now = self.place(head);
+        let then = self.log.rewind(now, base);
+        Some((now.1, (then.1, base), older.map(|older| (self.log.rewind(then, older).1, older))))
     }
 
     /// Frees the values that `fields` had before the last change, if nobody will ask for them.
@@ -377,13 +233,7 @@ impl History {
 
     /// Lets go of the states that had ended by the tick `horizon`.
     pub(crate) fn trim(&mut self, horizon: u64) {
-        while let Some(mut chunk) = self.chunks.pop_front_if(|chunk| chunk.until <= horizon) {
-            self.dropped += 1;
-            chunk.lanes.clear();
-            self.spare.push(chunk.lanes);
-        }
-        // The horizon moves in steps, so about half of the log is free at times.
-        self.spare.truncate(self.chunks.len() + 1);
+        self.log.trim(horizon);
         while let Some((_, object)) = self.expiries.pop_front_if(|(until, _)| *until <= horizon) {
             let Some(head) = &mut self.heads[object] else { continue };
             if let Some(cold) = &mut head.cold {
@@ -451,23 +301,16 @@ mod tests {
     }
 
     #[test]
-    fn a_new_object_takes_the_room_of_one_that_was_forgotten() {
-        let mut history = started(2);
-        history.forget(0);
-        history.start(5, Snapshot { row: row(7, 0), links: Links::NONE, last_move: 0 });
-        assert_eq!([1, 5].map(|object| history.current(object).row.lanes), [[0; 500], [7; 500]]);
-        assert_eq!(history.current.lanes.len(), 1000);
-    }
-
-    #[test]
     fn its_memory_follows_the_rate_of_change() {
         let mut history = started(1);
         for tick in 1..1000 {
             write(&mut history, 0, tick, (tick as i64, tick as u32));
             history.trim(tick.saturating_sub(20));
-            assert!(history.chunks.len() <= 3 && history.expiries.len() <= 20);
+            assert!(history.log.count_chunks() <= 3 && history.expiries.len() <= 20);
         }
         history.trim(1000);
-        assert!(history.chunks.is_empty() && history.heads[0].as_ref().unwrap().cold.is_none());
+        assert!(
+            history.log.count_chunks() == 0 && history.heads[0].as_ref().unwrap().cold.is_none()
+        );
     }
 }

@@ -1,0 +1,175 @@
+//! The lanes that rows used to have, in one log that all objects share.
+//!
+//! Writes are sequential, and nothing is counted or freed for each row: the log is dropped from its old
+//! end. Each entry links to the same object's earlier ones.
+
+use crate::tables::prefetch;
+
+/// In lanes. The widest row fits in one.
+const CHUNK: usize = 1 << 13;
+/// An entry has these before its lanes: the tick from which it held, its `last_move`, and how far back
+/// its two links lead.
+const HEADER: usize = 3;
+/// The second link leads to every this-many'th entry, which shortens a long way back.
+pub(super) const SKIP: u8 = 4;
+/// Of a [`Walk`]. A longer way back is mostly skipped.
+const MAX_STEPS: u8 = 10;
+
+/// What a state has besides its lanes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Header {
+    /// The tick from which it has held.
+    pub(super) since: u64,
+    pub(super) last_move: u64,
+    /// Positions in the log: of the state before, and of the last that a skip leads to. Zero is none.
+    pub(super) previous: u64,
+    pub(super) skip: u64,
+}
+
+/// One state on the way back through an object's entries.
+pub(super) type Place<'a> = (Header, &'a [i64]);
+
+/// The prefetching of one object's entries.
+struct Walk {
+    position: u64,
+    /// The tick to which it goes back.
+    oldest: u64,
+    len: u16,
+    steps: u8,
+}
+
+/// Each entry says where the next is, so many objects go back in step, and their waits overlap.
+#[derive(Default)]
+pub(crate) struct Walks(Vec<Walk>);
+
+impl Walks {
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
+    }
+}
+
+struct Chunk {
+    lanes: Vec<i64>,
+    /// None of its entries held in this tick or later.
+    until: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Log {
+    chunks: Vec<Chunk>,
+    /// How many chunks have been dropped.
+    dropped: u64,
+    spare: Vec<Vec<i64>>,
+}
+
+impl Log {
+    /// Appends a state that may end in `tick`, and returns its position. [`Self::settle`] must follow.
+    #[inline]
+    pub(super) fn append(&mut self, (header, lanes): Place, tick: u64) -> u64 {
+        if self.chunks.last().is_none_or(|last| last.lanes.len() + HEADER + lanes.len() > CHUNK) {
+            let lanes = self.spare.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK));
+            self.chunks.push(Chunk { lanes, until: tick });
+        }
+        let last = self.chunks.len() - 1;
+        let chunk = &mut self.chunks[last].lanes;
+        // Positions start at one chunk, so that zero can mean none.
+        let position = (self.dropped + last as u64 + 1) * CHUNK as u64 + chunk.len() as u64;
+        let back = |to: u64| if to == 0 { 0 } else { u32::try_from(position - to).unwrap_or(0) };
+        let links = u64::from(back(header.previous)) | u64::from(back(header.skip)) << 32;
+        chunk.extend([header.since, header.last_move, links].map(u64::cast_signed));
+        chunk.extend_from_slice(lanes);
+        position
+    }
+
+    /// Keeps the newest entry if its state has `ended` in some tick, and takes it back if not.
+    #[inline]
+    pub(super) fn settle(&mut self, position: u64, ended: Option<u64>) {
+        let chunk = self.chunks.last_mut().expect("an entry has just been appended");
+        match ended {
+            Some(tick) => chunk.until = tick,
+            None => chunk.lanes.truncate(position as usize % CHUNK),
+        }
+    }
+
+    /// From a position to the end of its chunk, unless that has been dropped.
+    #[inline]
+    fn entry(&self, position: u64) -> Option<&[i64]> {
+        let chunk = usize::try_from((position / CHUNK as u64).wrapping_sub(self.dropped + 1));
+        Some(&self.chunks.get(chunk.ok()?)?.lanes[position as usize % CHUNK..])
+    }
+
+    /// Goes back to the state that held in `tick`, or to the oldest that is kept.
+    #[inline(always)]
+    pub(super) fn rewind<'a>(&'a self, (mut header, mut lanes): Place<'a>, tick: u64) -> Place<'a> {
+        while header.since > tick {
+            let is_far = header.since - tick >= SKIP.into();
+            let skipped = is_far.then(|| self.entry(header.skip)).flatten();
+            let (position, entry) = match skipped {
+                Some(entry) if entry[0].cast_unsigned() >= tick => (header.skip, entry),
+                _ => match self.entry(header.previous) {
+                    Some(entry) => (header.previous, entry),
+                    None => break,
+                },
+            };
+            let packed;
+            (packed, lanes) = entry[..HEADER + lanes.len()].split_at(HEADER);
+            let [since, last_move, links] = [0, 1, 2].map(|lane| packed[lane].cast_unsigned());
+            let [previous, skip] = [links as u32, (links >> 32) as u32]
+                .map(|back| if back == 0 { 0 } else { position - u64::from(back) });
+            header = Header { since, last_move, previous, skip };
+        }
+        (header, lanes)
+    }
+
+    /// Starts to prefetch for [`Self::rewind`].
+    #[inline(always)]
+    pub(super) fn start_walk(&self, (header, lanes): Place, oldest: u64, walks: &mut Walks) {
+        if header.since > oldest {
+            let walk =
+                Walk { position: header.previous, oldest, len: lanes.len() as u16, steps: 0 };
+            self.prefetch_entry(&walk);
+            walks.0.push(walk);
+        }
+    }
+
+    /// Takes each walk one state further back, and says whether any goes on.
+    #[inline]
+    pub(super) fn step_walks(&self, walks: &mut Walks) -> bool {
+        walks.0.retain_mut(|walk| {
+            let Some(&[since, _, links, ..]) = self.entry(walk.position) else { return false };
+            let back = links as u32;
+            (walk.position, walk.steps) = (walk.position - u64::from(back), walk.steps + 1);
+            let goes_on =
+                since.cast_unsigned() > walk.oldest && back != 0 && walk.steps < MAX_STEPS;
+            if goes_on {
+                self.prefetch_entry(walk);
+            }
+            goes_on
+        });
+        !walks.0.is_empty()
+    }
+
+    #[inline(always)]
+    fn prefetch_entry(&self, walk: &Walk) {
+        if let Some(entry) = self.entry(walk.position) {
+            prefetch(&entry[..HEADER + usize::from(walk.len)]);
+        }
+    }
+
+    /// Drops the chunks whose states had all ended by the tick `horizon`.
+    pub(super) fn trim(&mut self, horizon: u64) {
+        let ended = self.chunks.iter().take_while(|chunk| chunk.until <= horizon).count();
+        for mut chunk in self.chunks.drain(..ended) {
+            chunk.lanes.clear();
+            self.spare.push(chunk.lanes);
+        }
+        self.dropped += ended as u64;
+        // The horizon moves in steps, so about half of the log is free at times.
+        self.spare.truncate(self.chunks.len() + 1);
+    }
+
+    #[cfg(test)]
+    pub(super) fn count_chunks(&self) -> usize {
+        self.chunks.len()
+    }
+}
