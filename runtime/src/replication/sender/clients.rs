@@ -1,49 +1,10 @@
-//! The table of clients, and the passes over it.
+//! The table of clients.
 
 use std::ops::{Index, IndexMut};
 
 use super::client::ClientState;
-use super::threads::for_each_share;
+use super::passes::for_each;
 use crate::interest::ClientIndex;
-use crate::tables::ahead;
-
-/// Gives each item to `work`, and the one after it to `prefetch` first.
-#[inline(always)]
-fn visit_each<T>(items: impl Iterator<Item = T>, prefetch: impl Fn(&T), mut work: impl FnMut(T)) {
-    let mut items = items.peekable();
-    while let Some(item) = items.next() {
-        if let Some(next) = items.peek() {
-            prefetch(next);
-        }
-        work(item);
-    }
-}
-
-/// [`visit_each`] for the clients of a share.
-#[inline(always)]
-pub(super) fn visit(
-    share: &mut [Option<ClientState>],
-    prefetch: impl Fn(&ClientState),
-    work: impl FnMut(&mut ClientState),
-) {
-    visit_each(share.iter_mut().flatten(), |client| prefetch(client), work);
-}
-
-/// [`visit`] with two steps of prefetching, for tables that are found through others.
-#[inline(always)]
-pub(super) fn visit_in_steps(
-    share: &mut [Option<ClientState>],
-    steps: (impl Fn(&ClientState), impl Fn(&ClientState)),
-    mut work: impl FnMut(&mut ClientState),
-) {
-    for index in 0..share.len() {
-        ahead(share, index, 2).flatten().for_each(&steps.0);
-        ahead(share, index, 1).flatten().for_each(&steps.1);
-        if let Some(client) = &mut share[index] {
-            work(client);
-        }
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Clients(Vec<Option<ClientState>>);
@@ -69,54 +30,27 @@ impl Clients {
         self.0.iter_mut().flatten()
     }
 
-    /// See [`for_each_share`].
-    pub(super) fn for_each_share<S: Default + Send>(
-        &mut self,
-        is_parallel: bool,
-        scratches: &mut Vec<S>,
-        work: impl Fn(&mut [Option<ClientState>], &mut S) + Sync,
-    ) {
-        for_each_share(&mut self.0, is_parallel, scratches, work);
+    /// From west to east. Neighbours have the same objects, which a thread then reads and encodes once.
+    pub(super) fn by_place(&mut self) -> Vec<&mut ClientState> {
+        let mut clients: Vec<_> = self.iter_mut().collect();
+        clients.sort_by_cached_key(|client| client.relevance.easting());
+        clients
     }
 
-    /// [`visit`] on each thread's share.
-    pub(super) fn for_each<S: Default + Send>(
-        &mut self,
-        (is_parallel, scratches): (bool, &mut Vec<S>),
-        prefetch: impl Fn(&ClientState) + Sync,
-        work: impl Fn(&mut ClientState, &mut S) + Sync,
-    ) {
-        self.for_each_share(is_parallel, scratches, |share, scratch| {
-            visit(share, &prefetch, |client| work(client, scratch));
-        });
-    }
-
-    /// [`Self::for_each`] with what `inputs` has at each client's index.
+    /// [`for_each`] with what `inputs` has at each client's index.
     pub(super) fn for_each_with<I: Send>(
         &mut self,
         (is_parallel, inputs): (bool, &mut [Option<I>]),
         prefetch: impl Fn(&ClientState, &I) + Sync,
         work: impl Fn(&mut ClientState, &mut I) + Sync,
     ) {
-        let pairs = self
-            .0
-            .iter_mut()
-            .zip(inputs)
-            .filter_map(|(client, input)| client.as_mut().zip(input.as_mut()));
-        if !is_parallel {
-            return visit_each(
-                pairs,
-                |(client, input)| prefetch(client, input),
-                |(client, input)| work(client, input),
-            );
-        }
-        for_each_share(&mut pairs.collect::<Vec<_>>(), true, &mut Vec::new(), |share, ()| {
-            visit_each(
-                share.iter_mut(),
-                |(client, input)| prefetch(client, input),
-                |(client, input)| work(client, input),
-            );
-        });
+        let pairs = self.0.iter_mut().zip(inputs);
+        let pairs = pairs.filter_map(|(client, input)| client.as_mut().zip(input.as_mut()));
+        for_each(
+            (&mut pairs.collect::<Vec<_>>(), is_parallel, &mut Vec::new()),
+            |(client, input)| prefetch(client, input),
+            |(client, input), ()| work(client, input),
+        );
     }
 }
 

@@ -5,6 +5,7 @@
 
 use super::client::ClientState;
 use super::clients::Clients;
+use super::passes::for_each;
 use crate::interest::{ClientIndex, Slot, Watcher, Watchers};
 use crate::replication::list::{locate, ones};
 use crate::tables::{LEAD, ahead, prefetch};
@@ -102,13 +103,13 @@ impl Marks {
             self.deliver_by_watchers(watchers, clients);
         } else {
             self.exempt.sort_unstable_by_key(|watcher| (watcher.index, watcher.handle));
-            let prefetch = |client: &ClientState| {
+            let prefetch = |client: &&mut ClientState| {
                 client.handles.prefetch_all();
                 prefetch_marks(client);
             };
-            clients.for_each((is_parallel, &mut Vec::new()), prefetch, |client, ()| {
-                self.deliver_to(client)
-            });
+            let clients =
+                (&mut clients.iter_mut().collect::<Vec<_>>()[..], is_parallel, &mut Vec::new());
+            for_each(clients, prefetch, |client, ()| self.deliver_to(client));
         }
         for (slot, _) in self.marked.drain(..) {
             (self.changed.0[slot.index() / 64], self.moved.0[slot.index() / 64]) = (0, 0);

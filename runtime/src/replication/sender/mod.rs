@@ -20,10 +20,10 @@ mod keys;
 mod marks;
 mod owner_values;
 mod packets;
+mod passes;
 mod requests;
 mod review;
 mod sources;
-mod threads;
 mod throttle;
 mod transmit;
 mod upstream;
@@ -51,8 +51,9 @@ use crate::wire::{BitReader, Malformed};
 use assess::Occasion;
 use capture::Capturer;
 use client::ClientState;
-use clients::{Clients, visit, visit_in_steps};
+use clients::Clients;
 use marks::Marks;
+use passes::{for_each_share, visit, visit_in_steps};
 use sources::Sources;
 use throttle::{Throttle, Turn};
 use transmit::{Transmission, Workspace};
@@ -313,23 +314,33 @@ impl Sender {
         let (game, sources, clock) = (&*host, &self.sources, host.clock());
         let throttle = &self.throttle;
         // Events are logged in the order of the clients.
-        let is_parallel = self.pacing.is_parallel && !game.diagnostics().is_on;
-        self.clients.for_each_share(is_parallel, &mut self.workspaces, |share, space| {
+        let (mut clients, is_parallel) = match game.diagnostics().is_on {
+            true => (self.clients.iter_mut().collect(), false),
+            false => (self.clients.by_place(), self.pacing.is_parallel),
+        };
+        for_each_share(&mut clients, is_parallel, &mut self.workspaces, |share, space| {
             space.begin_send();
-            let steps = (ClientState::prefetch_for_requests, ClientState::prefetch_queued);
+            let steps = (
+                |client: &&mut ClientState| client.prefetch_for_requests(),
+                |client: &&mut ClientState| client.prefetch_queued(),
+            );
             visit_in_steps(share, steps, |client| {
                 client.queue_stopped(throttle, clock);
                 space.request(game, sources, client);
             });
             space.answer(game, sources);
-            visit(share, ClientState::prefetch_for_packets, |client| {
-                client.needs.end_calls();
-                client.placements.follow_level(game.level_epoch());
-                client.outbox.channel_mut().phase = phase;
-                Transmission::run(game, sources, client, space);
-                client.pin_old_baselines(sources, clock);
-                client.motion.end_send(clock.tick);
-            });
+            visit(
+                share,
+                |client| client.prefetch_for_packets(),
+                |client| {
+                    client.needs.end_calls();
+                    client.placements.follow_level(game.level_epoch());
+                    client.outbox.channel_mut().phase = phase;
+                    Transmission::run(game, sources, client, space);
+                    client.pin_old_baselines(sources, clock);
+                    client.motion.end_send(clock.tick);
+                },
+            );
         });
         for space in &mut self.workspaces {
             space.end_send(host, &mut self.sources);

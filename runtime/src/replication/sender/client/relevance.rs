@@ -37,6 +37,8 @@ pub(crate) struct Relevance {
     ungranted: HandleSet,
     failing: HandleSet,
     failing_since: Column<u64>,
+    /// The first coordinate of its last viewer, when objects were last looked for.
+    easting: i64,
     /// Decided in this send. Each is sorted before it is carried out: the order in which objects were
     /// found depends on others that the client may not know of, and handles must not reveal it.
     opening: Vec<(AnyId, usize, Slot, bool)>,
@@ -55,6 +57,7 @@ impl Relevance {
             ungranted: HandleSet::default(),
             failing: HandleSet::default(),
             failing_since: Column::default(),
+            easting: 0,
             opening: Vec::new(),
             closing: Vec::new(),
             torn_off: Vec::new(),
@@ -76,6 +79,11 @@ impl Relevance {
     pub(crate) fn prefetch(&self) {
         self.ungranted.prefetch();
         self.failing.prefetch();
+    }
+
+    #[inline]
+    pub(crate) fn easting(&self) -> i64 {
+        self.easting
     }
 
     pub(crate) fn is_any_failing(&self) -> bool {
@@ -141,9 +149,10 @@ impl Relevance {
     }
 
     #[inline]
-    fn find_in_range(&self, game: &impl Rules, grid: &Grid, found: &mut Vec<Slot>) {
+    fn find_in_range(&mut self, game: &impl Rules, grid: &Grid, found: &mut Vec<Slot>) {
         if !grid.is_empty() {
             for (_, eye) in game.eyes(self.index) {
+                self.easting = eye[0] as i64;
                 grid.reaching(eye, found);
             }
         }
