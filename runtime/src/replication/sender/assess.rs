@@ -115,7 +115,7 @@ impl<'a, H: Host> Assessment<'a, H> {
         let mut fields =
             visible_fields(self.host, self.client, handle, is_dirty, |facts, groups, result| {
                 if !is_owned {
-                    self.sources.outcomes_mut(self.slot).note(facts, groups, result);
+                    self.sources[self.slot].outcomes_mut().note(facts, groups, result);
                 }
             });
         fields &= self.unshared();
@@ -147,7 +147,7 @@ impl<'a, H: Host> Assessment<'a, H> {
             old.role = self.host.resting_role(self.slot);
         }
         self.client.visibilities.set(handle, new, self.host.clock().tick);
-        self.sources.note_lost(self.slot, self.client.visibilities.lost_fields(handle));
+        self.sources[self.slot].note_lost(self.client.visibilities.lost_fields(handle));
         let (gained, lost) = (new.fields & !old.fields, old.fields & !new.fields);
         if gained & new.oversized != 0 {
             self.client.oversized.hold(handle);
@@ -199,8 +199,12 @@ impl<'a, H: Host> Assessment<'a, H> {
     /// Captures the object for this client alone.
     pub(super) fn capture_privately(&mut self) {
         let from = self.client.private.take_ahead(self.handle);
-        let (ahead, changes) =
-            self.sources.capture_privately(self.host, self.slot, from, self.is_owner);
+        let (ahead, changes) = self.sources.page_mut(self.slot).capture_privately(
+            self.host,
+            self.slot,
+            from,
+            self.is_owner,
+        );
         if let Some(ahead) = ahead {
             self.client.private.set_ahead(self.handle, ahead);
         }
@@ -221,7 +225,7 @@ impl<'a, H: Host> Assessment<'a, H> {
         if lost & changed != 0 {
             self.client.outdated.insert(self.handle);
         } else if !self.client.outdated.contains(self.handle) {
-            self.sources.note_lost(self.slot, lost);
+            self.sources[self.slot].note_lost(lost);
         }
     }
 
@@ -264,7 +268,7 @@ impl<'a, H: Host> Assessment<'a, H> {
         }
         // Changes that are held are noticed only by a look at this watcher when they are due.
         if !goes_out || visibility.oversized != 0 {
-            self.sources.note_special_watcher(self.slot);
+            self.sources[self.slot].note_special_watcher();
         }
     }
 

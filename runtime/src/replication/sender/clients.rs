@@ -30,10 +30,14 @@ impl Clients {
         self.0.iter_mut().flatten()
     }
 
-    /// From west to east. Neighbours have the same objects, which a thread then reads and encodes once.
-    pub(super) fn by_place(&mut self) -> Vec<&mut ClientState> {
-        let mut clients: Vec<_> = self.iter_mut().collect();
-        clients.sort_by_cached_key(|client| client.relevance.easting());
+    /// All of them, for a pass. Threads share them from west to east, because neighbours have the same
+    /// objects, which one thread then reads and encodes once.
+    pub(super) fn line_up(&mut self, is_parallel: bool) -> Vec<&mut ClientState> {
+        let mut clients = Vec::with_capacity(self.0.len());
+        clients.extend(self.iter_mut());
+        if is_parallel {
+            clients.sort_by_cached_key(|client| client.relevance.easting());
+        }
         clients
     }
 
@@ -44,10 +48,11 @@ impl Clients {
         prefetch: impl Fn(&ClientState, &I) + Sync,
         work: impl Fn(&mut ClientState, &mut I) + Sync,
     ) {
-        let pairs = self.0.iter_mut().zip(inputs);
-        let pairs = pairs.filter_map(|(client, input)| client.as_mut().zip(input.as_mut()));
+        let mut pairs = Vec::with_capacity(self.0.len());
+        let places = self.0.iter_mut().zip(inputs);
+        pairs.extend(places.filter_map(|(client, input)| client.as_mut().zip(input.as_mut())));
         for_each(
-            (&mut pairs.collect::<Vec<_>>(), is_parallel, &mut Vec::new()),
+            (&mut pairs, is_parallel, &mut Vec::new()),
             |(client, input)| prefetch(client, input),
             |(client, input), ()| work(client, input),
         );

@@ -204,10 +204,10 @@ impl<'a, H: Host> Encoder<'a, H> {
         run.slots().for_each(|slot| self.cache.prefetch(run.key, slot));
         // If one of them is cached, a run much like this one has just read their history.
         if run.slots().next().is_some_and(|slot| self.cache.get(run.key, slot).is_none()) {
-            let (history, walks) = (self.sources.history(), self.cache.walks_mut());
-            run.slots().for_each(|slot| self.sources.prefetch(slot));
-            history.start_walks(run.slots().map(|slot| (slot.index(), oldest)), walks);
-            while history.step_walks(walks) {}
+            let walks = self.cache.walks_mut();
+            run.slots().for_each(|slot| self.sources.page(slot).prefetch(slot));
+            self.sources.start_walks(run.slots().map(|slot| (slot, oldest)), walks);
+            while self.sources.step_walks(walks) {}
         }
         self.cache.insert_run(run, |cache, slot| encode_cached(game, cache, run.key, slot))
     }
@@ -245,7 +245,7 @@ pub(super) fn encode_shared(
     key: KeyId,
     slot: Slot,
 ) -> Code {
-    let (part, clock) = (host.part_type(sources.kind(slot)), host.clock());
+    let (part, clock) = (host.part_type(sources[slot].kind()), host.clock());
     cache.store_for(key, |key, visibility, writer| {
         let Ticks { base, older } = key.ticks;
         if base != 0

@@ -48,6 +48,16 @@ impl SlotSet {
     }
 }
 
+/// A change that means the same for all of an object's watchers.
+pub(super) struct Mark {
+    pub(super) slot: Slot,
+    pub(super) watcher_count: u32,
+    /// It moves the fields of views.
+    pub(super) has_moved: bool,
+    /// The owner, if that is assessed separately.
+    pub(super) exempt: Option<Watcher>,
+}
+
 #[derive(Default)]
 pub(super) struct Marks {
     /// Each with its owner, if that is assessed separately.
@@ -69,12 +79,7 @@ impl Marks {
 
     /// No handle may be opened or closed between this and [`Self::deliver`].
     #[inline]
-    pub(super) fn mark(
-        &mut self,
-        (slot, watcher_count): (Slot, usize),
-        has_moved: bool,
-        exempt: Option<Watcher>,
-    ) {
+    pub(super) fn insert(&mut self, Mark { slot, watcher_count, has_moved, exempt }: Mark) {
         self.marked.push((slot, exempt.map(|watcher| watcher.index)));
         self.changed.insert(slot);
         if has_moved {
@@ -82,7 +87,7 @@ impl Marks {
             self.is_any_moved = true;
         }
         self.exempt.extend(exempt);
-        self.watcher_count += watcher_count;
+        self.watcher_count += watcher_count as usize;
     }
 
     /// Moves the marks into the clients' own tables.
@@ -107,8 +112,7 @@ impl Marks {
                 client.handles.prefetch_all();
                 prefetch_marks(client);
             };
-            let clients =
-                (&mut clients.iter_mut().collect::<Vec<_>>()[..], is_parallel, &mut Vec::new());
+            let clients = (&mut clients.line_up(is_parallel)[..], is_parallel, &mut Vec::new());
             for_each(clients, prefetch, |client, ()| self.deliver_to(client));
         }
         for (slot, _) in self.marked.drain(..) {

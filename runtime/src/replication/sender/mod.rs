@@ -13,6 +13,7 @@ mod client;
 mod clients;
 mod conditions;
 mod dormancy;
+mod due;
 mod encode;
 mod explain;
 mod key_frames;
@@ -44,8 +45,8 @@ use crate::files;
 use crate::insight::Reason;
 use crate::interest::{ClientIndex, Fetch, Slot};
 use crate::schema::{AnyId, ClientId, FieldMask};
-use crate::state::{Drafts, Row};
-use crate::tables::{LEAD, ahead};
+use crate::state::Row;
+use crate::tables::{LEAD, ahead, prefetch};
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, Malformed};
 use assess::Occasion;
@@ -64,7 +65,7 @@ pub(crate) struct Pacing {
     pub(crate) relevancy_timeout: u64,
     /// How often each client's distances and sight are checked.
     pub(crate) scan_interval: u64,
-    /// Whether quantising, and work that is one client's alone, is spread over threads.
+    /// Whether capturing, and work that is one client's alone, is spread over threads.
     pub(crate) is_parallel: bool,
 }
 
@@ -79,12 +80,11 @@ pub(crate) struct Sender {
     called_early: BTreeSet<usize>,
     /// A client that is to get, with the next send, what update rates and tolerances hold back.
     draining: Option<ClientIndex>,
-    /// Scratch buffers, reused to avoid allocating in each send. Each thread has drafts and a
-    /// workspace.
+    /// Scratch buffers, reused to avoid allocating in each send. There is a workspace for each thread.
     dirty: Vec<Slot>,
     due: Vec<Slot>,
     flushed: Vec<Slot>,
-    drafts: Vec<Drafts>,
+    captures: due::Due,
     marks: Marks,
     workspaces: Vec<Workspace>,
 }
@@ -103,7 +103,7 @@ impl Sender {
             dirty: Vec::new(),
             due: Vec::new(),
             flushed: Vec::new(),
-            drafts: Vec::new(),
+            captures: due::Due::default(),
             marks: Marks::default(),
             workspaces: Vec::new(),
         }
@@ -218,7 +218,7 @@ impl Sender {
             self.clients[index].queue_stopped(&self.throttle, host.clock());
         }
         self.reviewer.close_last(host, &self.sources, &mut self.clients);
-        for notice in self.sources.take_notices() {
+        for notice in self.sources.drain_notices() {
             host.report(notice);
         }
         self.report_unflushed(host, false);
@@ -239,7 +239,7 @@ impl Sender {
         review::add_attached(host, reviewed);
         for &slot in &*reviewed {
             host.locate(slot);
-            self.sources.note_reviewed(slot, host.object(slot).kind, host.clock().tick);
+            self.sources[slot].note_reviewed(host.object(slot).kind, host.clock().tick);
             self.throttle.note_reviewed(slot, &host.object(slot));
         }
         let mut dirty = std::mem::take(&mut self.dirty);
@@ -247,7 +247,7 @@ impl Sender {
         for (index, slot) in dirty.iter().enumerate() {
             for slot in ahead(&dirty, index, 4 * LEAD) {
                 host.prefetch(*slot, Fetch::Record);
-                self.sources.prefetch_freshness(*slot);
+                prefetch(&self.sources[*slot]);
                 self.throttle.prefetch(*slot);
                 self.reviewer.index_mut().prefetch(*slot);
             }
@@ -269,7 +269,7 @@ impl Sender {
     #[inline(always)]
     fn note_dirty(&mut self, host: &mut impl Host, slot: Slot) {
         let is_flushed = host.clean(slot);
-        self.sources.note_dirty(slot);
+        self.sources[slot].note_dirty();
         match self.throttle.note_dirty(slot, is_flushed) {
             Turn::Now if is_flushed => {
                 self.flushed.push(slot);
@@ -295,11 +295,8 @@ impl Sender {
         for slot in self.flushed.drain(..) {
             capturer.capture(slot, Occasion::Flush);
         }
-        if self.pacing.is_parallel {
-            capturer.draft(&mut self.due, &mut self.drafts);
-        }
-        capturer.capture_due(&self.due, &self.drafts, &mut self.marks);
-        self.drafts.iter_mut().for_each(Drafts::clear);
+        self.captures.capture((host, capturer.sources), &self.due, self.pacing.is_parallel);
+        capturer.tell_due(&mut self.captures, &mut self.marks);
         self.due.clear();
         self.marks.deliver(host.watchers(), capturer.clients, self.pacing.is_parallel);
         for (index, handle) in revised {
@@ -314,10 +311,8 @@ impl Sender {
         let (game, sources, clock) = (&*host, &self.sources, host.clock());
         let throttle = &self.throttle;
         // Events are logged in the order of the clients.
-        let (mut clients, is_parallel) = match game.diagnostics().is_on {
-            true => (self.clients.iter_mut().collect(), false),
-            false => (self.clients.by_place(), self.pacing.is_parallel),
-        };
+        let is_parallel = self.pacing.is_parallel && !game.diagnostics().is_on;
+        let mut clients = self.clients.line_up(is_parallel);
         for_each_share(&mut clients, is_parallel, &mut self.workspaces, |share, space| {
             space.begin_send();
             let steps = (

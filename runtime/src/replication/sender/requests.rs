@@ -106,13 +106,13 @@ impl Requests {
         let batch = |index| slots.chunks(BATCH).nth(index).unwrap_or_default();
         (0..2).for_each(|index| self.prefetch(sources, batch(index)));
         self.start_walks(sources, cache, batch(0));
-        while sources.history().step_walks(&mut self.walks) {}
+        while sources.step_walks(&mut self.walks) {}
         for (index, slot) in slots.iter().enumerate() {
             if index % BATCH == 0 {
                 self.start_walks(sources, cache, batch(index / BATCH + 1));
                 self.prefetch(sources, batch(index / BATCH + 2));
             } else if index % STEP == 0 {
-                sources.history().step_walks(&mut self.walks);
+                sources.step_walks(&mut self.walks);
             }
             let last = std::mem::replace(&mut self.last[slot.index()], NONE);
             for (place, key) in Self::of(&self.requests, last) {
@@ -129,7 +129,7 @@ impl Requests {
 
     fn prefetch(&self, sources: &Sources, slots: &[Slot]) {
         for slot in slots {
-            sources.prefetch(*slot);
+            sources.page(*slot).prefetch(*slot);
             prefetch(&self.requests[self.last[slot.index()] as usize]);
         }
     }
@@ -138,9 +138,9 @@ impl Requests {
         let walks = slots.iter().map(|slot| {
             let keys = Self::of(&self.requests, self.last[slot.index()]).take(SAMPLED);
             let ticks = keys.map(|(_, key)| cache.keys().oldest_tick(key));
-            (slot.index(), ticks.fold(u64::MAX, u64::min))
+            (*slot, ticks.fold(u64::MAX, u64::min))
         });
-        sources.history().start_walks(walks, &mut self.walks);
+        sources.start_walks(walks, &mut self.walks);
     }
 
     /// Puts some of the answers into the cache, for a client that will not take them in order.

@@ -150,7 +150,8 @@ impl Reviewer {
                 client.handles.prefetch_all();
             }
         };
-        let shares = (&mut clients.by_place()[..], pacing.is_parallel, &mut self.scanners);
+        let shares =
+            (&mut clients.line_up(pacing.is_parallel)[..], pacing.is_parallel, &mut self.scanners);
         for_each(shares, prefetch, |client, scanner| {
             let case = Case { game, handles: &client.handles, tick };
             if changed.contains(&client.index) {

@@ -82,7 +82,7 @@ impl Workspace {
         self.requests.clear();
         self.large_fields.clear();
         for slot in self.split.drain(..) {
-            sources.note_special_watcher(slot);
+            sources[slot].note_special_watcher();
         }
         for (index, slot) in self.finished.drain(..) {
             let client = host.members()[index].id;
@@ -204,11 +204,11 @@ impl<'a, H: Host> Transmission<'a, H> {
         self.client.scheduler.prefetch();
         for slot in slots() {
             self.host.prefetch(slot, Fetch::Record);
-            self.sources.prefetch(slot);
+            self.sources.page(slot).prefetch(slot);
         }
         for slot in slots() {
             self.host.prefetch(slot, Fetch::Rules);
-            self.sources.prefetch_state(slot);
+            self.sources.page(slot).prefetch_state(slot);
         }
     }
 
@@ -236,7 +236,7 @@ impl<'a, H: Host> Transmission<'a, H> {
             client.pending.queued().contains(*handle)
                 && self.host.object(slot).settings.optional
                 && client.needs.get(*handle).is_none()
-                && clock.tick - self.sources.first_tick(slot) >= wait
+                && clock.tick - self.sources[slot].first_tick() >= wait
         });
         for handle in stale.collect::<Vec<_>>() {
             self.finish_with(handle, Ending::Gone);

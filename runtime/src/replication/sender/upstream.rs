@@ -3,7 +3,7 @@
 use super::assess::showable_fields;
 use super::client::ClientState;
 use super::clients::Clients;
-use super::sources::Sources;
+use super::sources::{Loaded, Sources};
 use crate::interest::Slot;
 use crate::replication::message::WriteStamp;
 use crate::replication::{Host, Placed, Placement};
@@ -105,7 +105,7 @@ pub(super) fn adopt_placed(
         clients.iter_mut().filter(|client| client.placements.has_early()).collect();
     for placed in all {
         let (id, slot) = (placed.id, placed.slot);
-        sources.adopt(host, placed);
+        sources[slot].adopt(Loaded::new(host, placed));
         for client in &mut ahead {
             if let Some(theirs) = client.placements.take_early(id) {
                 verify(host, sources, client, slot, &theirs);

@@ -34,6 +34,7 @@ struct Walk {
     position: u64,
     /// The tick to which it goes back.
     oldest: u64,
+    log: u32,
     len: u16,
     steps: u8,
 }
@@ -43,8 +44,42 @@ struct Walk {
 pub(crate) struct Walks(Vec<Walk>);
 
 impl Walks {
-    pub(super) fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.0.clear();
+    }
+
+    /// Starts to prefetch for [`Log::rewind`], in a log that has a number.
+    #[inline(always)]
+    pub(super) fn start(
+        &mut self,
+        (number, log): (usize, &Log),
+        (header, lanes): Place,
+        oldest: u64,
+    ) {
+        if header.since > oldest {
+            let (position, len) = (header.previous, lanes.len() as u16);
+            let walk = Walk { position, oldest, log: number as u32, len, steps: 0 };
+            log.prefetch_entry(&walk);
+            self.0.push(walk);
+        }
+    }
+
+    /// Takes each one state further back, and says whether any goes on.
+    #[inline]
+    pub(super) fn step<'a>(&mut self, numbered: impl Fn(usize) -> &'a Log) -> bool {
+        self.0.retain_mut(|walk| {
+            let log = numbered(walk.log as usize);
+            let Some(&[since, _, links, ..]) = log.entry(walk.position) else { return false };
+            let back = links as u32;
+            (walk.position, walk.steps) = (walk.position - u64::from(back), walk.steps + 1);
+            let goes_on =
+                since.cast_unsigned() > walk.oldest && back != 0 && walk.steps < MAX_STEPS;
+            if goes_on {
+                log.prefetch_entry(walk);
+            }
+            goes_on
+        });
+        !self.0.is_empty()
     }
 }
 
@@ -119,34 +154,6 @@ impl Log {
             header = Header { since, last_move, previous, skip };
         }
         (header, lanes)
-    }
-
-    /// Starts to prefetch for [`Self::rewind`].
-    #[inline(always)]
-    pub(super) fn start_walk(&self, (header, lanes): Place, oldest: u64, walks: &mut Walks) {
-        if header.since > oldest {
-            let walk =
-                Walk { position: header.previous, oldest, len: lanes.len() as u16, steps: 0 };
-            self.prefetch_entry(&walk);
-            walks.0.push(walk);
-        }
-    }
-
-    /// Takes each walk one state further back, and says whether any goes on.
-    #[inline]
-    pub(super) fn step_walks(&self, walks: &mut Walks) -> bool {
-        walks.0.retain_mut(|walk| {
-            let Some(&[since, _, links, ..]) = self.entry(walk.position) else { return false };
-            let back = links as u32;
-            (walk.position, walk.steps) = (walk.position - u64::from(back), walk.steps + 1);
-            let goes_on =
-                since.cast_unsigned() > walk.oldest && back != 0 && walk.steps < MAX_STEPS;
-            if goes_on {
-                self.prefetch_entry(walk);
-            }
-            goes_on
-        });
-        !walks.0.is_empty()
     }
 
     #[inline(always)]

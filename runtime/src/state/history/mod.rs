@@ -104,17 +104,16 @@ impl History {
         prefetch_if_any(self.heads.get(object));
     }
 
+    /// Prefetches for [`Self::advance`].
     #[inline(always)]
-    pub(crate) fn prefetch_lanes(&self, object: usize) {
-        prefetch_if_any(self.head(object).map(|head| &self.current[head.lanes]));
+    pub(crate) fn prefetch_row(&self, object: usize) {
+        if let Some(head) = self.head(object) {
+            prefetch(&self.current[head.lanes]);
+            prefetch(&*head.values);
+        }
     }
 
-    #[inline(always)]
-    pub(crate) fn prefetch_value_list(&self, object: usize) {
-        prefetch_if_any(self.head(object).map(|head| &*head.values));
-    }
-
-    /// Comes some time after [`Self::prefetch_value_list`].
+    /// Comes some time after [`Self::prefetch_row`].
     #[inline(always)]
     pub(crate) fn prefetch_values(&self, object: usize) {
         if let Some(head) = self.head(object) {
@@ -122,25 +121,20 @@ impl History {
         }
     }
 
-    /// Starts to prefetch for [`Self::lanes`], for each object back to a tick.
-    #[inline]
-    pub(crate) fn start_walks(
-        &self,
-        objects: impl Iterator<Item = (usize, u64)>,
-        walks: &mut Walks,
-    ) {
-        walks.clear();
-        for (object, oldest) in objects {
-            let Some(head) = self.head(object) else { continue };
+    /// Starts to prefetch for [`Self::lanes`], back to the tick `oldest`. The walks may lead through
+    /// several histories, of which this has the number `own`.
+    #[inline(always)]
+    pub(crate) fn start_walk(&self, (own, object): (usize, usize), oldest: u64, walks: &mut Walks) {
+        if let Some(head) = self.head(object) {
             prefetch(&self.current[head.lanes]);
-            self.log.start_walk(self.place(head), oldest, walks);
+            walks.start((own, &self.log), self.place(head), oldest);
         }
     }
 
     /// Takes each walk one state further back, and says whether any goes on.
     #[inline]
-    pub(crate) fn step_walks(&self, walks: &mut Walks) -> bool {
-        self.log.step_walks(walks)
+    pub(crate) fn step_walks<'a>(walks: &mut Walks, numbered: impl Fn(usize) -> &'a Self) -> bool {
+        walks.step(|number| &numbered(number).log)
     }
 
     #[inline(always)]

@@ -1,0 +1,112 @@
+//! Captures the objects whose changes are due, a page at a time, and sorts out which of their watchers
+//! need a look of their own. It touches no client, so it can run on several threads.
+
+use super::marks::Mark;
+use super::passes::for_each_share;
+use super::sources::{Changes, Page, Sources, page_of};
+use crate::interest::{Fetch, Slot, Watcher};
+use crate::replication::Host;
+use crate::tables::{LEAD, ahead, prefetch};
+
+/// An object for which a mark is not enough.
+pub(super) struct Exception {
+    pub(super) slot: Slot,
+    pub(super) changes: Changes,
+    /// The one watcher that needs a look, which is its owner. `None` if they all do.
+    pub(super) only: Option<Watcher>,
+}
+
+/// One page's due objects, and what capturing them found.
+#[derive(Default)]
+struct PageWork {
+    slots: Vec<Slot>,
+    marks: Vec<Mark>,
+    exceptions: Vec<Exception>,
+}
+
+/// It is kept between sends for the room that it has.
+#[derive(Default)]
+pub(super) struct Due(Vec<PageWork>);
+
+impl Due {
+    pub(super) fn capture(
+        &mut self,
+        (host, sources): (&impl Host, &mut Sources),
+        slots: &[Slot],
+        is_parallel: bool,
+    ) {
+        self.0.resize_with(sources.pages_mut().len(), PageWork::default);
+        for slot in slots {
+            self.0[page_of(*slot)].slots.push(*slot);
+        }
+        let pages = sources.pages_mut().iter_mut().zip(&mut self.0);
+        let mut pages: Vec<_> = pages.filter(|(_, work)| !work.slots.is_empty()).collect();
+        for_each_share(&mut pages, is_parallel, &mut Vec::new(), |pages, ()| {
+            pages.iter_mut().for_each(|(page, work)| work.capture(host, page));
+        });
+    }
+
+    /// What [`Self::capture`] has found, page by page.
+    pub(super) fn findings(
+        &mut self,
+    ) -> impl Iterator<Item = (&mut Vec<Mark>, &mut Vec<Exception>)> {
+        self.0.iter_mut().map(|work| (&mut work.marks, &mut work.exceptions))
+    }
+}
+
+impl PageWork {
+    fn capture(&mut self, host: &impl Host, page: &mut Page) {
+        for index in 0..self.slots.len() {
+            prefetch_ahead(host, page, &self.slots, index);
+            let slot = self.slots[index];
+            if let Some(changes) = page.capture(host, slot, true) {
+                self.sort_out(host, page, slot, changes);
+            }
+        }
+        self.slots.clear();
+    }
+
+    /// Mostly a change means the same for all but the owner, and then it is only marked for them.
+    #[inline]
+    fn sort_out(&mut self, host: &impl Host, page: &Page, slot: Slot, changes: Changes) {
+        let part = host.type_of(slot);
+        let descriptor = part.codec.descriptor();
+        let Some(seen) = page[slot].seen_alike((host, slot), descriptor, changes) else {
+            return self.exceptions.push(Exception { slot, changes, only: None });
+        };
+        let is_owner_apart = descriptor.conditional | descriptor.from_owner != 0 || part.has_moves;
+        let owner = is_owner_apart.then(|| owner_among_watchers(host, slot)).flatten();
+        if seen != 0 {
+            let watcher_count = host.watchers().of(slot).len() as u32;
+            let has_moved = seen & descriptor.smoothed != 0;
+            self.marks.push(Mark { slot, watcher_count, has_moved, exempt: owner });
+        }
+        if owner.is_some() {
+            self.exceptions.push(Exception { slot, changes, only: owner });
+        }
+    }
+}
+
+#[inline]
+fn owner_among_watchers(host: &impl Host, slot: Slot) -> Option<Watcher> {
+    let index = host.members().index_of(host.object(slot).owner?)?;
+    Some(Watcher { index, handle: host.watchers().handle_of(slot, index)? })
+}
+
+#[inline(always)]
+fn prefetch_ahead(host: &impl Host, page: &Page, slots: &[Slot], index: usize) {
+    for slot in ahead(slots, index, 3 * LEAD) {
+        page.prefetch(*slot);
+        host.prefetch(*slot, Fetch::Record);
+        host.watchers().prefetch(*slot);
+    }
+    for slot in ahead(slots, index, 2 * LEAD) {
+        page.prefetch_state(*slot);
+        host.prefetch(*slot, Fetch::Fields);
+        if page[*slot].outcomes().is_some() {
+            host.prefetch(*slot, Fetch::Rules);
+            prefetch(host.watchers().of(*slot));
+        }
+    }
+    ahead(slots, index, LEAD).for_each(|slot| page.prefetch_values(*slot));
+}

@@ -1,0 +1,57 @@
+//! What a level actor is compared with.
+
+use crate::replication::{Host, Placed, Placement};
+use crate::schema::FieldMask;
+use crate::state::{Row, RowCodec, SnapshotRef};
+
+/// A level actor as the server placed it.
+pub(crate) struct Loaded {
+    row: Row,
+    placement: Placement,
+    index: u32,
+    differed: FieldMask,
+}
+
+impl Loaded {
+    pub(crate) fn new(host: &impl Host, Placed { slot, index, row, .. }: Placed) -> Self {
+        let codec = host.type_of(slot).codec;
+        let placement = Placement::new(host.object(slot).kind, codec, &row);
+        // A client resets only what it was sent.
+        let differed = codec.diff(&row, codec.default_row(), codec.descriptor().reset);
+        Self { row, placement, index, differed }
+    }
+
+    pub(crate) fn row(&self) -> &Row {
+        &self.row
+    }
+
+    pub(crate) fn placement(&self) -> &Placement {
+        &self.placement
+    }
+
+    /// How many were placed before it in its level.
+    pub(crate) fn index(&self) -> u32 {
+        self.index
+    }
+
+    /// The fields that have at some time differed from [`Self::row`].
+    pub(crate) fn differed(&self) -> FieldMask {
+        self.differed
+    }
+
+    /// Says whether more fields have.
+    pub(super) fn note_capture(
+        &mut self,
+        codec: &RowCodec,
+        now: SnapshotRef,
+        fields: FieldMask,
+    ) -> bool {
+        let before = self.differed;
+        self.differed |= codec.diff(now.row, &self.row, fields & !before);
+        // A client that stops being told of an attached actor turns its offset into a place.
+        if now.links.base.is_some() {
+            self.differed |= codec.descriptor().location;
+        }
+        self.differed != before
+    }
+}
