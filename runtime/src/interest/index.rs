@@ -75,7 +75,7 @@ impl SpatialIndex {
     #[inline]
     pub(crate) fn shift(&mut self, slot: Slot, location: Point) {
         if !self.grid.is_empty() {
-            self.grid.prefetch_resident(slot);
+            self.grid.prefetch_cell(slot);
             self.shifts.push((slot, location));
         }
         if self.shifts.len() == SHIFT_BATCH {
@@ -84,6 +84,7 @@ impl SpatialIndex {
     }
 
     pub(crate) fn end_shifts(&mut self) {
+        self.shifts.iter().for_each(|(slot, _)| self.grid.prefetch_resident(*slot));
         self.shifts.drain(..).for_each(|(slot, location)| self.grid.shift(slot, location));
     }
 
