@@ -38,8 +38,9 @@ fn joining_costs_no_more_over_a_long_link() {
 #[test]
 fn threads_change_no_packet() {
     let digests = |is_parallel| {
+        // Enough actors for threads to share the capturing.
         let scene =
-            Scene { clients: 9, actors: 2000, movers: 2000, ..Scene::named("open-world").unwrap() };
+            Scene { clients: 9, actors: 9000, movers: 2000, ..Scene::named("open-world").unwrap() };
         let mut workload = Workload::new(scene);
         let (server, ids) = Unit::server(&workload, ServerConfig::default().parallel(is_parallel));
         let mut sim = Sim::new(server, 1);

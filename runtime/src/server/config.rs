@@ -271,8 +271,8 @@ impl ServerConfig {
         Self { timeout, ..self }
     }
 
-    /// Whether to read packets, check relevancy and build packets on rayon's threads. The packets
-    /// are the same either way. The default is not to.
+    /// Whether to read packets, check relevancy, quantise actors and build packets on rayon's threads.
+    /// The packets are the same either way. The default is not to.
     #[cfg(feature = "rayon")]
     pub fn parallel(self, parallel: bool) -> Self {
         Self { parallel, ..self }

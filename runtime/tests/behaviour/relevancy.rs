@@ -222,3 +222,35 @@ fn what_a_new_viewer_instigated_arrives_even_if_the_viewer_goes_in_that_tick() {
     sim.server_mut().destroy(gunner).unwrap();
     assert!(has(&mut sim, ann, rocket));
 }
+
+#[derive(Actor, Default)]
+#[actor(cull_distance = 100.0)]
+struct Walker {
+    #[replicate(location, interpolate, quantize(step = 1))]
+    position: [f32; 2],
+}
+
+#[test]
+fn scenery_among_moving_actors_adds_nothing_to_their_updates() {
+    let bytes = |scenery| {
+        let schema = Schema::new("test").with::<Body>().with::<Walker>();
+        let (mut sim, [ann]) = game_with(&schema, ServerConfig::default(), Link::new(), 0);
+        let eye = spawn_for(&mut sim, ann, at(0.0));
+        sim.server_mut().set_viewer(ann, eye).unwrap();
+        let mut spawn = |_| {
+            (0..scenery).for_each(|_| _ = sim.server_mut().spawn(at(NEAR)));
+            sim.server_mut().spawn(Walker::default())
+        };
+        let walkers = [(); 30].map(&mut spawn);
+        sim.settle().unwrap();
+        cost(&mut sim, ann, |sim| {
+            for _ in 0..50 {
+                walkers.iter().for_each(|walker| edit(sim, *walker).position[0] += 1.0);
+                sim.run(1);
+            }
+        })
+    };
+    let (alone, among_scenery) = (bytes(0), bytes(60));
+    // Each packet may spend a byte on skipping blocks.
+    assert!(among_scenery <= alone + 60, "{among_scenery} against {alone}");
+}
