@@ -37,7 +37,7 @@ pub(crate) fn prefetch_if_any<T: ?Sized>(value: Option<&T>) {
 #[inline(always)]
 pub(crate) fn prefetch_masked<T>(items: &[T], mask: u64) {
     // Two steps to a line, since the items may start anywhere in one.
-    let step = (CACHE_LINE_BYTES / 2 / size_of::<T>()).max(1);
+    let step = const { (CACHE_LINE_BYTES / 2).div_ceil(size_of::<T>()) };
     let mut left = mask;
     while let Some(item) = items.get(left.trailing_zeros() as usize).filter(|_| left != 0) {
         branches::prefetch_read_data::<_, 0>(std::ptr::from_ref(item));

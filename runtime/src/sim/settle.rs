@@ -79,8 +79,8 @@ impl Sim {
     ///
     /// # Errors
     ///
-    /// If a client differs, the game never stops changing things, or the server has spawned a type
-    /// that is not in the schema.
+    /// If a client differs, the game never stops changing things, a panic has broken the server, or
+    /// it has spawned a type that is not in the schema.
     pub fn settle(&mut self) -> Result<(), SimError> {
         let deadline = self.now + MAX_SETTLING_TIME;
         // A relevancy interval may be endless.
@@ -88,6 +88,9 @@ impl Sim {
         let scan_interval = self.server.sender.scan_interval().min(longest_wait);
         let mut quiet_since = None;
         loop {
+            if self.server.world.panics().is_broken() {
+                return Err(SimError::Game(Error::Broken));
+            }
             self.step();
             let tick = self.server.world.tick();
             if self.server.sent_in != tick {

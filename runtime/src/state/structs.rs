@@ -162,14 +162,14 @@ impl StructCodec {
     }
 
     /// Gives `fields` the values that a receiver would get. Returns their row, and those that were
-    /// rounded.
+    /// rounded. One that cannot be sent is left as it is, and has its default in the row.
     pub(crate) fn round(&self, actor: &mut Erased, fields: FieldMask) -> (Row, FieldMask) {
         let mut row = self.default_row().clone();
         let Captured { rounded, refused, .. } = self.run(actor, &mut row, Task::Round(fields));
         let sendable = refused.iter().fold(fields, |rest, (field, _)| rest & !bit(*field));
         // A field that cannot be restored keeps its value.
         _ = self.write_into((&row).into(), actor, sendable, 0);
-        (row, rounded)
+        (row, rounded & sendable)
     }
 
     /// The fields whose condition holds.

@@ -200,6 +200,7 @@ fn a_panic_in_a_condition_tells_clients_and_every_later_call() {
         let reason = sim.client(client).disconnect_reason().unwrap();
         assert_eq!((reason.cause(), reason.message()), (Cause::Shutdown, "the server has failed"));
     }
+    assert!(matches!(sim.settle(), Err(netrole::sim::SimError::Game(Error::Broken))));
     let server = sim.server_mut();
     assert_eq!(server.drain_errors().last(), Some(Error::Broken));
     let outcomes = [

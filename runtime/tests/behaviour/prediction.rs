@@ -297,6 +297,33 @@ fn a_step_so_coarse_that_movement_stalls_is_reported_once() {
     }
 }
 
+#[derive(Actor, Default)]
+struct Slug {
+    #[replicate(predict, max_len = 2, quantize(step = 1))]
+    trail: Vec<f32>,
+}
+
+#[methods]
+impl Slug {
+    #[rpc(server, predicted)]
+    fn ooze(&mut self, _cx: &mut Cx<Self>) {
+        self.trail = vec![0.3; 3];
+    }
+}
+
+#[test]
+fn a_value_that_cannot_be_sent_is_not_taken_for_a_stall() {
+    let (mut sim, [ann]) = game::<Slug, 1>();
+    let slug = spawn_for(&mut sim, ann, Slug::default());
+    sim.settle().unwrap();
+    for _ in 0..30 {
+        sim.client_mut(ann).with(slug, Slug::ooze).unwrap();
+        sim.run(1);
+    }
+    let errors: Vec<_> = sim.server_mut().drain_errors().collect();
+    assert!(matches!(errors[..], [Error::Unsendable { .. }]), "{errors:?}");
+}
+
 #[test]
 fn large_moves_span_packets_and_one_over_the_limit_is_an_error() {
     for seed in seeds(6) {

@@ -254,3 +254,28 @@ fn scenery_among_moving_actors_adds_nothing_to_their_updates() {
     // Each packet may spend a byte on skipping blocks.
     assert!(among_scenery <= alone + 60, "{among_scenery} against {alone}");
 }
+
+#[methods]
+impl Walker {
+    #[simulated]
+    #[on(begin_play)]
+    fn came(&mut self, cx: &mut Cx<Self>) {
+        note(cx, "walker");
+    }
+}
+
+#[test]
+fn actors_that_arrive_together_begin_in_the_order_of_their_spawns() {
+    let schema = Schema::new("test").with::<Body>().with::<Walker>();
+    let (mut sim, [ann]) = game_with(&schema, ServerConfig::default(), Link::new(), 0);
+    let eye = spawn_for(&mut sim, ann, at(0.0));
+    sim.server_mut().set_viewer(ann, eye).unwrap();
+    sim.settle().unwrap();
+    log(&mut sim, ann);
+    for _ in 0..2 {
+        sim.server_mut().spawn(Walker::default());
+        sim.server_mut().spawn(at(NEAR));
+    }
+    sim.settle().unwrap();
+    assert_eq!(log(&mut sim, ann), ["walker", "came or went"].repeat(2));
+}

@@ -53,6 +53,8 @@ pub(super) fn apply_states(parts: &mut Parts, world: &mut World) -> Result<(), D
     }
     reconcile(parts, world, &mut reactions)?;
     add_resolved_references(parts, world, &mut reactions)?;
+    // They came in the order of their handles, which means nothing to the game.
+    reactions.spawned.sort_unstable();
     for id in reactions.spawned {
         if let Some(slot) = world.find(id) {
             world.begin_play(slot);

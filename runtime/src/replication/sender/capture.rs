@@ -2,7 +2,7 @@
 
 use super::assess::{Assessment, Occasion};
 use super::clients::Clients;
-use super::due::{Due, Exception};
+use super::due::{DueCaptures, Exception};
 use super::marks::Marks;
 use super::sources::{Changes, Freshness, Sources};
 use crate::interest::{ClientIndex, Handle, Slot, Watcher};
@@ -77,8 +77,8 @@ impl<H: Host> Capturer<'_, H> {
     }
 
     /// Passes on what capturing the due objects has found.
-    pub(super) fn tell_due(&mut self, due: &mut Due, marks: &mut Marks) {
-        for (found, exceptions) in due.findings() {
+    pub(super) fn tell_due(&mut self, captures: &mut DueCaptures, marks: &mut Marks) {
+        for (found, exceptions) in captures.findings() {
             found.drain(..).for_each(|mark| marks.insert(mark));
             for (place, &Exception { slot, changes, only }) in exceptions.iter().enumerate() {
                 for owner in ahead(exceptions, place, 2).filter_map(|next| next.only) {

@@ -30,8 +30,8 @@ impl Clients {
         self.0.iter_mut().flatten()
     }
 
-    /// All of them, for a pass. Threads share them from west to east, because neighbours have the same
-    /// objects, which one thread then reads and encodes once.
+    /// All of them, for a pass. For threads they are sorted by where they last were, because neighbours
+    /// have the same objects, which one thread then reads and encodes once.
     pub(super) fn line_up(&mut self, is_parallel: bool) -> Vec<&mut ClientState> {
         let mut clients = Vec::with_capacity(self.0.len());
         clients.extend(self.iter_mut());

@@ -24,11 +24,11 @@ struct PageWork {
     exceptions: Vec<Exception>,
 }
 
-/// It is kept between sends for the room that it has.
+/// The work of each page. It is empty between sends, and is kept to avoid allocating.
 #[derive(Default)]
-pub(super) struct Due(Vec<PageWork>);
+pub(super) struct DueCaptures(Vec<PageWork>);
 
-impl Due {
+impl DueCaptures {
     pub(super) fn capture(
         &mut self,
         (host, sources): (&impl Host, &mut Sources),

@@ -84,7 +84,7 @@ pub(crate) struct Sender {
     dirty: Vec<Slot>,
     due: Vec<Slot>,
     flushed: Vec<Slot>,
-    captures: due::Due,
+    captures: due::DueCaptures,
     marks: Marks,
     workspaces: Vec<Workspace>,
 }
@@ -103,7 +103,7 @@ impl Sender {
             dirty: Vec::new(),
             due: Vec::new(),
             flushed: Vec::new(),
-            captures: due::Due::default(),
+            captures: due::DueCaptures::default(),
             marks: Marks::default(),
             workspaces: Vec::new(),
         }

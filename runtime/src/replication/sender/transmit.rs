@@ -159,7 +159,7 @@ impl<'a, H: Host> Transmission<'a, H> {
         }
         let answers = &requests.codes()[places.clone()];
         if answers.is_empty() {
-            self.client.prefetch_unsettled();
+            self.client.prefetch_ticks();
         }
         let mut encoder =
             Encoder::new(self.host, self.sources, self.client, cache).with_answers(answers);

@@ -1,16 +1,16 @@
-//! The lanes that rows used to have, in one log that all objects share.
+//! The lanes that rows used to have, in one log for all the objects of a history.
 //!
 //! Writes are sequential, and nothing is counted or freed for each row: the log is dropped from its old
-//! end. Each entry links to the same object's earlier ones.
+//! end. Each entry points back to two earlier ones of its object.
 
 use crate::tables::prefetch;
 
 /// In lanes. The widest row fits in one.
 const CHUNK: usize = 1 << 13;
 /// An entry has these before its lanes: the tick from which it held, its `last_move`, and how far back
-/// its two links lead.
+/// those two lie.
 const HEADER: usize = 3;
-/// The second link leads to every this-many'th entry, which shortens a long way back.
+/// The second pointer leads to every this-many'th entry, which shortens a long way back.
 pub(super) const SKIP: u8 = 4;
 /// Of a [`Walk`]. A longer way back is mostly skipped.
 const MAX_STEPS: u8 = 10;
@@ -48,7 +48,7 @@ impl Walks {
         self.0.clear();
     }
 
-    /// Starts to prefetch for [`Log::rewind`], in a log that has a number.
+    /// Starts to prefetch for [`Log::rewind`]. [`Self::step`] finds the log again by its `number`.
     #[inline(always)]
     pub(super) fn start(
         &mut self,
@@ -69,8 +69,8 @@ impl Walks {
     pub(super) fn step<'a>(&mut self, numbered: impl Fn(usize) -> &'a Log) -> bool {
         self.0.retain_mut(|walk| {
             let log = numbered(walk.log as usize);
-            let Some(&[since, _, links, ..]) = log.entry(walk.position) else { return false };
-            let back = links as u32;
+            let Some(&[since, _, backs, ..]) = log.entry(walk.position) else { return false };
+            let back = backs as u32;
             (walk.position, walk.steps) = (walk.position - u64::from(back), walk.steps + 1);
             let goes_on =
                 since.cast_unsigned() > walk.oldest && back != 0 && walk.steps < MAX_STEPS;
@@ -110,8 +110,8 @@ impl Log {
         // Positions start at one chunk, so that zero can mean none.
         let position = (self.dropped + last as u64 + 1) * CHUNK as u64 + chunk.len() as u64;
         let back = |to: u64| if to == 0 { 0 } else { u32::try_from(position - to).unwrap_or(0) };
-        let links = u64::from(back(header.previous)) | u64::from(back(header.skip)) << 32;
-        chunk.extend([header.since, header.last_move, links].map(u64::cast_signed));
+        let backs = u64::from(back(header.previous)) | u64::from(back(header.skip)) << 32;
+        chunk.extend([header.since, header.last_move, backs].map(u64::cast_signed));
         chunk.extend_from_slice(lanes);
         position
     }
@@ -148,8 +148,8 @@ impl Log {
             };
             let packed;
             (packed, lanes) = entry[..HEADER + lanes.len()].split_at(HEADER);
-            let [since, last_move, links] = [0, 1, 2].map(|lane| packed[lane].cast_unsigned());
-            let [previous, skip] = [links as u32, (links >> 32) as u32]
+            let [since, last_move, backs] = [0, 1, 2].map(|lane| packed[lane].cast_unsigned());
+            let [previous, skip] = [backs as u32, (backs >> 32) as u32]
                 .map(|back| if back == 0 { 0 } else { position - u64::from(back) });
             header = Header { since, last_move, previous, skip };
         }

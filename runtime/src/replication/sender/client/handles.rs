@@ -24,8 +24,8 @@ struct Block {
 #[derive(Clone, Copy)]
 pub(crate) enum Pool {
     General,
-    /// Moving objects that come and go by distance. Among the scenery they would be a few to a block,
-    /// and each send would touch all of a client's tables.
+    /// Objects that have views and come and go by distance. They mostly move, and among the scenery
+    /// they would be a few to a block, so that each send would touch all of a client's tables.
     Roaming,
 }
 
@@ -167,7 +167,8 @@ impl Handles {
         (self.blocks[block].in_order, self.blocks[block].first)
     }
 
-    /// Those of `mask` whose slots do not follow their handles.
+    /// Those of `mask` whose slots do not follow their handles. Any one handle is in order by itself,
+    /// so that does not count.
     #[inline(always)]
     pub(crate) fn scattered(&self, block: usize, mask: u64) -> u64 {
         let in_order = self.blocks[block].in_order;

@@ -297,9 +297,9 @@ impl ClientState {
         }
     }
 
-    /// For a client whose handles are in order, and so has made no requests.
+    /// Prefetches the ticks of what is queued, for a client that has no answers to requests.
     #[inline]
-    pub(super) fn prefetch_unsettled(&self) {
+    pub(super) fn prefetch_ticks(&self) {
         for (block, mask) in self.pending.queued().blocks() {
             self.acks.prefetch_block(block, mask);
         }
