@@ -306,13 +306,15 @@ pub(super) fn verdict_by_right(
     if object.settings.owner_only {
         return Some(Verdict::Denied(Denial::OwnerOnly));
     }
+    // A change of viewers has all of the client's objects judged again.
+    if member.viewers.contains(&object.id) {
+        return Some(Verdict::Granted);
+    }
     let is_theirs = |id: AnyId| {
         member.viewers.contains(&id)
             || game.find(id).is_some_and(|slot| game.object(slot).owner == Some(member.id))
     };
-    let is_personal =
-        member.viewers.contains(&object.id) || object.links.instigator.is_some_and(is_theirs);
-    is_personal.then_some(Verdict::Qualifies)
+    object.links.instigator.is_some_and(is_theirs).then_some(Verdict::Qualifies)
 }
 
 fn perceives(game: &impl Rules, slot: Slot, index: ClientIndex) -> Verdict {
