@@ -19,6 +19,13 @@ pub(super) enum Occasion {
     Early,
 }
 
+/// What conditions know of a client and an object, with `initial` and `dirty` unset, and its groups.
+fn standing<'a>(host: &'a impl Host, client: &ClientState, slot: Slot) -> (Facts, &'a [u64]) {
+    let member = &host.members()[client.index];
+    let (owner, replay) = (host.object(slot).owner == Some(client.id), member.is_observer());
+    (Facts { owner, initial: false, dirty: false, replay }, &member.groups)
+}
+
 /// The fields whose conditions hold for a client if `net.dirty` is `is_dirty`. Each judgement is given
 /// to `note`.
 pub(super) fn visible_fields(
@@ -33,12 +40,11 @@ pub(super) fn visible_fields(
     if descriptor.conditional == 0 {
         return descriptor.all;
     }
-    let member = &host.members()[client.index];
-    let (owner, replay) = (host.object(slot).owner == Some(client.id), member.is_observer());
+    let (facts, groups) = standing(host, client, slot);
     let mut judge = |initial| {
-        let facts = Facts { owner, initial, dirty: is_dirty, replay };
-        let result = judge(host, slot, facts, &member.groups);
-        note(facts, &member.groups, result);
+        let facts = Facts { initial, dirty: is_dirty, ..facts };
+        let result = judge(host, slot, facts, groups);
+        note(facts, groups, result);
         result.0
     };
     let visible = judge(!client.acks.has_base(handle) || client.oversized.is_initial(handle));
@@ -50,11 +56,10 @@ pub(super) fn visible_fields(
 
 /// The fields that a client may see, for any values of `net.initial` and `net.dirty`.
 pub(super) fn showable_fields(host: &impl Host, client: &ClientState, slot: Slot) -> FieldMask {
-    let member = &host.members()[client.index];
-    let (owner, replay) = (host.object(slot).owner == Some(client.id), member.is_observer());
+    let (facts, groups) = standing(host, client, slot);
     let mut fields = 0;
     for (initial, dirty) in [(false, false), (false, true), (true, false), (true, true)] {
-        fields |= judge(host, slot, Facts { owner, initial, dirty, replay }, &member.groups).0;
+        fields |= judge(host, slot, Facts { initial, dirty, ..facts }, groups).0;
     }
     fields
 }

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::client::ClientState;
-use super::passes::for_each;
+use super::passes::{for_each_share, visit};
 use crate::interest::ClientIndex;
 
 #[derive(Default)]
@@ -41,7 +41,19 @@ impl Clients {
         clients
     }
 
-    /// [`for_each`] with what `inputs` has at each client's index.
+    /// [`visit`] on each thread's share.
+    pub(super) fn for_each<S: Default + Send>(
+        &mut self,
+        (is_parallel, scratches): (bool, &mut Vec<S>),
+        prefetch: impl Fn(&ClientState) + Sync,
+        work: impl Fn(&mut ClientState, &mut S) + Sync,
+    ) {
+        for_each_share(&mut self.line_up(is_parallel), is_parallel, scratches, |share, scratch| {
+            visit(share, |client| prefetch(client), |client| work(client, scratch));
+        });
+    }
+
+    /// [`Self::for_each`] with what `inputs` has at each client's index.
     pub(super) fn for_each_with<I: Send>(
         &mut self,
         (is_parallel, inputs): (bool, &mut [Option<I>]),
@@ -51,11 +63,13 @@ impl Clients {
         let mut pairs = Vec::with_capacity(self.0.len());
         let places = self.0.iter_mut().zip(inputs);
         pairs.extend(places.filter_map(|(client, input)| client.as_mut().zip(input.as_mut())));
-        for_each(
-            (&mut pairs, is_parallel, &mut Vec::new()),
-            |(client, input)| prefetch(client, input),
-            |(client, input), ()| work(client, input),
-        );
+        for_each_share(&mut pairs, is_parallel, &mut Vec::new(), |share, ()| {
+            visit(
+                share,
+                |(client, input)| prefetch(client, input),
+                |(client, input)| work(client, input),
+            );
+        });
     }
 }
 

@@ -5,7 +5,6 @@
 
 use super::client::ClientState;
 use super::clients::Clients;
-use super::passes::for_each;
 use crate::interest::{ClientIndex, Slot, Watcher, Watchers};
 use crate::replication::list::{locate, ones};
 use crate::tables::{LEAD, ahead, prefetch};
@@ -108,12 +107,13 @@ impl Marks {
             self.deliver_by_watchers(watchers, clients);
         } else {
             self.exempt.sort_unstable_by_key(|watcher| (watcher.index, watcher.handle));
-            let prefetch = |client: &&mut ClientState| {
+            let prefetch = |client: &ClientState| {
                 client.handles.prefetch_all();
                 prefetch_marks(client);
             };
-            let clients = (&mut clients.line_up(is_parallel)[..], is_parallel, &mut Vec::new());
-            for_each(clients, prefetch, |client, ()| self.deliver_to(client));
+            clients.for_each((is_parallel, &mut Vec::new()), prefetch, |client, ()| {
+                self.deliver_to(client)
+            });
         }
         for (slot, _) in self.marked.drain(..) {
             (self.changed.0[slot.index() / 64], self.moved.0[slot.index() / 64]) = (0, 0);

@@ -6,7 +6,7 @@ use crate::tables::ahead;
 /// thread is given a share of them, and a scratch of its own.
 ///
 /// The work for one item reads what all share and writes only what is that item's, so the packets are
-/// the same however the items are divided. The shares follow the order of the scratches.
+/// the same however the items are divided.
 pub(super) fn for_each_share<T: Send, S: Default + Send>(
     items: &mut [T],
     is_parallel: bool,
@@ -55,16 +55,4 @@ pub(super) fn visit_in_steps<T>(
         ahead(items, index, 1).for_each(&steps.1);
         work(&mut items[index]);
     }
-}
-
-/// [`visit`] for each share of [`for_each_share`].
-#[inline]
-pub(super) fn for_each<T: Send, S: Default + Send>(
-    (items, is_parallel, scratches): (&mut [T], bool, &mut Vec<S>),
-    prefetch: impl Fn(&T) + Sync,
-    work: impl Fn(&mut T, &mut S) + Sync,
-) {
-    for_each_share(items, is_parallel, scratches, |share, scratch| {
-        visit(share, &prefetch, |item| work(item, scratch));
-    });
 }

@@ -7,7 +7,6 @@ use foldhash::HashMap;
 use super::Pacing;
 use super::client::{Case, ClientState, Scanner};
 use super::clients::Clients;
-use super::passes::for_each;
 use super::sources::Sources;
 use crate::interest::{ClientIndex, Filing, Grid, Handle, Relation, Rules, Slot, SpatialIndex};
 use crate::replication::Host;
@@ -144,15 +143,13 @@ impl Reviewer {
             let round = |tick: u64| (tick + u64::from(client.index)) / pacing.scan_interval;
             is_every_send || round(tick) != round(previous_tick)
         };
-        let prefetch = |client: &&mut ClientState| {
+        let prefetch = |client: &ClientState| {
             if !index.grid().is_empty() && is_due(client) {
                 client.relevance.prefetch();
                 client.handles.prefetch_all();
             }
         };
-        let shares =
-            (&mut clients.line_up(pacing.is_parallel)[..], pacing.is_parallel, &mut self.scanners);
-        for_each(shares, prefetch, |client, scanner| {
+        clients.for_each((pacing.is_parallel, &mut self.scanners), prefetch, |client, scanner| {
             let case = Case { game, handles: &client.handles, tick };
             if changed.contains(&client.index) {
                 client.facts.reassess_all();

@@ -42,8 +42,9 @@ pub(super) struct MoveQueue {
     arrived: u64,
     early: BTreeMap<u64, Waiting>,
     ready: VecDeque<Waiting>,
-    /// The client's tick that was last paid for, and the methods that have run in it.
+    /// The client's tick that was last paid for.
     current: Option<u64>,
+    /// The methods that have run in that tick, each with its actor.
     have_run: HashSet<(AnyId, usize)>,
     /// The client's tick in the last move that arrived in order.
     last_tick: u64,
