@@ -1,8 +1,8 @@
 //! Builds a type's descriptor and codec from the fields that generated code lists.
 
+use super::codec::FieldLanes;
 use super::coder::{Coder, TypedCoder};
 use super::row::Stored;
-use super::steady::FieldLanes;
 use super::{Row, RowCodec};
 use crate::schema::{Access, Descriptor, FieldOptions, fingerprint};
 use crate::wire::{BitWriter, Capture, Repr, Rule, Shape, Wire, is_flat};

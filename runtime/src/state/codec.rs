@@ -3,10 +3,18 @@
 use std::sync::Arc;
 
 use super::coder::Coder;
-use super::steady::{FieldLanes, LaneTable};
+use super::steady::LaneTable;
 use super::{Boxed, Row, RowRef, Values};
 use crate::schema::{Descriptor, FieldMask, Motion, bit, fields_of};
-use crate::wire::{Malformed, Value};
+use crate::wire::{Malformed, Steps, Value};
+
+/// How one field lies in a row.
+#[derive(Clone, Copy)]
+pub(super) struct FieldLanes {
+    /// Its first lane if it is flat, and its shared slot if not.
+    pub(super) first: usize,
+    pub(super) steps: Option<Steps>,
+}
 
 /// Every row that it is given must be of its own type.
 pub(crate) struct RowCodec {
@@ -14,6 +22,7 @@ pub(crate) struct RowCodec {
     default: Row,
     /// By field.
     coders: Vec<Box<dyn Coder>>,
+    layout: Vec<FieldLanes>,
     /// The field to which each lane belongs, and each shared slot.
     lane_fields: Vec<u8>,
     value_fields: Vec<u8>,
@@ -24,17 +33,22 @@ impl RowCodec {
     pub(super) fn new(
         descriptor: Descriptor,
         default: Row,
-        (coders, fields): (Vec<Box<dyn Coder>>, Vec<FieldLanes>),
+        (coders, layout): (Vec<Box<dyn Coder>>, Vec<FieldLanes>),
         lane_fields: Vec<u8>,
         value_fields: Vec<u8>,
     ) -> Self {
-        let lane_table = LaneTable::new(&descriptor, fields, &lane_fields);
-        Self { descriptor, default, coders, lane_fields, value_fields, lane_table }
+        let lane_table = LaneTable::new(&descriptor, &layout, &lane_fields);
+        Self { descriptor, default, coders, layout, lane_fields, value_fields, lane_table }
     }
 
     #[inline]
     pub(super) fn lane_table(&self) -> Option<&LaneTable> {
         self.lane_table.as_ref()
+    }
+
+    #[inline]
+    pub(super) fn layout(&self) -> &[FieldLanes] {
+        &self.layout
     }
 
     #[inline]

@@ -38,7 +38,7 @@ pub(super) trait Coder: Send + Sync {
 
 /// The value whose first lane, or whose shared slot, is at `index`.
 #[inline(always)]
-fn load<'a, R: Repr>(row: &RowRef<'a>, index: usize) -> Cow<'a, R> {
+pub(super) fn load<'a, R: Repr>(row: &RowRef<'a>, index: usize) -> Cow<'a, R> {
     if const { is_flat::<R>() } {
         Cow::Owned(R::unpack(&row.lanes[index..][..R::LANES]))
     } else {

@@ -3,43 +3,42 @@
 //! A delta is *steady* if its rows have the same fields, under 64, and differ only in their lanes. Masks
 //! then fit in a register, and vectors of `step` are coded here without a call through their coder.
 
+use super::codec::FieldLanes;
 use super::coder::PastRows;
 use super::delta::{likely_changes, span, travel};
 use super::{RowCodec, RowMut, RowRef};
-use crate::schema::Descriptor;
+use crate::schema::{Descriptor, FieldMask};
 use crate::wire::{BitReader, BitWriter, Hint, Malformed, Past, Span, Steps, Travel};
-
-/// How one field lies in a row.
-#[derive(Clone, Copy)]
-pub(super) struct FieldLanes {
-    pub(super) first: usize,
-    pub(super) steps: Option<Steps>,
-}
 
 /// A type's tables for steady deltas.
 pub(super) struct LaneTable {
     /// For each lane, the bit of its field.
     bits: Box<[u64]>,
-    fields: Box<[FieldLanes]>,
     /// The fields that have lanes.
     flat: u64,
     location: u64,
     velocity: u64,
+    /// The first lane and the steps of the location and of the velocity, if both are vectors of `step`.
+    motion: Option<[(usize, Steps); 2]>,
 }
 
 impl LaneTable {
     /// `None` for a type with too many fields.
     pub(super) fn new(
         descriptor: &Descriptor,
-        fields: Vec<FieldLanes>,
+        layout: &[FieldLanes],
         lane_fields: &[u8],
     ) -> Option<Self> {
         u64::try_from(descriptor.all).ok()?;
         let bits: Box<[u64]> = lane_fields.iter().map(|field| 1 << field).collect();
+        let vector = |field: FieldMask| {
+            let FieldLanes { first, steps } = *layout.get(field.trailing_zeros() as usize)?;
+            Some((first, steps.filter(|steps| steps.axes() <= 3)?))
+        };
         Some(Self {
+            motion: vector(descriptor.location).zip(vector(descriptor.velocity)).map(Into::into),
             flat: bits.iter().fold(0, |all, bit| all | bit),
             bits,
-            fields: fields.into(),
             location: descriptor.location as u64,
             velocity: descriptor.velocity as u64,
         })
@@ -70,18 +69,22 @@ pub(crate) struct SteadyDelta<'a> {
 }
 
 impl<'a> SteadyDelta<'a> {
-    /// `tick` is that of the new row. `None` if the type has no [`LaneTable`].
+    /// `tick` is that of the new row. `last_changes` spares comparing the baselines, unless it is zero. `None` if the type has no [`LaneTable`].
     #[inline(always)]
     pub(crate) fn new(
         codec: &'a RowCodec,
-        fields: u64,
+        (fields, last_changes): (u64, u64),
         ((base, base_tick), older): (LanesAt<'a>, Option<LanesAt<'a>>),
         (tick, tick_rate): (u64, u32),
     ) -> Option<Self> {
         let table = codec.lane_table()?;
         let span = span(tick, base_tick, older.map(|(_, tick)| tick));
         let older = older.map(|(lanes, _)| lanes);
-        let last_changes = older.map_or(0, |older| table.diff(base, older) & fields);
+        let last_changes = match older {
+            Some(older) if last_changes == 0 => table.diff(base, older) & fields,
+            Some(_) => last_changes,
+            None => 0,
+        };
         Some(Self { codec, table, base, older, fields, last_changes, span, tick_rate })
     }
 
@@ -129,7 +132,7 @@ impl<'a> SteadyDelta<'a> {
 
     #[inline(always)]
     fn velocity(&self, lanes: &[i64]) -> [f64; 3] {
-        match self.table.fields[self.table.velocity.trailing_zeros() as usize] {
+        match self.codec.layout()[self.table.velocity.trailing_zeros() as usize] {
             FieldLanes { first, steps: Some(steps) } => steps.vector(&lanes[first..]),
             _ => {
                 self.codec
@@ -171,7 +174,7 @@ impl<'a> SteadyDelta<'a> {
 
     #[inline(always)]
     fn write_field(&self, lanes: &[i64], field: u32, hint: Hint, writer: &mut BitWriter) {
-        let FieldLanes { first, steps: Some(steps) } = self.table.fields[field as usize] else {
+        let FieldLanes { first, steps: Some(steps) } = self.codec.layout()[field as usize] else {
             let coder = self.codec.coder(field as usize);
             return coder.write(&self.row(lanes), &self.past_rows(hint), writer);
         };
@@ -188,7 +191,7 @@ impl<'a> SteadyDelta<'a> {
         hint: Hint,
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
-        let FieldLanes { first, steps: Some(steps) } = self.table.fields[field as usize] else {
+        let FieldLanes { first, steps: Some(steps) } = self.codec.layout()[field as usize] else {
             let mut row = RowMut::of_lanes(lanes, &self.codec.default_row().values);
             return self.codec.coder(field as usize).read(&mut row, &self.past_rows(hint), reader);
         };
@@ -198,9 +201,24 @@ impl<'a> SteadyDelta<'a> {
         Ok(())
     }
 
+    /// Where the location is, and its drift, if it alone has changed and the velocity predicts it. Most
+    /// updates of what moves are so, and need none of the choices that others do.
+    #[inline(always)]
+    fn coasting(&self, changed: u64) -> Option<(usize, Steps, [Travel; 3])> {
+        let [(first, steps), (velocity, velocity_steps)] = self.table.motion?;
+        if changed != self.table.location || self.leading(changed) == 0 {
+            return None;
+        }
+        let velocity = velocity_steps.vector(&self.base[velocity..]);
+        Some((first, steps, travel(velocity, None, self.span.ahead, self.tick_rate)))
+    }
+
     /// As [`Delta::write`](super::Delta::write).
     #[inline(always)]
     pub(crate) fn write(&self, lanes: &[i64], mut changed: u64, writer: &mut BitWriter) {
+        if let Some((first, steps, drift)) = self.coasting(changed) {
+            return steps.write_coasting((&lanes[first..], &self.base[first..]), &drift, writer);
+        }
         let velocity = self.leading(changed);
         if velocity & changed != 0 {
             self.write_field(lanes, velocity.trailing_zeros(), Hint::Rate, writer);
@@ -222,6 +240,9 @@ impl<'a> SteadyDelta<'a> {
         mut changed: u64,
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
+        if let Some((first, steps, drift)) = self.coasting(changed) {
+            return steps.read_coasting(&mut lanes[first..], &drift, reader);
+        }
         let velocity = self.leading(changed);
         if velocity & changed != 0 {
             self.read_field(lanes, velocity.trailing_zeros(), Hint::Rate, reader)?;

@@ -186,13 +186,13 @@ impl StructCodec {
         fields: FieldMask,
         kept: FieldMask,
     ) -> Result<Vec<Boxed>, Malformed> {
-        let mut reader = RowReader::new(row, fields, kept);
+        let mut reader = RowReader::new((row, self.layout()), fields, kept);
         (self.functions.dequantize)(actor, &mut reader);
         reader.finish()
     }
 
     /// Writes `fields` into the actor, and returns the old values of those that have a notify.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn apply<'a>(
         &self,
         row: impl Into<RowRef<'a>>,

@@ -126,6 +126,24 @@ impl BitReader<'_> {
         self.read_golomb(order).map(unzigzag)
     }
 
+    /// [`Self::read_signed`] with order zero, up to three times. So many short codes fit in one word.
+    #[inline(always)]
+    pub(crate) fn read_few_signed(&mut self, count: usize) -> Result<[i64; 3], Malformed> {
+        let (mut next, mut used, mut values) = (self.peek(), 0, [0; 3]);
+        for value in values.iter_mut().take(count) {
+            let zeros = next.trailing_zeros();
+            if zeros >= ESCAPE_ZEROS {
+                self.skip(std::mem::take(&mut used))?;
+                (*value, next) = (unzigzag(self.read_escaped()?), self.peek());
+            } else {
+                let rest = next >> (zeros + 1);
+                *value = unzigzag((rest & ((1 << zeros) - 1)) + ((1 << zeros) - 1));
+                (next, used) = (rest >> zeros, used + 2 * zeros + 1);
+            }
+        }
+        self.skip(used).map(|()| values)
+    }
+
     #[inline]
     pub(crate) fn read_sized(&mut self, width: u32) -> Result<u64, Malformed> {
         if !self.flag()? {

@@ -47,7 +47,7 @@ impl Destination for WorldDestination<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_now(
         &mut self,
         (slot, id): (Slot, AnyId),

@@ -43,6 +43,8 @@ pub(super) struct Arrival {
 struct Variant {
     header: Header,
     values: Values,
+    /// It differs only for the few objects that this client moves.
+    last_move: u64,
 }
 
 /// Where a decoded update has been put.
@@ -84,8 +86,8 @@ impl Baselines {
 
     #[inline(always)]
     pub(super) fn state(&self, index: usize) -> State<'_> {
-        let (Stamp { variant, tick, last_move, .. }, lanes) = self.ring.get(index);
-        let Variant { header, values } = &self.variants[usize::from(variant)];
+        let (Stamp { variant, tick, .. }, lanes) = self.ring.get(index);
+        let Variant { ref header, ref values, last_move } = self.variants[usize::from(variant)];
         let snapshot =
             SnapshotRef { row: RowRef::new(lanes, values), links: &header.links, last_move };
         State { snapshot, visibility: &header.visibility, tick }
@@ -117,70 +119,65 @@ impl Baselines {
 
     /// Drops the states that no update will build on, and counts those that the server knew to have
     /// arrived. An update does not name its baselines: they are the last two of these.
-    #[inline(always)]
     fn resolve(&mut self, arrival: &Arrival) -> usize {
-        while self.ring.len() > 2 && self.ring.sequence(2) <= arrival.horizon {
-            self.ring.pop_front();
-        }
-        let mut resolved = self.ring.len().min(2);
-        while resolved > 0 && self.ring.sequence(resolved - 1) > arrival.resolved {
-            resolved -= 1;
-        }
-        while resolved < self.ring.len() && self.ring.sequence(resolved) <= arrival.resolved {
-            resolved += 1;
-        }
-        resolved
+        while self.ring.pop_passed(arrival.horizon) {}
+        (0..self.ring.len())
+            .take_while(|index| self.ring.sequence(*index) <= arrival.resolved)
+            .count()
     }
 
     /// As [`Self::read`] if the update is a steady one in the latest packet, and otherwise reads nothing.
-    /// Its lanes are left in `scratch`, and it is given as its changes from the state before it.
+    /// It is given as its changes from the state before it.
     #[inline(always)]
     pub(super) fn read_steady(
         &mut self,
         codec: &RowCodec,
         (arrival, sequence): (&Arrival, u64),
-        scratch: &mut Vec<i64>,
         reader: &mut BitReader,
     ) -> Result<Option<(u64, Timing)>, Malformed> {
-        let (resolved, clock) = (self.resolve(arrival), arrival.clock);
-        if resolved == 0 || self.steady_fields == 0 || self.ring.len() == MAX_STATES {
+        if self.steady_fields == 0 || self.ring.len() == MAX_STATES {
             return Ok(None);
         }
-        let variant = self.variants.len() as u16 - 1;
-        let (base, base_lanes) = self.ring.get(resolved - 1);
-        let older = (resolved > 1).then(|| self.ring.get(resolved - 2));
-        let older = older.filter(|(older, _)| {
+        let (clock, variant) = (arrival.clock, self.variants.len() as u16 - 1);
+        let (mut states, vacancy) = self.ring.open(arrival.horizon);
+        let Some((last, last_lanes)) = states.next() else { return Ok(None) };
+        let follows_base = last.sequence <= arrival.resolved;
+        let base = match follows_base {
+            true => Some((last, last_lanes)),
+            false => states.find(|(state, _)| state.sequence <= arrival.resolved),
+        };
+        let Some((base, base_lanes)) = base else { return Ok(None) };
+        let older = states.next().filter(|(older, _)| {
             clock.tick.saturating_sub(older.tick) <= clock.prediction_window()
         });
-        let previous = (resolved < self.ring.len()).then(|| self.ring.get(self.ring.len() - 1));
-        let last = previous.map_or(base, |(last, _)| last);
         let is_alike = base.variant == variant
             && last.variant == variant
             && older.is_none_or(|(older, _)| older.variant == variant);
+        if !is_alike || last.sequence > sequence {
+            return Ok(None);
+        }
         let from = ((base_lanes, base.tick), older.map(|(older, lanes)| (lanes, older.tick)));
-        let Some(delta) =
-            SteadyDelta::new(codec, self.steady_fields, from, (clock.tick, clock.rate))
-                .filter(|_| is_alike && last.sequence <= sequence)
-        else {
+        let fields = (self.steady_fields, base.changes);
+        let Some(delta) = SteadyDelta::new(codec, fields, from, (clock.tick, clock.rate)) else {
             return Ok(None);
         };
-        scratch.resize(base_lanes.len(), 0);
-        copy_words(scratch, base_lanes);
+        copy_words(vacancy.lanes, base_lanes);
         let start = reader.position();
         let Some((changed, timing)) =
-            read_steady_update(codec.descriptor(), &delta, scratch, reader)?
+            read_steady_update(codec.descriptor(), &delta, vacancy.lanes, reader)?
         else {
             reader.rewind(start);
             return Ok(None);
         };
-        let changed = previous.map_or(changed, |(_, lanes)| delta.diff(scratch, lanes));
-        self.ring.push(Stamp { sequence, variant, tick: clock.tick, last_move: 0 }, scratch);
-        Ok(Some((changed, timing)))
+        let changes = if follows_base { changed } else { delta.diff(vacancy.lanes, last_lanes) };
+        vacancy.fill(Stamp { sequence, variant, tick: clock.tick, changes });
+        Ok(Some((changes, timing)))
     }
 
-    /// The row of the state that [`Self::read_steady`] has just left in `lanes`.
+    /// The row of the state that [`Self::read_steady`] has just added.
     #[inline(always)]
-    pub(super) fn steady_row<'a>(&'a self, lanes: &'a [i64]) -> RowRef<'a> {
+    pub(super) fn steady_row(&self) -> RowRef<'_> {
+        let (_, lanes) = self.ring.get(self.ring.len() - 1);
         RowRef::new(lanes, &self.variants[self.variants.len() - 1].values)
     }
 
@@ -237,9 +234,10 @@ impl Baselines {
         let values = row.into_new_values();
         let base = acked.base.map(|_| self.ring.get(resolved - 1).0.variant);
         let follows_base = header.is_none() && resolved == self.ring.len();
+        let keeps_move = acked.base.is_some_and(|base| base.snapshot.last_move == last_move);
         let variant = match base {
-            Some(variant) if header.is_none() && values.is_none() => variant,
-            _ => self.add_variant(base, header, values, part)?,
+            Some(variant) if header.is_none() && values.is_none() && keeps_move => variant,
+            _ => self.add_variant(base, (header, values, last_move), part)?,
         };
         let sequence = arrival
             .sequence
@@ -247,7 +245,7 @@ impl Baselines {
         if self.ring.len() == MAX_STATES {
             return Err(Malformed("an actor has too many unacknowledged updates"));
         }
-        let index = self.ring.insert(Stamp { sequence, variant, tick, last_move }, scratch);
+        let index = self.ring.insert(Stamp { sequence, variant, tick, changes: 0 }, scratch);
         Ok(Decoded { index, timing, changed: follows_base.then_some(changed) })
     }
 
@@ -267,14 +265,13 @@ impl Baselines {
         Ok(())
     }
 
-    /// Returns the variant that is `base` with a new header or new values, and drops those that no
+    /// Returns the variant that is `base` with what is new, and drops those that no
     /// state has.
     #[inline(never)]
     fn add_variant(
         &mut self,
         base: Option<u16>,
-        header: Option<Box<Header>>,
-        values: Option<Values>,
+        (header, values, last_move): (Option<Box<Header>>, Option<Values>, u64),
         part: PartType,
     ) -> Result<u16, Malformed> {
         let base = base.map(|base| &self.variants[usize::from(base)]);
@@ -293,7 +290,7 @@ impl Baselines {
             }
             self.ring.set_variant(index, number);
         }
-        kept.push(Variant { header, values });
+        kept.push(Variant { header, values, last_move });
         self.variants = kept.into();
         self.steady_fields = steady_fields(part, &header.visibility).unwrap_or(0);
         Ok(self.variants.len() as u16 - 1)

@@ -3,10 +3,9 @@
 //! A client decodes a thousand updates in a frame, and the time goes on fetching memory. So a state
 //! has only its lanes here, and names the *variant* that has what seldom changes.
 
-use crate::tables::{copy_words, prefetch};
+use crate::tables::prefetch;
 
-/// A state has these before its lanes: its sequence number above its variant, its tick and its
-/// `last_move`.
+/// A state has these before its lanes: its sequence number above its variant, its tick and its `changes`.
 const HEADER: usize = 3;
 const VARIANT_BITS: u32 = 16;
 /// An update uses only a few states of a ring that has more lanes than this.
@@ -18,7 +17,37 @@ pub(super) struct Stamp {
     pub(super) sequence: u64,
     pub(super) variant: u16,
     pub(super) tick: u64,
-    pub(super) last_move: u64,
+    /// The fields in which it differs from the state before it, or zero if that is not known.
+    pub(super) changes: u64,
+}
+
+#[inline(always)]
+fn unpack(state: &[i64]) -> (Stamp, &[i64]) {
+    let (header, lanes) = state.split_first_chunk::<HEADER>().expect("a state has a header");
+    let [packed, tick, changes] = header.map(i64::cast_unsigned);
+    (Stamp { sequence: packed >> VARIANT_BITS, variant: packed as u16, tick, changes }, lanes)
+}
+
+/// The place after a ring's last state, in which an update can be decoded.
+pub(super) struct Vacancy<'a> {
+    header: &'a mut [i64],
+    pub(super) lanes: &'a mut [i64],
+    len: &'a mut u16,
+}
+
+impl Vacancy<'_> {
+    /// Makes its lanes the last state.
+    #[inline(always)]
+    pub(super) fn fill(self, stamp: Stamp) {
+        write_header(self.header, stamp);
+        *self.len += 1;
+    }
+}
+
+#[inline(always)]
+fn write_header(header: &mut [i64], Stamp { sequence, variant, tick, changes }: Stamp) {
+    let packed = sequence << VARIANT_BITS | u64::from(variant);
+    header.copy_from_slice(&[packed, tick, changes].map(u64::cast_signed));
 }
 
 #[derive(Default)]
@@ -49,10 +78,7 @@ impl Ring {
 
     #[inline(always)]
     pub(super) fn get(&self, index: usize) -> (Stamp, &[i64]) {
-        let (header, lanes) =
-            self.lanes[self.offset(index)..][..self.stride.into()].split_at(HEADER);
-        let [packed, tick, last_move] = [header[0], header[1], header[2]].map(i64::cast_unsigned);
-        (Stamp { sequence: packed >> VARIANT_BITS, variant: packed as u16, tick, last_move }, lanes)
+        unpack(&self.lanes[self.offset(index)..][..self.stride.into()])
     }
 
     #[inline(always)]
@@ -62,48 +88,65 @@ impl Ring {
         }
     }
 
-    #[inline]
-    pub(super) fn pop_front(&mut self) {
-        (self.start, self.len) = (self.offset(1) as u32, self.len - 1);
+    /// Drops the first state if two later ones are from packets up to `horizon`, and says whether it has.
+    #[inline(always)]
+    pub(super) fn pop_passed(&mut self, horizon: u64) -> bool {
+        let is_passed = self.len > 2 && self.sequence(2) <= horizon;
+        if is_passed {
+            (self.start, self.len) = (self.offset(1) as u32, self.len - 1);
+        }
+        is_passed
     }
 
     /// Puts a state after all whose sequence number is no higher, and returns its index.
-    #[inline]
     pub(super) fn insert(&mut self, stamp: Stamp, lanes: &[i64]) -> usize {
         self.stride = (HEADER + lanes.len()) as u16;
         let (stride, mut index) = (usize::from(self.stride), self.len());
-        self.make_room();
+        if self.is_full() {
+            self.grow();
+        }
         while index > 0 && self.sequence(index - 1) > stamp.sequence {
             let (from, to) = (self.offset(index - 1), self.offset(index));
             self.lanes.copy_within(from..from + stride, to);
+            // It may have another state before it now, so its changes are unknown.
+            self.lanes[to + HEADER - 1] = 0;
             index -= 1;
         }
-        self.put(index, stamp, lanes);
+        let offset = self.offset(index);
+        let (header, own) = self.lanes[offset..][..stride].split_at_mut(HEADER);
+        write_header(header, stamp);
+        own.copy_from_slice(lanes);
+        self.len += 1;
         index
     }
 
-    /// [`Self::insert`] for a state that goes after some others.
+    /// For a ring that has states: those, the newest first, and room for the next. That is the room of
+    /// one that `horizon` has passed, if there is no other.
     #[inline(always)]
-    pub(super) fn push(&mut self, stamp: Stamp, lanes: &[i64]) {
-        self.make_room();
-        self.put(self.len(), stamp, lanes);
-    }
-
-    #[inline(always)]
-    fn make_room(&mut self) {
-        if self.len() * usize::from(self.stride) == self.lanes.len() {
+    pub(super) fn open(
+        &mut self,
+        horizon: u64,
+    ) -> (impl Iterator<Item = (Stamp, &[i64])>, Vacancy<'_>) {
+        if self.is_full() && !self.pop_passed(horizon) {
             self.grow();
         }
+        let (offset, stride) = (self.offset(self.len()), usize::from(self.stride));
+        let (before, rest) = self.lanes.split_at_mut(offset);
+        let (vacant, after) = rest.split_at_mut(stride);
+        let (mut left, after) = (&*before, &*after);
+        let states = (0..self.len).map(move |_| {
+            let part = if left.is_empty() { after } else { left };
+            let state;
+            (left, state) = part.split_at(part.len() - stride);
+            unpack(state)
+        });
+        let (header, lanes) = vacant.split_at_mut(HEADER);
+        (states, Vacancy { header, lanes, len: &mut self.len })
     }
 
     #[inline(always)]
-    fn put(&mut self, index: usize, stamp: Stamp, lanes: &[i64]) {
-        let (offset, stride) = (self.offset(index), self.stride.into());
-        let (header, own) = self.lanes[offset..][..stride].split_at_mut(HEADER);
-        let packed = stamp.sequence << VARIANT_BITS | u64::from(stamp.variant);
-        header.copy_from_slice(&[packed, stamp.tick, stamp.last_move].map(u64::cast_signed));
-        copy_words(own, lanes);
-        self.len += 1;
+    fn is_full(&self) -> bool {
+        self.len() * usize::from(self.stride) == self.lanes.len()
     }
 
     /// Most objects never need room for more than a round trip of states.
@@ -133,22 +176,35 @@ mod tests {
     #[test]
     fn it_keeps_states_in_order_as_it_wraps_and_grows() {
         let (mut ring, mut truth, mut random) = (Ring::default(), Vec::new(), Pcg32::new(1, 1));
-        for tick in 0..2000 {
-            while truth.len() > random.next_u32() as usize % (3 + tick as usize / 100) {
-                ring.pop_front();
+        for tick in 0..2000_u64 {
+            let horizon = tick.saturating_sub(u64::from(random.next_u32()) % (3 + tick / 100));
+            let sequence = tick + u64::from(random.next_u32() % 4);
+            let (variant, lanes) = (tick as u16, [-1, tick as i64]);
+            let stamp = Stamp { sequence, variant, tick, changes: !tick };
+            let index =
+                truth.partition_point(|(other, _): &(Stamp, [i64; 2])| other.sequence <= sequence);
+            if index == truth.len() && index > 0 {
+                let (states, vacancy) = ring.open(horizon);
+                let mut expected = truth.iter().rev().map(|(stamp, lanes)| (*stamp, &lanes[..]));
+                states.for_each(|state| assert_eq!(Some(state), expected.next()));
+                assert!(expected.count() <= 1);
+                vacancy.lanes.copy_from_slice(&lanes);
+                vacancy.fill(stamp);
+            } else {
+                assert_eq!(ring.insert(stamp, &lanes), index);
+                truth[index..].iter_mut().for_each(|(later, _)| later.changes = 0);
+            }
+            truth.insert(index, (stamp, lanes));
+            if tick % 3 == 0 {
+                while ring.pop_passed(horizon) {}
+                assert!(ring.len() <= 2 || ring.sequence(2) > horizon);
+            }
+            while truth.len() > ring.len() {
+                assert!(truth[2].0.sequence <= horizon, "a state that is in use was dropped");
                 truth.remove(0);
             }
-            let sequence = tick + u64::from(random.next_u32() % 4);
-            let (stamp, lanes) = (
-                Stamp { sequence, variant: tick as u16, tick, last_move: !tick },
-                [-1, tick as i64],
-            );
-            let index = truth.partition_point(|(other, _): &(Stamp, _)| other.sequence <= sequence);
-            truth.insert(index, (stamp, lanes));
-            assert_eq!(ring.insert(stamp, &lanes), index);
-            for (index, (stamp, lanes)) in truth.iter().enumerate() {
-                assert_eq!(ring.get(index), (*stamp, &lanes[..]));
-            }
+            let expected = truth.iter().map(|(stamp, lanes)| (*stamp, &lanes[..]));
+            assert!(expected.eq((0..ring.len()).map(|index| ring.get(index))));
         }
     }
 }

@@ -40,6 +40,8 @@ pub(super) struct Updates {
     observed: Vec<Observation>,
     /// The lanes of the update that is being decoded.
     scratch: Vec<i64>,
+    /// The block that is expected next, and those of its handles that have been prefetched.
+    prefetched: (usize, u64),
 }
 
 impl Updates {
@@ -120,11 +122,13 @@ impl Updates {
         cursor: &mut Cursor,
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
-        self.handles.prefetch(block, mask);
-        self.handles.prefetch(block + 1, self.masks.likely(block + 1));
+        let (expected, likely) = (self.prefetched, self.masks.likely(block + 1));
+        self.handles.prefetch(block, if expected.0 == block { mask & !expected.1 } else { mask });
+        self.handles.prefetch(block + 1, likely);
+        self.prefetched = (block + 1, likely);
         self.masks.prefetch(block + 1);
         let slots = self.handles.block(block);
-        let mut lookahead = Lookahead::new(mask);
+        let mut lookahead = Lookahead::start(mask, game, slots);
         // Replays of protocol 1 and updates that are logged take the long way.
         let is_plain = arrival.protocol != Protocol::V1 && !game.diagnostics().is_on;
         let sequence = arrival.sequence.filter(|_| is_plain);
@@ -144,14 +148,14 @@ impl Updates {
                 && slot.baselines.last().is_some()
             {
                 let codec = game.part_type(kind).codec;
-                steady = slot.baselines.read_steady(codec, (arrival, sequence), scratch, reader)?;
+                steady = slot.baselines.read_steady(codec, (arrival, sequence), reader)?;
                 let Descriptor { smoothed, notified, .. } = *codec.descriptor();
                 // Most updates end here: they go into their part, and no game code or view needs them.
                 if let (Some((changed, timing)), Some((part, last_timing))) =
                     (steady, &mut slot.direct)
                     && smoothed | notified & FieldMask::from(changed) == 0
                 {
-                    let row = slot.baselines.steady_row(scratch);
+                    let row = slot.baselines.steady_row();
                     if game.write_now((*part, id), row, changed.into(), arrival.clock.tick)? {
                         *last_timing = timing;
                         continue;
@@ -178,32 +182,33 @@ struct Lookahead {
     /// The handles that have yet to be prefetched for: their baselines and records, and then their fields.
     far: u64,
     near: u64,
-    /// How many of each the next step takes.
-    counts: (usize, usize),
 }
 
 impl Lookahead {
     #[inline(always)]
-    fn new(mask: u64) -> Self {
-        Self { far: mask, near: mask, counts: (2 * LEAD, LEAD) }
+    fn start(mask: u64, game: &impl Destination, slots: &[HandleSlot; 64]) -> Self {
+        let mut this = Self { far: mask, near: 0 };
+        (0..LEAD).for_each(|_| this.step(game, slots));
+        this.near = mask;
+        (0..LEAD).for_each(|_| this.step(game, slots));
+        this
     }
 
     #[inline(always)]
     fn step(&mut self, game: &impl Destination, slots: &[HandleSlot; 64]) {
-        let (far, near) = std::mem::replace(&mut self.counts, (1, 1));
-        for bit in ones(self.far).take(far) {
-            let slot = &slots[bit as usize];
+        let next = |mask: &mut u64| {
+            let slot = slots.get(mask.trailing_zeros() as usize);
+            *mask &= mask.wrapping_sub(1);
+            slot
+        };
+        if let Some(slot) = next(&mut self.far) {
             slot.baselines.prefetch();
             if let Some((part, _)) = slot.direct {
                 game.prefetch(part, Fetch::Record);
             }
-            self.far ^= 1 << bit;
         }
-        for bit in ones(self.near).take(near) {
-            if let Some((part, _)) = slots[bit as usize].direct {
-                game.prefetch(part, Fetch::Fields);
-            }
-            self.near ^= 1 << bit;
+        if let Some((part, _)) = next(&mut self.near).and_then(|slot| slot.direct) {
+            game.prefetch(part, Fetch::Fields);
         }
     }
 }

@@ -253,7 +253,7 @@ pub(super) fn encode_shared(
             && let Some((lanes, base, older)) =
                 sources.lanes(slot, base, (older != 0).then_some(older))
             && let Some(delta) =
-                SteadyDelta::new(part.codec, fields, (base, older), (clock.tick, clock.rate))
+                SteadyDelta::new(part.codec, (fields, 0), (base, older), (clock.tick, clock.rate))
         {
             write_steady_update(part.codec.descriptor(), &delta, (lanes, key.timing), writer);
         } else {

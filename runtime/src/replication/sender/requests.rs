@@ -10,9 +10,7 @@ use super::cache::{Cache, Code};
 use super::keys::KeyId;
 use super::sources::Sources;
 use crate::interest::Slot;
-use crate::replication::list::ones;
 use crate::state::Walks;
-use crate::tables::prefetch;
 
 const NONE: u32 = u32::MAX;
 /// How many of an object's requests decide how far back its history is prefetched.
@@ -27,8 +25,8 @@ const STEP: usize = 4;
 struct Request {
     key: KeyId,
     slot: Slot,
-    /// The request before it for the same object.
-    before: u32,
+    /// Its place in the order of asking.
+    place: u32,
 }
 
 #[derive(Default)]
@@ -36,13 +34,10 @@ pub(super) struct Requests {
     /// In the order of asking.
     requests: Vec<Request>,
     codes: Vec<Code>,
-    /// By slot: its last request, and a bit that says whether it has any.
-    last: Vec<u32>,
-    wanted: Vec<u64>,
     /// By key, the slot for which it was last encoded, and the result.
     encoded: Vec<(u32, Code)>,
-    /// Scratch buffers: the wanted slots in order, and the prefetching of their history.
-    slots: Vec<Slot>,
+    /// Scratch buffers: the requests in the order of slots, and the prefetching of their history.
+    sorted: Vec<Request>,
     walks: Walks,
 }
 
@@ -50,7 +45,7 @@ impl Requests {
     pub(super) fn clear(&mut self) {
         // A burst, such as many clients joining, leaves nothing behind.
         if self.requests.capacity() > 4 * self.requests.len().max(1024) {
-            (self.requests, self.codes) = (Vec::new(), Vec::new());
+            *self = Self::default();
         }
         self.requests.clear();
     }
@@ -61,28 +56,7 @@ impl Requests {
 
     #[inline(always)]
     pub(super) fn push(&mut self, key: KeyId, slot: Slot) {
-        if slot.index() >= self.last.len() {
-            self.grow(slot);
-        }
-        let before = std::mem::replace(&mut self.last[slot.index()], self.requests.len() as u32);
-        self.wanted[slot.index() / 64] |= 1 << (slot.0 % 64);
-        self.requests.push(Request { key, slot, before });
-    }
-
-    #[cold]
-    fn grow(&mut self, slot: Slot) {
-        self.wanted.resize(slot.index() / 64 + 1, 0);
-        self.last.resize(self.wanted.len() * 64, NONE);
-    }
-
-    /// An object's requests, each with its place.
-    #[inline(always)]
-    fn of(requests: &[Request], last: u32) -> impl Iterator<Item = (usize, KeyId)> {
-        let mut next = last as usize;
-        std::iter::from_fn(move || {
-            let Request { key, before, .. } = *requests.get(next)?;
-            Some((std::mem::replace(&mut next, before as usize), key))
-        })
+        self.requests.push(Request { key, slot, place: self.requests.len() as u32 });
     }
 
     /// Has `encode` answer each distinct request.
@@ -99,48 +73,28 @@ impl Requests {
         self.codes.resize(self.requests.len(), Code::default());
         self.encoded.clear();
         self.encoded.resize(cache.keys().len(), (NONE, Code::default()));
-        for (word, wanted) in (0..).zip(&mut self.wanted) {
-            self.slots.extend(ones(std::mem::take(wanted)).map(|bit| Slot(word * 64 + bit)));
-        }
-        let slots = std::mem::take(&mut self.slots);
-        let batch = |index| slots.chunks(BATCH).nth(index).unwrap_or_default();
-        (0..2).for_each(|index| self.prefetch(sources, batch(index)));
-        self.start_walks(sources, cache, batch(0));
+        self.sorted.clone_from(&self.requests);
+        radsort::sort_by_key(&mut self.sorted, |request| request.slot.0);
+        let objects: Vec<_> = self.sorted.chunk_by(|a, b| a.slot == b.slot).collect();
+        let batch = |index| objects.chunks(BATCH).nth(index).unwrap_or_default();
+        (0..2).for_each(|index| prefetch(sources, batch(index)));
+        start_walks(sources, cache, batch(0), &mut self.walks);
         while sources.step_walks(&mut self.walks) {}
-        for (index, slot) in slots.iter().enumerate() {
+        for (index, requests) in objects.iter().enumerate() {
             if index % BATCH == 0 {
-                self.start_walks(sources, cache, batch(index / BATCH + 1));
-                self.prefetch(sources, batch(index / BATCH + 2));
+                start_walks(sources, cache, batch(index / BATCH + 1), &mut self.walks);
+                prefetch(sources, batch(index / BATCH + 2));
             } else if index % STEP == 0 {
                 sources.step_walks(&mut self.walks);
             }
-            let last = std::mem::replace(&mut self.last[slot.index()], NONE);
-            for (place, key) in Self::of(&self.requests, last) {
+            for &Request { key, slot, place } in *requests {
                 let encoded = &mut self.encoded[key.0 as usize];
                 if encoded.0 != slot.0 {
-                    *encoded = (slot.0, encode(cache, key, *slot));
+                    *encoded = (slot.0, encode(cache, key, slot));
                 }
-                self.codes[place] = encoded.1;
+                self.codes[place as usize] = encoded.1;
             }
         }
-        self.slots = slots;
-        self.slots.clear();
-    }
-
-    fn prefetch(&self, sources: &Sources, slots: &[Slot]) {
-        for slot in slots {
-            sources.page(*slot).prefetch(*slot);
-            prefetch(&self.requests[self.last[slot.index()] as usize]);
-        }
-    }
-
-    fn start_walks(&mut self, sources: &Sources, cache: &Cache, slots: &[Slot]) {
-        let walks = slots.iter().map(|slot| {
-            let keys = Self::of(&self.requests, self.last[slot.index()]).take(SAMPLED);
-            let ticks = keys.map(|(_, key)| cache.keys().oldest_tick(key));
-            (*slot, ticks.fold(u64::MAX, u64::min))
-        });
-        sources.start_walks(walks, &mut self.walks);
     }
 
     /// Puts some of the answers into the cache, for a client that will not take them in order.
@@ -158,6 +112,20 @@ impl Requests {
     pub(super) fn codes(&self) -> &[Code] {
         &self.codes[..self.requests.len()]
     }
+}
+
+/// Each of `objects` is the requests for one.
+fn prefetch(sources: &Sources, objects: &[&[Request]]) {
+    objects.iter().for_each(|requests| sources.page(requests[0].slot).prefetch(requests[0].slot));
+}
+
+fn start_walks(sources: &Sources, cache: &Cache, objects: &[&[Request]], walks: &mut Walks) {
+    let starts = objects.iter().map(|requests| {
+        let sample = requests.iter().take(SAMPLED);
+        let ticks = sample.map(|request| cache.keys().oldest_tick(request.key));
+        (requests[0].slot, ticks.fold(u64::MAX, u64::min))
+    });
+    sources.start_walks(starts, walks);
 }
 
 #[cfg(test)]

@@ -105,7 +105,7 @@ fn a_steady_update_has_the_bits_of_a_general_one() {
         let lanes = |index| (history.lanes(index, tick, None).unwrap().0, rows[index].1);
         let (fields, past) =
             (steady_fields(part, visibility).unwrap(), (lanes(1), has_older.then(|| lanes(0))));
-        let delta = SteadyDelta::new(&codec, fields, past, (tick, tick_rate)).unwrap();
+        let delta = SteadyDelta::new(&codec, (fields, 0), past, (tick, tick_rate)).unwrap();
         let mut steady = BitWriter::default();
         write_steady_update(codec.descriptor(), &delta, (lanes(2).0, timing), &mut steady);
 

@@ -25,14 +25,20 @@ impl Step {
         Self { step }
     }
 
+    /// The steps of what has gone `distance` from `base`.
+    #[inline(always)]
+    fn carry(self, base: i64, distance: f64) -> i64 {
+        base + round(distance / self.step)
+    }
+
     #[inline(always)]
     fn guess(self, past: Past<i64>) -> Guess {
         match past.hint.travel() {
             Some(Travel { distance, doubt: 0.0 }) => {
-                Guess { value: past.base + round(distance / self.step), order: 0 }
+                Guess { value: self.carry(*past.base, distance), order: 0 }
             }
             Some(Travel { distance, doubt }) => {
-                Guess::within(past.base + round(distance / self.step), round(doubt / self.step))
+                Guess::within(self.carry(*past.base, distance), round(doubt / self.step))
             }
             None => Guess::linear(past, i64::wrapping_sub),
         }
@@ -61,12 +67,43 @@ impl Steps {
     #[inline(always)]
     pub(crate) fn vector(self, lanes: &[i64]) -> [f64; 3] {
         let lanes = &lanes[..self.axes()];
-        let axis = |axis| {
-            let value = lanes.get(axis).map_or(0.0, |steps| *steps as f64 * self.step.step);
-            if self.is_f32 { f32::narrow(value).widen() } else { f64::narrow(value) }
-        };
-        // `array::map` is not inlined here, and reading its result back stalls.
-        [axis(0), axis(1), axis(2)]
+        // Neither a closure nor `array::map` is inlined here, and reading their results back stalls.
+        [self.axis(lanes.first()), self.axis(lanes.get(1)), self.axis(lanes.get(2))]
+    }
+
+    #[inline(always)]
+    fn axis(self, steps: Option<&i64>) -> f64 {
+        let Some(steps) = steps else { return 0.0 };
+        let value = *steps as f64 * self.step.step;
+        if self.is_f32 { f32::narrow(value).widen() } else { f64::narrow(value) }
+    }
+
+    /// [`Self::write_axis`] for each axis of a location whose `drift` is beyond doubt.
+    #[inline(always)]
+    pub(crate) fn write_coasting(
+        self,
+        (lanes, base): (&[i64], &[i64]),
+        drift: &[Travel; 3],
+        writer: &mut BitWriter,
+    ) {
+        for ((value, base), travel) in lanes[..self.axes()].iter().zip(base).zip(drift) {
+            writer.write_signed(value.wrapping_sub(self.step.carry(*base, travel.distance)), 0);
+        }
+    }
+
+    /// Reads into `lanes`, which start as those of the base.
+    #[inline(always)]
+    pub(crate) fn read_coasting(
+        self,
+        lanes: &mut [i64],
+        drift: &[Travel; 3],
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        let misses = reader.read_few_signed(self.axes())?;
+        for ((value, travel), miss) in lanes[..self.axes()].iter_mut().zip(drift).zip(misses) {
+            *value = within_limit(self.step.carry(*value, travel.distance).wrapping_add(miss))?;
+        }
+        Ok(())
     }
 
     #[inline(always)]
