@@ -25,7 +25,7 @@ use crate::replication::Up;
 use crate::schema::{ClientId, Id};
 use crate::session::{TickHooks, Ticker, insight_access, tick_hooks};
 use crate::transport::{Cause, ClosingThreads, Connection, Disconnect};
-use crate::world::{Actor, Cx, Error, Schema, World, read_access, write_access};
+use crate::world::{Actor, Cx, Error, Schema, World, copies, moves, read_access, write_access};
 
 /// Holds copies of the actors that are relevant to one player, and runs the game's code on them.
 ///
@@ -108,7 +108,7 @@ impl Client {
 
     fn advance(&mut self, dt: Duration) {
         self.advance_time(dt);
-        self.world.note_all_writes();
+        copies::note_all_writes(&mut self.world);
         self.world.diagnostics_mut().revise();
         let dt = dt.min(MAX_STEP);
         self.while_open(|client| client.receive(dt));
@@ -158,7 +158,7 @@ impl Client {
             return;
         };
         self.views.advance(&mut self.world, buffered, wall, self.ticker.fraction());
-        self.world.note_viewpoint(buffered, self.timeline.newest_tick);
+        moves::note_viewpoint(&mut self.world, buffered, self.timeline.newest_tick);
     }
 
     pub(crate) fn are_views_settled(&self) -> bool {
@@ -171,7 +171,7 @@ impl Client {
         {
             self.files.fail(TransferError::Disconnected);
             self.channel.close(&reason);
-            self.world.cut_off();
+            copies::cut_off(&mut self.world);
             self.ended = Some(reason);
         }
     }
@@ -215,7 +215,7 @@ impl Client {
     }
 
     fn send(&mut self, has_ticked: bool) -> Result<(), Disconnect> {
-        self.world.unmark_all();
+        copies::unmark_all(&mut self.world);
         if let Source::Replay { .. } = self.source {
             self.mirror.discard_outgoing(&mut self.world);
             return Ok(());

@@ -11,7 +11,7 @@ use crate::interest::ClientIndex;
 use crate::replication::Down;
 use crate::schema::ClientId;
 use crate::transport::{Cause, Connection, Disconnect};
-use crate::world::{Error, World};
+use crate::world::{Error, World, clients};
 
 /// More than this in one update wait in their listener for the next.
 const MAX_ACCEPTS: usize = 1024;
@@ -254,7 +254,7 @@ impl Server {
     pub(super) fn remove_client(&mut self, client: ClientId, index: ClientIndex) {
         self.sender.remove_client(&mut self.world, index);
         self.inputs.remove(index);
-        self.world.dismiss(client);
+        clients::dismiss(&mut self.world, client);
     }
 
     pub(super) fn log_out(&mut self, client: ClientId, reason: Disconnect) {

@@ -30,8 +30,8 @@ use crate::schema::{AnyId, ClientId, Id, NetMode, bit};
 use crate::session::{TickHooks, Ticker, insight_access, tick_hooks};
 use crate::transport::{Cause, ClosingThreads, Disconnect, Listener};
 use crate::world::{
-    Actor, Error, Scene, Schema, ServerRules, SpawnOptions, World, authority_access, read_access,
-    write_access,
+    Actor, Error, Scene, Schema, ServerRules, SpawnOptions, World, authority_access, clients,
+    read_access, write_access,
 };
 
 /// Owns the actors, and keeps each client's copies of them up to date.
@@ -264,7 +264,7 @@ impl Server {
         actor: A,
         options: SpawnOptions,
     ) -> Result<Id<A>, Error> {
-        self.world.add_with(options, |world| Ok(world.spawn(actor, None)))
+        options.add_to(&mut self.world, |world| Ok(world.spawn(actor, None)))
     }
 
     /// Sends `size` bytes from `reader` to a client, after any files before, with the bandwidth
@@ -344,7 +344,7 @@ impl Server {
         &mut self,
         test: impl Fn(&Scene, &Sighting) -> bool + Send + Sync + 'static,
     ) {
-        self.world.set_sight_test(Box::new(test));
+        clients::set_sight_test(&mut self.world, Box::new(test));
     }
 
     /// Sets how much an actor counts for a client whose budget is short: twice the result is twice

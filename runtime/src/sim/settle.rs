@@ -7,7 +7,7 @@ use super::oracle::Oracle;
 use super::{Peer, Sim};
 use crate::schema::ClientId;
 use crate::transport::{Cause, Disconnect};
-use crate::world::Error;
+use crate::world::{Error, copies};
 
 const MAX_SETTLING_TIME: Duration = Duration::from_secs(600);
 
@@ -113,7 +113,7 @@ impl Sim {
         }
         self.server.sender.report_unflushed(&mut self.server.world, true);
         for peer in self.peers.values_mut() {
-            peer.client.world.note_all_writes();
+            copies::note_all_writes(&mut peer.client.world);
         }
         let oracle = Oracle::new(&self.server);
         for (id, Peer { client, .. }) in &self.peers {

@@ -3,20 +3,21 @@
 //! Nothing here touches a packet. The world notes what has happened (dirty actors, rules to review,
 //! outgoing calls), and the replication layer acts on those notes.
 //!
-//! [`World`] is made of parts that own their state and know nothing of each other. What spans
-//! several parts, or runs game code, is a method of `World` in the folder of its subject.
+//! [`World`] is made of parts that own their state and know nothing of each other. Its methods are
+//! only what an actor's life needs, since those steps lead to each other: destroying an actor frees
+//! what it owns, which runs hooks, which may spawn. The other folders have functions that use them.
 //!
-//! | Folder | Subject |
-//! |---|---|
-//! | `api` | The contexts, and the public methods that they share with `Server` and `Client` |
-//! | `kinds` | Actor types, as the macros describe them |
-//! | `actors` | The storage of actors, and which of them have changed |
-//! | `lifecycle` | Spawning, placing and destroying |
-//! | `links` | Owners, instigators, groups and bases |
-//! | `running` | Calls into game code: hooks, states, timers and panics |
-//! | `rpc` | Routing, arguments and replies |
-//! | `moves` | Runs the game's code for the `prediction` layer |
-//! | `server_side`, `client_side` | What only one end has |
+//! | Folder | Subject | |
+//! |---|---|---|
+//! | `kinds` | Actor types, as the macros describe them | Parts |
+//! | `actors` | The storage of actors, and which of them have changed | Parts |
+//! | `lifecycle` | Spawning, placing and destroying | Methods |
+//! | `links` | Owners, instigators, groups and bases | Methods |
+//! | `running` | Calls into game code: hooks, states, timers and panics | Methods |
+//! | `api` | The contexts, and the ways to reach actors that they share with `Server` and `Client` | Methods |
+//! | `rpc` | Routing, arguments and replies | Functions |
+//! | `moves` | Runs the game's code for the `prediction` layer | Functions |
+//! | `server_side`, `client_side` | What only one end has or does | Functions |
 
 mod actors;
 mod api;
@@ -26,9 +27,9 @@ mod kinds;
 mod level;
 mod lifecycle;
 mod links;
-mod moves;
+pub(crate) mod moves;
 mod resources;
-mod rpc;
+pub(crate) mod rpc;
 mod running;
 mod server_side;
 mod time;
@@ -51,9 +52,9 @@ pub use rpc::{Arguments, Callee, Incoming, Reply, ReplyError, Routed, request, s
 pub use running::Timer;
 
 pub(crate) use api::{authority_access, read_access, write_access};
-pub(crate) use client_side::Control;
+pub(crate) use client_side::{Control, copies, owner_writes};
 pub(crate) use running::{Panic, catch};
-pub(crate) use server_side::ServerRules;
+pub(crate) use server_side::{ServerRules, clients};
 
 use actors::{Actors, DirtySet, Entry, Feed};
 use client_side::ClientSide;
@@ -69,9 +70,9 @@ use time::Time;
 use crate::bounded::keep_newest;
 use crate::channel::MIN_MESSAGE_BYTES;
 use crate::insight::Diagnostics;
-use crate::interest::{Relations, Slot};
+use crate::interest::{ClientIndex, Relations, Slot};
 use crate::replication::Outgoing;
-use crate::schema::{AnyId, NetMode};
+use crate::schema::{AnyId, ClientId, FieldMask, NetMode};
 use crate::state::{Refusals, StructCodec};
 
 /// Older ones are dropped, so a game that never looks does not grow. Each was logged.
@@ -290,6 +291,10 @@ impl World {
         self.find(id).ok_or(Error::NoSuchActor(id))
     }
 
+    pub(crate) fn index_of(&self, client: ClientId) -> Result<ClientIndex, Error> {
+        self.server.members().index_of(client).ok_or(Error::NoSuchClient(client))
+    }
+
     /// Every actor that has not been destroyed, type by type.
     pub(crate) fn live_slots(&self) -> impl Iterator<Item = Slot> + '_ {
         self.actors.live_slots()
@@ -304,6 +309,19 @@ impl World {
         self.stack.defer_state_check(entry);
         if entry.is_owned_copy() {
             self.note_borrow(slot);
+        }
+    }
+
+    /// The `from = owner` fields of an actor, if this client owns it.
+    fn writable_fields(&self, slot: Slot) -> FieldMask {
+        if self.actors[slot].is_owned_copy() { self.codec(slot).descriptor().from_owner } else { 0 }
+    }
+
+    /// Notes that game code on a client has, or is about to have, mutable access.
+    #[inline]
+    fn note_borrow(&mut self, slot: Slot) {
+        if self.writable_fields(slot) != 0 {
+            self.client.note_borrow(&mut self.actors[slot]);
         }
     }
 

@@ -14,7 +14,7 @@ use crate::schema::{AnyId, FieldMask, Links, Origin, Point, bit};
 use crate::state::{Boxed, Row};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
-use crate::world::{Event, World};
+use crate::world::{Event, World, copies, moves, owner_writes};
 
 /// The game code that new state calls for.
 #[derive(Default)]
@@ -134,7 +134,7 @@ fn materialise(
             states.map(|state| Observation { identity: spawn.identity, state }).collect();
         receiver.observed_mut().extend(observations);
     }
-    world.set_replicated(slot, !spawn.is_released);
+    copies::set_replicated(world, slot, !spawn.is_released);
     let header =
         Header { visibility: Visibility::blank(world.resting_role(slot)), links: Links::NONE };
     receiver.begin(spawn, slot, row, header);
@@ -177,7 +177,7 @@ fn write_state(
     );
     let role = world.client().control().role(new.role);
     let (id, old_base) = (world.entry(slot).id, world.entry(slot).links.base);
-    let (codec, actor) = world.codec_and_copy(slot);
+    let (codec, actor) = copies::codec_and_copy(world, slot);
     let descriptor = codec.descriptor();
     let (stays_owned, owner_has_changed) =
         (old.is_owned && new.is_owned, old.is_owned != new.is_owned);
@@ -214,7 +214,7 @@ fn write_state(
         parts.references.update(codec, id, &applied.row, changed & descriptor.notified);
         reactions.notifies.push((id, old_values));
     }
-    world.apply_header(slot, applied.tick, role, new.is_owned, links);
+    copies::apply_header(world, slot, applied.tick, role, new.is_owned, links);
     if is_rebased && let Some(place) = world.live_location(slot) {
         reactions.rebased.push((id, place));
     }
@@ -223,7 +223,7 @@ fn write_state(
     }
     if owner_has_changed {
         world.moves_mut().saved_mut().forget(id);
-        world.withdraw_writes(id);
+        owner_writes::withdraw_writes(world, id);
     }
     if owner_has_changed || is_first {
         world.revise_view(slot);
@@ -255,7 +255,7 @@ fn reconcile(
             last_move: applied.last_move,
             has_changed,
         };
-        let Some(corrected) = world.reconcile(slot, &state)? else { continue };
+        let Some(corrected) = moves::reconcile(world, slot, &state)? else { continue };
         parts.rewritten.push(id);
         match reactions.notifies.iter_mut().find(|(other, _)| *other == id) {
             Some((_, old_values)) => {

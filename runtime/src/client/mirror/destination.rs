@@ -7,7 +7,7 @@ use crate::schema::{AnyId, FieldMask};
 use crate::state::RowRef;
 use crate::tables::prefetch;
 use crate::wire::Malformed;
-use crate::world::World;
+use crate::world::{World, copies};
 
 pub(super) struct WorldDestination<'a> {
     world: &'a mut World,
@@ -59,12 +59,12 @@ impl Destination for WorldDestination<'_> {
         if entry.id != id || entry.is_gone() {
             return Ok(false);
         }
-        let (codec, actor) = self.world.codec_and_copy(slot);
+        let (codec, actor) = copies::codec_and_copy(self.world, slot);
         codec.apply(row, actor, changed)?;
         if changed & codec.descriptor().smoothed != 0 {
             self.rewritten.push(id);
         }
-        self.world.note_received(slot, tick);
+        copies::note_received(self.world, slot, tick);
         Ok(true)
     }
 }

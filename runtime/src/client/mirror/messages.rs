@@ -7,7 +7,7 @@ use crate::replication::{Applied, Body, CopyKey, Despawn, Ending, Message, Subje
 use crate::schema::{AnyId, Origin, bit, read_subset};
 use crate::state::Delta;
 use crate::wire::{BitReader, Malformed};
-use crate::world::{Event, ReplyError, Target, World};
+use crate::world::{Event, ReplyError, Target, World, copies, moves, owner_writes, rpc};
 
 const MAX_DESTROYED_LEVEL_ACTORS: usize = 1 << 22;
 
@@ -53,15 +53,15 @@ fn call(
 ) -> Result<(), Malformed> {
     let Some(slot) = actor.and_then(|actor| world.find(actor)) else {
         if let Some(actor) = actor {
-            world.note_dropped(actor, rpc, None, DropReason::NoSuchActor);
+            rpc::note_dropped(world, actor, rpc, None, DropReason::NoSuchActor);
         }
-        world.answer(None, request, None);
+        rpc::answer(world, None, request, None);
         return Ok(());
     };
     if world.kind(slot).rpcs.get(rpc).is_none_or(|rpc| rpc.target == Target::Server) {
         return Err(Malformed("a call names no client or multicast RPC"));
     }
-    world.deliver(slot, rpc, None, request, body.reader()).map(drop)
+    rpc::deliver(world, slot, rpc, None, request, body.reader()).map(drop)
 }
 
 /// Takes the server's values of `from = owner` fields in place of the owner's.
@@ -76,7 +76,7 @@ fn correct(
         return Ok(());
     };
     let id = world.entry(slot).id;
-    let (codec, actor) = world.codec_and_copy(slot);
+    let (codec, actor) = copies::codec_and_copy(world, slot);
     let fields = read_subset(codec.descriptor().from_owner, &mut reader)?;
     let values = Delta::from_default(codec).read_whole(fields, &mut reader)?;
     reader.finish()?;
@@ -86,7 +86,7 @@ fn correct(
     parts.receiver.note_corrected(key, codec, &values, fields);
     parts.references.update(codec, id, &values, fields & codec.descriptor().notified);
     parts.rewritten.push(id);
-    world.withdraw_writes(id);
+    owner_writes::withdraw_writes(world, id);
     world.mark(slot);
     world.notify(id, old_values);
     Ok(())
@@ -96,9 +96,9 @@ pub(super) fn end(parts: &mut Parts, world: &mut World, message: Message) -> Res
     match message {
         Message::Close { key, ticks_to_live } => close(parts, world, key, ticks_to_live)?,
         Message::Refused { first, later } => {
-            world.refuse_spawn(first);
+            moves::refuse_spawn(world, first);
             for place in (0..u64::BITS).filter(|place| later >> place & 1 == 1) {
-                world.refuse_spawn(first.later_spawn(place + 1));
+                moves::refuse_spawn(world, first.later_spawn(place + 1));
             }
         }
         // An id that came back could name an actor of another type than its copy has.
@@ -158,7 +158,7 @@ fn close(
         }
         Ending::Released => {
             world.leave_departed_base(slot);
-            world.set_replicated(slot, false);
+            copies::set_replicated(world, slot, false);
         }
         Ending::Gone if id.origin() == Origin::Level => let_rest(parts, world, slot, &applied)?,
         Ending::Gone => world.doom(slot),
@@ -181,7 +181,7 @@ fn let_rest(
     parts.levels.note_rested(id);
     // The server may not have accepted the owner's last moves and writes, so they are undone.
     let steered = if was_owned { world.kind(slot).steered() } else { 0 };
-    let (codec, actor) = world.codec_and_copy(slot);
+    let (codec, actor) = copies::codec_and_copy(world, slot);
     let reset = applied.header.visibility.fields & codec.descriptor().reset;
     let mut resting = applied.row.clone();
     codec.copy(codec.default_row(), &mut resting, reset);
@@ -192,7 +192,7 @@ fn let_rest(
     if was_owned {
         world.link_base(slot, applied.header.links.base);
     }
-    world.put_to_rest(slot);
+    copies::put_to_rest(world, slot);
     world.batch(|world| {
         world.notify(id, old_values);
         if was_owned {

@@ -25,7 +25,7 @@ use crate::schema::{AnyId, Origin};
 use crate::state::Row;
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
-use crate::world::World;
+use crate::world::{World, copies, rpc};
 use destination::WorldDestination;
 
 /// The time that a game has to load a level once calls are waiting for it.
@@ -102,7 +102,7 @@ impl Mirror {
                     if epoch > 0 {
                         messages::change_level(&mut self.parts, world, epoch, level);
                     }
-                    world.note_admitted(client, tick_rate, max_message_bytes);
+                    copies::note_admitted(world, client, tick_rate, max_message_bytes);
                 }
                 Down::Resumable { token, grace } => self.resumable = Some((token, grace)),
                 Down::Describe if !std::mem::replace(&mut self.has_described, true) => {
@@ -197,7 +197,14 @@ impl Mirror {
 
     fn send_call(&mut self, world: &mut World, channel: &mut Channel, call: &Call) {
         if let Some(slot) = world.find(call.actor) {
-            world.note_call(slot, None, call.rpc, (&call.shown, call.arguments.len_bits()), false);
+            rpc::note_call(
+                world,
+                slot,
+                None,
+                call.rpc,
+                (&call.shown, call.arguments.len_bits()),
+                false,
+            );
         }
         let mut message =
             Up::Call { actor: call.actor, rpc: call.rpc, request: call.request }.header();

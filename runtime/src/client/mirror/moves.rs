@@ -8,7 +8,7 @@ use crate::insight::DropReason;
 use crate::replication::{Move, Up, write_move};
 use crate::transport::Disconnect;
 use crate::wire::{BitReader, BitWriter};
-use crate::world::World;
+use crate::world::{World, rpc};
 
 #[derive(Default)]
 pub(super) struct MoveSender {
@@ -81,7 +81,7 @@ impl MoveSender {
             .transmit(tick, &mut Repeats { moves, tick, allowance_bytes, is_due, sending: self })?;
         for start in channel.take_dropped() {
             if let Ok(Up::Call { actor, rpc, .. }) = Up::read(&mut BitReader::new(&start)) {
-                world.note_dropped(actor, rpc, None, DropReason::NoBandwidth);
+                rpc::note_dropped(world, actor, rpc, None, DropReason::NoBandwidth);
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ use crate::replication::{Call, CopyKey, Receiver, Up, WriteStamp};
 use crate::schema::{AnyId, FieldMask, bit, write_subset};
 use crate::state::{Delta, Row};
 use crate::wire::BitWriter;
-use crate::world::World;
+use crate::world::{World, owner_writes};
 
 /// The most that a write's length, or the header before all of them, adds to a call.
 const FRAMING_BYTES: usize = 8;
@@ -145,7 +145,7 @@ impl OwnerWrites {
 
     /// Sends what game code has written. It is called for each tick, and for a move between ticks.
     pub(super) fn send(&mut self, receiver: &Receiver, world: &mut World, channel: &mut Channel) {
-        for slot in world.take_borrowed() {
+        for slot in owner_writes::take_borrowed(world) {
             self.find(receiver, world, world.entry(slot).id, None);
         }
         let has_moves = world.moves().saved().has_undelivered();

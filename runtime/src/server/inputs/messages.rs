@@ -9,7 +9,7 @@ use crate::replication::{Proposal, Sender, Up, WriteStamp, read_last_move, read_
 use crate::schema::{AnyId, ClientId, bit};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
-use crate::world::{ReplyError, Target, World};
+use crate::world::{ReplyError, Target, World, moves, rpc};
 
 pub(super) struct Inbox<'a> {
     pub(super) world: &'a mut World,
@@ -120,8 +120,8 @@ impl Inbox<'_> {
         self.input.moves.flush(self.world, &mut self.input.counts, last_move)?;
         let viewpoint = read_viewpoint(self.world.tick(), &mut reader)?;
         let Some(slot) = self.authorise(actor) else {
-            self.world.note_unauthorised(actor, rpc, self.client);
-            self.world.answer(Some(self.client), request, None);
+            rpc::note_unauthorised(self.world, actor, rpc, self.client);
+            rpc::answer(self.world, Some(self.client), request, None);
             return Ok(());
         };
         if self
@@ -133,8 +133,8 @@ impl Inbox<'_> {
         {
             return Err(Malformed("a call names no server RPC"));
         }
-        let was_accepted = self.world.seen_from(viewpoint, |world| {
-            world.deliver(slot, rpc, Some(self.client), request, reader)
+        let was_accepted = moves::seen_from(self.world, viewpoint, |world| {
+            rpc::deliver(world, slot, rpc, Some(self.client), request, reader)
         });
         self.input.counts.rejected += u64::from(!was_accepted?);
         Ok(())

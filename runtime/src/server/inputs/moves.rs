@@ -16,7 +16,7 @@ use crate::replication::{MAX_PENDING_MOVES, Move, MoveContext, read_moves};
 use crate::schema::{AnyId, ClientId};
 use crate::tables::prefetch_ends;
 use crate::wire::Malformed;
-use crate::world::World;
+use crate::world::{World, clients, moves, rpc};
 
 /// Moves that arrive bunched wait up to this long, so that others see even steps.
 const MAX_BUFFER: Duration = Duration::from_millis(100);
@@ -206,13 +206,14 @@ impl MoveQueue {
         waiting: &Waiting,
         is_dropped: bool,
     ) -> Result<(), Malformed> {
-        world.note_move_taken(self.index, waiting.made.serial);
+        clients::note_move_taken(world, self.index, waiting.made.serial);
         let slot = self.admit_move(world, counts, waiting, is_dropped)?;
-        world.answer_predicted_spawns(self.client, &waiting.made, slot.is_some());
+        clients::answer_predicted_spawns(world, self.client, &waiting.made, slot.is_some());
         if let Some(slot) = slot {
             self.pawn = Some(slot);
             counts.moves += 1;
-            counts.rejected += u64::from(!world.run_move(slot, self.client, &waiting.made)?);
+            counts.rejected +=
+                u64::from(!moves::run_move(world, slot, self.client, &waiting.made)?);
         }
         Ok(())
     }
@@ -229,13 +230,13 @@ impl MoveQueue {
             world.find(made.actor).filter(|_| world.takes_input_from(self.client, made.actor))
         else {
             counts.unauthorised += 1;
-            world.note_unauthorised(made.actor, made.rpc, self.client);
+            rpc::note_unauthorised(world, made.actor, made.rpc, self.client);
             return self.charge_refusal().map(|()| None);
         };
         if world.kind(slot).rpcs.get(made.rpc).is_none_or(|rpc| !rpc.is_predicted) {
             return Err(Malformed("a move names no predicted RPC"));
         }
-        world.acknowledge_move(slot, made.serial);
+        clients::acknowledge_move(world, slot, made.serial);
         let is_extra = !self.have_run.insert((made.actor, made.rpc));
         self.is_too_fast |= is_extra;
         let refusal = refusal.or(is_extra.then_some(DropReason::TooFast));
@@ -248,7 +249,7 @@ impl MoveQueue {
         }
         if let Some(reason) = refusal.or(is_dropped.then_some(DropReason::TooLate)) {
             counts.moves_refused += 1;
-            world.note_dropped(made.actor, made.rpc, Some(self.client), reason);
+            rpc::note_dropped(world, made.actor, made.rpc, Some(self.client), reason);
             return Ok(None);
         }
         Ok(Some(slot).filter(|_| !world.server().is_kicked(self.client)))

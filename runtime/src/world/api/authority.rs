@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use crate::schema::Id;
-use crate::world::{Actor, AnyActor, Cx, Error, SpawnOptions, Timer, write_access};
+use crate::world::{Actor, AnyActor, Cx, Error, SpawnOptions, Timer, moves, write_access};
 
 /// A [`Cx`] on the server. A method that takes one cannot be called from simulated code.
 pub struct Authority<'a, A = AnyActor>(pub(crate) Cx<'a, A>);
@@ -231,7 +231,9 @@ macro_rules! authority_access {
         ) -> Result<(), $crate::Error> {
             let viewers: Vec<_> = ids.into_iter().map(Into::into).collect();
             viewers.iter().try_for_each(|id| self.world.slot(*id).map(drop))?;
-            self.world.edit_member(client, |member| member.viewers = viewers)
+            $crate::world::clients::edit_member(&mut self.world, client, |member| {
+                member.viewers = viewers
+            })
         }
 
         /// Says which way a viewer looks, so that what is in front of it counts for more when
@@ -262,7 +264,7 @@ macro_rules! authority_access {
         ) -> Result<(), $crate::Error> {
             self.world.panics().check()?;
             let group = group.into();
-            self.world.edit_member(client, |member| {
+            $crate::world::clients::edit_member(&mut self.world, client, |member| {
                 if !member.groups.contains(&group) {
                     member.groups.push(group);
                 }
@@ -281,7 +283,9 @@ macro_rules! authority_access {
         ) -> Result<(), $crate::Error> {
             self.world.panics().check()?;
             let group = group.into();
-            self.world.edit_member(client, |member| member.groups.retain(|other| *other != group))
+            $crate::world::clients::edit_member(&mut self.world, client, |member| {
+                member.groups.retain(|other| *other != group)
+            })
         }
 
         /// Puts an actor in a group. An actor in any groups goes only to their members and to its
@@ -345,7 +349,7 @@ macro_rules! authority_access {
             client: $crate::ClientId,
             message: impl Into<String>,
         ) -> Result<(), $crate::Error> {
-            self.world.kick(client, message.into())
+            $crate::world::clients::kick(&mut self.world, client, message.into())
         }
 
         /// Destroys every level actor and tells each client to load the level `name`. Connections
@@ -380,7 +384,7 @@ macro_rules! authority_access {
             actor: B,
             options: $crate::SpawnOptions,
         ) -> Result<$crate::Id<B>, $crate::Error> {
-            self.world.add_with(options, |world| world.place(key, actor))
+            options.add_to(&mut self.world, |world| world.place(key, actor))
         }
     };
 }
@@ -409,7 +413,7 @@ impl<A> Authority<'_, A> {
         options: SpawnOptions,
     ) -> Result<Id<B>, Error> {
         let spawner = self.slot;
-        self.world.add_with(options, |world| Ok(world.spawn_from(spawner, actor, false)))
+        options.add_to(self.world, |world| Ok(moves::spawn_from(world, spawner, actor, false)))
     }
 
     /// [`Cx::emit`], which does nothing on the server.
@@ -433,7 +437,7 @@ impl<A> Authority<'_, A> {
     /// Outside a client's call it gives the present. `None` if the actor has gone, or is too new
     /// for the client to have heard of it.
     pub fn rewound<B: Actor>(&self, id: Id<B>) -> Option<B::Rewound> {
-        self.world.rewound(id)
+        moves::rewound(self.world, id)
     }
 
     /// [`Self::rewound`] for every actor of one type that is not running.

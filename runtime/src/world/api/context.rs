@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::interest::{Rules, Slot};
 use crate::schema::{AnyId, ClientId, Erased, Id, Role};
 use crate::wire::short_type_name;
-use crate::world::{Actor, Authority, Error, Timer, World, read_access, write_access};
+use crate::world::{Actor, Authority, Error, Timer, World, moves, read_access, write_access};
 
 /// The type parameter of a [`Cx`] whose actor was reached through a trait.
 #[derive(Debug)]
@@ -128,7 +128,7 @@ impl<'a, A> Cx<'a, A> {
     /// server gives it, and loses it if the server does not send it. Its instigator is then the
     /// move's actor, unless this actor has one.
     pub fn spawn<B: Actor>(&mut self, actor: B) -> Id<B> {
-        self.world.spawn_from(self.slot, actor, self.is_in_move)
+        moves::spawn_from(self.world, self.slot, actor, self.is_in_move)
     }
 
     /// Whether this is a move that runs again after a correction. Calls to RPCs, `spawn`,

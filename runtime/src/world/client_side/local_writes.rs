@@ -7,8 +7,7 @@ use foldhash::HashMap;
 
 use crate::interest::Slot;
 use crate::schema::{Erased, FieldMask};
-use crate::state::Row;
-use crate::world::World;
+use crate::state::{Row, StructCodec};
 
 #[derive(Default)]
 pub(crate) struct LocalWrites {
@@ -28,6 +27,28 @@ impl LocalWrites {
         self.placed.get(&slot)
     }
 
+    /// Copies an actor's fields before game code gets mutable access.
+    pub(in crate::world) fn watch(&mut self, slot: Slot, codec: &StructCodec, actor: &Erased) {
+        self.borrowed.entry(slot).or_insert_with(|| codec.row_of(actor, codec.descriptor().all));
+    }
+
+    /// Counts what has changed since [`Self::watch`] as the client's own, except `excused`.
+    pub(in crate::world) fn note(
+        &mut self,
+        slot: Slot,
+        codec: &StructCodec,
+        actor: &Erased,
+        excused: FieldMask,
+    ) {
+        if let Some(before) = self.borrowed.remove(&slot) {
+            *self.written.entry(slot).or_default() |= codec.changed(actor, &before) & !excused;
+        }
+    }
+
+    pub(super) fn watched(&self) -> Vec<Slot> {
+        self.borrowed.keys().copied().collect()
+    }
+
     pub(in crate::world) fn note_placed(&mut self, slot: Slot, row: Row) {
         self.placed.insert(slot, row);
     }
@@ -36,45 +57,5 @@ impl LocalWrites {
         self.borrowed.remove(&slot);
         self.written.remove(&slot);
         self.placed.remove(&slot);
-    }
-}
-
-impl World {
-    /// Copies an actor's fields before game code gets mutable access. Pass `actor` if it is lent out.
-    #[inline]
-    pub(in crate::world) fn watch_writes(&mut self, slot: Slot, actor: Option<&Erased>) {
-        let Some(writes) = &mut self.client.local_writes else { return };
-        let entry = &self.actors[slot];
-        if let Some(actor) = actor.or(entry.value.as_deref()) {
-            let codec = &self.kinds[entry.kind].codec;
-            let row = || codec.row_of(actor, codec.descriptor().all);
-            writes.borrowed.entry(slot).or_insert_with(row);
-        }
-    }
-
-    /// Counts what has changed since [`Self::watch_writes`] as the client's own, except `excused`.
-    #[inline]
-    pub(in crate::world) fn note_writes(
-        &mut self,
-        slot: Slot,
-        actor: Option<&Erased>,
-        excused: FieldMask,
-    ) {
-        let Some(writes) = &mut self.client.local_writes else { return };
-        let entry = &self.actors[slot];
-        if let Some(actor) = actor.or(entry.value.as_deref())
-            && let Some(before) = writes.borrowed.remove(&slot)
-        {
-            let changed = self.kinds[entry.kind].codec.changed(actor, &before);
-            *writes.written.entry(slot).or_default() |= changed & !excused;
-        }
-    }
-
-    /// Looks at the actors that `get_mut` has handed out, before replication writes to them.
-    pub(crate) fn note_all_writes(&mut self) {
-        let Some(writes) = &self.client.local_writes else { return };
-        for slot in writes.borrowed.keys().copied().collect::<Vec<_>>() {
-            self.note_writes(slot, None, 0);
-        }
     }
 }

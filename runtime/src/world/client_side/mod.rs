@@ -1,16 +1,17 @@
 //! What only a client's world has.
 
 mod control;
-mod copies;
+pub(crate) mod copies;
 mod departed;
 mod local_writes;
-mod owner_writes;
+pub(crate) mod owner_writes;
 
 pub(crate) use control::Control;
 
 use departed::Departed;
 use local_writes::LocalWrites;
 
+use super::Entry;
 use super::resources::Events;
 use crate::schema::{AnyId, ClientId};
 
@@ -73,6 +74,20 @@ impl ClientSide {
 
     pub(super) fn local_writes_mut(&mut self) -> Option<&mut LocalWrites> {
         self.local_writes.as_deref_mut()
+    }
+
+    pub(super) fn note_borrow(&mut self, entry: &mut Entry) {
+        if !std::mem::replace(&mut entry.may_have_writes, true) {
+            self.borrowed.push(entry.id);
+        }
+    }
+
+    pub(super) fn note_stale_view(&mut self, id: AnyId) {
+        self.stale_views.push(id);
+    }
+
+    pub(super) fn note_ended_view(&mut self, id: AnyId) {
+        self.ended_views.push(id);
     }
 
     pub(crate) fn take_stale_views(&mut self) -> Vec<AnyId> {

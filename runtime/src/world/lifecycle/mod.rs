@@ -98,6 +98,23 @@ impl World {
         }
     }
 
+    fn has_view(&self, slot: Slot) -> bool {
+        !self.is_server() && self.codec(slot).descriptor().interpolated != 0
+    }
+
+    /// Notes that an actor's view may need another kind of track.
+    pub(crate) fn revise_view(&mut self, slot: Slot) {
+        if self.has_view(slot) {
+            self.client.note_stale_view(self.actors[slot].id);
+        }
+    }
+
+    pub(super) fn forget_view(&mut self, slot: Slot) {
+        if self.has_view(slot) {
+            self.client.note_ended_view(self.actors[slot].id);
+        }
+    }
+
     fn restart_lifespan(&mut self, slot: Slot) {
         let lifespan = self.actors[slot].settings.lifespan;
         self.set_expiry(slot, lifespan.map(|lifespan| self.ticks_in(lifespan)));

@@ -76,27 +76,15 @@ impl SpawnOptions {
         self.changes.push(Box::new(change));
         self
     }
-}
 
-impl Debug for SpawnOptions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SpawnOptions")
-            .field("owner", &self.owner)
-            .field("base", &self.base)
-            .field("groups", &self.groups)
-            .finish_non_exhaustive()
-    }
-}
-
-impl World {
-    /// Has `add` spawn or place an actor, unless the options are bad, and applies those.
-    pub(crate) fn add_with<A: Actor>(
-        &mut self,
-        options: SpawnOptions,
-        add: impl FnOnce(&mut Self) -> Result<Id<A>, Error>,
+    /// Has `add` spawn or place an actor, unless these are bad, and applies them.
+    pub(crate) fn add_to<A: Actor>(
+        self,
+        world: &mut World,
+        add: impl FnOnce(&mut World) -> Result<Id<A>, Error>,
     ) -> Result<Id<A>, Error> {
-        self.panics.check()?;
-        let SpawnOptions { owner, base, instigator, groups, overrides, changes } = options;
+        world.panics.check()?;
+        let Self { owner, base, instigator, groups, overrides, changes } = self;
         let mut settings = A::SETTINGS;
         for change in changes {
             change(&mut settings);
@@ -105,15 +93,15 @@ impl World {
             return Err(Error::BadSettings(fault));
         }
         match owner {
-            Some(Owner::Client(client)) => _ = self.index_of(client)?,
-            Some(Owner::Actor(actor)) => _ = self.slot(actor)?,
+            Some(Owner::Client(client)) => _ = world.index_of(client)?,
+            Some(Owner::Actor(actor)) => _ = world.slot(actor)?,
             None => {}
         }
-        base.map(|base| self.slot(base)).transpose()?;
-        overrides.iter().try_for_each(|(client, _)| self.index_of(*client).map(drop))?;
+        base.map(|base| world.slot(base)).transpose()?;
+        overrides.iter().try_for_each(|(client, _)| world.index_of(*client).map(drop))?;
 
         // The batch defers `begin_play` until the options are applied.
-        self.batch(|world| {
+        world.batch(|world| {
             let id = add(world)?;
             let slot = world.slot(id.any())?;
             world.configure(id.any(), |own| *own = settings)?;
@@ -132,5 +120,15 @@ impl World {
             }
             Ok(id)
         })
+    }
+}
+
+impl Debug for SpawnOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SpawnOptions")
+            .field("owner", &self.owner)
+            .field("base", &self.base)
+            .field("groups", &self.groups)
+            .finish_non_exhaustive()
     }
 }

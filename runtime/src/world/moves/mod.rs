@@ -10,7 +10,13 @@ mod spawns;
 
 pub use run::predict;
 
-pub(super) use rewind::record_rewind;
+pub(crate) use rewind::note_viewpoint;
+pub(crate) use rollback::reconcile;
+pub(crate) use run::{run_move, seen_from};
+pub(crate) use spawns::refuse_spawn;
+
+pub(super) use rewind::{record_histories, record_rewind, rewound};
+pub(super) use spawns::spawn_from;
 
 use crate::prediction::{PredictedSpawns, RunningMove, SavedMoves, Stalls, UnpredictedFields};
 use crate::replication::Viewpoint;

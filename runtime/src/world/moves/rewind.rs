@@ -13,41 +13,39 @@ pub(crate) fn record_rewind<A: Actor>(entry: &mut Entry, snap: Option<f64>, time
     }
 }
 
-impl World {
-    /// On a client, once a frame: notes what its views show, for the calls that it makes next.
-    pub(crate) fn note_viewpoint(&mut self, drawn_seconds: f64, newest: u64) {
-        if self.kinds.has_rewind() {
-            self.moves.viewpoint = Some(viewpoint_at(drawn_seconds, newest, self.time.clock()));
+/// On a client, once a frame: notes what its views show, for the calls that it makes next.
+pub(crate) fn note_viewpoint(world: &mut World, drawn_seconds: f64, newest: u64) {
+    if world.kinds.has_rewind() {
+        world.moves.viewpoint = Some(viewpoint_at(drawn_seconds, newest, world.time.clock()));
+    }
+}
+
+/// On the server: records the actors whose changes go out in this send. Clients draw between
+/// these states, so a history of every tick would not be what they saw.
+pub(in crate::world) fn record_histories(world: &mut World, slots: &[Slot]) {
+    if !world.kinds.has_rewind() {
+        return;
+    }
+    let now = world.seconds_at(world.tick());
+    let send_interval = world.seconds_at(world.server.send_interval().into());
+    let horizon = now - world.server.max_rewind().as_secs_f64();
+    for slot in slots {
+        let entry = &mut world.actors[*slot];
+        let kind = &world.kinds[entry.kind];
+        let descriptor = kind.codec.descriptor();
+        if descriptor.rewound != 0 && !entry.is_gone() {
+            let time = SendTime { now, interval: kind.update_interval(send_interval), horizon };
+            (kind.dispatch.record_rewind)(entry, descriptor.snap, &time);
         }
     }
+}
 
-    /// On the server: records the actors whose changes go out in this send. Clients draw between
-    /// these states, so a history of every tick would not be what they saw.
-    pub(in crate::world) fn record_histories(&mut self, slots: &[Slot]) {
-        if !self.kinds.has_rewind() {
-            return;
+pub(in crate::world) fn rewound<A: Actor>(world: &World, id: Id<A>) -> Option<A::Rewound> {
+    let entry = &world.actors[world.find(id.any())?];
+    match world.moves.viewpoint {
+        Some(viewpoint) => {
+            entry.history.as_seen(viewpoint, world.time.clock(), world.server.max_rewind())
         }
-        let now = self.seconds_at(self.tick());
-        let send_interval = self.seconds_at(self.server.send_interval().into());
-        let horizon = now - self.server.max_rewind().as_secs_f64();
-        for slot in slots {
-            let entry = &mut self.actors[*slot];
-            let kind = &self.kinds[entry.kind];
-            let descriptor = kind.codec.descriptor();
-            if descriptor.rewound != 0 && !entry.is_gone() {
-                let time = SendTime { now, interval: kind.update_interval(send_interval), horizon };
-                (kind.dispatch.record_rewind)(entry, descriptor.snap, &time);
-            }
-        }
-    }
-
-    pub(in crate::world) fn rewound<A: Actor>(&self, id: Id<A>) -> Option<A::Rewound> {
-        let entry = &self.actors[self.find(id.any())?];
-        match self.moves.viewpoint {
-            Some(viewpoint) => {
-                entry.history.as_seen(viewpoint, self.time.clock(), self.server.max_rewind())
-            }
-            None => entry.value.as_deref()?.downcast_ref().map(A::Rewound::of),
-        }
+        None => entry.value.as_deref()?.downcast_ref().map(A::Rewound::of),
     }
 }

@@ -9,35 +9,33 @@ use crate::wire::Malformed;
 use crate::world::running::{assume_states, follow_states};
 use crate::world::{Cx, World};
 
-impl World {
-    /// Compares the server's state with the prediction, and rolls back if they differ. In that case
-    /// it returns the old values of the corrected fields that have a notify.
-    pub(crate) fn reconcile(
-        &mut self,
-        slot: Slot,
-        state: &AuthoritativeState,
-    ) -> Result<Option<Vec<Boxed>>, Malformed> {
-        let (entry, kind) = (&self.actors[slot], &self.kinds[self.actors[slot].kind]);
-        let Some(mut rollback) = self.moves.saved.reconcile(state, &kind.codec) else {
-            return Ok(None);
-        };
-        let predicted = match rollback.mispredicted() {
-            Some(predicted) => predicted,
-            None => &predicted_state(self, slot, entry.at_rest()),
-        };
-        for correction in state.corrections(predicted, kind.name, &kind.codec) {
-            self.diagnostics.note_correction(correction);
-        }
-        let mut old_values = Vec::new();
-        if let Some(client) = self.client.id()
-            && let Ok(replayed) =
-                self.run(slot, |actor, cx| replay(cx, actor, client, state, &mut rollback))
-        {
-            old_values = replayed?;
-        }
-        self.moves.saved.finish(rollback);
-        Ok(Some(old_values))
+/// Compares the server's state with the prediction, and rolls back if they differ. In that case
+/// it returns the old values of the corrected fields that have a notify.
+pub(crate) fn reconcile(
+    world: &mut World,
+    slot: Slot,
+    state: &AuthoritativeState,
+) -> Result<Option<Vec<Boxed>>, Malformed> {
+    let (entry, kind) = (&world.actors[slot], &world.kinds[world.actors[slot].kind]);
+    let Some(mut rollback) = world.moves.saved.reconcile(state, &kind.codec) else {
+        return Ok(None);
+    };
+    let predicted = match rollback.mispredicted() {
+        Some(predicted) => predicted,
+        None => &predicted_state(world, slot, entry.at_rest()),
+    };
+    for correction in state.corrections(predicted, kind.name, &kind.codec) {
+        world.diagnostics.note_correction(correction);
     }
+    let mut old_values = Vec::new();
+    if let Some(client) = world.client.id()
+        && let Ok(replayed) =
+            world.run(slot, |actor, cx| replay(cx, actor, client, state, &mut rollback))
+    {
+        old_values = replayed?;
+    }
+    world.moves.saved.finish(rollback);
+    Ok(Some(old_values))
 }
 
 fn replay(

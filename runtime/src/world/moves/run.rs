@@ -1,13 +1,13 @@
 //! Runs a move, on its owner or on the server.
 
 use crate::insight::DropReason;
-use crate::interest::{Rules, Slot};
+use crate::interest::Slot;
 use crate::prediction::{PredictedState, RunningMove};
 use crate::replication::{Move, Viewpoint};
 use crate::schema::{ClientId, Erased, Role, fields_of};
 use crate::wire::{BitReader, Malformed, SmallBytes};
 use crate::world::running::follow_states;
-use crate::world::{Arguments, Callee, Cx, Error, Incoming, World, catch};
+use crate::world::{Arguments, Callee, Cx, Error, Incoming, World, catch, rpc};
 
 /// What the router of a predicted method does.
 pub fn predict(actor: &mut Erased, mut cx: Cx, callee: &Callee, write: &dyn Fn(&mut Arguments)) {
@@ -16,7 +16,7 @@ pub fn predict(actor: &mut Erased, mut cx: Cx, callee: &Callee, write: &dyn Fn(&
     }
     let mut arguments = Arguments::default();
     write(&mut arguments);
-    if let Some(arguments) = cx.world.seal(cx.slot, callee.rpc, false, arguments) {
+    if let Some(arguments) = rpc::seal(cx.world, cx.slot, callee.rpc, false, arguments) {
         call_predicted(&mut cx, actor, callee.rpc, arguments.to_bytes().into());
     }
 }
@@ -28,7 +28,7 @@ fn call_predicted(cx: &mut Cx, actor: &mut Erased, rpc: usize, arguments: SmallB
     if let Some(outer) = outer.filter(|outer| outer.slot() != slot) {
         if !outer.is_replay() {
             let reason = "it was called in another actor's move; call it beside that one";
-            world.report_undeliverable(slot, world.kind(slot).rpc_name(rpc), reason);
+            rpc::report_undeliverable(world, slot, world.kind(slot).rpc_name(rpc), reason);
         }
         return;
     }
@@ -44,7 +44,7 @@ fn call_predicted(cx: &mut Cx, actor: &mut Erased, rpc: usize, arguments: SmallB
         Some(_) if world.client.is_cut_off() => "the connection has ended",
         Some(client) => return run_and_save(cx, actor, client, rpc, arguments),
     };
-    world.report_undeliverable(slot, world.kind(slot).rpc_name(rpc), reason);
+    rpc::report_undeliverable(world, slot, world.kind(slot).rpc_name(rpc), reason);
 }
 
 /// Runs a new move on its owner, and saves it to be sent and replayed.
@@ -59,7 +59,7 @@ fn run_and_save(
     let (id, kind, tick) = (world.actors[slot].id, world.actors[slot].kind, world.tick());
     let serial = match world.moves.saved.begin(id, rpc, tick) {
         Ok(serial) => serial,
-        Err(reason) => return world.note_dropped(id, rpc, None, reason),
+        Err(reason) => return rpc::note_dropped(world, id, rpc, None, reason),
     };
     let viewpoint = world.moves.viewpoint;
     // The server vouches for what a move does to predicted fields, and not for earlier writes.
@@ -127,9 +127,9 @@ pub(super) fn run_body(
     let outcome = (kind.dispatch.rpc(rpc).run)(actor, cx, &mut call);
     if let Some(running) = running.filter(|running| !running.is_replay() && !is_nested) {
         let client = is_from_client.then_some(running.client());
-        cx.world.note_call(slot, client, rpc, call.taken(), is_from_client);
+        rpc::note_call(cx.world, slot, client, rpc, call.taken(), is_from_client);
         if call.was_rejected() {
-            cx.world.note_dropped(cx.any_id(), rpc, client, DropReason::Rejected);
+            rpc::note_dropped(cx.world, cx.any_id(), rpc, client, DropReason::Rejected);
         }
     }
     if !is_nested && cx.world.actors[slot].has_begun {
@@ -148,42 +148,29 @@ pub(super) fn run_body(
     outcome.map(|()| Ran { was_accepted: !call.was_rejected(), spawns })
 }
 
-impl World {
-    /// Whether a move is running whose owner is sure to have this actor, and to run all its methods.
-    pub(in crate::world) fn is_driven_by_mover(&self, slot: Slot) -> bool {
-        let entry = &self.actors[slot];
-        let role = match self.is_server() {
-            true if self.is_shared(slot) => entry.settings.remote_role,
-            _ => entry.role,
-        };
-        role == Role::AutonomousProxy
-            && self.moves.running.is_some_and(|running| entry.client == Some(running.client()))
-    }
+/// Runs a move that `client` sent, and says whether its validator let it through.
+pub(crate) fn run_move(
+    world: &mut World,
+    slot: Slot,
+    client: ClientId,
+    made: &Move,
+) -> Result<bool, Malformed> {
+    let running = Some(RunningMove::new(slot, client, made.serial));
+    let outcome = seen_from(world, made.viewpoint, |world| {
+        world.run(slot, |actor, cx| run_body(cx, actor, made.rpc, &made.arguments, running))
+    });
+    // A panic is held for later, and does not count against the client.
+    outcome.map_or(Ok(true), |ran| Ok(ran?.was_accepted))
+}
 
-    /// Runs a move that `client` sent, and says whether its validator let it through.
-    pub(crate) fn run_move(
-        &mut self,
-        slot: Slot,
-        client: ClientId,
-        made: &Move,
-    ) -> Result<bool, Malformed> {
-        let running = Some(RunningMove::new(slot, client, made.serial));
-        let outcome = self.seen_from(made.viewpoint, |world| {
-            world.run(slot, |actor, cx| run_body(cx, actor, made.rpc, &made.arguments, running))
-        });
-        // A panic is held for later, and does not count against the client.
-        outcome.map_or(Ok(true), |ran| Ok(ran?.was_accepted))
-    }
-
-    /// On the server: does `work` for a client that had `viewpoint`, to which `rewound` goes back.
-    pub(crate) fn seen_from<R>(
-        &mut self,
-        viewpoint: Option<Viewpoint>,
-        work: impl FnOnce(&mut Self) -> R,
-    ) -> R {
-        self.moves.viewpoint = viewpoint;
-        let result = work(self);
-        self.moves.viewpoint = None;
-        result
-    }
+/// On the server: does `work` for a client that had `viewpoint`, to which `rewound` goes back.
+pub(crate) fn seen_from<R>(
+    world: &mut World,
+    viewpoint: Option<Viewpoint>,
+    work: impl FnOnce(&mut World) -> R,
+) -> R {
+    world.moves.viewpoint = viewpoint;
+    let result = work(world);
+    world.moves.viewpoint = None;
+    result
 }

@@ -88,115 +88,110 @@ impl<'a> Incoming<'a> {
     }
 }
 
-impl World {
-    /// The bits of `arguments`, or `None` with an error reported.
-    pub(in crate::world) fn seal(
-        &mut self,
-        slot: Slot,
-        rpc: usize,
-        is_reliable: bool,
-        mut arguments: Arguments,
-    ) -> Option<BitWriter> {
-        if !self.is_server() {
-            arguments.capture.refuse_non_finite();
+/// The bits of `arguments`, or `None` with an error reported.
+pub(in crate::world) fn seal(
+    world: &mut World,
+    slot: Slot,
+    rpc: usize,
+    is_reliable: bool,
+    mut arguments: Arguments,
+) -> Option<BitWriter> {
+    if !world.is_server() {
+        arguments.capture.refuse_non_finite();
+    }
+    let limit = match (is_reliable, world.is_server()) {
+        _ if world.kind(slot).rpcs[rpc].is_predicted => MAX_MOVE_BYTES,
+        (false, true) => MAX_UNRELIABLE_BYTES - HEADER_BYTES,
+        (false, false) => MAX_UNRELIABLE_BYTES.min(world.max_client_message_bytes) - HEADER_BYTES,
+        (true, true) => MAX_SERVER_MESSAGE_BYTES - HEADER_BYTES,
+        (true, false) => world.max_client_message_bytes - HEADER_BYTES,
+    };
+    let bytes = arguments.bits.len_bits().div_ceil(8);
+    let reason = match arguments.capture.problem {
+        Some(problem) => problem.to_string(),
+        None if bytes > limit => format!("it takes {bytes} bytes and the limit is {limit}"),
+        None => return Some(arguments.bits),
+    };
+    let (actor, name) = (world.actors[slot].id, world.kind(slot).rpc_name(rpc));
+    world.report(Error::Unsendable { actor, name, reason });
+    None
+}
+
+/// Runs a call that came from `caller`, answers it if it has a request id, and says whether its
+/// validator let it through.
+pub(crate) fn deliver(
+    world: &mut World,
+    slot: Slot,
+    rpc: usize,
+    caller: Option<ClientId>,
+    request: Option<u64>,
+    reader: BitReader,
+) -> Result<bool, Malformed> {
+    world.batch(|world| {
+        let mut call = Incoming::new(world, reader);
+        let run = world.kind(slot).dispatch.rpc(rpc).run;
+        match world.run(slot, |actor, cx| run(actor, cx, &mut call)) {
+            Ok(outcome) => outcome?,
+            Err(error) => world.report(error),
         }
-        let limit = match (is_reliable, self.is_server()) {
-            _ if self.kind(slot).rpcs[rpc].is_predicted => MAX_MOVE_BYTES,
-            (false, true) => MAX_UNRELIABLE_BYTES - HEADER_BYTES,
-            (false, false) => {
-                MAX_UNRELIABLE_BYTES.min(self.max_client_message_bytes) - HEADER_BYTES
-            }
-            (true, true) => MAX_SERVER_MESSAGE_BYTES - HEADER_BYTES,
-            (true, false) => self.max_client_message_bytes - HEADER_BYTES,
-        };
-        let bytes = arguments.bits.len_bits().div_ceil(8);
-        let reason = match arguments.capture.problem {
-            Some(problem) => problem.to_string(),
-            None if bytes > limit => format!("it takes {bytes} bytes and the limit is {limit}"),
-            None => return Some(arguments.bits),
-        };
-        let (actor, name) = (self.actors[slot].id, self.kind(slot).rpc_name(rpc));
-        self.report(Error::Unsendable { actor, name, reason });
-        None
-    }
-
-    /// Runs a call that came from `caller`, answers it if it has a request id, and says whether its
-    /// validator let it through.
-    pub(crate) fn deliver(
-        &mut self,
-        slot: Slot,
-        rpc: usize,
-        caller: Option<ClientId>,
-        request: Option<u64>,
-        reader: BitReader,
-    ) -> Result<bool, Malformed> {
-        self.batch(|world| {
-            let mut call = Incoming::new(world, reader);
-            let run = world.kind(slot).dispatch.rpc(rpc).run;
-            match world.run(slot, |actor, cx| run(actor, cx, &mut call)) {
-                Ok(outcome) => outcome?,
-                Err(error) => world.report(error),
-            }
-            world.note_call(slot, caller, rpc, call.taken(), true);
-            if call.was_rejected {
-                world.note_dropped(world.actors[slot].id, rpc, caller, DropReason::Rejected);
-            }
-            let result = call.result.and_then(|result| world.seal(slot, rpc, true, result));
-            world.answer(caller, request, result);
-            Ok(!call.was_rejected)
-        })
-    }
-
-    /// Answers a call that has a request id. Without a `result`, the answer is a refusal.
-    pub(crate) fn answer(
-        &mut self,
-        to: Option<ClientId>,
-        request: Option<u64>,
-        result: Option<BitWriter>,
-    ) {
-        if let Some(request) = request {
-            self.outgoing.push(Outgoing::Answer { to, request, result });
+        note_call(world, slot, caller, rpc, call.taken(), true);
+        if call.was_rejected {
+            note_dropped(world, world.actors[slot].id, rpc, caller, DropReason::Rejected);
         }
-    }
+        let result = call.result.and_then(|result| seal(world, slot, rpc, true, result));
+        answer(world, caller, request, result);
+        Ok(!call.was_rejected)
+    })
+}
 
-    /// Logs a call. `client` is at the other end, or `None` on a client.
-    pub(crate) fn note_call(
-        &self,
-        slot: Slot,
-        client: Option<ClientId>,
-        rpc: usize,
-        (arguments, bits): (&[Value], usize),
-        is_received: bool,
-    ) {
-        if self.diagnostics.is_on {
-            let action =
-                Action::Call(self.kind(slot).rpcs[rpc].name.to_owned(), arguments.to_vec());
-            let tick = if self.is_server() { self.tick() } else { self.diagnostics.server_tick };
-            self.subject(slot, client).note(tick, bits, action, is_received);
-        }
+/// Answers a call that has a request id. Without a `result`, the answer is a refusal.
+pub(crate) fn answer(
+    world: &mut World,
+    to: Option<ClientId>,
+    request: Option<u64>,
+    result: Option<BitWriter>,
+) {
+    if let Some(request) = request {
+        world.outgoing.push(Outgoing::Answer { to, request, result });
     }
+}
 
-    /// Logs a call that did not run. `rpc` may be out of range, because a peer can send any number.
-    pub(crate) fn note_dropped(
-        &mut self,
-        actor: AnyId,
-        rpc: usize,
-        client: Option<ClientId>,
-        reason: DropReason,
-    ) {
-        let slot = self.find(actor).filter(|slot| rpc < self.kind(*slot).rpcs.len());
-        self.diagnostics.note_dropped(DroppedCall {
-            actor,
-            rpc: slot.map(|slot| self.kind(slot).rpc_name(rpc)),
-            client,
-            reason,
-        });
+/// Logs a call. `client` is at the other end, or `None` on a client.
+pub(crate) fn note_call(
+    world: &World,
+    slot: Slot,
+    client: Option<ClientId>,
+    rpc: usize,
+    (arguments, bits): (&[Value], usize),
+    is_received: bool,
+) {
+    if world.diagnostics.is_on {
+        let action = Action::Call(world.kind(slot).rpcs[rpc].name.to_owned(), arguments.to_vec());
+        let tick = if world.is_server() { world.tick() } else { world.diagnostics.server_tick };
+        world.subject(slot, client).note(tick, bits, action, is_received);
     }
+}
 
-    /// For a call from a client that may not make it.
-    pub(crate) fn note_unauthorised(&mut self, actor: AnyId, rpc: usize, client: ClientId) {
-        let reason =
-            if self.find(actor).is_some() { DropReason::NotOwner } else { DropReason::NoSuchActor };
-        self.note_dropped(actor, rpc, Some(client), reason);
-    }
+/// Logs a call that did not run. `rpc` may be out of range, because a peer can send any number.
+pub(crate) fn note_dropped(
+    world: &mut World,
+    actor: AnyId,
+    rpc: usize,
+    client: Option<ClientId>,
+    reason: DropReason,
+) {
+    let slot = world.find(actor).filter(|slot| rpc < world.kind(*slot).rpcs.len());
+    world.diagnostics.note_dropped(DroppedCall {
+        actor,
+        rpc: slot.map(|slot| world.kind(slot).rpc_name(rpc)),
+        client,
+        reason,
+    });
+}
+
+/// For a call from a client that may not make it.
+pub(crate) fn note_unauthorised(world: &mut World, actor: AnyId, rpc: usize, client: ClientId) {
+    let reason =
+        if world.find(actor).is_some() { DropReason::NotOwner } else { DropReason::NoSuchActor };
+    note_dropped(world, actor, rpc, Some(client), reason);
 }

@@ -8,4 +8,8 @@ pub use call::{Arguments, Incoming};
 pub use replies::{Reply, ReplyError};
 pub use route::{Callee, Routed, request, send, skipped};
 
+pub(crate) use call::{answer, deliver, note_call, note_dropped, note_unauthorised};
+
+pub(super) use call::seal;
 pub(super) use replies::PendingReplies;
+pub(super) use route::report_undeliverable;

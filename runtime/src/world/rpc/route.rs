@@ -1,10 +1,13 @@
 //! Decides, when game code calls an RPC, whether it runs here and to whom it is sent.
 
+use super::seal;
 use crate::interest::{Rules, Slot};
 use crate::replication::{Call, Outgoing};
 use crate::schema::{ClientId, Erased, Role};
 use crate::wire::{Rule, Wire};
-use crate::world::{Actor, Arguments, Cx, Error, Reply, ReplyError, RpcInfo, Target, World};
+use crate::world::{
+    Actor, Arguments, Cx, Error, Reply, ReplyError, RpcInfo, Target, World, owner_writes,
+};
 
 /// What a router does with a call that returns a value.
 #[derive(Debug)]
@@ -49,7 +52,7 @@ impl Cx<'_> {
         if !is_own {
             let name = format!("{}::{}", callee.actor, callee.method);
             let reason = "it was called on another value than the context's actor";
-            self.world.report_undeliverable(self.slot, name, reason);
+            report_undeliverable(self.world, self.slot, name, reason);
         }
         is_own
     }
@@ -58,7 +61,7 @@ impl Cx<'_> {
         if !self.check_callee(actor, callee) {
             return None;
         }
-        self.world.route(self.slot, actor, callee.rpc)
+        route(self.world, self.slot, actor, callee.rpc)
     }
 }
 
@@ -67,7 +70,7 @@ pub fn send(actor: &Erased, mut cx: Cx, callee: &Callee, write: &dyn Fn(&mut Arg
     let Some(route) = cx.route(actor, callee) else { return false };
     let call = route
         .recipients
-        .and_then(|recipients| cx.world.compose(cx.slot, actor, callee.rpc, recipients, write));
+        .and_then(|recipients| compose(cx.world, cx.slot, actor, callee.rpc, recipients, write));
     cx.world.outgoing.extend(call.map(Outgoing::Call));
     route.runs_here
 }
@@ -85,7 +88,7 @@ pub fn request<R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
         return Routed::Here;
     }
     let Some(call) =
-        route.and_then(|route| cx.world.compose(cx.slot, actor, rpc, route.recipients?, write))
+        route.and_then(|route| compose(cx.world, cx.slot, actor, rpc, route.recipients?, write))
     else {
         return Routed::Away(Reply::ready(Err(ReplyError::NotSent)));
     };
@@ -119,132 +122,122 @@ pub fn skipped<T: Skippable>() -> T {
     T::skipped()
 }
 
-impl World {
-    fn route(&mut self, slot: Slot, actor: &Erased, rpc: usize) -> Option<Route> {
-        let info = self.kind(slot).rpcs[rpc];
-        let route = match self.moves.running() {
-            _ if self.is_server() => self.route_on_server(slot, actor, info),
-            Some(running) if running.is_replay() => return None,
-            _ if !self.client.control().steers()
-                && info.target == Target::Server
-                && self.actors[slot].role != Role::Authority =>
-            {
-                return None;
-            }
-            // The server's own run of the move makes the call, and this client hears of that.
-            Some(_) if self.actors[slot].role != Role::Authority && !info.skips_owner => {
-                return None;
-            }
-            _ => self.route_on_client(slot, info),
-        };
-        route
-            .map_err(|reason| {
-                self.report_undeliverable(slot, self.kind(slot).rpc_name(rpc), reason)
-            })
-            .ok()
-    }
-
-    pub(in crate::world) fn report_undeliverable(
-        &mut self,
-        slot: Slot,
-        rpc: String,
-        reason: &'static str,
-    ) {
-        self.report(Error::Undeliverable { actor: self.actors[slot].id, rpc, reason });
-    }
-
-    fn route_on_server(
-        &mut self,
-        slot: Slot,
-        actor: &Erased,
-        info: RpcInfo,
-    ) -> Result<Route, &'static str> {
-        const ALREADY_SENT: &str = "the actor is temporary and has already been sent";
-        if info.target == Target::Server {
-            return Ok(HERE);
-        }
-        self.actors[slot].offset = self.codec(slot).location(actor);
-        let entry = &self.actors[slot];
-        if info.target == Target::Client {
-            let owner = entry.client.ok_or("the actor has no owner")?;
-            let index = self.index_of(owner).map_err(|_| "its owner has left")?;
-            if !self.is_recipient(slot, index) {
-                let was_sent = entry.settings.temporary
-                    && self.server.watchers().finished(slot).contains(&owner);
-                return Err(if was_sent {
-                    ALREADY_SENT
-                } else {
-                    "the actor is not replicated to its owner"
-                });
-            }
-            return Ok(Route { runs_here: false, recipients: Some(vec![owner]) });
-        }
-        let mut audience = self.audience(slot, entry.is_unreviewed());
-        audience.retain(|client| !info.skips_owner || entry.client != Some(*client));
-        if entry.settings.temporary
-            && self
-                .server
-                .watchers()
-                .finished(slot)
-                .iter()
-                .any(|client| *client != ClientId::OBSERVER)
+fn route(world: &mut World, slot: Slot, actor: &Erased, rpc: usize) -> Option<Route> {
+    let info = world.kind(slot).rpcs[rpc];
+    let route = match world.moves.running() {
+        _ if world.is_server() => route_on_server(world, slot, actor, info),
+        Some(running) if running.is_replay() => return None,
+        _ if !world.client.control().steers()
+            && info.target == Target::Server
+            && world.actors[slot].role != Role::Authority =>
         {
-            self.report_undeliverable(
-                slot,
-                format!("{}::{}", self.kind(slot).name, info.name),
-                ALREADY_SENT,
-            );
+            return None;
         }
-        Ok(Route {
-            runs_here: true,
-            recipients: Some(audience).filter(|audience| !audience.is_empty()),
-        })
-    }
+        // The server's own run of the move makes the call, and this client hears of that.
+        Some(_) if world.actors[slot].role != Role::Authority && !info.skips_owner => {
+            return None;
+        }
+        _ => route_on_client(world, slot, info),
+    };
+    route
+        .map_err(|reason| report_undeliverable(world, slot, world.kind(slot).rpc_name(rpc), reason))
+        .ok()
+}
 
-    fn route_on_client(&self, slot: Slot, info: RpcInfo) -> Result<Route, &'static str> {
-        let entry = &self.actors[slot];
-        let has_authority = entry.role == Role::Authority;
-        match info.target {
-            Target::Multicast => Ok(HERE),
-            _ if has_authority && info.needs_authority => {
-                Err("the server does not share this actor")
-            }
-            _ if has_authority => Ok(HERE),
-            _ if entry.client.is_none() => Err("this client does not own the actor"),
-            Target::Client => Ok(HERE),
-            Target::Server if self.client.is_cut_off() => Err("the connection has ended"),
-            Target::Server => Ok(Route { runs_here: false, recipients: Some(Vec::new()) }),
-        }
-    }
+pub(in crate::world) fn report_undeliverable(
+    world: &mut World,
+    slot: Slot,
+    rpc: String,
+    reason: &'static str,
+) {
+    world.report(Error::Undeliverable { actor: world.actors[slot].id, rpc, reason });
+}
 
-    fn compose(
-        &mut self,
-        slot: Slot,
-        actor: &Erased,
-        rpc: usize,
-        recipients: Vec<ClientId>,
-        write: &dyn Fn(&mut Arguments),
-    ) -> Option<Call> {
-        let mut arguments = Arguments::new(self);
-        write(&mut arguments);
-        let shown = arguments.take_shown();
-        let is_reliable = self.kind(slot).rpcs[rpc].is_reliable;
-        let arguments = self.seal(slot, rpc, is_reliable, arguments)?;
-        if !self.is_server() {
-            self.queue_writes(slot, actor);
+fn route_on_server(
+    world: &mut World,
+    slot: Slot,
+    actor: &Erased,
+    info: RpcInfo,
+) -> Result<Route, &'static str> {
+    const ALREADY_SENT: &str = "the actor is temporary and has already been sent";
+    if info.target == Target::Server {
+        return Ok(HERE);
+    }
+    world.actors[slot].offset = world.codec(slot).location(actor);
+    let entry = &world.actors[slot];
+    if info.target == Target::Client {
+        let owner = entry.client.ok_or("the actor has no owner")?;
+        let index = world.index_of(owner).map_err(|_| "its owner has left")?;
+        if !world.is_recipient(slot, index) {
+            let was_sent =
+                entry.settings.temporary && world.server.watchers().finished(slot).contains(&owner);
+            return Err(if was_sent {
+                ALREADY_SENT
+            } else {
+                "the actor is not replicated to its owner"
+            });
         }
-        Some(Call {
+        return Ok(Route { runs_here: false, recipients: Some(vec![owner]) });
+    }
+    let mut audience = world.audience(slot, entry.is_unreviewed());
+    audience.retain(|client| !info.skips_owner || entry.client != Some(*client));
+    if entry.settings.temporary
+        && world.server.watchers().finished(slot).iter().any(|client| *client != ClientId::OBSERVER)
+    {
+        report_undeliverable(
+            world,
             slot,
-            actor: self.actors[slot].id,
-            rpc,
-            is_reliable,
-            is_early: !self.actors[slot].has_begun && !self.actors[slot].is_doomed(),
-            request: None,
-            arguments,
-            shown,
-            recipients,
-            viewpoint: self.moves.viewpoint(),
-            last_move: self.moves.saved().last_serial(),
-        })
+            format!("{}::{}", world.kind(slot).name, info.name),
+            ALREADY_SENT,
+        );
     }
+    Ok(Route {
+        runs_here: true,
+        recipients: Some(audience).filter(|audience| !audience.is_empty()),
+    })
+}
+
+fn route_on_client(world: &World, slot: Slot, info: RpcInfo) -> Result<Route, &'static str> {
+    let entry = &world.actors[slot];
+    let has_authority = entry.role == Role::Authority;
+    match info.target {
+        Target::Multicast => Ok(HERE),
+        _ if has_authority && info.needs_authority => Err("the server does not share this actor"),
+        _ if has_authority => Ok(HERE),
+        _ if entry.client.is_none() => Err("this client does not own the actor"),
+        Target::Client => Ok(HERE),
+        Target::Server if world.client.is_cut_off() => Err("the connection has ended"),
+        Target::Server => Ok(Route { runs_here: false, recipients: Some(Vec::new()) }),
+    }
+}
+
+fn compose(
+    world: &mut World,
+    slot: Slot,
+    actor: &Erased,
+    rpc: usize,
+    recipients: Vec<ClientId>,
+    write: &dyn Fn(&mut Arguments),
+) -> Option<Call> {
+    let mut arguments = Arguments::new(world);
+    write(&mut arguments);
+    let shown = arguments.take_shown();
+    let is_reliable = world.kind(slot).rpcs[rpc].is_reliable;
+    let arguments = seal(world, slot, rpc, is_reliable, arguments)?;
+    if !world.is_server() {
+        owner_writes::queue_writes(world, slot, actor);
+    }
+    Some(Call {
+        slot,
+        actor: world.actors[slot].id,
+        rpc,
+        is_reliable,
+        is_early: !world.actors[slot].has_begun && !world.actors[slot].is_doomed(),
+        request: None,
+        arguments,
+        shown,
+        recipients,
+        viewpoint: world.moves.viewpoint(),
+        last_move: world.moves.saved().last_serial(),
+    })
 }

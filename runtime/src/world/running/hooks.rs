@@ -1,5 +1,6 @@
 //! Calls `#[on]` methods where they belong: ticks and events.
 
+use super::states::check_states;
 use crate::interest::Slot;
 use crate::schema::{AnyId, Role};
 use crate::state::Boxed;
@@ -87,7 +88,7 @@ impl World {
             world.run_hooks(slot, Event::BeginPlay);
             world.actors[slot].has_begun = true;
             if world.actors[slot].has_states {
-                world.check_states(slot);
+                check_states(world, slot);
             }
         });
     }

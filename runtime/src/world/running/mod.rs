@@ -20,8 +20,8 @@ pub(super) use timers::{TimerKey, Timers};
 
 use stack::task_for;
 
-use crate::interest::Slot;
-use crate::schema::{AnyId, Erased, Id};
+use crate::interest::{Rules, Slot};
+use crate::schema::{AnyId, Erased, FieldMask, Id, Role};
 use crate::wire::short_type_name;
 use crate::world::{Actor, Cx, Error, World};
 
@@ -72,6 +72,26 @@ impl World {
         }))
     }
 
+    /// For the simulator's record of a client's own writes. Pass `actor` if it is lent out.
+    #[inline]
+    pub(super) fn watch_writes(&mut self, slot: Slot, actor: Option<&Erased>) {
+        let Some(writes) = self.client.local_writes_mut() else { return };
+        let entry = &self.actors[slot];
+        if let Some(actor) = actor.or(entry.value.as_deref()) {
+            writes.watch(slot, &self.kinds[entry.kind].codec, actor);
+        }
+    }
+
+    /// Ends [`Self::watch_writes`]. Changes to the `excused` fields are not the client's own.
+    #[inline]
+    pub(super) fn note_writes(&mut self, slot: Slot, actor: Option<&Erased>, excused: FieldMask) {
+        let Some(writes) = self.client.local_writes_mut() else { return };
+        let entry = &self.actors[slot];
+        if let Some(actor) = actor.or(entry.value.as_deref()) {
+            writes.note(slot, &self.kinds[entry.kind].codec, actor, excused);
+        }
+    }
+
     /// Runs game code on the runtime's behalf, so a panic is held until the runtime is done.
     #[inline]
     pub(crate) fn run<R>(
@@ -100,6 +120,17 @@ impl World {
             call(actor, cx)
         })?;
         Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic)))
+    }
+
+    /// Whether a move is running whose owner is sure to have this actor, and to run all its methods.
+    fn is_driven_by_mover(&self, slot: Slot) -> bool {
+        let entry = &self.actors[slot];
+        let role = match self.is_server() {
+            true if self.is_shared(slot) => entry.settings.remote_role,
+            _ => entry.role,
+        };
+        role == Role::AutonomousProxy
+            && self.moves.running().is_some_and(|running| entry.client == Some(running.client()))
     }
 
     /// Runs `work` as one call: what it defers happens when the outermost call returns.

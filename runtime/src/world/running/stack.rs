@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::states::check_states;
 use crate::interest::Slot;
 use crate::schema::AnyId;
 use crate::world::{Entry, World};
@@ -65,7 +66,7 @@ impl CallStack {
             && entry.has_begun
             && !std::mem::replace(&mut entry.awaits_state_check, true)
         {
-            self.defer(task_for(entry.id, World::check_states));
+            self.defer(task_for(entry.id, check_states));
         }
     }
 

@@ -7,28 +7,26 @@ use crate::world::{Cx, Error, Event, World};
 /// More changes of state than this in a row are taken for an endless loop.
 const MAX_STATE_CHANGES: usize = 64;
 
-impl World {
-    pub(super) fn check_states(&mut self, slot: Slot) {
-        // Running the actor marks it, which must not queue another check.
-        self.actors[slot].awaits_state_check = true;
-        if self.matching_states(slot, self.actors[slot].at_rest()) != self.actors[slot].states {
-            self.run(slot, |actor, cx| follow_states(cx, actor))
-                .unwrap_or_else(|error| self.report(error));
-        }
-        self.actors[slot].awaits_state_check = false;
+pub(super) fn check_states(world: &mut World, slot: Slot) {
+    // Running the actor marks it, which must not queue another check.
+    world.actors[slot].awaits_state_check = true;
+    if matching_states(world, slot, world.actors[slot].at_rest()) != world.actors[slot].states {
+        world
+            .run(slot, |actor, cx| follow_states(cx, actor))
+            .unwrap_or_else(|error| world.report(error));
     }
+    world.actors[slot].awaits_state_check = false;
+}
 
-    fn matching_states(&self, slot: Slot, actor: &Erased) -> u128 {
-        let kind = self.kind(slot);
-        let matching =
-            (0..kind.hooks.len()).filter(|index| kind.dispatch.is_in_state(actor, *index));
-        matching.fold(0, |states, index| states | 1 << index)
-    }
+fn matching_states(world: &World, slot: Slot, actor: &Erased) -> u128 {
+    let kind = world.kind(slot);
+    let matching = (0..kind.hooks.len()).filter(|index| kind.dispatch.is_in_state(actor, *index));
+    matching.fold(0, |states, index| states | 1 << index)
 }
 
 /// Records which patterns the actor matches now, without calling any method. Returns the old bits.
 pub(in crate::world) fn assume_states(cx: &mut Cx, actor: &Erased) -> u128 {
-    let states = cx.world.matching_states(cx.slot, actor);
+    let states = matching_states(cx.world, cx.slot, actor);
     std::mem::replace(&mut cx.world.actors[cx.slot].states, states)
 }
 

@@ -5,7 +5,7 @@ use crate::interest::{Fetch, Members, Object, Population, Relations, Sighting, S
 use crate::replication::{Call, Candidate, Catalogue, Clock, Host, Journal, Notice, PartType};
 use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
 use crate::state::{Captured, RowRef, RowTarget};
-use crate::world::{DirtySet, Error, Scene, World};
+use crate::world::{DirtySet, Error, Scene, World, moves, rpc};
 
 impl Population for World {
     #[inline]
@@ -168,17 +168,18 @@ impl Host for World {
                 self.report(Error::CalledBeforeSetUp { actor, rpc, client });
             }
             Notice::CallDropped { actor, rpc, client } => {
-                self.note_dropped(actor, rpc, Some(client), DropReason::NoBandwidth);
+                rpc::note_dropped(self, actor, rpc, Some(client), DropReason::NoBandwidth);
             }
         }
     }
 
     fn note_sent_states(&mut self, slots: &[Slot]) {
-        self.record_histories(slots);
+        moves::record_histories(self, slots);
     }
 
     fn note_call_sent(&self, call: &Call, client: ClientId) {
-        self.note_call(
+        rpc::note_call(
+            self,
             call.slot,
             Some(client),
             call.rpc,

@@ -1,6 +1,6 @@
 //! What only a server's world has: its clients, and the game's say in what they are sent.
 
-mod clients;
+pub(crate) mod clients;
 mod host;
 
 use std::time::Duration;
