@@ -93,15 +93,7 @@ impl Grid {
         prefetch_if_any(self.homes.get(slot.index()));
     }
 
-    /// Comes after [`Self::prefetch_home`].
-    #[inline]
-    pub(crate) fn prefetch_cell(&self, slot: Slot) {
-        if let Some(&Some([index, _])) = self.homes.get(slot.index()) {
-            prefetch(&self.cells[index as usize]);
-        }
-    }
-
-    /// Comes after [`Self::prefetch_cell`], and before [`Self::shift`].
+    /// Comes after [`Self::prefetch_home`], and before [`Self::shift`].
     #[inline]
     pub(crate) fn prefetch_resident(&self, slot: Slot) {
         if let Some(&Some([index, place])) = self.homes.get(slot.index()) {

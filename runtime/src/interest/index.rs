@@ -75,7 +75,6 @@ impl SpatialIndex {
     #[inline]
     pub(crate) fn shift(&mut self, slot: Slot, location: Point) {
         if !self.grid.is_empty() {
-            self.grid.prefetch_cell(slot);
             self.shifts.push((slot, location));
         }
         if self.shifts.len() == SHIFT_BATCH {

@@ -9,7 +9,6 @@ use crate::replication::Visibility;
 use crate::replication::list::ones;
 use crate::schema::FieldMask;
 use crate::state::Walks;
-use crate::tables::prefetch;
 use crate::wire::{BitRange, BitWriter};
 
 const LENGTH_BITS: u32 = 6;
@@ -181,13 +180,6 @@ impl Cache {
             // A clash moves far off, so that runs do not pile up.
             place = place.wrapping_add(0x0061_c887 | slot << 1);
         }
-    }
-
-    /// Prefetches for [`Self::get`].
-    #[inline(always)]
-    pub(super) fn prefetch(&self, key: KeyId, slot: Slot) {
-        let place = first_place(self.last_old_key + 1 + key.0, slot.0);
-        prefetch(&self.entries[place as usize & (self.entries.len() - 1)].key);
     }
 
     /// An update that is already there.

@@ -4,6 +4,7 @@ use super::assess::{Assessment, Occasion};
 use super::clients::Clients;
 use super::due::{DueCaptures, Exception};
 use super::marks::Marks;
+use super::prefetch;
 use super::sources::{Changes, Freshness, Sources};
 use crate::interest::{ClientIndex, Handle, Slot, Watcher};
 use crate::replication::Host;
@@ -82,7 +83,7 @@ impl<H: Host> Capturer<'_, H> {
             found.drain(..).for_each(|mark| marks.insert(mark));
             for (place, &Exception { slot, changes, only }) in exceptions.iter().enumerate() {
                 for owner in ahead(exceptions, place, 2).filter_map(|next| next.only) {
-                    self.clients[owner.index].prefetch_for_assessing(owner.handle);
+                    prefetch::for_assessing(&self.clients[owner.index], owner.handle);
                 }
                 match only {
                     Some(Watcher { index, handle }) => {

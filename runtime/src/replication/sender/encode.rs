@@ -201,7 +201,6 @@ impl<'a, H: Host> Encoder<'a, H> {
     #[inline(never)]
     fn encode_run(&mut self, run: RunKey) -> RunPlace {
         let (game, oldest) = ((self.host, self.sources), self.cache.keys().oldest_tick(run.key));
-        run.slots().for_each(|slot| self.cache.prefetch(run.key, slot));
         // If one of them is cached, a run much like this one has just read their history.
         if run.slots().next().is_some_and(|slot| self.cache.get(run.key, slot).is_none()) {
             let walks = self.cache.walks_mut();

@@ -76,7 +76,7 @@ impl Sender {
         if hidden.placed.keys().next().is_some_and(|id| id.level_epoch() != host.level_epoch()) {
             hidden.placed.clear();
         }
-        for (Identity { kind, id }, row, fields) in client.closed_with.drain(..) {
+        for (Identity { kind, id }, row, fields) in client.placements.take_last_states() {
             if id.level_epoch() == host.level_epoch() {
                 let codec = host.part_type(kind).codec;
                 hidden.of_placed(id, codec).keep(codec, &row, fields);

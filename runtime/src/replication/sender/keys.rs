@@ -4,7 +4,6 @@ use foldhash::HashMap;
 
 use super::client::Ticks;
 use crate::replication::{Timing, Visibility};
-use crate::tables::prefetch;
 
 /// All that an update depends on in one send, besides its object.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,10 +30,7 @@ pub(super) struct Keys {
 }
 
 impl Keys {
-    /// It comes just before a send's first key, so that it leaves the tables in the processor's cache.
     pub(super) fn clear(&mut self) {
-        self.ids.keys().for_each(prefetch);
-        prefetch(&self.keys[..]);
         self.ids.clear();
         self.keys.clear();
         self.visibility_ids.clear();

@@ -15,8 +15,6 @@ const OBJECT_COST: usize = 30;
 const WATCHER_COST: usize = 6;
 const BLOCK_COST: usize = 8;
 const LIST_COST: usize = 64;
-/// With fewer marks for each client, it does not pay to prefetch the tables of all.
-const MIN_PREFETCHED_MARKS: usize = 4;
 
 /// A bit for each slot.
 #[derive(Default)]
@@ -107,10 +105,7 @@ impl Marks {
             self.deliver_by_watchers(watchers, clients);
         } else {
             self.exempt.sort_unstable_by_key(|watcher| (watcher.index, watcher.handle));
-            let prefetch = |client: &ClientState| {
-                client.handles.prefetch_all();
-                prefetch_marks(client);
-            };
+            let prefetch = |client: &ClientState| client.handles.prefetch_all();
             clients.for_each((is_parallel, &mut Vec::new()), prefetch, |client, ()| {
                 self.deliver_to(client)
             });
@@ -123,9 +118,6 @@ impl Marks {
     }
 
     fn deliver_by_watchers(&self, watchers: &Watchers, clients: &mut Clients) {
-        if self.watcher_count > MIN_PREFETCHED_MARKS * clients.iter().count() {
-            clients.iter().for_each(prefetch_marks);
-        }
         for (index, &(slot, exempt)) in self.marked.iter().enumerate() {
             ahead(&self.marked, index, LEAD).for_each(|(slot, _)| prefetch(watchers.of(*slot)));
             for watcher in watchers.of(slot).iter().filter(|watcher| Some(watcher.index) != exempt)
@@ -162,12 +154,6 @@ impl Marks {
             note(client, block, changed, moved);
         }
     }
-}
-
-#[inline]
-fn prefetch_marks(client: &ClientState) {
-    client.pending.prefetch();
-    client.motion.prefetch();
 }
 
 #[inline]

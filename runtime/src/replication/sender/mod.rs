@@ -22,6 +22,7 @@ mod marks;
 mod owner_values;
 mod packets;
 mod passes;
+mod prefetch;
 mod requests;
 mod review;
 mod sources;
@@ -181,7 +182,7 @@ impl Sender {
         let clock = host.clock();
         let prefetch = |client: &ClientState, input: &I| {
             if client.acks.is_any_in_flight() {
-                client.prefetch_for_acks();
+                prefetch::for_acks(client);
                 prefetch(input);
             }
         };
@@ -316,8 +317,8 @@ impl Sender {
         for_each_share(&mut clients, is_parallel, &mut self.workspaces, |share, space| {
             space.begin_send();
             let steps = (
-                |client: &&mut ClientState| client.prefetch_for_requests(),
-                |client: &&mut ClientState| client.prefetch_queued(),
+                |client: &&mut ClientState| prefetch::for_requests(client),
+                |client: &&mut ClientState| prefetch::queued(client),
             );
             visit_in_steps(share, steps, |client| {
                 client.queue_stopped(throttle, clock);
@@ -326,7 +327,7 @@ impl Sender {
             space.answer(game, sources);
             visit(
                 share,
-                |client| client.prefetch_for_packets(),
+                |client| prefetch::for_packets(client),
                 |client| {
                     client.needs.end_calls();
                     client.placements.follow_level(game.level_epoch());

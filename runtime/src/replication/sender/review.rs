@@ -162,7 +162,6 @@ impl Reviewer {
         });
         for client in clients.iter_mut() {
             if client.relevance.has_decisions() {
-                client.prefetch_for_handles();
                 self.carry_out(host, sources, client);
             }
             client.relevance.end_send();

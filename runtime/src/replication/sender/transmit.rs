@@ -13,9 +13,10 @@ use super::cache::{Cache, Code};
 use super::client::{ClientState, Contender, HandleSet, MIN_COST_BITS, Prioritiser};
 use super::encode::{Encoder, encode_shared};
 use super::packets::{Batch, HANDLE_BITS, IDENTITY_BITS};
+use super::prefetch;
 use super::requests::Requests;
 use super::sources::Sources;
-use crate::interest::{ClientIndex, Fetch, Handle, LocationCache, Slot};
+use crate::interest::{ClientIndex, Handle, LocationCache, Slot};
 use crate::replication::list::{MAX_PREFIX_BITS, handles_in};
 use crate::replication::message::Ending;
 use crate::replication::{Host, Visibility};
@@ -159,7 +160,7 @@ impl<'a, H: Host> Transmission<'a, H> {
         }
         let answers = &requests.codes()[places.clone()];
         if answers.is_empty() {
-            self.client.prefetch_ticks();
+            prefetch::ticks(self.client);
         }
         let mut encoder =
             Encoder::new(self.host, self.sources, self.client, cache).with_answers(answers);
@@ -167,7 +168,6 @@ impl<'a, H: Host> Transmission<'a, H> {
             || !batch.fill(self.client, &mut encoder, sendable(self.client), allowance_bits)
         {
             requests.keep(places, cache);
-            self.prefetch_contenders();
             self.drop_stale_optionals();
             self.choose_by_priority(allowance_bits);
             self.client.pending.note_shortage(self.host.clock().tick);
@@ -195,20 +195,6 @@ impl<'a, H: Host> Transmission<'a, H> {
                     self.space.cache.len_bits(code),
                 );
             }
-        }
-    }
-
-    fn prefetch_contenders(&self) {
-        let slots =
-            || self.client.pending.queued().iter().map(|handle| self.client.handles.slot(handle));
-        self.client.scheduler.prefetch();
-        for slot in slots() {
-            self.host.prefetch(slot, Fetch::Record);
-            self.sources.page(slot).prefetch(slot);
-        }
-        for slot in slots() {
-            self.host.prefetch(slot, Fetch::Rules);
-            self.sources.page(slot).prefetch_state(slot);
         }
     }
 

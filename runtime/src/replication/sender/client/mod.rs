@@ -40,8 +40,7 @@ use crate::replication::message::{Ending, Need};
 use crate::replication::update::{Acked, State, write_update};
 use crate::replication::{Clock, Down, Host, Identity, Timing, Visibility};
 use crate::schema::{ClientId, FieldMask, Origin};
-use crate::state::{Row, SnapshotRef};
-use crate::tables::prefetch;
+use crate::state::SnapshotRef;
 use crate::transport::{Cause, Disconnect};
 use crate::wire::BitWriter;
 use acks::Delivery;
@@ -72,8 +71,6 @@ pub(super) struct ClientState {
     pub(super) special: HandleSet,
     /// A field that their baselines have, and that is now hidden, has changed.
     pub(super) outdated: HandleSet,
-    /// For an observer's key frames: the level actors whose closes carried a state, with its fields.
-    pub(super) closed_with: Vec<(Identity, Row, FieldMask)>,
     /// The tick of the last call of [`Self::pin_old_baselines`], and the handles that were behind then.
     swept: (u64, HandleSet),
     /// Updates wait for this position, because they cannot be decoded without the tick rate.
@@ -116,7 +113,6 @@ impl ClientState {
             last_sent: Default::default(),
             special: HandleSet::default(),
             outdated: HandleSet::default(),
-            closed_with: Vec::new(),
             swept: (swept_in, HandleSet::default()),
         }
     }
@@ -199,11 +195,8 @@ impl ClientState {
         let Object { id, kind, .. } = host.object(slot);
         if has_state && id.origin() == Origin::Level && self.id == ClientId::OBSERVER {
             let row = self.snapshot(sources, handle).row.to_row();
-            self.closed_with.push((
-                Identity { kind, id },
-                row,
-                self.visibilities.get(handle).fields,
-            ));
+            let fields = self.visibilities.get(handle).fields;
+            self.placements.note_last_state(Identity { kind, id }, row, fields);
         }
         let (block, bit) = locate(handle);
         self.handles.close(handle, self.outbox.stream_ends());
@@ -236,86 +229,6 @@ impl ClientState {
             host.subject(slot, Some(self.id)).note_state(row, &nothing.baselines(tick), true, bits);
         }
         writer
-    }
-
-    #[inline]
-    fn is_busy(&self) -> bool {
-        !self.pending.queued().is_empty() || self.motion.is_any_moving()
-    }
-
-    pub(super) fn prefetch_for_acks(&self) {
-        prefetch(self);
-        self.outbox.channel().prefetch();
-        self.acks.prefetch_flight(false);
-        self.private.handles().prefetch();
-        self.visibilities.with_past().prefetch();
-        self.facts.prefetch();
-    }
-
-    pub(super) fn prefetch_for_assessing(&self, handle: Handle) {
-        let (block, bit) = locate(handle);
-        self.handles.prefetch_block(block, bit);
-        self.acks.prefetch_one(handle);
-        self.visibilities.prefetch_one(handle);
-        self.pending.prefetch_all();
-        self.motion.prefetch();
-        self.facts.prefetch();
-    }
-
-    /// Comes before handles are opened and closed.
-    pub(super) fn prefetch_for_handles(&self) {
-        prefetch(self);
-        self.pending.prefetch_all();
-        self.motion.prefetch_all();
-        self.facts.prefetch();
-        self.relevance.prefetch();
-        self.visibilities.prefetch_for_sending();
-    }
-
-    #[inline]
-    pub(super) fn prefetch_for_requests(&self) {
-        if self.is_busy() {
-            self.pending.prefetch();
-            self.handles.prefetch();
-            self.acks.prefetch();
-            self.visibilities.prefetch();
-            self.motion.prefetch_all();
-            self.private.handles().prefetch();
-        }
-    }
-
-    /// Comes some time after [`Self::prefetch_for_requests`].
-    #[inline]
-    pub(super) fn prefetch_queued(&self) {
-        for (block, mask) in self.pending.queued().blocks() {
-            let mask = self.handles.scattered(block, mask);
-            if mask != 0 {
-                self.acks.prefetch_block(block, mask);
-                self.visibilities.prefetch_block(block, mask);
-                self.handles.prefetch_block(block, mask);
-            }
-        }
-    }
-
-    /// Prefetches the ticks of what is queued, for a client that has no answers to requests.
-    #[inline]
-    pub(super) fn prefetch_ticks(&self) {
-        for (block, mask) in self.pending.queued().blocks() {
-            self.acks.prefetch_block(block, mask);
-        }
-    }
-
-    #[inline]
-    pub(super) fn prefetch_for_packets(&self) {
-        if self.is_busy() {
-            prefetch(self);
-            self.outbox.channel().prefetch();
-            self.acks.prefetch_flight(true);
-            self.pending.prefetch();
-            self.motion.prefetch_all();
-            self.visibilities.prefetch_for_sending();
-            self.special.prefetch();
-        }
     }
 
     /// Has the client told of the objects that have had their turn and did not move.

@@ -1,11 +1,12 @@
-//! What one client has said of the level actors that it has placed.
+//! What is known of one client's level actors: mostly what it has said of those that it has placed.
 
 use foldhash::HashMap;
 
 use super::HandleSet;
-use crate::replication::Placement;
 use crate::replication::sender::sources::Loaded;
+use crate::replication::{Identity, Placement};
 use crate::schema::{AnyId, FieldMask};
+use crate::state::Row;
 
 /// For placements of actors that the server has yet to place.
 const MAX_EARLY_BYTES: usize = 1 << 20;
@@ -23,6 +24,8 @@ pub(crate) struct Placements {
     early_bytes: usize,
     /// An early one found no room, so any that is not verified may never be.
     has_overflowed: bool,
+    /// For an observer's key frames: the actors whose closes carried a state, with its fields.
+    last_states: Vec<(Identity, Row, FieldMask)>,
 }
 
 impl Placements {
@@ -38,13 +41,22 @@ impl Placements {
         self.is_absent
     }
 
+    pub(crate) fn note_last_state(&mut self, identity: Identity, row: Row, fields: FieldMask) {
+        self.last_states.push((identity, row, fields));
+    }
+
+    pub(crate) fn take_last_states(&mut self) -> Vec<(Identity, Row, FieldMask)> {
+        std::mem::take(&mut self.last_states)
+    }
+
     /// Comes after the last updates about the old level's actors.
     #[inline]
     pub(crate) fn follow_level(&mut self, epoch: u32) {
         if epoch != self.epoch {
             let distrusted =
                 self.distrusted.extract_if(|id, _| id.level_epoch() == epoch).collect();
-            *self = Self { distrusted, ..Self::new(epoch, self.is_absent) };
+            let last_states = self.take_last_states();
+            *self = Self { distrusted, last_states, ..Self::new(epoch, self.is_absent) };
         }
     }
 

@@ -44,10 +44,6 @@ impl Scheduler {
         if self.now > 0.0 { self.passes.set(handle, self.now) } else { self.passes.reset(handle) }
     }
 
-    pub(crate) fn prefetch(&self) {
-        self.passes.prefetch();
-    }
-
     /// Starts afresh if the budget has not been short since `tick`, which frees the table of turns.
     pub(crate) fn forget_before(&mut self, tick: u64) {
         if self.chosen_in < tick {

@@ -126,11 +126,6 @@ impl<T: Copy + Default> Column<T> {
     }
 
     #[inline]
-    pub(crate) fn prefetch(&self) {
-        prefetch(&self.0[..]);
-    }
-
-    #[inline]
     pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {
         prefetch_masked(self.0.get(block * 64..).unwrap_or_default(), mask);
     }
