@@ -8,7 +8,6 @@ use crate::interest::Slot;
 use crate::replication::Visibility;
 use crate::replication::list::ones;
 use crate::schema::FieldMask;
-use crate::state::Walks;
 use crate::wire::{BitRange, BitWriter};
 
 const LENGTH_BITS: u32 = 6;
@@ -108,8 +107,6 @@ pub(super) struct Cache {
     runs: HashMap<RunKey, RunPlace>,
     run_codes: Vec<Code>,
     fields: HashMap<FieldsKey, Code>,
-    /// A scratch buffer for making runs.
-    walks: Walks,
 }
 
 impl Default for Cache {
@@ -124,7 +121,6 @@ impl Default for Cache {
             runs: HashMap::default(),
             run_codes: Vec::new(),
             fields: HashMap::default(),
-            walks: Walks::default(),
         }
     }
 }
@@ -162,10 +158,6 @@ impl Cache {
     #[inline]
     pub(super) fn keys_mut(&mut self) -> &mut Keys {
         &mut self.keys
-    }
-
-    pub(super) fn walks_mut(&mut self) -> &mut Walks {
-        &mut self.walks
     }
 
     /// The place of an entry, or of the free one where it would go.

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::client::ClientState;
-use super::passes::{for_each_share, visit};
+use super::passes::visit_all;
 use crate::interest::ClientIndex;
 
 #[derive(Default)]
@@ -30,30 +30,18 @@ impl Clients {
         self.0.iter_mut().flatten()
     }
 
-    /// All of them, for a pass. For threads they are sorted by where they last were, because neighbours
-    /// have the same objects, which one thread then reads and encodes once.
-    pub(super) fn line_up(&mut self, is_parallel: bool) -> Vec<&mut ClientState> {
+    /// All of them, for a pass. Neighbours have the same objects, so if they are sorted by where they last
+    /// were, those are still in the cache, and only one thread reads and encodes them.
+    pub(super) fn line_up(&mut self, is_by_place: bool) -> Vec<&mut ClientState> {
         let mut clients = Vec::with_capacity(self.0.len());
         clients.extend(self.iter_mut());
-        if is_parallel {
+        if is_by_place {
             clients.sort_by_cached_key(|client| client.relevance.easting());
         }
         clients
     }
 
-    /// [`visit`] on each thread's share.
-    pub(super) fn for_each<S: Default + Send>(
-        &mut self,
-        (is_parallel, scratches): (bool, &mut Vec<S>),
-        prefetch: impl Fn(&ClientState) + Sync,
-        work: impl Fn(&mut ClientState, &mut S) + Sync,
-    ) {
-        for_each_share(&mut self.line_up(is_parallel), is_parallel, scratches, |share, scratch| {
-            visit(share, |client| prefetch(client), |client| work(client, scratch));
-        });
-    }
-
-    /// [`Self::for_each`] with what `inputs` has at each client's index.
+    /// [`visit_all`] with what `inputs` has at each client's index.
     pub(super) fn for_each_with<I: Send>(
         &mut self,
         (is_parallel, inputs): (bool, &mut [Option<I>]),
@@ -63,13 +51,12 @@ impl Clients {
         let mut pairs = Vec::with_capacity(self.0.len());
         let places = self.0.iter_mut().zip(inputs);
         pairs.extend(places.filter_map(|(client, input)| client.as_mut().zip(input.as_mut())));
-        for_each_share(&mut pairs, is_parallel, &mut Vec::new(), |share, ()| {
-            visit(
-                share,
-                |(client, input)| prefetch(client, input),
-                |(client, input)| work(client, input),
-            );
-        });
+        visit_all(
+            &mut pairs,
+            (is_parallel, &mut Vec::new()),
+            |(client, input)| prefetch(client, input),
+            |(client, input), ()| work(client, input),
+        );
     }
 }
 

@@ -200,14 +200,8 @@ impl<'a, H: Host> Encoder<'a, H> {
 
     #[inline(never)]
     fn encode_run(&mut self, run: RunKey) -> RunPlace {
-        let (game, oldest) = ((self.host, self.sources), self.cache.keys().oldest_tick(run.key));
-        // If one of them is cached, a run much like this one has just read their history.
-        if run.slots().next().is_some_and(|slot| self.cache.get(run.key, slot).is_none()) {
-            let walks = self.cache.walks_mut();
-            run.slots().for_each(|slot| self.sources.page(slot).prefetch(slot));
-            self.sources.start_walks(run.slots().map(|slot| (slot, oldest)), walks);
-            while self.sources.step_walks(walks) {}
-        }
+        // A run's objects are neighbours in the history, so prefetching them costs more than it saves.
+        let game = (self.host, self.sources);
         self.cache.insert_run(run, |cache, slot| encode_cached(game, cache, run.key, slot))
     }
 

@@ -5,6 +5,7 @@
 
 use super::client::ClientState;
 use super::clients::Clients;
+use super::passes::visit_all;
 use crate::interest::{ClientIndex, Slot, Watcher, Watchers};
 use crate::replication::list::{locate, ones};
 use crate::tables::{LEAD, ahead, prefetch};
@@ -105,10 +106,13 @@ impl Marks {
             self.deliver_by_watchers(watchers, clients);
         } else {
             self.exempt.sort_unstable_by_key(|watcher| (watcher.index, watcher.handle));
-            let prefetch = |client: &ClientState| client.handles.prefetch_all();
-            clients.for_each((is_parallel, &mut Vec::new()), prefetch, |client, ()| {
-                self.deliver_to(client)
-            });
+            let prefetch = |client: &&mut ClientState| client.handles.prefetch_all();
+            visit_all(
+                &mut clients.line_up(is_parallel),
+                (is_parallel, &mut Vec::new()),
+                prefetch,
+                |client, ()| self.deliver_to(client),
+            );
         }
         for (slot, _) in self.marked.drain(..) {
             (self.changed.0[slot.index() / 64], self.moved.0[slot.index() / 64]) = (0, 0);

@@ -37,6 +37,18 @@ pub(super) fn for_each_share<T: Send, S: Default + Send>(
     work(items, &mut scratches[0]);
 }
 
+/// [`visit`] on each thread's share.
+pub(super) fn visit_all<T: Send, S: Default + Send>(
+    items: &mut [T],
+    (is_parallel, scratches): (bool, &mut Vec<S>),
+    prefetch: impl Fn(&T) + Sync,
+    work: impl Fn(&mut T, &mut S) + Sync,
+) {
+    for_each_share(items, is_parallel, scratches, |share, scratch| {
+        visit(share, &prefetch, |item| work(item, scratch));
+    });
+}
+
 /// Gives each item to `work`, and the one after it to `prefetch` first.
 #[inline(always)]
 pub(super) fn visit<T>(items: &mut [T], prefetch: impl Fn(&T), work: impl FnMut(&mut T)) {

@@ -68,6 +68,7 @@ pub(super) fn for_packets(client: &ClientState) {
         prefetch(client);
         client.outbox.channel().prefetch();
         client.acks.prefetch_flight(true);
+        client.handles.prefetch();
         client.pending.prefetch();
         client.motion.prefetch_all();
         client.visibilities.prefetch_for_sending();

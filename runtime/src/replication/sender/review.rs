@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::Pacing;
 use super::client::{Case, ClientState, Scanner};
 use super::clients::Clients;
+use super::passes::visit_all;
 use super::sources::Sources;
 use crate::interest::{ClientIndex, Filing, Grid, Handle, Relation, Rules, Slot, SpatialIndex};
 use crate::replication::Host;
@@ -143,23 +144,29 @@ impl Reviewer {
             let round = |tick: u64| (tick + u64::from(client.index)) / pacing.scan_interval;
             is_every_send || round(tick) != round(previous_tick)
         };
-        let prefetch = |client: &ClientState| {
+        let prefetch = |client: &&mut ClientState| {
             if !index.grid().is_empty() && is_due(client) {
-                client.relevance.prefetch();
+                client.relevance.prefetch(game);
                 client.handles.prefetch_all();
             }
         };
-        clients.for_each((pacing.is_parallel, &mut self.scanners), prefetch, |client, scanner| {
-            let case = Case { game, handles: &client.handles, tick };
-            if changed.contains(&client.index) {
-                client.facts.reassess_all();
-                client.relevance.scan_all(&case, index);
-            } else if is_due(client) {
-                client.relevance.scan(&case, index.grid(), scanner);
-            } else {
-                client.relevance.judge_near(&case, &placed, scanner);
-            }
-        });
+        let is_by_place = pacing.is_parallel || (is_every_send && !index.grid().is_empty());
+        visit_all(
+            &mut clients.line_up(is_by_place),
+            (pacing.is_parallel, &mut self.scanners),
+            prefetch,
+            |client, scanner| {
+                let case = Case { game, handles: &client.handles, tick };
+                if changed.contains(&client.index) {
+                    client.facts.reassess_all();
+                    client.relevance.scan_all(&case, index);
+                } else if is_due(client) {
+                    client.relevance.scan(&case, index.grid(), scanner);
+                } else {
+                    client.relevance.judge_near(&case, &placed, scanner);
+                }
+            },
+        );
         for client in clients.iter_mut() {
             if client.relevance.has_decisions() {
                 self.carry_out(host, sources, client);

@@ -37,8 +37,8 @@ pub(crate) struct Relevance {
     ungranted: HandleSet,
     failing: HandleSet,
     failing_since: Column<u64>,
-    /// The first coordinate of its last viewer, when objects were last looked for.
-    easting: i64,
+    /// Its last viewer and that one's first coordinate, when objects were last looked for.
+    last_eye: Option<(Slot, i64)>,
     /// Decided in this send. Each is sorted before it is carried out: the order in which objects were
     /// found depends on others that the client may not know of, and handles must not reveal it.
     opening: Vec<(AnyId, usize, Slot, bool)>,
@@ -57,7 +57,7 @@ impl Relevance {
             ungranted: HandleSet::default(),
             failing: HandleSet::default(),
             failing_since: Column::default(),
-            easting: 0,
+            last_eye: None,
             opening: Vec::new(),
             closing: Vec::new(),
             torn_off: Vec::new(),
@@ -76,14 +76,18 @@ impl Relevance {
     }
 
     /// Prefetches for [`Self::scan`].
-    pub(crate) fn prefetch(&self) {
+    pub(crate) fn prefetch(&self, game: &impl Rules) {
+        prefetch(&game.members()[self.index].viewers[..]);
+        if let Some((viewer, _)) = self.last_eye {
+            game.prefetch(viewer, Fetch::Record);
+        }
         self.ungranted.prefetch();
         self.failing.prefetch();
     }
 
     #[inline]
     pub(crate) fn easting(&self) -> i64 {
-        self.easting
+        self.last_eye.map_or(0, |(_, easting)| easting)
     }
 
     pub(crate) fn is_any_failing(&self) -> bool {
@@ -151,8 +155,8 @@ impl Relevance {
     #[inline]
     fn find_in_range(&mut self, game: &impl Rules, grid: &Grid, found: &mut Vec<Slot>) {
         if !grid.is_empty() {
-            for (_, eye) in game.eyes(self.index) {
-                self.easting = eye[0] as i64;
+            for (viewer, eye) in game.eyes(self.index) {
+                self.last_eye = Some((viewer, eye[0] as i64));
                 grid.reaching(eye, found);
             }
         }
