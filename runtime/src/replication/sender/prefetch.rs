@@ -1,7 +1,9 @@
 //! What each pass over the clients is about to read of one. See [`tables`](crate::tables) for why.
 
 use super::client::ClientState;
-use crate::interest::Handle;
+use super::sources::Sources;
+use crate::interest::{Fetch, Handle};
+use crate::replication::Host;
 use crate::replication::list::locate;
 use crate::tables::prefetch;
 
@@ -60,6 +62,16 @@ pub(super) fn ticks(client: &ClientState) {
     for (block, mask) in client.pending.queued().blocks() {
         client.acks.prefetch_block(block, mask);
     }
+}
+
+/// Prefetches what decides the priorities, for a client whose budget is short.
+pub(super) fn contenders(host: &impl Host, sources: &Sources, client: &ClientState) {
+    let slots = || client.pending.queued().iter().map(|handle| client.handles.slot(handle));
+    for slot in slots() {
+        host.prefetch(slot, Fetch::Record);
+        sources.page(slot).prefetch(slot);
+    }
+    slots().for_each(|slot| host.prefetch(slot, Fetch::Rules));
 }
 
 #[inline]

@@ -168,6 +168,7 @@ impl<'a, H: Host> Transmission<'a, H> {
             || !batch.fill(self.client, &mut encoder, sendable(self.client), allowance_bits)
         {
             requests.keep(places, cache);
+            prefetch::contenders(self.host, self.sources, self.client);
             self.drop_stale_optionals();
             self.choose_by_priority(allowance_bits);
             self.client.pending.note_shortage(self.host.clock().tick);
