@@ -1,18 +1,20 @@
-//! The fast path for updates must write what the general one would.
+//! The fast path for updates must write what the general one would, and read it back.
 
 use std::marker::PhantomData;
 
 use rand_pcg::Pcg32;
 use rand_pcg::rand_core::Rng;
 
-use crate::replication::update::{Acked, State, steady_fields, write_steady_update, write_update};
+use crate::replication::update::{
+    Acked, State, read_steady_update, steady_fields, write_steady_update, write_update,
+};
 use crate::replication::{PartType, Timing, Visibility};
 use crate::schema::{Conversions, FieldOptions, Links, Role};
 use crate::state::{
     Describer, History, Replicated, Row, RowReader, RowWriter, Snapshot, SnapshotRef, SteadyDelta,
     StructCodec,
 };
-use crate::wire::{BitWriter, Exact, Rule, Step};
+use crate::wire::{BitReader, BitWriter, Exact, Rule, Step};
 
 const EXACT: Rule<Exact> = Rule::new(Exact);
 const STEP: Rule<Step> = Rule::new(Step::new(0.25));
@@ -57,6 +59,10 @@ fn change(ship: &mut Ship, random: &mut Pcg32) {
     let mut number = || (random.next_u32() % 200) as f32 - 100.0;
     if changed & 1 != 0 {
         ship.at = [0, 1].map(|axis| ship.at[axis] + ship.velocity[axis] / 10.0 + number() / 50.0);
+        // A teleport along either axis takes the long code.
+        for axis in (0..2).filter(|axis| changed >> (4 + 3 * axis) & 7 == 0) {
+            ship.at[axis] = number() * 1e6;
+        }
     }
     if changed & 2 != 0 {
         ship.hull = number().abs() as u32;
@@ -111,5 +117,14 @@ fn a_steady_update_has_the_bits_of_a_general_one() {
 
         let [steady, general] = [steady, general].map(|bits| (bits.len_bits(), bits.to_bytes()));
         assert_eq!(steady, general, "case {case}");
+
+        let (mut read, mut reader) = (lanes(1).0.to_vec(), BitReader::new(&steady.1));
+        let outcome = read_steady_update(codec.descriptor(), &delta, &mut read, &mut reader);
+        assert_eq!(outcome, Ok(Some((delta.changes(lanes(2).0), timing))), "case {case}");
+        assert_eq!(
+            (delta.diff(&read, lanes(2).0), reader.position()),
+            (0, steady.0),
+            "case {case}"
+        );
     }
 }
