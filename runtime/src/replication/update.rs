@@ -213,8 +213,8 @@ pub(super) fn read_steady_update(
     if !delta.covers(changed) {
         return Ok(None);
     }
-    delta.read(lanes, changed, reader)?;
-    Ok(Some((changed, timing.unwrap_or(Timing::usual(descriptor, changed.into(), true)))))
+    let timing = timing.unwrap_or(Timing::usual(descriptor, changed.into(), true));
+    Ok(Some((delta.read(lanes, changed, reader)?, timing)))
 }
 
 #[inline(always)]

@@ -69,7 +69,8 @@ pub(crate) struct SteadyDelta<'a> {
 }
 
 impl<'a> SteadyDelta<'a> {
-    /// `tick` is that of the new row. `last_changes` spares comparing the baselines, unless it is zero. `None` if the type has no [`LaneTable`].
+    /// `tick` is that of the new row. `last_changes` is those of `fields` in which the baselines differ,
+    /// or zero to have them compared. `None` if the type has no [`LaneTable`].
     #[inline(always)]
     pub(crate) fn new(
         codec: &'a RowCodec,
@@ -232,16 +233,18 @@ impl<'a> SteadyDelta<'a> {
         }
     }
 
-    /// Reads into `lanes`, which start as those of the base.
+    /// Reads into `lanes`, which start as those of the base, and returns their [`Self::changes`]. Those
+    /// need not be `changed`, in which a peer may list a field that it then leaves as it was.
     #[inline(always)]
     pub(crate) fn read(
         &self,
         lanes: &mut [i64],
         mut changed: u64,
         reader: &mut BitReader,
-    ) -> Result<(), Malformed> {
+    ) -> Result<u64, Malformed> {
         if let Some((first, steps, drift)) = self.coasting(changed) {
-            return steps.read_coasting(&mut lanes[first..], &drift, reader);
+            let has_moved = steps.read_coasting(&mut lanes[first..], &drift, reader)?;
+            return Ok(if has_moved { changed } else { 0 });
         }
         let velocity = self.leading(changed);
         if velocity & changed != 0 {
@@ -254,6 +257,6 @@ impl<'a> SteadyDelta<'a> {
             self.read_field(lanes, field, self.hint(field, drift), reader)?;
             changed &= changed - 1;
         }
-        Ok(())
+        Ok(self.changes(lanes))
     }
 }

@@ -127,7 +127,7 @@ impl Baselines {
     }
 
     /// As [`Self::read`] if the update is a steady one in the latest packet, and otherwise reads nothing.
-    /// It is given as its changes from the state before it.
+    /// It is given as its changes from the state before it, which there must be.
     #[inline(always)]
     pub(super) fn read_steady(
         &mut self,
@@ -140,7 +140,7 @@ impl Baselines {
         }
         let (clock, variant) = (arrival.clock, self.variants.len() as u16 - 1);
         let (mut states, vacancy) = self.ring.open(arrival.horizon);
-        let Some((last, last_lanes)) = states.next() else { return Ok(None) };
+        let (last, last_lanes) = states.next().expect("there is a state");
         let follows_base = last.sequence <= arrival.resolved;
         let base = match follows_base {
             true => Some((last, last_lanes)),
@@ -265,8 +265,7 @@ impl Baselines {
         Ok(())
     }
 
-    /// Returns the variant that is `base` with what is new, and drops those that no
-    /// state has.
+    /// Returns the variant that is `base` with what is new, and drops those that no state has.
     #[inline(never)]
     fn add_variant(
         &mut self,

@@ -109,7 +109,8 @@ impl Ring {
             let (from, to) = (self.offset(index - 1), self.offset(index));
             self.lanes.copy_within(from..from + stride, to);
             // It may have another state before it now, so its changes are unknown.
-            self.lanes[to + HEADER - 1] = 0;
+            let (moved, _) = self.get(index);
+            write_header(&mut self.lanes[to..][..HEADER], Stamp { changes: 0, ..moved });
             index -= 1;
         }
         let offset = self.offset(index);
@@ -120,8 +121,8 @@ impl Ring {
         index
     }
 
-    /// For a ring that has states: those, the newest first, and room for the next. That is the room of
-    /// one that `horizon` has passed, if there is no other.
+    /// The states, the newest first, and room for the next. That is the room of one that `horizon` has
+    /// passed, if there is no other. The ring must not be empty: its first state gives it its stride.
     #[inline(always)]
     pub(super) fn open(
         &mut self,

@@ -126,5 +126,13 @@ fn a_steady_update_has_the_bits_of_a_general_one() {
             (0, steady.0),
             "case {case}"
         );
+
+        // The next update is read by what this one changed, so a field that is only listed does not count.
+        let (changes, mut padded) = (delta.changes(lanes(2).0), BitWriter::default());
+        let listed = changes | u64::from(random.next_u32()) & fields;
+        delta.write(lanes(2).0, listed, &mut padded);
+        let (mut read, padded) = (lanes(1).0.to_vec(), padded.to_bytes());
+        let outcome = delta.read(&mut read, listed, &mut BitReader::new(&padded));
+        assert_eq!(outcome, Ok(changes), "case {case}");
     }
 }

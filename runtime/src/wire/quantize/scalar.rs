@@ -91,19 +91,20 @@ impl Steps {
         }
     }
 
-    /// Reads into `lanes`, which start as those of the base.
+    /// Reads into `lanes`, which start as those of the base, and says whether any has changed.
     #[inline(always)]
     pub(crate) fn read_coasting(
         self,
         lanes: &mut [i64],
         drift: &[Travel; 3],
         reader: &mut BitReader,
-    ) -> Result<(), Malformed> {
-        let misses = reader.read_few_signed(self.axes())?;
+    ) -> Result<bool, Malformed> {
+        let (misses, mut has_moved) = (reader.read_few_signed(self.axes())?, false);
         for ((value, travel), miss) in lanes[..self.axes()].iter_mut().zip(drift).zip(misses) {
-            *value = within_limit(self.step.carry(*value, travel.distance).wrapping_add(miss))?;
+            let new = within_limit(self.step.carry(*value, travel.distance).wrapping_add(miss))?;
+            has_moved |= std::mem::replace(value, new) != new;
         }
-        Ok(())
+        Ok(has_moved)
     }
 
     #[inline(always)]
