@@ -166,17 +166,21 @@ impl Grid {
 }
 
 impl Cell {
-    /// Has no branch on the distance, which a processor could not predict.
+    /// Gathers the answers in a mask. A branch on the distance could not be predicted, and a store to
+    /// a place that depends on it would hold up the next resident's loads on some processors.
     #[inline]
     fn add_reaching(&self, eye: Point, found: &mut Vec<Slot>) {
-        let mut end = found.len();
-        found.resize(end + self.residents.len(), Slot(0));
-        for resident in &self.residents {
-            let reach = f64::from(resident.reach);
-            found[end] = resident.slot;
-            end += usize::from(distance_squared(eye, resident.location) <= reach * reach);
+        for residents in self.residents.chunks(64) {
+            let mut mask = residents.iter().rfold(0_u64, |mask, resident| {
+                let reach = f64::from(resident.reach);
+                mask << 1 | u64::from(distance_squared(eye, resident.location) <= reach * reach)
+            });
+            found.extend((0..mask.count_ones()).map(|_| {
+                let resident = &residents[mask.trailing_zeros() as usize];
+                mask &= mask - 1;
+                resident.slot
+            }));
         }
-        found.truncate(end);
     }
 }
 
@@ -217,5 +221,15 @@ mod tests {
                 truth.iter().filter(|(_, (at, reach))| distance_squared(eye, *at) <= reach * reach);
             assert_eq!(found, near.map(|(slot, _)| *slot).collect::<Vec<_>>());
         }
+    }
+
+    #[test]
+    fn a_cell_may_have_more_residents_than_a_mask_has_bits() {
+        let (mut grid, mut found) = (Grid::default(), Vec::new());
+        for slot in 0..200 {
+            grid.insert(Slot(slot), [f64::from(slot % 3), 0.0, 0.0], 100.0);
+        }
+        grid.reaching([-99.0, 0.0, 0.0], &mut found);
+        assert_eq!(found, (0..200).filter(|slot| slot % 3 < 2).map(Slot).collect::<Vec<_>>());
     }
 }
