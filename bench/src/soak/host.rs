@@ -1,19 +1,28 @@
 //! Sets up a game's server, and the one client that is in on its secrets.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
-use netrole::{Admission, GameMode, Options, SpawnOptions};
+use netrole::{Admission, Disconnect, GameMode, Options, SpawnOptions};
 
-use super::actors::{self, Backpack, Drifter, INSIDERS, Referee, Runner};
+use super::actors::{self, Backpack, Drifter, INSIDERS, Referee, Runner, Unit};
 use super::guest::load_level;
 use super::model::is_in_sight;
 use super::script::{MAX_CALLS_PER_SECOND, Setup, TIMEOUT, ms};
 use super::witness::Delays;
 
 const RELEVANCY_INTERVAL: Duration = ms(200);
+
+/// The units that the server had as each client left.
+#[derive(Default)]
+struct Departures(BTreeMap<ClientId, BTreeSet<Id<Unit>>>);
+
+pub fn units_at_departure(server: &Server, client: ClientId) -> &BTreeSet<Id<Unit>> {
+    &server.resource::<Departures>().unwrap().0[&client]
+}
 
 /// Makes those wait who ask to, until their guest has them admitted.
 struct Doorman;
@@ -27,6 +36,11 @@ impl GameMode for Doorman {
         _: Option<SocketAddr>,
     ) -> Admission {
         if options.get("wait").is_some() { Admission::Defer } else { Admission::Accept }
+    }
+
+    fn logout(&mut self, server: &mut Server, client: ClientId, _: &Disconnect) {
+        let units = server.iter::<Unit>().map(|(id, _)| id).collect();
+        server.resource_mut::<Departures>().unwrap().0.insert(client, units);
     }
 }
 
@@ -44,6 +58,7 @@ fn server(setup: &Setup) -> Server {
         .max_calls_per_second(MAX_CALLS_PER_SECOND);
     let mut server = Server::new(&actors::schema(), config);
     actors::prepare_server(&mut server);
+    server.insert_resource(Departures::default());
     server.set_game_mode(Doorman, &Options::new());
     if setup.has_sight_test {
         let flat = |[x, y, _]: [f32; 3]| [x, y];

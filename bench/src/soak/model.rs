@@ -199,6 +199,15 @@ impl Model {
         }
     }
 
+    /// Follows the server in ending lifespans, which alone may take a unit unasked.
+    pub fn note_expiries(&mut self, tick: u64, is_gone: impl Fn(Id<Unit>) -> bool) {
+        for id in self.matching(|id, _| is_gone(id)) {
+            let expiry = &self.units[&id].expiry;
+            assert!(expiry.as_ref().is_some_and(|it| *it.start() <= tick), "{id:?} has vanished");
+            self.destroy(id);
+        }
+    }
+
     pub fn note_rest(&mut self) {
         self.displaced.clear();
         // Until a dormant unit is flushed, its owner does not hear that it was overruled.

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
+use netrole::ConnectionEvent;
 use netrole::sim::Sim;
 
 use super::actors::{Chatter, Planted, Runner};
@@ -138,19 +139,15 @@ impl Stage {
     /// Brings the model up to what the server has done by itself since `tick`, and checks everybody.
     fn check_since(&mut self, tick: u64, was_one_update: bool) {
         for event in self.sim.server_mut().drain_connection_events() {
+            // A unit that expires before its owner leaves lets go of what it owns in time.
+            if let ConnectionEvent::Left(client, _) = event {
+                let units = host::units_at_departure(self.sim.server(), client);
+                self.model.note_expiries(self.sim.server().tick(), |id| !units.contains(&id));
+            }
             self.roster.follow(event, &mut self.sim, &mut self.model, &mut self.tally);
         }
         let server = self.sim.server();
-        let gone: Vec<_> =
-            self.model.units.keys().copied().filter(|id| !server.contains(*id)).collect();
-        for id in gone {
-            let expiry = &self.model.units[&id].expiry;
-            assert!(
-                expiry.as_ref().is_some_and(|it| *it.start() <= server.tick()),
-                "{id:?} has vanished"
-            );
-            self.model.destroy(id);
-        }
+        self.model.note_expiries(server.tick(), |id| !server.contains(id));
         let Setup { send_rate, tick_rate, .. } = self.setup;
         let sends = |tick: u64| tick * u64::from(send_rate) / u64::from(tick_rate);
         if sends(server.tick()) > sends(tick) {

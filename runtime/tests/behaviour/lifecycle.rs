@@ -232,6 +232,22 @@ fn a_lifespan_ends_an_actor_on_time() {
 }
 
 #[test]
+fn what_an_actor_owned_stays_only_if_its_lifespan_ends_before_its_client_is_kicked() {
+    for (lifespan, stays) in [(ms(1), true), (ms(100), false)] {
+        let (mut sim, [ann]) = game::<Thing, 1>();
+        let pawn = spawn_for(&mut sim, ann, sized(0));
+        let server = sim.server_mut();
+        let weapon = server.spawn(sized(1));
+        server.set_owner(weapon, pawn).unwrap();
+        server.configure(pawn, |settings| settings.lifespan = Some(lifespan)).unwrap();
+        server.kick(ann, "").unwrap();
+        ticks_until(&mut sim, |sim| sim.server().clients().count() == 0);
+        assert!(!sim.server().contains(pawn));
+        assert_eq!(sim.server().contains(weapon), stays, "{lifespan:?}");
+    }
+}
+
+#[test]
 fn a_temporary_actor_is_sent_once_and_left_to_the_client() {
     on_terrible_links(&schema(), |sim, [ann, bob]| {
         let bullet = sim.server_mut().spawn(Bullet { speed: 2, flown: 0 });
