@@ -1,6 +1,7 @@
 //! Plays one script: turns each step into calls of netrole's, and tells the checks what to expect.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::panic::resume_unwind;
 use std::time::Duration;
 
@@ -267,7 +268,7 @@ impl Game {
         stage.run_past_a_send();
         // The server may have detached or destroyed some by itself meanwhile.
         ending.retain_same(&Ending::of(&stage.model, stage.sim.server().scene()));
-        tape.check(&ending, &mut stage.tally);
+        tape.check(&ending, &BTreeSet::new(), &mut stage.tally);
     }
 
     fn finish(mut self) -> (Trace, Tally) {
@@ -285,7 +286,7 @@ impl Game {
             Server::new(&Schema::new(""), ServerConfig::default()),
         );
         tally.note_peak("bytes in a server", bounds::check_heap(server) as u64);
-        tape.check(&ending, &mut tally);
+        tape.check(&ending, &BTreeSet::new(), &mut tally);
         (Trace { settling_ticks, digests }, tally)
     }
 }

@@ -1,5 +1,6 @@
 //! One client's connection: its link, what befalls that, and its loading of levels.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use netrole::prelude::*;
@@ -29,6 +30,8 @@ pub struct Guest {
     /// From when on nothing has upset its views, if its link lets them be known at all.
     steady_from: Option<Duration>,
     loaded_at: Option<Duration>,
+    /// Level actors that ceased to be relevant before it had placed them.
+    missed: BTreeSet<Id<Unit>>,
 }
 
 pub fn load_level(client: &mut Client) {
@@ -79,6 +82,7 @@ impl Guest {
             spared_until: now,
             steady_from: is_clean.then_some(now + RESPITE),
             loaded_at: Some(now + ms(manner.loading_ms)),
+            missed: BTreeSet::new(),
         };
         guest.attend(sim);
         guest
@@ -90,6 +94,20 @@ impl Guest {
 
     pub fn tape(&self) -> Option<&Tape> {
         self.tape.as_ref()
+    }
+
+    pub fn missed(&self) -> &BTreeSet<Id<Unit>> {
+        &self.missed
+    }
+
+    pub fn note_lapsed(&mut self, sim: &Sim, level_actors: impl Iterator<Item = Id<Unit>>) {
+        if !self.has_loaded(sim) {
+            self.missed.extend(level_actors);
+        }
+    }
+
+    fn has_loaded(&self, sim: &Sim) -> bool {
+        self.loaded_at.is_none() && sim.client(self.id).level() == sim.server().level()
     }
 
     pub fn trouble(&self) -> Option<Trouble> {
@@ -189,12 +207,10 @@ impl Guest {
 
     /// Whether a rest can begin: no timeout is still to come, and the level is loaded.
     pub fn is_ready_to_rest(&self, sim: &Sim) -> bool {
-        let client = sim.client(self.id);
         self.is_calm(sim)
             && sim.elapsed() >= self.spared_until
-            && self.loaded_at.is_none()
-            && client.level() == sim.server().level()
-            && client.is_flushed()
+            && self.has_loaded(sim)
+            && sim.client(self.id).is_flushed()
     }
 
     pub fn note_rest(&mut self) {

@@ -16,13 +16,25 @@ use super::witness::Delays;
 
 const RELEVANCY_INTERVAL: Duration = ms(200);
 
-/// The units that the server had as each client left.
-#[derive(Default)]
-struct Departures(BTreeMap<ClientId, BTreeSet<Id<Unit>>>);
-
-pub fn units_at_departure(server: &Server, client: ClientId) -> &BTreeSet<Id<Unit>> {
-    &server.resource::<Departures>().unwrap().0[&client]
+/// How far the server has got, and the units that it has there.
+pub struct Moment {
+    pub tick: u64,
+    pub units: BTreeSet<Id<Unit>>,
 }
+
+impl Moment {
+    pub fn now(server: &Server) -> Self {
+        Self { tick: server.tick(), units: server.iter::<Unit>().map(|(id, _)| id).collect() }
+    }
+
+    /// When `client` left, which may be in the middle of an update.
+    pub fn of_departure(server: &mut Server, client: ClientId) -> Self {
+        server.resource_mut::<Departures>().unwrap().0.remove(&client).unwrap()
+    }
+}
+
+#[derive(Default)]
+struct Departures(BTreeMap<ClientId, Moment>);
 
 /// Makes those wait who ask to, until their guest has them admitted.
 struct Doorman;
@@ -39,8 +51,8 @@ impl GameMode for Doorman {
     }
 
     fn logout(&mut self, server: &mut Server, client: ClientId, _: &Disconnect) {
-        let units = server.iter::<Unit>().map(|(id, _)| id).collect();
-        server.resource_mut::<Departures>().unwrap().0.insert(client, units);
+        let now = Moment::now(server);
+        server.resource_mut::<Departures>().unwrap().0.insert(client, now);
     }
 }
 

@@ -46,6 +46,8 @@ pub struct Model {
     /// Temporary and torn-off actors, whose copies outlive the server's.
     pub left_to_clients: BTreeSet<Id<Unit>>,
     pub destroyed: BTreeSet<Id<Unit>>,
+    /// Those destroyed since the last send. The next may have their last state.
+    pub just_destroyed: BTreeSet<Id<Unit>>,
     /// The last tick in which a unit moved. The server learns of that with the next send.
     pub moved_in: u64,
     /// Since the last rest: the units that were moved or attached, and those whose `aim` may have
@@ -180,6 +182,7 @@ impl Model {
         for unit in self.units.values_mut() {
             unit.is_leaving_base = false;
         }
+        self.just_destroyed.clear();
     }
 
     /// Notes that a unit, and all that it owns, may be changing hands.
@@ -194,6 +197,7 @@ impl Model {
         }
         self.units.remove(&id);
         self.destroyed.insert(id);
+        self.just_destroyed.insert(id);
         for unit in self.units.values_mut() {
             unit.parent.take_if(|parent| *parent == id);
         }

@@ -1,6 +1,6 @@
 //! Plays what was recorded, and compares where that ends with where the game did.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
@@ -87,7 +87,7 @@ fn copies(client: &Client) -> BTreeMap<Id<Unit>, impl Debug + PartialEq> {
 }
 
 /// A seek from a key frame must find what playing from the start has.
-fn check_seek(replay: &Replay, played: &Playback) {
+fn check_seek(replay: &Replay, played: &Playback, missed: &BTreeSet<Id<Unit>>) {
     let (mut sought, time) = (start(replay), played.position());
     sought.seek(time);
     while sought.position() < time {
@@ -98,7 +98,11 @@ fn check_seek(replay: &Replay, played: &Playback) {
     let (mut found, expected) = (copies(sought.client()), copies(played.client()));
     // Whoever joins after a level actor was torn off keeps the level's own.
     found.retain(|id, _| played.client().role_of(*id) != Role::Authority);
-    for (id, expected) in &expected {
+    // A key frame lacks the state that the recorded client dropped for want of a level.
+    let is_as_placed = |id: &Id<Unit>| sought.client().get(*id).is_some_and(|it| it.stamp == 0);
+    for (id, expected) in
+        expected.iter().filter(|(id, _)| !(missed.contains(id) && is_as_placed(id)))
+    {
         assert_eq!(found.get(id), Some(expected), "a seek to {time:?} has {id:?} otherwise");
     }
     assert_eq!(found.len(), expected.len(), "a seek to {time:?} has too many units");
@@ -111,7 +115,8 @@ impl Tape {
         tape
     }
 
-    pub fn check(&self, Ending(units): &Ending, tally: &mut Tally) {
+    /// `missed` are the level actors that ceased to be relevant before the recorded client placed them.
+    pub fn check(&self, Ending(units): &Ending, missed: &BTreeSet<Id<Unit>>, tally: &mut Tally) {
         let replay = Replay::from_bytes(self.0.lock().unwrap().clone()).unwrap();
         assert_eq!(replay.try_entries().find_map(Result::err), None, "a replay cannot be dumped");
         let (mut playback, mut key_frames) = (start(&replay), replay.key_frames().peekable());
@@ -120,7 +125,7 @@ impl Tape {
             if !follow_level(&mut playback)
                 && key_frames.next_if(|time| *time + RUN_UP <= playback.position()).is_some()
             {
-                check_seek(&replay, &playback);
+                check_seek(&replay, &playback, missed);
                 tally.count("seeks", 1);
             }
         }

@@ -148,6 +148,7 @@ impl Roster {
                     witness.check_feed(sim.client(*id), was_one_update);
                 }
                 witness.check_frame(model, sim.client(*id));
+                guest.note_lapsed(sim, witness.lapsed(model));
             }
             guest.attend(sim);
             for error in sim.client_mut(*id).drain_errors().filter(|_| !guest.is_abusive()) {
@@ -201,7 +202,7 @@ impl Roster {
             if let Some(tape) = self.guests[id].tape() {
                 let mut ending = Ending::of(model, sim.client(*id).scene());
                 ending.retain(|unit| model.standing(unit, *id).is_relevant());
-                tape.check(&ending, tally);
+                tape.check(&ending, self.guests[id].missed(), tally);
             }
         }
     }

@@ -10,7 +10,7 @@ use netrole::sim::Sim;
 use super::actors::{Chatter, Planted, Runner};
 use super::audit::Audit;
 use super::bounds::Meter;
-use super::host;
+use super::host::{self, Moment};
 use super::model::Model;
 use super::roster::Roster;
 use super::script::{Setup, ms};
@@ -139,24 +139,28 @@ impl Stage {
     /// Brings the model up to what the server has done by itself since `tick`, and checks everybody.
     fn check_since(&mut self, tick: u64, was_one_update: bool) {
         for event in self.sim.server_mut().drain_connection_events() {
-            // A unit that expires before its owner leaves lets go of what it owns in time.
+            // What a client owns when it leaves, and who has seen that, depends on what came first.
             if let ConnectionEvent::Left(client, _) = event {
-                let units = host::units_at_departure(self.sim.server(), client);
-                self.model.note_expiries(self.sim.server().tick(), |id| !units.contains(&id));
+                let departure = Moment::of_departure(self.sim.server_mut(), client);
+                self.advance_model(tick, &departure);
             }
             self.roster.follow(event, &mut self.sim, &mut self.model, &mut self.tally);
         }
-        let server = self.sim.server();
-        self.model.note_expiries(server.tick(), |id| !server.contains(id));
-        let Setup { send_rate, tick_rate, .. } = self.setup;
-        let sends = |tick: u64| tick * u64::from(send_rate) / u64::from(tick_rate);
-        if sends(server.tick()) > sends(tick) {
-            self.model.note_send();
-        }
-        self.tally.count("ticks", server.tick() - tick);
-        self.roster.note_rights(&self.model, server);
+        self.advance_model(tick, &Moment::now(self.sim.server()));
+        self.tally.count("ticks", self.sim.server().tick() - tick);
         self.roster.check_frame(&mut self.sim, &self.model, was_one_update);
         self.audit.check_frame(self.sim.server_mut(), &self.model);
+    }
+
+    /// Follows the lifespans that end and the sends that are made between `tick` and `until`.
+    fn advance_model(&mut self, tick: u64, until: &Moment) {
+        self.model.note_expiries(until.tick, |id| !until.units.contains(&id));
+        let Setup { send_rate, tick_rate, .. } = self.setup;
+        let sends = |tick: u64| tick * u64::from(send_rate) / u64::from(tick_rate);
+        if sends(until.tick) > sends(tick) {
+            self.model.note_send();
+        }
+        self.roster.note_rights(&self.model, self.sim.server());
     }
 
     fn is_ready_to_rest(&self) -> bool {

@@ -37,6 +37,8 @@ pub struct Witness {
     /// The units and the secret values to which it has had a right since the last rest.
     units: BTreeSet<Id<Unit>>,
     secrets: BTreeSet<u32>,
+    /// The last plan of each unit that may yet be sent. The team is judged at the send.
+    plans: BTreeMap<Id<Unit>, u32>,
     newest_stamps: BTreeMap<Id<Unit>, u32>,
     still: BTreeMap<Id<Unit>, Still>,
     /// The units that it had after its last update, once it has been looked at.
@@ -54,6 +56,7 @@ impl Witness {
             last_relevant: BTreeMap::new(),
             units: BTreeSet::new(),
             secrets: BTreeSet::from([0]),
+            plans: BTreeMap::new(),
             newest_stamps: BTreeMap::new(),
             still: BTreeMap::new(),
             mirrored: None,
@@ -86,10 +89,23 @@ impl Witness {
             if model.owner(id) == Some(self.id) {
                 self.secrets.insert(unit.secret);
             }
-            if is_in_team {
-                self.secrets.insert(unit.plan);
-            }
+            self.plans.insert(id, unit.plan);
         }
+        self.plans
+            .retain(|id, _| model.units.contains_key(id) || model.just_destroyed.contains(id));
+        if is_in_team {
+            self.secrets.extend(self.plans.values());
+        }
+    }
+
+    /// The level actors that have been relevant since the last rest, and no longer are.
+    pub fn lapsed(&self, model: &Model) -> impl Iterator<Item = Id<Unit>> {
+        let is_placed = |id: &Id<Unit>| model.units.get(id).is_some_and(|unit| unit.is_placed);
+        self.units
+            .iter()
+            .copied()
+            .filter(is_placed)
+            .filter(|id| !self.relevant_since.contains_key(id))
     }
 
     /// Says whether the client must run it.

@@ -88,6 +88,24 @@ fn relevancy_never_destroys_a_level_actor_and_it_catches_up_on_return() {
 }
 
 #[test]
+fn an_actor_that_left_the_range_before_it_was_placed_is_as_loaded_until_it_returns() {
+    let (mut sim, [ann]) = game_with(&schema(), ServerConfig::default(), Link::new(), 0);
+    let (doors, player) = (build(&mut sim, 1), look(&mut sim, ann));
+    edit(&mut sim, doors[0]).is_open = true;
+    edit(&mut sim, doors[0]).paint = 4;
+    sim.run(30);
+    edit(&mut sim, player).position[0] = 99.0;
+    sim.run(300);
+    load(&mut sim, ann, 1);
+    for (x, expected) in [(99.0, (false, 0)), (0.0, (true, 4))] {
+        edit(&mut sim, player).position[0] = x;
+        sim.settle().unwrap();
+        let door = copy(&sim, ann, doors[0]);
+        assert_eq!((door.is_open, door.paint), expected);
+    }
+}
+
+#[test]
 fn a_late_joiner_learns_what_changed_and_what_was_destroyed_however_late_it_loads() {
     for (seed, loading_ticks) in seeds(8).zip([0, 60].into_iter().cycle()) {
         let (mut sim, []) = game_with(&schema(), ServerConfig::default(), Link::new(), seed);
