@@ -4,7 +4,7 @@ use super::{Call, Candidate, Catalogue, Clock, Outgoing, PartType, Placed, Subje
 
 use crate::interest::{Members, Population, Slot, Watchers};
 use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
-use crate::state::{Captured, Refusals, RowRef, RowTarget};
+use crate::state::{Captured, Refusals, Row, RowRef, RowTarget};
 
 /// What has happened in a game since the last send, besides changes to fields.
 #[derive(Default)]
@@ -61,6 +61,8 @@ pub(crate) trait Host: Population + Catalogue + Sized {
     fn capture(&self, slot: Slot, row: RowTarget) -> Captured;
     /// The fields in which a part differs from a row.
     fn changed(&self, slot: Slot, row: RowRef) -> FieldMask;
+    /// Adds `by` to the location in a row of the part's type.
+    fn shift(&self, slot: Slot, row: &mut Row, by: Point);
     /// The fields whose conditions hold.
     fn visible(&self, slot: Slot, net: &Net) -> FieldMask;
     /// For a part that is gone, and that nothing will ask about again.

@@ -6,7 +6,7 @@ use super::quantize::Task;
 use super::{
     Boxed, Captured, Describer, Refusals, Row, RowCodec, RowReader, RowRef, RowTarget, RowWriter,
 };
-use crate::schema::{Erased, FieldMask, Net, Point, bit};
+use crate::schema::{Erased, FieldMask, Net, Point, bit, moved};
 use crate::wire::Malformed;
 
 /// All that a derive writes about a struct's replicated fields.
@@ -209,5 +209,16 @@ impl StructCodec {
 
     pub(crate) fn set_location(&self, actor: &mut Erased, location: Point) {
         (self.functions.set_location)(actor, location);
+    }
+
+    /// Adds `by` to a row's location, unless the sum cannot be sent.
+    pub(crate) fn shift(&self, row: &mut Row, by: Point) {
+        let (mut actor, field) = (self.default_actor(), self.descriptor().location);
+        if self.write_into((&*row).into(), &mut *actor, field, 0).is_ok()
+            && let Some(offset) = self.location(&*actor)
+        {
+            self.set_location(&mut *actor, moved(offset, by, 1.0));
+            self.capture(&*actor, row, field);
+        }
     }
 }

@@ -235,6 +235,8 @@ struct Helm {
     bells: u32,
     #[replicate]
     log: Vec<u8>,
+    #[replicate(location)]
+    berth: [f32; 2],
 }
 
 #[methods]
@@ -327,7 +329,7 @@ fn a_seek_keeps_a_level_actor_that_is_no_longer_replicated() {
     for log_len in [3, 3000] {
         let mut voyage = Voyage::new(Link::new(), 0);
         let helm = voyage.sim.server_mut().place(0, Helm::default()).unwrap();
-        let sent = Helm { course: 5, bells: 1, log: voyage.rng.bytes(log_len) };
+        let sent = Helm { course: 5, bells: 1, log: voyage.rng.bytes(log_len), berth: [0.0; 2] };
         *edit(&mut voyage.sim, helm) = sent.clone();
         voyage.sail(1);
         voyage.sim.server_mut().configure(helm, |it| it.remote_role = Role::None).unwrap();
@@ -361,7 +363,38 @@ fn a_seek_keeps_an_actor_whose_field_had_just_outgrown_a_packet() {
     voyage.sim.client_mut(voyage.ann).set_bandwidth(8000);
     voyage.sail(9);
     // The field is still on its way when the first key frame is due, and five seconds later.
-    *edit(&mut voyage.sim, helm) = Helm { course: 0, bells: 1, log: voyage.rng.bytes(60_000) };
+    *edit(&mut voyage.sim, helm) =
+        Helm { bells: 1, log: voyage.rng.bytes(60_000), ..Helm::default() };
     voyage.sail(60);
     voyage.assert_seeks_agree(0, helm);
+}
+
+#[test]
+fn a_seek_finds_a_level_actor_where_it_left_its_base() {
+    for (is_base_destroyed, has_last_state) in [(false, false), (true, false), (false, true)] {
+        let mut voyage = Voyage::new(Link::new(), 0);
+        let (crab, server) = (voyage.crab, voyage.sim.server_mut());
+        let raft = server.spawn(Helm { berth: [10.0, 0.0], ..Helm::default() });
+        let helm = server.place(0, Helm { berth: [1.0, 2.0], ..Helm::default() }).unwrap();
+        server.attach(raft, crab).unwrap();
+        server.attach(helm, raft).unwrap();
+        server.set_viewer(voyage.ann, crab).unwrap();
+        voyage.sail(1);
+        edit(&mut voyage.sim, crab).position = [0.0, 20.0];
+        voyage.sail(1);
+        let server = voyage.sim.server_mut();
+        if has_last_state {
+            server.with(helm, |helm, cx| helm.ring(cx)).unwrap();
+        }
+        server.configure(helm, |it| it.remote_role = Role::None).unwrap();
+        if is_base_destroyed {
+            server.destroy(raft).unwrap();
+        }
+        voyage.sail(1);
+        edit(&mut voyage.sim, crab).position = [30.0, 30.0];
+        voyage.sail(40);
+        for side in 0..2 {
+            assert_eq!(voyage.assert_seeks_agree(side, helm).berth, [11.0, 22.0]);
+        }
+    }
 }

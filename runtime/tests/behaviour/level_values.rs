@@ -229,6 +229,43 @@ fn a_late_loader_gets_the_fields_that_only_a_first_update_has() {
     }
 }
 
+#[derive(Actor, Default)]
+struct Sundial {
+    #[replicate(if = "net.initial")]
+    motto: Vec<u8>,
+    #[replicate]
+    shadow: Vec<u8>,
+}
+
+/// A playback takes several packets in one update, where the recorded client took them singly.
+#[test]
+fn a_late_loaders_replay_has_the_fields_that_only_a_first_update_has() {
+    let schema = schema().with::<Sundial>();
+    for (delay, len) in (10..16).flat_map(|delay| [(delay, 3), (delay, 1500)]) {
+        let mut sim = Sim::new(Server::new(&schema, ServerConfig::default().tick_rate(128)), 0);
+        let (ann, tape) = (sim.dial(Link::new(), ClientConfig::default()), Tape::default());
+        sim.client_mut(ann).record(tape.clone()).unwrap();
+        let mut rng = Rng::new(0);
+        let motto = rng.bytes(len);
+        let saved = Sundial { motto: motto.clone(), shadow: rng.bytes(len) };
+        let id = sim.server_mut().place(0, saved).unwrap();
+        for tick in 0..200 {
+            if tick == 100 + delay {
+                sim.client_mut(ann).place(0, Sundial::default()).unwrap();
+            }
+            edit(&mut sim, id).shadow[0] = tick;
+            sim.run(1);
+        }
+        assert_eq!(copy(&sim, ann, id).motto, motto);
+
+        let prepare = |client: &mut Client| _ = client.place(0, Sundial::default()).unwrap();
+        let replay = Replay::from_bytes(tape.bytes()).unwrap();
+        let mut playback = replay.play(&schema, ClientConfig::default(), prepare).unwrap();
+        playback.update(replay.duration());
+        assert!(playback.client().get(id).unwrap().motto == motto, "{len} bytes, {delay} late");
+    }
+}
+
 #[test]
 fn an_actor_that_is_torn_off_before_it_is_placed_has_the_servers_values() {
     let (mut sim, ann, _) = cellar(Link::new(), 0);

@@ -59,8 +59,9 @@ pub(super) struct ObjectCopy {
     handle: Option<Handle>,
     /// The newest state, until it has been applied.
     newest: Option<Box<Received>>,
-    /// Fields that earlier states had and the newest lacks, while none could be applied. The server
-    /// takes them for delivered, and sends `initial` ones only once.
+    /// Fields that the newest state lacks, of earlier ones that were not applied: the game lacked the
+    /// object, or a playback took them together. The server takes them for delivered, and sends
+    /// `initial` ones only once.
     leftovers: Vec<(Row, FieldMask)>,
     oversized: Option<Box<OversizedFields>>,
     /// Known as soon as the message comes, and acted on in its turn.
@@ -124,18 +125,16 @@ impl ObjectCopy {
             return Ok(());
         }
         let fields = state.header.visibility.carried();
-        if let Some(old) = self.newest.replace(Box::new(state))
-            && matches!(self.life, Life::Unborn)
-        {
-            self.leftovers.push((old.row, old.header.visibility.carried()));
-            drop_fields(&mut self.leftovers, fields);
+        drop_fields(&mut self.leftovers, fields);
+        if let Some(old) = self.newest.replace(Box::new(state)) {
+            self.keep_left_out(old.row, old.header.visibility.carried() & !fields);
         }
         Ok(())
     }
 
-    /// Keeps oversized fields that a later message has left out, if the game has yet to get them.
+    /// Keeps fields that a later state or message has left out, in case the game has yet to get them.
     pub(super) fn keep_left_out(&mut self, row: Row, fields: FieldMask) {
-        if self.is_unborn() {
+        if fields != 0 {
             drop_fields(&mut self.leftovers, fields);
             self.leftovers.push((row, fields));
         }
@@ -156,7 +155,7 @@ impl ObjectCopy {
     /// The values that the game has or is to get, whatever later updates leave out.
     pub(super) fn kept_rows(&self) -> impl Iterator<Item = (&Row, FieldMask)> {
         let applied = self.applied().map(|applied| (&applied.row, FieldMask::MAX));
-        self.leftovers.iter().map(|(row, fields)| (row, *fields)).chain(applied)
+        applied.into_iter().chain(self.leftovers.iter().map(|(row, fields)| (row, *fields)))
     }
 
     pub(super) fn oversized_kind(&self) -> Option<usize> {
@@ -230,7 +229,7 @@ impl ObjectCopy {
         let (descriptor, new) = (codec.descriptor(), applied.header.visibility);
         // While the client owns the object, the server's word on these comes as corrections.
         let own = if old.visibility.is_owned && new.is_owned { descriptor.from_owner } else { 0 };
-        let kept = if is_first { !descriptor.reset } else { 0 };
+        let kept = !descriptor.reset;
         let leftovers = std::mem::take(&mut self.leftovers);
         let oversized = self.oversized.as_ref().and_then(|fields| fields.newest());
         let sources = [

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::Sender;
-use super::client::HandleSet;
+use super::client::{HandleSet, LastState};
+use super::riders::Riders;
 use crate::interest::{ClientIndex, Handle};
 use crate::replication::key_frame::KeyFrameWriter;
 use crate::replication::{Host, Identity, Timing};
@@ -38,6 +39,7 @@ pub(crate) struct HiddenValues {
     by_handle: HashMap<Handle, HiddenFields>,
     /// All that it was sent of each level actor, which outlasts the handle.
     placed: BTreeMap<AnyId, HiddenFields>,
+    riders: Riders,
 }
 
 impl HiddenValues {
@@ -76,10 +78,12 @@ impl Sender {
         if hidden.placed.keys().next().is_some_and(|id| id.level_epoch() != host.level_epoch()) {
             hidden.placed.clear();
         }
-        for (Identity { kind, id }, row, fields) in client.placements.take_last_states() {
+        for LastState { identity, row, fields, base } in client.placements.take_last_states() {
+            let Identity { kind, id } = identity;
             if id.level_epoch() == host.level_epoch() {
                 let codec = host.part_type(kind).codec;
                 hidden.of_placed(id, codec).keep(codec, &row, fields);
+                hidden.riders.note_sent(id, base);
             }
         }
         // The next oversized message may leave out a field before any update says that it is hidden.
@@ -110,6 +114,7 @@ impl Sender {
             if id.origin() == Origin::Level {
                 let kept = hidden.entry(handle, id, codec);
                 kept.keep(codec, state.snapshot.row, state.visibility.carried());
+                hidden.riders.note_sent(id, state.snapshot.links.base);
                 continue;
             }
             let Some(base) = acked.base else { continue };
@@ -129,6 +134,11 @@ impl Sender {
             }
             kept.fields |= lost;
         }
+        hidden.riders.follow(host, index, |slot, origin| {
+            if let Some(kept) = hidden.placed.get_mut(&host.object(slot).id) {
+                host.shift(slot, &mut kept.row, origin);
+            }
+        });
     }
 
     /// Reads a client's acknowledgements of the send that has just been made. `None` if it lacks any of

@@ -25,6 +25,7 @@ mod passes;
 mod prefetch;
 mod requests;
 mod review;
+mod riders;
 mod sources;
 mod throttle;
 mod transmit;

@@ -8,7 +8,7 @@ use crate::insight::Diagnostics;
 use crate::interest::{Members, Object, Population, Relation, Relations, Sighting, Slot, Watchers};
 use crate::replication::{Catalogue, Clock, Host, Journal, Notice, PartType};
 use crate::schema::{AnyId, ClientId, FieldMask, Links, Net, Origin, Point, Settings};
-use crate::state::{Captured, RowRef, RowTarget};
+use crate::state::{Captured, Row, RowRef, RowTarget};
 
 pub(super) const TICK_RATE: u32 = 30;
 pub(super) const CULL_DISTANCE: f32 = 50.0;
@@ -277,6 +277,10 @@ impl Host for Store {
     fn changed(&self, slot: Slot, row: RowRef) -> FieldMask {
         let part = &self.entries[slot.index()].part;
         self.types.codec(part.kind()).changed(part.erased(), row)
+    }
+
+    fn shift(&self, slot: Slot, row: &mut Row, by: Point) {
+        self.types.codec(self.entries[slot.index()].part.kind()).shift(row, by);
     }
 
     fn visible(&self, slot: Slot, net: &Net) -> FieldMask {

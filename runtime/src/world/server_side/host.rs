@@ -4,7 +4,7 @@ use crate::insight::{Diagnostics, DropReason};
 use crate::interest::{Fetch, Members, Object, Population, Relations, Sighting, Slot, Watchers};
 use crate::replication::{Call, Candidate, Catalogue, Clock, Host, Journal, Notice, PartType};
 use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
-use crate::state::{Captured, RowRef, RowTarget};
+use crate::state::{Captured, Row, RowRef, RowTarget};
 use crate::world::{DirtySet, Error, Scene, World, moves, rpc};
 
 impl Population for World {
@@ -143,6 +143,10 @@ impl Host for World {
 
     fn changed(&self, slot: Slot, row: RowRef) -> FieldMask {
         self.codec(slot).changed(self.actors[slot].at_rest(), row)
+    }
+
+    fn shift(&self, slot: Slot, row: &mut Row, by: Point) {
+        self.codec(slot).shift(row, by);
     }
 
     #[inline]

@@ -24,6 +24,7 @@ pub use priority::Candidate;
 pub(super) use acks::Ticks;
 pub(super) use handles::Handles;
 pub(super) use oversized::SentFields;
+pub(super) use placements::LastState;
 pub(super) use priority::Prioritiser;
 pub(super) use relevance::{Case, Scanner};
 pub(super) use scheduler::{Contender, MIN_COST_BITS};
@@ -194,9 +195,15 @@ impl ClientState {
         }
         let Object { id, kind, .. } = host.object(slot);
         if has_state && id.origin() == Origin::Level && self.id == ClientId::OBSERVER {
-            let row = self.snapshot(sources, handle).row.to_row();
+            let snapshot = self.snapshot(sources, handle);
+            let (row, base) = (snapshot.row.to_row(), snapshot.links.base);
             let fields = self.visibilities.get(handle).fields;
-            self.placements.note_last_state(Identity { kind, id }, row, fields);
+            self.placements.note_last_state(LastState {
+                identity: Identity { kind, id },
+                row,
+                fields,
+                base,
+            });
         }
         let (block, bit) = locate(handle);
         self.handles.close(handle, self.outbox.stream_ends());

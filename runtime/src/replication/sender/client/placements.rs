@@ -11,6 +11,14 @@ use crate::state::Row;
 /// For placements of actors that the server has yet to place.
 const MAX_EARLY_BYTES: usize = 1 << 20;
 
+/// The state that a level actor's close carried.
+pub(crate) struct LastState {
+    pub(crate) identity: Identity,
+    pub(crate) row: Row,
+    pub(crate) fields: FieldMask,
+    pub(crate) base: Option<AnyId>,
+}
+
 #[derive(Default)]
 pub(crate) struct Placements {
     epoch: u32,
@@ -24,8 +32,8 @@ pub(crate) struct Placements {
     early_bytes: usize,
     /// An early one found no room, so any that is not verified may never be.
     has_overflowed: bool,
-    /// For an observer's key frames: the actors whose closes carried a state, with its fields.
-    last_states: Vec<(Identity, Row, FieldMask)>,
+    /// For an observer's key frames.
+    last_states: Vec<LastState>,
 }
 
 impl Placements {
@@ -41,11 +49,11 @@ impl Placements {
         self.is_absent
     }
 
-    pub(crate) fn note_last_state(&mut self, identity: Identity, row: Row, fields: FieldMask) {
-        self.last_states.push((identity, row, fields));
+    pub(crate) fn note_last_state(&mut self, state: LastState) {
+        self.last_states.push(state);
     }
 
-    pub(crate) fn take_last_states(&mut self) -> Vec<(Identity, Row, FieldMask)> {
+    pub(crate) fn take_last_states(&mut self) -> Vec<LastState> {
         std::mem::take(&mut self.last_states)
     }
 

@@ -1,0 +1,49 @@
+//! Follows where a client has its attached level actors, for key frames.
+//!
+//! A client that is no longer sent one turns its offset into a place in the world. A key frame must have
+//! that place, since the base may have moved or gone by then.
+
+use std::collections::BTreeMap;
+
+use crate::interest::{ClientIndex, Rules, Slot};
+use crate::schema::{AnyId, Point};
+
+struct Rider {
+    base: AnyId,
+    /// Where the base was when the client last had it.
+    origin: Option<Point>,
+}
+
+#[derive(Default)]
+pub(super) struct Riders(BTreeMap<AnyId, Rider>);
+
+impl Riders {
+    /// For each state of a level actor that the client is sent.
+    pub(super) fn note_sent(&mut self, id: AnyId, base: Option<AnyId>) {
+        match base {
+            None => _ = self.0.remove(&id),
+            Some(base) if self.0.get(&id).is_some_and(|rider| rider.base == base) => {}
+            Some(base) => _ = self.0.insert(id, Rider { base, origin: None }),
+        }
+    }
+
+    /// Comes after each send. Gives `leave` each rider that the client has just lost, with its origin.
+    pub(super) fn follow(
+        &mut self,
+        game: &impl Rules,
+        index: ClientIndex,
+        mut leave: impl FnMut(Slot, Point),
+    ) {
+        let is_held = |slot: &Slot| game.watchers().contains(*slot, index);
+        self.0.retain(|id, Rider { base, origin }| {
+            let Some(slot) = game.find(*id) else { return false };
+            if let Some(base) = game.find(*base).filter(is_held) {
+                *origin = game.location(base);
+            }
+            if let Some(origin) = origin.filter(|_| !is_held(&slot)) {
+                leave(slot, origin);
+            }
+            is_held(&slot)
+        });
+    }
+}
