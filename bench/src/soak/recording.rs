@@ -12,7 +12,7 @@ use netrole::replay::{Playback, Replay};
 use super::actors::{self, Unit};
 use super::guest::load_level;
 use super::model::Model;
-use super::script::ms;
+use super::script::{NAMES, ms};
 use super::tally::Tally;
 
 /// A seek starts from a key frame that is at least this much earlier.
@@ -73,13 +73,33 @@ fn follow_level(playback: &mut Playback) -> bool {
     has_changed
 }
 
-/// The units that the server still drives: a key frame has no temporary or torn-off one.
-fn copies(client: &Client) -> BTreeMap<Id<Unit>, impl Debug + PartialEq> {
-    let driven = client
-        .iter::<Unit>()
-        .filter(|(id, unit)| !unit.is_temporary && client.role_of(*id) != Role::Authority);
+/// A key frame has no temporary or torn-off unit.
+fn is_driven(client: &Client, id: Id<Unit>) -> bool {
+    client.get(id).is_some_and(|unit| !unit.is_temporary) && client.role_of(id) != Role::Authority
+}
+
+/// The level actors that stand on a base which a key frame would lack.
+fn adrift(client: &Client) -> impl Iterator<Item = Id<Unit>> {
+    let lacks_a_base = |id: &Id<Unit>| {
+        let bases = std::iter::successors(client.base_of(*id), |base| client.base_of(*base));
+        // A client can hold a loop for a moment.
+        bases
+            .take(NAMES.into())
+            .any(|base| !client.downcast(base).is_some_and(|base| is_driven(client, base)))
+    };
+    client.iter::<Unit>().filter(|(_, unit)| unit.is_placed).map(|(id, _)| id).filter(lacks_a_base)
+}
+
+/// Those that were `adrift` and have lost their base have no place that a seek could know.
+fn copies(
+    client: &Client,
+    adrift: &BTreeSet<Id<Unit>>,
+) -> BTreeMap<Id<Unit>, impl Debug + PartialEq> {
+    let driven = client.iter::<Unit>().filter(|(id, _)| is_driven(client, *id));
     let copies = driven.map(|(id, unit)| {
-        let small = (unit.stamp, unit.position, unit.secret, unit.plan, unit.birth, unit.aim);
+        let position =
+            (!adrift.contains(&id) || client.base_of(id).is_some()).then_some(unit.position);
+        let small = (unit.stamp, position, unit.secret, unit.plan, unit.birth, unit.aim);
         let large = (&unit.vault, &unit.list, &unit.tags, &unit.route);
         (id, (small, large, unit.target, client.base_of(id), client.owner_of(id)))
     });
@@ -87,7 +107,12 @@ fn copies(client: &Client) -> BTreeMap<Id<Unit>, impl Debug + PartialEq> {
 }
 
 /// A seek from a key frame must find what playing from the start has.
-fn check_seek(replay: &Replay, played: &Playback, missed: &BTreeSet<Id<Unit>>) {
+fn check_seek(
+    replay: &Replay,
+    played: &Playback,
+    missed: &BTreeSet<Id<Unit>>,
+    adrift: &BTreeSet<Id<Unit>>,
+) {
     let (mut sought, time) = (start(replay), played.position());
     sought.seek(time);
     while sought.position() < time {
@@ -95,7 +120,7 @@ fn check_seek(replay: &Replay, played: &Playback, missed: &BTreeSet<Id<Unit>>) {
         sought.update(Duration::ZERO);
     }
     assert_eq!(sought.client().disconnect_reason(), None, "a key frame does not play");
-    let (mut found, expected) = (copies(sought.client()), copies(played.client()));
+    let (mut found, expected) = (copies(sought.client(), adrift), copies(played.client(), adrift));
     // Whoever joins after a level actor was torn off keeps the level's own.
     found.retain(|id, _| played.client().role_of(*id) != Role::Authority);
     // A key frame lacks the state that the recorded client dropped for want of a level.
@@ -120,12 +145,18 @@ impl Tape {
         let replay = Replay::from_bytes(self.0.lock().unwrap().clone()).unwrap();
         assert_eq!(replay.try_entries().find_map(Result::err), None, "a replay cannot be dumped");
         let (mut playback, mut key_frames) = (start(&replay), replay.key_frames().peekable());
+        let mut were_adrift = BTreeSet::new();
         while !playback.is_over() {
+            // Only what happens from the next key frame on matters to a seek from it.
+            if key_frames.peek().is_some_and(|time| *time >= playback.position()) {
+                were_adrift.clear();
+            }
+            were_adrift.extend(adrift(playback.client()));
             playback.update(ms(200));
             if !follow_level(&mut playback)
                 && key_frames.next_if(|time| *time + RUN_UP <= playback.position()).is_some()
             {
-                check_seek(&replay, &playback, missed);
+                check_seek(&replay, &playback, missed, &were_adrift);
                 tally.count("seeks", 1);
             }
         }
