@@ -186,6 +186,21 @@ impl Views {
         }
     }
 
+    /// The sum of the offsets that are shown of an actor and its bases.
+    fn location(&self, world: &World, mut id: AnyId) -> Option<Point> {
+        let mut sum = None;
+        // A longer chain is a loop, which a client can hold for a moment.
+        for _ in 0..=world.slot_count() + self.fading.len() {
+            let (offset, base) = self.place(world, id)?;
+            if let Some(offset) = offset {
+                sum = Some(moved(sum.unwrap_or_default(), offset, 1.0));
+            }
+            let Some(base) = base else { return sum };
+            id = base;
+        }
+        None
+    }
+
     /// Whether every view has caught up with what has arrived.
     pub(super) fn are_settled(&self) -> bool {
         self.newest
@@ -210,18 +225,11 @@ impl Client {
     /// Where to draw an actor in the world: the location of its view plus those of its bases.
     /// `None` if it has no location or is not here, or if this client has never had one of the bases.
     pub fn view_location<V: Vector>(&self, id: impl Into<AnyId>) -> Option<V> {
-        let (mut id, mut sum) = (id.into(), None);
-        self.world.find(id)?;
-        // A longer chain is a loop, which a client can hold for a moment.
-        for _ in 0..=self.world.slot_count() + self.views.fading.len() {
-            let (offset, base) = self.views.place(&self.world, id)?;
-            if let Some(offset) = offset {
-                sum = Some(moved(sum.unwrap_or_default(), offset, 1.0));
-            }
-            let Some(base) = base else { return sum.map(V::from_xyz) };
-            id = base;
-        }
-        None
+        let id = id.into();
+        let slot = self.world.find(id)?;
+        // A link that slows takes views back, perhaps to a base that has been forgotten.
+        let place = self.views.location(&self.world, id).or_else(|| self.world.live_location(slot));
+        place.map(V::from_xyz)
     }
 
     /// The server's time that views of its actors show now.

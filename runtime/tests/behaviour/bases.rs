@@ -350,3 +350,19 @@ fn a_temporary_actor_that_arrives_after_its_base_has_left_stays_where_it_is() {
     harbour.assert_stays(rider, "with its base back");
     assert!(harbour.sim.client(ann).contains(raft));
 }
+
+#[test]
+fn a_rider_keeps_its_place_when_a_slower_link_takes_views_back_to_before_its_base_went() {
+    let mut harbour = harbour(Link::new(), 0);
+    let rider = harbour.board(|_| ());
+    let Harbour { mut sim, ann, eye, raft } = harbour;
+    sim.settle().unwrap();
+    sim.server_mut().destroy(raft).unwrap();
+    sim.run(1);
+    sim.set_links(ann, Link::new().rtt(ms(4000)), Link::new());
+    for tick in 0..120 {
+        edit(&mut sim, eye).at.x += 0.1;
+        sim.run(1);
+        assert_eq!(sim.client(ann).view_location(rider), Some(PLACE), "tick {tick}");
+    }
+}
