@@ -140,6 +140,52 @@ fn a_hidden_field_that_the_server_placed_otherwise_changes_no_byte() {
     assert_eq!(traffic(vec![]), traffic(vec![9]));
 }
 
+/// The server captures a dormant actor for each client that gains it.
+#[test]
+fn another_clients_sight_of_an_unflushed_change_changes_no_byte() {
+    let traffic = |is_seen_by_bob: bool| {
+        let (mut sim, ann, _) = cellar(Link::new(), 0);
+        let bob = sim.connect(Link::new()).unwrap();
+        let id = sim.server_mut().place(0, Chest::default()).unwrap();
+        sim.server_mut().configure(id, |settings| settings.dormant = true).unwrap();
+        for client in [ann, bob] {
+            sim.client_mut(client).place(0, Chest::default()).unwrap();
+        }
+        sim.run(10);
+        edit(&mut sim, id).label = 1;
+        sim.server_mut().flush(id).unwrap();
+        let eye = spawn_for(&mut sim, bob, Chest { at: [500.0, 0.0], ..Chest::default() });
+        sim.server_mut().set_viewer(bob, eye).unwrap();
+        sim.run(10);
+        edit(&mut sim, id).cells = vec![5];
+        edit(&mut sim, eye).at[0] = if is_seen_by_bob { 45.0 } else { 499.0 };
+        sim.server_mut().override_relevancy(ann, eye, Some(false)).unwrap();
+        sim.run(30);
+        assert_eq!(copy(&sim, bob, id).cells.len(), usize::from(is_seen_by_bob));
+        sim.server_mut().join_group(ann, OPENERS + 1).unwrap();
+        sim.run(30);
+        sim.traffic(ann)
+    };
+    assert_eq!(traffic(false), traffic(true));
+}
+
+#[test]
+fn a_field_that_one_client_got_early_goes_back_to_its_loaded_value() {
+    let (mut sim, ann, _) = cellar(Link::new(), 0);
+    let id = sim.server_mut().place(0, with_cells(&[1])).unwrap();
+    sim.server_mut().configure(id, |settings| settings.dormant = true).unwrap();
+    sim.client_mut(ann).place(0, with_cells(&[1])).unwrap();
+    sim.settle().unwrap();
+    edit(&mut sim, id).cells = vec![2];
+    sim.server_mut().with(id, |chest, cx| chest.rattle(cx)).unwrap();
+    sim.run(5);
+    assert_eq!(log(&mut sim, ann), ["cells [2]"]);
+    edit(&mut sim, id).cells = vec![1];
+    sim.server_mut().flush(id).unwrap();
+    sim.settle().unwrap();
+    assert_eq!(copy(&sim, ann, id).cells, [1]);
+}
+
 #[test]
 fn a_servers_replay_has_the_values_that_the_server_placed() {
     let (mut server, tape) = (Server::new(&schema(), ServerConfig::default()), Tape::default());

@@ -211,6 +211,9 @@ impl<'a, H: Host> Assessment<'a, H> {
             self.is_owner,
         );
         if let Some(ahead) = ahead {
+            let (id, codec) = (self.host.object(self.slot).id, self.host.type_of(self.slot).codec);
+            let fields = self.sources[self.slot].newly_differing(codec, (&ahead.row).into());
+            self.client.placements.note_differing(id, fields);
             self.client.private.set_ahead(self.handle, ahead);
         }
         self.note_changes(changes, Occasion::Early);

@@ -28,6 +28,9 @@ pub(crate) struct Placements {
     verified: HandleSet,
     /// The fields that are sent whether or not they have changed.
     distrusted: HashMap<AnyId, FieldMask>,
+    /// Those that have differed in a capture for this client alone. Were that noted for all, other
+    /// clients' bytes would show the capture.
+    differed: HashMap<AnyId, FieldMask>,
     early: HashMap<AnyId, Placement>,
     early_bytes: usize,
     /// An early one found no room, so any that is not verified may never be.
@@ -61,10 +64,10 @@ impl Placements {
     #[inline]
     pub(crate) fn follow_level(&mut self, epoch: u32) {
         if epoch != self.epoch {
-            let distrusted =
-                self.distrusted.extract_if(|id, _| id.level_epoch() == epoch).collect();
+            let [distrusted, differed] = [&mut self.distrusted, &mut self.differed]
+                .map(|fields| fields.extract_if(|id, _| id.level_epoch() == epoch).collect());
             let last_states = self.take_last_states();
-            *self = Self { distrusted, last_states, ..Self::new(epoch, self.is_absent) };
+            *self = Self { distrusted, differed, last_states, ..Self::new(epoch, self.is_absent) };
         }
     }
 
@@ -89,9 +92,15 @@ impl Placements {
         *self.distrusted.entry(id).or_default() |= fields;
     }
 
+    pub(crate) fn note_differing(&mut self, id: AnyId, fields: FieldMask) {
+        if fields != 0 {
+            *self.differed.entry(id).or_default() |= fields;
+        }
+    }
+
     /// The fields that the client cannot have from its own `place`.
     pub(crate) fn unshared(&self, id: AnyId, loaded: &Loaded) -> FieldMask {
-        loaded.differed() | self.distrusted(id)
+        loaded.differed() | self.differed.get(&id).copied().unwrap_or(0) | self.distrusted(id)
     }
 
     pub(crate) fn has_early(&self) -> bool {

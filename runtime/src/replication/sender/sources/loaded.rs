@@ -2,7 +2,7 @@
 
 use crate::replication::{Host, Placed, Placement};
 use crate::schema::FieldMask;
-use crate::state::{Row, RowCodec, SnapshotRef};
+use crate::state::{Row, RowCodec, RowRef, SnapshotRef};
 
 /// A level actor as the server placed it.
 pub(crate) struct Loaded {
@@ -34,12 +34,22 @@ impl Loaded {
         self.index
     }
 
-    /// The fields that have at some time differed from [`Self::row`].
+    /// The fields that have differed from [`Self::row`] in a capture for all.
     pub(crate) fn differed(&self) -> FieldMask {
         self.differed
     }
 
-    /// Says whether more fields have.
+    /// Those of `fields` in which `row` is the first to differ.
+    pub(super) fn newly_differing(
+        &self,
+        codec: &RowCodec,
+        row: RowRef,
+        fields: FieldMask,
+    ) -> FieldMask {
+        codec.diff(row, &self.row, fields & !self.differed)
+    }
+
+    /// Says whether more fields have differed than before.
     pub(super) fn note_capture(
         &mut self,
         codec: &RowCodec,
@@ -47,7 +57,7 @@ impl Loaded {
         fields: FieldMask,
     ) -> bool {
         let before = self.differed;
-        self.differed |= codec.diff(now.row, &self.row, fields & !before);
+        self.differed |= self.newly_differing(codec, now.row, fields);
         // A client that stops being told of an attached actor turns its offset into a place.
         if now.links.base.is_some() {
             self.differed |= codec.descriptor().location;

@@ -120,7 +120,7 @@ impl Page {
         if !is_fresh {
             source.note_refusals(slot, captured.refused, &mut self.notices);
         }
-        source.note_capture(part.codec, || history.current(within(slot)), true, &mut changes);
+        source.note_capture(part.codec, || history.current(within(slot)), &mut changes);
         Some(changes)
     }
 
@@ -141,7 +141,9 @@ impl Page {
         let mut changes = Changes { fields: captured.changed, moves, ..Changes::default() };
         let source = &mut self.sources[within(slot)];
         source.note_refusals(slot, captured.refused, &mut self.notices);
-        source.note_capture(part.codec, || now.as_ref(), is_for_owner, &mut changes);
+        if is_for_owner {
+            source.find_disputes(part.codec, || now.as_ref(), &mut changes);
+        }
         let is_private = was_private || changes.fields != 0 || moves;
         if is_private {
             source.note_special_watcher();

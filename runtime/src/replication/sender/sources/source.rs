@@ -6,7 +6,7 @@ use super::loaded::Loaded;
 use crate::interest::Slot;
 use crate::replication::{Host, Notice};
 use crate::schema::{Descriptor, FieldMask, bit};
-use crate::state::{Refusals, RowCodec, SnapshotRef};
+use crate::state::{Refusals, RowCodec, RowRef, SnapshotRef};
 use crate::tables::prefetch_if_any;
 
 /// What capturing an object found.
@@ -167,13 +167,28 @@ impl Source {
         &mut self,
         codec: &RowCodec,
         now: impl Fn() -> SnapshotRef<'a>,
-        finds_disputes: bool,
         changes: &mut Changes,
     ) {
         if let Some(Cold { loaded: Some(loaded), refused, .. }) = self.cold.as_deref_mut() {
             changes.diverged = loaded.note_capture(codec, now(), !*refused);
         }
-        if finds_disputes && codec.descriptor().from_owner != 0 {
+        self.find_disputes(codec, now, changes);
+    }
+
+    /// The fields of a level actor in which `row` differs from the level's, and no capture for all has.
+    pub(crate) fn newly_differing(&self, codec: &RowCodec, row: RowRef) -> FieldMask {
+        self.loaded().map_or(0, |loaded| loaded.newly_differing(codec, row, !self.refused()))
+    }
+
+    /// Adds to `changes` how the state `now` stands to the owner's.
+    #[inline]
+    pub(super) fn find_disputes<'a>(
+        &mut self,
+        codec: &RowCodec,
+        now: impl Fn() -> SnapshotRef<'a>,
+        changes: &mut Changes,
+    ) {
+        if codec.descriptor().from_owner != 0 {
             let values = &mut self.cold.get_or_insert_default().owner_values;
             let values = values.get_or_insert_with(|| Box::new(OwnerValues::new(now())));
             changes.overruled = values.note_capture(codec, now());
