@@ -40,7 +40,8 @@ pub fn play(setup: Setup, steps: &[Step], original: Option<&Trace>) -> (Trace, T
         Some(trace) => Settling::Repeated(trace.settling_ticks.clone().into_iter()),
         None => Settling::Noted(Vec::new()),
     };
-    let (stage, is_twin) = (Stage::new(setup, sim, settling), original.is_some());
+    let insider = sim.server().owner_of(backpack).unwrap();
+    let (stage, is_twin) = (Stage::new(setup, sim, insider, settling), original.is_some());
     let mut game =
         Game { setup, stage, cast: Cast::default(), backpack, serial: 0, recording: None, is_twin };
     for step in steps {

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
-use netrole::ConnectionEvent;
 use netrole::sim::Sim;
+use netrole::{ClientId, ConnectionEvent};
 
 use super::actors::{Chatter, Planted, Runner};
 use super::audit::Audit;
@@ -34,6 +34,7 @@ pub struct Stage {
     pub tally: Tally,
     /// Someone reads statistics of every field, which the manual says is slow.
     pub is_profiling: bool,
+    insider: ClientId,
     setup: Setup,
     settling: Settling,
     /// What clients had sent by the end of each frame of the last second.
@@ -51,7 +52,7 @@ fn run_frame(sim: &mut Sim, dt: Duration) -> bool {
 }
 
 impl Stage {
-    pub fn new(setup: Setup, sim: Sim, settling: Settling) -> Self {
+    pub fn new(setup: Setup, sim: Sim, insider: ClientId, settling: Settling) -> Self {
         Self {
             sim,
             model: Model { has_sight_test: setup.has_sight_test, ..Model::default() },
@@ -59,6 +60,7 @@ impl Stage {
             audit: Audit::default(),
             tally: Tally::default(),
             is_profiling: false,
+            insider,
             setup,
             settling,
             received: VecDeque::new(),
@@ -106,7 +108,7 @@ impl Stage {
         let (tick, time) = (self.sim.server().tick(), self.sim.server().server_time());
         let bytes = self.recent_bytes();
         self.sim.server_mut().resource_mut::<Chatter>().unwrap().0 = 0;
-        self.roster.set_paused(&mut self.sim, true);
+        self.set_paused(true);
         let meter = Meter::start();
         let has_server_panicked = run_frame(&mut self.sim, dt);
         if !self.is_profiling {
@@ -117,13 +119,18 @@ impl Stage {
         assert!(self.sim.server().server_time() > time, "the server has stopped");
 
         // A client's panic keeps those after it from their turn.
-        self.roster.set_paused(&mut self.sim, false);
+        self.set_paused(false);
         let mut client_panics = 0;
         while run_frame(&mut self.sim, Duration::ZERO) {
             client_panics += 1;
         }
         self.tally.count("caught panics", client_panics + u64::from(has_server_panicked));
         self.check_since(tick, client_panics == 0);
+    }
+
+    fn set_paused(&mut self, is_paused: bool) {
+        self.sim.set_paused(self.insider, is_paused);
+        self.roster.set_paused(&mut self.sim, is_paused);
     }
 
     /// What the clients have sent in the last second, for which the server may still be working.
