@@ -1,7 +1,6 @@
 //! Plays one script: turns each step into calls of netrole's, and tells the checks what to expect.
 
 use std::collections::BTreeMap;
-use std::collections::BTreeSet;
 use std::panic::resume_unwind;
 use std::time::Duration;
 
@@ -9,7 +8,7 @@ use netrole::prelude::*;
 
 use super::actors::{Backpack, Planted, Unit};
 use super::edits::{Cast, Editor, agree};
-use super::recording::{Ending, Tape};
+use super::recording::{Ending, Missed, Tape};
 use super::script::{Call, ClientIndex, FIRST_KEY, Input, Local, Name, Setup, Step, ms};
 use super::stage::{Settling, Stage};
 use super::tally::Tally;
@@ -269,7 +268,7 @@ impl Game {
         stage.run_past_a_send();
         // The server may have detached or destroyed some by itself meanwhile.
         ending.retain_same(&Ending::of(&stage.model, stage.sim.server().scene()));
-        tape.check(&ending, &BTreeSet::new(), &mut stage.tally);
+        tape.check(&ending, &Missed::new(), &mut stage.tally);
     }
 
     fn finish(mut self) -> (Trace, Tally) {
@@ -287,7 +286,7 @@ impl Game {
             Server::new(&Schema::new(""), ServerConfig::default()),
         );
         tally.note_peak("bytes in a server", bounds::check_heap(server) as u64);
-        tape.check(&ending, &BTreeSet::new(), &mut tally);
+        tape.check(&ending, &Missed::new(), &mut tally);
         (Trace { settling_ticks, digests }, tally)
     }
 }

@@ -1,6 +1,5 @@
 //! One client's connection: its link, what befalls that, and its loading of levels.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use netrole::prelude::*;
@@ -8,7 +7,7 @@ use netrole::sim::{Link, Sim};
 use netrole::{Cause, Disconnect, Options};
 
 use super::actors::{self, Unit};
-use super::recording::Tape;
+use super::recording::{Missed, Tape};
 use super::script::{FIRST_KEY, Length, Manner, NAMES, Quality, Setup, TIMEOUT, Trouble, ms};
 
 /// After a trouble, so that two in a row do not add up to more than the grace.
@@ -30,8 +29,7 @@ pub struct Guest {
     /// From when on nothing has upset its views, if its link lets them be known at all.
     steady_from: Option<Duration>,
     loaded_at: Option<Duration>,
-    /// Level actors that ceased to be relevant before it had placed them.
-    missed: BTreeSet<Id<Unit>>,
+    missed: Missed,
 }
 
 pub fn load_level(client: &mut Client) {
@@ -82,7 +80,7 @@ impl Guest {
             spared_until: now,
             steady_from: is_clean.then_some(now + RESPITE),
             loaded_at: Some(now + ms(manner.loading_ms)),
-            missed: BTreeSet::new(),
+            missed: Missed::new(),
         };
         guest.attend(sim);
         guest
@@ -96,13 +94,14 @@ impl Guest {
         self.tape.as_ref()
     }
 
-    pub fn missed(&self) -> &BTreeSet<Id<Unit>> {
+    pub fn missed(&self) -> &Missed {
         &self.missed
     }
 
     pub fn note_lapsed(&mut self, sim: &Sim, level_actors: impl Iterator<Item = Id<Unit>>) {
         if !self.has_loaded(sim) {
-            self.missed.extend(level_actors);
+            self.missed
+                .extend(level_actors.filter_map(|id| Some((id, sim.server().get(id)?.stamp))));
         }
     }
 

@@ -32,6 +32,10 @@ impl Write for Tape {
     }
 }
 
+/// The level actors that ceased to be relevant before the recorded client had placed them, each with
+/// the newest stamp that it may have dropped.
+pub type Missed = BTreeMap<Id<Unit>, u32>;
+
 /// The stamp, position and list of each unit that a replay must end with.
 pub struct Ending(BTreeMap<Id<Unit>, (u32, [f32; 2], Vec<u8>)>);
 
@@ -78,27 +82,27 @@ fn is_driven(client: &Client, id: Id<Unit>) -> bool {
     client.get(id).is_some_and(|unit| !unit.is_temporary) && client.role_of(id) != Role::Authority
 }
 
-/// The level actors that stand on a base which a key frame would lack.
-fn adrift(client: &Client) -> impl Iterator<Item = Id<Unit>> {
-    let lacks_a_base = |id: &Id<Unit>| {
-        let bases = std::iter::successors(client.base_of(*id), |base| client.base_of(*base));
+/// The level actors that stand on a base which a key frame would lack, with their offsets.
+fn adrift(client: &Client) -> impl Iterator<Item = (Id<Unit>, [f32; 2])> {
+    let lacks_a_base = |id: Id<Unit>| {
+        let bases = std::iter::successors(client.base_of(id), |base| client.base_of(*base));
         // A client can hold a loop for a moment.
         bases
             .take(NAMES.into())
             .any(|base| !client.downcast(base).is_some_and(|base| is_driven(client, base)))
     };
-    client.iter::<Unit>().filter(|(_, unit)| unit.is_placed).map(|(id, _)| id).filter(lacks_a_base)
+    let units = client.iter::<Unit>().filter(move |(id, unit)| unit.is_placed && lacks_a_base(*id));
+    units.map(|(id, unit)| (id, unit.position))
 }
 
-/// Those that were `adrift` and have lost their base have no place that a seek could know.
+/// Leaves out the positions of the `misplaced`.
 fn copies(
     client: &Client,
-    adrift: &BTreeSet<Id<Unit>>,
+    misplaced: &BTreeSet<Id<Unit>>,
 ) -> BTreeMap<Id<Unit>, impl Debug + PartialEq> {
     let driven = client.iter::<Unit>().filter(|(id, _)| is_driven(client, *id));
     let copies = driven.map(|(id, unit)| {
-        let position =
-            (!adrift.contains(&id) || client.base_of(id).is_some()).then_some(unit.position);
+        let position = (!misplaced.contains(&id)).then_some(unit.position);
         let small = (unit.stamp, position, unit.secret, unit.plan, unit.birth, unit.aim);
         let large = (&unit.vault, &unit.list, &unit.tags, &unit.route);
         (id, (small, large, unit.target, client.base_of(id), client.owner_of(id)))
@@ -106,12 +110,13 @@ fn copies(
     copies.collect()
 }
 
-/// A seek from a key frame must find what playing from the start has.
+/// A seek from a key frame must find what playing from the start has. `offsets` are those of the units
+/// that have been [`adrift`] since.
 fn check_seek(
     replay: &Replay,
     played: &Playback,
-    missed: &BTreeSet<Id<Unit>>,
-    adrift: &BTreeSet<Id<Unit>>,
+    missed: &Missed,
+    offsets: &BTreeMap<Id<Unit>, [f32; 2]>,
 ) {
     let (mut sought, time) = (start(replay), played.position());
     sought.seek(time);
@@ -120,14 +125,21 @@ fn check_seek(
         sought.update(Duration::ZERO);
     }
     assert_eq!(sought.client().disconnect_reason(), None, "a key frame does not play");
-    let (mut found, expected) = (copies(sought.client(), adrift), copies(played.client(), adrift));
+    // One that comes to rest without its base takes its offset for its place.
+    let rests_at = |id: Id<Unit>, offset| {
+        sought.client().base_of(id).is_none()
+            && sought.client().get(id).is_some_and(|unit| unit.position == offset)
+    };
+    let misplaced = offsets.keys().copied().filter(|id| rests_at(*id, offsets[id])).collect();
+    let (mut found, expected) =
+        (copies(sought.client(), &misplaced), copies(played.client(), &misplaced));
     // Whoever joins after a level actor was torn off keeps the level's own.
     found.retain(|id, _| played.client().role_of(*id) != Role::Authority);
     // A key frame lacks the state that the recorded client dropped for want of a level.
-    let is_as_placed = |id: &Id<Unit>| sought.client().get(*id).is_some_and(|it| it.stamp == 0);
-    for (id, expected) in
-        expected.iter().filter(|(id, _)| !(missed.contains(id) && is_as_placed(id)))
-    {
+    let stamp = |playback: &Playback, id| playback.client().get::<Unit>(id).map(|unit| unit.stamp);
+    let was_dropped =
+        |id| stamp(&sought, id) == Some(0) && stamp(played, id) <= missed.get(&id).copied();
+    for (id, expected) in expected.iter().filter(|(id, _)| !was_dropped(**id)) {
         assert_eq!(found.get(id), Some(expected), "a seek to {time:?} has {id:?} otherwise");
     }
     assert_eq!(found.len(), expected.len(), "a seek to {time:?} has too many units");
@@ -140,12 +152,11 @@ impl Tape {
         tape
     }
 
-    /// `missed` are the level actors that ceased to be relevant before the recorded client placed them.
-    pub fn check(&self, Ending(units): &Ending, missed: &BTreeSet<Id<Unit>>, tally: &mut Tally) {
+    pub fn check(&self, Ending(units): &Ending, missed: &Missed, tally: &mut Tally) {
         let replay = Replay::from_bytes(self.0.lock().unwrap().clone()).unwrap();
         assert_eq!(replay.try_entries().find_map(Result::err), None, "a replay cannot be dumped");
         let (mut playback, mut key_frames) = (start(&replay), replay.key_frames().peekable());
-        let mut were_adrift = BTreeSet::new();
+        let mut were_adrift = BTreeMap::new();
         while !playback.is_over() {
             // Only what happens from the next key frame on matters to a seek from it.
             if key_frames.peek().is_some_and(|time| *time >= playback.position()) {

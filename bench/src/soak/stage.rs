@@ -145,15 +145,17 @@ impl Stage {
 
     /// Brings the model up to what the server has done by itself since `tick`, and checks everybody.
     fn check_since(&mut self, tick: u64, was_one_update: bool) {
+        let mut followed = tick;
         for event in self.sim.server_mut().drain_connection_events() {
             // What a client owns when it leaves, and who has seen that, depends on what came first.
             if let ConnectionEvent::Left(client, _) = event {
                 let departure = Moment::of_departure(self.sim.server_mut(), client);
-                self.advance_model(tick, &departure);
+                self.advance_model(followed, &departure);
+                followed = departure.tick;
             }
             self.roster.follow(event, &mut self.sim, &mut self.model, &mut self.tally);
         }
-        self.advance_model(tick, &Moment::now(self.sim.server()));
+        self.advance_model(followed, &Moment::now(self.sim.server()));
         self.tally.count("ticks", self.sim.server().tick() - tick);
         self.roster.check_frame(&mut self.sim, &self.model, was_one_update);
         self.audit.check_frame(self.sim.server_mut(), &self.model);

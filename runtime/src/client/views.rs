@@ -224,6 +224,7 @@ impl Client {
 
     /// Where to draw an actor in the world: the location of its view plus those of its bases.
     /// `None` if it has no location or is not here, or if this client has never had one of the bases.
+    /// If only the view is on a base that the client does not know, it is the actor's newest location.
     pub fn view_location<V: Vector>(&self, id: impl Into<AnyId>) -> Option<V> {
         let id = id.into();
         let slot = self.world.find(id)?;

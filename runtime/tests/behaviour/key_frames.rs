@@ -241,6 +241,10 @@ struct Helm {
 
 #[methods]
 impl Helm {
+    fn quay() -> Self {
+        Self { berth: [10.0, 0.0], ..Self::default() }
+    }
+
     #[rpc(multicast, reliable)]
     fn ring(&mut self, _cx: &mut Cx<Self>) {}
 }
@@ -283,7 +287,10 @@ impl Voyage {
     #[track_caller]
     fn assert_seeks_agree(&self, side: usize, id: Id<Helm>) -> Helm {
         let replay = Replay::from_bytes(self.tapes[side].bytes()).unwrap();
-        let prepare = |client: &mut Client| _ = client.place(0, Helm::default()).unwrap();
+        let prepare = |client: &mut Client| {
+            client.place(0, Helm::default()).unwrap();
+            client.place(1, Helm::quay()).unwrap();
+        };
         let start = || replay.play(&Self::schema(), ClientConfig::default(), prepare).unwrap();
         let (mut played, mut last) = (start(), None);
         for time in replay.key_frames().map(|time| time + ms(5000)) {
@@ -367,6 +374,20 @@ fn a_seek_keeps_an_actor_whose_field_had_just_outgrown_a_packet() {
         Helm { bells: 1, log: voyage.rng.bytes(60_000), ..Helm::default() };
     voyage.sail(60);
     voyage.assert_seeks_agree(0, helm);
+}
+
+#[test]
+fn a_seek_finds_a_level_actor_that_stood_on_one_that_is_never_sent() {
+    let mut voyage = Voyage::new(Link::new(), 0);
+    let server = voyage.sim.server_mut();
+    let quay = server.place(1, Helm::quay()).unwrap();
+    server.configure(quay, |it| it.remote_role = Role::None).unwrap();
+    let helm = server.place(0, Helm { berth: [1.0, 2.0], ..Helm::default() }).unwrap();
+    server.attach(helm, quay).unwrap();
+    voyage.sail(1);
+    voyage.sim.server_mut().configure(helm, |it| it.remote_role = Role::None).unwrap();
+    voyage.sail(40);
+    assert_eq!(voyage.assert_seeks_agree(1, helm).berth, [11.0, 2.0]);
 }
 
 #[test]

@@ -358,3 +358,29 @@ fn an_owner_gets_the_first_value_of_a_large_field_that_it_writes() {
         assert!(copy(&sim, ann, id).paint == paint && edit(&mut sim, id).paint == paint);
     }
 }
+
+#[derive(Actor, Default)]
+struct Notebook {
+    #[replicate(from = owner, if = "net.owner")]
+    private: Vec<u8>,
+    #[replicate(from = owner)]
+    public: Vec<u8>,
+}
+
+#[test]
+fn a_former_owner_never_goes_back_to_a_large_value_that_was_corrected() {
+    on_terrible_links(&Schema::new("test").with::<Notebook>(), |sim, [ann]| {
+        let mut rng = Rng::new(0);
+        let [first, second] = [(); 2].map(|()| rng.bytes(3000));
+        let id = spawn_for(sim, ann, Notebook { private: first.clone(), public: first });
+        sim.settle().unwrap();
+        *edit(sim, id) = Notebook { private: second.clone(), public: second.clone() };
+        sim.settle().unwrap();
+        sim.server_mut().clear_owner(id).unwrap();
+        for _ in 0..150 {
+            sim.run(1);
+            let copy = copy(sim, ann, id);
+            assert_eq!((copy.private == second, copy.public == second), (true, true));
+        }
+    });
+}

@@ -60,8 +60,8 @@ pub(super) struct ObjectCopy {
     /// The newest state, until it has been applied.
     newest: Option<Box<Received>>,
     /// Fields that the newest state lacks, of earlier ones that were not applied: the game lacked the
-    /// object, or a playback took them together. The server takes them for delivered, and sends
-    /// `initial` ones only once.
+    /// object, or they came in one update. The server takes them for delivered, and sends `initial`
+    /// ones only once.
     leftovers: Vec<(Row, FieldMask)>,
     oversized: Option<Box<OversizedFields>>,
     /// Known as soon as the message comes, and acted on in its turn.
@@ -229,15 +229,20 @@ impl ObjectCopy {
         let (descriptor, new) = (codec.descriptor(), applied.header.visibility);
         // While the client owns the object, the server's word on these comes as corrections.
         let own = if old.visibility.is_owned && new.is_owned { descriptor.from_owner } else { 0 };
-        let kept = !descriptor.reset;
+        // What stays once it is hidden. An owner's fields may have been corrected since they came.
+        let kept =
+            !descriptor.reset & if is_first { FieldMask::MAX } else { !descriptor.from_owner };
+        let written_once = descriptor.from_owner & !descriptor.reset;
         let leftovers = std::mem::take(&mut self.leftovers);
-        let oversized = self.oversized.as_ref().and_then(|fields| fields.newest());
+        let wanted = (new.fields | kept) & new.oversized & !own;
+        let oversized = self.oversized.as_mut().and_then(|it| it.take(wanted, written_once));
         let sources = [
             newest.as_ref().map(|newest| (&newest.row, new.carried())),
-            oversized.map(|it| (&it.row, it.fields & (new.fields | kept) & new.oversized)),
+            oversized,
             Some((codec.default_row(), old.visibility.fields & !new.fields & descriptor.reset)),
         ];
-        let leftovers = leftovers.iter().map(|(row, fields)| (row, fields & kept));
+        let newer = sources.iter().flatten().fold(0, |all, (_, fields)| all | fields);
+        let leftovers = leftovers.iter().map(|(row, fields)| (row, fields & kept & !newer));
         let mut changed = 0;
         for (row, fields) in leftovers.chain(sources.into_iter().flatten()) {
             if fields & !own != 0 {

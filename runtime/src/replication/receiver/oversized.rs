@@ -10,6 +10,8 @@ pub(super) struct Arrived {
     pub(super) row: Row,
     pub(super) fields: FieldMask,
     pub(super) tick: u64,
+    /// Those that are not to be written into the object again.
+    spent: FieldMask,
 }
 
 /// A message that has yet to be decoded.
@@ -53,6 +55,14 @@ impl OversizedFields {
 
     pub(super) fn newest(&self) -> Option<&Arrived> {
         self.newest.as_ref()
+    }
+
+    /// The newest values of `wanted`. Each message gives those among `once` only once.
+    pub(super) fn take(&mut self, wanted: FieldMask, once: FieldMask) -> Option<(&Row, FieldMask)> {
+        let newest = self.newest.as_mut()?;
+        let fields = newest.fields & wanted & !newest.spent;
+        newest.spent |= fields & once;
+        Some((&newest.row, fields))
     }
 
     pub(super) fn push(&mut self, message: Undecoded) {
@@ -108,7 +118,7 @@ impl OversizedFields {
                 );
             }
             reader.finish()?;
-            if let Some(old) = self.newest.replace(Arrived { row, fields, tick }) {
+            if let Some(old) = self.newest.replace(Arrived { row, fields, tick, spent: 0 }) {
                 // A field that is back supersedes its old value, so each is listed once at most.
                 left_out.push((old.row, old.fields));
                 drop_fields(&mut left_out, fields);

@@ -6,11 +6,11 @@
 use std::collections::BTreeMap;
 
 use crate::interest::{ClientIndex, Rules, Slot};
-use crate::schema::{AnyId, Point};
+use crate::schema::{AnyId, Origin, Point};
 
 struct Rider {
     base: AnyId,
-    /// Where the base was when the client last had it.
+    /// Where the server had the base when the client last did. The client's copy may have been behind.
     origin: Option<Point>,
 }
 
@@ -37,7 +37,9 @@ impl Riders {
         let is_held = |slot: &Slot| game.watchers().contains(*slot, index);
         self.0.retain(|id, Rider { base, origin }| {
             let Some(slot) = game.find(*id) else { return false };
-            if let Some(base) = game.find(*base).filter(is_held) {
+            // A client has a level actor even if it is never sent it.
+            let is_loaded = origin.is_none() && base.origin() == Origin::Level;
+            if let Some(base) = game.find(*base).filter(|base| is_loaded || is_held(base)) {
                 *origin = game.location(base);
             }
             if let Some(origin) = origin.filter(|_| !is_held(&slot)) {
