@@ -419,3 +419,21 @@ fn a_seek_finds_a_level_actor_where_it_left_its_base() {
         }
     }
 }
+
+#[test]
+fn a_seek_agrees_on_a_level_actor_that_ended_before_its_base_was_recorded() {
+    let mut voyage = Voyage::new(Link::new(), 0);
+    let server = voyage.sim.server_mut();
+    server.stop_recording();
+    let raft = server.spawn(Helm::quay());
+    let helm = server.place(0, Helm { berth: [1.0, 2.0], ..Helm::default() }).unwrap();
+    server.attach(helm, raft).unwrap();
+    voyage.sail(1);
+    voyage.tapes[1] = Tape::default();
+    let server = voyage.sim.server_mut();
+    server.record(voyage.tapes[1].clone()).unwrap();
+    server.with(helm, |helm, cx| helm.ring(cx)).unwrap();
+    server.configure(helm, |it| it.remote_role = Role::None).unwrap();
+    voyage.sail(40);
+    assert_eq!(voyage.assert_seeks_agree(1, helm).berth, [1.0, 2.0]);
+}

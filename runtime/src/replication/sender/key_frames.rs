@@ -134,7 +134,7 @@ impl Sender {
             }
             kept.fields |= lost;
         }
-        hidden.riders.follow(host, index, |slot, origin| {
+        hidden.riders.follow(host, client, |slot, origin| {
             if let Some(kept) = hidden.placed.get_mut(&host.object(slot).id) {
                 host.shift(slot, &mut kept.row, origin);
             }

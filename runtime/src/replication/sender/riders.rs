@@ -5,7 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::interest::{ClientIndex, Rules, Slot};
+use super::client::ClientState;
+use crate::interest::{Rules, Slot};
 use crate::schema::{AnyId, Origin, Point};
 
 struct Rider {
@@ -31,10 +32,13 @@ impl Riders {
     pub(super) fn follow(
         &mut self,
         game: &impl Rules,
-        index: ClientIndex,
+        client: &ClientState,
         mut leave: impl FnMut(Slot, Point),
     ) {
-        let is_held = |slot: &Slot| game.watchers().contains(*slot, index);
+        let is_held = |slot: &Slot| {
+            let handle = game.watchers().handle_of(*slot, client.index);
+            handle.is_some_and(|handle| !client.pending.unsent().contains(handle))
+        };
         self.0.retain(|id, Rider { base, origin }| {
             let Some(slot) = game.find(*id) else { return false };
             // A client has a level actor even if it is never sent it.
