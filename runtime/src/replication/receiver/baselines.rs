@@ -63,6 +63,8 @@ pub(super) struct Baselines {
     /// The object's id and type, once `variants` has any.
     id: u64,
     kind: u16,
+    /// How many states came after the base of the last steady update. The next is likely to have as many.
+    lag: u16,
     /// The [`steady_fields`] of the last variant, or zero. It spares most updates a look at that.
     steady_fields: u64,
 }
@@ -75,7 +77,7 @@ impl Baselines {
 
     #[inline(always)]
     pub(super) fn prefetch(&self) {
-        self.ring.prefetch();
+        self.ring.prefetch(self.lag);
     }
 
     /// The index of the state from the latest packet.
@@ -139,15 +141,14 @@ impl Baselines {
             return Ok(None);
         }
         let (clock, variant) = (arrival.clock, self.variants.len() as u16 - 1);
-        let (mut states, vacancy) = self.ring.open(arrival.horizon);
-        let (last, last_lanes) = states.next().expect("there is a state");
+        let (states, vacancy) = self.ring.open(arrival.horizon);
+        let (last, last_lanes) = states.get(0).expect("there is a state");
         let follows_base = last.sequence <= arrival.resolved;
-        let base = match follows_base {
-            true => Some((last, last_lanes)),
-            false => states.find(|(state, _)| state.sequence <= arrival.resolved),
-        };
-        let Some((base, base_lanes)) = base else { return Ok(None) };
-        let older = states.next().filter(|(older, _)| {
+        let lag = if follows_base { Some(0) } else { states.lag_of(arrival.resolved, self.lag) };
+        let Some(lag) = lag else { return Ok(None) };
+        self.lag = lag;
+        let (base, base_lanes) = states.get(lag).expect("it has been found");
+        let older = states.get(lag + 1).filter(|(older, _)| {
             clock.tick.saturating_sub(older.tick) <= clock.prediction_window()
         });
         let is_alike = base.variant == variant

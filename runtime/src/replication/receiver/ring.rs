@@ -8,8 +8,10 @@ use crate::tables::prefetch;
 /// A state has these before its lanes: its sequence number above its variant, its tick and its `changes`.
 const HEADER: usize = 3;
 const VARIANT_BITS: u32 = 16;
-/// An update uses only a few states of a ring that has more lanes than this.
-const MAX_PREFETCHED: usize = 128;
+/// A ring has two round trips of states. If that is more than this many, an update uses only some.
+const MAX_USED: u16 = 6;
+/// Of a wider state, an update mostly changes too little to pay for prefetching it.
+const MAX_PREFETCHED_LANES: u16 = 64;
 
 /// What a state has besides its lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +28,44 @@ fn unpack(state: &[i64]) -> (Stamp, &[i64]) {
     let (header, lanes) = state.split_first_chunk::<HEADER>().expect("a state has a header");
     let [packed, tick, changes] = header.map(i64::cast_unsigned);
     (Stamp { sequence: packed >> VARIANT_BITS, variant: packed as u16, tick, changes }, lanes)
+}
+
+/// A ring's states while one is being added. Each is found by its *lag*: how many come after it.
+pub(super) struct Recent<'a> {
+    /// What lies before the vacancy, and what lies after it.
+    newer: &'a [i64],
+    older: &'a [i64],
+    stride: usize,
+    len: u16,
+}
+
+impl<'a> Recent<'a> {
+    #[inline(always)]
+    pub(super) fn get(&self, lag: u16) -> Option<(Stamp, &'a [i64])> {
+        if lag >= self.len {
+            return None;
+        }
+        let back = usize::from(lag + 1) * self.stride;
+        let (part, back) = match back > self.newer.len() {
+            true => (self.older, back - self.newer.len()),
+            false => (self.newer, back),
+        };
+        Some(unpack(&part[part.len() - back..][..self.stride]))
+    }
+
+    /// The lag of the last state from a packet up to `sequence`. The search starts at `guess`.
+    #[inline(always)]
+    pub(super) fn lag_of(&self, sequence: u64, guess: u16) -> Option<u16> {
+        let is_later = |lag| self.get(lag).map(|(stamp, _)| stamp.sequence > sequence);
+        let mut lag = guess;
+        while lag > 0 && is_later(lag - 1) != Some(true) {
+            lag -= 1;
+        }
+        while is_later(lag)? {
+            lag += 1;
+        }
+        Some(lag)
+    }
 }
 
 /// The place after a ring's last state, in which an update can be decoded.
@@ -81,10 +121,22 @@ impl Ring {
         unpack(&self.lanes[self.offset(index)..][..self.stride.into()])
     }
 
+    /// Prefetches for [`Self::open`], if the base is likely to have `lag` states after it.
     #[inline(always)]
-    pub(super) fn prefetch(&self) {
-        if self.lanes.len() <= MAX_PREFETCHED {
-            prefetch(&*self.lanes);
+    pub(super) fn prefetch(&self, lag: u16) {
+        if self.stride > MAX_PREFETCHED_LANES {
+            return;
+        }
+        if self.len <= MAX_USED {
+            return prefetch(&*self.lanes);
+        }
+        let state = |index: u16| &self.lanes[self.offset(index.into())..][..self.stride.into()];
+        let base = (self.len - 1).saturating_sub(lag).max(1);
+        for index in [base - 1, base, self.len - 1, self.len] {
+            prefetch(state(index));
+        }
+        for index in [2, base + 1] {
+            prefetch(&state(index)[0]);
         }
     }
 
@@ -121,28 +173,19 @@ impl Ring {
         index
     }
 
-    /// The states, the newest first, and room for the next. That is the room of one that `horizon` has
-    /// passed, if there is no other. The ring must not be empty: its first state gives it its stride.
+    /// The states, and room for the next. That is the room of one that `horizon` has passed, if there
+    /// is no other. The ring must not be empty: its first state gives it its stride.
     #[inline(always)]
-    pub(super) fn open(
-        &mut self,
-        horizon: u64,
-    ) -> (impl Iterator<Item = (Stamp, &[i64])>, Vacancy<'_>) {
+    pub(super) fn open(&mut self, horizon: u64) -> (Recent<'_>, Vacancy<'_>) {
         if self.is_full() && !self.pop_passed(horizon) {
             self.grow();
         }
         let (offset, stride) = (self.offset(self.len()), usize::from(self.stride));
-        let (before, rest) = self.lanes.split_at_mut(offset);
-        let (vacant, after) = rest.split_at_mut(stride);
-        let (mut left, after) = (&*before, &*after);
-        let states = (0..self.len).map(move |_| {
-            let part = if left.is_empty() { after } else { left };
-            let state;
-            (left, state) = part.split_at(part.len() - stride);
-            unpack(state)
-        });
+        let (newer, rest) = self.lanes.split_at_mut(offset);
+        let (vacant, older) = rest.split_at_mut(stride);
         let (header, lanes) = vacant.split_at_mut(HEADER);
-        (states, Vacancy { header, lanes, len: &mut self.len })
+        let recent = Recent { newer, older, stride, len: self.len };
+        (recent, Vacancy { header, lanes, len: &mut self.len })
     }
 
     #[inline(always)]
@@ -187,8 +230,14 @@ mod tests {
             if index == truth.len() && index > 0 {
                 let (states, vacancy) = ring.open(horizon);
                 let mut expected = truth.iter().rev().map(|(stamp, lanes)| (*stamp, &lanes[..]));
-                states.for_each(|state| assert_eq!(Some(state), expected.next()));
+                let found: Vec<_> = (0..).map_while(|lag| states.get(lag)).collect();
+                found.iter().for_each(|state| assert_eq!(Some(*state), expected.next()));
                 assert!(expected.count() <= 1);
+                let resolved = (tick + 4).saturating_sub(u64::from(random.next_u32() % 20));
+                let lag = found.iter().position(|(stamp, _)| stamp.sequence <= resolved);
+                for guess in 0..30 {
+                    assert_eq!(states.lag_of(resolved, guess).map(usize::from), lag);
+                }
                 vacancy.lanes.copy_from_slice(&lanes);
                 vacancy.fill(stamp);
             } else {
@@ -196,6 +245,7 @@ mod tests {
                 truth[index..].iter_mut().for_each(|(later, _)| later.changes = 0);
             }
             truth.insert(index, (stamp, lanes));
+            ring.prefetch(tick as u16 % 30);
             if tick % 3 == 0 {
                 while ring.pop_passed(horizon) {}
                 assert!(ring.len() <= 2 || ring.sequence(2) > horizon);
