@@ -34,12 +34,11 @@ struct Game {
 
 /// Plays a script to its end. With the `original`'s trace, it has other secrets.
 pub fn play(setup: Setup, steps: &[Step], original: Option<&Trace>) -> (Trace, Tally) {
-    let (sim, backpack) = host::start(&setup);
+    let (sim, insider, backpack) = host::start(&setup);
     let settling = match original {
         Some(trace) => Settling::Repeated(trace.settling_ticks.clone().into_iter()),
         None => Settling::Noted(Vec::new()),
     };
-    let insider = sim.server().owner_of(backpack).unwrap();
     let (stage, is_twin) = (Stage::new(setup, sim, insider, settling), original.is_some());
     let mut game =
         Game { setup, stage, cast: Cast::default(), backpack, serial: 0, recording: None, is_twin };
@@ -115,12 +114,14 @@ impl Game {
             }
             Step::Place(name, saved) => {
                 let vault = self.secret().unwrap_or_default();
-                let (id, backpack) = (self.editor().place(name, saved, vault)?, self.backpack);
+                let id = self.editor().place(name, saved, vault)?;
                 self.cast.units[usize::from(name)] = Some(id);
                 // That a level actor once differed is no secret, and is noticed only when watched. So
                 // both twins watch it, wherever their insiders look.
-                let insider = self.server().owner_of(backpack).filter(|_| self.setup.has_twin)?;
-                self.server().override_relevancy(insider, id, Some(true)).unwrap();
+                if self.setup.has_twin {
+                    let insider = self.stage.insider();
+                    self.server().override_relevancy(insider, id, Some(true)).unwrap();
+                }
             }
             Step::ChangeLevel => {
                 sim.server_mut().change_level(format!("level {}", self.serial));
@@ -144,8 +145,10 @@ impl Game {
                 let (id, secret, backpack) = (self.living(name)?, self.secret()?, self.backpack);
                 self.server().get_mut(backpack)?.gold += secret.len() as u32;
                 self.server().get_mut(id)?.vault = secret;
-                let insider = self.server().owner_of(backpack).filter(|_| name < FIRST_KEY)?;
-                self.server().set_viewer(insider, id).unwrap();
+                if name < FIRST_KEY {
+                    let insider = self.stage.insider();
+                    self.server().set_viewer(insider, id).unwrap();
+                }
             }
             Step::Carry(name) => {
                 let (id, backpack) = (self.living(name)?, self.backpack);

@@ -85,9 +85,9 @@ fn server(setup: &Setup) -> Server {
     server
 }
 
-/// Returns the insider's backpack too. The insider gives no input, so what it is sent cannot
+/// Returns the insider and its backpack too. The insider gives no input, so what it is sent cannot
 /// rightly change what the guests are.
-pub fn start(setup: &Setup) -> (Sim, Id<Backpack>) {
+pub fn start(setup: &Setup) -> (Sim, ClientId, Id<Backpack>) {
     let mut sim = Sim::new(server(setup), setup.seed);
     let insider = sim.dial(Link::new(), ClientConfig::default());
     let client = sim.client_mut(insider);
@@ -104,7 +104,7 @@ pub fn start(setup: &Setup) -> (Sim, Id<Backpack>) {
     server.join_group(insider, INSIDERS).unwrap();
     let backpack =
         server.spawn_with(Backpack::default(), SpawnOptions::new().owner(insider)).unwrap();
-    (sim, backpack)
+    (sim, insider, backpack)
 }
 
 pub fn delays(setup: &Setup) -> Delays {

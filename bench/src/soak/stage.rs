@@ -67,6 +67,10 @@ impl Stage {
         }
     }
 
+    pub fn insider(&self) -> ClientId {
+        self.insider
+    }
+
     /// What a twin must repeat. It is empty for a twin.
     pub fn settling_ticks(&self) -> Vec<u64> {
         match &self.settling {

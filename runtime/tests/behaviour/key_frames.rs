@@ -395,7 +395,7 @@ fn a_seek_finds_a_level_actor_where_it_left_its_base() {
     for (is_base_destroyed, has_last_state) in [(false, false), (true, false), (false, true)] {
         let mut voyage = Voyage::new(Link::new(), 0);
         let (crab, server) = (voyage.crab, voyage.sim.server_mut());
-        let raft = server.spawn(Helm { berth: [10.0, 0.0], ..Helm::default() });
+        let raft = server.spawn(Helm::quay());
         let helm = server.place(0, Helm { berth: [1.0, 2.0], ..Helm::default() }).unwrap();
         server.attach(raft, crab).unwrap();
         server.attach(helm, raft).unwrap();
