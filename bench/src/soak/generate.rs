@@ -169,6 +169,7 @@ impl Generator {
         let tick = Duration::from_nanos(1_000_000_000u64.div_ceil(tick_rate.into()));
         Setup {
             seed,
+            has_two_pages: seed % 8 == 5,
             tick_rate,
             send_rate: self.pick([1000, 1000, 20, 7]),
             first_tick: self.pick([0, 0, 1 << 40]),

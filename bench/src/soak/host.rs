@@ -15,6 +15,8 @@ use super::script::{MAX_CALLS_PER_SECOND, Setup, TIMEOUT, ms};
 use super::witness::Delays;
 
 const RELEVANCY_INTERVAL: Duration = ms(200);
+/// A page has 4,096 slots.
+const NEARLY_A_PAGE: usize = 4088;
 
 /// How far the server has got, and the units that it has there.
 pub struct Moment {
@@ -79,7 +81,9 @@ fn server(setup: &Setup) -> Server {
     if setup.has_priority_function {
         server.set_priority_function(|_, it| it.priority + it.displacement.unwrap_or(1.0));
     }
-    server.spawn(Referee);
+    for _ in 0..if setup.has_two_pages { NEARLY_A_PAGE } else { 1 } {
+        server.spawn(Referee);
+    }
     server.spawn(Runner::default());
     server.spawn(Drifter::default());
     server

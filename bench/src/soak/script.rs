@@ -34,6 +34,8 @@ pub struct Setup {
     pub has_sight_test: bool,
     pub has_priority_function: bool,
     pub is_parallel: bool,
+    /// Idle actors fill most of the sender's first page, so that the game's lie on both sides of its end.
+    pub has_two_pages: bool,
     /// The game is played again with other secrets, and must send the guests the same bytes.
     pub has_twin: bool,
 }
