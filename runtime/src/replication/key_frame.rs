@@ -30,9 +30,10 @@ pub(super) enum Item {
     Oversized,
     Resting,
     Corrected,
+    Disowned,
 }
 
-pub(super) const ITEMS: [Item; 8] = [
+pub(super) const ITEMS: [Item; 9] = [
     Item::End,
     Item::Masks,
     Item::Closed,
@@ -41,6 +42,7 @@ pub(super) const ITEMS: [Item; 8] = [
     Item::Oversized,
     Item::Resting,
     Item::Corrected,
+    Item::Disowned,
 ];
 
 /// The numbers that were last coded. Each is coded against the one before.
@@ -120,6 +122,21 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
         Delta::from_default(codec).write_whole(row.into(), fields, &mut body);
         self.begin(Item::Corrected, handle);
         self.bits.write_blob(&body.to_bytes());
+    }
+
+    /// A former owner's `from = owner` fields, which take the place of any from up to `owned_in`. It comes
+    /// after the handle's baselines.
+    pub(super) fn disowned(
+        &mut self,
+        handle: Handle,
+        identity: Identity,
+        row: &Row,
+        owned_in: u64,
+    ) {
+        self.begin(Item::Disowned, handle);
+        self.bits.write_after(owned_in, &mut self.previous.tick);
+        let fields = self.game.part_type(identity.kind).codec.descriptor().from_owner;
+        self.write_row(identity, row, fields);
     }
 
     fn write_row(&mut self, identity: Identity, row: &Row, fields: FieldMask) {

@@ -17,6 +17,7 @@ mod foreign_types;
 mod forged_ids;
 mod game_mode;
 mod golden;
+mod handovers;
 mod handshake;
 mod insight;
 mod io_threads;

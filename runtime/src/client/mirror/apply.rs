@@ -165,11 +165,8 @@ fn write_state(
     reactions: &mut Reactions,
 ) -> Result<(), Malformed> {
     let change = parts.receiver.advance(key, world.codec(slot));
-    let (Some(StateChange { old: old_header, is_first, fields: mut changed }), Some(applied)) =
-        (change, parts.receiver.applied(key))
-    else {
-        return Ok(());
-    };
+    let Some((change, applied)) = change.zip(parts.receiver.applied(key)) else { return Ok(()) };
+    let StateChange { old: old_header, is_first, fields: mut changed, retold } = change;
     let (old, Header { visibility: new, links }) = (old_header.visibility, applied.header);
     let (has_moves, steered) = (
         world.kind(slot).has_moves && world.client().control().steers(),
@@ -190,6 +187,10 @@ fn write_state(
         let known = new.carried() | !descriptor.conditional & !awaited;
         changed |= codec.changed(actor, &applied.row) & steered & known;
         reactions.owner_changed.push(id);
+    }
+    // Those in fields that were hidden or on their way go now, even if the server's value is the old one.
+    if retold & steered != 0 {
+        changed |= codec.changed(actor, &applied.row) & steered & retold;
     }
     let is_predicted = has_moves && stays_owned;
     let predicted = if is_predicted { descriptor.predicted } else { 0 };

@@ -1,9 +1,7 @@
 //! One stay of one of the server's objects on this client.
 
-use std::ops::{Index, IndexMut};
-
 use super::Received;
-use super::oversized::{OversizedFields, drop_fields};
+use super::oversized::{Arrived, OversizedFields, drop_fields};
 use crate::interest::{Handle, Slot};
 use crate::replication::message::{Ending, Need};
 use crate::replication::update::State;
@@ -11,9 +9,6 @@ use crate::replication::{Header, Identity, Timing};
 use crate::schema::FieldMask;
 use crate::state::{Row, RowCodec};
 use crate::wire::Malformed;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct CopyKey(u32);
 
 /// What has been written into the game's object.
 #[derive(Clone)]
@@ -50,6 +45,8 @@ pub(crate) struct StateChange {
     pub(crate) old: Header,
     pub(crate) is_first: bool,
     pub(crate) fields: FieldMask,
+    /// Those that a former owner has now been told for the first time, changed or not.
+    pub(crate) retold: FieldMask,
 }
 
 pub(super) struct ObjectCopy {
@@ -62,14 +59,18 @@ pub(super) struct ObjectCopy {
     /// Fields that the newest state lacks, of earlier ones that were not applied: the game lacked the
     /// object, or they came in one update. The server takes them for delivered, and sends `initial`
     /// ones only once.
-    leftovers: Vec<(Row, FieldMask)>,
+    leftovers: Vec<Arrived>,
     oversized: Option<Box<OversizedFields>>,
     /// Known as soon as the message comes, and acted on in its turn.
     ending: Option<Ending>,
+    /// The tick of the last applied state in which the client was the owner, or zero.
+    owned_in: u64,
+    /// The fields that the client has not been told since it lost the object.
+    untold: FieldMask,
 }
 
 impl ObjectCopy {
-    fn new(handle: Handle) -> Self {
+    pub(super) fn new(handle: Handle) -> Self {
         let (life, handle, leftovers) = (Life::Unborn, Some(handle), Vec::new());
         Self {
             life,
@@ -79,6 +80,8 @@ impl ObjectCopy {
             leftovers,
             oversized: None,
             ending: None,
+            owned_in: 0,
+            untold: 0,
         }
     }
 
@@ -127,17 +130,29 @@ impl ObjectCopy {
         let fields = state.header.visibility.carried();
         drop_fields(&mut self.leftovers, fields);
         if let Some(old) = self.newest.replace(Box::new(state)) {
-            self.keep_left_out(old.row, old.header.visibility.carried() & !fields);
+            let fields = old.header.visibility.carried() & !fields;
+            self.keep_left_out(Arrived { row: old.row, fields, tick: old.tick });
         }
         Ok(())
     }
 
     /// Keeps fields that a later state or message has left out, in case the game has yet to get them.
-    pub(super) fn keep_left_out(&mut self, row: Row, fields: FieldMask) {
-        if fields != 0 {
-            drop_fields(&mut self.leftovers, fields);
-            self.leftovers.push((row, fields));
+    pub(super) fn keep_left_out(&mut self, values: Arrived) {
+        if values.fields != 0 {
+            drop_fields(&mut self.leftovers, values.fields);
+            self.leftovers.push(values);
         }
+    }
+
+    /// The tick of the last applied state in which the client was the owner.
+    pub(super) fn owned_in(&self) -> Option<u64> {
+        (self.owned_in != 0).then_some(self.owned_in)
+    }
+
+    /// For a former owner's copy that a key frame restores, with its `from = owner` fields.
+    pub(super) fn restore_disowned(&mut self, owned_in: u64, row: Row, fields: FieldMask) {
+        self.owned_in = owned_in;
+        self.keep_left_out(Arrived { row, fields, tick: u64::MAX });
     }
 
     /// For a message that says that they are of the type `kind`.
@@ -155,7 +170,7 @@ impl ObjectCopy {
     /// The values that the game has or is to get, whatever later updates leave out.
     pub(super) fn kept_rows(&self) -> impl Iterator<Item = (&Row, FieldMask)> {
         let applied = self.applied().map(|applied| (&applied.row, FieldMask::MAX));
-        applied.into_iter().chain(self.leftovers.iter().map(|(row, fields)| (row, *fields)))
+        applied.into_iter().chain(self.leftovers.iter().map(|it| (&it.row, it.fields)))
     }
 
     pub(super) fn oversized_kind(&self) -> Option<usize> {
@@ -174,6 +189,13 @@ impl ObjectCopy {
     /// Whether the newest state's oversized fields have come too.
     pub(super) fn is_whole(&self) -> bool {
         self.newest().is_some_and(|newest| self.has_oversized(&newest.header, newest.tick))
+    }
+
+    /// Whether the newest state makes the client the owner of oversized fields that it is to write.
+    pub(super) fn is_writer_of_oversized(&self, codec: &RowCodec) -> bool {
+        self.newest().is_some_and(|Received { header: Header { visibility, .. }, .. }| {
+            visibility.is_owned && visibility.oversized & codec.descriptor().from_owner != 0
+        })
     }
 
     /// Whether the game has it, with fields that have been set apart and have yet to come.
@@ -227,91 +249,38 @@ impl ObjectCopy {
             (applied.tick, applied.timing) = (newest.tick, newest.timing);
         }
         let (descriptor, new) = (codec.descriptor(), applied.header.visibility);
-        // While the client owns the object, the server's word on these comes as corrections.
-        let own = if old.visibility.is_owned && new.is_owned { descriptor.from_owner } else { 0 };
-        // What stays once it is hidden. An owner's fields may have been corrected since they came.
-        let kept =
-            !descriptor.reset & if is_first { FieldMask::MAX } else { !descriptor.from_owner };
-        let written_once = descriptor.from_owner & !descriptor.reset;
-        let leftovers = std::mem::take(&mut self.leftovers);
-        let wanted = (new.fields | kept) & new.oversized & !own;
-        let oversized = self.oversized.as_mut().and_then(|it| it.take(wanted, written_once));
+        // An owner is told of these by corrections, so what came before or beside those is out of date.
+        let stays_owned = old.visibility.is_owned && new.is_owned;
+        let current = |tick: u64| match stays_owned || tick <= self.owned_in {
+            true => !descriptor.from_owner,
+            false => FieldMask::MAX,
+        };
+        let oversized = self.oversized.as_ref().and_then(|fields| fields.newest());
+        let wanted = (new.fields | !descriptor.reset) & new.oversized;
         let sources = [
-            newest.as_ref().map(|newest| (&newest.row, new.carried())),
-            oversized,
+            newest.as_ref().map(|it| (&it.row, new.carried() & current(it.tick))),
+            oversized.map(|it| (&it.row, it.fields & wanted & current(it.tick))),
             Some((codec.default_row(), old.visibility.fields & !new.fields & descriptor.reset)),
         ];
-        let newer = sources.iter().flatten().fold(0, |all, (_, fields)| all | fields);
-        let leftovers = leftovers.iter().map(|(row, fields)| (row, fields & kept & !newer));
-        let mut changed = 0;
-        for (row, fields) in leftovers.chain(sources.into_iter().flatten()) {
-            if fields & !own != 0 {
-                let differing = codec.diff(row, &applied.row, fields & !own);
+        let leftovers = std::mem::take(&mut self.leftovers);
+        let leftovers =
+            leftovers.iter().map(|it| (&it.row, it.fields & !descriptor.reset & current(it.tick)));
+        let (mut given, mut changed) = (0, 0);
+        for (row, fields) in sources.into_iter().flatten().chain(leftovers) {
+            if fields & !given != 0 {
+                let differing = codec.diff(row, &applied.row, fields & !given);
                 codec.copy(row, &mut applied.row, differing);
-                changed |= differing;
+                (given, changed) = (given | fields, changed | differing);
             }
         }
-        Some(StateChange { old, is_first, fields: changed })
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Copies {
-    copies: Vec<ObjectCopy>,
-    free: Vec<CopyKey>,
-    /// Those with state that the game does not have, in the order of its arrival, and by key whether
-    /// one is among them.
-    fresh: std::collections::VecDeque<CopyKey>,
-    is_fresh: Vec<bool>,
-}
-
-impl Copies {
-    pub(super) fn add(&mut self, handle: Handle) -> CopyKey {
-        let Some(key) = self.free.pop() else {
-            self.copies.push(ObjectCopy::new(handle));
-            self.is_fresh.push(false);
-            return CopyKey(self.copies.len() as u32 - 1);
-        };
-        self[key] = ObjectCopy::new(handle);
-        key
-    }
-
-    /// It may stay among the fresh ones, where an unborn copy without state is passed over.
-    pub(super) fn remove(&mut self, key: CopyKey) -> ObjectCopy {
-        self.free.push(key);
-        std::mem::replace(&mut self[key], ObjectCopy::new(0))
-    }
-
-    pub(super) fn freshen(&mut self, key: CopyKey) {
-        if !std::mem::replace(&mut self.is_fresh[key.0 as usize], true) {
-            self.fresh.push_back(key);
+        if new.is_owned {
+            (self.owned_in, self.untold) = (applied.tick, 0);
+        } else if old.visibility.is_owned {
+            self.untold = FieldMask::MAX;
         }
-    }
-
-    pub(super) fn fresh_count(&self) -> usize {
-        self.fresh.len()
-    }
-
-    pub(super) fn next_fresh(&mut self) -> Option<CopyKey> {
-        let key = self.fresh.pop_front()?;
-        self.is_fresh[key.0 as usize] = false;
-        Some(key)
-    }
-}
-
-impl Index<CopyKey> for Copies {
-    type Output = ObjectCopy;
-
-    #[inline]
-    fn index(&self, key: CopyKey) -> &ObjectCopy {
-        &self.copies[key.0 as usize]
-    }
-}
-
-impl IndexMut<CopyKey> for Copies {
-    #[inline]
-    fn index_mut(&mut self, key: CopyKey) -> &mut ObjectCopy {
-        &mut self.copies[key.0 as usize]
+        let retold = self.untold & given;
+        self.untold &= !given;
+        Some(StateChange { old, is_first, fields: changed, retold })
     }
 }
 
@@ -429,7 +398,7 @@ mod tests {
     fn a_state_that_was_passed_over_gives_what_the_next_lacks() {
         let mut copy = Fixture::new();
         copy.state(1, seeing(ALL)).state(2, seeing(0)).gives(PLAIN | FROM_OWNER, [1, 0, 1]);
-        copy.state(3, seeing(ALL)).state(4, seeing(0)).gives(PLAIN, [3, 0, 1]);
+        copy.state(3, seeing(ALL)).state(4, seeing(0)).gives(PLAIN | FROM_OWNER, [3, 0, 3]);
     }
 
     #[test]
@@ -454,10 +423,29 @@ mod tests {
     }
 
     #[test]
-    fn an_oversized_field_of_the_owner_is_not_written_over_its_correction() {
-        let (mut copy, apart) = (Fixture::new(), Visibility { oversized: ALL, ..seeing(ALL) });
-        copy.state(1, Visibility { is_owned: true, ..apart }).message(1, ALL).gives(ALL, [1, 1, 1]);
-        copy.copy.applied_mut().unwrap().row = copy.codec.row_of(&Pawn([1, 1, 9]), ALL);
-        copy.state(2, apart).gives(0, [1, 1, 9]);
+    fn a_message_wins_over_a_state_that_was_passed_over() {
+        let (mut copy, apart) = (Fixture::new(), Visibility { oversized: PLAIN, ..seeing(PLAIN) });
+        copy.state(1, seeing(PLAIN)).state(2, apart).message(3, PLAIN).gives(PLAIN, [3, 0, 0]);
+    }
+
+    #[test]
+    fn a_former_owner_takes_its_fields_only_from_a_message_that_is_newer_than_its_ownership() {
+        for (tick, changed, value) in [(2, 0, 0), (3, FROM_OWNER, 3)] {
+            let (mut copy, hidden) = (Fixture::new(), Visibility { oversized: ALL, ..seeing(0) });
+            copy.state(2, Visibility { is_owned: true, ..hidden }).gives(0, [0, 0, 0]);
+            copy.message(tick, FROM_OWNER).gives(0, [0, 0, 0]);
+            copy.state(4, hidden).gives(changed, [0, 0, value]);
+        }
+    }
+
+    #[test]
+    fn a_former_owner_is_retold_each_field_once() {
+        let (mut copy, owned) = (Fixture::new(), Visibility { is_owned: true, ..seeing(ALL) });
+        let states = [seeing(ALL), owned, seeing(PLAIN | RESET), seeing(ALL), seeing(ALL)];
+        let retold = (1..).zip(states).map(|(tick, visibility)| {
+            copy.state(tick, visibility);
+            copy.copy.advance(&copy.codec).unwrap().retold
+        });
+        assert_eq!(retold.collect::<Vec<_>>(), [0, 0, PLAIN | RESET, FROM_OWNER, 0]);
     }
 }

@@ -2,13 +2,13 @@
 
 use super::baselines::{Arrival, Baselines};
 use super::handles::HandleSlot;
-use super::{Body, CopyKey, Destination, Message, Receiver};
+use super::{Body, Destination, Message, Received, Receiver};
 use crate::channel::Lane;
 use crate::interest::Handle;
 use crate::replication::key_frame::{ITEMS, Item, KeyFrameWriter, Previous};
 use crate::replication::list::{AckedMasks, Cursor, MAX_HANDLES};
 use crate::replication::message::{Ending, MAX_TICK, Need};
-use crate::replication::{Catalogue, Clock, Timing};
+use crate::replication::{Catalogue, Clock, Identity, Timing};
 use crate::schema::Origin;
 use crate::wire::{BitReader, Malformed};
 
@@ -80,11 +80,13 @@ impl Receiver {
                 baselines.in_use(horizon),
                 timing.unwrap_or(Timing::RESTING),
             );
-            if let Some(applied) = copy.and_then(|copy| copy.applied())
-                && applied.header.visibility.is_owned
+            if let Some((applied, owned_in)) = copy.and_then(|it| it.applied().zip(it.owned_in()))
                 && codec.descriptor().from_owner != 0
             {
-                writer.corrected(handle, identity.kind, &applied.row);
+                match applied.header.visibility.is_owned {
+                    true => writer.corrected(handle, identity.kind, &applied.row),
+                    false => writer.disowned(handle, identity, &applied.row, owned_in),
+                }
             }
         }
         if let Some(fields) = copy.and_then(|copy| copy.oversized())
@@ -119,7 +121,8 @@ impl Receiver {
                 }
                 Item::Hidden => {
                     let key = self.copy_of(handle);
-                    self.restore_row(game, key, &mut previous.cursor, reader)?;
+                    let (identity, state) = self.read_row(game, &mut previous.cursor, reader)?;
+                    self.copies[key].offer(identity, state)?;
                 }
                 Item::Baselines => {
                     for _ in 0..reader.read_golomb(1)? {
@@ -141,7 +144,8 @@ impl Receiver {
                 }
                 Item::Resting => {
                     let key = self.copies.add(handle);
-                    self.restore_row(game, key, &mut previous.cursor, reader)?;
+                    let (identity, state) = self.read_row(game, &mut previous.cursor, reader)?;
+                    self.copies[key].offer(identity, state)?;
                     self.copies[key].close(Ending::Gone);
                     self.copies.freshen(key);
                     self.queue.push(Message::Close { key, ticks_to_live: None }, Need::default());
@@ -150,6 +154,15 @@ impl Receiver {
                     let (key, body) = (self.copy_of(handle), reader.read_blob(usize::MAX)?);
                     let message = Message::Correct { key, body: Body::new(body, 0) };
                     self.queue.push(message, Need::default());
+                }
+                Item::Disowned => {
+                    let (key, owned_in) = (self.copy_of(handle), read_tick(&mut previous, reader)?);
+                    let (identity, state) = self.read_row(game, &mut previous.cursor, reader)?;
+                    if self.copies[key].identity() != Some(identity) {
+                        return Err(Malformed("one handle names two actors"));
+                    }
+                    let fields = state.header.visibility.carried();
+                    self.copies[key].restore_disowned(owned_in, state.row, fields);
                 }
             }
         }
@@ -172,18 +185,16 @@ impl Receiver {
         Ok(())
     }
 
-    /// Gives a copy a state that is older than any real one, and that nothing builds on.
-    fn restore_row(
-        &mut self,
+    /// Reads a state that is older than any real one, and that nothing builds on.
+    fn read_row(
+        &self,
         game: &impl Catalogue,
-        key: CopyKey,
         cursor: &mut Cursor,
         reader: &mut BitReader,
-    ) -> Result<(), Malformed> {
+    ) -> Result<(Identity, Received), Malformed> {
         let (arrival, mut nothing): (Arrival, _) =
             (self.arrival(None, [0, 0, 1])?, Baselines::default());
         let decoded = nothing.read(game, &arrival, (cursor, &mut Vec::new()), reader)?;
-        self.copies[key]
-            .offer(nothing.identity(), nothing.to_received(decoded.index, decoded.timing))
+        Ok((nothing.identity(), nothing.to_received(decoded.index, decoded.timing)))
     }
 }

@@ -4,6 +4,7 @@
 //! [`Receiver::next_state`], and then calls and closes from [`Receiver::next_message`].
 
 mod baselines;
+mod copies;
 mod copy;
 mod handles;
 mod key_frames;
@@ -16,7 +17,8 @@ mod updates;
 use foldhash::HashMap;
 
 pub(crate) use baselines::Received;
-pub(crate) use copy::{Applied, CopyKey, StateChange};
+pub(crate) use copies::CopyKey;
+pub(crate) use copy::{Applied, StateChange};
 pub(crate) use queue::{Body, Message};
 pub(crate) use updates::{Destination, Observation};
 
@@ -30,7 +32,7 @@ use crate::state::{Row, RowCodec};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
 use baselines::Arrival;
-use copy::Copies;
+use copies::Copies;
 use oversized::Undecoded;
 
 const MAX_WAITING_BYTES: usize = 64 << 20;
@@ -279,8 +281,13 @@ impl Receiver {
             return copy.applied().map(|_| StateEvent::State(key));
         }
         let (identity, tick) = (copy.identity()?, copy.newest()?.tick);
-        // Its `begin_play` must see all of its first state. A level actor has begun already.
-        if !copy.is_whole() && identity.id.origin() != Origin::Level {
+        // Its `begin_play` must see all of its first state. A level actor has begun already, but its
+        // owner is sent the fields that it writes only once.
+        let can_begin_in_part = || {
+            identity.id.origin() == Origin::Level
+                && !copy.is_writer_of_oversized(game.part_type(identity.kind).codec)
+        };
+        if !copy.is_whole() && !can_begin_in_part() {
             return None;
         }
         let is_released = copy.ending() == Some(Ending::Released);

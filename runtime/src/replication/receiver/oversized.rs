@@ -6,12 +6,11 @@ use crate::schema::{AnyId, FieldMask, read_subset};
 use crate::state::{Baseline, Baselines, Delta, Row};
 use crate::wire::Malformed;
 
+/// Some of an object's fields, as they were in one tick.
 pub(super) struct Arrived {
     pub(super) row: Row,
     pub(super) fields: FieldMask,
     pub(super) tick: u64,
-    /// Those that are not to be written into the object again.
-    spent: FieldMask,
 }
 
 /// A message that has yet to be decoded.
@@ -28,11 +27,11 @@ impl Undecoded {
     }
 }
 
-/// Takes `fields` from rows that are kept for some of their fields, and drops those left with none.
-pub(super) fn drop_fields(kept: &mut Vec<(Row, FieldMask)>, fields: FieldMask) {
-    kept.retain_mut(|(_, left)| {
-        *left &= !fields;
-        *left != 0
+/// Takes `fields` from each of `kept`, and drops those left with none.
+pub(super) fn drop_fields(kept: &mut Vec<Arrived>, fields: FieldMask) {
+    kept.retain_mut(|left| {
+        left.fields &= !fields;
+        left.fields != 0
     });
 }
 
@@ -57,14 +56,6 @@ impl OversizedFields {
         self.newest.as_ref()
     }
 
-    /// The newest values of `wanted`. Each message gives those among `once` only once.
-    pub(super) fn take(&mut self, wanted: FieldMask, once: FieldMask) -> Option<(&Row, FieldMask)> {
-        let newest = self.newest.as_mut()?;
-        let fields = newest.fields & wanted & !newest.spent;
-        newest.spent |= fields & once;
-        Some((&newest.row, fields))
-    }
-
     pub(super) fn push(&mut self, message: Undecoded) {
         self.undecoded_bytes += message.bytes();
         self.undecoded.push(message);
@@ -80,11 +71,11 @@ impl OversizedFields {
         &mut self,
         subject: Subject,
         placed: impl Fn(AnyId) -> Option<&'a Row>,
-    ) -> Result<Vec<(Row, FieldMask)>, Malformed> {
+    ) -> Result<Vec<Arrived>, Malformed> {
         let is_ready = |message: &Undecoded| message.placed.is_none_or(|id| placed(id).is_some());
         let ready = self.undecoded.iter().take_while(|message| is_ready(message)).count();
         self.undecoded_bytes -= self.undecoded[..ready].iter().map(Undecoded::bytes).sum::<usize>();
-        let (codec, mut left_out) = (subject.part.codec, Vec::<(Row, FieldMask)>::new());
+        let (codec, mut left_out) = (subject.part.codec, Vec::new());
         for Undecoded { tick, placed: id, body } in self.undecoded.drain(..ready) {
             let mut reader = body.reader();
             let (start, fields) =
@@ -118,9 +109,9 @@ impl OversizedFields {
                 );
             }
             reader.finish()?;
-            if let Some(old) = self.newest.replace(Arrived { row, fields, tick, spent: 0 }) {
+            if let Some(old) = self.newest.replace(Arrived { row, fields, tick }) {
                 // A field that is back supersedes its old value, so each is listed once at most.
-                left_out.push((old.row, old.fields));
+                left_out.push(old);
                 drop_fields(&mut left_out, fields);
             }
         }
@@ -170,7 +161,7 @@ mod tests {
             let subject = Subject { diagnostics, part, actor: AnyId::NOBODY, client: None };
             let row = types.codec(HEALTH).default_row();
             let left = fields.decode(subject, |id| (id.level_key() < placed).then_some(row));
-            let left: Vec<_> = left.unwrap().into_iter().map(|(_, fields)| fields).collect();
+            let left: Vec<_> = left.unwrap().into_iter().map(|left| left.fields).collect();
             assert_eq!((fields.undecoded_bytes(), &left[..]), (waiting.iter().sum(), left_out));
         }
     }

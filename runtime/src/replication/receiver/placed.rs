@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::copy::{Copies, CopyKey};
+use super::copies::{Copies, CopyKey};
 use crate::replication::{Catalogue, Identity, Subject};
 use crate::schema::AnyId;
 use crate::state::Row;
@@ -72,8 +72,8 @@ impl PlacedRows {
             _ => self.waiting.insert(key, bytes),
         };
         self.waiting_bytes = self.waiting_bytes + bytes - before.unwrap_or(0);
-        for (row, fields) in left_out {
-            copies[key].keep_left_out(row, fields);
+        for values in left_out {
+            copies[key].keep_left_out(values);
         }
         copies.freshen(key);
         Ok(())

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
-use super::CopyKey;
-use super::copy::{Copies, ObjectCopy};
+use super::copies::{Copies, CopyKey};
+use super::copy::ObjectCopy;
 use crate::replication::message::{Ending, Need};
 use crate::schema::AnyId;
 use crate::wire::BitReader;

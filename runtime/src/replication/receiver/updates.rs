@@ -1,7 +1,8 @@
 //! Decodes updates against their baselines, and writes each into its part or leaves it to its copy.
 
 use super::baselines::{Arrival, Baselines, Decoded, Received};
-use super::copy::{Copies, ObjectCopy};
+use super::copies::Copies;
+use super::copy::ObjectCopy;
 use super::handles::{HandleSlot, HandleSlots, Masks};
 use crate::interest::{Fetch, Handle, Slot};
 use crate::replication::list::{Cursor, GapList, locate, ones};

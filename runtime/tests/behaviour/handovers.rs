@@ -1,0 +1,214 @@
+//! `from = owner` fields of any size, as an actor gains and loses its owner.
+
+use netrole::prelude::*;
+use netrole::replay::Replay;
+use netrole::sim::{Link, Sim};
+
+use crate::common::*;
+
+/// Within a packet, over one, and over what the budget gives in half a second.
+const LENGTHS: [usize; 3] = [10, 3000, 20_000];
+
+#[derive(Actor, Default)]
+struct Notebook {
+    #[replicate]
+    clock: u32,
+    #[replicate(from = owner)]
+    public: Vec<u8>,
+    #[replicate(from = owner, if = "net.owner || self.is_open")]
+    private: Vec<u8>,
+    is_open: bool,
+}
+
+#[methods]
+impl Notebook {
+    fn write(&mut self, text: &[u8]) {
+        (self.public, self.private) = (text.to_vec(), text.to_vec());
+    }
+
+    /// Which of `texts` each field has.
+    fn versions(&self, texts: &[Vec<u8>]) -> [Option<usize>; 2] {
+        [&self.public, &self.private].map(|field| texts.iter().position(|text| text == field))
+    }
+
+    #[rpc(multicast, reliable)]
+    fn show(&mut self, cx: &mut Cx<Self>) {
+        note(cx, format!("{} {}", self.public.len(), self.private.len()));
+    }
+}
+
+#[derive(Actor, Default)]
+struct Noise {
+    #[replicate]
+    bytes: Vec<u8>,
+}
+
+fn schema() -> Schema {
+    Schema::new("test").with::<Notebook>().with::<Noise>()
+}
+
+fn texts(count: usize, len: usize) -> Vec<Vec<u8>> {
+    let mut rng = Rng::new(0);
+    (0..count).map(|_| rng.bytes(len)).collect()
+}
+
+/// Runs `test` for each length and for several links, with a spawned and with a level actor. The
+/// actor has the first of the texts, and has yet to be sent.
+fn in_every_case(test: impl Fn(&mut Sim, ClientId, Id<Notebook>, &[Vec<u8>])) {
+    for (len, is_placed) in LENGTHS.into_iter().flat_map(|len| [(len, false), (len, true)]) {
+        println!("{len} bytes, placed: {is_placed}");
+        for seed in seeds(4) {
+            let link = if seed == 0 { Link::new().rtt(ms(200)) } else { terrible() };
+            let config = ServerConfig::default().bandwidth(30_000);
+            let (mut sim, [ann]) = game_with(&schema(), config, link, seed);
+            let id = if is_placed {
+                sim.client_mut(ann).place(0, Notebook::default()).unwrap();
+                sim.server_mut().place(0, Notebook::default()).unwrap()
+            } else {
+                sim.server_mut().spawn(Notebook::default())
+            };
+            let texts = texts(40, len);
+            edit(&mut sim, id).write(&texts[0]);
+            test(&mut sim, ann, id, &texts);
+        }
+    }
+}
+
+#[test]
+fn an_owner_has_the_first_values_when_it_learns_that_it_is_one() {
+    in_every_case(|sim, ann, id, texts| {
+        sim.server_mut().set_owner(id, ann).unwrap();
+        sim.server_mut().with(id, |it, cx| it.show(cx)).unwrap();
+        while sim.client(ann).owner_of(id).is_none() {
+            edit(sim, id).clock += 1;
+            sim.run(1);
+            assert!(sim.elapsed() < ms(60_000));
+        }
+        assert_eq!(copy(sim, ann, id).versions(texts), [Some(0); 2]);
+        sim.settle().unwrap();
+        assert_eq!(edit(sim, id).versions(texts), [Some(0); 2]);
+        assert_eq!(log(sim, ann), [format!("{0} {0}", texts[0].len())]);
+    });
+}
+
+#[test]
+fn a_former_owner_never_goes_back_to_a_value_that_was_corrected() {
+    for is_in_flight_at_handover in [false, true] {
+        in_every_case(|sim, ann, id, texts| {
+            if is_in_flight_at_handover {
+                sim.settle().unwrap();
+                edit(sim, id).write(&texts[1]);
+                sim.run(1);
+            }
+            sim.server_mut().set_owner(id, ann).unwrap();
+            sim.settle().unwrap();
+            edit(sim, id).write(&texts[2]);
+            sim.settle().unwrap();
+            sim.server_mut().clear_owner(id).unwrap();
+            for _ in 0..150 {
+                sim.run(1);
+                assert_eq!(copy(sim, ann, id).versions(texts), [Some(2); 2]);
+            }
+        });
+    }
+}
+
+#[test]
+fn a_write_that_came_too_late_goes_when_the_former_owner_is_told_the_value() {
+    in_every_case(|sim, ann, id, texts| {
+        sim.server_mut().set_owner(id, ann).unwrap();
+        sim.settle().unwrap();
+        sim.client_mut(ann).get_mut(id).unwrap().write(&texts[1]);
+        sim.server_mut().clear_owner(id).unwrap();
+        sim.settle().unwrap();
+        assert_eq!(copy(sim, ann, id).versions(texts), [Some(0), Some(1)]);
+        edit(sim, id).is_open = true;
+        sim.settle().unwrap();
+        assert_eq!(copy(sim, ann, id).versions(texts), [Some(0); 2]);
+    });
+}
+
+#[test]
+fn a_call_sees_a_field_that_the_next_packet_hides() {
+    let (mut sim, [ann]) = game_with(&schema(), ServerConfig::default(), Link::new(), 0);
+    let id = sim.server_mut().spawn(Notebook::default());
+    sim.settle().unwrap();
+    sim.set_paused(ann, true);
+    edit(&mut sim, id).write(b"ace");
+    edit(&mut sim, id).is_open = true;
+    sim.server_mut().with(id, |it, cx| it.show(cx)).unwrap();
+    sim.run(1);
+    (edit(&mut sim, id).is_open, edit(&mut sim, id).clock) = (false, 1);
+    sim.run(1);
+    sim.set_paused(ann, false);
+    sim.settle().unwrap();
+    assert_eq!(log(&mut sim, ann), ["3 3"]);
+}
+
+#[test]
+fn values_only_go_forward_however_writes_and_handovers_fall() {
+    for script in seeds(6) {
+        in_every_case(|sim, ann, id, texts| {
+            let (mut rng, mut version, mut seen) = (Rng::new(script), 0, [None; 2]);
+            let mut run = |sim: &mut Sim, ticks: usize| {
+                for _ in 0..ticks {
+                    sim.run(1);
+                    let now = sim.client(ann).get(id).map_or([None; 2], |it| it.versions(texts));
+                    assert!(now[0] >= seen[0] && now[1] >= seen[1], "{now:?} after {seen:?}");
+                    seen = now;
+                }
+            };
+            for _ in 1..texts.len() {
+                match rng.below(7) {
+                    0 | 1 => sim.server_mut().set_owner(id, ann).unwrap(),
+                    2 => sim.server_mut().clear_owner(id).unwrap(),
+                    3 => edit(sim, id).is_open ^= true,
+                    4 => sim.set_paused(ann, rng.one_in(2)),
+                    _ => {
+                        version += 1;
+                        edit(sim, id).write(&texts[version]);
+                    }
+                }
+                run(sim, rng.pick([0, 1, 1, 3, 30]).unwrap());
+            }
+            sim.set_paused(ann, false);
+            edit(sim, id).is_open = true;
+            run(sim, 300);
+            sim.settle().unwrap();
+            assert_eq!(copy(sim, ann, id).versions(texts), [Some(version); 2]);
+        });
+    }
+}
+
+#[test]
+fn a_seek_finds_the_values_to_which_a_former_owner_was_corrected() {
+    for len in [10, 3000] {
+        let mut sim = Sim::new(Server::new(&schema(), ServerConfig::default()), 0);
+        let (ann, tape) = (sim.dial(Link::new(), ClientConfig::default()), Tape::default());
+        sim.client_mut(ann).record(tape.clone()).unwrap();
+        ticks_until(&mut sim, |sim| sim.client(ann).is_connected());
+        let (noise, mut rng) = (sim.server_mut().spawn(Noise::default()), Rng::new(1));
+        // A key frame leaves out hidden values that are the default.
+        let texts = [texts(2, len), vec![Vec::new()]].concat();
+        let ids = [1, 2].map(|version| {
+            let id = spawn_for(&mut sim, ann, Notebook::default());
+            for text in [&texts[0], &texts[version]] {
+                edit(&mut sim, id).write(text);
+                sim.run(30);
+            }
+            sim.server_mut().clear_owner(id).unwrap();
+            (id, version)
+        });
+        for _ in 0..1200 {
+            edit(&mut sim, noise).bytes = rng.bytes(400);
+            sim.run(1);
+        }
+        let replay = Replay::from_bytes(tape.bytes()).unwrap();
+        let mut sought =
+            replay.play(&schema(), ClientConfig::default(), |_: &mut Client| ()).unwrap();
+        sought.seek(replay.key_frames().last().unwrap() + ms(5000));
+        for (id, version) in ids {
+            assert_eq!(sought.client().get(id).unwrap().versions(&texts), [Some(version); 2]);
+        }
+    }
+}
