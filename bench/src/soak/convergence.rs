@@ -49,11 +49,17 @@ fn check_unit(model: &Model, id: Id<Unit>, facts: &Facts, server: &Server, clien
     );
     assert!(copy.list == truth.list, "the list of {id:?} differs on {me}");
     assert!(copy.route == facts.route, "the route of {id:?} differs on {me}");
+    let is_in_team = model.clients[&me].groups.contains(&TEAM);
     // An owner's write does not flush a dormant actor.
-    assert!(copy.aim == truth.aim || facts.settings.dormant, "the aim of {id:?} differs on {me}");
+    if !facts.settings.dormant {
+        assert!(copy.aim == truth.aim, "the aim of {id:?} differs on {me}");
+        assert!(copy.sketch == truth.sketch, "the sketch of {id:?} differs on {me}");
+        let sees_draft = is_owner || is_in_team;
+        assert!(copy.draft == truth.draft || !sees_draft, "the draft of {id:?} differs on {me}");
+    }
 
     let secret = if is_owner { truth.secret } else { 0 };
-    let plan = if model.clients[&me].groups.contains(&TEAM) { truth.plan } else { 0 };
+    let plan = if is_in_team { truth.plan } else { 0 };
     assert_eq!((copy.secret, copy.plan), (secret, plan), "the `reset` fields of {id:?} on {me}");
 
     let role = match facts.settings.remote_role {

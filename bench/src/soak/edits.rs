@@ -6,7 +6,7 @@ use std::time::Duration;
 use netrole::prelude::*;
 use netrole::{Error, Settings, SpawnOptions};
 
-use super::actors::Unit;
+use super::actors::{Unit, noise};
 use super::model::{Facts, Model};
 use super::script::{Birth, ClientIndex, Edit, Field, Life, Name, Setting, ms};
 
@@ -81,6 +81,9 @@ impl Editor<'_> {
         let mut unit = Unit { position, announcement, birth: self.serial, ..Unit::default() };
         unit.is_temporary = birth.life == Life::Temporary;
         unit.set_stamp(self.serial);
+        if birth.has_sketch {
+            unit.redraw(self.serial);
+        }
         let choose_life = move |settings: &mut Settings| {
             settings.temporary = birth.life == Life::Temporary;
             settings.optional = birth.life == Life::Optional;
@@ -124,6 +127,7 @@ impl Editor<'_> {
         if let Some(at) = saved {
             (unit.position, unit.plan) = (at.map(f32::from), self.serial);
             (unit.birth, unit.aim) = (self.serial, (0, 2));
+            unit.redraw(self.serial);
             unit.set_stamp(self.serial);
         }
         let position = unit.position;
@@ -302,10 +306,7 @@ impl Editor<'_> {
             Field::List(len) => {
                 unit.had_long_list |= len > 1000;
                 let len = len.max(unit.had_long_list.into());
-                let noise =
-                    |index: u16| (u32::from(index) * serial).wrapping_mul(0x9e37_79b9) >> 24;
-                (unit.list, unit.list_len) =
-                    ((0..len).map(|index| noise(index) as u8).collect(), len);
+                (unit.list, unit.list_len) = (noise(serial, len), len);
             }
             Field::Target(name) => unit.target = self.cast.unit(name),
             Field::Tags => {
@@ -318,6 +319,7 @@ impl Editor<'_> {
                 unit.route.extend((0..hops.into()).map(hop).map(Ipv4Addr::from_bits));
                 self.facts(id).route = unit.route.clone();
             }
+            Field::Sketch => unit.redraw(serial),
             Field::Aim => unit.overrule_aim(),
             Field::AimInTick => {
                 let soon =

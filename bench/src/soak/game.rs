@@ -231,6 +231,7 @@ impl Game {
             let act = |unit: &mut Unit, cx: &mut Cx<Unit>| match input {
                 Input::Aim => unit.aim.1 = serial,
                 Input::BadAim => unit.aim.1 = serial + 1,
+                Input::Retouch => unit.retouch(serial),
                 Input::Order => unit.order(cx, me, unit.aim),
                 Input::Hint => unit.hint(cx, me, unit.aim),
                 Input::Crash => unit.crash(cx),

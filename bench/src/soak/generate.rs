@@ -53,6 +53,7 @@ const KINDS: &[Kind] = &[
     (3, |g| Step::Edit(g.name(), Edit::Write(Field::Tags))),
     (6, |g| Step::Edit(g.name(), Edit::Write(Field::Route(g.pick([0, 1, 1, 5, 400]))))),
     (12, |g| Step::Edit(g.name(), Edit::Write(g.pick([Field::Aim, Field::AimInTick])))),
+    (10, |g| Step::Edit(g.name(), Edit::Write(Field::Sketch))),
     (25, |g| Step::Edit(g.name(), Edit::GiveTo(g.client()))),
     (12, |g| Step::Edit(g.name(), Edit::GiveToUnit(g.other()))),
     (5, |g| Step::Edit(g.name(), Edit::Disown)),
@@ -64,6 +65,7 @@ const KINDS: &[Kind] = &[
     (45, |g| Step::Call(g.name(), g.pick([Call::Shout, Call::Shout, Call::Ask, Call::Wave]))),
     (35, |g| Step::Input(g.name(), Input::Aim)),
     (4, |g| Step::Input(g.name(), Input::BadAim)),
+    (10, |g| Step::Input(g.name(), Input::Retouch)),
     (25, |g| Step::Input(g.name(), g.pick([Input::Order, Input::Hint]))),
     (1, |g| Step::Input(g.name(), Input::Crash)),
     (25, |g| Step::Hide(g.name())),
@@ -169,7 +171,6 @@ impl Generator {
         let tick = Duration::from_nanos(1_000_000_000u64.div_ceil(tick_rate.into()));
         Setup {
             seed,
-            has_two_pages: seed % 8 == 5,
             tick_rate,
             send_rate: self.pick([1000, 1000, 20, 7]),
             first_tick: self.pick([0, 0, 1 << 40]),
@@ -179,6 +180,7 @@ impl Generator {
             has_sight_test: self.rng.one_in(4),
             has_priority_function: self.rng.one_in(4),
             is_parallel: self.rng.one_in(40),
+            has_two_pages: self.rng.one_in(8),
             has_twin: self.rng.one_in(3),
         }
     }
@@ -241,6 +243,7 @@ impl Generator {
             group: self.sometimes(6, Self::group),
             base: self.sometimes(6, Self::other),
             announces: self.rng.one_in(5),
+            has_sketch: self.rng.one_in(4),
         };
         Step::Spawn(name, birth)
     }

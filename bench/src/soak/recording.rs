@@ -104,7 +104,7 @@ fn copies(
     let copies = driven.map(|(id, unit)| {
         let position = (!misplaced.contains(&id)).then_some(unit.position);
         let small = (unit.stamp, position, unit.secret, unit.plan, unit.birth, unit.aim);
-        let large = (&unit.vault, &unit.list, &unit.tags, &unit.route);
+        let large = (&unit.vault, &unit.list, &unit.tags, &unit.route, &unit.sketch, &unit.draft);
         (id, (small, large, unit.target, client.base_of(id), client.owner_of(id)))
     });
     copies.collect()

@@ -114,6 +114,7 @@ pub struct Birth {
     pub base: Option<Name>,
     /// Its `begin_play` multicasts.
     pub announces: bool,
+    pub has_sketch: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -140,6 +141,8 @@ pub enum Field {
     Tags,
     /// Keeps the newest hops, and adds so many.
     Route(u16),
+    /// The server writes the owner's large fields.
+    Sketch,
     /// The server overrules the owner, between updates or in a tick.
     Aim,
     AimInTick,
@@ -181,6 +184,8 @@ pub enum Input {
     Aim,
     /// A write that the validator turns down.
     BadAim,
+    /// A write to fields that may be large.
+    Retouch,
     Order,
     Hint,
     /// Makes the server panic.

@@ -40,6 +40,8 @@ pub struct Witness {
     /// The last plan of each unit that may yet be sent. The team is judged at the send.
     plans: BTreeMap<Id<Unit>, u32>,
     newest_stamps: BTreeMap<Id<Unit>, u32>,
+    /// By copy and field.
+    newest_editions: BTreeMap<(u64, usize), u32>,
     still: BTreeMap<Id<Unit>, Still>,
     /// The units that it had after its last update, once it has been looked at.
     mirrored: Option<BTreeSet<AnyId>>,
@@ -58,6 +60,7 @@ impl Witness {
             secrets: BTreeSet::from([0]),
             plans: BTreeMap::new(),
             newest_stamps: BTreeMap::new(),
+            newest_editions: BTreeMap::new(),
             still: BTreeMap::new(),
             mirrored: None,
             must_hear: BTreeSet::new(),
@@ -171,6 +174,10 @@ impl Witness {
             assert!(is_rightful && unit.vault.is_empty(), "{me} has a secret of {id:?}");
             let newest = self.newest_stamps.insert(id, unit.stamp);
             assert!(newest <= Some(unit.stamp), "{id:?} went back in time on {me}");
+            for (field, sketch) in [&unit.sketch, &unit.draft].into_iter().enumerate() {
+                let newest = self.newest_editions.insert((unit.copy, field), sketch.edition);
+                assert!(newest <= Some(sketch.edition), "a sketch of {id:?} went back on {me}");
+            }
             assert_eq!(
                 unit.noticed.map(|(id, _)| id),
                 unit.target,

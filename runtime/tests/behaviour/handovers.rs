@@ -129,6 +129,28 @@ fn a_write_that_came_too_late_goes_when_the_former_owner_is_told_the_value() {
 }
 
 #[test]
+fn such_a_write_goes_from_a_level_actor_whose_field_is_as_it_was_loaded() {
+    for leaves_range in [false, true] {
+        on_terrible_links(&schema(), |sim, [ann]| {
+            sim.client_mut(ann).place(0, Notebook::default()).unwrap();
+            let id = sim.server_mut().place(0, Notebook::default()).unwrap();
+            sim.server_mut().set_owner(id, ann).unwrap();
+            sim.settle().unwrap();
+            sim.client_mut(ann).get_mut(id).unwrap().write(b"late");
+            sim.server_mut().clear_owner(id).unwrap();
+            sim.settle().unwrap();
+            for is_relevant in [!leaves_range, true] {
+                sim.server_mut().override_relevancy(ann, id, Some(is_relevant)).unwrap();
+                sim.run(300);
+            }
+            edit(sim, id).is_open = true;
+            sim.settle().unwrap();
+            assert_eq!(copy(sim, ann, id).versions(&[Vec::new()]), [Some(0); 2]);
+        });
+    }
+}
+
+#[test]
 fn a_call_sees_a_field_that_the_next_packet_hides() {
     let (mut sim, [ann]) = game_with(&schema(), ServerConfig::default(), Link::new(), 0);
     let id = sim.server_mut().spawn(Notebook::default());

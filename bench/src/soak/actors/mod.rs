@@ -6,7 +6,7 @@ mod unit;
 use netrole::prelude::*;
 
 pub use pawn::{Chatter, Cheat, Drifter, Keg, KegTags, Pawn, Referee, Runner, Spark};
-pub use unit::{Backpack, Heard, INSIDERS, Orders, Planted, TEAM, TimerTokens, Unit};
+pub use unit::{Backpack, Heard, INSIDERS, Orders, Planted, TEAM, TimerTokens, Unit, noise};
 
 pub fn schema() -> Schema {
     let schema = Schema::new("soak").with::<Unit>().with::<Backpack>().with::<Referee>();

@@ -62,6 +62,28 @@ impl From<Address> for Ipv4Addr {
     }
 }
 
+/// A value that both ends write, and that is sometimes larger than a packet.
+#[derive(Wire, Debug, Default, PartialEq)]
+pub struct Sketch {
+    /// The serial number of the server's last write. An owner leaves it as it is.
+    pub edition: u32,
+    strokes: Vec<u8>,
+}
+
+impl Sketch {
+    fn new(edition: u32) -> Self {
+        let len = if edition.is_multiple_of(3) { 1300 } else { 2 };
+        Self { edition, strokes: noise(edition, len) }
+    }
+}
+
+/// Bytes that do not compress.
+pub fn noise(serial: u32, len: u16) -> Vec<u8> {
+    (0..len)
+        .map(|index| ((u32::from(index) * serial).wrapping_mul(0x9e37_79b9) >> 24) as u8)
+        .collect()
+}
+
 #[derive(Actor, Default)]
 #[actor(cull_distance = 30.0)]
 pub struct Unit {
@@ -95,6 +117,10 @@ pub struct Unit {
     /// How often the server has written it, and the serial number of the owner's last write.
     #[replicate(from = owner, validate = is_even)]
     pub aim: (u32, u32),
+    #[replicate(from = owner)]
+    pub sketch: Sketch,
+    #[replicate(from = owner, if = "net.owner || net.in_group(TEAM)")]
+    pub draft: Sketch,
     #[replicate(notify = on_target)]
     pub target: Option<Id<Unit>>,
     #[replicate(serde)]
@@ -137,6 +163,19 @@ impl Unit {
     pub fn overrule_aim(&mut self) {
         self.server_aims += 1;
         self.aim = (self.server_aims, 0);
+    }
+
+    /// The server's write.
+    pub fn redraw(&mut self, serial: u32) {
+        (self.sketch, self.draft) = (Sketch::new(serial), Sketch::new(serial + 1));
+    }
+
+    /// An owner's write.
+    pub fn retouch(&mut self, serial: u32) {
+        for sketch in [&mut self.sketch, &mut self.draft] {
+            sketch.strokes.pop();
+            sketch.strokes.push(serial as u8);
+        }
     }
 
     fn is_even(&self, _cx: &Cx<Self>, aim: &(u32, u32)) -> bool {

@@ -143,8 +143,14 @@ impl<'a, H: Host> Assessment<'a, H> {
     /// Gives the client its current visibility, and says whether it must be told. One that merely
     /// shrinks rides on the next update.
     fn revise_visibility(&mut self) -> bool {
-        let (new, handle, descriptor) = (self.visibility(), self.handle, self.descriptor);
+        let (handle, descriptor) = (self.handle, self.descriptor);
         let mut old = *self.client.visibilities.get(handle);
+        // A former owner keeps its writes to hidden fields, so it may lack their loaded values.
+        if old.is_owned && !self.is_owner && self.sources.loaded(self.slot).is_some() {
+            let fields = (descriptor.from_owner | descriptor.predicted) & descriptor.conditional;
+            self.client.placements.note_differing(self.host.object(self.slot).id, fields);
+        }
+        let new = self.visibility();
         if new == old {
             return false;
         }
