@@ -8,8 +8,8 @@ use crate::tables::prefetch;
 /// A state has these before its lanes: its sequence number above its variant, its tick and its `changes`.
 const HEADER: usize = 3;
 const VARIANT_BITS: u32 = 16;
-/// A ring has two round trips of states. If that is more than this many, an update uses only some.
-const MAX_USED: u16 = 6;
+/// A ring with room for more states is prefetched only where an update will look.
+const MAX_PREFETCHED_STATES: usize = 6;
 /// Of a wider state, an update mostly changes too little to pay for prefetching it.
 const MAX_PREFETCHED_LANES: u16 = 64;
 
@@ -127,7 +127,7 @@ impl Ring {
         if self.stride > MAX_PREFETCHED_LANES {
             return;
         }
-        if self.len <= MAX_USED {
+        if self.lanes.len() <= MAX_PREFETCHED_STATES * usize::from(self.stride) {
             return prefetch(&*self.lanes);
         }
         let state = |index: u16| &self.lanes[self.offset(index.into())..][..self.stride.into()];
@@ -193,7 +193,7 @@ impl Ring {
         self.len() * usize::from(self.stride) == self.lanes.len()
     }
 
-    /// Most objects never need room for more than a round trip of states.
+    /// Most objects never need room for more than two round trips of states.
     #[cold]
     fn grow(&mut self) {
         let states = (self.len() * 3 / 2).max(self.len() + 1);
