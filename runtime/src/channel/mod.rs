@@ -335,6 +335,10 @@ impl Channel {
         self.outbound[lane as usize].delivered() >= position
     }
 
+    pub(crate) fn unsent_bytes_before(&self, lane: Lane, position: u64) -> u64 {
+        self.outbound[lane as usize].unsent_bytes_before(position)
+    }
+
     pub(crate) fn backlog_bytes(&self, lane: Lane) -> usize {
         self.outbound[lane as usize].backlog_bytes()
     }

@@ -54,6 +54,11 @@ impl Outbound {
         self.bytes.len()
     }
 
+    /// The bytes before `position` that have yet to be sent for the first time.
+    pub(super) fn unsent_bytes_before(&self, position: u64) -> u64 {
+        position.min(self.delivered + self.bytes.len() as u64).saturating_sub(self.unsent)
+    }
+
     fn window_end(&self) -> u64 {
         self.delivered + WINDOW_BYTES.min(self.bytes.len() as u64)
     }

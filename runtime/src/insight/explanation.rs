@@ -50,6 +50,8 @@ pub enum Reason {
     AwaitingAck,
     /// It is a level actor, and the client has not said that it has placed it.
     NotPlaced,
+    /// The field is too large for a packet, and waits for so many bytes of large fields to be sent.
+    InTransfer(u64),
 }
 
 /// The rule by which an actor is not relevant to a client.
@@ -143,6 +145,9 @@ impl Display for Explanation {
             Reason::Interrupted => write!(f, "waits for {client} to resume"),
             Reason::ShortOfBandwidth(ticks) => {
                 write!(f, "has waited {ticks} ticks for {client} to have bandwidth")
+            }
+            Reason::InTransfer(bytes) => {
+                write!(f, "is large, and waits for {bytes} more bytes to be sent to {client}")
             }
             Reason::AboutToBeSent => write!(f, "is about to be sent to {client}"),
             Reason::AwaitingAck => {

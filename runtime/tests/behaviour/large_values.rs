@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use netrole::__private::{BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape};
-use netrole::insight::Value;
+use netrole::insight::{Reason, Value};
 use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
 
@@ -333,4 +333,42 @@ fn a_large_value_is_encoded_once_for_a_hundred_clients() {
         }
     });
     assert!(bytes < 300, "{bytes} bytes");
+}
+
+#[test]
+fn a_call_does_not_wait_for_a_transfer_whose_field_has_been_hidden() {
+    let (mut sim, ann) = with_budget(8000, lag(), 0);
+    let loot = Rng::new(0).bytes(100_000);
+    let id = always_relevant(&mut sim, Chunk { loot, ..Chunk::default() });
+    sim.settle().unwrap();
+    for is_open in [true, false] {
+        edit(&mut sim, id).is_open = is_open;
+        sim.run(30);
+    }
+    rumble(&mut sim, id, 0);
+    assert!(ticks_until(&mut sim, |sim| copy(sim, ann, id).calls == 1) < 5);
+    assert!(copy(&sim, ann, id).loot.is_empty());
+}
+
+#[test]
+fn explain_counts_down_a_transfer_and_what_waits_behind_it() {
+    let (mut sim, ann) = with_budget(8000, lag(), 0);
+    let ids = [50_000, 5000].map(|len| {
+        let cells = Rng::new(0).bytes(len);
+        let id = always_relevant(&mut sim, Chunk { cells, ..Chunk::default() });
+        sim.run(30);
+        id
+    });
+    let left = |sim: &Sim| {
+        ids.map(|id| match sim.server().explain(id, "cells", ann).unwrap().reason {
+            Reason::InTransfer(bytes) => bytes,
+            reason => panic!("{reason:?}"),
+        })
+    };
+    let [first, second] = left(&sim);
+    assert!((25_000..40_000).contains(&first) && second == first, "{first} and {second}");
+    sim.run(30);
+    assert!((7000..8000).contains(&(first - left(&sim)[0])));
+    sim.settle().unwrap();
+    assert_eq!(sim.server().explain(ids[1], "cells", ann).unwrap().reason, Reason::UpToDate);
 }

@@ -3,6 +3,7 @@
 use super::assess::visible_fields;
 use super::client::ClientState;
 use super::sources::Sources;
+use crate::channel::Lane;
 use crate::insight::Reason;
 use crate::interest::{Handle, Rules, Slot, irrelevance};
 use crate::replication::Host;
@@ -70,10 +71,14 @@ pub(super) fn explain(
     let is_held = !is_queued
         && !now.is_flushed
         && (!is_captured || !is_shown || client.pending.is_dirty(handle));
+    let is_oversized = client.visibilities.get(handle).oversized & field != 0;
+    let end = client.oversized.stream_end(handle).filter(|_| is_oversized);
+    let unsent = end.map_or(0, |end| client.outbox.channel().unsent_bytes_before(Lane::Bulk, end));
     match (object.settings.update_rate, client.pending.starved_since(handle)) {
         _ if is_held && object.settings.dormant => Reason::Dormant,
         (Some(rate), _) if is_held => Reason::HeldByUpdateRate(rate),
         _ if !client.outbox.channel().is_established() => Reason::Interrupted,
+        _ if unsent > 0 => Reason::InTransfer(unsent),
         (_, Some(since)) => Reason::ShortOfBandwidth(host.clock().tick + 1 - since),
         _ if is_queued || !is_captured || !is_shown => Reason::AboutToBeSent,
         _ if client.motion.reckoned().contains(handle) => Reason::WithinTolerance,

@@ -314,7 +314,10 @@ impl ClientState {
             self.needs.require(handle, tick);
         }
         self.release(handle);
-        let oversized_tick = self.oversized.require(handle, tick);
+        // A transfer runs to its end even if its fields have been hidden, but nothing waits for it then.
+        let Visibility { fields, oversized, .. } = self.visibilities.get(handle);
+        let oversized_tick =
+            if fields & oversized == 0 { 0 } else { self.oversized.require(handle, tick) };
         Need { tick: self.needs.get(handle).unwrap_or_default(), oversized_tick }
     }
 

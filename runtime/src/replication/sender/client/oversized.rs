@@ -110,6 +110,13 @@ impl Oversized {
         self.get(handle).filter(|entry| entry.fields_end.is_none())?.sent.as_ref()
     }
 
+    /// How far the stream must get for the client to have what is due or on its way. A message that has
+    /// yet to be written comes after all that the stream has.
+    pub(crate) fn stream_end(&self, handle: Handle) -> Option<u64> {
+        let entry = self.get(handle)?;
+        if entry.is_dirty { Some(u64::MAX) } else { entry.fields_end }
+    }
+
     pub(crate) fn need(&self, handle: Handle) -> Option<u64> {
         self.get(handle)?.need
     }
