@@ -29,11 +29,10 @@ pub(super) enum Item {
     Baselines,
     Oversized,
     Resting,
-    Corrected,
-    Disowned,
+    OwnerFields,
 }
 
-pub(super) const ITEMS: [Item; 9] = [
+pub(super) const ITEMS: [Item; 8] = [
     Item::End,
     Item::Masks,
     Item::Closed,
@@ -41,8 +40,7 @@ pub(super) const ITEMS: [Item; 9] = [
     Item::Baselines,
     Item::Oversized,
     Item::Resting,
-    Item::Corrected,
-    Item::Disowned,
+    Item::OwnerFields,
 ];
 
 /// The numbers that were last coded. Each is coded against the one before.
@@ -113,30 +111,24 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
         self.write_row(identity, row, fields);
     }
 
-    /// An owner's `from = owner` fields, in which its baselines may differ from what it has, as the
-    /// body of a correction.
-    pub(super) fn corrected(&mut self, handle: Handle, kind: usize, row: &Row) {
-        let (codec, mut body) = (self.game.part_type(kind).codec, BitWriter::default());
-        let fields = codec.descriptor().from_owner;
-        write_subset(fields, fields, &mut body);
-        Delta::from_default(codec).write_whole(row.into(), fields, &mut body);
-        self.begin(Item::Corrected, handle);
-        self.bits.write_blob(&body.to_bytes());
-    }
-
-    /// A former owner's `from = owner` fields, which take the place of any from up to `owned_in`. It comes
-    /// after the handle's baselines.
-    pub(super) fn disowned(
+    /// The `from = owner` fields of an object that the client has owned, in which its baselines may differ
+    /// from what it has. It comes after the handle's baselines.
+    pub(super) fn owner_fields(
         &mut self,
         handle: Handle,
         identity: Identity,
-        row: &Row,
-        owned_in: u64,
+        (row, is_owned): (&Row, bool),
+        ticks: &[(u64, FieldMask)],
     ) {
-        self.begin(Item::Disowned, handle);
-        self.bits.write_after(owned_in, &mut self.previous.tick);
-        let fields = self.game.part_type(identity.kind).codec.descriptor().from_owner;
-        self.write_row(identity, row, fields);
+        let all = self.game.part_type(identity.kind).codec.descriptor().from_owner;
+        self.begin(Item::OwnerFields, handle);
+        self.write_row(identity, row, all);
+        self.bits.flag(is_owned);
+        self.bits.write_length(ticks.len());
+        for (tick, fields) in ticks {
+            self.bits.write_after(*tick, &mut self.previous.tick);
+            write_subset(*fields, all, &mut self.bits);
+        }
     }
 
     fn write_row(&mut self, identity: Identity, row: &Row, fields: FieldMask) {

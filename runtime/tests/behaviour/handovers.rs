@@ -115,17 +115,25 @@ fn a_former_owner_never_goes_back_to_a_value_that_was_corrected() {
 
 #[test]
 fn a_write_that_came_too_late_goes_when_the_former_owner_is_told_the_value() {
-    in_every_case(|sim, ann, id, texts| {
-        sim.server_mut().set_owner(id, ann).unwrap();
-        sim.settle().unwrap();
-        sim.client_mut(ann).get_mut(id).unwrap().write(&texts[1]);
-        sim.server_mut().clear_owner(id).unwrap();
-        sim.settle().unwrap();
-        assert_eq!(copy(sim, ann, id).versions(texts), [Some(0), Some(1)]);
-        edit(sim, id).is_open = true;
-        sim.settle().unwrap();
-        assert_eq!(copy(sim, ann, id).versions(texts), [Some(0); 2]);
-    });
+    for is_acknowledged in [false, true] {
+        in_every_case(|sim, ann, id, texts| {
+            sim.server_mut().set_owner(id, ann).unwrap();
+            ticks_until(sim, |sim| sim.client(ann).owner_of(id).is_some());
+            if is_acknowledged {
+                sim.settle().unwrap();
+            }
+            sim.client_mut(ann).get_mut(id).unwrap().write(&texts[1]);
+            sim.server_mut().clear_owner(id).unwrap();
+            sim.settle().unwrap();
+            assert_eq!(copy(sim, ann, id).versions(texts)[0], Some(0));
+            if is_acknowledged {
+                assert_eq!(copy(sim, ann, id).versions(texts)[1], Some(1));
+            }
+            edit(sim, id).is_open = true;
+            sim.settle().unwrap();
+            assert_eq!(copy(sim, ann, id).versions(texts), [Some(0); 2]);
+        });
+    }
 }
 
 #[test]
@@ -142,6 +150,7 @@ fn such_a_write_goes_from_a_level_actor_whose_field_is_as_it_was_loaded() {
             for is_relevant in [!leaves_range, true] {
                 sim.server_mut().override_relevancy(ann, id, Some(is_relevant)).unwrap();
                 sim.run(300);
+                assert_eq!(copy(sim, ann, id).private.is_empty(), leaves_range);
             }
             edit(sim, id).is_open = true;
             sim.settle().unwrap();
@@ -169,7 +178,7 @@ fn a_call_sees_a_field_that_the_next_packet_hides() {
 
 #[test]
 fn values_only_go_forward_however_writes_and_handovers_fall() {
-    for script in seeds(6) {
+    for script in seeds(20) {
         in_every_case(|sim, ann, id, texts| {
             let (mut rng, mut version, mut seen) = (Rng::new(script), 0, [None; 2]);
             let mut run = |sim: &mut Sim, ticks: usize| {
@@ -181,16 +190,16 @@ fn values_only_go_forward_however_writes_and_handovers_fall() {
                 }
             };
             for _ in 1..texts.len() {
-                match rng.below(7) {
+                match rng.below(6) {
                     0 | 1 => sim.server_mut().set_owner(id, ann).unwrap(),
                     2 => sim.server_mut().clear_owner(id).unwrap(),
                     3 => edit(sim, id).is_open ^= true,
-                    4 => sim.set_paused(ann, rng.one_in(2)),
                     _ => {
                         version += 1;
                         edit(sim, id).write(&texts[version]);
                     }
                 }
+                sim.set_paused(ann, rng.one_in(4));
                 run(sim, rng.pick([0, 1, 1, 3, 30]).unwrap());
             }
             sim.set_paused(ann, false);

@@ -4,7 +4,7 @@ use super::{Parts, live_copy};
 use crate::insight::DropReason;
 use crate::interest::Slot;
 use crate::replication::{Applied, Body, CopyKey, Despawn, Ending, Message, Subject};
-use crate::schema::{AnyId, Origin, bit, read_subset};
+use crate::schema::{AnyId, FieldMask, Origin, bit, read_subset};
 use crate::state::Delta;
 use crate::wire::{BitReader, Malformed};
 use crate::world::{Event, ReplyError, Target, World, copies, moves, owner_writes, rpc};
@@ -20,7 +20,9 @@ pub(super) fn run_calls(parts: &mut Parts, world: &mut World) -> Result<Vec<Mess
                 let actor = parts.receiver.identity(key).map(|identity| identity.id);
                 call(world, actor, rpc, request, &body)?;
             }
-            Message::Correct { key, body } => correct(parts, world, key, body.reader())?,
+            Message::Correct { key, tick, body } => {
+                correct(parts, world, key, tick, body.reader())?
+            }
             Message::Answer { request, body } => {
                 let mut reader = body.as_ref().map(Body::reader);
                 world.replies_mut().complete(
@@ -69,22 +71,28 @@ fn correct(
     parts: &mut Parts,
     world: &mut World,
     key: CopyKey,
+    tick: Option<u64>,
     mut reader: BitReader,
 ) -> Result<(), Malformed> {
     let written = parts.writes.note_correction(key);
-    let (Some((slot, _)), Some(written)) = (live_copy(&parts.receiver, world, key), written) else {
-        return Ok(());
-    };
+    let Some((slot, _)) = live_copy(&parts.receiver, world, key) else { return Ok(()) };
     let id = world.entry(slot).id;
     let (codec, actor) = copies::codec_and_copy(world, slot);
     let fields = read_subset(codec.descriptor().from_owner, &mut reader)?;
     let values = Delta::from_default(codec).read_whole(fields, &mut reader)?;
     reader.finish()?;
-    let differing = codec.changed(actor, &values) & fields;
-    let old_values = codec.apply(&values, actor, differing)?;
-    written.overrule(codec, actor, fields);
-    parts.receiver.note_corrected(key, codec, &values, fields);
-    parts.references.update(codec, id, &values, fields & codec.descriptor().notified);
+    let taken = parts.receiver.correct(key, codec, (&values, fields), tick);
+    // The server has refused an owner's writes to all of them, even where a later value has come since.
+    let fields = if written.is_some() { fields } else { taken };
+    let Some(Applied { row, .. }) = parts.receiver.applied(key).filter(|_| fields != 0) else {
+        return Ok(());
+    };
+    let differing = codec.changed(actor, row) & fields;
+    let old_values = codec.apply(row, actor, differing)?;
+    if let Some(written) = written {
+        written.overrule(codec, actor, fields);
+    }
+    parts.references.update(codec, id, row, fields & codec.descriptor().notified);
     parts.rewritten.push(id);
     owner_writes::withdraw_writes(world, id);
     world.mark(slot);
@@ -180,7 +188,8 @@ fn let_rest(
     let (id, was_owned) = (world.entry(slot).id, world.entry(slot).client.is_some());
     parts.levels.note_rested(id);
     // The server may not have accepted the owner's last moves and writes, so they are undone.
-    let steered = if was_owned { world.kind(slot).steered() } else { 0 };
+    let steered =
+        world.kind(slot).steered() & if was_owned { FieldMask::MAX } else { applied.untold };
     let (codec, actor) = copies::codec_and_copy(world, slot);
     let reset = applied.header.visibility.fields & codec.descriptor().reset;
     let mut resting = applied.row.clone();

@@ -250,7 +250,7 @@ impl Mirror {
 
     /// For a view that starts afresh.
     pub(crate) fn observe_again(&mut self, world: &World, id: AnyId) {
-        if let Some(Applied { row, tick, slot, timing, last_move, header }) =
+        if let Some(Applied { row, tick, slot, timing, last_move, header, .. }) =
             self.applied(world, id)
         {
             let state = Received { row, header, last_move, tick, timing };

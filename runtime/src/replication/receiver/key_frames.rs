@@ -2,14 +2,15 @@
 
 use super::baselines::{Arrival, Baselines};
 use super::handles::HandleSlot;
-use super::{Body, Destination, Message, Received, Receiver};
+use super::owner_fields::{OwnerFields, Restored};
+use super::{Destination, Message, Received, Receiver};
 use crate::channel::Lane;
 use crate::interest::Handle;
 use crate::replication::key_frame::{ITEMS, Item, KeyFrameWriter, Previous};
 use crate::replication::list::{AckedMasks, Cursor, MAX_HANDLES};
 use crate::replication::message::{Ending, MAX_TICK, Need};
 use crate::replication::{Catalogue, Clock, Identity, Timing};
-use crate::schema::Origin;
+use crate::schema::{Origin, read_subset};
 use crate::wire::{BitReader, Malformed};
 
 fn read_tick(previous: &mut Previous, reader: &mut BitReader) -> Result<u64, Malformed> {
@@ -80,13 +81,12 @@ impl Receiver {
                 baselines.in_use(horizon),
                 timing.unwrap_or(Timing::RESTING),
             );
-            if let Some((applied, owned_in)) = copy.and_then(|it| it.applied().zip(it.owned_in()))
-                && codec.descriptor().from_owner != 0
+            if let Some(copy) = copy.filter(|_| codec.descriptor().from_owner != 0)
+                && let Some(applied) = copy.applied()
+                && let Some(ticks) = copy.owner_fields().ticks_if_once_owned()
             {
-                match applied.header.visibility.is_owned {
-                    true => writer.corrected(handle, identity.kind, &applied.row),
-                    false => writer.disowned(handle, identity, &applied.row, owned_in),
-                }
+                let is_owned = applied.header.visibility.is_owned;
+                writer.owner_fields(handle, identity, (&applied.row, is_owned), ticks);
             }
         }
         if let Some(fields) = copy.and_then(|copy| copy.oversized())
@@ -150,19 +150,8 @@ impl Receiver {
                     self.copies.freshen(key);
                     self.queue.push(Message::Close { key, ticks_to_live: None }, Need::default());
                 }
-                Item::Corrected => {
-                    let (key, body) = (self.copy_of(handle), reader.read_blob(usize::MAX)?);
-                    let message = Message::Correct { key, body: Body::new(body, 0) };
-                    self.queue.push(message, Need::default());
-                }
-                Item::Disowned => {
-                    let (key, owned_in) = (self.copy_of(handle), read_tick(&mut previous, reader)?);
-                    let (identity, state) = self.read_row(game, &mut previous.cursor, reader)?;
-                    if self.copies[key].identity() != Some(identity) {
-                        return Err(Malformed("one handle names two actors"));
-                    }
-                    let fields = state.header.visibility.carried();
-                    self.copies[key].restore_disowned(owned_in, state.row, fields);
+                Item::OwnerFields => {
+                    self.restore_owner_fields(game, handle, &mut previous, reader)?
                 }
             }
         }
@@ -182,6 +171,27 @@ impl Receiver {
             let sequence = reader.read_after(&mut previous.sequence)?;
             self.updates.masks_mut().note(block, sequence, reader.read_sized(u64::BITS)?)?;
         }
+        Ok(())
+    }
+
+    fn restore_owner_fields(
+        &mut self,
+        game: &impl Catalogue,
+        handle: Handle,
+        previous: &mut Previous,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        let (identity, Received { row, .. }) = self.read_row(game, &mut previous.cursor, reader)?;
+        let (key, is_owned) = (self.copy_of(handle), reader.flag()?);
+        if self.copies[key].identity() != Some(identity) {
+            return Err(Malformed("one handle names two actors"));
+        }
+        let all = game.part_type(identity.kind).codec.descriptor().from_owner;
+        let ticks = (0..reader.read_length(all.count_ones() as usize)?)
+            .map(|_| Ok((read_tick(previous, reader)?, read_subset(all, reader)?)))
+            .collect::<Result<_, Malformed>>()?;
+        let restored = OwnerFields::restored(Restored { row, is_owned }, ticks);
+        self.copies[key].restore_owner_fields(all, restored);
         Ok(())
     }
 

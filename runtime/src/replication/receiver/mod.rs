@@ -9,6 +9,7 @@ mod copy;
 mod handles;
 mod key_frames;
 mod oversized;
+mod owner_fields;
 mod placed;
 mod queue;
 mod ring;
@@ -234,7 +235,10 @@ impl Receiver {
             }
             (Down::Correct { handle, need: own }, _) => {
                 need = own;
-                Message::Correct { key: self.copy_of(handle), body: Body::new(bytes, position) }
+                let has_tick = self.protocol != Protocol::V1;
+                let tick = has_tick.then(|| reader.read_sized(u64::BITS)).transpose()?;
+                let (key, position) = (self.copy_of(handle), reader.position());
+                Message::Correct { key, tick, body: Body::new(bytes, position) }
             }
             (Down::Answer { request, is_refused }, _) => {
                 Message::Answer { request, body: (!is_refused).then(|| Body::new(bytes, position)) }
@@ -343,17 +347,15 @@ impl Receiver {
         change
     }
 
-    /// Keeps the `fields` of a correction that the game has taken as the server's last word.
-    pub(crate) fn note_corrected(
+    /// Merges a [`Message::Correct`] into [`Self::applied`], and returns the fields in which it is the newest word.
+    pub(crate) fn correct(
         &mut self,
         key: CopyKey,
         codec: &RowCodec,
-        values: &Row,
-        fields: FieldMask,
-    ) {
-        if let Some(applied) = self.copies[key].applied_mut() {
-            codec.copy(values, &mut applied.row, fields);
-        }
+        values: (&Row, FieldMask),
+        tick: Option<u64>,
+    ) -> FieldMask {
+        self.copies[key].correct(codec, values, tick)
     }
 
     /// [`Self::applied`], with what has been written directly since.

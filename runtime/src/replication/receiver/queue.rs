@@ -41,6 +41,8 @@ pub(crate) enum Message {
     /// The server's values of `from = owner` fields.
     Correct {
         key: CopyKey,
+        /// When the server had them. Protocol 1 did not say.
+        tick: Option<u64>,
         body: Body,
     },
     /// No body is a refusal.

@@ -160,7 +160,9 @@ impl<'a, H: Host> Assessment<'a, H> {
         self.client.visibilities.set(handle, new, self.host.clock().tick);
         self.sources[self.slot].note_lost(self.client.visibilities.lost_fields(handle));
         let (gained, lost) = (new.fields & !old.fields, old.fields & !new.fields);
-        if gained & new.oversized != 0 {
+        // An owner ignores messages with the fields that it writes, so a former one needs another.
+        let ignored = if old.is_owned && !new.is_owned { descriptor.from_owner } else { 0 };
+        if (gained | ignored & new.fields) & new.oversized != 0 {
             self.client.oversized.hold(handle);
         }
         // The new owner's copy may be behind, and updates will no longer bring these fields.

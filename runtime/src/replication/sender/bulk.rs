@@ -150,11 +150,6 @@ impl<'a, H: Host> BulkSend<'a, H> {
             placed: placed.map(|_| object.id),
         };
         let sent = SentFields { row: row.to_row(), fields, tick, is_shared };
-        // By an update that is no older, a former owner knows that corrections may have followed these.
-        if visibility.is_owned && fields & codec.descriptor().from_owner != 0 {
-            client.pending.hold(handle);
-            client.pending.release(handle);
-        }
         let end = client.outbox.send(Lane::Bulk, &message, Some(&body));
         client.oversized.note_fields_sent(handle, sent, end);
         body.len_bits()

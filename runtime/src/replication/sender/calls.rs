@@ -193,6 +193,7 @@ fn correct(
     }
     client.corrections.note_sent(handle, fields);
     let (codec, mut body) = (host.type_of(client.handles.slot(handle)).codec, BitWriter::default());
+    body.write_sized(host.clock().tick, u64::BITS);
     write_subset(fields, codec.descriptor().from_owner, &mut body);
     Delta::from_default(codec).write_whole(client.snapshot(sources, handle).row, fields, &mut body);
     let need = client.require_current(handle, host.clock().tick);

@@ -2,6 +2,7 @@
 
 use super::Received;
 use super::oversized::{Arrived, OversizedFields, drop_fields};
+use super::owner_fields::{OwnerFields, Restored};
 use crate::interest::{Handle, Slot};
 use crate::replication::message::{Ending, Need};
 use crate::replication::update::State;
@@ -21,6 +22,8 @@ pub(crate) struct Applied {
     pub(crate) timing: Timing,
     pub(crate) last_move: u64,
     pub(crate) header: Header,
+    /// The fields that the client has not been told since it lost the object.
+    pub(crate) untold: FieldMask,
 }
 
 impl Applied {
@@ -63,10 +66,7 @@ pub(super) struct ObjectCopy {
     oversized: Option<Box<OversizedFields>>,
     /// Known as soon as the message comes, and acted on in its turn.
     ending: Option<Ending>,
-    /// The tick of the last applied state in which the client was the owner, or zero.
-    owned_in: u64,
-    /// The fields that the client has not been told since it lost the object.
-    untold: FieldMask,
+    owner_fields: OwnerFields,
 }
 
 impl ObjectCopy {
@@ -80,8 +80,7 @@ impl ObjectCopy {
             leftovers,
             oversized: None,
             ending: None,
-            owned_in: 0,
-            untold: 0,
+            owner_fields: OwnerFields::default(),
         }
     }
 
@@ -144,15 +143,14 @@ impl ObjectCopy {
         }
     }
 
-    /// The tick of the last applied state in which the client was the owner.
-    pub(super) fn owned_in(&self) -> Option<u64> {
-        (self.owned_in != 0).then_some(self.owned_in)
+    pub(super) fn owner_fields(&self) -> &OwnerFields {
+        &self.owner_fields
     }
 
-    /// For a former owner's copy that a key frame restores, with its `from = owner` fields.
-    pub(super) fn restore_disowned(&mut self, owned_in: u64, row: Row, fields: FieldMask) {
-        self.owned_in = owned_in;
-        self.keep_left_out(Arrived { row, fields, tick: u64::MAX });
+    /// Takes a key frame's word on the `from = owner` fields over that of the baselines before it.
+    pub(super) fn restore_owner_fields(&mut self, fields: FieldMask, restored: OwnerFields) {
+        drop_fields(&mut self.leftovers, fields);
+        self.owner_fields = restored;
     }
 
     /// For a message that says that they are of the type `kind`.
@@ -213,7 +211,8 @@ impl ObjectCopy {
 
     pub(super) fn begin(&mut self, slot: Slot, row: Row, header: Header) {
         let timing = Timing::RESTING;
-        self.life = Life::Live(Applied { row, tick: 0, slot, timing, last_move: 0, header });
+        self.life =
+            Life::Live(Applied { row, tick: 0, slot, timing, last_move: 0, header, untold: 0 });
     }
 
     pub(super) fn supersede(&mut self) {
@@ -240,8 +239,18 @@ impl ObjectCopy {
         applied.tick >= need.tick && oversized_tick >= need.oversized_tick && is_whole
     }
 
+    /// Updates that were written directly brought `from = owner` fields without a note of their tick.
+    fn date_direct_writes(&mut self, codec: &RowCodec) {
+        if let Life::Live(Applied { header: Header { visibility, .. }, tick, .. }) = &self.life
+            && !visibility.is_owned
+        {
+            self.owner_fields.renew(visibility.carried() & codec.descriptor().from_owner, *tick);
+        }
+    }
+
     /// Merges all that has come into what is applied.
     pub(super) fn advance(&mut self, codec: &RowCodec) -> Option<StateChange> {
+        self.date_direct_writes(codec);
         let Life::Live(applied) = &mut self.life else { return None };
         let (newest, is_first, old) = (self.newest.take(), applied.tick == 0, applied.header);
         if let Some(newest) = &newest {
@@ -249,203 +258,70 @@ impl ObjectCopy {
             (applied.tick, applied.timing) = (newest.tick, newest.timing);
         }
         let (descriptor, new) = (codec.descriptor(), applied.header.visibility);
-        // An owner is told of these by corrections, so what came before or beside those is out of date.
-        let stays_owned = old.visibility.is_owned && new.is_owned;
-        let current = |tick: u64| match stays_owned || tick <= self.owned_in {
-            true => !descriptor.from_owner,
-            false => FieldMask::MAX,
+        let (mut given, mut changed, mut was_owned) = (0, 0, old.visibility.is_owned);
+        let mut write = |row: &Row, fields: FieldMask| {
+            let differing = codec.diff(row, &applied.row, fields);
+            codec.copy(row, &mut applied.row, differing);
+            changed |= differing;
         };
+        if let Some(Restored { row, is_owned }) = self.owner_fields.take_restored() {
+            write(&row, descriptor.from_owner);
+            was_owned = is_owned;
+        }
+        // While the client owns the object, the server's word on these comes as corrections.
+        let writable = if was_owned && new.is_owned { 0 } else { descriptor.from_owner };
         let oversized = self.oversized.as_ref().and_then(|fields| fields.newest());
-        let wanted = (new.fields | !descriptor.reset) & new.oversized;
+        let kept = !descriptor.reset;
         let sources = [
-            newest.as_ref().map(|it| (&it.row, new.carried() & current(it.tick))),
-            oversized.map(|it| (&it.row, it.fields & wanted & current(it.tick))),
-            Some((codec.default_row(), old.visibility.fields & !new.fields & descriptor.reset)),
+            newest.as_ref().map(|it| (&it.row, new.carried(), it.tick)),
+            oversized.map(|it| (&it.row, it.fields & (new.fields | kept) & new.oversized, it.tick)),
+            Some((codec.default_row(), old.visibility.fields & !new.fields & descriptor.reset, 0)),
         ];
         let leftovers = std::mem::take(&mut self.leftovers);
-        let leftovers =
-            leftovers.iter().map(|it| (&it.row, it.fields & !descriptor.reset & current(it.tick)));
-        let (mut given, mut changed) = (0, 0);
-        for (row, fields) in sources.into_iter().flatten().chain(leftovers) {
-            if fields & !given != 0 {
-                let differing = codec.diff(row, &applied.row, fields & !given);
-                codec.copy(row, &mut applied.row, differing);
-                (given, changed) = (given | fields, changed | differing);
+        let leftovers = leftovers.iter().map(|it| (&it.row, it.fields & kept, it.tick));
+        for (row, fields, tick) in sources.into_iter().flatten().chain(leftovers) {
+            let fields = fields & !descriptor.from_owner & !given
+                | self.owner_fields.renew(fields & writable, tick);
+            if fields != 0 {
+                write(row, fields);
+                given |= fields;
             }
         }
         if new.is_owned {
-            (self.owned_in, self.untold) = (applied.tick, 0);
+            self.owner_fields.note_owned();
+            applied.untold = 0;
         } else if old.visibility.is_owned {
-            self.untold = FieldMask::MAX;
+            applied.untold = FieldMask::MAX;
         }
-        let retold = self.untold & given;
-        self.untold &= !given;
+        let retold = applied.untold & given;
+        applied.untold &= !given;
         Some(StateChange { old, is_first, fields: changed, retold })
+    }
+
+    /// Takes a correction's `fields` as the server's last word, but for those that have a later value.
+    /// Returns the ones taken.
+    pub(super) fn correct(
+        &mut self,
+        codec: &RowCodec,
+        (values, fields): (&Row, FieldMask),
+        tick: Option<u64>,
+    ) -> FieldMask {
+        self.date_direct_writes(codec);
+        let Life::Live(applied) = &mut self.life else { return 0 };
+        let taken = match tick {
+            Some(tick) => self.owner_fields.renew(fields, tick),
+            // Protocol 1 gave no tick, and an owner took every correction.
+            None if applied.header.visibility.is_owned => {
+                self.owner_fields.renew(fields, applied.tick);
+                fields
+            }
+            None => 0,
+        };
+        self.owner_fields.note_owned();
+        codec.copy(values, &mut applied.row, taken);
+        taken
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::super::Body;
-    use super::super::oversized::Undecoded;
-    use super::*;
-    use crate::insight::Diagnostics;
-    use crate::replication::{PartType, Subject, Visibility};
-    use crate::schema::{AnyId, FieldOptions, Links, Role, write_subset};
-    use crate::state::{
-        Baselines, Delta, Describer, Replicated, RowReader, RowWriter, StructCodec,
-    };
-    use crate::wire::{BitWriter, Exact, Rule};
-
-    const EXACT: Rule<Exact> = Rule::new(Exact);
-    const PLAIN: FieldMask = 0b001;
-    const RESET: FieldMask = 0b010;
-    const FROM_OWNER: FieldMask = 0b100;
-    const ALL: FieldMask = 0b111;
-
-    /// A field of each of the three kinds.
-    #[derive(Default)]
-    struct Pawn([u32; 3]);
-
-    impl Replicated for Pawn {
-        fn describe(default: &Self, fields: &mut Describer) {
-            let plain = FieldOptions { condition: Some("self.is_seen"), ..FieldOptions::NONE };
-            fields.field("plain", EXACT, &plain, (), &default.0[0]);
-            fields.field("reset", EXACT, &FieldOptions { reset: true, ..plain }, (), &default.0[1]);
-            let from_owner = FieldOptions { from_owner: true, ..plain };
-            fields.field("from_owner", EXACT, &from_owner, (), &default.0[2]);
-        }
-
-        fn quantize(this: &Self, row: &mut RowWriter) {
-            this.0.iter().for_each(|field| row.put(EXACT, field));
-        }
-
-        fn dequantize(this: &mut Self, row: &mut RowReader) {
-            this.0.iter_mut().for_each(|field| row.get(EXACT, field));
-        }
-    }
-
-    fn seeing(fields: FieldMask) -> Visibility {
-        Visibility { fields, ..Visibility::blank(Role::SimulatedProxy) }
-    }
-
-    /// A live copy. Every field of a state or message has the value of its tick.
-    struct Fixture {
-        codec: StructCodec,
-        copy: ObjectCopy,
-    }
-
-    impl Fixture {
-        fn new() -> Self {
-            let (codec, mut copy) = (StructCodec::of::<Pawn>(), ObjectCopy::new(0));
-            let header = Header { visibility: seeing(0), links: Links::NONE };
-            copy.begin(Slot(0), codec.default_row().clone(), header);
-            Self { codec, copy }
-        }
-
-        fn state(&mut self, tick: u32, visibility: Visibility) -> &mut Self {
-            let state = Received {
-                row: self.codec.row_of(&Pawn([tick; 3]), visibility.carried()),
-                header: Header { visibility, links: Links::NONE },
-                last_move: 0,
-                tick: tick.into(),
-                timing: Timing::RESTING,
-            };
-            self.copy.offer(Identity { id: AnyId::placed(0, 0), kind: 0 }, state).unwrap();
-            self
-        }
-
-        /// The first message with oversized fields.
-        fn message(&mut self, tick: u32, fields: FieldMask) -> &mut Self {
-            let (row, tick) = (self.codec.row_of(&Pawn([tick; 3]), fields), tick.into());
-            let (from, mut bits) =
-                (Baselines { tick, ..Baselines::default() }, BitWriter::default());
-            write_subset(fields, ALL, &mut bits);
-            Delta::new(&self.codec, &from).write_whole((&row).into(), fields, &mut bits);
-            let oversized = self.copy.oversized_mut(0).unwrap();
-            oversized.push(Undecoded { tick, placed: None, body: Body::new(bits.to_bytes(), 0) });
-            let part = PartType { name: "Pawn", codec: &self.codec, has_moves: false };
-            let diagnostics = &Diagnostics::default();
-            let subject = Subject { diagnostics, part, actor: AnyId::NOBODY, client: None };
-            oversized.decode(subject, |_| None).unwrap();
-            self
-        }
-
-        #[track_caller]
-        fn gives(&mut self, changed: FieldMask, values: [u32; 3]) -> &mut Self {
-            assert_eq!(self.copy.advance(&self.codec).unwrap().fields, changed);
-            let expected = self.codec.row_of(&Pawn(values), ALL);
-            assert_eq!(self.codec.diff(&expected, &self.copy.applied().unwrap().row, ALL), 0);
-            self
-        }
-    }
-
-    #[test]
-    fn a_hidden_field_stays_unless_it_resets() {
-        let mut copy = Fixture::new();
-        copy.state(1, seeing(ALL)).gives(ALL, [1, 1, 1]);
-        copy.state(2, seeing(0)).gives(RESET, [1, 0, 1]);
-    }
-
-    #[test]
-    fn a_late_state_changes_nothing() {
-        let mut copy = Fixture::new();
-        copy.state(3, seeing(PLAIN)).state(2, seeing(ALL)).gives(PLAIN, [3, 0, 0]);
-        copy.state(1, seeing(ALL)).gives(0, [3, 0, 0]);
-    }
-
-    #[test]
-    fn a_state_that_was_passed_over_gives_what_the_next_lacks() {
-        let mut copy = Fixture::new();
-        copy.state(1, seeing(ALL)).state(2, seeing(0)).gives(PLAIN | FROM_OWNER, [1, 0, 1]);
-        copy.state(3, seeing(ALL)).state(4, seeing(0)).gives(PLAIN | FROM_OWNER, [3, 0, 3]);
-    }
-
-    #[test]
-    fn an_owner_gets_its_own_fields_only_as_ownership_begins_and_ends() {
-        let (mut copy, owned) = (Fixture::new(), Visibility { is_owned: true, ..seeing(ALL) });
-        copy.state(1, owned).gives(ALL, [1, 1, 1]);
-        copy.state(2, owned).gives(PLAIN | RESET, [2, 2, 1]);
-        copy.state(3, seeing(ALL)).gives(ALL, [3, 3, 3]);
-    }
-
-    #[test]
-    fn oversized_fields_wait_for_a_state_that_sets_them_apart() {
-        let mut copy = Fixture::new();
-        copy.state(1, seeing(ALL)).message(2, PLAIN).gives(ALL, [1, 1, 1]);
-        copy.state(3, Visibility { oversized: PLAIN, ..seeing(ALL) }).gives(ALL, [2, 3, 3]);
-    }
-
-    #[test]
-    fn oversized_fields_that_are_hidden_when_they_come_stay_unless_they_reset() {
-        let (mut copy, hidden) = (Fixture::new(), Visibility { oversized: ALL, ..seeing(0) });
-        copy.state(2, hidden).message(1, ALL).gives(PLAIN | FROM_OWNER, [1, 0, 1]);
-    }
-
-    #[test]
-    fn a_message_wins_over_a_state_that_was_passed_over() {
-        let (mut copy, apart) = (Fixture::new(), Visibility { oversized: PLAIN, ..seeing(PLAIN) });
-        copy.state(1, seeing(PLAIN)).state(2, apart).message(3, PLAIN).gives(PLAIN, [3, 0, 0]);
-    }
-
-    #[test]
-    fn a_former_owner_takes_its_fields_only_from_a_message_that_is_newer_than_its_ownership() {
-        for (tick, changed, value) in [(2, 0, 0), (3, FROM_OWNER, 3)] {
-            let (mut copy, hidden) = (Fixture::new(), Visibility { oversized: ALL, ..seeing(0) });
-            copy.state(2, Visibility { is_owned: true, ..hidden }).gives(0, [0, 0, 0]);
-            copy.message(tick, FROM_OWNER).gives(0, [0, 0, 0]);
-            copy.state(4, hidden).gives(changed, [0, 0, value]);
-        }
-    }
-
-    #[test]
-    fn a_former_owner_is_retold_each_field_once() {
-        let (mut copy, owned) = (Fixture::new(), Visibility { is_owned: true, ..seeing(ALL) });
-        let states = [seeing(ALL), owned, seeing(PLAIN | RESET), seeing(ALL), seeing(ALL)];
-        let retold = (1..).zip(states).map(|(tick, visibility)| {
-            copy.state(tick, visibility);
-            copy.copy.advance(&copy.codec).unwrap().retold
-        });
-        assert_eq!(retold.collect::<Vec<_>>(), [0, 0, PLAIN | RESET, FROM_OWNER, 0]);
-    }
-}
+mod tests;
