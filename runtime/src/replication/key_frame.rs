@@ -111,19 +111,20 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
         self.write_row(identity, row, fields);
     }
 
-    /// The `from = owner` fields of an object that the client has owned, in which its baselines may differ
-    /// from what it has. It comes after the handle's baselines.
+    /// An object's `from = owner` fields, in which its baselines may differ from what the client has. It
+    /// comes after the handle's baselines.
     pub(super) fn owner_fields(
         &mut self,
         handle: Handle,
         identity: Identity,
         (row, is_owned): (&Row, bool),
-        ticks: &[(u64, FieldMask)],
+        (owned_in, ticks): (u64, &[(u64, FieldMask)]),
     ) {
         let all = self.game.part_type(identity.kind).codec.descriptor().from_owner;
         self.begin(Item::OwnerFields, handle);
         self.write_row(identity, row, all);
         self.bits.flag(is_owned);
+        self.bits.write_sized(owned_in, u64::BITS);
         self.bits.write_length(ticks.len());
         for (tick, fields) in ticks {
             self.bits.write_after(*tick, &mut self.previous.tick);

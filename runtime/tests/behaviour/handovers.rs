@@ -43,6 +43,13 @@ struct Noise {
     bytes: Vec<u8>,
 }
 
+#[methods]
+impl Noise {
+    /// Holds up the reliable messages after it.
+    #[rpc(multicast, reliable)]
+    fn blare(&mut self, _cx: &mut Cx<Self>, _bytes: Vec<u8>) {}
+}
+
 fn schema() -> Schema {
     Schema::new("test").with::<Notebook>().with::<Noise>()
 }
@@ -111,6 +118,26 @@ fn a_former_owner_never_goes_back_to_a_value_that_was_corrected() {
             }
         });
     }
+}
+
+#[test]
+fn a_former_owner_keeps_its_accepted_write_over_a_value_that_was_held_up_at_the_handover() {
+    in_every_case(|sim, ann, id, texts| {
+        sim.settle().unwrap();
+        sim.server_mut().spawn(Noise { bytes: Rng::new(1).bytes(60_000) });
+        sim.run(5);
+        edit(sim, id).write(&texts[1]);
+        sim.run(10);
+        sim.server_mut().set_owner(id, ann).unwrap();
+        sim.settle().unwrap();
+        sim.client_mut(ann).get_mut(id).unwrap().write(&texts[2]);
+        sim.settle().unwrap();
+        sim.server_mut().clear_owner(id).unwrap();
+        for _ in 0..150 {
+            sim.run(1);
+            assert_eq!(copy(sim, ann, id).versions(texts), [Some(2); 2]);
+        }
+    });
 }
 
 #[test]
@@ -211,13 +238,50 @@ fn values_only_go_forward_however_writes_and_handovers_fall() {
     }
 }
 
+/// A game that a client records.
+fn recorded(config: ServerConfig) -> (Sim, ClientId, Tape) {
+    let mut sim = Sim::new(Server::new(&schema(), config), 0);
+    let (ann, tape) = (sim.dial(Link::new(), ClientConfig::default()), Tape::default());
+    sim.client_mut(ann).record(tape.clone()).unwrap();
+    ticks_until(&mut sim, |sim| sim.client(ann).is_connected());
+    (sim, ann, tape)
+}
+
+#[test]
+fn a_correction_that_a_key_frame_overtakes_loses_to_a_later_hidden_value() {
+    let (mut sim, ann, tape) = recorded(ServerConfig::default().bandwidth(60_000));
+    let (noise, mut rng) = (sim.server_mut().spawn(Noise::default()), Rng::new(1));
+    let (id, texts) = (sim.server_mut().spawn(Notebook::default()), texts(2, 10));
+    for tick in 0..900 {
+        edit(&mut sim, noise).bytes = rng.bytes(100);
+        edit(&mut sim, id).clock += 1;
+        sim.set_paused(ann, (542..548).contains(&tick));
+        match tick {
+            0 => edit(&mut sim, id).is_open = true,
+            1 => edit(&mut sim, id).write(&texts[0]),
+            // It takes until after the key frame at 20 s.
+            540 => sim.server_mut().with(noise, |it, cx| it.blare(cx, rng.bytes(300_000))).unwrap(),
+            542 => sim.server_mut().set_owner(id, ann).unwrap(),
+            543 => {
+                sim.server_mut().clear_owner(id).unwrap();
+                edit(&mut sim, id).write(&texts[1]);
+            }
+            560 => edit(&mut sim, id).is_open = false,
+            _ => {}
+        }
+        sim.run(1);
+    }
+    let replay = Replay::from_bytes(tape.bytes()).unwrap();
+    assert!(replay.key_frames().any(|time| (ms(19_000)..ms(22_000)).contains(&time)));
+    let mut sought = replay.play(&schema(), ClientConfig::default(), |_: &mut Client| ()).unwrap();
+    sought.seek(ms(29_000));
+    assert_eq!(sought.client().get(id).unwrap().versions(&texts), [Some(1); 2]);
+}
+
 #[test]
 fn a_seek_finds_the_values_to_which_a_former_owner_was_corrected() {
     for len in [10, 3000] {
-        let mut sim = Sim::new(Server::new(&schema(), ServerConfig::default()), 0);
-        let (ann, tape) = (sim.dial(Link::new(), ClientConfig::default()), Tape::default());
-        sim.client_mut(ann).record(tape.clone()).unwrap();
-        ticks_until(&mut sim, |sim| sim.client(ann).is_connected());
+        let (mut sim, ann, tape) = recorded(ServerConfig::default());
         let (noise, mut rng) = (sim.server_mut().spawn(Noise::default()), Rng::new(1));
         // A key frame leaves out hidden values that are the default.
         let texts = [texts(2, len), vec![Vec::new()]].concat();

@@ -351,6 +351,27 @@ fn a_call_does_not_wait_for_a_transfer_whose_field_has_been_hidden() {
 }
 
 #[test]
+fn nor_does_one_wait_for_such_a_transfer_of_a_new_actor() {
+    for is_destroyed in [false, true] {
+        let (mut sim, ann) = with_budget(8000, lag(), 0);
+        let other = always_relevant(&mut sim, Chunk::default());
+        let loot = Rng::new(0).bytes(100_000);
+        let id = always_relevant(&mut sim, Chunk { loot, is_open: true, ..Chunk::default() });
+        sim.run(30);
+        edit(&mut sim, id).is_open = false;
+        sim.run(10);
+        rumble(&mut sim, id, 0);
+        sim.run(1);
+        if is_destroyed {
+            sim.server_mut().destroy(id).unwrap();
+        }
+        rumble(&mut sim, other, 0);
+        assert!(ticks_until(&mut sim, |sim| copy(sim, ann, other).calls == 1) < 5);
+        sim.settle().unwrap();
+    }
+}
+
+#[test]
 fn explain_counts_down_a_transfer_and_what_waits_behind_it() {
     let (mut sim, ann) = with_budget(8000, lag(), 0);
     let ids = [50_000, 5000].map(|len| {

@@ -83,9 +83,9 @@ impl Receiver {
             );
             if let Some(copy) = copy.filter(|_| codec.descriptor().from_owner != 0)
                 && let Some(applied) = copy.applied()
-                && let Some(ticks) = copy.owner_fields().ticks_if_once_owned()
             {
-                let is_owned = applied.header.visibility.is_owned;
+                let (is_owned, fields) = (applied.header.visibility.is_owned, copy.owner_fields());
+                let ticks = (fields.owned_in(), fields.ticks());
                 writer.owner_fields(handle, identity, (&applied.row, is_owned), ticks);
             }
         }
@@ -186,11 +186,12 @@ impl Receiver {
         if self.copies[key].identity() != Some(identity) {
             return Err(Malformed("one handle names two actors"));
         }
+        let owned_in = reader.read_sized(u64::BITS)?;
         let all = game.part_type(identity.kind).codec.descriptor().from_owner;
         let ticks = (0..reader.read_length(all.count_ones() as usize)?)
             .map(|_| Ok((read_tick(previous, reader)?, read_subset(all, reader)?)))
             .collect::<Result<_, Malformed>>()?;
-        let restored = OwnerFields::restored(Restored { row, is_owned }, ticks);
+        let restored = OwnerFields::restored(Restored { row, is_owned }, owned_in, ticks);
         self.copies[key].restore_owner_fields(all, restored);
         Ok(())
     }

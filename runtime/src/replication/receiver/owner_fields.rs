@@ -6,7 +6,7 @@
 use crate::schema::FieldMask;
 use crate::state::Row;
 
-/// What a key frame has of a copy that its client has owned.
+/// What a key frame has of them, until the game has the copy.
 pub(super) struct Restored {
     pub(super) row: Row,
     pub(super) is_owned: bool,
@@ -16,14 +16,18 @@ pub(super) struct Restored {
 pub(super) struct OwnerFields {
     /// Each field that has had a value is in one of these.
     ticks: Vec<(u64, FieldMask)>,
-    has_been_owned: bool,
-    /// Until the game has the copy.
+    /// The tick of the last applied state in which the client was the owner, or zero.
+    owned_in: u64,
     restored: Option<Restored>,
 }
 
 impl OwnerFields {
-    pub(super) fn restored(restored: Restored, ticks: Vec<(u64, FieldMask)>) -> Self {
-        Self { ticks, has_been_owned: true, restored: Some(restored) }
+    pub(super) fn restored(
+        restored: Restored,
+        owned_in: u64,
+        ticks: Vec<(u64, FieldMask)>,
+    ) -> Self {
+        Self { ticks, owned_in, restored: Some(restored) }
     }
 
     pub(super) fn take_restored(&mut self) -> Option<Restored> {
@@ -44,14 +48,22 @@ impl OwnerFields {
         older
     }
 
-    pub(super) fn note_owned(&mut self) {
-        self.has_been_owned = true;
+    /// [`Self::renew`] for an update or an oversized message. One from before the client last owned the
+    /// object may be older than its own writes.
+    pub(super) fn renew_unless_owned_since(&mut self, fields: FieldMask, tick: u64) -> FieldMask {
+        if tick > self.owned_in { self.renew(fields, tick) } else { 0 }
     }
 
-    /// The fields by their ticks, if the client has ever been the owner. Otherwise updates and oversized
-    /// messages say all.
-    pub(super) fn ticks_if_once_owned(&self) -> Option<&[(u64, FieldMask)]> {
-        self.has_been_owned.then_some(&self.ticks)
+    pub(super) fn note_owned(&mut self, tick: u64) {
+        self.owned_in = tick;
+    }
+
+    pub(super) fn owned_in(&self) -> u64 {
+        self.owned_in
+    }
+
+    pub(super) fn ticks(&self) -> &[(u64, FieldMask)] {
+        &self.ticks
     }
 }
 

@@ -150,6 +150,12 @@ impl<'a, H: Host> BulkSend<'a, H> {
             placed: placed.map(|_| object.id),
         };
         let sent = SentFields { row: row.to_row(), fields, tick, is_shared };
+        // An update that is no older tells the client that it was the owner when these were sent, and so
+        // may have written them since.
+        if visibility.is_owned && fields & codec.descriptor().from_owner != 0 {
+            client.pending.hold(handle);
+            client.pending.release(handle);
+        }
         let end = client.outbox.send(Lane::Bulk, &message, Some(&body));
         client.oversized.note_fields_sent(handle, sent, end);
         body.len_bits()

@@ -22,7 +22,7 @@ pub(crate) struct Applied {
     pub(crate) timing: Timing,
     pub(crate) last_move: u64,
     pub(crate) header: Header,
-    /// The fields that the client has not been told since it lost the object.
+    /// The conditional and oversized fields that the client has not been told since it lost the object.
     pub(crate) untold: FieldMask,
 }
 
@@ -281,17 +281,17 @@ impl ObjectCopy {
         let leftovers = leftovers.iter().map(|it| (&it.row, it.fields & kept, it.tick));
         for (row, fields, tick) in sources.into_iter().flatten().chain(leftovers) {
             let fields = fields & !descriptor.from_owner & !given
-                | self.owner_fields.renew(fields & writable, tick);
+                | self.owner_fields.renew_unless_owned_since(fields & writable, tick);
             if fields != 0 {
                 write(row, fields);
                 given |= fields;
             }
         }
         if new.is_owned {
-            self.owner_fields.note_owned();
+            self.owner_fields.note_owned(applied.tick);
             applied.untold = 0;
         } else if old.visibility.is_owned {
-            applied.untold = FieldMask::MAX;
+            applied.untold = descriptor.conditional | new.oversized;
         }
         let retold = applied.untold & given;
         applied.untold &= !given;
@@ -317,7 +317,6 @@ impl ObjectCopy {
             }
             None => 0,
         };
-        self.owner_fields.note_owned();
         codec.copy(values, &mut applied.row, taken);
         taken
     }

@@ -306,18 +306,20 @@ impl ClientState {
 
     /// Forces an object's state out, and returns what the client must wait for to have it.
     pub(super) fn require_current(&mut self, handle: Handle, tick: u64) -> Need {
+        // A transfer runs to its end even if its fields have been hidden. Nothing waits for it once an
+        // update has told the client so.
+        let Visibility { fields, oversized, .. } = self.visibilities.get(handle);
+        let sees_oversized = fields & oversized != 0;
+        let has_hidden_transfer = !sees_oversized && self.oversized.stream_end(handle).is_some();
         // It is not known here which tick is on its way, so this one is sent as well.
-        if self.pending.unsent().contains(handle) || self.is_behind(handle) {
+        if self.pending.unsent().contains(handle) || self.is_behind(handle) || has_hidden_transfer {
             self.pending.hold(handle);
         }
         if self.pending.is_dirty(handle) {
             self.needs.require(handle, tick);
         }
         self.release(handle);
-        // A transfer runs to its end even if its fields have been hidden, but nothing waits for it then.
-        let Visibility { fields, oversized, .. } = self.visibilities.get(handle);
-        let oversized_tick =
-            if fields & oversized == 0 { 0 } else { self.oversized.require(handle, tick) };
+        let oversized_tick = if sees_oversized { self.oversized.require(handle, tick) } else { 0 };
         Need { tick: self.needs.get(handle).unwrap_or_default(), oversized_tick }
     }
 
