@@ -10,6 +10,7 @@ use super::player::Player;
 use super::script::{Abuse, MAX_CALLS_PER_SECOND, Play};
 
 const CLOCK_RATE: f64 = 20.0;
+pub const FLOOD_CALLS: u32 = 11 * MAX_CALLS_PER_SECOND;
 
 /// An id has no public constructor, but a server of one's own hands out the same numbers.
 fn forge(id: AnyId) -> Option<Id<Keg>> {
@@ -35,8 +36,7 @@ pub fn commit(abuse: Abuse, sim: &mut Sim, client: ClientId, player: &mut Player
             player.play(sim, Play::WalkMs(200), cast);
         }
         Abuse::FloodCalls => {
-            let calls = 11 * MAX_CALLS_PER_SECOND;
-            player.with_pawn(sim, |pawn, cx| (0..calls).for_each(|_| pawn.chat(cx)));
+            player.with_pawn(sim, |pawn, cx| (0..FLOOD_CALLS).for_each(|_| pawn.chat(cx)));
         }
         Abuse::Hoard => _ = player.with_pawn(sim, |pawn, cx| pawn.hoard(cx, vec![None; 100_000])),
     }

@@ -11,7 +11,7 @@ const ALLOCATIONS_A_BYTE: u64 = 1;
 const ALLOCATIONS_A_CALL: u64 = 3;
 /// All that an update allocates, freed or not. The manual allows one message this much.
 const MAX_BYTES_AN_UPDATE: usize = 64 << 20;
-/// What a server holds while it plays, with four clients and under twenty actors.
+/// What a server holds while it plays, with four clients and under twenty actors, or a page of idle ones more.
 const MAX_HEAP_BYTES: usize = 4 << 20;
 
 pub struct Meter(Region<'static, std::alloc::System>);

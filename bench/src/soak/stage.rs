@@ -7,6 +7,7 @@ use std::time::Duration;
 use netrole::sim::Sim;
 use netrole::{ClientId, ConnectionEvent};
 
+use super::abuse::FLOOD_CALLS;
 use super::actors::{Chatter, Planted, Runner};
 use super::audit::Audit;
 use super::bounds::Meter;
@@ -116,8 +117,14 @@ impl Stage {
         let meter = Meter::start();
         let has_server_panicked = run_frame(&mut self.sim, dt);
         if !self.is_profiling {
-            let Chatter(calls) = self.sim.server().resource().unwrap();
-            let allocations = meter.check_update(self.sim.server().tick() - tick, bytes, *calls);
+            let server = self.sim.server_mut();
+            // A flood is dropped if its pawn has been taken away, and only the last drops are listed.
+            let has_dropped_flood = server
+                .drain_dropped_calls()
+                .any(|call| call.rpc.is_some_and(|rpc| rpc.ends_with("chat")));
+            let Chatter(run) = server.resource().unwrap();
+            let calls = run + if has_dropped_flood { FLOOD_CALLS.into() } else { 0 };
+            let allocations = meter.check_update(server.tick() - tick, bytes, calls);
             self.tally.note_peak("allocations in an update", allocations);
         }
         assert!(self.sim.server().server_time() > time, "the server has stopped");
