@@ -19,6 +19,8 @@ use super::tally::Tally;
 
 /// Longer than any trouble and the timeouts after it.
 const MAX_UNREST: Duration = Duration::from_secs(300);
+/// What `drain_dropped_calls` keeps.
+const MAX_LISTED_DROPS: usize = 256;
 
 /// The ticks that each `Sim::settle` runs. They depend on the insider's traffic, so a twin runs
 /// those of its original instead.
@@ -107,6 +109,19 @@ impl Stage {
         self.rest();
     }
 
+    /// The calls of floods in the last update: those that ran, and those whose pawn had been taken away.
+    fn take_chat_count(&mut self) -> u64 {
+        let server = self.sim.server_mut();
+        let (mut listed, mut dropped) = (0, 0);
+        for call in server.drain_dropped_calls() {
+            listed += 1;
+            dropped += u64::from(call.rpc.is_some_and(|rpc| rpc.ends_with("chat")));
+        }
+        let is_cut_short = listed == MAX_LISTED_DROPS && dropped > 0;
+        let Chatter(run) = server.resource().unwrap();
+        run + if is_cut_short { FLOOD_CALLS.into() } else { dropped }
+    }
+
     /// The server and the clients take their turns apart, so that the server can be measured.
     fn frame(&mut self, dt: Duration) {
         self.roster.play(&mut self.sim, dt);
@@ -116,15 +131,9 @@ impl Stage {
         self.set_paused(true);
         let meter = Meter::start();
         let has_server_panicked = run_frame(&mut self.sim, dt);
+        let calls = self.take_chat_count();
         if !self.is_profiling {
-            let server = self.sim.server_mut();
-            // A flood is dropped if its pawn has been taken away, and only the last drops are listed.
-            let has_dropped_flood = server
-                .drain_dropped_calls()
-                .any(|call| call.rpc.is_some_and(|rpc| rpc.ends_with("chat")));
-            let Chatter(run) = server.resource().unwrap();
-            let calls = run + if has_dropped_flood { FLOOD_CALLS.into() } else { 0 };
-            let allocations = meter.check_update(server.tick() - tick, bytes, calls);
+            let allocations = meter.check_update(self.sim.server().tick() - tick, bytes, calls);
             self.tally.note_peak("allocations in an update", allocations);
         }
         assert!(self.sim.server().server_time() > time, "the server has stopped");
