@@ -127,7 +127,7 @@ impl Editor<'_> {
         if let Some(at) = saved {
             (unit.position, unit.plan) = (at.map(f32::from), self.serial);
             (unit.birth, unit.aim) = (self.serial, (0, 2));
-            unit.load_sketches(self.serial);
+            unit.redraw(self.serial);
             unit.set_stamp(self.serial);
         }
         let position = unit.position;

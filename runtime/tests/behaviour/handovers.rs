@@ -99,6 +99,34 @@ fn an_owner_has_the_first_values_when_it_learns_that_it_is_one() {
 }
 
 #[test]
+fn an_owner_that_places_an_actor_late_writes_on_top_of_what_the_server_loaded() {
+    for (len, is_saved) in LENGTHS.into_iter().flat_map(|len| [(len, false), (len, true)]) {
+        println!("{len} bytes, saved: {is_saved}");
+        let texts = texts(2, len);
+        let load = |text: &Vec<u8>| {
+            let mut notebook = Notebook::default();
+            notebook.write(text);
+            notebook
+        };
+        let (file, loaded) = (&texts[0], &texts[usize::from(is_saved)]);
+        for seed in seeds(12) {
+            let link = if seed < 4 { Link::new().rtt(ms(100)) } else { terrible() };
+            let (mut sim, [ann]) = game_with(&schema(), ServerConfig::default(), link, seed);
+            let id = sim.server_mut().place(0, load(loaded)).unwrap();
+            sim.server_mut().set_owner(id, ann).unwrap();
+            sim.run(seed as u32 % 4 * 4);
+            sim.client_mut(ann).place(0, load(file)).unwrap();
+            ticks_until(&mut sim, |sim| sim.client(ann).owner_of(id).is_some());
+            let notebook = sim.client_mut(ann).get_mut(id).unwrap();
+            notebook.public.push(1);
+            notebook.private.push(1);
+            sim.settle().unwrap();
+            assert_eq!(edit(&mut sim, id).versions(&[[loaded, &[1][..]].concat()]), [Some(0); 2]);
+        }
+    }
+}
+
+#[test]
 fn a_former_owner_never_goes_back_to_a_value_that_was_corrected() {
     for is_in_flight_at_handover in [false, true] {
         in_every_case(|sim, ann, id, texts| {

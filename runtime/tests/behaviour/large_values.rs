@@ -23,6 +23,8 @@ struct Chunk {
     light: Vec<u8>,
     #[replicate(if = "self.is_open")]
     loot: Vec<u8>,
+    #[replicate(if = "net.initial")]
+    map: Vec<u8>,
     is_open: bool,
     calls: u32,
     /// The lengths of the lists when `begin_play` ran.
@@ -46,8 +48,9 @@ impl Chunk {
     }
 
     #[rpc(multicast, reliable)]
-    fn rumble(&mut self, _cx: &mut Cx<Self>, tick: u32) {
+    fn rumble(&mut self, cx: &mut Cx<Self>, tick: u32) {
         assert!(tick_of(&self.cells) >= tick, "a call sees an older field than its caller did");
+        note(cx, format!("{:?}", self.first));
         self.calls += 1;
     }
 }
@@ -368,6 +371,105 @@ fn nor_does_one_wait_for_such_a_transfer_of_a_new_actor() {
         rumble(&mut sim, other, 0);
         assert!(ticks_until(&mut sim, |sim| copy(sim, ann, other).calls == 1) < 5);
         sim.settle().unwrap();
+    }
+}
+
+/// Destroys an actor that has had one call, which must run on what was visible then and hold up nothing.
+fn destroy_called(sim: &mut Sim, ann: ClientId, id: Id<Chunk>, first: [usize; 3]) {
+    assert!(!sim.client(ann).contains(id));
+    sim.server_mut().destroy(id).unwrap();
+    let other = always_relevant(sim, Chunk::default());
+    rumble(sim, other, 0);
+    sim.settle().unwrap();
+    assert_eq!(log(sim, ann), [format!("{first:?}"), format!("{:?}", [0; 3])]);
+}
+
+#[test]
+fn a_call_runs_on_a_new_actor_that_is_destroyed_while_a_second_large_field_is_on_its_way() {
+    let ((mut sim, ann), mut rng) = (with_budget(8000, lag(), 0), Rng::new(0));
+    let (light, loot) = (rng.bytes(8000), rng.bytes(50_000));
+    let id = always_relevant(&mut sim, Chunk { light, loot, ..Chunk::default() });
+    rumble(&mut sim, id, 0);
+    sim.run(10);
+    edit(&mut sim, id).is_open = true;
+    sim.run(120);
+    destroy_called(&mut sim, ann, id, [0, 8000, 0]);
+}
+
+#[test]
+fn so_does_one_on_a_new_actor_whose_large_field_is_hidden_for_the_call_and_shown_again() {
+    let (mut sim, ann) = with_budget(8000, lag(), 0);
+    let loot = Rng::new(0).bytes(50_000);
+    let id = always_relevant(&mut sim, Chunk { loot, is_open: true, ..Chunk::default() });
+    sim.run(30);
+    edit(&mut sim, id).is_open = false;
+    sim.run(10);
+    // Both updates reach the client in one frame.
+    sim.set_paused(ann, true);
+    rumble(&mut sim, id, 0);
+    sim.run(1);
+    edit(&mut sim, id).is_open = true;
+    sim.run(10);
+    sim.set_paused(ann, false);
+    sim.run(30);
+    destroy_called(&mut sim, ann, id, [0, 0, 0]);
+}
+
+#[test]
+fn a_transfer_is_not_repeated_with_the_end_of_an_actor_that_once_had_a_call() {
+    let ((mut sim, ann), mut rng) = (with_budget(8000, lag(), 0), Rng::new(0));
+    let id = always_relevant(&mut sim, Chunk { loot: rng.bytes(50_000), ..Chunk::default() });
+    rumble(&mut sim, id, 0);
+    sim.settle().unwrap();
+    edit(&mut sim, id).is_open = true;
+    sim.run(10);
+    sim.server_mut().destroy(id).unwrap();
+    assert!(ticks_until(&mut sim, |sim| !sim.client(ann).contains(id)) < 10);
+}
+
+#[test]
+fn an_actor_that_is_torn_off_before_it_appears_has_a_large_field_that_was_sent_only_once() {
+    let ((mut sim, ann), mut rng) = (with_budget(8000, lag(), 0), Rng::new(0));
+    let (map, loot) = (rng.bytes(8000), rng.bytes(50_000));
+    let id = always_relevant(&mut sim, Chunk { map: map.clone(), loot, ..Chunk::default() });
+    sim.run(10);
+    edit(&mut sim, id).is_open = true;
+    sim.run(120);
+    assert!(!sim.client(ann).contains(id));
+    sim.server_mut().tear_off(id).unwrap();
+    sim.settle().unwrap();
+    assert!(copy(&sim, ann, id).map == map && copy(&sim, ann, id).loot.len() == 50_000);
+}
+
+#[test]
+fn no_call_is_left_waiting_however_large_fields_are_shown_and_actors_destroyed() {
+    for seed in seeds(60) {
+        let link = if seed % 2 == 0 { lag() } else { terrible() };
+        let ((mut sim, ann), mut rng) = (with_budget(30_000, link, seed), Rng::new(seed));
+        let spawn = |sim: &mut Sim, rng: &mut Rng| {
+            let [light, loot] = [rng.pick([5, 4000]).unwrap(), 9000].map(|len| rng.bytes(len));
+            always_relevant(sim, Chunk { light, loot, is_open: rng.one_in(2), ..Chunk::default() })
+        };
+        let (mut id, mut calls) = (spawn(&mut sim, &mut rng), 0);
+        for _ in 0..60 {
+            match rng.below(6) {
+                0 | 1 => edit(&mut sim, id).is_open ^= true,
+                2 => edit(&mut sim, id).light = rng.bytes(3000),
+                3 => {
+                    sim.server_mut().destroy(id).unwrap();
+                    id = spawn(&mut sim, &mut rng);
+                }
+                _ => {
+                    rumble(&mut sim, id, 0);
+                    calls += 1;
+                }
+            }
+            sim.set_paused(ann, rng.one_in(4));
+            sim.run(rng.pick([0, 1, 2, 10, 20]).unwrap());
+        }
+        sim.set_paused(ann, false);
+        sim.settle().unwrap();
+        assert_eq!(log(&mut sim, ann).len(), calls);
     }
 }
 

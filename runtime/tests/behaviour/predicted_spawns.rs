@@ -11,8 +11,9 @@ struct Gun {
     ammo: u8,
     #[replicate(predict)]
     last_mine: Option<Id<Mine>>,
-    /// Only the server knows.
+    /// Only the server knows these.
     is_jammed: bool,
+    plan: Vec<u8>,
 }
 
 #[methods]
@@ -31,7 +32,7 @@ impl Gun {
         if self.is_jammed {
             cx.spawn(Bullet { range: 1000, ..Bullet::default() });
         } else {
-            self.last_mine = Some(cx.spawn(Mine::default()));
+            self.last_mine = Some(cx.spawn(Mine { plan: self.plan.clone(), ..Mine::default() }));
         }
     }
 }
@@ -69,6 +70,10 @@ impl Bullet {
 struct Mine {
     #[replicate]
     is_armed: bool,
+    #[replicate]
+    plan: Vec<u8>,
+    #[replicate(if = "self.is_armed")]
+    charge: Vec<u8>,
 }
 
 fn armed(link: Link, seed: u64) -> (Sim, [ClientId; 2], Id<Gun>) {
@@ -230,4 +235,26 @@ fn spawns_that_only_the_server_makes_in_a_nested_call_shift_no_predicted_id() {
         [1, 2, 3]
     );
     assert_eq!(sim.client(ann).iter::<Shell>().count(), 6);
+}
+
+#[test]
+fn a_spawn_goes_if_it_is_destroyed_while_the_servers_large_fields_are_on_their_way() {
+    // During the first transfer, and during the second.
+    for wait in [10, 200] {
+        let ((mut sim, [ann, _], gun), mut rng) = (armed(Link::new().rtt(ms(100)), 0), Rng::new(0));
+        sim.client_mut(ann).set_bandwidth(8000);
+        sim.run(60);
+        edit(&mut sim, gun).plan = rng.bytes(30_000);
+        sim.client_mut(ann).with(gun, |gun, cx| gun.lay(cx)).unwrap();
+        let mine = ids::<Mine>(&sim, ann)[0];
+        ticks_until(&mut sim, |sim| sim.server().contains(mine));
+        sim.run(20);
+        edit(&mut sim, mine).charge = rng.bytes(50_000);
+        edit(&mut sim, mine).is_armed = true;
+        sim.run(wait);
+        assert!(copy(&sim, ann, mine).plan.is_empty());
+        sim.server_mut().destroy(mine).unwrap();
+        sim.run(1200);
+        assert_eq!(ids::<Mine>(&sim, ann), []);
+    }
 }

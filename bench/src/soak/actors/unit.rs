@@ -170,13 +170,6 @@ impl Unit {
         (self.sketch, self.draft) = (Sketch::new(serial), Sketch::new(serial + 1));
     }
 
-    /// What a level actor has from a saved game. An owner may write over that before it is told of it,
-    /// so it is no edition.
-    pub fn load_sketches(&mut self, serial: u32) {
-        self.redraw(serial);
-        (self.sketch.edition, self.draft.edition) = (0, 0);
-    }
-
     /// An owner's write.
     pub fn retouch(&mut self, serial: u32) {
         for sketch in [&mut self.sketch, &mut self.draft] {

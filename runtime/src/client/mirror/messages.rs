@@ -147,6 +147,10 @@ fn close(
 ) -> Result<(), Malformed> {
     let slot = live_copy(&parts.receiver, world, key).map(|(slot, _)| slot);
     parts.writes.close(key);
+    // A predicted spawn still waits if too little of the server's actor came to take its place.
+    if let Some(identity) = parts.receiver.identity(key) {
+        moves::refuse_spawn(world, identity.id);
+    }
     let Some(Despawn { identity, ending, applied }) = parts.receiver.despawn(key) else {
         return Ok(());
     };

@@ -215,10 +215,12 @@ impl Receiver {
                     let arrival = self.arrival(None, [0, 0, tick])?;
                     let (identity, state) = self.updates.read_last(game, &arrival, &mut reader)?;
                     self.copies[key].offer(identity, state)?;
-                    self.copies.freshen(key);
                 }
                 reader.finish()?;
                 self.copies[key].close(ending);
+                if has_state || self.copies[key].is_overdue() {
+                    self.copies.freshen(key);
+                }
                 let slot = self.updates.slot_mut(handle);
                 slot.previous = Some(Box::new(std::mem::take(&mut slot.baselines)));
                 (slot.copy, slot.direct, slot.closed_in) = (None, None, tick);
@@ -251,6 +253,9 @@ impl Receiver {
             (Down::Refused { first, later }, _) => Message::Refused { first, later },
             _ => return Err(OUT_OF_PLACE),
         };
+        if let Some(key) = message.target() {
+            self.copies[key].note_addressed();
+        }
         self.queue.push(message, need);
         Ok(None)
     }
@@ -294,7 +299,7 @@ impl Receiver {
             identity.id.origin() == Origin::Level
                 && !copy.is_writer_of_oversized(game.part_type(identity.kind).codec)
         };
-        if !copy.is_whole() && !can_begin_in_part() {
+        if !copy.is_whole() && !copy.is_overdue() && !can_begin_in_part() {
             return None;
         }
         let is_released = copy.ending() == Some(Ending::Released);

@@ -82,7 +82,7 @@ impl Message {
     }
 
     /// The copy that it is to run on.
-    fn target(&self) -> Option<CopyKey> {
+    pub(super) fn target(&self) -> Option<CopyKey> {
         if let Self::Call { key, .. } | Self::Correct { key, .. } = self {
             Some(*key)
         } else {

@@ -140,16 +140,26 @@ impl<'a, H: Host> Assessment<'a, H> {
         Visibility { fields, oversized: old.oversized, role, is_owned }
     }
 
+    /// Has a level actor's fields sent where its present or former owner may lack their loaded values.
+    fn note_unshared_with_owner(&mut self, was_owner: bool) {
+        let Some(loaded) = self.sources.loaded(self.slot) else { return };
+        let Descriptor { from_owner, predicted, conditional, .. } = *self.descriptor;
+        let (id, placements) = (self.host.object(self.slot).id, &mut self.client.placements);
+        if self.is_owner && !placements.is_verified(id, loaded) {
+            // It may write as soon as it is told that it is the owner, which is too late to correct it.
+            placements.note_differing(id, from_owner);
+        } else if was_owner && !self.is_owner {
+            // It keeps its writes to hidden fields.
+            placements.note_differing(id, (from_owner | predicted) & conditional);
+        }
+    }
+
     /// Gives the client its current visibility, and says whether it must be told. One that merely
     /// shrinks rides on the next update.
     fn revise_visibility(&mut self) -> bool {
         let (handle, descriptor) = (self.handle, self.descriptor);
         let mut old = *self.client.visibilities.get(handle);
-        // A former owner keeps its writes to hidden fields, so it may lack their loaded values.
-        if old.is_owned && !self.is_owner && self.sources.loaded(self.slot).is_some() {
-            let fields = (descriptor.from_owner | descriptor.predicted) & descriptor.conditional;
-            self.client.placements.note_differing(self.host.object(self.slot).id, fields);
-        }
+        self.note_unshared_with_owner(old.is_owned);
         let new = self.visibility();
         if new == old {
             return false;

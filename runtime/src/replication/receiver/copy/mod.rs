@@ -66,6 +66,8 @@ pub(super) struct ObjectCopy {
     oversized: Option<Box<OversizedFields>>,
     /// Known as soon as the message comes, and acted on in its turn.
     ending: Option<Ending>,
+    /// A call or a correction has come for it.
+    is_addressed: bool,
     owner_fields: OwnerFields,
 }
 
@@ -80,6 +82,7 @@ impl ObjectCopy {
             leftovers,
             oversized: None,
             ending: None,
+            is_addressed: false,
             owner_fields: OwnerFields::default(),
         }
     }
@@ -98,6 +101,16 @@ impl ObjectCopy {
 
     pub(super) fn close(&mut self, ending: Ending) {
         (self.ending, self.handle) = (Some(ending), None);
+    }
+
+    pub(super) fn note_addressed(&mut self) {
+        self.is_addressed = true;
+    }
+
+    /// Whether a message waits for the game to have it, though no more of it will come. It has all that
+    /// the message needs, so it can lack only oversized fields that were shown later.
+    pub(super) fn is_overdue(&self) -> bool {
+        self.is_unborn() && self.is_addressed && self.ending.is_some()
     }
 
     pub(super) fn newest(&self) -> Option<&Received> {
@@ -272,9 +285,11 @@ impl ObjectCopy {
         let writable = if was_owned && new.is_owned { 0 } else { descriptor.from_owner };
         let oversized = self.oversized.as_ref().and_then(|fields| fields.newest());
         let kept = !descriptor.reset;
+        // A close's state names no oversized fields, and leaves out those that are sent only once.
+        let apart = if self.ending.is_some() { FieldMask::MAX } else { new.oversized };
         let sources = [
             newest.as_ref().map(|it| (&it.row, new.carried(), it.tick)),
-            oversized.map(|it| (&it.row, it.fields & (new.fields | kept) & new.oversized, it.tick)),
+            oversized.map(|it| (&it.row, it.fields & (new.fields | kept) & apart, it.tick)),
             Some((codec.default_row(), old.visibility.fields & !new.fields & descriptor.reset, 0)),
         ];
         let leftovers = std::mem::take(&mut self.leftovers);

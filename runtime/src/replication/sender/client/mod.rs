@@ -452,8 +452,7 @@ impl ClientState {
 
     /// Has fields of a level actor sent whether or not they have changed.
     pub(super) fn distrust(&mut self, host: &impl Host, slot: Slot, fields: FieldMask) {
-        let object = host.object(slot);
-        self.placements.distrust(object.id, fields);
+        self.placements.distrust(host.object(slot).id, fields);
         let Some(handle) = host.watchers().handle_of(slot, self.index) else { return };
         self.facts.reassess(handle);
         if self.pending.unsent().contains(handle) {
@@ -462,9 +461,6 @@ impl ClientState {
         // The first update has gone without these, and later ones leave them out.
         let descriptor = host.type_of(slot).codec.descriptor();
         self.facts.add_late_initial(handle, fields & descriptor.conditional, host.clock().tick);
-        if object.owner == Some(self.id) {
-            self.corrections.add(handle, fields & descriptor.from_owner);
-        }
     }
 
     /// Has a level actor sent whole if the client's word on it cannot be waited for.

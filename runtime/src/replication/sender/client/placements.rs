@@ -28,8 +28,8 @@ pub(crate) struct Placements {
     verified: HandleSet,
     /// The fields that are sent whether or not they have changed.
     distrusted: HashMap<AnyId, FieldMask>,
-    /// Those that have differed in a capture for this client alone, or that it may have written. Were
-    /// that noted for all, other clients' bytes would show it.
+    /// Those that have differed in a capture for this client alone, or that it may write as the owner.
+    /// Were that noted for all, other clients' bytes would show it.
     differed: HashMap<AnyId, FieldMask>,
     early: HashMap<AnyId, Placement>,
     early_bytes: usize,
