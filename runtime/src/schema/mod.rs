@@ -8,6 +8,7 @@ mod links;
 mod mask;
 mod role;
 mod settings;
+mod stamps;
 mod vector;
 
 pub use export::{ExportedSchema, ParseSchemaError, SchemaDifference};
@@ -22,6 +23,7 @@ pub(crate) use id::{MAX_PREDICTED_SPAWNS, Origin};
 pub(crate) use links::Links;
 pub(crate) use mask::{FieldMask, MAX_FIELDS, bit, fields_of, read_subset, write_subset};
 pub(crate) use role::AskedGroups;
+pub(crate) use stamps::FieldStamps;
 pub(crate) use vector::{MAX_EXTRAPOLATION, Motion, Point, distance_squared, moved};
 
 /// A value of the game's, whose type only generated code knows.

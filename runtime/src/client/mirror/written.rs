@@ -1,6 +1,6 @@
 //! What an owner has written to one actor's `from = owner` fields, and how far that has got.
 
-use crate::schema::{Erased, FieldMask};
+use crate::schema::{Erased, FieldMask, FieldStamps};
 use crate::state::Row;
 use crate::state::StructCodec;
 
@@ -18,13 +18,13 @@ pub(super) struct Written {
     snapshot: Row,
     unsent: FieldMask,
     unconfirmed: FieldMask,
-    /// Each position in the stream, with the fields whose newest values end there.
-    streamed: Vec<(u64, FieldMask)>,
+    /// Where in the stream each field's newest value ends.
+    streamed: FieldStamps,
 }
 
 impl Written {
     pub(super) fn new(snapshot: Row) -> Self {
-        Self { snapshot, unsent: 0, unconfirmed: 0, streamed: Vec::new() }
+        Self { snapshot, unsent: 0, unconfirmed: 0, streamed: FieldStamps::default() }
     }
 
     pub(super) fn snapshot(&self) -> &Row {
@@ -33,7 +33,7 @@ impl Written {
 
     /// Those that the server may lack. Each write has them all, since it makes earlier ones stale.
     pub(super) fn undelivered(&self) -> FieldMask {
-        self.streamed.iter().fold(self.unsent | self.unconfirmed, |all, (_, fields)| all | fields)
+        self.unsent | self.unconfirmed | self.streamed.matching(|_| true)
     }
 
     pub(super) fn progress(&self) -> Progress {
@@ -41,7 +41,7 @@ impl Written {
             Progress::Unsent
         } else if self.unconfirmed != 0 {
             Progress::Unconfirmed
-        } else if !self.streamed.is_empty() {
+        } else if !self.streamed.entries().is_empty() {
             Progress::Streamed
         } else {
             Progress::Delivered
@@ -65,10 +65,7 @@ impl Written {
     pub(super) fn forget(&mut self, fields: FieldMask) {
         self.unsent &= !fields;
         self.unconfirmed &= !fields;
-        self.streamed.retain_mut(|(_, streamed)| {
-            *streamed &= !fields;
-            *streamed != 0
-        });
+        self.streamed.remove(fields);
     }
 
     pub(super) fn note_sent_unreliably(&mut self) {
@@ -77,12 +74,10 @@ impl Written {
 
     pub(super) fn note_streamed(&mut self, end: u64) {
         let fields = std::mem::take(&mut self.unsent) | std::mem::take(&mut self.unconfirmed);
-        if fields != 0 {
-            self.streamed.push((end, fields));
-        }
+        self.streamed.set(fields, end);
     }
 
     pub(super) fn note_deliveries(&mut self, has_delivered: impl Fn(u64) -> bool) {
-        self.streamed.retain(|(end, _)| !has_delivered(*end));
+        self.streamed.remove(self.streamed.matching(has_delivered));
     }
 }

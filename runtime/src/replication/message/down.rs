@@ -121,9 +121,12 @@ fn read_tick(clock: &mut u64, reader: &mut BitReader) -> Result<u64, Malformed> 
     if !reader.flag()? {
         return Ok(0);
     }
-    let tick = clock.checked_add_signed(reader.read_signed(1)?).filter(|tick| *tick < MAX_TICK);
-    *clock = tick.ok_or(Malformed("a tick is out of range"))?;
+    *clock = check_tick(clock.checked_add_signed(reader.read_signed(1)?).unwrap_or(MAX_TICK))?;
     Ok(*clock)
+}
+
+pub(crate) fn check_tick(tick: u64) -> Result<u64, Malformed> {
+    if tick < MAX_TICK { Ok(tick) } else { Err(Malformed("a tick is out of range")) }
 }
 
 fn read_handle(reader: &mut BitReader) -> Result<Handle, Malformed> {

@@ -6,7 +6,7 @@
 mod down;
 mod up;
 
-pub(crate) use down::{Down, Ending, MAX_TICK, MAX_TICK_RATE, Need};
+pub(crate) use down::{Down, Ending, MAX_TICK, MAX_TICK_RATE, Need, check_tick};
 pub(crate) use up::{Up, WriteStamp};
 
 use crate::wire::{BitReader, BitWriter, Malformed};

@@ -8,14 +8,13 @@ use crate::channel::Lane;
 use crate::interest::Handle;
 use crate::replication::key_frame::{ITEMS, Item, KeyFrameWriter, Previous};
 use crate::replication::list::{AckedMasks, Cursor, MAX_HANDLES};
-use crate::replication::message::{Ending, MAX_TICK, Need};
+use crate::replication::message::{Ending, Need, check_tick};
 use crate::replication::{Catalogue, Clock, Identity, Timing};
-use crate::schema::{Origin, read_subset};
+use crate::schema::{FieldStamps, Origin, read_subset};
 use crate::wire::{BitReader, Malformed};
 
 fn read_tick(previous: &mut Previous, reader: &mut BitReader) -> Result<u64, Malformed> {
-    let tick = reader.read_after(&mut previous.tick)?;
-    if tick < MAX_TICK { Ok(tick) } else { Err(Malformed("a tick is out of range")) }
+    check_tick(reader.read_after(&mut previous.tick)?)
 }
 
 impl Receiver {
@@ -188,9 +187,11 @@ impl Receiver {
         }
         let owned_in = reader.read_sized(u64::BITS)?;
         let all = game.part_type(identity.kind).codec.descriptor().from_owner;
-        let ticks = (0..reader.read_length(all.count_ones() as usize)?)
-            .map(|_| Ok((read_tick(previous, reader)?, read_subset(all, reader)?)))
-            .collect::<Result<_, Malformed>>()?;
+        let mut ticks = FieldStamps::default();
+        for _ in 0..reader.read_length(all.count_ones() as usize)? {
+            let tick = read_tick(previous, reader)?;
+            ticks.set(read_subset(all, reader)?, tick);
+        }
         let restored = OwnerFields::restored(Restored { row, is_owned }, owned_in, ticks);
         self.copies[key].restore_owner_fields(all, restored);
         Ok(())

@@ -24,7 +24,7 @@ pub(crate) use queue::{Body, Message};
 pub(crate) use updates::{Destination, Observation};
 
 use super::list::Cursor;
-use super::message::{Ending, MAX_TICK, Need};
+use super::message::{Ending, Need, check_tick};
 use super::{Catalogue, Clock, Down, Header, Identity, Protocol};
 use crate::channel::{Lane, Messages, Packet};
 use crate::interest::{Handle, Slot};
@@ -238,10 +238,8 @@ impl Receiver {
             (Down::Correct { handle, need: own }, _) => {
                 need = own;
                 let has_tick = self.protocol != Protocol::V1;
-                let tick = has_tick.then(|| reader.read_sized(u64::BITS)).transpose()?;
-                if tick >= Some(MAX_TICK) {
-                    return Err(Malformed("a tick is out of range"));
-                }
+                let tick =
+                    has_tick.then(|| check_tick(reader.read_sized(u64::BITS)?)).transpose()?;
                 let (key, position) = (self.copy_of(handle), reader.position());
                 Message::Correct { key, tick, body: Body::new(bytes, position) }
             }

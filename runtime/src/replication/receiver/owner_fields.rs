@@ -3,7 +3,7 @@
 //! Their values come in updates, in oversized messages and in corrections, and any of those may
 //! overtake another. So each field keeps the tick of its value, and takes only a later one.
 
-use crate::schema::FieldMask;
+use crate::schema::{FieldMask, FieldStamps};
 use crate::state::Row;
 
 /// What a key frame has of them, until the game has the copy.
@@ -14,19 +14,15 @@ pub(super) struct Restored {
 
 #[derive(Default)]
 pub(super) struct OwnerFields {
-    /// Each field that has had a value is in one of these.
-    ticks: Vec<(u64, FieldMask)>,
+    /// For each field that has had a value.
+    ticks: FieldStamps,
     /// The tick of the last applied state in which the client was the owner, or zero.
     owned_in: u64,
     restored: Option<Restored>,
 }
 
 impl OwnerFields {
-    pub(super) fn restored(
-        restored: Restored,
-        owned_in: u64,
-        ticks: Vec<(u64, FieldMask)>,
-    ) -> Self {
+    pub(super) fn restored(restored: Restored, owned_in: u64, ticks: FieldStamps) -> Self {
         Self { ticks, owned_in, restored: Some(restored) }
     }
 
@@ -36,15 +32,8 @@ impl OwnerFields {
 
     /// Returns those of `fields` whose values are from before `tick`, and gives them that tick.
     pub(super) fn renew(&mut self, fields: FieldMask, tick: u64) -> FieldMask {
-        let newer = self.ticks.iter().filter(|(own, _)| *own >= tick);
-        let older = newer.fold(fields, |rest, (_, fields)| rest & !fields);
-        if older != 0 {
-            self.ticks.retain_mut(|(_, fields)| {
-                *fields &= !older;
-                *fields != 0
-            });
-            self.ticks.push((tick, older));
-        }
+        let older = fields & !self.ticks.matching(|own| own >= tick);
+        self.ticks.set(older, tick);
         older
     }
 
@@ -63,7 +52,7 @@ impl OwnerFields {
     }
 
     pub(super) fn ticks(&self) -> &[(u64, FieldMask)] {
-        &self.ticks
+        self.ticks.entries()
     }
 }
 
@@ -77,6 +66,6 @@ mod tests {
         let offers = [(0b011, 5), (0b110, 3), (0b111, 5), (0b001, 9), (0b111, 7), (0b111, 7)];
         let taken = offers.map(|(offered, tick)| fields.renew(offered, tick));
         assert_eq!(taken, [0b011, 0b100, 0b100, 0b001, 0b110, 0]);
-        assert_eq!(fields.ticks, [(9, 0b001), (7, 0b110)]);
+        assert_eq!(fields.ticks(), [(9, 0b001), (7, 0b110)]);
     }
 }

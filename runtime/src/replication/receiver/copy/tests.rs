@@ -150,6 +150,16 @@ fn a_message_wins_over_a_state_that_was_passed_over() {
 }
 
 #[test]
+fn a_former_owner_takes_its_fields_only_from_a_message_that_is_newer_than_its_ownership() {
+    for (tick, changed, value) in [(2, 0, 0), (3, FROM_OWNER, 3)] {
+        let (mut copy, hidden) = (Fixture::new(), Visibility { oversized: ALL, ..seeing(0) });
+        copy.state(2, Visibility { is_owned: true, ..hidden }).gives(0, [0, 0, 0]);
+        copy.message(tick, FROM_OWNER).gives(0, [0, 0, 0]);
+        copy.state(4, hidden).gives(changed, [0, 0, value]);
+    }
+}
+
+#[test]
 fn the_later_of_a_message_and_a_correction_wins_in_either_order() {
     let hidden = Visibility { oversized: ALL, ..seeing(0) };
     for (message, is_correction_first) in [(2, false), (2, true), (4, false), (4, true)] {

@@ -7,14 +7,14 @@ use foldhash::HashMap;
 use super::Column;
 use crate::interest::Handle;
 use crate::replication::message::WriteStamp;
-use crate::schema::FieldMask;
+use crate::schema::{FieldMask, FieldStamps};
 
 #[derive(Default)]
 struct WriteLog {
     last_serial: u64,
     corrections: u64,
-    /// Each field's last correction: its number, and the fields for which it is the last.
-    corrected: Vec<(u64, FieldMask)>,
+    /// The number of each field's last correction.
+    corrected: FieldStamps,
 }
 
 #[derive(Default)]
@@ -56,11 +56,7 @@ impl Corrections {
     pub(crate) fn note_sent(&mut self, handle: Handle, fields: FieldMask) {
         let log = self.logs.entry(handle).or_default();
         log.corrections += 1;
-        log.corrected.retain_mut(|(_, earlier)| {
-            *earlier &= !fields;
-            *earlier != 0
-        });
-        log.corrected.push((log.corrections, fields));
+        log.corrected.set(fields, log.corrections);
     }
 
     /// The fields in which a write counts: none if a later write has come, and none that its client
@@ -69,9 +65,7 @@ impl Corrections {
         let log = self.logs.entry(handle).or_default();
         let is_latest = stamp.serial > log.last_serial && stamp.tick >= self.opened_in.get(handle);
         log.last_serial = log.last_serial.max(stamp.serial);
-        let unheard = log.corrected.iter().filter(|(number, _)| *number > stamp.corrections);
-        unheard
-            .fold(if is_latest { FieldMask::MAX } else { 0 }, |fresh, (_, fields)| fresh & !fields)
+        if is_latest { !log.corrected.matching(|number| number > stamp.corrections) } else { 0 }
     }
 }
 
