@@ -23,8 +23,8 @@ struct Rung(Vec<(u32, u64)>);
 
 #[derive(Default)]
 pub struct Audit {
-    /// The last valid write of each unit's owner since the last rest.
-    aims: BTreeMap<Id<Unit>, u32>,
+    /// Each client's last valid write, since the last rest, to each unit that it took for its own.
+    aims: BTreeMap<(Id<Unit>, ClientId), u32>,
     /// Each with the client that must answer, if that is sure.
     replies: Vec<(u32, Reply<u32>, Option<ClientId>)>,
     alarms: BTreeMap<u32, Alarm>,
@@ -51,8 +51,8 @@ fn check_error(error: &Error, model: &Model) {
 }
 
 impl Audit {
-    pub fn expect_aim(&mut self, id: Id<Unit>, serial: u32) {
-        self.aims.insert(id, serial);
+    pub fn expect_aim(&mut self, id: Id<Unit>, writer: ClientId, serial: u32) {
+        self.aims.insert((id, writer), serial);
     }
 
     pub fn expect_reply(&mut self, serial: u32, reply: Reply<u32>, from: Option<ClientId>) {
@@ -122,9 +122,12 @@ impl Audit {
     }
 
     pub fn check_rest(&mut self, server: &Server, model: &Model) {
-        for (id, serial) in std::mem::take(&mut self.aims) {
-            let is_at_stake =
-                |_: &&Unit| !model.contested.contains(&id) && !model.units[&id].is_torn_off;
+        for ((id, writer), serial) in std::mem::take(&mut self.aims) {
+            let is_at_stake = |_: &&Unit| {
+                !model.contested.contains(&id)
+                    && !model.units[&id].is_torn_off
+                    && model.owner(id) == Some(writer)
+            };
             let unit = server.get(id).filter(is_at_stake);
             assert!(
                 unit.is_none_or(|unit| unit.aim.1 == serial),

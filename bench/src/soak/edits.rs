@@ -262,7 +262,7 @@ impl Editor<'_> {
     fn give(&mut self, id: Id<Unit>, client: Option<ClientId>, parent: Option<Id<Unit>>) {
         let facts = self.facts(id);
         (facts.client, facts.parent) = (client, parent);
-        self.model.contest(id);
+        self.model.hand_over(id);
     }
 
     fn configure(&mut self, id: Id<Unit>, setting: Setting) {

@@ -238,7 +238,7 @@ impl Game {
             };
             client.with(id, act).unwrap();
             match input {
-                Input::Aim => audit.expect_aim(id, serial),
+                Input::Aim => audit.expect_aim(id, me, serial),
                 Input::BadAim => _ = model.contested.insert(id),
                 _ => {}
             }

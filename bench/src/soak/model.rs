@@ -54,6 +54,8 @@ pub struct Model {
     /// been taken out of their owner's hands.
     pub displaced: BTreeSet<Id<Unit>>,
     pub contested: BTreeSet<Id<Unit>>,
+    /// Since the last rest: those that may have changed hands. A second change contests a unit.
+    pub handed_over: BTreeSet<Id<Unit>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -186,12 +188,16 @@ impl Model {
     }
 
     /// Notes that a unit, and all that it owns, may be changing hands.
-    pub fn contest(&mut self, id: Id<Unit>) {
-        self.contested.extend(self.matching(|other, _| self.is_owned_through(other, id)));
+    pub fn hand_over(&mut self, id: Id<Unit>) {
+        for id in self.matching(|other, _| self.is_owned_through(other, id)) {
+            if !self.handed_over.insert(id) {
+                self.contested.insert(id);
+            }
+        }
     }
 
     pub fn destroy(&mut self, id: Id<Unit>) {
-        self.contest(id);
+        self.hand_over(id);
         for attached in self.matching(|_, unit| unit.base == Some(id)) {
             self.detach(attached);
         }
@@ -214,6 +220,7 @@ impl Model {
 
     pub fn note_rest(&mut self) {
         self.displaced.clear();
+        self.handed_over.clear();
         // Until a dormant unit is flushed, its owner does not hear that it was overruled.
         self.contested.retain(|id| self.units.get(id).is_some_and(|it| it.settings.dormant));
     }

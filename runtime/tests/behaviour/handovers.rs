@@ -98,6 +98,92 @@ fn an_owner_has_the_first_values_when_it_learns_that_it_is_one() {
     });
 }
 
+/// Holds up all that is sent reliably to every client for some seconds.
+fn block_the_stream(sim: &mut Sim) {
+    let noise = sim.server_mut().spawn(Noise::default());
+    sim.server_mut().with(noise, |it, cx| it.blare(cx, Rng::new(1).bytes(60_000))).unwrap();
+}
+
+#[test]
+fn a_new_owners_first_write_counts() {
+    for has_owned_before in [false, true] {
+        in_every_case(|sim, ann, id, texts| {
+            edit(sim, id).is_open = true;
+            if has_owned_before {
+                sim.server_mut().set_owner(id, ann).unwrap();
+                sim.settle().unwrap();
+                sim.server_mut().clear_owner(id).unwrap();
+            }
+            sim.settle().unwrap();
+            block_the_stream(sim);
+            sim.server_mut().set_owner(id, ann).unwrap();
+            ticks_until(sim, |sim| sim.client(ann).owner_of(id).is_some());
+            sim.client_mut(ann).get_mut(id).unwrap().write(&texts[1]);
+            sim.settle().unwrap();
+            assert_eq!(edit(sim, id).versions(texts), [Some(1); 2]);
+        });
+    }
+}
+
+#[test]
+fn a_new_owner_builds_on_small_values_that_were_hidden_or_written_at_the_handover() {
+    for ticks_after_spawn in [1, 100] {
+        on_terrible_links(&schema(), |sim, [ann]| {
+            let id = sim.server_mut().spawn(Notebook::default());
+            sim.run(ticks_after_spawn);
+            block_the_stream(sim);
+            edit(sim, id).write(b"a");
+            sim.server_mut().set_owner(id, ann).unwrap();
+            ticks_until(sim, |sim| sim.client(ann).owner_of(id).is_some());
+            let notebook = sim.client_mut(ann).get_mut(id).unwrap();
+            notebook.public.push(b'b');
+            notebook.private.push(b'b');
+            sim.settle().unwrap();
+            assert_eq!(edit(sim, id).versions(&[b"ab".to_vec()]), [Some(0); 2]);
+        });
+    }
+}
+
+#[test]
+fn a_large_value_that_a_new_owner_lacks_wins_over_its_write() {
+    in_every_case(|sim, ann, id, texts| {
+        sim.settle().unwrap();
+        block_the_stream(sim);
+        edit(sim, id).write(&texts[1]);
+        sim.server_mut().set_owner(id, ann).unwrap();
+        ticks_until(sim, |sim| sim.client(ann).owner_of(id).is_some());
+        let had = copy(sim, ann, id).versions(texts);
+        sim.client_mut(ann).get_mut(id).unwrap().write(&texts[2]);
+        sim.settle().unwrap();
+        let expected = had.map(|had| Some(if had == Some(1) { 2 } else { 1 }));
+        assert_eq!(edit(sim, id).versions(texts), expected);
+    });
+}
+
+#[test]
+fn what_a_client_wrote_before_it_was_the_owner_goes_at_the_handover() {
+    in_every_case(|sim, ann, id, texts| {
+        sim.settle().unwrap();
+        sim.client_mut(ann).get_mut(id).unwrap().write(&texts[1]);
+        sim.server_mut().set_owner(id, ann).unwrap();
+        sim.settle().unwrap();
+        assert_eq!(copy(sim, ann, id).versions(texts), [Some(0); 2]);
+        assert_eq!(edit(sim, id).versions(texts), [Some(0); 2]);
+    });
+}
+
+#[test]
+fn a_handover_does_not_repeat_a_large_value() {
+    let (mut sim, [ann]) = game_with(&schema(), ServerConfig::default(), Link::new(), 0);
+    let public = texts(1, 20_000).remove(0);
+    let id = sim.server_mut().spawn(Notebook { public, ..Notebook::default() });
+    sim.settle().unwrap();
+    let before = sim.traffic(ann).down_bytes;
+    sim.server_mut().set_owner(id, ann).unwrap();
+    sim.settle().unwrap();
+    assert!(sim.traffic(ann).down_bytes - before < 100);
+}
+
 #[test]
 fn an_owner_that_places_an_actor_late_writes_on_top_of_what_the_server_loaded() {
     for (len, is_saved) in LENGTHS.into_iter().flat_map(|len| [(len, false), (len, true)]) {
@@ -273,6 +359,26 @@ fn recorded(config: ServerConfig) -> (Sim, ClientId, Tape) {
     sim.client_mut(ann).record(tape.clone()).unwrap();
     ticks_until(&mut sim, |sim| sim.client(ann).is_connected());
     (sim, ann, tape)
+}
+
+#[test]
+fn a_playback_has_what_was_written_between_two_ownerships_within_one_frame() {
+    let (mut sim, ann, tape) = recorded(ServerConfig::default());
+    let (id, texts) = (spawn_for(&mut sim, ann, Notebook::default()), texts(1, 10));
+    sim.run(45);
+    sim.server_mut().clear_owner(id).unwrap();
+    edit(&mut sim, id).write(&texts[0]);
+    sim.run(4);
+    sim.server_mut().set_owner(id, ann).unwrap();
+    sim.run(120);
+    sim.client_mut(ann).stop_recording();
+    let replay = Replay::from_bytes(tape.bytes()).unwrap();
+    for frame in [20, 300, 500, 700].map(ms) {
+        let mut playback =
+            replay.play(&schema(), ClientConfig::default(), |_: &mut Client| ()).unwrap();
+        (0..4000 / frame.as_millis()).for_each(|_| playback.update(frame));
+        assert_eq!(playback.client().get(id).unwrap().versions(&texts), [Some(0); 2]);
+    }
 }
 
 #[test]

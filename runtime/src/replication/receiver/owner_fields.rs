@@ -18,12 +18,14 @@ pub(super) struct OwnerFields {
     ticks: FieldStamps,
     /// The tick of the last applied state in which the client was the owner, or zero.
     owned_in: u64,
+    /// The tick of the last state, applied or not, in which it was not.
+    unowned_in: u64,
     restored: Option<Restored>,
 }
 
 impl OwnerFields {
     pub(super) fn restored(restored: Restored, owned_in: u64, ticks: FieldStamps) -> Self {
-        Self { ticks, owned_in, restored: Some(restored) }
+        Self { ticks, owned_in, unowned_in: 0, restored: Some(restored) }
     }
 
     pub(super) fn take_restored(&mut self) -> Option<Restored> {
@@ -45,6 +47,15 @@ impl OwnerFields {
 
     pub(super) fn note_owned(&mut self, tick: u64) {
         self.owned_in = tick;
+    }
+
+    pub(super) fn note_unowned(&mut self, tick: u64) {
+        self.unowned_in = tick;
+    }
+
+    /// Whether a state has come, since the last one as the owner, that takes the object from the client.
+    pub(super) fn was_lost(&self) -> bool {
+        self.unowned_in > self.owned_in
     }
 
     pub(super) fn owned_in(&self) -> u64 {

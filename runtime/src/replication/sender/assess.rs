@@ -93,6 +93,11 @@ impl<'a, H: Host> Assessment<'a, H> {
         self.client.pending.unsent().contains(self.handle)
     }
 
+    /// Oversized fields arrive after the first update.
+    fn has_first_state(&self) -> bool {
+        self.client.acks.has_base(self.handle) && !self.client.oversized.is_initial(self.handle)
+    }
+
     /// The fields that `net.dirty` would show.
     fn visible_if_dirty(&self) -> FieldMask {
         visible_fields(self.host, self.client, self.handle, true, |_, _, _| ())
@@ -124,14 +129,13 @@ impl<'a, H: Host> Assessment<'a, H> {
                 }
             });
         fields &= self.unshared();
-        // The owner is sent these once, and oversized ones arrive after the first update.
-        if is_owned
-            && self.client.acks.has_base(handle)
-            && !self.client.oversized.is_initial(handle)
-        {
-            fields &= !self.descriptor.from_owner;
-        }
         let old = self.client.visibilities.get(handle);
+        // The owner is sent these once: with its first state, or in the updates that make it the owner.
+        if is_owned && self.has_first_state() && self.descriptor.from_owner != 0 {
+            let is_new_owner = self.client.may_believe(handle, false);
+            let withheld = if is_new_owner { old.oversized } else { FieldMask::MAX };
+            fields &= !(self.descriptor.from_owner & withheld);
+        }
         // An object that may no longer be sent still has a last update to make for its calls.
         let role = match (self.host.object(self.slot).settings.role_for(is_owned), old.role) {
             (Role::None, Role::None) => self.host.resting_role(self.slot),
@@ -175,8 +179,9 @@ impl<'a, H: Host> Assessment<'a, H> {
         if (gained | ignored & new.fields) & new.oversized != 0 {
             self.client.oversized.hold(handle);
         }
-        // The new owner's copy may be behind, and updates will no longer bring these fields.
-        if new.is_owned && !old.is_owned && !self.is_unsent() {
+        // The new owner's copy may be behind. `trim_corrections` keeps those that it needs.
+        if new.is_owned && !old.is_owned && !self.is_unsent() && descriptor.from_owner != 0 {
+            self.client.corrections.open(handle, self.host.clock().tick);
             self.client.corrections.add(handle, descriptor.from_owner);
         }
         if gained & descriptor.smoothed != 0 {
@@ -189,6 +194,39 @@ impl<'a, H: Host> Assessment<'a, H> {
             self.client.pending.hold(handle);
         }
         is_dirty
+    }
+
+    /// A correction voids what an owner writes before it comes. So one that has yet to be told of its
+    /// ownership gets none for the values that it will have when it is. This follows all capturing.
+    pub(super) fn trim_corrections(&mut self) {
+        let (handle, from_owner) = (self.handle, self.descriptor.from_owner);
+        if !self.is_owner || self.client.may_believe(handle, true) {
+            return;
+        }
+        let large = self.client.large_fields(self.host, self.sources, handle) & from_owner;
+        let old = *self.client.visibilities.get(handle);
+        // Setting them apart now keeps them from being sent twice.
+        if large != 0 && self.has_first_state() {
+            let new = Visibility { oversized: old.oversized | large, ..old };
+            self.client.visibilities.set(handle, new, self.host.clock().tick);
+            self.sources[self.slot].note_special_watcher();
+            self.revise_visibility();
+        }
+        let known = old.carried() & !large | !self.unshared() | self.delivered_fields();
+        self.client.corrections.remove(handle, known);
+    }
+
+    /// The oversized fields of which a client that does not own the object has the current values.
+    fn delivered_fields(&self) -> FieldMask {
+        let (client, handle) = (&*self.client, self.handle);
+        let is_idle = self.has_first_state() && client.oversized.stream_end(handle).is_none();
+        let Some(sent) = client.oversized.sent(handle).filter(|_| is_idle) else { return 0 };
+        // A former owner has been sent anew only those that it may see.
+        let shown = client.visibilities.at(handle, client.acks.ticks(handle).base).fields;
+        let fields = sent.fields & shown & !self.descriptor.reset;
+        let (codec, now) =
+            (self.host.type_of(self.slot).codec, client.snapshot(self.sources, handle));
+        fields & !codec.diff(&sent.row, now.row, fields)
     }
 
     fn note_motion(&mut self) {

@@ -93,6 +93,9 @@ pub(super) fn send(capturer: &mut Capturer<impl Host>, outgoing: Vec<Outgoing>) 
     for (index, handle) in &disputed {
         capturer.capture_for(*index, *handle);
     }
+    for (index, handle) in &disputed {
+        capturer.trim_corrections(*index, *handle);
+    }
     let clients = &mut *capturer.clients;
     for (index, _) in disputed {
         while let Some((handle, fields)) = clients[index].corrections.take_next() {

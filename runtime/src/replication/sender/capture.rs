@@ -55,6 +55,11 @@ impl<H: Host> Capturer<'_, H> {
         }
     }
 
+    /// Leaves only the corrections that a client needs for an object.
+    pub(super) fn trim_corrections(&mut self, index: ClientIndex, handle: Handle) {
+        self.assess(index, handle).trim_corrections();
+    }
+
     /// Lets out the changes that an update rate or a tolerance has held back from a client.
     pub(super) fn release_held(&mut self, index: ClientIndex) {
         for handle in self.clients[index].handles.opened().iter().collect::<Vec<_>>() {

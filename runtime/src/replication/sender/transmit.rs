@@ -17,11 +17,10 @@ use super::prefetch;
 use super::requests::Requests;
 use super::sources::Sources;
 use crate::interest::{ClientIndex, Handle, LocationCache, Slot};
-use crate::replication::list::{MAX_PREFIX_BITS, handles_in};
+use crate::replication::list::handles_in;
 use crate::replication::message::Ending;
 use crate::replication::{Host, Visibility};
-use crate::schema::{FieldMask, bit};
-use crate::state::Delta;
+use crate::schema::FieldMask;
 
 const OPTIONAL_WAIT: Duration = Duration::from_millis(150);
 /// An update that is encoded ahead goes into the cache only if it is longer than this.
@@ -306,22 +305,21 @@ impl<'a, H: Host> Transmission<'a, H> {
     /// Sets apart each field that alone is too large for a packet, and says whether the rest fit.
     fn shrink_to_fit(&mut self, handle: Handle) -> bool {
         let (client, clock) = (&*self.client, self.host.clock());
-        let limit_bits = client.outbox.channel().capacity_bits().saturating_sub(MAX_PREFIX_BITS);
-        let (slot, (state, acked)) =
-            (client.handles.slot(handle), client.next_update(self.sources, handle, clock));
+        let (slot, limit_bits) = (client.handles.slot(handle), client.max_update_bits());
         let code =
             Encoder::new(self.host, self.sources, client, &mut self.space.cache).encode(handle);
-        let large = *self.space.large_fields.entry((code, limit_bits)).or_insert_with(|| {
-            let delta = Delta::new(self.host.type_of(slot).codec, &acked.baselines(clock.tick));
-            let sizes = delta.measure(state.snapshot.row, state.visibility.carried());
-            let large = sizes.iter().filter(|(_, bits)| *bits > limit_bits);
-            large.fold(0, |all, (field, _)| all | bit(*field))
-        });
+        let measure = || client.large_fields(self.host, self.sources, handle);
+        let large = *self.space.large_fields.entry((code, limit_bits)).or_insert_with(measure);
         if large == 0 {
             return false;
         }
-        let visibility =
-            Visibility { oversized: state.visibility.oversized | large, ..*state.visibility };
+        let old = *client.visibilities.get(handle);
+        // These would reach a new owner after it has stopped taking them.
+        if old.is_owned && client.acks.has_base(handle) && client.may_believe(handle, false) {
+            let from_owner = self.host.type_of(slot).codec.descriptor().from_owner;
+            self.client.corrections.add(handle, large & from_owner);
+        }
+        let visibility = Visibility { oversized: old.oversized | large, ..old };
         self.client.visibilities.set(handle, visibility, clock.tick);
         self.client.oversized.add_fields(handle, !self.client.acks.has_base(handle));
         // A call that waits for this update waits for these fields too.

@@ -48,7 +48,8 @@ pub(crate) struct StateChange {
     pub(crate) old: Header,
     pub(crate) is_first: bool,
     pub(crate) fields: FieldMask,
-    /// Those that a former owner has now been told for the first time, changed or not.
+    /// Those in which the server's word now replaces the client's own writes, changed or not: what a
+    /// former owner is told for the first time, and what a new owner starts from.
     pub(crate) retold: FieldMask,
 }
 
@@ -138,6 +139,9 @@ impl ObjectCopy {
         }
         if self.newest_tick() > state.tick {
             return Ok(());
+        }
+        if !state.header.visibility.is_owned {
+            self.owner_fields.note_unowned(state.tick);
         }
         let fields = state.header.visibility.carried();
         drop_fields(&mut self.leftovers, fields);
@@ -282,7 +286,8 @@ impl ObjectCopy {
             was_owned = is_owned;
         }
         // While the client owns the object, the server's word on these comes as corrections.
-        let writable = if was_owned && new.is_owned { 0 } else { descriptor.from_owner };
+        let stays_owned = was_owned && new.is_owned && !self.owner_fields.was_lost();
+        let writable = if stays_owned { 0 } else { descriptor.from_owner };
         let oversized = self.oversized.as_ref().and_then(|fields| fields.newest());
         let kept = !descriptor.reset;
         // A close's state names no oversized fields, and leaves out those that are sent only once.
@@ -302,14 +307,18 @@ impl ObjectCopy {
                 given |= fields;
             }
         }
-        if new.is_owned {
-            self.owner_fields.note_owned(applied.tick);
-            applied.untold = 0;
-        } else if old.visibility.is_owned {
+        if old.visibility.is_owned && !new.is_owned {
             applied.untold = descriptor.conditional | new.oversized;
         }
-        let retold = applied.untold & given;
+        let mut retold = applied.untold & given;
         applied.untold &= !given;
+        if new.is_owned {
+            // No correction comes for the values that a new owner has been told.
+            let is_new_owner = !old.visibility.is_owned;
+            retold = if is_new_owner { descriptor.from_owner & !applied.untold } else { 0 };
+            self.owner_fields.note_owned(applied.tick);
+            applied.untold = 0;
+        }
         Some(StateChange { old, is_first, fields: changed, retold })
     }
 

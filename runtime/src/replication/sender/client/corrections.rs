@@ -19,7 +19,7 @@ struct WriteLog {
 
 #[derive(Default)]
 pub(crate) struct Corrections {
-    /// A write from before then is about an earlier stay of the object.
+    /// A write from before then is about an earlier stay of the object, or an earlier ownership.
     opened_in: Column<u64>,
     logs: HashMap<Handle, WriteLog>,
     /// The fields of which the owner must be told.
@@ -27,7 +27,7 @@ pub(crate) struct Corrections {
 }
 
 impl Corrections {
-    /// For an object that has such fields.
+    /// For an object that has such fields, and again when the client becomes its owner.
     pub(crate) fn open(&mut self, handle: Handle, tick: u64) {
         self.opened_in.set(handle, tick);
     }
@@ -41,6 +41,11 @@ impl Corrections {
         if fields != 0 {
             *self.due.entry(handle).or_default() |= fields;
         }
+    }
+
+    /// Takes back due `fields`, which the owner learns in another way.
+    pub(crate) fn remove(&mut self, handle: Handle, fields: FieldMask) {
+        self.due.entry(handle).and_modify(|due| *due &= !fields);
     }
 
     #[inline]

@@ -137,6 +137,17 @@ impl Visibilities {
         past.map_or_else(|| self.get(handle), |(_, id)| self.by_id(*id))
     }
 
+    /// Those that have been sent from `tick` on. A client whose base is of that tick may have any of them.
+    pub(crate) fn sent_since(
+        &self,
+        handle: Handle,
+        tick: u64,
+    ) -> impl Iterator<Item = &Visibility> {
+        let past = self.past_of(handle).iter().filter(move |(until, _)| tick < *until);
+        let current = self.used.contains(handle).then(|| self.get(handle));
+        past.map(|(_, id)| self.by_id(*id)).chain(current)
+    }
+
     fn past_of(&self, handle: Handle) -> &[(u64, VisibilityId)] {
         if self.has_past.contains(handle) { &self.past[&handle] } else { &[] }
     }
@@ -224,6 +235,9 @@ mod tests {
         all.set(0, showing(0b100), 8);
         assert_eq!([5, 6, 8].map(|tick| all.at(0, tick).fields), [0b111, 0b111, 0b100]);
         assert_eq!((all.get(1).fields, all.lost_fields(0)), (0b001, 0b011));
+        let sent =
+            |handle, tick| all.sent_since(handle, tick).map(|it| it.fields).collect::<Vec<_>>();
+        assert_eq!([sent(0, 6), sent(0, 7), sent(1, 9)], [vec![0b111], vec![], vec![0b001]]);
         all.forget_before(0, 8);
         assert!(all.with_past().is_empty() && all.lost_fields(0) == 0);
     }
