@@ -318,6 +318,32 @@ fn a_call_sees_a_field_that_the_next_packet_hides() {
 }
 
 #[test]
+fn a_call_sees_its_values_although_the_actor_leaves_and_comes_back() {
+    for (changes, gap) in [(2, 1), (2, 5), (3, 5), (4, 1), (5, 2)] {
+        in_every_case(|sim, ann, id, texts| {
+            let len = texts[0].len();
+            let mut lengths = Vec::new();
+            for is_relevant in [false, true].into_iter().cycle().take(changes) {
+                if !is_relevant {
+                    lengths.push(len + lengths.len());
+                    edit(sim, id).public.resize(*lengths.last().unwrap(), 1);
+                    sim.server_mut().with(id, |it, cx| it.show(cx)).unwrap();
+                }
+                sim.server_mut().override_relevancy(ann, id, Some(is_relevant)).unwrap();
+                sim.run(gap);
+            }
+            sim.settle().unwrap();
+            let seen = log(sim, ann);
+            assert_eq!(seen.len(), lengths.len());
+            for (seen, at_call) in seen.iter().zip(lengths) {
+                let public: usize = seen.split(' ').next().unwrap().parse().unwrap();
+                assert!(public >= at_call, "{public} for {at_call}");
+            }
+        });
+    }
+}
+
+#[test]
 fn values_only_go_forward_however_writes_and_handovers_fall() {
     for script in seeds(20) {
         in_every_case(|sim, ann, id, texts| {

@@ -306,12 +306,20 @@ impl Receiver {
         };
         // The object has another stay: a later one, or an earlier one that has yet to end.
         self.catch_up(game, holder);
-        if self.copies[holder].newest_tick() > tick {
-            self.refuse(key)
-        } else {
-            self.postpone(key)
+        // A level actor's later stay may lack fields that a call needs, and that this one's close brings.
+        let is_placed = identity.id.origin() == Origin::Level;
+        let awaits_close = is_placed && self.copies[key].ending().is_none();
+        if self.copies[holder].newest_tick() <= tick || awaits_close {
+            self.postpone(key);
+            return None;
         }
-        None
+        self.refuse(key);
+        is_placed.then(|| {
+            for values in self.copies[key].unapplied() {
+                self.copies[holder].inherit(values);
+            }
+            StateEvent::State(holder)
+        })
     }
 
     /// The state with which a [`Spawn`] comes.

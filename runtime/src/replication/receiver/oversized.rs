@@ -7,6 +7,7 @@ use crate::state::{Baseline, Baselines, Delta, Row};
 use crate::wire::Malformed;
 
 /// Some of an object's fields, as they were in one tick.
+#[derive(Clone)]
 pub(super) struct Arrived {
     pub(super) row: Row,
     pub(super) fields: FieldMask,

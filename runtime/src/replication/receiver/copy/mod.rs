@@ -7,7 +7,7 @@ use crate::interest::{Handle, Slot};
 use crate::replication::message::{Ending, Need};
 use crate::replication::update::State;
 use crate::replication::{Header, Identity, Timing};
-use crate::schema::FieldMask;
+use crate::schema::{FieldMask, FieldStamps};
 use crate::state::{Row, RowCodec};
 use crate::wire::Malformed;
 
@@ -67,6 +67,10 @@ pub(super) struct ObjectCopy {
     oversized: Option<Box<OversizedFields>>,
     /// Known as soon as the message comes, and acted on in its turn.
     ending: Option<Ending>,
+    /// The fields that have come in this stay's states, or have been left out of its later messages.
+    own_fields: FieldMask,
+    /// The ticks of the values that it has from earlier stays.
+    inherited: FieldStamps,
     /// A call or a correction has come for it.
     is_addressed: bool,
     owner_fields: OwnerFields,
@@ -83,6 +87,8 @@ impl ObjectCopy {
             leftovers,
             oversized: None,
             ending: None,
+            own_fields: 0,
+            inherited: FieldStamps::default(),
             is_addressed: false,
             owner_fields: OwnerFields::default(),
         }
@@ -144,6 +150,7 @@ impl ObjectCopy {
             self.owner_fields.note_unowned(state.tick);
         }
         let fields = state.header.visibility.carried();
+        self.own_fields |= fields;
         drop_fields(&mut self.leftovers, fields);
         if let Some(old) = self.newest.replace(Box::new(state)) {
             let fields = old.header.visibility.carried() & !fields;
@@ -154,10 +161,35 @@ impl ObjectCopy {
 
     /// Keeps fields that a later state or message has left out, in case the game has yet to get them.
     pub(super) fn keep_left_out(&mut self, values: Arrived) {
+        self.own_fields |= values.fields;
+        self.add_leftover(values);
+    }
+
+    fn add_leftover(&mut self, values: Arrived) {
         if values.fields != 0 {
             drop_fields(&mut self.leftovers, values.fields);
             self.leftovers.push(values);
         }
+    }
+
+    /// All that has come and that the game has yet to get.
+    pub(super) fn unapplied(&self) -> Vec<Arrived> {
+        let newest = self.newest().map(|Received { row, header, tick, .. }| Arrived {
+            row: row.clone(),
+            fields: header.visibility.carried(),
+            tick: *tick,
+        });
+        let oversized = self.oversized().and_then(OversizedFields::newest);
+        newest.into_iter().chain(oversized.into_iter().chain(&self.leftovers).cloned()).collect()
+    }
+
+    /// Takes those of an earlier stay's values for which it has no later one.
+    pub(super) fn inherit(&mut self, mut values: Arrived) {
+        let oversized = self.oversized().and_then(OversizedFields::newest);
+        let own = self.own_fields | oversized.map_or(0, |it| it.fields);
+        values.fields &= !own & !self.inherited.matching(|tick| tick >= values.tick);
+        self.inherited.set(values.fields, values.tick);
+        self.add_leftover(values);
     }
 
     pub(super) fn owner_fields(&self) -> &OwnerFields {
@@ -298,7 +330,8 @@ impl ObjectCopy {
             Some((codec.default_row(), old.visibility.fields & !new.fields & descriptor.reset, 0)),
         ];
         let leftovers = std::mem::take(&mut self.leftovers);
-        let leftovers = leftovers.iter().map(|it| (&it.row, it.fields & kept, it.tick));
+        let leftovers =
+            leftovers.iter().map(|it| (&it.row, it.fields & (new.fields | kept), it.tick));
         for (row, fields, tick) in sources.into_iter().flatten().chain(leftovers) {
             let fields = fields & !descriptor.from_owner & !given
                 | self.owner_fields.renew_unless_owned_since(fields & writable, tick);
