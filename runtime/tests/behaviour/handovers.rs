@@ -173,6 +173,39 @@ fn what_a_client_wrote_before_it_was_the_owner_goes_at_the_handover() {
 }
 
 #[test]
+fn a_hidden_change_after_a_handover_changes_no_packet() {
+    #[derive(Actor, Default)]
+    struct Turret {
+        #[replicate(from = owner)]
+        aim: u32,
+        #[replicate(interpolate)]
+        heat: f32,
+        #[replicate(if = "net.replay")]
+        secret: u32,
+    }
+
+    for seed in seeds(20) {
+        let [plain, changed] = [false, true].map(|is_changed| {
+            let schema = Schema::new("test").with::<Turret>();
+            let (mut sim, [ann]) = game_with(&schema, ServerConfig::default(), terrible(), seed);
+            let (id, mut rng) = (sim.server_mut().spawn(Turret::default()), Rng::new(seed));
+            for tick in 0..600 {
+                match tick % 60 {
+                    0 => sim.server_mut().clear_owner(id).unwrap(),
+                    30 => sim.server_mut().set_owner(id, ann).unwrap(),
+                    _ if rng.one_in(6) => edit(&mut sim, id).heat += 1.0,
+                    _ if is_changed => edit(&mut sim, id).secret += 1,
+                    _ => {}
+                }
+                sim.run(1);
+            }
+            sim.traffic(ann)
+        });
+        assert_eq!(plain, changed);
+    }
+}
+
+#[test]
 fn a_handover_does_not_repeat_a_large_value() {
     let (mut sim, [ann]) = game_with(&schema(), ServerConfig::default(), Link::new(), 0);
     let public = texts(1, 20_000).remove(0);

@@ -414,6 +414,13 @@ impl ClientState {
         {
             let ticks = self.acks.ticks(handle).at(clock.tick, clock.prediction_window());
             let oldest = if ticks.older == 0 { ticks.base } else { ticks.older };
+            // A new owner's fields leave its updates now. Left to the next change, that would show a hidden one.
+            if self.facts.is_conditional(handle)
+                && self.visibilities.get(handle).is_owned
+                && self.visibilities.sent_since(handle, 0).any(|it| !it.is_owned)
+            {
+                self.facts.reassess(handle);
+            }
             self.needs.meet(handle, tick);
             self.private.unpin_before(handle, oldest);
             self.visibilities.forget_before(handle, oldest);
