@@ -17,6 +17,8 @@ struct Notebook {
     public: Vec<u8>,
     #[replicate(from = owner, if = "net.owner || self.is_open")]
     private: Vec<u8>,
+    #[replicate(if = "self.is_open")]
+    loot: u32,
     is_open: bool,
 }
 
@@ -50,8 +52,14 @@ impl Noise {
     fn blare(&mut self, _cx: &mut Cx<Self>, _bytes: Vec<u8>) {}
 }
 
+#[derive(Actor, Default)]
+struct Swimmer {
+    #[replicate(location, from = owner)]
+    at: [f32; 2],
+}
+
 fn schema() -> Schema {
-    Schema::new("test").with::<Notebook>().with::<Noise>()
+    Schema::new("test").with::<Notebook>().with::<Noise>().with::<Swimmer>()
 }
 
 fn texts(count: usize, len: usize) -> Vec<Vec<u8>> {
@@ -170,6 +178,25 @@ fn what_a_client_wrote_before_it_was_the_owner_goes_at_the_handover() {
         assert_eq!(copy(sim, ann, id).versions(texts), [Some(0); 2]);
         assert_eq!(edit(sim, id).versions(texts), [Some(0); 2]);
     });
+}
+
+#[test]
+fn it_also_goes_from_a_level_actor_that_is_as_it_was_loaded() {
+    for (len, was_sent) in LENGTHS.into_iter().flat_map(|len| [(len, false), (len, true)]) {
+        let texts = texts(2, len);
+        let load = || Notebook { public: texts[0].clone(), ..Notebook::default() };
+        on_terrible_links(&schema(), |sim, [ann]| {
+            sim.client_mut(ann).place(0, load()).unwrap();
+            let id = sim.server_mut().place(0, load()).unwrap();
+            sim.settle().unwrap();
+            sim.client_mut(ann).get_mut(id).unwrap().write(&texts[1]);
+            edit(sim, id).clock += u32::from(was_sent);
+            sim.run(60);
+            sim.server_mut().set_owner(id, ann).unwrap();
+            sim.settle().unwrap();
+            assert_eq!(copy(sim, ann, id).versions(&texts), [Some(0), None]);
+        });
+    }
 }
 
 #[test]
@@ -422,21 +449,61 @@ fn recorded(config: ServerConfig) -> (Sim, ClientId, Tape) {
 
 #[test]
 fn a_playback_has_what_was_written_between_two_ownerships_within_one_frame() {
-    let (mut sim, ann, tape) = recorded(ServerConfig::default());
-    let (id, texts) = (spawn_for(&mut sim, ann, Notebook::default()), texts(1, 10));
-    sim.run(45);
-    sim.server_mut().clear_owner(id).unwrap();
-    edit(&mut sim, id).write(&texts[0]);
-    sim.run(4);
-    sim.server_mut().set_owner(id, ann).unwrap();
-    sim.run(120);
+    // With some of these, the loss and the gain fall into one step of a playback.
+    for start in 45..51 {
+        let (mut sim, ann, tape) = recorded(ServerConfig::default());
+        let (id, texts) = (spawn_for(&mut sim, ann, Notebook::default()), texts(1, 10));
+        let swimmer = spawn_for(&mut sim, ann, Swimmer { at: [101.0, 0.0] });
+        let raft = sim.server_mut().spawn(Swimmer { at: [100.0, 0.0] });
+        sim.run(start);
+        sim.server_mut().clear_owner(id).unwrap();
+        edit(&mut sim, id).write(&texts[0]);
+        sim.server_mut().clear_owner(swimmer).unwrap();
+        sim.server_mut().attach(swimmer, raft).unwrap();
+        edit(&mut sim, swimmer).at = [2.0, 0.0];
+        sim.run(1);
+        sim.server_mut().set_owner(id, ann).unwrap();
+        sim.server_mut().set_owner(swimmer, ann).unwrap();
+        sim.run(120);
+        sim.client_mut(ann).stop_recording();
+        let replay = Replay::from_bytes(tape.bytes()).unwrap();
+        for frame in [20, 300, 500, 700].map(ms) {
+            let mut playback =
+                replay.play(&schema(), ClientConfig::default(), |_: &mut Client| ()).unwrap();
+            (0..4000 / frame.as_millis()).for_each(|_| playback.update(frame));
+            assert_eq!(playback.client().get(id).unwrap().versions(&texts), [Some(0); 2]);
+            assert_eq!(playback.client().get(swimmer).unwrap().at, [2.0, 0.0]);
+        }
+    }
+}
+
+#[test]
+fn a_seek_finds_what_only_an_earlier_stay_of_a_level_actor_had() {
+    let (mut sim, ann, tape) = recorded(ServerConfig::default().bandwidth(10_000));
+    let place = |client: &mut Client| _ = client.place(0, Notebook::default()).unwrap();
+    place(sim.client_mut(ann));
+    let id = sim.server_mut().place(0, Notebook::default()).unwrap();
+    sim.settle().unwrap();
+    (0..6).for_each(|_| block_the_stream(&mut sim));
+    let notebook = edit(&mut sim, id);
+    (notebook.is_open, notebook.loot, notebook.clock) = (true, 7, 1);
+    sim.server_mut().with(id, |it, cx| it.show(cx)).unwrap();
+    sim.server_mut().override_relevancy(ann, id, Some(false)).unwrap();
+    sim.run(5);
+    edit(&mut sim, id).is_open = false;
+    sim.server_mut().override_relevancy(ann, id, Some(true)).unwrap();
+    sim.run(1500);
     sim.client_mut(ann).stop_recording();
+    assert_eq!(copy(&sim, ann, id).loot, 7);
     let replay = Replay::from_bytes(tape.bytes()).unwrap();
-    for frame in [20, 300, 500, 700].map(ms) {
-        let mut playback =
-            replay.play(&schema(), ClientConfig::default(), |_: &mut Client| ()).unwrap();
-        (0..4000 / frame.as_millis()).for_each(|_| playback.update(frame));
-        assert_eq!(playback.client().get(id).unwrap().versions(&texts), [Some(0); 2]);
+    assert!(replay.key_frames().count() > 1);
+    for time in replay.key_frames() {
+        let mut playback = replay.play(&schema(), ClientConfig::default(), place).unwrap();
+        playback.seek(time + ms(5100));
+        while !playback.is_over() {
+            playback.update(ms(33));
+        }
+        assert_eq!(playback.client().get(id).unwrap().loot, 7, "from {time:?}");
     }
 }
 

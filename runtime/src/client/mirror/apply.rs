@@ -166,7 +166,7 @@ fn write_state(
 ) -> Result<(), Malformed> {
     let change = parts.receiver.advance(key, world.codec(slot));
     let Some((change, applied)) = change.zip(parts.receiver.applied(key)) else { return Ok(()) };
-    let StateChange { old: old_header, is_first, fields: mut changed, retold } = change;
+    let StateChange { old: old_header, is_first, was_lost, fields: mut changed, retold } = change;
     let (old, Header { visibility: new, links }) = (old_header.visibility, applied.header);
     let (has_moves, steered) = (
         world.kind(slot).has_moves && world.client().control().steers(),
@@ -207,7 +207,7 @@ fn write_state(
         parts.writes.restart(key, is_writer.then(|| codec.row_of(actor, descriptor.from_owner)));
     }
     let writes_location = stays_owned && descriptor.from_owner & descriptor.location != 0;
-    let is_rebased = writes_location && !is_predicted && old_base != links.base;
+    let is_rebased = writes_location && !was_lost && !is_predicted && old_base != links.base;
     if written & descriptor.interpolated != 0 {
         parts.rewritten.push(id);
     }

@@ -68,6 +68,15 @@ impl Receiver {
                     Origin::Level => fields & hidden,
                     _ => codec.diff(row, codec.default_row(), fields & hidden),
                 };
+                // What this stay has not brought must still give way to an earlier stay's values.
+                let earlier = match (identity.id.origin(), copy) {
+                    (Origin::Level, Some(copy)) => fields & !copy.own_fields(),
+                    _ => 0,
+                };
+                if earlier != 0 {
+                    writer.resting(identity, row, earlier);
+                }
+                let fields = fields & !earlier;
                 if fields != 0 {
                     writer.hidden(handle, identity, row, fields);
                 }

@@ -149,8 +149,8 @@ impl<'a, H: Host> Assessment<'a, H> {
         let Some(loaded) = self.sources.loaded(self.slot) else { return };
         let Descriptor { from_owner, predicted, conditional, .. } = *self.descriptor;
         let (id, placements) = (self.host.object(self.slot).id, &mut self.client.placements);
-        if self.is_owner && !placements.is_verified(id, loaded) {
-            // It may write as soon as it is told that it is the owner, which is too late to correct it.
+        if self.is_owner && (!was_owner || !placements.is_verified(id, loaded)) {
+            // It may have loaded other values or written over them, and builds on them once it is the owner.
             placements.note_differing(id, from_owner);
         } else if was_owner && !self.is_owner {
             // It keeps its writes to hidden fields.
@@ -212,7 +212,7 @@ impl<'a, H: Host> Assessment<'a, H> {
             self.sources[self.slot].note_special_watcher();
             self.revise_visibility();
         }
-        let known = old.carried() & !large | !self.unshared() | self.delivered_fields();
+        let known = old.carried() & !large | self.delivered_fields();
         self.client.corrections.remove(handle, known);
     }
 

@@ -47,6 +47,8 @@ enum Life {
 pub(crate) struct StateChange {
     pub(crate) old: Header,
     pub(crate) is_first: bool,
+    /// A state without ownership has come since the client was last the owner, even if it was skipped.
+    pub(crate) was_lost: bool,
     pub(crate) fields: FieldMask,
     /// Those in which the server's word now replaces the client's own writes, changed or not: what a
     /// former owner is told for the first time, and what a new owner starts from.
@@ -192,6 +194,10 @@ impl ObjectCopy {
         self.add_leftover(values);
     }
 
+    pub(super) fn own_fields(&self) -> FieldMask {
+        self.own_fields
+    }
+
     pub(super) fn owner_fields(&self) -> &OwnerFields {
         &self.owner_fields
     }
@@ -318,7 +324,8 @@ impl ObjectCopy {
             was_owned = is_owned;
         }
         // While the client owns the object, the server's word on these comes as corrections.
-        let stays_owned = was_owned && new.is_owned && !self.owner_fields.was_lost();
+        let was_lost = self.owner_fields.was_lost();
+        let stays_owned = was_owned && new.is_owned && !was_lost;
         let writable = if stays_owned { 0 } else { descriptor.from_owner };
         let oversized = self.oversized.as_ref().and_then(|fields| fields.newest());
         let kept = !descriptor.reset;
@@ -352,7 +359,7 @@ impl ObjectCopy {
             self.owner_fields.note_owned(applied.tick);
             applied.untold = 0;
         }
-        Some(StateChange { old, is_first, fields: changed, retold })
+        Some(StateChange { old, is_first, was_lost, fields: changed, retold })
     }
 
     /// Takes a correction's `fields` as the server's last word, but for those that have a later value.
