@@ -186,10 +186,10 @@ fn a_correction_loses_to_a_later_state_that_was_written_directly() {
 }
 
 #[test]
-fn a_former_owner_is_retold_each_field_once() {
+fn a_new_owner_is_retold_what_it_writes_and_a_former_one_each_field_once() {
     let (mut copy, owned) = (Fixture::new(), Visibility { is_owned: true, ..seeing(ALL) });
-    let states = [seeing(ALL), owned, seeing(PLAIN | RESET), seeing(ALL), seeing(ALL)];
+    let states = [seeing(ALL), owned, owned, seeing(PLAIN | RESET), seeing(ALL), seeing(ALL)];
     let retold =
         (1..).zip(states).map(|(tick, visibility)| copy.state(tick, visibility).advance().retold);
-    assert_eq!(retold.collect::<Vec<_>>(), [0, 0, PLAIN | RESET, FROM_OWNER, 0]);
+    assert_eq!(retold.collect::<Vec<_>>(), [0, FROM_OWNER, 0, PLAIN | RESET, FROM_OWNER, 0]);
 }
