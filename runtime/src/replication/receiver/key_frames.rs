@@ -62,21 +62,17 @@ impl Receiver {
             let arrived = copy.and_then(|copy| copy.oversized()?.newest());
             let left_out = arrived.map_or(0, |arrived| visibility.oversized & !arrived.fields);
             let hidden = codec.descriptor().all & !visibility.fields | left_out;
+            let own = copy.map_or(0, |copy| copy.own_fields());
             for (row, fields) in copy.iter().flat_map(|copy| copy.kept_rows()) {
-                // A level actor does not start from its defaults.
-                let fields = match identity.id.origin() {
-                    Origin::Level => fields & hidden,
-                    _ => codec.diff(row, codec.default_row(), fields & hidden),
-                };
-                // What this stay has not brought must still give way to an earlier stay's values.
-                let earlier = match (identity.id.origin(), copy) {
-                    (Origin::Level, Some(copy)) => fields & !copy.own_fields(),
-                    _ => 0,
+                // A level actor does not start from its defaults, and what this stay has not brought
+                // must still give way to an earlier stay's values.
+                let (fields, earlier) = match identity.id.origin() {
+                    Origin::Level => (fields & hidden & own, fields & hidden & !own),
+                    _ => (codec.diff(row, codec.default_row(), fields & hidden), 0),
                 };
                 if earlier != 0 {
                     writer.resting(identity, row, earlier);
                 }
-                let fields = fields & !earlier;
                 if fields != 0 {
                     writer.hidden(handle, identity, row, fields);
                 }

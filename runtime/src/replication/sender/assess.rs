@@ -1,5 +1,6 @@
 //! Works out what one client may see of an object, and what a change means for it.
 
+use super::bulk::large_fields;
 use super::client::ClientState;
 use super::conditions::{Facts, judge};
 use super::sources::{Changes, Sources};
@@ -203,7 +204,7 @@ impl<'a, H: Host> Assessment<'a, H> {
         if !self.is_owner || self.client.may_believe(handle, true) {
             return;
         }
-        let large = self.client.large_fields(self.host, self.sources, handle) & from_owner;
+        let large = large_fields(self.host, self.sources, self.client, handle) & from_owner;
         let old = *self.client.visibilities.get(handle);
         // Setting them apart now keeps them from being sent twice.
         if large != 0 && self.has_first_state() {
@@ -223,7 +224,7 @@ impl<'a, H: Host> Assessment<'a, H> {
         let Some(sent) = client.oversized.sent(handle).filter(|_| is_idle) else { return 0 };
         // A former owner has been sent anew only those that it may see.
         let shown = client.visibilities.at(handle, client.acks.ticks(handle).base).fields;
-        let fields = sent.fields & shown & !self.descriptor.reset;
+        let fields = sent.fields & shown;
         let (codec, now) =
             (self.host.type_of(self.slot).codec, client.snapshot(self.sources, handle));
         fields & !codec.diff(&sent.row, now.row, fields)

@@ -7,14 +7,34 @@ use super::sources::Sources;
 use super::transmit::{asks_the_game, note_update};
 use crate::channel::Lane;
 use crate::interest::Handle;
-use crate::replication::list::{Cursor, locate};
+use crate::replication::list::{Cursor, MAX_PREFIX_BITS, locate};
 use crate::replication::{Down, Host, Identity};
-use crate::schema::{FieldMask, write_subset};
+use crate::schema::{FieldMask, bit, write_subset};
 use crate::state::{Baseline, Baselines, Delta};
 use crate::wire::BitWriter;
 
 /// About what a message takes besides its body.
 const HEADER_BITS: usize = 40;
+
+/// The most that one update may take in a packet.
+pub(super) fn max_update_bits(client: &ClientState) -> usize {
+    client.outbox.channel().capacity_bits().saturating_sub(MAX_PREFIX_BITS)
+}
+
+/// The fields of an object's next update that are each too large for a packet.
+pub(super) fn large_fields(
+    host: &impl Host,
+    sources: &Sources,
+    client: &ClientState,
+    handle: Handle,
+) -> FieldMask {
+    let (state, acked) = client.next_update(sources, handle, host.clock());
+    let codec = host.type_of(client.handles.slot(handle)).codec;
+    let delta = Delta::new(codec, &acked.baselines(state.tick));
+    let sizes = delta.measure(state.snapshot.row, state.visibility.carried());
+    let large = sizes.iter().filter(|(_, bits)| *bits > max_update_bits(client));
+    large.fold(0, |all, (field, _)| all | bit(*field))
+}
 
 pub(super) struct BulkSend<'a, H> {
     host: &'a H,

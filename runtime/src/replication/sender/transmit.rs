@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::bulk::BulkSend;
+use super::bulk::{BulkSend, large_fields, max_update_bits};
 use super::cache::{Cache, Code};
 use super::client::{ClientState, Contender, HandleSet, MIN_COST_BITS, Prioritiser};
 use super::encode::{Encoder, encode_shared};
@@ -305,10 +305,10 @@ impl<'a, H: Host> Transmission<'a, H> {
     /// Sets apart each field that alone is too large for a packet, and says whether the rest fit.
     fn shrink_to_fit(&mut self, handle: Handle) -> bool {
         let (client, clock) = (&*self.client, self.host.clock());
-        let (slot, limit_bits) = (client.handles.slot(handle), client.max_update_bits());
+        let (slot, limit_bits) = (client.handles.slot(handle), max_update_bits(client));
         let code =
             Encoder::new(self.host, self.sources, client, &mut self.space.cache).encode(handle);
-        let measure = || client.large_fields(self.host, self.sources, handle);
+        let measure = || large_fields(self.host, self.sources, client, handle);
         let large = *self.space.large_fields.entry((code, limit_bits)).or_insert_with(measure);
         if large == 0 {
             return false;

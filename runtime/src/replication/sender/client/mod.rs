@@ -36,12 +36,12 @@ use super::sources::Sources;
 use super::throttle::Throttle;
 use crate::channel::{Channel, Lane};
 use crate::interest::{ClientIndex, Handle, Object, Slot, Watcher};
-use crate::replication::list::{Cursor, MAX_HANDLES, MAX_PREFIX_BITS, handles_in, locate};
+use crate::replication::list::{Cursor, MAX_HANDLES, handles_in, locate};
 use crate::replication::message::{Ending, Need};
 use crate::replication::update::{Acked, State, write_update};
 use crate::replication::{Clock, Down, Host, Identity, Timing, Visibility};
-use crate::schema::{ClientId, FieldMask, Origin, bit};
-use crate::state::{Delta, SnapshotRef};
+use crate::schema::{ClientId, FieldMask, Origin};
+use crate::state::SnapshotRef;
 use crate::transport::{Cause, Disconnect};
 use crate::wire::BitWriter;
 use acks::Delivery;
@@ -291,26 +291,6 @@ impl ClientState {
     pub(super) fn may_believe(&self, handle: Handle, is_owned: bool) -> bool {
         let mut sent = self.visibilities.sent_since(handle, self.acks.ticks(handle).base);
         sent.any(|visibility| visibility.is_owned == is_owned)
-    }
-
-    /// The most that one update may take in a packet.
-    pub(super) fn max_update_bits(&self) -> usize {
-        self.outbox.channel().capacity_bits().saturating_sub(MAX_PREFIX_BITS)
-    }
-
-    /// The fields of an object's next update that are each too large for a packet.
-    pub(super) fn large_fields(
-        &self,
-        host: &impl Host,
-        sources: &Sources,
-        handle: Handle,
-    ) -> FieldMask {
-        let (state, acked) = self.next_update(sources, handle, host.clock());
-        let codec = host.type_of(self.handles.slot(handle)).codec;
-        let delta = Delta::new(codec, &acked.baselines(state.tick));
-        let sizes = delta.measure(state.snapshot.row, state.visibility.carried());
-        let large = sizes.iter().filter(|(_, bits)| *bits > self.max_update_bits());
-        large.fold(0, |all, (field, _)| all | bit(*field))
     }
 
     /// Whether an update has yet to be acknowledged.
