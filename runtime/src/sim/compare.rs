@@ -158,7 +158,7 @@ impl Comparison<'_> {
         // A restored direction or rotation need not quantise to the same integers again.
         let mut restored = codec.default_actor();
         match codec.apply(snapshot, &mut *restored, differing) {
-            Ok(_) => differing & codec.changed(actor, &codec.row_of(&*restored, differing)),
+            Ok(()) => differing & codec.changed(actor, &codec.row_of(&*restored, differing)),
             Err(_) => differing,
         }
     }

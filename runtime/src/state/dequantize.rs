@@ -11,17 +11,29 @@ use crate::wire::{Malformed, Rule, Wire};
 /// A field's value in a box, with the field's index.
 pub(crate) type Boxed = (usize, Box<dyn Any>);
 
+/// The fields whose old values are wanted, and those values.
+pub(super) struct Kept {
+    pub(super) fields: FieldMask,
+    pub(super) values: Vec<Boxed>,
+}
+
+impl Kept {
+    fn push(&mut self, field: u32, old: Box<dyn Any>) {
+        self.values.push((field as usize, old));
+    }
+}
+
 /// Is given each replicated field of a struct, in the order of declaration.
 pub struct RowReader<'a> {
     row: RowRef<'a>,
     layout: &'a [FieldLanes],
-    /// The fields that have yet to be written, and those whose old values are wanted.
+    /// The fields that have yet to be written.
     fields: FieldMask,
-    kept: FieldMask,
+    kept: Option<&'a mut Kept>,
     /// The field that is given next, and the first of `fields`.
     field: u32,
     awaited: u32,
-    outcome: Result<Vec<Boxed>, Malformed>,
+    outcome: Result<(), Malformed>,
 }
 
 impl<'a> RowReader<'a> {
@@ -29,15 +41,14 @@ impl<'a> RowReader<'a> {
     pub(super) fn new(
         (row, layout): (RowRef<'a>, &'a [FieldLanes]),
         fields: FieldMask,
-        kept: FieldMask,
+        kept: Option<&'a mut Kept>,
     ) -> Self {
         let awaited = fields.trailing_zeros();
-        Self { row, layout, fields, kept, field: 0, awaited, outcome: Ok(Vec::new()) }
+        Self { row, layout, fields, kept, field: 0, awaited, outcome: Ok(()) }
     }
 
-    /// The old values that were asked for.
     #[inline]
-    pub(super) fn finish(self) -> Result<Vec<Boxed>, Malformed> {
+    pub(super) fn finish(self) -> Result<(), Malformed> {
         self.outcome
     }
 
@@ -54,18 +65,13 @@ impl<'a> RowReader<'a> {
     fn replace<T: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>, value: &mut T) {
         self.fields &= self.fields - 1;
         self.awaited = self.fields.trailing_zeros();
-        match T::restore(rule, &load(&self.row, self.layout[self.field as usize].first)) {
-            Ok(new) if self.kept != 0 && self.kept >> self.field & 1 == 1 => {
-                self.keep(Box::new(std::mem::replace(value, new)));
+        let new = T::restore(rule, &load(&self.row, self.layout[self.field as usize].first));
+        match (new, &mut self.kept) {
+            (Ok(new), Some(kept)) if kept.fields >> self.field & 1 == 1 => {
+                kept.push(self.field, Box::new(std::mem::replace(value, new)));
             }
-            Ok(new) => *value = new,
-            Err(malformed) => self.outcome = Err(malformed),
-        }
-    }
-
-    fn keep(&mut self, old: Box<dyn Any>) {
-        if let Ok(old_values) = &mut self.outcome {
-            old_values.push((self.field as usize, old));
+            (Ok(new), _) => *value = new,
+            (Err(malformed), _) => self.outcome = Err(malformed),
         }
     }
 }

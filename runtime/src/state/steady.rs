@@ -8,7 +8,7 @@ use super::coder::PastRows;
 use super::delta::{likely_changes, span, travel};
 use super::{RowCodec, RowMut, RowRef};
 use crate::schema::{Descriptor, FieldMask};
-use crate::wire::{BitReader, BitWriter, Hint, Malformed, Past, Span, Steps, Travel};
+use crate::wire::{BitReader, BitWriter, Coasting, Hint, Malformed, Past, Span, Travel};
 
 /// A type's tables for steady deltas.
 pub(super) struct LaneTable {
@@ -18,8 +18,8 @@ pub(super) struct LaneTable {
     flat: u64,
     location: u64,
     velocity: u64,
-    /// The first lane and the steps of the location and of the velocity, if both are vectors of `step`.
-    motion: Option<[(usize, Steps); 2]>,
+    /// If the location and the velocity are both vectors of `step`.
+    coasting: Option<Coasting>,
 }
 
 impl LaneTable {
@@ -33,10 +33,11 @@ impl LaneTable {
         let bits: Box<[u64]> = lane_fields.iter().map(|field| 1 << field).collect();
         let vector = |field: FieldMask| {
             let FieldLanes { first, steps } = *layout.get(field.trailing_zeros() as usize)?;
-            Some((first, steps.filter(|steps| steps.axes() <= 3)?))
+            Some((first, steps?))
         };
+        let motion = vector(descriptor.location).zip(vector(descriptor.velocity));
         Some(Self {
-            motion: vector(descriptor.location).zip(vector(descriptor.velocity)).map(Into::into),
+            coasting: motion.and_then(|(location, velocity)| Coasting::new(location, velocity)),
             flat: bits.iter().fold(0, |all, bit| all | bit),
             bits,
             location: descriptor.location as u64,
@@ -56,6 +57,7 @@ impl LaneTable {
 /// The lanes of a row that both ends have, and its tick.
 pub(crate) type LanesAt<'a> = (&'a [i64], u64);
 
+#[derive(Clone, Copy)]
 pub(crate) struct SteadyDelta<'a> {
     codec: &'a RowCodec,
     table: &'a LaneTable,
@@ -64,7 +66,8 @@ pub(crate) struct SteadyDelta<'a> {
     fields: u64,
     /// The fields that differ between the two baselines.
     last_changes: u64,
-    span: Span,
+    /// Of the new row, the base and the older one. Without an older one, the last is the base's.
+    ticks: [u64; 3],
     tick_rate: u32,
 }
 
@@ -79,14 +82,25 @@ impl<'a> SteadyDelta<'a> {
         (tick, tick_rate): (u64, u32),
     ) -> Option<Self> {
         let table = codec.lane_table()?;
-        let span = span(tick, base_tick, older.map(|(_, tick)| tick));
+        let ticks = [tick, base_tick, older.map_or(base_tick, |(_, tick)| tick)];
         let older = older.map(|(lanes, _)| lanes);
         let last_changes = match older {
             Some(older) if last_changes == 0 => table.diff(base, older) & fields,
             Some(_) => last_changes,
             None => 0,
         };
-        Some(Self { codec, table, base, older, fields, last_changes, span, tick_rate })
+        Some(Self { codec, table, base, older, fields, last_changes, ticks, tick_rate })
+    }
+
+    #[inline(always)]
+    fn span(&self) -> Span {
+        span(self.ticks[0], self.ticks[1], Some(self.ticks[2]))
+    }
+
+    /// The time since the base.
+    #[inline(always)]
+    fn seconds(&self) -> f64 {
+        f64::from(self.span().ahead) / f64::from(self.tick_rate)
     }
 
     /// As [`Delta::likely_changes`](super::Delta::likely_changes).
@@ -149,7 +163,7 @@ impl<'a> SteadyDelta<'a> {
         let field = self.table.velocity;
         let old = (changed & field != 0)
             .then(|| (self.velocity(self.base), self.last_changes & field == 0));
-        travel(self.velocity(lanes), old, self.span.ahead, self.tick_rate)
+        travel(self.velocity(lanes), old, self.span().ahead, self.tick_rate)
     }
 
     #[inline(always)]
@@ -164,13 +178,13 @@ impl<'a> SteadyDelta<'a> {
     #[inline(always)]
     fn past_lane<'b>(&'b self, lane: usize, hint: Hint<'b>) -> Past<'b, i64> {
         let older = self.older.and_then(|older| older.get(lane));
-        Past { base: &self.base[lane], older, span: self.span, hint }
+        Past { base: &self.base[lane], older, span: self.span(), hint }
     }
 
     #[inline(always)]
     fn past_rows<'b>(&'b self, hint: Hint<'b>) -> PastRows<'b> {
         let older = self.older.map(|older| self.row(older));
-        PastRows { base: self.row(self.base), older, span: self.span, hint }
+        PastRows { base: self.row(self.base), older, span: self.span(), hint }
     }
 
     #[inline(always)]
@@ -202,24 +216,25 @@ impl<'a> SteadyDelta<'a> {
         Ok(())
     }
 
-    /// Where the location is, and its drift, if it alone has changed and the velocity predicts it. Most
-    /// updates of what moves are so, and need none of the choices that others do.
+    /// The codec for a location that alone has changed, and that the velocity predicts. Most updates of
+    /// what moves are so, and need none of the choices that others do.
     #[inline(always)]
-    fn coasting(&self, changed: u64) -> Option<(usize, Steps, [Travel; 3])> {
-        let [(first, steps), (velocity, velocity_steps)] = self.table.motion?;
-        if changed != self.table.location || self.leading(changed) == 0 {
-            return None;
-        }
-        let velocity = velocity_steps.vector(&self.base[velocity..]);
-        Some((first, steps, travel(velocity, None, self.span.ahead, self.tick_rate)))
+    fn coasting(&self, changed: u64) -> Option<&'a Coasting> {
+        let is_coasting = changed == self.table.location && self.leading(changed) != 0;
+        self.table.coasting.as_ref().filter(|_| is_coasting)
     }
 
     /// As [`Delta::write`](super::Delta::write).
     #[inline(always)]
-    pub(crate) fn write(&self, lanes: &[i64], mut changed: u64, writer: &mut BitWriter) {
-        if let Some((first, steps, drift)) = self.coasting(changed) {
-            return steps.write_coasting((&lanes[first..], &self.base[first..]), &drift, writer);
+    pub(crate) fn write(&self, lanes: &[i64], changed: u64, writer: &mut BitWriter) {
+        match self.coasting(changed) {
+            Some(coasting) => coasting.write(lanes, self.base, self.seconds(), writer),
+            None => self.write_fields(lanes, changed, writer),
         }
+    }
+
+    #[inline(never)]
+    fn write_fields(self, lanes: &[i64], mut changed: u64, writer: &mut BitWriter) {
         let velocity = self.leading(changed);
         if velocity & changed != 0 {
             self.write_field(lanes, velocity.trailing_zeros(), Hint::Rate, writer);
@@ -239,13 +254,24 @@ impl<'a> SteadyDelta<'a> {
     pub(crate) fn read(
         &self,
         lanes: &mut [i64],
+        changed: u64,
+        reader: &mut BitReader,
+    ) -> Result<u64, Malformed> {
+        match self.coasting(changed) {
+            Some(coasting) => {
+                Ok(if coasting.read(lanes, self.seconds(), reader)? { changed } else { 0 })
+            }
+            None => self.read_fields(lanes, changed, reader),
+        }
+    }
+
+    #[inline(never)]
+    fn read_fields(
+        self,
+        lanes: &mut [i64],
         mut changed: u64,
         reader: &mut BitReader,
     ) -> Result<u64, Malformed> {
-        if let Some((first, steps, drift)) = self.coasting(changed) {
-            let has_moved = steps.read_coasting(&mut lanes[first..], &drift, reader)?;
-            return Ok(if has_moved { changed } else { 0 });
-        }
         let velocity = self.leading(changed);
         if velocity & changed != 0 {
             self.read_field(lanes, velocity.trailing_zeros(), Hint::Rate, reader)?;

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use super::dequantize::Kept;
 use super::quantize::Task;
 use super::{
     Boxed, Captured, Describer, Refusals, Row, RowCodec, RowReader, RowRef, RowTarget, RowWriter,
@@ -168,7 +169,7 @@ impl StructCodec {
         let Captured { rounded, refused, .. } = self.run(actor, &mut row, Task::Round(fields));
         let sendable = refused.iter().fold(fields, |rest, (field, _)| rest & !bit(*field));
         // A field that cannot be restored keeps its value.
-        _ = self.write_into((&row).into(), actor, sendable, 0);
+        _ = self.apply(&row, actor, sendable);
         (row, rounded & sendable)
     }
 
@@ -178,28 +179,39 @@ impl StructCodec {
         self.descriptor().all & !(self.functions.hidden)(actor, net)
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_into(
         &self,
         row: RowRef,
         actor: &mut Erased,
         fields: FieldMask,
-        kept: FieldMask,
-    ) -> Result<Vec<Boxed>, Malformed> {
+        kept: Option<&mut Kept>,
+    ) -> Result<(), Malformed> {
         let mut reader = RowReader::new((row, self.layout()), fields, kept);
         (self.functions.dequantize)(actor, &mut reader);
         reader.finish()
     }
 
-    /// Writes `fields` into the actor, and returns the old values of those that have a notify.
+    /// Writes `fields` into the actor.
     #[inline(always)]
     pub(crate) fn apply<'a>(
         &self,
         row: impl Into<RowRef<'a>>,
         actor: &mut Erased,
         fields: FieldMask,
+    ) -> Result<(), Malformed> {
+        self.write_into(row.into(), actor, fields, None)
+    }
+
+    /// As [`Self::apply`], and returns the old values of the fields that have a notify.
+    pub(crate) fn replace<'a>(
+        &self,
+        row: impl Into<RowRef<'a>>,
+        actor: &mut Erased,
+        fields: FieldMask,
     ) -> Result<Vec<Boxed>, Malformed> {
-        self.write_into(row.into(), actor, fields, self.descriptor().notified)
+        let mut kept = Kept { fields: self.descriptor().notified, values: Vec::new() };
+        self.write_into(row.into(), actor, fields, Some(&mut kept)).map(|()| kept.values)
     }
 
     #[inline]
@@ -214,7 +226,7 @@ impl StructCodec {
     /// Adds `by` to a row's location, unless the sum cannot be sent.
     pub(crate) fn shift(&self, row: &mut Row, by: Point) {
         let (mut actor, field) = (self.default_actor(), self.descriptor().location);
-        if self.write_into((&*row).into(), &mut *actor, field, 0).is_ok()
+        if self.apply(&*row, &mut *actor, field).is_ok()
             && let Some(offset) = self.location(&*actor)
         {
             self.set_location(&mut *actor, moved(offset, by, 1.0));

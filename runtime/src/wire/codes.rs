@@ -126,25 +126,6 @@ impl BitReader<'_> {
         self.read_golomb(order).map(unzigzag)
     }
 
-    /// [`Self::read_signed`] with order zero, `count` times, which is at most three. That many codes
-    /// without an escape fit in one peek.
-    #[inline(always)]
-    pub(crate) fn read_few_signed(&mut self, count: usize) -> Result<[i64; 3], Malformed> {
-        let (mut next, mut used, mut values) = (self.peek(), 0, [0; 3]);
-        for value in values.iter_mut().take(count) {
-            let zeros = next.trailing_zeros();
-            if zeros >= ESCAPE_ZEROS {
-                self.skip(std::mem::take(&mut used))?;
-                (*value, next) = (unzigzag(self.read_escaped()?), self.peek());
-            } else {
-                let rest = next >> (zeros + 1);
-                *value = unzigzag((rest & ((1 << zeros) - 1)) + ((1 << zeros) - 1));
-                (next, used) = (rest >> zeros, used + 2 * zeros + 1);
-            }
-        }
-        self.skip(used).map(|()| values)
-    }
-
     #[inline]
     pub(crate) fn read_sized(&mut self, width: u32) -> Result<u64, Malformed> {
         if !self.flag()? {
@@ -191,20 +172,5 @@ mod tests {
             assert_eq!((reader.read_unary(6), reader.read(3)), (Ok(value), Ok(0b101)));
         }
         assert!(BitReader::new(&[]).read_unary(6).is_err());
-    }
-
-    #[test]
-    fn a_few_codes_read_together_as_they_do_singly() {
-        let values = [0, -1, 31, -32, 32, 1 << 40, i64::MIN];
-        for case in 0..values.len().pow(3) {
-            let (case, count) = ([1, 7, 49].map(|unit| values[case / unit % 7]), 1 + case % 3);
-            let mut writer = BitWriter::default();
-            case[..count].iter().for_each(|value| writer.write_signed(*value, 0));
-            let bytes = writer.to_bytes();
-            let mut reader = BitReader::new(&bytes);
-            assert_eq!(reader.read_few_signed(count).unwrap()[..count], case[..count]);
-            assert_eq!(reader.position(), writer.len_bits());
-            assert!(BitReader::new(&bytes[..bytes.len() - 1]).read_few_signed(count).is_err());
-        }
     }
 }

@@ -14,6 +14,7 @@ mod repr;
 mod shape;
 mod shared;
 mod shown;
+mod tiny_codes;
 mod types;
 mod value;
 mod writer;
@@ -30,6 +31,7 @@ pub use writer::BitWriter;
 
 pub(crate) use codes::{bits_for, golomb_bits};
 pub(crate) use list_delta::{Elements, read_edits, read_list, write_edits, write_list};
+pub(crate) use quantize::Coasting;
 pub(crate) use reader::DecodeLimits;
 pub(crate) use repr::{MAX_FIELD_LANES, is_flat};
 pub(crate) use shape::{Node, short_type_name};

@@ -200,7 +200,7 @@ fn write_state(
     }
     // A default need not lie on its quantiser's grid, and the server's value does.
     let written = if is_new { new.fields | changed } else { changed & !predicted };
-    let mut old_values = codec.apply(&applied.row, actor, written)?;
+    let mut old_values = codec.replace(&applied.row, actor, written)?;
     old_values.retain(|(field, _)| changed & bit(*field) != 0);
     if owner_has_changed {
         let is_writer = new.is_owned && descriptor.from_owner != 0;

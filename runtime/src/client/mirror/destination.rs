@@ -55,16 +55,13 @@ impl Destination for WorldDestination<'_> {
         changed: FieldMask,
         tick: u64,
     ) -> Result<bool, Malformed> {
-        let entry = self.world.entry(slot);
-        if entry.id != id || entry.is_gone() {
+        let Some(codec) = copies::write_received(self.world, (slot, id), (row, changed), tick)?
+        else {
             return Ok(false);
-        }
-        let (codec, actor) = copies::codec_and_copy(self.world, slot);
-        codec.apply(row, actor, changed)?;
+        };
         if changed & codec.descriptor().smoothed != 0 {
             self.rewritten.push(id);
         }
-        copies::note_received(self.world, slot, tick);
         Ok(true)
     }
 }

@@ -88,7 +88,7 @@ fn correct(
         return Ok(());
     };
     let differing = codec.changed(actor, row) & fields;
-    let old_values = codec.apply(row, actor, differing)?;
+    let old_values = codec.replace(row, actor, differing)?;
     if let Some(written) = written {
         written.overrule(codec, actor, fields);
     }
@@ -199,7 +199,7 @@ fn let_rest(
     let mut resting = applied.row.clone();
     codec.copy(codec.default_row(), &mut resting, reset);
     let changed = codec.changed(actor, &resting) & (steered | reset);
-    let mut old_values = codec.apply(&resting, actor, changed)?;
+    let mut old_values = codec.replace(&resting, actor, changed)?;
     old_values.retain(|(field, _)| reset & bit(*field) != 0);
     parts.references.update(codec, id, &resting, changed & codec.descriptor().notified);
     if was_owned {

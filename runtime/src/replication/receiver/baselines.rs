@@ -144,10 +144,14 @@ impl Baselines {
         let (states, vacancy) = self.ring.open(arrival.horizon);
         let (last, last_lanes) = states.get(0).expect("there is a state");
         let follows_base = last.sequence <= arrival.resolved;
-        let lag = if follows_base { Some(0) } else { states.lag_of(arrival.resolved, self.lag) };
-        let Some(lag) = lag else { return Ok(None) };
+        let (lag, (base, base_lanes)) = match follows_base {
+            true => (0, (last, last_lanes)),
+            false => match states.lag_of(arrival.resolved, self.lag) {
+                Some(lag) => (lag, states.get(lag).expect("it has been found")),
+                None => return Ok(None),
+            },
+        };
         self.lag = lag;
-        let (base, base_lanes) = states.get(lag).expect("it has been found");
         let older = states.get(lag + 1).filter(|(older, _)| {
             clock.tick.saturating_sub(older.tick) <= clock.prediction_window()
         });

@@ -3,6 +3,7 @@
 //! They use only IEEE arithmetic and square roots, never trigonometry, so every platform gets the
 //! same integers. `docs/wire.md` states the rounding and the error of each.
 
+mod coasting;
 mod direction;
 mod predict;
 mod rotation;
@@ -12,6 +13,7 @@ pub use direction::Unit;
 pub use rotation::Rotation;
 pub use scalar::{Angle, Range, Step, Steps};
 
+pub(crate) use coasting::Coasting;
 pub(super) use predict::extrapolate;
 
 /// An encoding that reaches through options, boxes, arrays and collections to their elements.

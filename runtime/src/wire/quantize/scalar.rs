@@ -63,6 +63,12 @@ impl Steps {
         self.axes.into()
     }
 
+    /// The steps in a `distance`.
+    #[inline(always)]
+    pub(super) fn count(self, distance: f64) -> i64 {
+        self.step.carry(0, distance)
+    }
+
     /// The vector that starts at `lanes`, as its own type would hold it.
     #[inline(always)]
     pub(crate) fn vector(self, lanes: &[i64]) -> [f64; 3] {
@@ -76,35 +82,6 @@ impl Steps {
         let Some(steps) = steps else { return 0.0 };
         let value = *steps as f64 * self.step.step;
         if self.is_f32 { f32::narrow(value).widen() } else { f64::narrow(value) }
-    }
-
-    /// [`Self::write_axis`] for each axis of a location whose `drift` is beyond doubt.
-    #[inline(always)]
-    pub(crate) fn write_coasting(
-        self,
-        (lanes, base): (&[i64], &[i64]),
-        drift: &[Travel; 3],
-        writer: &mut BitWriter,
-    ) {
-        for ((value, base), travel) in lanes[..self.axes()].iter().zip(base).zip(drift) {
-            writer.write_signed(value.wrapping_sub(self.step.carry(*base, travel.distance)), 0);
-        }
-    }
-
-    /// Reads into `lanes`, which start as those of the base, and says whether any has changed.
-    #[inline(always)]
-    pub(crate) fn read_coasting(
-        self,
-        lanes: &mut [i64],
-        drift: &[Travel; 3],
-        reader: &mut BitReader,
-    ) -> Result<bool, Malformed> {
-        let (misses, mut has_moved) = (reader.read_few_signed(self.axes())?, false);
-        for ((value, travel), miss) in lanes[..self.axes()].iter_mut().zip(drift).zip(misses) {
-            let new = within_limit(self.step.carry(*value, travel.distance).wrapping_add(miss))?;
-            has_moved |= std::mem::replace(value, new) != new;
-        }
-        Ok(has_moved)
     }
 
     #[inline(always)]
@@ -132,7 +109,7 @@ fn leap_order(past: Past<i64>) -> Option<u32> {
 }
 
 #[inline]
-fn within_limit(steps: i64) -> Result<i64, Malformed> {
+pub(super) fn within_limit(steps: i64) -> Result<i64, Malformed> {
     let within = (-MAX_STEPS..=MAX_STEPS).contains(&steps);
     if within { Ok(steps) } else { Err(Malformed("a quantised number is out of range")) }
 }

@@ -2,8 +2,9 @@
 
 use super::LocalWrites;
 use crate::interest::Slot;
-use crate::schema::{ClientId, Erased, Links, Role};
-use crate::state::StructCodec;
+use crate::schema::{AnyId, ClientId, Erased, FieldMask, Links, Role};
+use crate::state::{RowRef, StructCodec};
+use crate::wire::Malformed;
 use crate::world::World;
 
 /// Takes the terms on which the server has admitted this client.
@@ -44,13 +45,25 @@ pub(crate) fn codec_and_copy(world: &mut World, slot: Slot) -> (&StructCodec, &m
     (&world.kinds[entry.kind].codec, entry.at_rest_mut())
 }
 
-/// Notes that a copy has received the state of the server's `tick`.
-#[inline]
-pub(crate) fn note_received(world: &mut World, slot: Slot, tick: u64) {
+/// Writes the `changed` fields of the server's `tick` into a copy, and returns its codec. `None` if the
+/// game has ended the copy.
+#[inline(always)]
+pub(crate) fn write_received<'a>(
+    world: &'a mut World,
+    (slot, id): (Slot, AnyId),
+    (row, changed): (RowRef, FieldMask),
+    tick: u64,
+) -> Result<Option<&'a StructCodec>, Malformed> {
     let entry = &mut world.actors[slot];
+    if entry.id != id || entry.is_gone() {
+        return Ok(None);
+    }
+    let codec = &world.kinds[entry.kind].codec;
+    codec.apply(row, entry.at_rest_mut(), changed)?;
     entry.state_tick = tick;
     world.feed.note_change(entry);
     world.stack.defer_state_check(entry);
+    Ok(Some(codec))
 }
 
 /// Takes the header of an update, all but its base: that is predicted, or set with `link_base`.
