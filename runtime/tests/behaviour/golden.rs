@@ -69,6 +69,49 @@ impl Sample {
     fn blare(&mut self, _cx: &mut Cx<Self>, _noise: Bytes) {}
 }
 
+#[derive(Actor, Default)]
+struct Barge {
+    #[replicate(location, quantize(step = 0.25))]
+    position: [f32; 2],
+    #[replicate(velocity, quantize(step = 0.25))]
+    velocity: [f32; 2],
+    #[replicate]
+    cargo: Vec<(u16, bool)>,
+    #[replicate]
+    chart: Bytes,
+}
+
+#[methods]
+impl Barge {
+    #[rpc(multicast, reliable)]
+    fn ring(&mut self, _cx: &mut Cx<Self>, _times: u8) {}
+
+    #[rpc(client, reliable)]
+    fn count(&mut self, _cx: &mut Cx<Self>) -> u32 {
+        self.cargo.len() as u32
+    }
+}
+
+fn samples() -> Schema {
+    Schema::new("golden").with::<Sample>()
+}
+
+fn barges() -> Schema {
+    samples().with::<Barge>()
+}
+
+/// What was made is left in a file, from which the kept one can be renewed.
+fn assert_is_kept(made: &str, name: &str) {
+    let path = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
+    std::fs::write(&path, made).unwrap();
+    let kept = format!("{}/tests/kept/{name}", env!("CARGO_MANIFEST_DIR"));
+    let kept = std::fs::read_to_string(kept).unwrap();
+    for (number, (made, kept)) in (1..).zip(made.lines().zip(kept.lines())) {
+        assert_eq!(made, kept, "line {number} of {path}");
+    }
+    assert_eq!(made.lines().count(), kept.lines().count(), "{path}");
+}
+
 /// Writes down what passes, and loses the server's packets while its flag is set.
 struct Wiretap(MemoryConnection, Tape, Arc<AtomicBool>);
 
@@ -111,9 +154,8 @@ struct Talk {
 }
 
 impl Talk {
-    fn new() -> Self {
-        let (schema, hub, mut tape) =
-            (Schema::new("golden").with::<Sample>(), Hub::new(), Tape::default());
+    fn new(schema: Schema) -> Self {
+        let (hub, mut tape) = (Hub::new(), Tape::default());
         writeln!(tape, "fingerprint {:016x}", schema.export().fingerprint()).unwrap();
         let mut server = Server::new(&schema, ServerConfig::default().tick_rate(25));
         server.listen(hub.listener());
@@ -126,15 +168,8 @@ impl Talk {
         talk
     }
 
-    /// What was spoken is left in a file, from which the kept one can be renewed.
-    fn assert_is(&self, name: &str, kept: &str) {
-        let spoken = String::from_utf8(self.tape.bytes()).unwrap();
-        let path = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
-        std::fs::write(&path, &spoken).unwrap();
-        for (number, (spoken, kept)) in (1..).zip(spoken.lines().zip(kept.lines())) {
-            assert_eq!(spoken, kept, "line {number} of {path}");
-        }
-        assert_eq!(spoken.lines().count(), kept.lines().count(), "{path}");
+    fn assert_is(&self, name: &str) {
+        assert_is_kept(&String::from_utf8(self.tape.bytes()).unwrap(), name);
     }
 
     fn about(&mut self, title: &str, ticks: u32, mut act: impl FnMut(&mut Server, &mut Client)) {
@@ -159,7 +194,7 @@ fn fill(sample: &mut Sample, id: AnyId) {
 
 #[test]
 fn protocol_2_is_spoken_byte_for_byte() {
-    let mut talk = Talk::new();
+    let mut talk = Talk::new(samples());
     let (id, ann) = (talk.server.spawn(Sample::default()), talk.client.id().unwrap());
     talk.about("spawn", 1, |server, _| server.set_owner(id, ann).unwrap());
     talk.about("each type", 1, |server, _| fill(server.get_mut(id).unwrap(), id.any()));
@@ -201,12 +236,12 @@ fn protocol_2_is_spoken_byte_for_byte() {
         server.clear_owner(id).unwrap();
     });
     talk.about("a kick", 1, |server, _| server.kick(ann, "bye").unwrap());
-    talk.assert_is("protocol-2.txt", include_str!("../kept/protocol-2.txt"));
+    talk.assert_is("protocol-2.txt");
 }
 
 #[test]
 fn protocol_2_is_spoken_byte_for_byte_with_several_blocks_and_losses() {
-    let mut talk = Talk::new();
+    let mut talk = Talk::new(samples());
     let ids: Vec<_> = (0..140).map(|_| talk.server.spawn(Sample::default())).collect();
     talk.about("three blocks", 1, |_, _| ());
 
@@ -235,5 +270,54 @@ fn protocol_2_is_spoken_byte_for_byte_with_several_blocks_and_losses() {
     talk.about("its next actor", 1, |server, _| _ = server.spawn(Sample::default()));
     assert_eq!(talk.client.get(id).unwrap().text.len(), 700);
     assert_eq!(talk.client.iter::<Sample>().count(), 140);
-    talk.assert_is("protocol-2-lossy.txt", include_str!("../kept/protocol-2-lossy.txt"));
+    talk.assert_is("protocol-2-lossy.txt");
+}
+
+#[test]
+fn protocol_2_is_spoken_byte_for_byte_with_links_calls_and_level_actors() {
+    let mut talk = Talk::new(barges());
+    let cargo = (0..6).map(|weight| (weight * 100, false)).collect();
+    let barge = talk.server.spawn(Barge { velocity: [25.0, -6.0], cargo, ..Barge::default() });
+    let (rider, ann) = (talk.server.spawn(Sample::default()), talk.client.id().unwrap());
+    talk.about("links", 1, |server, _| {
+        server.set_owner(barge, ann).unwrap();
+        server.with(rider, |_, cx| cx.set_base(Some(barge.any()))).unwrap().unwrap();
+        server.set_instigator(rider, barge).unwrap();
+    });
+    let sail = |server: &mut Server, _: &mut Client| {
+        let Barge { position, velocity, .. } = server.get_mut(barge).unwrap();
+        *position = [0, 1].map(|axis| position[axis] + velocity[axis] * 0.04);
+    };
+    talk.about("a steady course", 4, sail);
+    talk.about("a teleport", 1, |server, _| server.teleport(rider).unwrap());
+    talk.about("edits that change and remove", 1, |server, _| {
+        let cargo = &mut server.get_mut(barge).unwrap().cargo;
+        cargo[1].1 = true;
+        cargo.drain(3..5);
+    });
+    talk.about("calls", 1, |server, _| {
+        server.with(barge, |barge, cx| barge.ring(cx, 3)).unwrap();
+        drop(server.with(barge, |barge, cx| barge.count(cx)));
+    });
+
+    let chart =
+        |mark| Barge { chart: [&[9; 1500][..], &[mark]].concat().into(), ..Barge::default() };
+    let [first, second] = [1, 2].map(|key| {
+        talk.client.place(key, chart(0)).unwrap();
+        talk.server.place(key, chart(0)).unwrap()
+    });
+    talk.about("level actors with a large field", 1, |_, _| ());
+    talk.about("one changes, and one is destroyed", 1, |server, _| {
+        *server.get_mut(first).unwrap() = chart(1);
+        server.destroy(second).unwrap();
+    });
+    assert_eq!(talk.client.get(barge).unwrap().cargo.len(), 4);
+    assert_eq!(talk.client.get(first).unwrap().chart[1500], 1);
+    talk.assert_is("protocol-2-links.txt");
+}
+
+#[test]
+fn the_schemas_of_the_transcripts_are_kept_beside_them() {
+    assert_is_kept(&samples().export().to_string(), "protocol-2.schema");
+    assert_is_kept(&barges().export().to_string(), "protocol-2-links.schema");
 }
