@@ -1,188 +1,20 @@
-//! The protocol, byte for byte. Released builds must go on talking to each other, so the kept file
-//! changes only together with the protocol's version.
+//! The protocol, byte for byte. Released builds must go on talking to each other, so the kept files
+//! change only together with the protocol's version.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::{Cursor, Write};
+mod game;
+mod talk;
+
+use std::io::Cursor;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
 use glam::{Quat, Vec3};
-use netrole::memory::{Hub, MemoryConnection};
+use netrole::Bytes;
 use netrole::prelude::*;
-use netrole::transport::Connection;
-use netrole::{Bytes, Disconnect, Options};
 
 use crate::common::*;
-
-#[derive(Wire, Default)]
-enum Shape {
-    #[default]
-    Dot,
-    Line(u8, Box<Shape>),
-}
-
-#[derive(Actor, Default)]
-struct Sample {
-    #[replicate(location, predict, interpolate, quantize(step = 0.01))]
-    position: Vec3,
-    #[replicate(velocity, quantize(step = 0.1))]
-    velocity: Vec3,
-    #[replicate(quantize(range = 0.0..=1.0, bits = 6))]
-    level: f32,
-    #[replicate(quantize(angle, bits = 9))]
-    yaw: f32,
-    #[replicate(from = owner, quantize(unit, bits = 8))]
-    aim: Vec3,
-    #[replicate(quantize(rotation, bits = 10))]
-    rotation: Quat,
-    #[replicate]
-    plain: (bool, i16, u64, f32, f64, char, Duration),
-    #[replicate(if = "net.owner", reset)]
-    text: String,
-    #[replicate]
-    collections: (Vec<u8>, BTreeMap<u8, Shape>, BTreeSet<i8>, Option<AnyId>),
-    #[replicate]
-    blob: Bytes,
-    #[replicate(serde)]
-    foreign: Vec<u32>,
-}
-
-#[methods]
-impl Sample {
-    #[rpc(server, predicted)]
-    fn walk(&mut self, cx: &mut Cx<Self>, step: i8) {
-        self.position.x += f32::from(step);
-        if step == 0 {
-            for _ in 0..3 {
-                cx.spawn(Self::default());
-            }
-        }
-    }
-
-    #[rpc(server, reliable)]
-    fn double(&mut self, _cx: &mut Authority<Self>, number: u32) -> u32 {
-        number * 2
-    }
-
-    #[rpc(multicast, unreliable)]
-    fn blare(&mut self, _cx: &mut Cx<Self>, _noise: Bytes) {}
-}
-
-#[derive(Actor, Default)]
-struct Barge {
-    #[replicate(location, quantize(step = 0.25))]
-    position: [f32; 2],
-    #[replicate(velocity, quantize(step = 0.25))]
-    velocity: [f32; 2],
-    #[replicate]
-    cargo: Vec<(u16, bool)>,
-    #[replicate]
-    chart: Bytes,
-}
-
-#[methods]
-impl Barge {
-    #[rpc(multicast, reliable)]
-    fn ring(&mut self, _cx: &mut Cx<Self>, _times: u8) {}
-
-    #[rpc(client, reliable)]
-    fn count(&mut self, _cx: &mut Cx<Self>) -> u32 {
-        self.cargo.len() as u32
-    }
-}
-
-fn samples() -> Schema {
-    Schema::new("golden").with::<Sample>()
-}
-
-fn barges() -> Schema {
-    samples().with::<Barge>()
-}
-
-/// What was made is left in a file, from which the kept one can be renewed.
-fn assert_is_kept(made: &str, name: &str) {
-    let path = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
-    std::fs::write(&path, made).unwrap();
-    let kept = format!("{}/tests/kept/{name}", env!("CARGO_MANIFEST_DIR"));
-    let kept = std::fs::read_to_string(kept).unwrap();
-    for (number, (made, kept)) in (1..).zip(made.lines().zip(kept.lines())) {
-        assert_eq!(made, kept, "line {number} of {path}");
-    }
-    assert_eq!(made.lines().count(), kept.lines().count(), "{path}");
-}
-
-/// Writes down what passes, and loses the server's packets while its flag is set.
-struct Wiretap(MemoryConnection, Tape, Arc<AtomicBool>);
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-impl Connection for Wiretap {
-    fn send(&mut self, packet: &[u8]) {
-        writeln!(self.1, "up   {}", hex(packet)).unwrap();
-        self.0.send(packet);
-    }
-
-    fn receive(&mut self) -> Result<Option<Bytes>, Disconnect> {
-        let packet = self
-            .0
-            .receive()
-            .inspect_err(|reason| writeln!(self.1, "end  {}", hex(&reason.to_bytes())).unwrap())?;
-        if let Some(packet) = packet.as_ref().filter(|_| self.2.load(Ordering::Relaxed)) {
-            writeln!(self.1, "lost {}", hex(packet)).unwrap();
-            return self.receive();
-        }
-        Ok(packet.inspect(|packet| writeln!(self.1, "down {}", hex(packet)).unwrap()))
-    }
-
-    fn max_packet_size(&self) -> usize {
-        self.0.max_packet_size()
-    }
-
-    fn close(&mut self, reason: &Disconnect) {
-        self.0.close(reason);
-    }
-}
-
-struct Talk {
-    server: Server,
-    client: Client,
-    tape: Tape,
-    is_losing: Arc<AtomicBool>,
-}
-
-impl Talk {
-    fn new(schema: Schema) -> Self {
-        let (hub, mut tape) = (Hub::new(), Tape::default());
-        writeln!(tape, "fingerprint {:016x}", schema.export().fingerprint()).unwrap();
-        let mut server = Server::new(&schema, ServerConfig::default().tick_rate(25));
-        server.listen(hub.listener());
-        let (config, is_losing) =
-            (ClientConfig::default().options(Options::new().with("name", "Ann")), Arc::default());
-        let wiretap = Wiretap(hub.dial(), tape.clone(), Arc::clone(&is_losing));
-        let mut talk =
-            Self { server, client: Client::new(&schema, config, wiretap), tape, is_losing };
-        talk.about("handshake", 1, |_, _| ());
-        talk
-    }
-
-    fn assert_is(&self, name: &str) {
-        assert_is_kept(&String::from_utf8(self.tape.bytes()).unwrap(), name);
-    }
-
-    fn about(&mut self, title: &str, ticks: u32, mut act: impl FnMut(&mut Server, &mut Client)) {
-        writeln!(self.tape, "# {title}").unwrap();
-        for tick in 0..ticks + 2 {
-            if tick < ticks {
-                act(&mut self.server, &mut self.client);
-            }
-            self.server.update(ms(40));
-            self.client.update(ms(40));
-        }
-    }
-}
+use game::*;
+use talk::{Talk, assert_is_kept};
 
 fn fill(sample: &mut Sample, id: AnyId) {
     (sample.level, sample.yaw, sample.text, sample.foreign) =
@@ -221,10 +53,14 @@ fn protocol_2_is_spoken_byte_for_byte() {
     talk.about("a reset", 1, |server, _| server.clear_owner(id).unwrap());
     talk.about("tear-off", 1, |server, _| server.tear_off(id).unwrap());
     talk.about("a level", 1, |server, _| server.change_level("cave"));
-    talk.about("a level actor that differs", 1, |server, client| {
-        server.place(7, Sample { level: 1.0, ..Sample::default() }).unwrap();
-        client.place(7, Sample { yaw: 1.0, ..Sample::default() }).unwrap();
-    });
+    talk.about(
+        "a level actor that differs: the server's level is 1, and the client's yaw",
+        1,
+        |server, client| {
+            server.place(7, Sample { level: 1.0, ..Sample::default() }).unwrap();
+            client.place(7, Sample { yaw: 1.0, ..Sample::default() }).unwrap();
+        },
+    );
     let id = talk.server.spawn(Sample::default());
     talk.about("another spawn", 1, |server, _| server.set_owner(id, ann).unwrap());
     talk.about("a write and a call", 1, |_, client| {
@@ -306,7 +142,11 @@ fn protocol_2_is_spoken_byte_for_byte_with_links_calls_and_level_actors() {
         talk.client.place(key, chart(0)).unwrap();
         talk.server.place(key, chart(0)).unwrap()
     });
-    talk.about("level actors with a large field", 1, |_, _| ());
+    talk.about(
+        "level actors whose chart is 1,500 nines and a zero, and the rest default",
+        1,
+        |_, _| (),
+    );
     talk.about("one changes, and one is destroyed", 1, |server, _| {
         *server.get_mut(first).unwrap() = chart(1);
         server.destroy(second).unwrap();
@@ -316,8 +156,69 @@ fn protocol_2_is_spoken_byte_for_byte_with_links_calls_and_level_actors() {
     talk.assert_is("protocol-2-links.txt");
 }
 
+/// Writes down what the client has decoded, for a decoder to compare with.
+fn note_values(talk: &mut Talk, id: Id<Drone>) {
+    let Drone { fuel, name, .. } = talk.client.get(id).unwrap();
+    let values = format!("the client has the fuel {fuel} and the name {name}");
+    talk.comment(&values);
+}
+
+#[test]
+fn protocol_2_is_spoken_byte_for_byte_with_packets_in_flight() {
+    let mut talk = Talk::new(drones());
+    let [carrier, pilot, id] = [(); 3].map(|()| talk.server.spawn(Drone::default()));
+    let ann = talk.client.id().unwrap();
+    talk.about("a base, and another instigator", 1, |server, _| {
+        server.set_owner(pilot, ann).unwrap();
+        server.with(id, |_, cx| cx.set_base(Some(carrier.any()))).unwrap().unwrap();
+        server.set_instigator(id, pilot).unwrap();
+        let drone = server.get_mut(id).unwrap();
+        (drone.fuel, drone.name) = (90.0, "red kite one".to_owned());
+    });
+
+    let burn = |server: &mut Server| server.get_mut(id).unwrap().fuel -= 0.75;
+    let mut north = 0;
+    for _ in 0..3 {
+        talk.out_of_step("updates and moves in flight", 3, burn, |client| {
+            north ^= 1;
+            client.with(pilot, |drone, cx| drone.fly(cx, 2, north)).unwrap();
+        });
+        note_values(&mut talk, id);
+    }
+    talk.about("a pause that outlasts the older baseline", 25, |_, _| ());
+    talk.about("an edit in the middle of a text", 1, |server, _| {
+        burn(server);
+        server.get_mut(id).unwrap().name = "red hawk one".to_owned();
+    });
+    note_values(&mut talk, id);
+
+    let beep = |server: &mut Server| server.with(id, |drone, cx| drone.beep(cx)).unwrap();
+    talk.about("a call that waits for an update", 1, |server, _| {
+        burn(server);
+        beep(server);
+    });
+    talk.about("a large field", 1, |server, _| {
+        server.get_mut(id).unwrap().photo = Bytes::from(vec![0; 1250]);
+    });
+    talk.about("a call that waits for a change of that", 1, |server, _| {
+        server.get_mut(id).unwrap().photo = Bytes::from(vec![0; 1251]);
+        beep(server);
+    });
+    talk.about("another bandwidth", 1, |_, client| client.set_bandwidth(50_000));
+    talk.about("one refused spawn", 1, |server, client| {
+        client.with(pilot, |drone, cx| drone.launch(cx)).unwrap();
+        server.clear_owner(pilot).unwrap();
+    });
+    note_values(&mut talk, id);
+    assert_eq!(talk.client.get(id).unwrap().fuel, 81.75);
+    assert_eq!(talk.client.get(pilot).unwrap().position, [18.0, 5.0]);
+    assert_eq!(talk.client.iter::<Drone>().count(), 3);
+    talk.assert_is("protocol-2-in-flight.txt");
+}
+
 #[test]
 fn the_schemas_of_the_transcripts_are_kept_beside_them() {
     assert_is_kept(&samples().export().to_string(), "protocol-2.schema");
     assert_is_kept(&barges().export().to_string(), "protocol-2-links.schema");
+    assert_is_kept(&drones().export().to_string(), "protocol-2-in-flight.schema");
 }
