@@ -12,12 +12,12 @@ use crate::wire::{Malformed, Rule, Wire};
 pub(crate) type Boxed = (usize, Box<dyn Any>);
 
 /// The fields whose old values are wanted, and those values.
-pub(super) struct Kept {
+pub(super) struct OldValues {
     pub(super) fields: FieldMask,
     pub(super) values: Vec<Boxed>,
 }
 
-impl Kept {
+impl OldValues {
     fn push(&mut self, field: u32, old: Box<dyn Any>) {
         self.values.push((field as usize, old));
     }
@@ -29,7 +29,7 @@ pub struct RowReader<'a> {
     layout: &'a [FieldLanes],
     /// The fields that have yet to be written.
     fields: FieldMask,
-    kept: Option<&'a mut Kept>,
+    kept: Option<&'a mut OldValues>,
     /// The field that is given next, and the first of `fields`.
     field: u32,
     awaited: u32,
@@ -41,7 +41,7 @@ impl<'a> RowReader<'a> {
     pub(super) fn new(
         (row, layout): (RowRef<'a>, &'a [FieldLanes]),
         fields: FieldMask,
-        kept: Option<&'a mut Kept>,
+        kept: Option<&'a mut OldValues>,
     ) -> Self {
         let awaited = fields.trailing_zeros();
         Self { row, layout, fields, kept, field: 0, awaited, outcome: Ok(()) }
@@ -56,13 +56,13 @@ impl<'a> RowReader<'a> {
     #[inline]
     pub fn get<T: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>, value: &mut T) {
         if self.field == self.awaited {
-            self.replace(rule, value);
+            self.write(rule, value);
         }
         self.field += 1;
     }
 
     #[inline(never)]
-    fn replace<T: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>, value: &mut T) {
+    fn write<T: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>, value: &mut T) {
         self.fields &= self.fields - 1;
         self.awaited = self.fields.trailing_zeros();
         let new = T::restore(rule, &load(&self.row, self.layout[self.field as usize].first));

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use super::dequantize::Kept;
+use super::dequantize::OldValues;
 use super::quantize::Task;
 use super::{
     Boxed, Captured, Describer, Refusals, Row, RowCodec, RowReader, RowRef, RowTarget, RowWriter,
@@ -185,7 +185,7 @@ impl StructCodec {
         row: RowRef,
         actor: &mut Erased,
         fields: FieldMask,
-        kept: Option<&mut Kept>,
+        kept: Option<&mut OldValues>,
     ) -> Result<(), Malformed> {
         let mut reader = RowReader::new((row, self.layout()), fields, kept);
         (self.functions.dequantize)(actor, &mut reader);
@@ -210,7 +210,7 @@ impl StructCodec {
         actor: &mut Erased,
         fields: FieldMask,
     ) -> Result<Vec<Boxed>, Malformed> {
-        let mut kept = Kept { fields: self.descriptor().notified, values: Vec::new() };
+        let mut kept = OldValues { fields: self.descriptor().notified, values: Vec::new() };
         self.write_into(row.into(), actor, fields, Some(&mut kept)).map(|()| kept.values)
     }
 

@@ -176,7 +176,7 @@ fn write_state(
     let (id, old_base) = (world.entry(slot).id, world.entry(slot).links.base);
     let (codec, actor) = copies::codec_and_copy(world, slot);
     let descriptor = codec.descriptor();
-    let (stays_owned, owner_has_changed) =
+    let (was_and_is_owned, owner_has_changed) =
         (old.is_owned && new.is_owned, old.is_owned != new.is_owned);
     // An owner's writes may never have been accepted, so they go when it gains or loses the actor.
     if owner_has_changed && !is_new {
@@ -192,7 +192,7 @@ fn write_state(
     if retold & steered != 0 {
         changed |= codec.changed(actor, &applied.row) & steered & retold;
     }
-    let is_predicted = has_moves && stays_owned;
+    let is_predicted = has_moves && was_and_is_owned;
     let predicted = if is_predicted { descriptor.predicted } else { 0 };
     if is_predicted {
         let has_changed = (changed | new.fields & !old.fields) & predicted != 0;
@@ -206,7 +206,7 @@ fn write_state(
         let is_writer = new.is_owned && descriptor.from_owner != 0;
         parts.writes.restart(key, is_writer.then(|| codec.row_of(actor, descriptor.from_owner)));
     }
-    let writes_location = stays_owned && descriptor.from_owner & descriptor.location != 0;
+    let writes_location = was_and_is_owned && descriptor.from_owner & descriptor.location != 0;
     let is_rebased = writes_location && !was_lost && !is_predicted && old_base != links.base;
     if written & descriptor.interpolated != 0 {
         parts.rewritten.push(id);

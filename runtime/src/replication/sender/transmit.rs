@@ -318,6 +318,7 @@ impl<'a, H: Host> Transmission<'a, H> {
         if old.is_owned && client.acks.has_base(handle) && client.may_believe(handle, false) {
             let from_owner = self.host.type_of(slot).codec.descriptor().from_owner;
             self.client.corrections.add(handle, large & from_owner);
+            // They leave its updates at the next send, whether or not a hidden field changes.
             self.client.facts.reassess(handle);
         }
         let visibility = Visibility { oversized: old.oversized | large, ..old };

@@ -9,7 +9,7 @@ use crate::replication::update::{
     Acked, State, read_steady_update, steady_fields, write_steady_update, write_update,
 };
 use crate::replication::{PartType, Timing, Visibility};
-use crate::schema::{Conversions, FieldOptions, Links, Role};
+use crate::schema::{Conversions, FieldOptions, Links, Role, Vector};
 use crate::state::{
     Describer, History, Replicated, Row, RowReader, RowWriter, Snapshot, SnapshotRef, SteadyDelta,
     StructCodec,
@@ -19,17 +19,26 @@ use crate::wire::{BitReader, BitWriter, Exact, Rule, Step};
 const EXACT: Rule<Exact> = Rule::new(Exact);
 const STEP: Rule<Step> = Rule::new(Step::new(0.25));
 
-#[derive(Clone, Default)]
-struct Ship {
-    at: [f32; 2],
+#[derive(Clone)]
+struct Ship<const AXES: usize> {
+    at: [f32; AXES],
     hull: u32,
-    velocity: [f32; 2],
+    velocity: [f32; AXES],
     heat: f32,
 }
 
-impl Replicated for Ship {
+impl<const AXES: usize> Default for Ship<AXES> {
+    fn default() -> Self {
+        Self { at: [0.0; AXES], hull: 0, velocity: [0.0; AXES], heat: 0.0 }
+    }
+}
+
+impl<const AXES: usize> Replicated for Ship<AXES>
+where
+    [f32; AXES]: Vector,
+{
     fn describe(default: &Self, fields: &mut Describer) {
-        let vector = || Conversions::<[f32; 2]>(PhantomData).access();
+        let vector = || Conversions::<[f32; AXES]>(PhantomData).access();
         let location = FieldOptions { location: true, interpolate: true, ..FieldOptions::NONE };
         let velocity = FieldOptions { velocity: true, ..FieldOptions::NONE };
         fields.field("at", STEP, &location, vector(), &default.at);
@@ -54,13 +63,15 @@ impl Replicated for Ship {
 }
 
 /// Each field changes half of the time.
-fn change(ship: &mut Ship, random: &mut Pcg32) {
+fn change<const AXES: usize>(ship: &mut Ship<AXES>, random: &mut Pcg32) {
     let changed = random.next_u32();
     let mut number = || (random.next_u32() % 200) as f32 - 100.0;
     if changed & 1 != 0 {
-        ship.at = [0, 1].map(|axis| ship.at[axis] + ship.velocity[axis] / 10.0 + number() / 50.0);
-        // A teleport along either axis takes the long code.
-        for axis in (0..2).filter(|axis| changed >> (4 + 3 * axis) & 7 == 0) {
+        ship.at = std::array::from_fn(|axis| {
+            ship.at[axis] + ship.velocity[axis] / 10.0 + number() / 50.0
+        });
+        // A teleport along any axis takes the long code.
+        for axis in (0..AXES).filter(|axis| changed >> (4 + 3 * axis) & 7 == 0) {
             ship.at[axis] = number() * 1e6;
         }
     }
@@ -68,7 +79,7 @@ fn change(ship: &mut Ship, random: &mut Pcg32) {
         ship.hull = number().abs() as u32;
     }
     if changed & 4 != 0 {
-        ship.velocity = [number(), number()];
+        ship.velocity = std::array::from_fn(|_| number());
     }
     if changed & 8 != 0 {
         ship.heat = number() / 7.0;
@@ -77,9 +88,17 @@ fn change(ship: &mut Ship, random: &mut Pcg32) {
 
 #[test]
 fn a_steady_update_has_the_bits_of_a_general_one() {
-    let codec = StructCodec::of::<Ship>();
+    compare_codecs::<2>();
+    compare_codecs::<3>();
+}
+
+fn compare_codecs<const AXES: usize>()
+where
+    [f32; AXES]: Vector,
+{
+    let codec = StructCodec::of::<Ship<AXES>>();
     let part = PartType { name: "Ship", codec: &codec, has_moves: false };
-    let (mut ship, mut random) = (Ship::default(), Pcg32::new(1, 1));
+    let (mut ship, mut random) = (Ship::<AXES>::default(), Pcg32::new(1, 1));
     assert_ne!(codec.descriptor().smoothed, 0);
     for case in 0..5000 {
         let (mut tick, mut history) = (0, History::default());

@@ -16,7 +16,7 @@ impl Coasting {
         (fits(location) && fits(velocity)).then_some(Self { location, velocity })
     }
 
-    /// The steps that each axis goes from `base` in `seconds`.
+    /// The steps that each axis goes from `base` in `seconds`. It must round as the general codec does.
     #[inline(always)]
     fn travel<const AXES: usize>(&self, base: &[i64], seconds: f64) -> [i64; AXES] {
         let (velocity, mut travel) = (self.velocity.1.vector(&base[self.velocity.0..]), [0; AXES]);

@@ -16,7 +16,7 @@ pub fn assert_is_kept(made: &str, name: &str) {
     let path = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
     std::fs::write(&path, made).unwrap();
     let kept = format!("{}/tests/kept/{name}", env!("CARGO_MANIFEST_DIR"));
-    let kept = std::fs::read_to_string(kept).unwrap();
+    let kept = std::fs::read_to_string(&kept).expect(&kept);
     for (number, (made, kept)) in (1..).zip(made.lines().zip(kept.lines())) {
         assert_eq!(made, kept, "line {number} of {path}");
     }

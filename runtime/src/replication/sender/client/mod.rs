@@ -394,7 +394,8 @@ impl ClientState {
         {
             let ticks = self.acks.ticks(handle).at(clock.tick, clock.prediction_window());
             let oldest = if ticks.older == 0 { ticks.base } else { ticks.older };
-            // A new owner's fields leave its updates now. Left to the next change, that would show a hidden one.
+            // A new owner's fields leave its updates now. If they stayed until the next change, a hidden
+            // change would show in the bytes.
             if self.facts.is_conditional(handle)
                 && self.visibilities.get(handle).is_owned
                 && self.visibilities.sent_since(handle, 0).any(|it| !it.is_owned)
