@@ -201,7 +201,8 @@ impl<'a, H: Host> Assessment<'a, H> {
     /// ownership gets none for the values that it will have when it is. This follows all capturing.
     pub(super) fn trim_corrections(&mut self) {
         let (handle, from_owner) = (self.handle, self.descriptor.from_owner);
-        if !self.is_owner || self.client.may_believe(handle, true) {
+        let may_know = self.client.may_believe(handle, true);
+        if !self.is_owner || may_know && !self.client.may_believe(handle, false) {
             return;
         }
         let large = large_fields(self.host, self.sources, self.client, handle) & from_owner;
@@ -212,9 +213,12 @@ impl<'a, H: Host> Assessment<'a, H> {
             self.client.visibilities.set(handle, new, self.host.clock().tick);
             self.sources[self.slot].note_special_watcher();
             self.revise_visibility();
+            self.client.corrections.add(handle, large);
         }
-        let known = old.carried() & !large | self.delivered_fields();
-        self.client.corrections.remove(handle, known);
+        if !may_know {
+            let known = old.carried() & !large | self.delivered_fields();
+            self.client.corrections.remove(handle, known);
+        }
     }
 
     /// The oversized fields of which a client that does not own the object has the current values.

@@ -111,14 +111,14 @@ fn a_hidden_change_after_a_handover_changes_no_packet() {
     #[derive(Actor, Default)]
     struct Turret {
         #[replicate(from = owner)]
-        aim: u32,
+        aim: Vec<u8>,
         #[replicate(interpolate)]
         heat: f32,
         #[replicate(if = "net.replay")]
         secret: u32,
     }
 
-    for seed in seeds(20) {
+    for (seed, len) in seeds(20).flat_map(|seed| [(seed, 4), (seed, 3000)]) {
         let [plain, changed] = [false, true].map(|is_changed| {
             let schema = Schema::new("test").with::<Turret>();
             let (mut sim, [ann]) = game_with(&schema, ServerConfig::default(), terrible(), seed);
@@ -127,6 +127,7 @@ fn a_hidden_change_after_a_handover_changes_no_packet() {
                 match tick % 60 {
                     0 => sim.server_mut().clear_owner(id).unwrap(),
                     30 => sim.server_mut().set_owner(id, ann).unwrap(),
+                    _ if rng.one_in(12) => edit(&mut sim, id).aim = rng.bytes(len),
                     _ if rng.one_in(6) => edit(&mut sim, id).heat += 1.0,
                     _ if is_changed => edit(&mut sim, id).secret += 1,
                     _ => {}
@@ -149,6 +150,23 @@ fn a_handover_does_not_repeat_a_large_value() {
     sim.server_mut().set_owner(id, ann).unwrap();
     sim.settle().unwrap();
     assert!(sim.traffic(ann).down_bytes - before < 100);
+}
+
+#[test]
+fn a_large_value_that_is_written_during_a_handover_is_sent_once() {
+    for wait in 0..6 {
+        let link = Link::new().rtt(ms(100));
+        let (mut sim, [ann]) = game_with(&schema(), ServerConfig::default(), link, 0);
+        let (id, texts) = (sim.server_mut().spawn(Notebook::default()), texts(1, 20_000));
+        sim.settle().unwrap();
+        let bytes = cost(&mut sim, ann, |sim| {
+            sim.server_mut().set_owner(id, ann).unwrap();
+            sim.run(wait);
+            edit(sim, id).public = texts[0].clone();
+        });
+        assert!(bytes < 21_000, "{bytes} bytes, after {wait} ticks");
+        assert_eq!(copy(&sim, ann, id).versions(&texts), [Some(0), None]);
+    }
 }
 
 #[test]
