@@ -30,9 +30,10 @@ pub(super) enum Item {
     Oversized,
     Resting,
     OwnerFields,
+    Inherited,
 }
 
-pub(super) const ITEMS: [Item; 8] = [
+pub(super) const ITEMS: [Item; 9] = [
     Item::End,
     Item::Masks,
     Item::Closed,
@@ -41,6 +42,7 @@ pub(super) const ITEMS: [Item; 8] = [
     Item::Oversized,
     Item::Resting,
     Item::OwnerFields,
+    Item::Inherited,
 ];
 
 /// The numbers that were last coded. Each is coded against the one before.
@@ -92,7 +94,7 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
         self.bits.write_after(tick, &mut self.previous.tick);
     }
 
-    /// Values that the client keeps of `fields` that updates no longer have. It comes before the
+    /// Values that the client keeps of `fields` that updates no longer have. It comes after the
     /// handle's baselines.
     pub(super) fn hidden(
         &mut self,
@@ -108,6 +110,19 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
     /// A level actor that is no longer relevant, and stays as the client was last told `fields`.
     pub(crate) fn resting(&mut self, identity: Identity, row: &Row, fields: FieldMask) {
         self.begin(Item::Resting, 0);
+        self.write_row(identity, row, fields);
+    }
+
+    /// Values that a level actor has from an earlier stay, or as it was loaded. Unlike hidden
+    /// ones, they give way to those of an earlier stay whose close is still to come.
+    pub(super) fn inherited(
+        &mut self,
+        handle: Handle,
+        identity: Identity,
+        row: &Row,
+        fields: FieldMask,
+    ) {
+        self.begin(Item::Inherited, handle);
         self.write_row(identity, row, fields);
     }
 

@@ -88,6 +88,11 @@ impl RowCodec {
         differing & fields
     }
 
+    /// The `reset` fields that do not have their defaults.
+    pub(crate) fn resettable(&self, row: &Row) -> FieldMask {
+        self.diff(row, self.default_row(), self.descriptor().reset)
+    }
+
     #[inline(always)]
     fn diff_lanes(&self, a: &[i64], b: &[i64]) -> FieldMask {
         if let Some(table) = &self.lane_table {

@@ -51,7 +51,9 @@ impl Mirror {
             let Some(slot) = world.find(id) else { continue };
             let (entry, codec) = (world.entry(slot), world.codec(slot));
             let row = codec.row_of(entry.at_rest(), codec.descriptor().all);
-            writer.resting(Identity { id, kind: entry.kind }, &row, codec.descriptor().all);
+            // A `reset` field that still has its loaded value is left out, or it would be reset.
+            let fields = codec.descriptor().all & !codec.resettable(&row);
+            writer.resting(Identity { id, kind: entry.kind }, &row, fields);
         }
         let welcome = Down::Welcome {
             client,

@@ -1,5 +1,6 @@
 //! The states of one object that later updates may build on.
 
+use super::oversized::Arrived;
 use super::ring::{Ring, Stamp};
 use crate::replication::Catalogue;
 use crate::replication::list::Cursor;
@@ -23,6 +24,13 @@ pub(crate) struct Received {
     pub(crate) last_move: u64,
     pub(crate) tick: u64,
     pub(crate) timing: Timing,
+}
+
+impl Received {
+    /// The fields that the update had.
+    pub(super) fn into_carried(self) -> Arrived {
+        Arrived { row: self.row, fields: self.header.visibility.carried(), tick: self.tick }
+    }
 }
 
 /// Where an update stands among the packets.

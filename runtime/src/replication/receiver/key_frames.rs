@@ -57,26 +57,6 @@ impl Receiver {
         if let Some(last) = baselines.last() {
             let (identity, copy) = (baselines.identity(), copy.filter(|_| slot.previous.is_none()));
             let codec = game.part_type(identity.kind).codec;
-            let visibility = baselines.state(last).visibility;
-            // An oversized message may leave out a field before any update says that it is hidden.
-            let arrived = copy.and_then(|copy| copy.oversized()?.newest());
-            let left_out = arrived.map_or(0, |arrived| visibility.oversized & !arrived.fields);
-            let hidden = codec.descriptor().all & !visibility.fields | left_out;
-            let own = copy.map_or(0, |copy| copy.own_fields());
-            for (row, fields) in copy.iter().flat_map(|copy| copy.kept_rows()) {
-                // A level actor does not start from its defaults, and what this stay has not brought
-                // must still give way to an earlier stay's values.
-                let (fields, earlier) = match identity.id.origin() {
-                    Origin::Level => (fields & hidden & own, fields & hidden & !own),
-                    _ => (codec.diff(row, codec.default_row(), fields & hidden), 0),
-                };
-                if earlier != 0 {
-                    writer.resting(identity, row, earlier);
-                }
-                if fields != 0 {
-                    writer.hidden(handle, identity, row, fields);
-                }
-            }
             let timing = slot.direct.map(|(_, timing)| timing);
             let timing = timing.or_else(|| Some(copy?.applied()?.timing));
             writer.baselines(
@@ -85,6 +65,27 @@ impl Receiver {
                 baselines.in_use(horizon),
                 timing.unwrap_or(Timing::RESTING),
             );
+            let visibility = baselines.state(last).visibility;
+            // An oversized message may leave out a field before any update says that it is hidden.
+            let arrived = copy.and_then(|copy| copy.oversized()?.newest());
+            let left_out = arrived.map_or(0, |arrived| visibility.oversized & !arrived.fields);
+            let hidden = codec.descriptor().all & !visibility.fields | left_out;
+            let own = copy.map_or(0, |copy| copy.own_fields());
+            for (row, fields) in copy.iter().flat_map(|copy| copy.kept_rows()) {
+                let fields = fields & hidden;
+                // A level actor does not start from its defaults. A `reset` field that still has its
+                // loaded value is left out, or it would be reset.
+                let (fields, earlier) = match identity.id.origin() {
+                    Origin::Level => (fields & own, fields & !own & !codec.resettable(row)),
+                    _ => (codec.diff(row, codec.default_row(), fields), 0),
+                };
+                if earlier != 0 {
+                    writer.inherited(handle, identity, row, earlier);
+                }
+                if fields != 0 {
+                    writer.hidden(handle, identity, row, fields);
+                }
+            }
             if let Some(copy) = copy.filter(|_| codec.descriptor().from_owner != 0)
                 && let Some(applied) = copy.applied()
             {
@@ -123,23 +124,15 @@ impl Receiver {
                 Item::Closed => {
                     self.updates.slot_mut(handle).closed_in = read_tick(&mut previous, reader)?
                 }
-                Item::Hidden => {
+                Item::Baselines => self.restore_baselines(game, handle, &mut previous, reader)?,
+                Item::Hidden | Item::Inherited => {
                     let key = self.copy_of(handle);
                     let (identity, state) = self.read_row(game, &mut previous.cursor, reader)?;
-                    self.copies[key].offer(identity, state)?;
-                }
-                Item::Baselines => {
-                    for _ in 0..reader.read_golomb(1)? {
-                        let sequence = reader.read_after(&mut previous.sequence)?;
-                        let tick = read_tick(&mut previous, reader)?;
-                        let arrival = self.arrival(Some(sequence), [u64::MAX, 0, tick])?;
-                        self.updates.read_one(
-                            (game, &mut self.copies),
-                            handle,
-                            &arrival,
-                            &mut previous.cursor,
-                            reader,
-                        )?;
+                    let copy = &mut self.copies[key];
+                    copy.identify(identity)?;
+                    match item {
+                        Item::Hidden => copy.keep_left_out(state.into_carried()),
+                        _ => copy.inherit(state.into_carried()),
                     }
                 }
                 Item::Oversized => {
@@ -174,6 +167,27 @@ impl Receiver {
         for _ in 0..reader.read_length(usize::MAX)? {
             let sequence = reader.read_after(&mut previous.sequence)?;
             self.updates.masks_mut().note(block, sequence, reader.read_sized(u64::BITS)?)?;
+        }
+        Ok(())
+    }
+
+    fn restore_baselines(
+        &mut self,
+        game: &mut impl Destination,
+        handle: Handle,
+        previous: &mut Previous,
+        reader: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        for _ in 0..reader.read_golomb(1)? {
+            let sequence = reader.read_after(&mut previous.sequence)?;
+            let tick = read_tick(previous, reader)?;
+            let arrival = self.arrival(Some(sequence), [u64::MAX, 0, tick])?;
+            let target = (&mut *game, &mut self.copies);
+            self.updates.read_one(target, handle, &arrival, &mut previous.cursor, reader)?;
+        }
+        // The recorded client ignored a baseline that came late. Later items say what it kept.
+        if let Some(key) = self.updates.slot_mut(handle).copy {
+            self.copies[key].forget_older_states();
         }
         Ok(())
     }

@@ -175,11 +175,6 @@ impl Sender {
                 let (state, acked) = client.next_update(&self.sources, handle, clock);
                 // If the base is forgotten, the next update builds on nothing.
                 let base = acked.base.unwrap_or(state);
-                if let Some(kept) = hidden.get(handle, object.id) {
-                    let in_bulk = client.oversized.sent(handle).map_or(0, |sent| sent.fields);
-                    let given = base.visibility.carried() | base.visibility.fields & in_bulk;
-                    writer.hidden(handle, identity, &kept.row, kept.fields & !given);
-                }
                 let states = [acked.older.unwrap_or(base), base].map(|state| (0, state));
                 let is_moving =
                     base.tick == clock.tick || client.motion.reckoned().contains(handle);
@@ -187,6 +182,11 @@ impl Sender {
                     if is_moving { client.motion.timing(handle, clock) } else { Timing::RESTING };
                 let states = states.into_iter().skip(acked.older.is_none().into());
                 writer.baselines(handle, identity, states, Timing { age: 0, ..timing });
+                if let Some(kept) = hidden.get(handle, object.id) {
+                    let in_bulk = client.oversized.sent(handle).map_or(0, |sent| sent.fields);
+                    let given = base.visibility.carried() | base.visibility.fields & in_bulk;
+                    writer.hidden(handle, identity, &kept.row, kept.fields & !given);
+                }
             }
             if let Some(sent) = client.oversized.sent(handle) {
                 writer.oversized(handle, object.kind, (&sent.row, sent.fields, sent.tick));

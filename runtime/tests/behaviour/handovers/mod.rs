@@ -22,6 +22,8 @@ struct Notebook {
     private: Vec<u8>,
     #[replicate(if = "self.is_open")]
     loot: u32,
+    #[replicate(if = "self.is_open", reset)]
+    gold: u32,
     is_open: bool,
 }
 

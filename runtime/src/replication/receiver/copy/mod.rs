@@ -138,13 +138,19 @@ impl ObjectCopy {
         if let Life::Live(applied) = self.life { Some(applied) } else { None }
     }
 
-    /// Keeps a decoded state, unless a newer one has already come.
-    pub(super) fn offer(&mut self, identity: Identity, state: Received) -> Result<(), Malformed> {
+    /// Learns which object it is, or checks that.
+    pub(super) fn identify(&mut self, identity: Identity) -> Result<(), Malformed> {
         let is_foreign =
             self.oversized.as_ref().is_some_and(|fields| fields.kind() != identity.kind);
         if *self.identity.get_or_insert(identity) != identity || is_foreign {
             return Err(Malformed("one handle names two actors"));
         }
+        Ok(())
+    }
+
+    /// Keeps a decoded state, unless a newer one has already come.
+    pub(super) fn offer(&mut self, identity: Identity, state: Received) -> Result<(), Malformed> {
+        self.identify(identity)?;
         if self.newest_tick() > state.tick {
             return Ok(());
         }
@@ -155,8 +161,8 @@ impl ObjectCopy {
         self.own_fields |= fields;
         drop_fields(&mut self.leftovers, fields);
         if let Some(old) = self.newest.replace(Box::new(state)) {
-            let fields = old.header.visibility.carried() & !fields;
-            self.keep_left_out(Arrived { row: old.row, fields, tick: old.tick });
+            let old = old.into_carried();
+            self.keep_left_out(Arrived { fields: old.fields & !fields, ..old });
         }
         Ok(())
     }
@@ -165,6 +171,12 @@ impl ObjectCopy {
     pub(super) fn keep_left_out(&mut self, values: Arrived) {
         self.own_fields |= values.fields;
         self.add_leftover(values);
+    }
+
+    /// Makes it as if only the newest state had come.
+    pub(super) fn forget_older_states(&mut self) {
+        self.leftovers.clear();
+        self.own_fields = self.newest().map_or(0, |newest| newest.header.visibility.carried());
     }
 
     fn add_leftover(&mut self, values: Arrived) {
@@ -176,11 +188,7 @@ impl ObjectCopy {
 
     /// All that has come and that the game has yet to get.
     pub(super) fn unapplied(&self) -> Vec<Arrived> {
-        let newest = self.newest().map(|Received { row, header, tick, .. }| Arrived {
-            row: row.clone(),
-            fields: header.visibility.carried(),
-            tick: *tick,
-        });
+        let newest = self.newest().cloned().map(Received::into_carried);
         let oversized = self.oversized().and_then(OversizedFields::newest);
         newest.into_iter().chain(oversized.into_iter().chain(&self.leftovers).cloned()).collect()
     }
@@ -331,12 +339,14 @@ impl ObjectCopy {
         let kept = !descriptor.reset;
         // A close's state names no oversized fields, and leaves out those that are sent only once.
         let apart = if self.ending.is_some() { FieldMask::MAX } else { new.oversized };
+        let leftovers = std::mem::take(&mut self.leftovers);
+        // A level actor's loaded value goes too, although the state that showed the field was skipped.
+        let shown = leftovers.iter().fold(old.visibility.fields, |all, it| all | it.fields);
         let sources = [
             newest.as_ref().map(|it| (&it.row, new.carried(), it.tick)),
             oversized.map(|it| (&it.row, it.fields & (new.fields | kept) & apart, it.tick)),
-            Some((codec.default_row(), old.visibility.fields & !new.fields & descriptor.reset, 0)),
+            Some((codec.default_row(), shown & !new.fields & descriptor.reset, 0)),
         ];
-        let leftovers = std::mem::take(&mut self.leftovers);
         let leftovers =
             leftovers.iter().map(|it| (&it.row, it.fields & (new.fields | kept), it.tick));
         for (row, fields, tick) in sources.into_iter().flatten().chain(leftovers) {

@@ -17,7 +17,7 @@ impl Loaded {
         let codec = host.type_of(slot).codec;
         let placement = Placement::new(host.object(slot).kind, codec, &row);
         // A client resets only what it was sent.
-        let differed = codec.diff(&row, codec.default_row(), codec.descriptor().reset);
+        let differed = codec.resettable(&row);
         Self { row, placement, index, differed }
     }
 
