@@ -2,6 +2,7 @@
 
 use super::baselines::{Arrival, Baselines};
 use super::handles::HandleSlot;
+use super::oversized::Arrived;
 use super::owner_fields::{OwnerFields, Restored};
 use super::{Destination, Message, Received, Receiver};
 use crate::channel::Lane;
@@ -36,7 +37,12 @@ impl Receiver {
         for (block, settled, recent) in self.updates.masks().iter(horizon) {
             writer.masks(block, settled, &recent);
         }
-        for (handle, slot) in self.updates.handles().iter() {
+        // Of two stays of one object, the one that the game has must begin first again.
+        let (live, rest): (Vec<_>, Vec<_>) =
+            self.updates.handles().iter().partition(|(_, slot)| {
+                slot.copy.is_some_and(|key| self.copies[key].applied().is_some())
+            });
+        for (handle, slot) in live.into_iter().chain(rest) {
             if slot.closed_in != 0 {
                 writer.closed(handle, slot.closed_in);
             }
@@ -68,7 +74,7 @@ impl Receiver {
             let visibility = baselines.state(last).visibility;
             // An oversized message may leave out a field before any update says that it is hidden.
             let arrived = copy.and_then(|copy| copy.oversized()?.newest());
-            let left_out = arrived.map_or(0, |arrived| visibility.oversized & !arrived.fields);
+            let left_out = visibility.oversized & !arrived.map_or(0, |arrived| arrived.fields);
             let hidden = codec.descriptor().all & !visibility.fields | left_out;
             let own = copy.map_or(0, |copy| copy.own_fields());
             for (row, fields) in copy.iter().flat_map(|copy| copy.kept_rows()) {
@@ -132,7 +138,8 @@ impl Receiver {
                     copy.identify(identity)?;
                     match item {
                         Item::Hidden => copy.keep_left_out(state.into_carried()),
-                        _ => copy.inherit(state.into_carried()),
+                        // These give way to any other stay's.
+                        _ => copy.inherit(Arrived { tick: 0, ..state.into_carried() }),
                     }
                 }
                 Item::Oversized => {

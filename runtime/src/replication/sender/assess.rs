@@ -198,7 +198,8 @@ impl<'a, H: Host> Assessment<'a, H> {
     }
 
     /// A correction voids what an owner writes before it comes. So one that has yet to be told of its
-    /// ownership gets none for the values that it will have when it is. This follows all capturing.
+    /// ownership gets none for the values that it will have when it is. Until it has acknowledged
+    /// that, a large value goes in a correction alone. This follows all capturing.
     pub(super) fn trim_corrections(&mut self) {
         let (handle, from_owner) = (self.handle, self.descriptor.from_owner);
         let may_know = self.client.may_believe(handle, true);

@@ -2,6 +2,7 @@
 
 mod calls;
 mod replays;
+mod seeks;
 mod writes;
 
 use netrole::prelude::*;
@@ -12,7 +13,7 @@ use crate::common::*;
 /// Within a packet, over one, and over what the budget gives in half a second.
 const LENGTHS: [usize; 3] = [10, 3000, 20_000];
 
-#[derive(Actor, Default)]
+#[derive(Actor, Default, Debug, PartialEq)]
 struct Notebook {
     #[replicate]
     clock: u32,
@@ -24,6 +25,10 @@ struct Notebook {
     loot: u32,
     #[replicate(if = "self.is_open", reset)]
     gold: u32,
+    #[replicate(if = "self.is_open")]
+    map: Vec<u8>,
+    #[replicate(if = "self.is_open", reset)]
+    hand: Vec<u8>,
     is_open: bool,
 }
 
@@ -98,4 +103,22 @@ fn in_every_case(test: impl Fn(&mut Sim, ClientId, Id<Notebook>, &[Vec<u8>])) {
 fn block_the_stream(sim: &mut Sim) {
     let noise = sim.server_mut().spawn(Noise::default());
     sim.server_mut().with(noise, |it, cx| it.blare(cx, Rng::new(1).bytes(60_000))).unwrap();
+}
+
+/// A game that a client records.
+fn recorded(config: ServerConfig) -> (Sim, ClientId, Tape) {
+    let mut sim = Sim::new(Server::new(&schema(), config), 0);
+    let (ann, tape) = (sim.dial(Link::new(), ClientConfig::default()), Tape::default());
+    sim.client_mut(ann).record(tape.clone()).unwrap();
+    ticks_until(&mut sim, |sim| sim.client(ann).is_connected());
+    (sim, ann, tape)
+}
+
+/// Sends enough for a recording to get key frames.
+fn make_noise(sim: &mut Sim, ticks: u32) {
+    let (noise, mut rng) = (sim.server_mut().spawn(Noise::default()), Rng::new(1));
+    for _ in 0..ticks {
+        edit(sim, noise).bytes = rng.bytes(400);
+        sim.run(1);
+    }
 }

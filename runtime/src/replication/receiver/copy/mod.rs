@@ -341,7 +341,8 @@ impl ObjectCopy {
         let apart = if self.ending.is_some() { FieldMask::MAX } else { new.oversized };
         let leftovers = std::mem::take(&mut self.leftovers);
         // A level actor's loaded value goes too, although the state that showed the field was skipped.
-        let shown = leftovers.iter().fold(old.visibility.fields, |all, it| all | it.fields);
+        let skipped = leftovers.iter().chain(oversized.filter(|it| it.tick <= applied.tick));
+        let shown = skipped.fold(old.visibility.fields, |all, it| all | it.fields);
         let sources = [
             newest.as_ref().map(|it| (&it.row, new.carried(), it.tick)),
             oversized.map(|it| (&it.row, it.fields & (new.fields | kept) & apart, it.tick)),
