@@ -28,13 +28,15 @@ use proc_macro::TokenStream;
 /// | `quantize(rotation, bits = 10)` | A quaternion, as its smallest three |
 /// | `notify = method` | Calls `method(&mut self, cx, old)` on a client after a change |
 /// | `location`, `velocity` | The actor's place, and its rate of change per second |
-/// | `predict` | Changed by predicted RPCs, and restored on the owner after a correction |
+/// | `rotation` | Which way the actor is turned, and with it what is attached; see `Orientation` |
+/// | `predict` | Changed ahead of the server on a client, and restored there after a correction |
 /// | `interpolate` | Smoothed for display in the actor's `view`; see `Interpolate` |
 /// | `snap = 2.0` | On an interpolated location: a jump or correction over this is not smoothed |
 /// | `tolerance = 0.1` | On an interpolated location: not sent while extrapolation is within this |
 /// | `rewind` | Its past is kept on the server, for `Authority::rewound` |
 /// | `from = owner` | Written by the owning client |
-/// | `validate = method` | With `from`: the server asks `method(&self, cx, &new) -> bool` |
+/// | `from = server` | In a `lendable` actor: not written by the client that holds it |
+/// | `validate = method` | If a client writes it: the server asks `method(&self, cx, &new) -> bool` |
 /// | `max_len = 64` | Bounds a string or collection |
 /// | `serde` | Sent through serde |
 /// | `with = Own` | Sent as the `Wire` type `Own`, by `Own: From<&Foreign>` and `Foreign: From<Own>` |
@@ -44,6 +46,12 @@ use proc_macro::TokenStream;
 /// `#[actor(..)]` on the struct takes each field of `Settings`, with `lifespan` in seconds and
 /// `remote_role` one of `autonomous`, `simulated`, `dumb` and `none`. `implements(Trait, ..)` lets
 /// the actor be reached as a `dyn Trait`. `crate = path` is for a renamed or re-exported netrole.
+///
+/// | `#[actor(..)]` | Meaning |
+/// |---|---|
+/// | `predicted` | Every client runs it ahead of the server, and rolls it back; see `Physics` |
+/// | `predicted = on_touch` | A client does so for a while after its moves have touched it |
+/// | `lendable` | `Server::lend` can let one client at a time write its fields |
 #[proc_macro_derive(Actor, attributes(actor, replicate))]
 pub fn derive_actor(input: TokenStream) -> TokenStream {
     actor::expand(&syn::parse_macro_input!(input)).into()
@@ -79,6 +87,9 @@ pub fn methods(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `multicast` | Called on the server, run there and on every client that has the actor |
 /// | `reliable`, `unreliable` | Exactly once and in order, or at most once |
 /// | `predicted` | In place of those, with `server`: also runs at once on the owner; once a tick |
+/// | `missing = repeat`, `missing = default` | The server runs a missing move with the last or the default arguments |
+/// | `wait = 0.1` | The seconds for which it first waits for that move |
+/// | `forward` | A move's arguments go to the other clients, so that they can predict the actor |
 /// | `validate = method` | The server first asks `method(&self, cx, &argument, ..) -> bool` |
 /// | `skip_owner` | A multicast does not go to the owner |
 /// | `timeout = 10.0` | The seconds that a caller waits for a result |

@@ -42,7 +42,7 @@
 //! |---|---|
 //! | declare state | [`Actor`](macro@Actor), [`Wire`](macro@Wire) |
 //! | declare RPCs and hooks | [`methods`], [`Cx`], [`Authority`] |
-//! | hide the latency | [`rpc`] with `predicted`, [`Client::view`], [`Authority::rewound`] |
+//! | hide the latency | [`rpc`] with `predicted`, [`Physics`], [`Client::view`], [`Authority::rewound`] |
 //! | run a game | [`Server`], [`Client`], [`GameMode`] |
 //! | connect them | the `netrole-quic` crate, [`memory`], [`transport`] |
 //! | test on a bad network | [`sim`] |
@@ -103,15 +103,15 @@ pub use prediction::PredictionStats;
 pub use replication::Candidate;
 #[cfg(feature = "glam")]
 pub use rigid_body::{BodyCorrection, RigidBodyState};
-pub use schema::{AnyId, ClientId, Id, Net, NetMode, Role, Settings, Vector};
+pub use schema::{AnyId, ClientId, Id, Net, NetMode, Orientation, Role, Settings, Vector};
 pub use server::{Admission, ConnectionEvent, GameMode, Server, ServerConfig, Stats};
 pub use session::Options;
 pub use smoothing::Interpolate;
 pub use transport::disconnect::{Cause, Disconnect};
 pub use wire::{AnyFloat, Wire};
 pub use world::{
-    Actor, AnyActor, Authority, Change, Cx, Error, Owner, Reply, ReplyError, Scene, Schema,
-    SpawnOptions, Timer,
+    Actor, AnyActor, Authority, Change, Cx, Error, Owner, Physics, PhysicsStep, Reply, ReplyError,
+    Scene, Schema, SpawnOptions, Timer,
 };
 
 /// The names that nearly every game needs.
@@ -138,6 +138,7 @@ pub mod __private {
     };
     pub use crate::world::{
         Arguments, Callee, Casts, Event, Fallback, Hook, HookInfo, Incoming, Methods,
-        NoFieldIsMarkedState, Reach, Routed, Rpc, RpcInfo, Target, predict, request, send, skipped,
+        NoFieldIsMarkedState, Predicted, Reach, Routed, Rpc, RpcInfo, StandIn, Target, predict,
+        request, send, skipped,
     };
 }

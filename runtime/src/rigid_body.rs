@@ -5,11 +5,11 @@
 use std::time::Duration;
 
 use super::glam::{Quat, Vec3};
-use crate::{Interpolate, Vector, Wire};
+use crate::{Interpolate, Orientation, Vector, Wire};
 
 /// Everything about a rigid body that changes, as one field, so that it always arrives whole.
 ///
-/// It can be the actor's `location`, and then brings its velocity for cubic smoothing. Lengths are
+/// It can be the actor's `rotation` and its `location`, and then brings its velocity for cubic smoothing. Lengths are
 /// sent to 0.01, velocities to 0.01 a second and the rotation to about a tenth of a degree. A body
 /// that sleeps does not change, so it sends nothing.
 // Games build it as a literal, and its fields are in their schemas, so it can never grow.
@@ -60,6 +60,20 @@ impl Vector for RigidBodyState {
 
     fn velocity(&self) -> Option<[f64; 3]> {
         Some(if self.is_asleep { [0.0; 3] } else { self.linear_velocity.to_xyz() })
+    }
+}
+
+impl Orientation for RigidBodyState {
+    fn to_xyzw(&self) -> [f64; 4] {
+        self.rotation.to_xyzw()
+    }
+
+    fn from_xyzw(xyzw: [f64; 4]) -> Self {
+        Self { rotation: Orientation::from_xyzw(xyzw), ..Self::default() }
+    }
+
+    fn set_xyzw(&mut self, xyzw: [f64; 4]) {
+        self.rotation.set_xyzw(xyzw);
     }
 }
 

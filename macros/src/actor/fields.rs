@@ -10,7 +10,11 @@ use super::parse::{Condition, Field};
 use crate::tokens::{as_float, at, private, replace, use_otherwise};
 
 /// `fields` has each field with the index of its first part among all of the actor's.
-pub fn replicated(ident: &Ident, fields: &[(TokenStream, &Field)]) -> TokenStream {
+pub fn replicated(
+    ident: &Ident,
+    fields: &[(TokenStream, &Field)],
+    is_lendable: bool,
+) -> TokenStream {
     let (private, otherwise) = (private(), use_otherwise());
     let each = |code: fn(&Field) -> TokenStream| -> Vec<_> {
         fields.iter().map(|(_, field)| code(field)).collect()
@@ -43,11 +47,35 @@ pub fn replicated(ident: &Ident, fields: &[(TokenStream, &Field)]) -> TokenStrea
             }
         }
     });
+    let (rotations, turns): (Vec<_>, Vec<_>) =
+        fields.iter().filter_map(|(_, field)| rotation(field)).unzip();
+    let rotation = (!rotations.is_empty()).then(|| {
+        quote! {
+            fn rotation(this: &Self) -> ::core::option::Option<[f64; 4]> {
+                ::core::option::Option::None #(.or_else(|| #rotations))*
+            }
+
+            fn set_rotation(this: &mut Self, rotation: [f64; 4]) {
+                #(#turns;)*
+            }
+        }
+    });
+    let clones: Vec<_> = fields.iter().filter_map(|(index, field)| clone(index, field)).collect();
+    let clone = (!clones.is_empty()).then(|| {
+        quote! {
+            fn clone_predicted(from: &Self, to: &mut Self, fields: u128) -> u128 {
+                #otherwise
+                #(#clones)|*
+            }
+        }
+    });
+    let lendable = is_lendable.then(|| quote!(fields.lendable();));
     quote! {
         #[automatically_derived]
         impl #private::Replicated for #ident {
             fn describe(this: &Self, fields: &mut #private::Describer) {
                 #otherwise
+                #lendable
                 #(#descriptions)*
             }
 
@@ -63,6 +91,8 @@ pub fn replicated(ident: &Ident, fields: &[(TokenStream, &Field)]) -> TokenStrea
 
             #hidden
             #location
+            #rotation
+            #clone
         }
     }
 }
@@ -106,9 +136,11 @@ fn data(Field { options, .. }: &Field) -> TokenStream {
         ("reads_dirty", condition.is_some_and(|it| may_read_dirty(it.0.to_token_stream()))),
         ("reset", options.reset.is_present()),
         ("notify", options.notify.is_some()),
-        ("from_owner", options.from.is_some()),
+        ("from_owner", options.from.as_ref().is_some_and(|from| from == "owner")),
+        ("from_server", options.from.as_ref().is_some_and(|from| from == "server")),
         ("location", options.location.is_present()),
         ("velocity", options.velocity.is_present()),
+        ("rotation", options.rotation.is_present()),
         ("state", options.state.is_present()),
         ("predict", options.predict.is_present()),
         ("interpolate", options.interpolate.is_present()),
@@ -134,7 +166,8 @@ fn data(Field { options, .. }: &Field) -> TokenStream {
 
 /// True unless each use of `net` plainly names another of its members.
 fn may_read_dirty(tokens: TokenStream) -> bool {
-    const OTHERS: [&str; 6] = ["owner", "initial", "replay", "role", "remote_role", "in_group"];
+    const OTHERS: [&str; 7] =
+        ["owner", "subscribed", "initial", "replay", "role", "remote_role", "in_group"];
     let trees: Vec<_> = tokens.into_iter().collect();
     trees.iter().enumerate().any(|(index, tree)| match (tree, &trees[index + 1..]) {
         (TokenTree::Group(group), _) => may_read_dirty(group.stream()),
@@ -194,6 +227,39 @@ fn location(field @ Field { member, options, .. }: &Field) -> Option<(TokenStrea
         let get = quote!(#private::Access::location(#access, &this.#member));
         (get, quote!(#private::Access::set(#access, &mut this.#member, location)))
     })
+}
+
+/// How to read and to set the rotation, if this field can hold it.
+fn rotation(
+    field @ Field { member, ty, options, .. }: &Field,
+) -> Option<(TokenStream, TokenStream)> {
+    if let Some(inner) = flattened(field) {
+        let set = quote!(#inner::set_rotation(&mut this.#member, rotation));
+        return Some((quote!(#inner::rotation(&this.#member)), set));
+    }
+    let orientation = quote_spanned!(at(ty)=> <#ty as __netrole::Orientation>);
+    options.rotation.is_present().then(|| {
+        let get = quote!(::core::option::Option::Some(#orientation::to_xyzw(&this.#member)));
+        (get, quote!(#orientation::set_xyzw(&mut this.#member, rotation)))
+    })
+}
+
+/// Clones a predicted field if it is among `fields`, and gives its bit if its type allowed that.
+fn clone(
+    index: &TokenStream,
+    field @ Field { member, ty, options, .. }: &Field,
+) -> Option<TokenStream> {
+    let chosen = quote!(fields.unbounded_shr(#index as u32));
+    let cloned = match flattened(field) {
+        Some(inner) => quote!(#inner::clone_predicted(&from.#member, &mut to.#member, #chosen)),
+        None if options.predict.is_present() || options.state.is_present() => quote! {
+            ((#chosen & 1 == 1
+                && __netrole::__private::Conversions::<#ty>(::core::marker::PhantomData)
+                    .clone_field(&from.#member, &mut to.#member)) as u128)
+        },
+        None => return None,
+    };
+    Some(quote!(#cloned.unbounded_shl(#index as u32)))
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Writes the `Actor` impl.
 
+use darling::util::Override;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 
@@ -17,7 +18,8 @@ pub fn actor(actor: &Actor) -> TokenStream {
     let [settings, reach] = [settings(&actor.options), reach(&actor.fields)]
         .map(|tokens| replace(tokens, &|name| (name == "Self").then(|| ident.to_token_stream())));
     let numbered = numbered(&actor.fields);
-    let replicated = replicated(ident, &numbered);
+    let replicated = replicated(ident, &numbered, actor.options.lendable.is_present());
+    let authority = authority(actor);
     let (notify, validate, casts) =
         (notify_fn(&numbered), validate_fn(&numbered), casts_fn(&actor.options));
     let state = actor.fields.iter().find(|field| field.options.state.is_present()).map(
@@ -49,11 +51,17 @@ pub fn actor(actor: &Actor) -> TokenStream {
                 Self::__NETROLE_METHODS
             };
 
+            #authority
             #notify
             #validate
             #casts
         }
     };
+    let lendable = actor.options.lendable;
+    let lending_check = lendable.is_present().then(|| {
+        let methods = quote!(<#ident as __netrole::Actor>::METHODS);
+        quote_spanned!(lendable.span()=> const _: () = #methods.check_lendable();)
+    });
     quote! {
         // The two structs have no names outside this block, so they clash with none of the game's.
         const _: () = {
@@ -61,6 +69,7 @@ pub fn actor(actor: &Actor) -> TokenStream {
             const __NETROLE_SETTINGS: __netrole::Settings = #settings;
             const __NETROLE_REACH: #private::Reach = #reach;
 
+            #lending_check
             #view_definition
             #rewound_definition
             #replicated
@@ -68,6 +77,24 @@ pub fn actor(actor: &Actor) -> TokenStream {
         };
 
         #state
+    }
+}
+
+/// The constants that say which machines besides the server may move the actor.
+fn authority(Actor { options, .. }: &Actor) -> TokenStream {
+    let private = private();
+    let prediction = options.predicted.iter().map(|when| match when {
+        Override::Inherit => quote!(Always),
+        Override::Explicit(_) => quote!(OnTouch),
+    });
+    let lendable = options.lendable.is_present().then(|| {
+        quote!(
+            const IS_LENDABLE: bool = true;
+        )
+    });
+    quote! {
+        #(const PREDICTED: #private::Predicted = #private::Predicted::#prediction;)*
+        #lendable
     }
 }
 
@@ -168,6 +195,7 @@ fn reach(fields: &[Field]) -> TokenStream {
     let having = |has: fn(&FieldOptions) -> bool| own.iter().filter(|it| has(&it.options)).count();
     let locations = having(|options| options.location.is_present());
     let velocities = having(|options| options.velocity.is_present());
+    let rotations = having(|options| options.rotation.is_present());
     let notifies = having(|options| options.notify.is_some());
     let validators = having(|options| options.validate.is_some());
     let embeds = embedded.iter().map(|Field { ty, .. }| quote_spanned!(at(ty)=> .embed::<#ty>()));
@@ -177,6 +205,7 @@ fn reach(fields: &[Field]) -> TokenStream {
             fields: #count,
             locations: #locations,
             velocities: #velocities,
+            rotations: #rotations,
             notifies: #notifies,
             validators: #validators,
         }

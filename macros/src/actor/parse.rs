@@ -1,7 +1,7 @@
 //! Reads a struct and its attributes into a model.
 
 use darling::FromMeta;
-use darling::util::{Flag, PathList, SpannedValue};
+use darling::util::{Flag, Override, PathList, SpannedValue};
 use quote::ToTokens;
 use syn::{Data, DeriveInput, Expr, ExprLit, Ident, Lit, Member, Path, Type, Visibility};
 
@@ -23,6 +23,8 @@ pub struct ActorOptions {
     pub hidden: Flag,
     pub blocks_players: Flag,
     pub remote_role: Option<Ident>,
+    pub predicted: Option<Override<Ident>>,
+    pub lendable: Flag,
     #[darling(default)]
     pub implements: PathList,
     /// `CratePath` reads it. This only has it checked.
@@ -59,6 +61,7 @@ pub struct FieldOptions {
     pub notify: Option<Ident>,
     pub location: Flag,
     pub velocity: Flag,
+    pub rotation: Flag,
     pub from: Option<Ident>,
     pub validate: Option<Ident>,
     pub flatten: Flag,

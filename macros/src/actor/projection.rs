@@ -46,6 +46,8 @@ pub fn projection(
     let members: Vec<_> = parts.iter().map(|part| &part.field.member).collect();
     let (copies, blends) = (parts.iter().map(Part::copy), parts.iter().map(Part::blend));
     let (locations, moves): (Vec<_>, Vec<_>) = parts.iter().filter_map(Part::location).unzip();
+    let [places, rotations] =
+        [Part::place, Part::rotation].map(|read| parts.iter().filter_map(read).collect::<Vec<_>>());
     let debug = (role == "View").then(|| quote!(::core::fmt::Debug));
     let definition = quote! {
         #[derive(::core::clone::Clone, #debug)]
@@ -64,6 +66,14 @@ pub fn projection(
 
             fn set_location(&mut self, location: [f64; 3]) {
                 #(#moves;)*
+            }
+
+            fn place(&self) -> ::core::option::Option<[f64; 3]> {
+                ::core::option::Option::None #(.or_else(|| #places))*
+            }
+
+            fn rotation(&self) -> ::core::option::Option<[f64; 4]> {
+                ::core::option::Option::None #(.or_else(|| #rotations))*
             }
         }
 
@@ -112,10 +122,38 @@ impl<'a> Part<'a> {
             quote!(#private::Blend::blend(&from.#member, &to.#member, t, &latest.#member))
         } else if options.interpolate.is_present() {
             let between = encoding.interpolation(&self.source);
-            quote!(#between(&from.#member, &to.#member, t))
+            let source = &self.source;
+            match options.rotation.is_present() {
+                true => quote! {{
+                    let mut to = ::core::clone::Clone::clone(&to.#member);
+                    <#source as __netrole::Orientation>::unwind(&mut to, &from.#member);
+                    #between(&from.#member, &to, t)
+                }},
+                false => quote!(#between(&from.#member, &to.#member, t)),
+            }
         } else {
             quote_spanned!(at(&self.source)=> ::core::clone::Clone::clone(&latest.#member))
         }
+    }
+
+    /// How to read the location, interpolated or not, if this field can hold it.
+    fn place(&self) -> Option<TokenStream> {
+        let Field { member, options, .. } = self.field;
+        if options.flatten.is_present() {
+            return Some(quote!(__netrole::__private::Blend::place(&self.#member)));
+        }
+        let place = quote!(::core::option::Option::Some(__netrole::Vector::to_xyz(&self.#member)));
+        options.location.is_present().then_some(place)
+    }
+
+    /// How to read the rotation, if this field can hold it.
+    fn rotation(&self) -> Option<TokenStream> {
+        let (source, Field { member, options, .. }) = (&self.source, self.field);
+        if options.flatten.is_present() {
+            return Some(quote!(__netrole::__private::Blend::rotation(&self.#member)));
+        }
+        let rotation = quote_spanned!(at(source)=> <#source as __netrole::Orientation>::to_xyzw(&self.#member));
+        options.rotation.is_present().then(|| quote!(::core::option::Option::Some(#rotation)))
     }
 
     /// How to read and to set the location, if this field can hold it.

@@ -1,6 +1,6 @@
 //! Finds the options that make no sense, alone or together.
 
-use darling::util::Flag;
+use darling::util::{Flag, Override};
 use syn::Expr;
 
 use super::parse::{Actor, ActorOptions, Condition, Field, FieldOptions};
@@ -24,7 +24,10 @@ pub fn actor(actor: &Actor, mistakes: &mut Mistakes) {
         );
     }
     settings(&actor.options, mistakes);
-    actor.fields.iter().for_each(|one| field(one, mistakes));
+    for one in &actor.fields {
+        field(one, mistakes);
+        writer(&one.options, actor.options.lendable.is_present(), mistakes);
+    }
     let mut at_most_one = |name: &str, flag: fn(&FieldOptions) -> Flag| {
         for extra in
             actor.fields.iter().map(|field| flag(&field.options)).filter(Flag::is_present).skip(1)
@@ -34,6 +37,7 @@ pub fn actor(actor: &Actor, mistakes: &mut Mistakes) {
     };
     at_most_one("location", |options| options.location);
     at_most_one("velocity", |options| options.velocity);
+    at_most_one("rotation", |options| options.rotation);
     at_most_one("state", |options| options.state);
     if let Some(extra) = actor.fields.get(MAX_FIELDS) {
         let message = format!(
@@ -49,6 +53,15 @@ fn settings(options: &ActorOptions, mistakes: &mut Mistakes) {
     mistakes.require_positive("cull_distance", options.cull_distance.as_ref());
     mistakes.require_positive("audible_radius", options.audible_radius.as_ref());
     mistakes.require_positive("lifespan", options.lifespan.as_ref());
+    if let Some(Override::Explicit(when)) = &options.predicted {
+        mistakes.require_one_of("occasion", when, &["on_touch"]);
+    }
+    if options.lendable.is_present() && options.temporary.is_present() {
+        mistakes.add_at(
+            options.lendable.span(),
+            "a `temporary` actor is sent only once, so it cannot be lent",
+        );
+    }
     if let Some(role) = &options.remote_role {
         mistakes.require_one_of("role", role, &REMOTE_ROLES.map(|(name, _)| name));
     }
@@ -66,6 +79,7 @@ fn field(field: &Field, mistakes: &mut Mistakes) {
         options.reset,
         options.location,
         options.velocity,
+        options.rotation,
         options.state,
         options.predict,
         options.interpolate,
@@ -105,7 +119,15 @@ fn field(field: &Field, mistakes: &mut Mistakes) {
             mistakes.add(distance, format!("`{name}` is a distance for the field that has both `location` and `interpolate`"));
         }
     }
+}
+
+/// Checks the options that say who writes a field.
+fn writer(options: &FieldOptions, is_lendable: bool, mistakes: &mut Mistakes) {
+    if is_lendable {
+        return lendable_writer(options, mistakes);
+    }
     match (&options.from, &options.validate) {
+        _ if options.flatten.is_present() => {}
         (Some(from), _) if from != "owner" => {
             mistakes.add(from, "the only source is `from = owner`")
         }
@@ -124,6 +146,22 @@ fn field(field: &Field, mistakes: &mut Mistakes) {
         (None, Some(validate)) => {
             mistakes.add(validate, "`validate` checks what the owner writes; add `from = owner`")
         }
+        _ => {}
+    }
+}
+
+fn lendable_writer(options: &FieldOptions, mistakes: &mut Mistakes) {
+    match (&options.from, &options.validate) {
+        (Some(from), _) if from != "server" => mistakes.add(
+            from,
+            "the holder of a `lendable` actor writes every field but those with `from = server`",
+        ),
+        (Some(_), Some(validate)) => mistakes
+            .add(validate, "`validate` checks what the holder writes; remove `from = server`"),
+        (None, _) if options.reset.is_present() => mistakes.add_at(
+            options.reset.span(),
+            "`reset` would undo the holder's writes; add `from = server`",
+        ),
         _ => {}
     }
 }

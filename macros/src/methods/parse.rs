@@ -26,6 +26,9 @@ pub struct RpcOptions {
     pub skip_owner: Flag,
     pub validate: Option<Ident>,
     pub timeout: Option<Expr>,
+    pub forward: Flag,
+    pub missing: Option<Ident>,
+    pub wait: Option<Expr>,
 }
 
 /// The contents of one `#[on(..)]`.

@@ -10,6 +10,7 @@ use crate::encoding::Encoding;
 use crate::tokens::{as_float, at, private, use_otherwise};
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 10.0;
+const DEFAULT_WAIT_SECONDS: f64 = 0.1;
 
 pub fn body_name(method: &Method) -> Ident {
     let name = &method.function.sig.ident;
@@ -89,6 +90,25 @@ pub fn functions(method: &Method, options: &RpcOptions, ordinal: usize) -> Token
     }
 }
 
+/// What the server runs in place of a move that is missing.
+fn stand_in(options: &RpcOptions, arguments: &[Parameter]) -> TokenStream {
+    let Some(missing) = &options.missing else { return quote!(::core::option::Option::None) };
+    let puts = arguments.iter().map(|Parameter { ty, encoding, .. }| {
+        let rule = encoding.rule(ty);
+        quote_spanned!(at(ty)=> __netrole_arguments.put::<#ty, _>(#rule, &<#ty as ::core::default::Default>::default());)
+    });
+    let (private, otherwise) = (private(), use_otherwise());
+    let defaults = match missing == "default" {
+        true => {
+            quote!(::core::option::Option::Some(|__netrole_arguments| { #otherwise #(#puts)* }))
+        }
+        false => quote!(::core::option::Option::None),
+    };
+    let wait = options.wait.as_ref();
+    let wait = wait.map_or(quote!(#DEFAULT_WAIT_SECONDS), |wait| as_float(wait, quote!(f64)));
+    quote!(::core::option::Option::Some(#private::StandIn::new(#wait, #defaults)))
+}
+
 pub fn row(method: &Method, options: &RpcOptions, ordinal: usize) -> TokenStream {
     let (private, arguments) = (private(), &method.parameters[1..]);
     let names: Vec<_> =
@@ -134,7 +154,9 @@ quote_spanned!(at(ty)=> #assertions shape.push(" -> "); <#ty as __netrole::Wire<
     let (name, cfgs) = (method.function.sig.ident.unraw().to_string(), method.cfgs());
     let (is_reliable, skips_owner) =
         (options.reliable.is_present(), options.skip_owner.is_present());
-    let is_predicted = options.predicted.is_present();
+    let (is_predicted, is_forwarded) =
+        (options.predicted.is_present(), options.forward.is_present());
+    let stand_in = stand_in(options, arguments);
     let otherwise = use_otherwise();
     let needs_authority = method.context() == Some(Context::Authority);
     quote! {
@@ -146,6 +168,8 @@ quote_spanned!(at(ty)=> #assertions shape.push(" -> "); <#ty as __netrole::Wire<
                 target: #private::Target::#target,
                 is_reliable: #is_reliable,
                 is_predicted: #is_predicted,
+                is_forwarded: #is_forwarded,
+                stand_in: #stand_in,
                 skips_owner: #skips_owner,
                 needs_authority: #needs_authority,
                 reply_timeout: #reply_timeout,

@@ -131,6 +131,7 @@ fn rpc(method: &Method, options: &RpcOptions, span: Span, mistakes: &mut Mistake
     if options.predicted.is_present() {
         predicted(method, options, mistakes);
     }
+    inputs(options, mistakes);
     if options.server.is_present() {
         if let Some(span) = method.simulated.filter(|_| method.context() == Some(Context::Cx)) {
             mistakes
@@ -180,6 +181,28 @@ fn predicted(method: &Method, options: &RpcOptions, mistakes: &mut Mistakes) {
     }
     if let Some(result) = method.result() {
         mistakes.add(result, "a predicted RPC can run again after a correction, so it has no one result; write to a `predict` field instead");
+    }
+}
+
+/// Checks the options that say what becomes of a move's arguments.
+fn inputs(options: &RpcOptions, mistakes: &mut Mistakes) {
+    let is_move = options.predicted.is_present();
+    if options.forward.is_present() && !is_move {
+        mistakes.add_at(options.forward.span(), "only a `predicted` RPC can be forwarded");
+    } else if let Some(validate) =
+        options.validate.as_ref().filter(|_| options.forward.is_present())
+    {
+        mistakes.add(validate, "a forwarded move reaches other clients before a validator could run; check its arguments in the body");
+    }
+    match (&options.missing, &options.wait) {
+        (Some(missing), _) if !is_move => {
+            mistakes.add(missing, "only a `predicted` RPC is expected in every tick; remove `missing`")
+        }
+        (Some(missing), _) => mistakes.require_one_of("stand-in", missing, &["repeat", "default"]),
+        (None, Some(wait)) => {
+            mistakes.add(wait, "`wait` is how long a move may be missing; add `missing = repeat` or `missing = default`")
+        }
+        (None, None) => {}
     }
 }
 

@@ -297,6 +297,11 @@ impl Channel {
         self.pings.start(self.wall);
     }
 
+    /// For a client that must soon notice a change of its link.
+    pub(crate) fn ping_eagerly(&mut self) {
+        self.pings.is_eager = true;
+    }
+
     /// The measurement that the last packet completed.
     pub(crate) fn take_exchange(&mut self) -> Option<Exchange> {
         self.pings.exchange.take()

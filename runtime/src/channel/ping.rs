@@ -15,6 +15,8 @@ const MAX_HELD: usize = 50_000;
 const MAX_PHASE: usize = 10_000;
 /// An echo that took longer was held up by a suspension of the peer, not by the network.
 const MAX_ROUND_TRIP: Duration = Duration::from_secs(10);
+/// In milliseconds.
+const EAGER_INTERVAL: u64 = 200;
 const TIME_ORDER: u32 = 6;
 /// The most that a stamp takes.
 pub(super) const STAMP_BITS: usize = 2 * NUMBER_BITS as usize + 1 + 2 * 28;
@@ -38,6 +40,8 @@ pub(super) struct Pings {
     to_echo: Option<(u64, Duration)>,
     /// On a client that has begun: when the next stamp is due, and how many went before it.
     schedule: Option<(Duration, u32)>,
+    /// No stamp waits for over [`EAGER_INTERVAL`].
+    pub(super) is_eager: bool,
     pub(super) exchange: Option<Exchange>,
     pub(super) ping: Duration,
     pub(super) jitter: Duration,
@@ -57,6 +61,7 @@ impl Pings {
             next_number: 0,
             to_echo: None,
             schedule: None,
+            is_eager: false,
             exchange: None,
             ping: Duration::ZERO,
             jitter: Duration::ZERO,
@@ -107,6 +112,7 @@ impl Pings {
                 10..34 => 250,
                 _ => 1000,
             };
+            let interval = if self.is_eager { interval.min(EAGER_INTERVAL) } else { interval };
             (*due, *sent) =
                 (now.saturating_add(Duration::from_millis(interval)), sent.saturating_add(1));
         }

@@ -6,6 +6,11 @@ use super::timeline::Delay;
 use crate::channel::Limits;
 use crate::replication::MIN_BYTES_PER_SECOND;
 use crate::session::{Options, within};
+use crate::world::Schema;
+use crate::world::moves::Timeline;
+
+const MAX_INPUT_DELAY: Duration = Duration::from_millis(500);
+const MAX_ROLLBACK: Duration = Duration::from_secs(5);
 
 /// How a [`Client`](crate::Client) joins and runs. Start from `default()`, or load it with serde, as
 /// a [`ServerConfig`](crate::ServerConfig) is. No method panics.
@@ -23,6 +28,10 @@ pub struct ClientConfig {
     #[serde(with = "humantime_serde")]
     view_delay: Duration,
     adaptive_view_delay: bool,
+    #[serde(with = "humantime_serde")]
+    input_delay: Duration,
+    #[serde(with = "humantime_serde")]
+    max_rollback: Duration,
     pub(super) options: Options,
 }
 
@@ -34,6 +43,8 @@ impl Default for ClientConfig {
             timeout: Limits::default().timeout,
             view_delay: Duration::from_millis(100),
             adaptive_view_delay: false,
+            input_delay: Duration::ZERO,
+            max_rollback: Duration::from_millis(750),
             options: Options::new(),
         }
     }
@@ -46,6 +57,15 @@ impl ClientConfig {
 
     pub(super) fn delay(&self) -> Delay {
         if self.adaptive_view_delay { Delay::Adaptive } else { Delay::Fixed(self.view_delay) }
+    }
+
+    pub(super) fn timeline(&self, schema: &Schema) -> Timeline {
+        let is_on = schema.needs_timeline() || !self.input_delay.is_zero();
+        Timeline::new(
+            is_on,
+            self.input_delay.min(MAX_INPUT_DELAY),
+            self.max_rollback.min(MAX_ROLLBACK),
+        )
     }
 
     /// Adds to what the server's game mode is told when this client joins.
@@ -78,6 +98,18 @@ impl ClientConfig {
     /// Has the view delay follow the link instead: its jitter, plus two of the server's sends.
     pub fn adaptive_view_delay(self) -> Self {
         Self { adaptive_view_delay: true, ..self }
+    }
+
+    /// Sends each move at once, and runs it here this much later. The client then predicts that much
+    /// less, so its rollbacks are fewer and shallower. The default is none, and over 500 ms counts as 500.
+    pub fn input_delay(self, input_delay: Duration) -> Self {
+        Self { input_delay, ..self }
+    }
+
+    /// The most that one rollback of the predicted set runs again. The default is 750 ms, and over 5 s
+    /// counts as 5. On a link that needs more, the set is shown behind the player's own moves.
+    pub fn max_rollback(self, max_rollback: Duration) -> Self {
+        Self { max_rollback, ..self }
     }
 
     /// How long the server may leave everything unacknowledged. The default is 10 s, and

@@ -19,10 +19,10 @@ use record::Source;
 
 use crate::channel::{Channel, Lane, LinkStats, MAX_HITCH, MAX_STEP, Messages, Packet};
 use crate::files::{Download, Receiver, TransferError};
-use crate::insight::Correction;
-use crate::prediction::PredictionStats;
-use crate::replication::Up;
-use crate::schema::{ClientId, Id};
+use crate::insight::{Correction, Rollback};
+use crate::prediction::{LinkTimes, PredictionStats};
+use crate::replication::{Host, Up};
+use crate::schema::{AnyId, ClientId, Id};
 use crate::session::{TickHooks, Ticker, insight_access, tick_hooks};
 use crate::transport::{Cause, ClosingThreads, Connection, Disconnect};
 use crate::world::{Actor, Cx, Error, Schema, World, copies, moves, read_access, write_access};
@@ -60,6 +60,8 @@ impl Client {
         redial: Option<resume::Redial>,
     ) -> Self {
         let (mut channel, delay) = (Channel::dial(connection, config.limits()), config.delay());
+        let mut world = World::for_client(schema);
+        *world.moves_mut().timeline_mut() = config.timeline(schema);
         let hello = Up::Hello {
             fingerprint: schema.export().fingerprint(),
             bandwidth: config.bandwidth,
@@ -68,7 +70,7 @@ impl Client {
         };
         channel.send_reliable(Lane::Main, &hello.header().to_bytes());
         Self {
-            world: World::for_client(schema),
+            world,
             mirror: Mirror::default(),
             channel,
             ended: None,
@@ -113,11 +115,15 @@ impl Client {
         let dt = dt.min(MAX_STEP);
         self.while_open(|client| client.receive(dt));
         self.while_open(Self::attend_to_outage);
+        self.while_open(|Self { mirror, world, views, .. }| {
+            Ok(mirror.undo_side_effects(world, |id| views.is_chosen(id))?)
+        });
         self.views.follow(&mut self.world, &mut self.mirror);
         let ticks = self.take_due_ticks(dt);
         for _ in 0..ticks {
             self.world.time_mut().begin_tick();
             self.run_tick();
+            moves::finish_tick(&mut self.world);
             self.views.follow(&mut self.world, &mut self.mirror);
             self.views.record(&self.world);
         }
@@ -145,7 +151,16 @@ impl Client {
         };
         let time = Duration::try_from_secs_f64(time).unwrap_or(self.world.time().now());
         let passed = self.world.time_mut().follow(time);
-        self.ticker.advance(self.pace.adjust(dt, passed), self.world.tick_rate())
+        let LinkStats { ping, jitter, .. } = self.channel.stats();
+        let [server_time, ping, jitter] = [time, ping, jitter].map(|time| time.as_secs_f64());
+        let (clock, link) = (self.world.clock(), LinkTimes { server_time, ping, jitter });
+        let send_interval = clock.seconds_in(self.mirror.send_interval());
+        let timeline = self.world.moves_mut().timeline_mut();
+        let led = timeline.adjust(dt, (clock, self.ticker.fraction()), link, send_interval);
+        if led.is_some() {
+            self.channel.ping_eagerly();
+        }
+        self.ticker.advance(led.unwrap_or_else(|| self.pace.adjust(dt, passed)), clock.rate)
     }
 
     /// Comes last in an update, so that a call made in the next is judged by the frame that the
@@ -260,12 +275,50 @@ impl Client {
 
     /// How prediction has gone.
     pub fn prediction_stats(&self) -> PredictionStats {
-        self.world.moves().saved().stats()
+        self.world.moves().stats()
     }
 
     /// Takes the fields that were mispredicted, each with both values. The last 256 are kept.
     pub fn drain_corrections(&mut self) -> impl Iterator<Item = Correction> + use<> {
         std::mem::take(&mut self.world.diagnostics_mut().corrections).into_iter()
+    }
+
+    /// What began the last rollback, and how deep that was.
+    #[doc(alias = "explain")]
+    pub fn explain_rollback(&self) -> Option<&Rollback> {
+        self.world.diagnostics().last_rollback.as_ref()
+    }
+
+    /// Says whether this client predicts one of the server's actors, from the next update on and for as
+    /// long as it has it. Its `predict` fields then run ahead of the server by its tick methods, its
+    /// forwarded moves and the [`Physics`](crate::Physics). An actor that the client owns, or whose type
+    /// is `predicted`, is predicted whatever this says.
+    ///
+    /// ```
+    /// # use netrole::prelude::*;
+    /// # use netrole::glam::Vec2;
+    /// #[derive(Actor, Default)]
+    /// struct Car {
+    ///     #[replicate(location, predict, interpolate)]
+    ///     position: Vec2,
+    /// }
+    ///
+    /// fn predict_nearby_cars(client: &mut Client, here: Vec2) -> Result<(), netrole::Error> {
+    ///     let cars: Vec<_> = client.iter::<Car>().map(|(id, car)| (id, car.position)).collect();
+    ///     for (id, position) in cars {
+    ///         // A car that is predicted stays so for a little further, or it would come and go.
+    ///         let reach = if client.is_predicted(id) { 30.0 } else { 20.0 };
+    ///         client.set_predicted(id, position.distance(here) < reach)?;
+    ///     }
+    ///     Ok(())
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the actor is not here, or has no `predict` field.
+    pub fn set_predicted(&mut self, id: impl Into<AnyId>, is_predicted: bool) -> Result<(), Error> {
+        moves::set_named(&mut self.world, id.into(), is_predicted)
     }
 
     /// Changes [`ClientConfig::bandwidth`].

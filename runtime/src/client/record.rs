@@ -8,6 +8,7 @@ use crate::channel::{Messages, Packet, Severed};
 use crate::recording::Recorder;
 use crate::replication::Protocol;
 use crate::transport::MIN_PACKET_SIZE;
+use crate::world::moves::Timeline;
 use crate::world::{Control, Error, Schema};
 
 /// Where a client's packets come from.
@@ -67,6 +68,7 @@ impl Client {
         let mut client = Self::new(schema, config, Severed(MIN_PACKET_SIZE));
         client.source = Source::Replay { packets: Vec::new() };
         client.world.client_mut().set_control(Control::Spectator);
+        *client.world.moves_mut().timeline_mut() = Timeline::default();
         client.mirror = Mirror::new(protocol);
         client
     }

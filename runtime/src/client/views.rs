@@ -10,13 +10,17 @@ use super::Client;
 use super::mirror::Mirror;
 use crate::interest::{Population, Slot};
 use crate::replication::{Identity, Observation};
-use crate::schema::{AnyId, Erased, Id, Point, Role, Vector, moved};
+use crate::schema::{AnyId, Erased, Id, Orientation, Pose, Role, Vector};
 use crate::smoothing::{AnyTrack, GLIDE, Moment, Projection, Sample, Track};
-use crate::world::{Actor, Error, World};
+use crate::world::{Actor, Error, Predicted, World};
 
 /// In seconds: how far behind the views, and at most behind the clock, a lost base is remembered.
 const DEPARTED_MARGIN: f64 = 1.0;
 const MAX_DEPARTED_AGE: Duration = Duration::from_secs(60);
+/// A view changes over between the past and the predicted present in this many times the gap between
+/// them. At under 2 it would go backwards.
+const EASING_RATIO: f64 = 2.5;
+const MAX_EASING: f64 = 2.0;
 
 #[derive(Default)]
 pub(super) struct Views {
@@ -33,6 +37,8 @@ pub(super) struct Views {
     was_aligned: bool,
     /// The newest time that any sample has, and the client's own when the last came.
     newest: Option<(f64, f64)>,
+    /// The client's own time at which the last changeover ends.
+    eased_until: f64,
 }
 
 fn own_state(world: &World, slot: Slot, time: f64) -> Sample<&Erased> {
@@ -53,6 +59,7 @@ impl Views {
 
         entry.role == Role::Authority
             || !entry.is_replicated
+            || entry.is_member()
             || world.moves().spawns().contains(entry.id)
             || (entry.client.is_some()
                 && world.client().control().steers()
@@ -72,7 +79,14 @@ impl Views {
             true => (world.seconds_at(world.tick()), world.seconds_at(1)),
             false => (0.0, kind.update_interval(send_interval)),
         };
-        track.restart(own_state(world, slot, time), is_live, interval, &self.now);
+        // A predicted actor is shown this much later in its life than a buffered one.
+        let timeline = world.moves().timeline();
+        let gap = world.seconds_at(timeline.server_tick(world.tick())) - self.now.buffered;
+        let is_changeover =
+            timeline.is_on() && world.entry(slot).is_replicated && track.pose(&self.now).is_some();
+        let easing = is_changeover.then_some((EASING_RATIO * gap).clamp(GLIDE, MAX_EASING));
+        track.restart(own_state(world, slot, time), (is_live, interval), easing, &self.now);
+        self.eased_until = self.eased_until.max(self.now.wall + easing.unwrap_or_default());
         mirror.observe_again(world, id);
         _ = if is_live { self.live.insert(id) } else { self.live.remove(&id) };
     }
@@ -116,7 +130,15 @@ impl Views {
         send_interval: f64,
     ) {
         let slot = world.find(*id).filter(|slot| world.entry(*slot).kind == *kind);
-        let Some(slot) = slot.filter(|_| !self.live.contains(id)) else { return };
+        // A member that may leave the set needs the server's path to go back to.
+        let may_leave = |slot| {
+            world.entry(slot).is_member()
+                && world.kind(slot).predicted != Predicted::Always
+                && world.entry(slot).client.is_none()
+        };
+        let Some(slot) = slot.filter(|slot| !self.live.contains(id) || may_leave(*slot)) else {
+            return;
+        };
         let codec = world.codec(slot);
         let (interpolated, carried) =
             (codec.descriptor().interpolated, state.header.visibility.carried());
@@ -129,10 +151,14 @@ impl Views {
         if sources.any(|(snapshot, fields)| codec.apply(snapshot, &mut **model, fields).is_err()) {
             return;
         }
+        let tick = state.tick.saturating_sub(state.timing.age.into());
+        // A view runs on the server's clock, and a velocity is in game time.
+        let speed = world.time().scale_in(tick).speed();
+        let velocity = codec.motion(&state.row, carried).and_then(|(_, velocity)| velocity);
         let sample = Sample {
-            time: world.seconds_at(state.tick.saturating_sub(state.timing.age.into())),
+            time: world.seconds_at(tick),
             value: &**model,
-            velocity: codec.motion(&state.row, carried).and_then(|(_, velocity)| velocity),
+            velocity: velocity.map(|velocity| velocity.map(|axis| axis * speed)),
             is_resting: state.timing.is_resting,
             attachment: state.header.links.into(),
         };
@@ -145,7 +171,7 @@ impl Views {
         }
         let (kind, now) = (world.kind(slot), &self.now);
         let track = self.tracks.entry(*id).or_insert_with(|| kind.new_track());
-        track.restart(sample, false, kind.update_interval(send_interval), now);
+        track.restart(sample, (false, kind.update_interval(send_interval)), None, now);
     }
 
     /// Notes where a tick has left the actors that this client moves.
@@ -170,41 +196,55 @@ impl Views {
         world.forget_departed(horizon.max(world.time().now().saturating_sub(MAX_DEPARTED_AGE)));
     }
 
-    /// An actor's offset as it is shown, and the base to which that is relative.
-    fn place(&self, world: &World, id: AnyId) -> Option<(Option<Point>, Option<AnyId>)> {
+    /// An actor's own pose as it is shown, and the base to which that is relative.
+    fn own_pose(&self, world: &World, id: AnyId) -> Option<(Pose, Option<AnyId>)> {
         let Some(slot) = world.find(id) else {
-            let shown = self.fading.get(&id).and_then(|track| track.place(&self.now));
+            let shown = self.fading.get(&id).and_then(|track| track.pose(&self.now));
             let last_known = || Some((world.client().departed().origin(id)?, None));
-            return shown.filter(|(offset, _)| offset.is_some()).or_else(last_known);
+            return shown.filter(|(pose, _)| pose.location.is_some()).or_else(last_known);
         };
         let entry = world.entry(slot);
-        let shown = self.tracks.get(&id).and_then(|track| track.place(&self.now));
-        match shown {
-            Some((Some(offset), base)) => Some((Some(offset), base)),
-            // An offset that is not smoothed is the newest, and belongs with the newest base.
-            _ => Some((world.codec(slot).location(entry.at_rest()), entry.links.base)),
-        }
+        let newest = world.codec(slot).pose(entry.at_rest());
+        let shown = self.tracks.get(&id).and_then(|track| track.pose(&self.now));
+        let (Pose { location, rotation }, base) = shown.unwrap_or((newest, entry.links.base));
+        // An offset that is not smoothed is the newest, and belongs with the newest base.
+        let is_smoothed = location.is_some() || newest.location.is_none() && rotation.is_some();
+        let pose =
+            Pose { location: location.or(newest.location), rotation: rotation.or(newest.rotation) };
+        Some((pose, if is_smoothed { base } else { entry.links.base }))
     }
 
-    /// The sum of the offsets that are shown of an actor and its bases.
-    fn location(&self, world: &World, mut id: AnyId) -> Option<Point> {
-        let mut sum = None;
+    /// An actor's pose in the world, from what is shown of it and of its bases.
+    fn pose(&self, world: &World, mut id: AnyId) -> Option<Pose> {
+        let mut carried = Pose::default();
         // A longer chain is a loop, which a client can hold for a moment.
         for _ in 0..=world.slot_count() + self.fading.len() {
-            let (offset, base) = self.place(world, id)?;
-            if let Some(offset) = offset {
-                sum = Some(moved(sum.unwrap_or_default(), offset, 1.0));
-            }
-            let Some(base) = base else { return sum };
+            let (own, base) = self.own_pose(world, id)?;
+            carried = own.carry(carried);
+            let Some(base) = base else { return Some(carried) };
             id = base;
         }
         None
     }
 
+    /// [`Self::pose`], or the newest. A link that slows takes views back, perhaps to a base that has
+    /// been forgotten.
+    fn pose_or_newest(&self, world: &World, id: AnyId) -> Option<Pose> {
+        let slot = world.find(id)?;
+        self.pose(world, id).or_else(|| world.pose(slot))
+    }
+
+    /// Whether the game simulates an actor for itself.
+    pub(super) fn is_chosen(&self, id: AnyId) -> bool {
+        self.chosen.contains(&id)
+    }
+
     /// Whether every view has caught up with what has arrived.
     pub(super) fn are_settled(&self) -> bool {
-        self.newest
-            .is_none_or(|(time, wall)| self.now.buffered >= time && self.now.wall - wall >= GLIDE)
+        self.now.wall >= self.eased_until
+            && self.newest.is_none_or(|(time, wall)| {
+                self.now.buffered >= time && self.now.wall - wall >= GLIDE
+            })
     }
 }
 
@@ -222,15 +262,25 @@ impl Client {
         Some(shown.map_or_else(|| A::View::of(actor), |(view, _)| view))
     }
 
-    /// Where to draw an actor in the world: the location of its view plus those of its bases.
+    /// Where to draw an actor in the world: the location of its view, turned and moved by its bases' views.
     /// `None` if it has no location or is not here, or if this client has never had one of the bases.
     /// If only the view is on a base that the client does not know, it is the actor's newest location.
     pub fn view_location<V: Vector>(&self, id: impl Into<AnyId>) -> Option<V> {
+        self.views.pose_or_newest(&self.world, id.into())?.location.map(V::from_xyz)
+    }
+
+    /// Which way to draw an actor in the world: the rotation of its view after those of its bases.
+    /// `None` if none of them has a `rotation` field.
+    pub fn view_rotation<R: Orientation>(&self, id: impl Into<AnyId>) -> Option<R> {
+        self.views.pose_or_newest(&self.world, id.into())?.rotation.map(R::from_xyzw)
+    }
+
+    /// The base to which an actor's view is relative. Around boarding it differs from
+    /// [`Self::base_of`], which is the newest.
+    pub fn view_base(&self, id: impl Into<AnyId>) -> Option<AnyId> {
         let id = id.into();
-        let slot = self.world.find(id)?;
-        // A link that slows takes views back, perhaps to a base that has been forgotten.
-        let place = self.views.location(&self.world, id).or_else(|| self.world.live_location(slot));
-        place.map(V::from_xyz)
+        self.world.find(id)?;
+        self.views.own_pose(&self.world, id)?.1
     }
 
     /// The server's time that views of its actors show now.

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use tracing::Level;
 
-use super::{Correction, DroppedCall, Event, Profile};
+use super::{Correction, DroppedCall, Event, Profile, Rollback};
 use crate::bounded::keep_newest;
 use crate::schema::ClientId;
 use crate::sync::lock;
@@ -25,6 +25,7 @@ pub(crate) struct Diagnostics {
     events: Mutex<Vec<(Event, bool)>>,
     pub(crate) dropped_calls: VecDeque<DroppedCall>,
     pub(crate) corrections: VecDeque<Correction>,
+    pub(crate) last_rollback: Option<Rollback>,
 }
 
 impl Diagnostics {

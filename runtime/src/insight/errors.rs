@@ -21,6 +21,10 @@ pub enum DropReason {
     TooLate,
     /// It is a move from a client whose clock is ahead, or the second in one tick.
     TooFast,
+    /// It is a move, and the game is paused.
+    Paused,
+    /// It is a move that came after the server had run another in its place.
+    Replaced,
 }
 
 /// An RPC or a move that was dropped on this machine. Those lost on the way are not known.
@@ -49,11 +53,13 @@ impl Display for DroppedCall {
             DropReason::NoBandwidth => "it is unreliable, and there was no bandwidth for it",
             DropReason::TooLate => "over a second of moves were waiting",
             DropReason::TooFast => "its client makes moves faster than the server ticks",
+            DropReason::Paused => "the game is paused",
+            DropReason::Replaced => "it was missing, and the server ran another in its place",
         })
     }
 }
 
-/// One field in which the server's result differed from the owner's prediction.
+/// One field in which the server's result differed from a client's prediction.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Correction {
@@ -63,7 +69,7 @@ pub struct Correction {
     pub actor: AnyId,
     /// Such as `Pawn.position`. For what the actor is attached to it is `Pawn's base`.
     pub field: String,
-    /// What the client had after the same move.
+    /// What the client had after the same move or tick.
     pub predicted: Value,
     /// What the server had.
     pub actual: Value,

@@ -20,7 +20,7 @@ pub(crate) use relations::{Relation, Relations};
 pub(crate) use rules::{LocationCache, Rules, Verdict, VerdictCache};
 pub(crate) use watchers::{Handle, Watcher, Watchers};
 
-use crate::schema::{AnyId, ClientId, Links, Point, Settings};
+use crate::schema::{AnyId, ClientId, Links, Point, Quaternion, Settings};
 
 /// Where a host keeps one part of an object. An actor has one part; an entity would have one for
 /// each replicated component. Slots are reused, so only ids are kept across ticks without care.
@@ -48,8 +48,11 @@ pub(crate) struct Object<'a> {
     pub(crate) last_move: u64,
     pub(crate) groups: &'a [u64],
     pub(crate) overrides: &'a [(ClientId, bool)],
+    pub(crate) subscribers: &'a [ClientId],
     /// Its location as last looked at; relative, if there is a base.
     pub(crate) offset: &'a Option<Point>,
+    /// The same for its rotation.
+    pub(crate) rotation: &'a Option<Quaternion>,
     pub(crate) facing: &'a Option<Point>,
     /// It was destroyed or removed, and is kept until its last state has been sent.
     pub(crate) is_gone: bool,

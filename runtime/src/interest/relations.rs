@@ -13,6 +13,7 @@ pub(crate) enum Relation {
     InstigatedBy(AnyId),
     InGroup(u64),
     OverriddenFor(ClientId),
+    SubscribedBy(ClientId),
 }
 
 #[derive(Default)]

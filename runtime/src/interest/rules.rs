@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{ClientIndex, Population, Relation, Slot};
-use crate::schema::{AnyId, ClientId, Point, Role, distance_squared, moved};
+use crate::schema::{AnyId, ClientId, Point, Pose, Role, distance_squared};
 
 /// The question that [`Server::set_sight_test`](crate::Server::set_sight_test) answers.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +19,19 @@ pub struct Sighting {
     pub actor: AnyId,
     /// Where that actor is.
     pub location: [f32; 3],
+    /// `eye` with all of its field's precision, for a world that is too large for `f32`.
+    pub precise_eye: [f64; 3],
+    /// The same for `location`.
+    pub precise_location: [f64; 3],
+}
+
+impl Sighting {
+    pub(crate) fn new(client: ClientId, from: (AnyId, Point), to: (AnyId, Point)) -> Self {
+        let ((viewer, precise_eye), (actor, precise_location)) = (from, to);
+        let [eye, location] =
+            [precise_eye, precise_location].map(|point| point.map(|axis| axis as f32));
+        Self { client, viewer, eye, actor, location, precise_eye, precise_location }
+    }
 }
 
 /// Why a client may not have an object, wherever the two are.
@@ -70,36 +83,36 @@ impl VerdictCache {
 /// Where the objects are that others are attached to, so that a chain is added up once for all its
 /// links. It holds only while the game stands still.
 #[derive(Default)]
-pub(crate) struct LocationCache(HashMap<Slot, Option<Point>>);
+pub(crate) struct LocationCache(HashMap<Slot, Pose>);
 
 impl LocationCache {
     /// As [`Rules::location`].
     #[inline]
     pub(crate) fn get(&mut self, game: &impl Rules, slot: Slot) -> Option<Point> {
         match game.base_of(slot) {
-            Some(base) => add_offset(self.origin(game, base), *game.object(slot).offset),
+            Some(base) => self.origin(game, base).carry(own_pose(game, slot)).location,
             None => *game.object(slot).offset,
         }
     }
 
-    fn origin(&mut self, game: &impl Rules, base: Slot) -> Option<Point> {
+    fn origin(&mut self, game: &impl Rules, base: Slot) -> Pose {
         let (mut next, mut unknown) = (Some(base), Vec::new());
         while let Some(slot) = next.filter(|slot| !self.0.contains_key(slot)) {
             unknown.push(slot);
             next = game.base_of(slot);
         }
-        let mut origin = next.and_then(|slot| self.0[&slot]);
+        let mut origin = next.map_or(Pose::default(), |slot| self.0[&slot]);
         for slot in unknown.into_iter().rev() {
-            origin = add_offset(origin, *game.object(slot).offset);
+            origin = origin.carry(own_pose(game, slot));
             self.0.insert(slot, origin);
         }
         origin
     }
 }
 
-/// An object without a location passes that of its base on.
-fn add_offset(origin: Option<Point>, offset: Option<Point>) -> Option<Point> {
-    origin.into_iter().chain(offset).reduce(|a, b| moved(a, b, 1.0))
+fn own_pose(game: &impl Rules, slot: Slot) -> Pose {
+    let object = game.object(slot);
+    Pose { location: *object.offset, rotation: *object.rotation }
 }
 
 /// The questions that any [`Population`] can be asked.
@@ -180,8 +193,13 @@ pub(crate) trait Rules: Population + Sized {
         if object.links.base.is_none() {
             return *object.offset;
         }
+        self.pose(slot).location
+    }
+
+    /// [`Self::location`], with the rotation.
+    fn pose(&self, slot: Slot) -> Pose {
         let chain = std::iter::successors(Some(slot), |slot| self.base_of(*slot));
-        chain.filter_map(|slot| *self.object(slot).offset).reduce(|a, b| moved(a, b, 1.0))
+        Pose::of_chain(chain.map(|slot| own_pose(self, slot)))
     }
 
     #[inline]
@@ -325,16 +343,14 @@ fn perceives(game: &impl Rules, slot: Slot, index: ClientIndex) -> Verdict {
     let (Some(reach), Some(location)) = (game.reach(slot), *object.offset) else {
         return Verdict::Granted;
     };
-    let narrow = |point: Point| point.map(|axis| axis as f32);
+    let client = game.members()[index].id;
     let is_noticed = game.eyes(index).any(|(viewer, eye)| {
         distance_squared(eye, location) <= reach * reach
-            && game.is_in_sight(&Sighting {
-                client: game.members()[index].id,
-                viewer: game.object(viewer).id,
-                eye: narrow(eye),
-                actor: object.id,
-                location: narrow(location),
-            })
+            && game.is_in_sight(&Sighting::new(
+                client,
+                (game.object(viewer).id, eye),
+                (object.id, location),
+            ))
     });
     if is_noticed { Verdict::Qualifies } else { Verdict::Fails }
 }

@@ -1,5 +1,6 @@
 //! A replicated type for the tests of this layer.
 
+use super::{AuthoritativeState, PredictedState};
 use crate::schema::{AnyId, FieldMask, bit};
 use crate::state::{Row, StructCodec};
 
@@ -24,4 +25,22 @@ pub(super) fn row_at(x: f32) -> Row {
 
 pub(super) fn id(number: u64) -> AnyId {
     AnyId::from_bits(4 * number)
+}
+
+pub(super) fn predicted_at(x: f32) -> PredictedState {
+    PredictedState::of(&codec(), &Pawn { x, score: 0 }, None)
+}
+
+pub(super) fn state_at(x: f32) -> AuthoritativeState {
+    let (actor, row) = (id(1), row_at(x));
+    AuthoritativeState {
+        actor,
+        tick: 0,
+        row,
+        fields: X,
+        base: None,
+        last_move: 0,
+        changed: X,
+        is_rebased: false,
+    }
 }

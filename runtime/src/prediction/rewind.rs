@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::replication::{Clock, PARTS_PER_TICK, Viewpoint};
-use crate::schema::Erased;
+use crate::schema::{AnyId, Erased};
 use crate::smoothing::{Attachment, Blend, Sample, Samples};
 
 /// The viewpoint of a client whose views show the server's time `drawn_seconds`, and whose newest
@@ -52,23 +52,25 @@ impl RewindHistory {
         }
     }
 
-    /// The fields as a client saw them, but no older than `max_rewind`. `None` if the client had
-    /// been sent no state by then.
+    /// The fields as a client saw them, but no older than `max_rewind`, and the base to which their
+    /// location is relative. `None` if the client had been sent no state by then.
     pub(crate) fn as_seen<V: Blend>(
         &self,
         viewpoint: Viewpoint,
         clock: Clock,
         max_rewind: Duration,
-    ) -> Option<V> {
+    ) -> Option<(V, Option<AnyId>)> {
         let samples = self.0.as_deref()?.downcast_ref::<Samples<V>>()?;
         let now = clock.seconds_in(clock.tick);
         let allowed = |time: f64| time.clamp(now - max_rewind.as_secs_f64(), now);
         let newest = allowed(clock.seconds_in(viewpoint.newest));
         let latest = samples.latest(newest)?;
         let middle = (viewpoint.drawn as f64 + 0.5) / PARTS_PER_TICK as f64 * clock.seconds_in(1);
-        let drawn = samples.as_drawn(allowed(middle), newest)?;
+        let (drawn, shown) = samples.as_drawn(allowed(middle), newest)?;
         // Interpolated fields come from the view, and the others from the client's newest state.
-        Some(V::blend(&drawn, &drawn, 0.0, &latest.value))
+        let is_smoothed = drawn.location().is_some() || drawn.place().is_none();
+        let base = if is_smoothed { shown.base } else { latest.attachment.base };
+        Some((V::blend(&drawn, &drawn, 0.0, &latest.value), base))
     }
 }
 
@@ -106,7 +108,7 @@ mod tests {
             history.record(target, Attachment { base: None, teleports: 0 }, None, &time);
         }
         let viewpoint = viewpoint_at(drawn_seconds, newest, CLOCK);
-        history.as_seen(viewpoint, CLOCK, Duration::from_secs(max_rewind))
+        history.as_seen(viewpoint, CLOCK, Duration::from_secs(max_rewind)).map(|(seen, _)| seen)
     }
 
     #[test]

@@ -3,23 +3,23 @@
 use crate::interest::Slot;
 use crate::schema::{AnyId, ClientId};
 
-/// One run of a move: on its client, in a replay there, or on the server.
+/// One run of a move: on its client, in a replay there, or on the server. Or, on a client, other code
+/// of a predicted actor that the server runs too.
 #[derive(Clone, Copy)]
 pub(crate) struct RunningMove {
     slot: Slot,
-    client: ClientId,
-    serial: u64,
+    /// Its client and serial. A tick method or another client's move has none.
+    name: Option<(ClientId, u64)>,
     spawns: u8,
-    is_replay: bool,
 }
 
 impl RunningMove {
     pub(crate) fn new(slot: Slot, client: ClientId, serial: u64) -> Self {
-        Self { slot, client, serial, spawns: 0, is_replay: false }
+        Self { slot, name: Some((client, serial)), spawns: 0 }
     }
 
-    pub(crate) fn replayed(slot: Slot, client: ClientId, serial: u64) -> Self {
-        Self { is_replay: true, ..Self::new(slot, client, serial) }
+    pub(crate) fn unnamed(slot: Slot) -> Self {
+        Self { slot, name: None, spawns: 0 }
     }
 
     /// The actor that it was called on.
@@ -27,12 +27,12 @@ impl RunningMove {
         self.slot
     }
 
-    pub(crate) fn client(self) -> ClientId {
-        self.client
+    pub(crate) fn client(self) -> Option<ClientId> {
+        Some(self.name?.0)
     }
 
-    pub(crate) fn is_replay(self) -> bool {
-        self.is_replay
+    pub(crate) fn serial(self) -> Option<u64> {
+        Some(self.name?.1)
     }
 
     /// How many ids it has used.
@@ -42,7 +42,8 @@ impl RunningMove {
 
     /// The id of its next spawn, which is the same in every run. `None` if it has used them all.
     pub(crate) fn next_spawn_id(&mut self) -> Option<AnyId> {
-        let id = AnyId::predicted(self.client, self.serial, self.spawns)?;
+        let (client, serial) = self.name?;
+        let id = AnyId::predicted(client, serial, self.spawns)?;
         self.spawns += 1;
         Some(id)
     }
@@ -62,7 +63,7 @@ mod tests {
     #[test]
     fn every_run_of_a_move_has_the_same_ids_and_no_other_move_has_them() {
         let of = |client, serial| ids(RunningMove::new(Slot(0), ClientId(client), serial));
-        assert_eq!(of(1, 5), ids(RunningMove::replayed(Slot(9), ClientId(1), 5)));
+        assert_eq!(of(1, 5), ids(RunningMove::new(Slot(9), ClientId(1), 5)));
         let all: BTreeSet<_> = [of(1, 5), of(1, 6), of(2, 5)].concat().into_iter().collect();
         assert_eq!(all.len(), 3 * usize::from(MAX_PREDICTED_SPAWNS));
     }

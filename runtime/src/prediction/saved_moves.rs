@@ -5,27 +5,13 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
 
-use super::{AuthoritativeState, PredictedState};
+use super::state::Mismatch;
+use super::{AuthoritativeState, LoggedMove, PredictedState};
 use crate::insight::DropReason;
 use crate::replication::{MAX_PENDING_MOVES, Move};
 use crate::schema::AnyId;
 use crate::state::RowCodec;
 use crate::wire::SmallBytes;
-
-/// How prediction has gone on a client.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
-#[doc(alias("rollback", "misprediction"))]
-pub struct PredictionStats {
-    /// Calls of predicted methods that were run and sent.
-    pub moves: u64,
-    /// Calls that were neither: a second in one tick, or one too many on their way.
-    pub refused: u64,
-    /// How often the server's result differed from the prediction.
-    pub corrections: u64,
-    /// Moves that ran again after a correction.
-    pub replayed: u64,
-}
 
 struct SavedMove {
     serial: u64,
@@ -35,13 +21,22 @@ struct SavedMove {
 }
 
 /// A misprediction, with the moves that must run again on top of the server's state.
-pub(crate) struct Rollback {
+pub(crate) struct Replay {
     actor: AnyId,
+    mismatch: Mismatch,
     mispredicted: Option<PredictedState>,
     moves: VecDeque<SavedMove>,
 }
 
-impl Rollback {
+impl Replay {
+    pub(crate) fn mismatch(&self) -> Mismatch {
+        self.mismatch
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.moves.len()
+    }
+
     /// What the client had after the last move that the server's state includes. `None` if that
     /// state includes no new move, and the server has changed the actor by itself.
     pub(crate) fn mispredicted(&self) -> Option<&PredictedState> {
@@ -49,7 +44,7 @@ impl Rollback {
     }
 
     /// Gives `run` the serial, RPC and arguments of each move in order, and saves the new results.
-    pub(crate) fn replay<E>(
+    pub(crate) fn run<E>(
         &mut self,
         mut run: impl FnMut(u64, usize, &[u8]) -> Result<PredictedState, E>,
     ) -> Result<(), E> {
@@ -70,7 +65,6 @@ pub(crate) struct SavedMoves {
     undelivered: VecDeque<Move>,
     /// For each actor, the moves whose result the server has not reported.
     unconfirmed: HashMap<AnyId, VecDeque<SavedMove>>,
-    stats: PredictionStats,
 }
 
 impl SavedMoves {
@@ -81,17 +75,20 @@ impl SavedMoves {
         }
         let is_full = self.undelivered.len() == MAX_PENDING_MOVES;
         if is_full || self.called.contains(&(actor, rpc)) {
-            self.stats.refused += 1;
             return Err(if is_full { DropReason::TooLate } else { DropReason::TooFast });
         }
         self.called.push((actor, rpc));
-        self.stats.moves += 1;
         self.last_serial += 1;
         Ok(self.last_serial)
     }
 
+    /// Keeps a move until the server has it.
+    pub(crate) fn send(&mut self, made: Move) {
+        self.undelivered.push_back(made);
+    }
+
     /// Keeps a move that has run, with the state that it left.
-    pub(crate) fn save(&mut self, made: Move, result: PredictedState) {
+    pub(crate) fn save(&mut self, made: &Move, result: PredictedState) {
         let saved = self.unconfirmed.entry(made.actor).or_default();
         // Only an actor that is never sent, such as a dormant one, collects this many.
         if saved.len() == MAX_PENDING_MOVES {
@@ -99,7 +96,6 @@ impl SavedMoves {
         }
         let arguments = made.arguments.clone();
         saved.push_back(SavedMove { serial: made.serial, rpc: made.rpc, arguments, result });
-        self.undelivered.push_back(made);
     }
 
     /// Forgets the moves that `state` includes. If the last of them was mispredicted, the later
@@ -108,27 +104,48 @@ impl SavedMoves {
         &mut self,
         state: &AuthoritativeState,
         codec: &RowCodec,
-    ) -> Option<Rollback> {
+    ) -> Option<Replay> {
         let actor = state.actor;
         let mut moves = self.unconfirmed.remove(&actor).unwrap_or_default();
         let confirmed = moves.partition_point(|saved| saved.serial <= state.last_move);
         let predicted = moves.drain(..confirmed).next_back().map(|saved| saved.result);
-        let is_wrong = match &predicted {
-            Some(predicted) => state.differs_from(predicted, codec),
-            None => state.has_changed,
+        // Only a later move is sure to bring another state.
+        let moving = if moves.is_empty() { 0 } else { state.changed };
+        let mismatch = match &predicted {
+            Some(predicted) => state.compare(predicted, codec, moving),
+            None if state.changed == 0 && !state.is_rebased => Mismatch::default(),
+            None => Mismatch { fields: state.fields, is_base_wrong: true, is_correction: true },
         };
-        if !is_wrong {
+        if !mismatch.is_any() {
             self.keep(actor, moves);
             return None;
         }
-        self.stats.corrections += 1;
-        self.stats.replayed += moves.len() as u64;
-        Some(Rollback { actor, mispredicted: predicted, moves })
+        Some(Replay { actor, mismatch, mispredicted: predicted, moves })
     }
 
-    /// Takes back the moves of a rollback.
-    pub(crate) fn finish(&mut self, rollback: Rollback) {
-        self.keep(rollback.actor, rollback.moves);
+    /// Takes back the moves of a replay.
+    pub(crate) fn finish(&mut self, replay: Replay) {
+        self.keep(replay.actor, replay.moves);
+    }
+
+    /// Whether the server has yet to report the result of one of an actor's moves up to `serial`.
+    pub(crate) fn is_unconfirmed(&self, actor: AnyId, serial: u64) -> bool {
+        self.unconfirmed
+            .get(&actor)
+            .and_then(VecDeque::front)
+            .is_some_and(|saved| saved.serial <= serial)
+    }
+
+    /// Hands the unconfirmed moves over to a log, in order, as if they had all run in `tick`.
+    pub(crate) fn take_unconfirmed(&mut self, tick: u64) -> Vec<LoggedMove> {
+        let mut all = Vec::new();
+        for (actor, moves) in self.unconfirmed.drain() {
+            for SavedMove { serial, rpc, arguments, .. } in moves {
+                all.push(LoggedMove::new(serial, (actor, rpc), arguments, tick, true));
+            }
+        }
+        all.sort_unstable_by_key(|logged| logged.serial);
+        all
     }
 
     fn keep(&mut self, actor: AnyId, moves: VecDeque<SavedMove>) {
@@ -160,20 +177,16 @@ impl SavedMoves {
     pub(crate) fn note_delivered(&mut self, serials: RangeInclusive<u64>) {
         while self.undelivered.pop_front_if(|made| serials.contains(&made.serial)).is_some() {}
     }
-
-    pub(crate) fn stats(&self) -> PredictionStats {
-        self.stats
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::prediction::fixture::{Pawn, X, codec, id, row_at};
+    use crate::prediction::fixture::{X, codec, id, predicted_at, state_at};
 
     /// Makes one move in each tick from 1 to `count`. Move `n` leaves the pawn at `n`.
     fn after_moves(count: u64) -> SavedMoves {
-        let (mut saved, codec) = (SavedMoves::default(), codec());
+        let mut saved = SavedMoves::default();
         for tick in 1..=count {
             let (actor, serial) = (id(1), saved.begin(id(1), 0, tick).unwrap());
             let made = Move {
@@ -184,9 +197,10 @@ mod tests {
                 arguments: SmallBytes::new(),
                 spawns: 0,
                 viewpoint: None,
+                due: None,
             };
-            let pawn = Pawn { x: tick as f32, score: 0 };
-            saved.save(made, PredictedState::new(codec.row_of(&pawn, X), None));
+            saved.save(&made, predicted_at(tick as f32));
+            saved.send(made);
         }
         saved
     }
@@ -199,22 +213,18 @@ mod tests {
         has_changed: bool,
     ) -> Option<Vec<u64>> {
         let state = AuthoritativeState {
-            actor: id(1),
-            tick: 0,
-            row: &row_at(x),
-            fields: X,
-            base: None,
             last_move,
-            has_changed,
+            changed: if has_changed { X } else { 0 },
+            ..state_at(x)
         };
         let mut rollback = saved.reconcile(&state, &codec())?;
         let mut serials = Vec::new();
         let run = |serial, _, _: &[u8]| {
             serials.push(serial);
             x += 1.0;
-            Ok::<_, ()>(PredictedState::new(row_at(x), None))
+            Ok::<_, ()>(predicted_at(x))
         };
-        rollback.replay(run).unwrap();
+        rollback.run(run).unwrap();
         saved.finish(rollback);
         Some(serials)
     }
@@ -226,8 +236,6 @@ mod tests {
         assert_eq!(replayed(&mut saved, 2, 10.0, true), Some(vec![3, 4]));
         assert_eq!(replayed(&mut saved, 3, 11.0, true), None);
         assert_eq!(replayed(&mut saved, 4, 4.0, true), Some(vec![]));
-        let expected = PredictionStats { moves: 4, refused: 0, corrections: 2, replayed: 2 };
-        assert_eq!(saved.stats(), expected);
     }
 
     #[test]

@@ -1,46 +1,88 @@
 //! What a client predicted of an actor, what the server computed, and how the two differ.
 
 use crate::insight::Correction;
-use crate::schema::{AnyId, FieldMask, fields_of};
-use crate::state::{Row, RowCodec};
+use crate::schema::{AnyId, Erased, FieldMask, fields_of};
+use crate::state::{Row, RowCodec, StructCodec};
 use crate::wire::Value;
 
-/// An actor's `predict` fields and its base, as a move left them on the client.
+/// An actor's `predict` fields and its base, as a move or a tick left them on the client.
 pub(crate) struct PredictedState {
     row: Row,
+    /// The fields that lay between two of their quantiser's levels.
+    rounded: FieldMask,
     base: Option<AnyId>,
 }
 
 impl PredictedState {
-    pub(crate) fn new(row: Row, base: Option<AnyId>) -> Self {
-        Self { row, base }
+    pub(crate) fn of(codec: &StructCodec, actor: &Erased, base: Option<AnyId>) -> Self {
+        let (row, captured) = codec.rounded_row_of(actor, codec.descriptor().predicted);
+        Self { row, rounded: captured.rounded, base }
+    }
+
+    /// For an actor whose `fields` have been rounded already.
+    pub(crate) fn with_remainder(self, fields: FieldMask) -> Self {
+        Self { rounded: self.rounded | fields, ..self }
     }
 }
 
 /// The server's state of an actor that this client predicts.
-pub(crate) struct AuthoritativeState<'a> {
+pub(crate) struct AuthoritativeState {
     pub(crate) actor: AnyId,
     /// The server's tick.
     pub(crate) tick: u64,
-    pub(crate) row: &'a Row,
-    /// The `predict` fields that no condition hides from the owner.
+    pub(crate) row: Row,
+    /// The `predict` fields that no condition hides from this client.
     pub(crate) fields: FieldMask,
     pub(crate) base: Option<AnyId>,
     /// The serial of the last move that it includes.
     pub(crate) last_move: u64,
-    /// Whether the fields or the base differ from the server's previous state.
-    pub(crate) has_changed: bool,
+    /// The fields that differ from the server's previous state, and whether the base does.
+    pub(crate) changed: FieldMask,
+    pub(crate) is_rebased: bool,
 }
 
-impl AuthoritativeState<'_> {
-    pub(super) fn differs_from(&self, predicted: &PredictedState, codec: &RowCodec) -> bool {
-        predicted.base != self.base || codec.diff(&predicted.row, self.row, self.fields) != 0
-    }
+/// How a prediction differs from the server's state.
+///
+/// Both ends compute with exact values, but a client gets the server's rounded. So the two may be up to half a
+/// step apart for good, and then round to neighbouring levels now and then.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Mismatch {
+    /// The fields in which the server's value is to replace the client's.
+    pub(crate) fields: FieldMask,
+    pub(crate) is_base_wrong: bool,
+    /// It is more than rounding explains.
+    pub(crate) is_correction: bool,
+}
 
-    /// Describes each mispredicted field, and then the base if that was wrong too.
-    pub(crate) fn corrections(
+impl Mismatch {
+    pub(crate) fn is_any(self) -> bool {
+        self.fields != 0 || self.is_base_wrong
+    }
+}
+
+impl AuthoritativeState {
+    /// A difference that rounding explains is let be in the fields that are `moving`, since a later
+    /// state will settle those.
+    pub(crate) fn compare(
         &self,
         predicted: &PredictedState,
+        codec: &RowCodec,
+        moving: FieldMask,
+    ) -> Mismatch {
+        let differing = codec.diff(&predicted.row, &self.row, self.fields);
+        let near = codec.adjacent(&predicted.row, &self.row, differing & predicted.rounded);
+        let is_base_wrong = predicted.base != self.base;
+        Mismatch {
+            fields: differing & !(near & moving),
+            is_base_wrong,
+            is_correction: is_base_wrong || differing != near,
+        }
+    }
+
+    /// Describes each of `fields` that differs, and then the base if that was wrong too.
+    pub(crate) fn corrections(
+        &self,
+        (predicted, fields): (&PredictedState, FieldMask),
         type_name: &str,
         codec: &RowCodec,
     ) -> Vec<Correction> {
@@ -52,9 +94,9 @@ impl AuthoritativeState<'_> {
             actual,
         };
         let mut corrections = Vec::new();
-        for field in fields_of(codec.diff(&predicted.row, self.row, self.fields)) {
+        for field in fields_of(codec.diff(&predicted.row, &self.row, fields)) {
             let name = format!("{type_name}.{}", codec.descriptor().names[field]);
-            let values = [&predicted.row, self.row].map(|row| codec.show(row, field));
+            let values = [&predicted.row, &self.row].map(|row| codec.show(row, field));
             corrections.push(correction(name, values));
         }
         if predicted.base != self.base {
@@ -69,29 +111,33 @@ impl AuthoritativeState<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::prediction::fixture::{X, codec, id, row_at};
+    use crate::prediction::fixture::{X, codec, id, predicted_at, state_at};
 
     #[test]
     fn a_wrong_base_and_each_wrong_field_that_the_owner_may_see_are_corrections() {
-        let (codec, row) = (codec(), row_at(2.0));
-        let predicted = PredictedState::new(row_at(1.0), None);
+        let (codec, predicted) = (codec(), predicted_at(1.0));
         let wrong = |fields, base| {
-            let state = AuthoritativeState {
-                actor: id(1),
-                tick: 9,
-                row: &row,
-                fields,
-                base,
-                last_move: 1,
-                has_changed: true,
-            };
-            let corrections = state.corrections(&predicted, "Pawn", &codec);
-            assert_eq!(state.differs_from(&predicted, &codec), !corrections.is_empty());
+            let state = AuthoritativeState { fields, base, ..state_at(2.0) };
+            let mismatch = state.compare(&predicted, &codec, X);
+            let corrections = state.corrections((&predicted, mismatch.fields), "Pawn", &codec);
+            assert_eq!(mismatch.is_correction, !corrections.is_empty());
             corrections.into_iter().map(|correction| correction.field).collect::<Vec<_>>()
         };
         assert_eq!(wrong(X, Some(id(2))), ["Pawn.x", "Pawn's base"]);
         assert_eq!(wrong(X, None), ["Pawn.x"]);
         assert_eq!(wrong(0, Some(id(2))), ["Pawn's base"]);
         assert!(wrong(0, None).is_empty());
+    }
+
+    #[test]
+    fn a_neighbouring_level_is_let_be_while_it_moves_and_is_no_correction() {
+        let judged = |predicted, moving| {
+            let mismatch = state_at(2.0).compare(&predicted_at(predicted), &codec(), moving);
+            (mismatch.fields, mismatch.is_correction)
+        };
+        assert_eq!(
+            [judged(1.4, X), judged(1.4, 0), judged(0.4, X)],
+            [(0, false), (X, false), (X, true)]
+        );
     }
 }

@@ -78,6 +78,7 @@ impl Decoder {
                 let kind = self.kinds.get(&id).or(self.known.get(&id));
                 self.note_call(kind.map(|&kind| Identity { kind, id }), rpc, &body)?;
             }
+            self.receiver.take_forwarded();
             self.known.clear();
             if closes.is_empty() {
                 return Ok(());
@@ -92,7 +93,7 @@ impl Decoder {
     }
 
     fn take_states(&mut self) {
-        for _ in 0..self.receiver.fresh_count() {
+        for _ in 0..self.receiver.begin_states() {
             let key = match self.receiver.next_state(&self.game) {
                 Some(StateEvent::State(key)) => key,
                 Some(StateEvent::Spawn(spawn)) => {

@@ -1,5 +1,6 @@
 //! Time as the server counts it.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug)]
@@ -26,5 +27,37 @@ impl Clock {
     #[inline]
     pub(super) fn prediction_window(self) -> u64 {
         u64::from(self.rate).max(8)
+    }
+}
+
+/// How game time passes in the server's ticks from `after + 1` on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct TimeScale {
+    pub(crate) after: u64,
+    /// The game time at the tick `after`.
+    pub(crate) game_time: Duration,
+    pub(crate) factor: f32,
+    pub(crate) is_paused: bool,
+}
+
+impl TimeScale {
+    pub(crate) const NORMAL: Self =
+        Self { after: 0, game_time: Duration::ZERO, factor: 1.0, is_paused: false };
+    pub(crate) const FACTORS: RangeInclusive<f32> = 0.01..=100.0;
+
+    /// The seconds of game time in a second of the server's.
+    pub(crate) fn speed(self) -> f64 {
+        if self.is_paused { 0.0 } else { self.factor.into() }
+    }
+
+    pub(crate) fn game_time_at(self, clock: Clock) -> Duration {
+        let passed = Duration::from_secs(clock.tick.saturating_sub(self.after)) / clock.rate;
+        let scaled = match self.speed() {
+            1.0 => passed,
+            speed => {
+                Duration::try_from_secs_f64(passed.as_secs_f64() * speed).unwrap_or(Duration::MAX)
+            }
+        };
+        self.game_time.saturating_add(scaled)
     }
 }

@@ -3,7 +3,7 @@
 use super::{Call, Candidate, Catalogue, Clock, Outgoing, PartType, Placed, Subject};
 
 use crate::interest::{Members, Population, Slot, Watchers};
-use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
+use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Pose, Role};
 use crate::state::{Captured, Refusals, Row, RowRef, RowTarget};
 
 /// What has happened in a game since the last send, besides changes to fields.
@@ -14,6 +14,9 @@ pub(crate) struct Journal {
     pub(crate) reviewed: Vec<Slot>,
     pub(crate) placed: Vec<Placed>,
     pub(crate) outgoing: Vec<Outgoing>,
+    /// Sets of parts whose changes clients must see together. The host has flushed them, with this
+    /// tick in their `Links::together`.
+    pub(crate) together: Vec<Vec<Slot>>,
 }
 
 /// What the game's author should hear of.
@@ -42,6 +45,11 @@ pub(crate) enum Notice {
 pub(crate) trait Host: Population + Catalogue + Sized {
     fn clock(&self) -> Clock;
 
+    /// The seconds of game time, in which velocities are, in a second of the clock.
+    fn game_speed(&self) -> f64 {
+        1.0
+    }
+
     /// How often the level has changed.
     fn level_epoch(&self) -> u32;
 
@@ -61,8 +69,8 @@ pub(crate) trait Host: Population + Catalogue + Sized {
     fn capture(&self, slot: Slot, row: RowTarget) -> Captured;
     /// The fields in which a part differs from a row.
     fn changed(&self, slot: Slot, row: RowRef) -> FieldMask;
-    /// Adds `by` to the location in a row of the part's type.
-    fn shift(&self, slot: Slot, row: &mut Row, by: Point);
+    /// Takes a row of the part's type off a base that has the pose `base`.
+    fn detach(&self, slot: Slot, row: &mut Row, base: Pose);
     /// The fields whose conditions hold.
     fn visible(&self, slot: Slot, net: &Net) -> FieldMask;
     /// For a part that is gone, and that nothing will ask about again.

@@ -57,17 +57,19 @@ pub(super) struct Previous {
 pub(crate) struct KeyFrameWriter<'a, G> {
     game: &'a G,
     clock: Clock,
+    /// The tick of the last `Together` message, or zero.
+    together: u64,
     bits: BitWriter,
     previous: Previous,
 }
 
 impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
-    pub(super) fn new(game: &'a G, clock: Clock, stream_clocks: [u64; 2]) -> Self {
+    pub(super) fn new(game: &'a G, clock: Clock, stream_clocks: [u64; 2], together: u64) -> Self {
         let mut bits = BitWriter::default();
         for tick in stream_clocks {
             bits.write(tick, u64::BITS);
         }
-        Self { game, clock, bits, previous: Previous::default() }
+        Self { game, clock, together, bits, previous: Previous::default() }
     }
 
     fn begin(&mut self, item: Item, handle: Handle) {
@@ -208,7 +210,10 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
 
     pub(crate) fn finish(mut self, welcome: impl Iterator<Item = Down>) -> KeyFrame {
         self.begin(Item::End, 0);
-        let welcome = welcome.map(|message| message.header(&mut 0).to_bytes()).collect();
+        let together =
+            (self.together != 0).then(|| Down::Together { tick: self.together, sets: Vec::new() });
+        let welcome =
+            welcome.chain(together).map(|message| message.header(&mut 0).to_bytes()).collect();
         KeyFrame { tick: self.clock.tick, welcome, state: self.bits.to_bytes() }
     }
 }

@@ -4,6 +4,7 @@
 //! and yields events. `docs/protocol.md` explains what passes between them.
 
 mod clock;
+mod forwarded;
 mod host;
 mod key_frame;
 mod list;
@@ -20,14 +21,15 @@ mod update;
 
 pub use sender::Candidate;
 
-pub(crate) use clock::Clock;
+pub(crate) use clock::{Clock, TimeScale};
+pub(crate) use forwarded::{Forwarded, InputChange, MAX_INPUT_CHANGES};
 pub(crate) use host::{Host, Journal, Notice};
 pub(crate) use key_frame::KeyFrame;
 pub(crate) use list::Identity;
 pub(crate) use message::{Down, Ending, MAX_TICK, MAX_TICK_RATE, Up, WriteStamp};
 pub(crate) use moves::{
-    MAX_MOVE_BYTES, MAX_PENDING_MOVES, Move, MoveContext, PARTS_PER_TICK, Viewpoint,
-    read_last_move, read_moves, read_viewpoint, write_last_move, write_move, write_viewpoint,
+    MAX_MOVE_BYTES, MAX_PENDING_MOVES, Move, PARTS_PER_TICK, Viewpoint, read_last_move, read_moves,
+    read_viewpoint, write_last_move, write_move, write_viewpoint,
 };
 pub(crate) use outgoing::{Call, Outgoing, Placed};
 pub(crate) use part::{Catalogue, PartType, Subject};

@@ -1,10 +1,11 @@
 //! The moves that fill a client's packet, and the viewpoints that moves and calls carry.
 //!
 //! Each packet repeats the moves that are not known to have arrived, so each is coded against those
-//! before it: holding a key costs a few bits a move.
+//! before it, and the first against one that has: holding a key costs a few bits a move.
 
 use smallvec::SmallVec;
 
+use super::MAX_TICK;
 use crate::schema::{AnyId, MAX_PREDICTED_SPAWNS};
 use crate::wire::{BitReader, BitWriter, Malformed, SmallBytes};
 
@@ -26,6 +27,8 @@ pub(crate) struct Move {
     /// How many actors the client predicted that it spawns.
     pub(crate) spawns: u8,
     pub(crate) viewpoint: Option<Viewpoint>,
+    /// The server's tick in which it is to run, if its client is on the server's timeline.
+    pub(crate) due: Option<u64>,
 }
 
 /// The parts into which a viewpoint divides a tick.
@@ -40,11 +43,13 @@ pub(crate) struct Viewpoint {
     pub(crate) newest: u64,
 }
 
-/// Serials and viewpoints are sent as their low bits.
+/// A call has the low bits of these.
 const SERIAL_BITS: u32 = 14;
 const VIEWPOINT_BITS: u32 = 21;
 /// How far back a move may look for one of the same actor and method.
 const MAX_REACH: usize = 8;
+/// Of the difference in a byte of the arguments. An aim or a stick mostly moves a little.
+const BYTE_ORDER: u32 = 3;
 
 /// The number with these low bits that lies closest to `near`.
 fn read_near(near: u64, bits: u32, reader: &mut BitReader) -> Result<u64, Malformed> {
@@ -59,7 +64,7 @@ fn lead(viewpoint: Viewpoint) -> i64 {
 }
 
 fn with_lead(drawn: u64, lead: i64) -> Viewpoint {
-    Viewpoint { drawn, newest: (drawn / PARTS_PER_TICK).saturating_add_signed(lead) }
+    Viewpoint { drawn, newest: (drawn / PARTS_PER_TICK).wrapping_add_signed(lead) }
 }
 
 pub(crate) fn write_viewpoint(viewpoint: Option<Viewpoint>, writer: &mut BitWriter) {
@@ -93,24 +98,66 @@ pub(crate) fn read_last_move(near: u64, reader: &mut BitReader) -> Result<u64, M
     if reader.flag()? { read_near(near, SERIAL_BITS, reader) } else { Ok(0) }
 }
 
-/// Where a viewpoint will probably be `ticks` later.
-fn expected_drawn(viewpoint: Viewpoint, ticks: u64) -> u64 {
-    viewpoint.drawn.wrapping_add(ticks.wrapping_mul(PARTS_PER_TICK))
+/// What a move's viewpoint and due tick will probably be `ticks` after it.
+fn expected(last: &Move, ticks: u64) -> (Option<Viewpoint>, Option<u64>) {
+    let later = |old: Viewpoint| {
+        with_lead(old.drawn.wrapping_add(ticks.wrapping_mul(PARTS_PER_TICK)), lead(old))
+    };
+    (last.viewpoint.map(later), last.due.map(|due| due.wrapping_add(ticks)))
 }
 
-/// Writes a move after `earlier`, which are those of this packet. `tick` is the packet's.
-pub(crate) fn write_move(made: &Move, earlier: &[Move], tick: u64, writer: &mut BitWriter) {
-    // The list needs no end mark, because a packet's padding has no set bit.
-    writer.flag(true);
-    match earlier.last() {
-        None => {
-            writer.write(made.serial % (1 << SERIAL_BITS), SERIAL_BITS);
-            writer.write_golomb(tick - made.tick, 2);
+/// The moves that one may be coded against, newest first.
+fn recent<'a>(earlier: &'a [Move], base: Option<&'a Move>) -> impl Iterator<Item = &'a Move> {
+    earlier.iter().rev().chain(base).take(MAX_REACH)
+}
+
+/// A *routine* move is the next call of the same method, a tick later, and spawns nothing.
+fn is_routine(made: &Move, last: &Move) -> bool {
+    (made.serial, made.tick, made.due) == (last.serial + 1, last.tick + 1, expected(last, 1).1)
+        && (made.actor, made.rpc, made.spawns) == (last.actor, last.rpc, 0)
+        && made.arguments.len() == last.arguments.len()
+        && made.viewpoint.is_some() == last.viewpoint.is_some()
+}
+
+/// Writes a move after `earlier`, which are those of this packet. `base` is the last move of the newest
+/// packet that is known to have arrived.
+pub(crate) fn write_move(
+    made: &Move,
+    earlier: &[Move],
+    base: Option<&Move>,
+    writer: &mut BitWriter,
+) {
+    let last = recent(earlier, base).next();
+    let (last_serial, last_tick) = last.map_or((0, 0), |last| (last.serial, last.tick));
+    let ticks = made.tick.wrapping_sub(last_tick);
+    let (viewpoint, due) = last.map_or((None, None), |last| expected(last, ticks));
+    // The list needs no end mark, because each move has a set bit and a packet's padding has none.
+    if let Some(last) = last.filter(|last| is_routine(made, last)) {
+        writer.flag(true);
+        write_changes(&last.arguments, &made.arguments, writer);
+    } else {
+        writer.flag(false);
+        if earlier.is_empty() {
+            writer.write_signed(made.serial.wrapping_sub(last_serial + 1).cast_signed(), 0);
         }
-        Some(last) => writer.write_golomb(made.tick - last.tick, 1),
+        writer.write_signed(ticks.cast_signed(), 1);
+        write_call(made, recent(earlier, base), writer);
+        writer.write_golomb(made.spawns.into(), 0);
+        if writer.flag(made.due != due) {
+            writer.write_sized(made.due.unwrap_or_default(), u64::BITS);
+        }
+        writer.flag(made.viewpoint.is_some());
     }
-    let mut recent = earlier.iter().rev().take(MAX_REACH).enumerate();
-    let model = recent.find(|(_, other)| (other.actor, other.rpc) == (made.actor, made.rpc));
+    if let Some(new) = made.viewpoint {
+        let old = viewpoint.unwrap_or(with_lead(0, 0));
+        writer.write_signed(new.drawn.wrapping_sub(old.drawn).cast_signed(), 0);
+        writer.write_signed(lead(new).wrapping_sub(lead(old)), 0);
+    }
+}
+
+fn write_call<'a>(made: &Move, recent: impl Iterator<Item = &'a Move>, writer: &mut BitWriter) {
+    let model =
+        recent.enumerate().find(|(_, other)| (other.actor, other.rpc) == (made.actor, made.rpc));
     if writer.flag(model.is_some()) {
         writer.write_golomb(model.map_or(0, |(reach, _)| reach as u64), 0);
     } else {
@@ -119,95 +166,113 @@ pub(crate) fn write_move(made: &Move, earlier: &[Move], tick: u64, writer: &mut 
     }
     match model.map(|(_, model)| &model.arguments) {
         Some(old) if writer.flag(old.len() == made.arguments.len()) => {
-            if writer.flag(*old != made.arguments) {
-                for (old, new) in old.iter().zip(&made.arguments) {
-                    if writer.flag(old != new) {
-                        writer.write((*new).into(), 8);
-                    }
-                }
-            }
+            write_changes(old, &made.arguments, writer)
         }
         _ => writer.write_blob(&made.arguments),
     }
-    writer.write_golomb(made.spawns.into(), 0);
-    match earlier.last().and_then(|last| Some((last.viewpoint?, made.tick - last.tick))) {
-        // Once a client has a viewpoint it keeps one.
-        Some((old, ticks)) => {
-            let new = made.viewpoint.unwrap_or(old);
-            writer
-                .write_signed(new.drawn.wrapping_sub(expected_drawn(old, ticks)).cast_signed(), 1);
-            writer.write_signed(lead(new).wrapping_sub(lead(old)), 0);
+}
+
+/// For arguments that have as many bytes as the `old` ones.
+fn write_changes(old: &[u8], new: &[u8], writer: &mut BitWriter) {
+    if writer.flag(old != new) {
+        for (old, new) in old.iter().zip(new) {
+            if writer.flag(old != new) {
+                writer.write_signed(new.wrapping_sub(*old).cast_signed().into(), BYTE_ORDER);
+            }
         }
-        None => write_viewpoint(made.viewpoint, writer),
     }
 }
 
-/// What the server knows when it reads a packet's moves.
-pub(crate) struct MoveContext {
-    pub(crate) next_serial: u64,
-    pub(crate) client_tick: u64,
-    pub(crate) server_tick: u64,
+fn read_changes(old: &[u8], reader: &mut BitReader) -> Result<SmallBytes, Malformed> {
+    let mut new = SmallBytes::from_slice(old);
+    if reader.flag()? {
+        for byte in &mut new {
+            if reader.flag()? {
+                *byte = byte.wrapping_add(reader.read_signed(BYTE_ORDER)? as u8);
+            }
+        }
+    }
+    Ok(new)
 }
 
+/// `client_tick` is the packet's.
 pub(crate) fn read_moves(
-    context: &MoveContext,
+    base: Option<&Move>,
+    client_tick: u64,
     mut reader: BitReader,
 ) -> Result<SmallVec<[Move; 8]>, Malformed> {
     let mut moves = SmallVec::new();
     while reader.finish().is_err() {
-        if !reader.flag()? {
-            return Err(Malformed("there is data after the end"));
+        let made = read_move(&moves, base, &mut reader)?;
+        if made.tick > client_tick || !(1..MAX_TICK).contains(&made.serial) {
+            return Err(Malformed("a move's tick or serial is out of range"));
         }
-        moves.push(read_move(context, &moves, &mut reader)?);
+        moves.push(made);
     }
     Ok(moves)
 }
 
 fn read_move(
-    context: &MoveContext,
     earlier: &[Move],
+    base: Option<&Move>,
     reader: &mut BitReader,
 ) -> Result<Move, Malformed> {
-    let (serial, tick) = match earlier.last() {
-        None => (
-            read_near(context.next_serial, SERIAL_BITS, reader)?,
-            context.client_tick.checked_sub(reader.read_golomb(2)?),
-        ),
-        Some(last) => (last.serial + 1, last.tick.checked_add(reader.read_golomb(1)?)),
-    };
-    let tick = tick.filter(|tick| *tick <= context.client_tick);
-    let tick = tick.ok_or(Malformed("a move's tick is out of range"))?;
-    let model = reader.flag()?.then(|| {
-        let model = earlier.iter().nth_back(reader.read_up_to(MAX_REACH - 1, 0)?);
-        model.ok_or(Malformed("a move builds on one that is not there"))
-    });
-    let model = model.transpose()?;
-    let (actor, rpc) = match model {
-        Some(model) => (model.actor, model.rpc),
-        None => (AnyId::read_from(reader)?, reader.read_up_to(u16::MAX.into(), 1)?),
-    };
-    let arguments = match model {
-        Some(model) if reader.flag()? => {
-            let mut arguments = SmallBytes::from_slice(&model.arguments);
-            if reader.flag()? {
-                for byte in &mut arguments {
-                    if reader.flag()? {
-                        *byte = reader.read(8)? as u8;
-                    }
-                }
-            }
-            arguments
+    let last = recent(earlier, base).next();
+    let (last_serial, last_tick) = last.map_or((0, 0), |last| (last.serial, last.tick));
+    let mut made = if reader.flag()? {
+        let last = last.ok_or(NO_MODEL)?;
+        let (arguments, (viewpoint, due)) =
+            (read_changes(&last.arguments, reader)?, expected(last, 1));
+        Move {
+            serial: last_serial + 1,
+            tick: last_tick.saturating_add(1),
+            arguments,
+            spawns: 0,
+            viewpoint,
+            due,
+            ..*last
         }
-        _ => reader.read_blob(MAX_MOVE_BYTES)?.into(),
-    };
-    let spawns = reader.read_up_to(MAX_PREDICTED_SPAWNS.into(), 0)? as u8;
-    let viewpoint = match earlier.last().and_then(|last| Some((last.viewpoint?, tick - last.tick)))
-    {
-        Some((old, ticks)) => {
-            let drawn = expected_drawn(old, ticks).wrapping_add_signed(reader.read_signed(1)?);
-            Some(with_lead(drawn, lead(old).wrapping_add(reader.read_signed(0)?)))
+    } else {
+        let skipped = if earlier.is_empty() { reader.read_signed(0)? } else { 0 };
+        let ticks = reader.read_signed(1)?.cast_unsigned();
+        let (viewpoint, due) = last.map_or((None, None), |last| expected(last, ticks));
+        let (actor, rpc, arguments) = read_call(recent(earlier, base), reader)?;
+        Move {
+            serial: (last_serial + 1).wrapping_add_signed(skipped),
+            tick: last_tick.wrapping_add(ticks),
+            actor,
+            rpc,
+            arguments,
+            spawns: reader.read_up_to(MAX_PREDICTED_SPAWNS.into(), 0)? as u8,
+            due: if reader.flag()? {
+                Some(reader.read_sized(u64::BITS)?).filter(|due| *due != 0)
+            } else {
+                due
+            },
+            viewpoint: reader.flag()?.then(|| viewpoint.unwrap_or(with_lead(0, 0))),
         }
-        None => read_viewpoint(context.server_tick, reader)?,
     };
-    Ok(Move { serial, tick, actor, rpc, arguments, spawns, viewpoint })
+    if let Some(old) = made.viewpoint {
+        let drawn = old.drawn.wrapping_add_signed(reader.read_signed(0)?);
+        made.viewpoint = Some(with_lead(drawn, lead(old).wrapping_add(reader.read_signed(0)?)));
+    }
+    Ok(made)
+}
+
+const NO_MODEL: Malformed = Malformed("a move builds on one that is not there");
+
+fn read_call<'a>(
+    mut recent: impl Iterator<Item = &'a Move>,
+    reader: &mut BitReader,
+) -> Result<(AnyId, usize, SmallBytes), Malformed> {
+    if !reader.flag()? {
+        let (actor, rpc) = (AnyId::read_from(reader)?, reader.read_up_to(u16::MAX.into(), 1)?);
+        return Ok((actor, rpc, reader.read_blob(MAX_MOVE_BYTES)?.into()));
+    }
+    let model = recent.nth(reader.read_up_to(MAX_REACH - 1, 0)?).ok_or(NO_MODEL)?;
+    let arguments = match reader.flag()? {
+        true => read_changes(&model.arguments, reader)?,
+        false => reader.read_blob(MAX_MOVE_BYTES)?.into(),
+    };
+    Ok((model.actor, model.rpc, arguments))
 }

@@ -1,6 +1,6 @@
 //! What game code has caused, and that must reach the other end in order.
 
-use super::Viewpoint;
+use super::{TimeScale, Viewpoint};
 use crate::interest::Slot;
 use crate::schema::{AnyId, ClientId};
 use crate::state::Row;
@@ -39,6 +39,7 @@ pub(crate) enum Outgoing {
         name: String,
     },
     LevelActorDestroyed(AnyId),
+    TimeScale(TimeScale),
     /// A client predicted that a move spawns so many actors, and must get each or hear that it will not.
     Predicted {
         by: ClientId,

@@ -254,7 +254,7 @@ pub(super) fn read_update<'a>(
             if base.is_some() && protocol != Protocol::V1 && reader.flag()? {
                 (acked.base, acked.older, acked.is_forgotten) = (None, None, true);
             }
-            &header.insert(Box::new(read_header(descriptor, reader)?)).visibility
+            &header.insert(Box::new(read_header(descriptor, protocol, reader)?)).visibility
         }
     };
     let delta = Delta::new(part.codec, &acked.baselines(tick));
@@ -298,6 +298,8 @@ fn write_header(
         if writer.flag(links.teleports != 0) {
             writer.write(links.teleports.into(), Links::TELEPORT_BITS);
         }
+        writer.write_sized(links.together, u64::BITS);
+        writer.flag(links.is_lent);
         if writer.flag(oversized != 0) {
             write_subset(oversized, descriptor.all, writer);
         }
@@ -308,7 +310,11 @@ fn write_header(
     write_subset(fields & optional, optional, writer);
 }
 
-fn read_header(descriptor: &Descriptor, reader: &mut BitReader) -> Result<Header, Malformed> {
+fn read_header(
+    descriptor: &Descriptor,
+    protocol: Protocol,
+    reader: &mut BitReader,
+) -> Result<Header, Malformed> {
     let (mut visibility, mut links) = (Visibility::blank(Role::SimulatedProxy), Links::NONE);
     let mut optional = usually_hidden(descriptor);
     if reader.flag()? {
@@ -319,6 +325,10 @@ fn read_header(descriptor: &Descriptor, reader: &mut BitReader) -> Result<Header
         }
         if reader.flag()? {
             links.teleports = reader.read(Links::TELEPORT_BITS)? as u8;
+        }
+        if protocol != Protocol::V1 {
+            links.together = reader.read_sized(u64::BITS)?;
+            links.is_lent = reader.flag()?;
         }
         if reader.flag()? {
             visibility.oversized = read_subset(descriptor.all, reader)?;

@@ -31,6 +31,7 @@ pub(crate) struct Descriptor {
     pub(crate) from_owner: FieldMask,
     pub(crate) location: FieldMask,
     pub(crate) velocity: FieldMask,
+    pub(crate) rotation: FieldMask,
     /// What moves change and corrections restore: the `predict` fields and the state.
     pub(crate) predicted: FieldMask,
     pub(crate) interpolated: FieldMask,
@@ -57,6 +58,7 @@ impl Descriptor {
             (&mut self.from_owner, options.from_owner, ", from owner"),
             (&mut self.location, options.location, ", location"),
             (&mut self.velocity, options.velocity, ", velocity"),
+            (&mut self.rotation, options.rotation, ", rotation"),
             (&mut self.predicted, options.predict, ", predict"),
             (&mut self.interpolated, options.interpolate, ", interpolate"),
             (&mut self.rewound, options.rewind, ", rewind"),

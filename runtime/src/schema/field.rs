@@ -18,10 +18,14 @@ pub struct FieldOptions {
     pub notify: bool,
     /// It has `from = owner`.
     pub from_owner: bool,
+    /// It has `from = server`.
+    pub from_server: bool,
     /// It has `location`.
     pub location: bool,
     /// It has `velocity`.
     pub velocity: bool,
+    /// It has `rotation`.
+    pub rotation: bool,
     /// It has `state`.
     pub state: bool,
     /// It has `predict`.
@@ -44,8 +48,10 @@ impl FieldOptions {
         reset: false,
         notify: false,
         from_owner: false,
+        from_server: false,
         location: false,
         velocity: false,
+        rotation: false,
         state: false,
         predict: false,
         interpolate: false,
@@ -93,7 +99,7 @@ impl<T: Vector> Access<T> for Spatial {
     }
 }
 
-/// Lets a location or a velocity be read as numbers.
+/// Lets a location or a velocity be read as numbers, and a predicted field be cloned.
 #[derive(Debug)]
 pub struct Conversions<T>(pub PhantomData<T>);
 
@@ -101,6 +107,14 @@ impl<T: Vector> Conversions<T> {
     /// As [`Otherwise::access`], for a vector.
     pub fn access(self) -> Spatial {
         Spatial
+    }
+}
+
+impl<T: Clone> Conversions<T> {
+    /// As [`Otherwise::clone_field`], for a type that can be cloned.
+    pub fn clone_field(self, from: &T, to: &mut T) -> bool {
+        to.clone_from(from);
+        true
     }
 }
 

@@ -37,6 +37,8 @@ pub enum NetMode {
 pub struct Net<'a> {
     /// The viewer is at the top of the actor's owner chain.
     pub owner: bool,
+    /// The viewer is among the actor's subscribers; see [`Server::subscribe`](crate::Server::subscribe).
+    pub subscribed: bool,
     /// The viewer has not yet acknowledged any update of this actor.
     pub initial: bool,
     /// The viewer has not yet acknowledged a change to a field that it may see.

@@ -278,5 +278,5 @@ pub(super) fn welcome(world: &World, client: ClientId) -> (Down, impl Iterator<I
         level: world.level().name().to_owned(),
         max_message_bytes: world.max_client_message_bytes(),
     };
-    (first, world.level().destroyed().map(Down::LevelActorDestroyed))
+    (first, world.standing_messages())
 }

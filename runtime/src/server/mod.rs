@@ -7,6 +7,7 @@ mod mode;
 mod observer;
 mod pending;
 mod resume;
+mod standstill;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt::{self, Debug};
@@ -44,6 +45,7 @@ pub struct Server {
     pub(crate) config: ServerConfig,
     fingerprint: u64,
     ticker: Ticker,
+    standstill: standstill::Standstill,
     hooks: TickHooks<Self>,
     closing_threads: ClosingThreads,
     listeners: Vec<Box<dyn Listener>>,
@@ -92,6 +94,7 @@ impl Server {
             config,
             fingerprint: schema.export().fingerprint(),
             ticker: Ticker::default(),
+            standstill: standstill::Standstill::default(),
             hooks: TickHooks::default(),
             closing_threads: ClosingThreads::default(),
             listeners: Vec::new(),
@@ -135,7 +138,7 @@ impl Server {
     /// Reads packets, runs the fixed ticks that `dt` makes due, and sends. It never blocks.
     ///
     /// Pass the true `dt`, by which clients' clocks are judged. After a stall, `update` runs at
-    /// most one second of ticks and drops the rest.
+    /// most one second of ticks and drops the rest. To pause, use [`Self::set_paused`].
     ///
     /// # Panics
     ///
@@ -175,11 +178,16 @@ impl Server {
             self.run_tick();
         }
 
+        let is_idle_tick = self.standstill.note(dt) && self.world.has_unsent_changes();
+        if is_idle_tick {
+            self.world.begin_idle_tick();
+        }
+
         let phase = self.phase();
         self.world.time_mut().set_phase(phase);
         let round = |tick: u64| self.config.sends_until(tick);
-        let is_send_due =
-            self.world.tick() > self.sent_in && round(self.world.tick()) > round(self.sent_in);
+        let is_send_due = is_idle_tick
+            || self.world.tick() > self.sent_in && round(self.world.tick()) > round(self.sent_in);
         if is_send_due {
             self.send();
         }
@@ -200,6 +208,7 @@ impl Server {
     fn publish(&mut self) -> Vec<(ClientId, Disconnect)> {
         self.sent_in = self.world.tick();
         self.drain_ending_observer();
+        self.inputs.forward(&self.world, &mut self.sender);
         let phase = self.phase();
         self.sender.send(&mut self.world, phase)
     }

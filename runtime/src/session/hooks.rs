@@ -38,9 +38,16 @@ macro_rules! tick_hooks {
             self.hooks.before.push(Box::new(hook));
         }
 
-        /// Calls `hook` at the end of each fixed tick, before anything is sent. Step physics here.
+        /// Calls `hook` at the end of each fixed tick, before anything is sent. Unlike the step of
+        /// [`Self::set_physics`], it does not run again in a rollback.
         pub fn after_tick(&mut self, hook: impl FnMut(&mut Self) + Send + Sync + 'static) {
             self.hooks.after.push(Box::new(hook));
+        }
+
+        /// Has `physics` stepped in each tick, in place of any earlier engine. It becomes a resource,
+        /// so that the game can query it.
+        pub fn set_physics(&mut self, physics: impl $crate::Physics) {
+            $crate::world::physics::install(&mut self.world, physics);
         }
 
         /// What was spawned, changed and destroyed between the ends of the last two updates, in
@@ -77,8 +84,14 @@ macro_rules! tick_hooks {
         }
 
         fn run_tick(&mut self) {
+            self.world.expire_replies();
+            if self.world.time().is_standing() {
+                return;
+            }
             let before = $crate::session::TickHooks::run(self, |host| &mut host.hooks.before);
+            $crate::world::moves::run_due_moves(&mut self.world);
             self.world.run_tick();
+            $crate::world::physics::step(&mut self.world);
             let after = $crate::session::TickHooks::run(self, |host| &mut host.hooks.after);
             if let Some(panic) = before.or(after) {
                 self.world.panics_mut().hold(panic);

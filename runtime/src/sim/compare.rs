@@ -98,6 +98,7 @@ impl Comparison<'_> {
 
         let net = Net {
             owner,
+            subscribed: ours.subscribers.contains(&self.id),
             initial: false,
             dirty: false,
             replay: false,

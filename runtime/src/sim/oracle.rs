@@ -6,7 +6,7 @@
 use foldhash::HashMap;
 
 use crate::interest::{Population, Sighting, Slot};
-use crate::schema::{AnyId, ClientId, Point, Role, distance_squared, moved};
+use crate::schema::{AnyId, ClientId, Pose, Role, distance_squared};
 use crate::server::Server;
 use crate::world::{Owner, World};
 
@@ -21,7 +21,7 @@ pub(super) enum Presence {
 
 #[derive(Clone, Copy)]
 struct Place {
-    location: Option<Point>,
+    pose: Pose,
     is_unseen: bool,
 }
 
@@ -70,11 +70,10 @@ impl<'a> Oracle<'a> {
         );
         let place = |slot: Slot, base: Option<Place>| {
             let entry = world.entry(slot);
-            let own = world.codec(slot).location(entry.at_rest());
-            let parts = [own, base.and_then(|base| base.location)].into_iter().flatten();
+            let own = world.codec(slot).pose(entry.at_rest());
             let is_unseen = entry.settings.dormant && server.sender.is_unexamined(slot);
             Place {
-                location: parts.reduce(|offset, origin| moved(origin, offset, 1.0)),
+                pose: base.map_or(own, |base| base.pose.carry(own)),
                 is_unseen: is_unseen || base.is_some_and(|base| base.is_unseen),
             }
         };
@@ -128,7 +127,7 @@ impl<'a> Oracle<'a> {
         let (world, place) = (self.world, self.places[&slot]);
         let (actor, settings) = (world.entry(slot).id, world.entry(slot).settings);
         let must_be_heard = settings.hidden && !settings.blocks_players;
-        let Some(location) = place.location else {
+        let Some(location) = place.pose.location else {
             return if must_be_heard { Presence::Forbidden } else { Presence::Required };
         };
         if !must_be_heard && settings.cull_distance.is_none() && !world.has_sight_test() {
@@ -137,14 +136,11 @@ impl<'a> Oracle<'a> {
         let mut presence = Presence::Forbidden;
         for viewer in viewers {
             let Some(from) = world.find(*viewer).map(|slot| self.places[&slot]) else { continue };
-            let Some(eye) = from.location else { continue };
+            let Some(eye) = from.pose.location else { continue };
             let is_within =
                 |radius: f32| distance_squared(eye, location) <= f64::from(radius).powi(2);
-            let is_in_sight = || {
-                let [eye, location] = [eye, location].map(|point| point.map(|axis| axis as f32));
-                let sighting = Sighting { client, viewer: *viewer, eye, actor, location };
-                world.is_in_sight(&sighting)
-            };
+            let is_in_sight =
+                || world.is_in_sight(&Sighting::new(client, (*viewer, eye), (actor, location)));
             if place.is_unseen || from.is_unseen {
                 presence = Presence::Unknown;
             } else if (!must_be_heard || settings.audible_radius.is_some_and(is_within))

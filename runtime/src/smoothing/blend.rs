@@ -10,6 +10,16 @@ pub trait Blend: Clone + Send + Sync + 'static {
 
     /// Sets that location.
     fn set_location(&mut self, location: [f64; 3]);
+
+    /// The `location`, if it is one of the fields at all.
+    fn place(&self) -> Option<[f64; 3]> {
+        self.location()
+    }
+
+    /// The `rotation`, if it is one of the fields.
+    fn rotation(&self) -> Option<[f64; 4]> {
+        None
+    }
 }
 
 /// Copies its fields out of an `A`.

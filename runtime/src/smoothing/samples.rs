@@ -142,16 +142,19 @@ impl<V: Blend> Samples<V> {
     }
 
     /// The value at `time` for a client that had only the samples up to `newest`.
-    pub(crate) fn as_drawn(&self, time: f64, newest: f64) -> Option<V> {
+    pub(crate) fn as_drawn(&self, time: f64, newest: f64) -> Option<(V, Attachment)> {
         let index = self.samples.iter().rposition(|sample| sample.time <= newest)?;
         let last = &self.samples[index];
         if time <= last.time {
-            return Some(self.at(time)?.0);
+            return self.at(time);
         }
         // The send after a last change says that the actor rests.
         let is_moving = newest - last.time < 0.99 * self.interval;
         let ahead = if is_moving { (time - last.time).min(MAX_EXTRAPOLATION) } else { 0.0 };
-        Some(self.extrapolate(index, ahead).unwrap_or_else(|| last.value.clone()))
+        Some((
+            self.extrapolate(index, ahead).unwrap_or_else(|| last.value.clone()),
+            last.attachment,
+        ))
     }
 
     fn extrapolate(&self, index: usize, ahead: f64) -> Option<V> {

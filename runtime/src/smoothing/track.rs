@@ -4,7 +4,7 @@ use std::any::Any;
 
 use super::samples::distance;
 use super::{Attachment, Blend, Sample, Samples};
-use crate::schema::{AnyId, Erased, MAX_EXTRAPOLATION, Point};
+use crate::schema::{AnyId, Erased, MAX_EXTRAPOLATION, Pose};
 
 /// The seconds in which a view makes up for a change of its path.
 pub(crate) const GLIDE: f64 = 0.15;
@@ -26,6 +26,7 @@ struct Glide<V> {
     shown: V,
     path: V,
     since: f64,
+    seconds: f64,
 }
 
 pub(crate) struct Track<V> {
@@ -33,14 +34,23 @@ pub(crate) struct Track<V> {
     samples: Samples<V>,
     /// The samples are the actor's own fields after each of the client's ticks.
     is_live: bool,
+    /// While it is live, the server's states that it is given.
+    standby: Samples<V>,
     glide: Option<Glide<V>>,
 }
 
 /// A [`Track`] of any type. The values that it is given are actors.
 pub(crate) trait AnyTrack: Any + Send + Sync {
     fn is_live(&self) -> bool;
-    /// Changes to the other kind of samples, which come `interval` apart.
-    fn restart(&mut self, first: Sample<&Erased>, is_live: bool, interval: f64, now: &Moment);
+    /// Changes to the other kind of samples, which come `interval` apart. With an `easing`, the view
+    /// takes so many seconds to get there, however far that is.
+    fn restart(
+        &mut self,
+        first: Sample<&Erased>,
+        kind: (bool, f64),
+        easing: Option<f64>,
+        now: &Moment,
+    );
     /// Adds a state from the server.
     fn receive(&mut self, sample: Sample<&Erased>, now: &Moment);
     /// Adds the state after a tick of the client's.
@@ -49,8 +59,8 @@ pub(crate) trait AnyTrack: Any + Send + Sync {
     fn correct(&mut self, actor: &Erased, attachment: Attachment, now: &Moment);
     /// Whether it has states from the server that are yet to be shown.
     fn has_future(&self, now: &Moment) -> bool;
-    /// The location as shown, and the base to which it is relative.
-    fn place(&self, now: &Moment) -> Option<(Option<Point>, Option<AnyId>)>;
+    /// The pose as shown, and the base to which it is relative.
+    fn pose(&self, now: &Moment) -> Option<(Pose, Option<AnyId>)>;
 }
 
 /// `value + to - from`, in terms of interpolation alone.
@@ -60,7 +70,13 @@ fn shift<V: Blend>(value: &V, from: &V, to: &V) -> V {
 
 impl<V: Blend> Track<V> {
     pub(crate) fn new(project: fn(&Erased) -> Option<V>, snap: Option<f64>) -> Self {
-        Self { project, samples: Samples::new(0.0, snap), is_live: false, glide: None }
+        Self {
+            project,
+            samples: Samples::new(0.0, snap),
+            is_live: false,
+            standby: Samples::new(0.0, snap),
+            glide: None,
+        }
     }
 
     fn on_path(&self, now: &Moment) -> Option<(V, Attachment)> {
@@ -69,10 +85,12 @@ impl<V: Blend> Track<V> {
 
     pub(crate) fn shown(&self, now: &Moment) -> Option<(V, Attachment)> {
         let (value, attachment) = self.on_path(now)?;
-        let Some(glide) = self.glide.as_ref().filter(|glide| now.wall - glide.since < GLIDE) else {
+        let Some(glide) =
+            self.glide.as_ref().filter(|glide| now.wall - glide.since < glide.seconds)
+        else {
             return Some((value, attachment));
         };
-        let left = 1.0 - (now.wall - glide.since) / GLIDE;
+        let left = 1.0 - (now.wall - glide.since) / glide.seconds;
         let off_path = shift(&value, &glide.path, &glide.shown);
         Some((V::blend(&value, &off_path, (left * left) as f32, &value), attachment))
     }
@@ -83,8 +101,11 @@ impl<V: Blend> Track<V> {
     }
 
     /// Makes a change to the path, from which the view glides on unless it is a large one.
-    fn reroute(&mut self, now: &Moment, change: impl FnOnce(&mut Self)) {
+    fn reroute(&mut self, now: &Moment, easing: Option<f64>, change: impl FnOnce(&mut Self)) {
         let before = self.shown(now);
+        // An easing that is under way goes on through the corrections that it brings.
+        let left = self.glide.as_ref().map(|glide| glide.since + glide.seconds - now.wall);
+        let easing = easing.or(left.filter(|left| *left > GLIDE + 1e-9));
         let speed =
             self.samples.samples.len().checked_sub(2).and_then(|last| self.samples.speed(last));
         change(self);
@@ -93,9 +114,15 @@ impl<V: Blend> Track<V> {
             .snap
             .unwrap_or(MIN_SNAP.max(speed.unwrap_or_default() * MAX_EXTRAPOLATION));
         self.glide = before.zip(self.on_path(now)).and_then(|((shown, old), (path, new))| {
-            let is_small =
-                old == new && distance(&shown, &path).is_none_or(|distance| distance <= limit);
-            is_small.then_some(Glide { shown, path, since: now.wall })
+            let is_small = old == new
+                && (easing.is_some()
+                    || distance(&shown, &path).is_none_or(|distance| distance <= limit));
+            is_small.then_some(Glide {
+                shown,
+                path,
+                since: now.wall,
+                seconds: easing.unwrap_or(GLIDE),
+            })
         });
     }
 }
@@ -105,22 +132,34 @@ impl<V: Blend> AnyTrack for Track<V> {
         self.is_live
     }
 
-    fn restart(&mut self, first: Sample<&Erased>, is_live: bool, interval: f64, now: &Moment) {
+    fn restart(
+        &mut self,
+        first: Sample<&Erased>,
+        (is_live, interval): (bool, f64),
+        easing: Option<f64>,
+        now: &Moment,
+    ) {
         let first = self.projected(first);
-        self.reroute(now, |track| {
+        self.reroute(now, easing, |track| {
             (track.is_live, track.samples.interval) = (is_live, interval);
-            track.samples.samples = first.into_iter().collect();
+            let standby = std::mem::take(&mut track.standby.samples);
+            let is_ready = !is_live && easing.is_some() && !standby.is_empty();
+            let new = if is_ready { standby } else { first.into_iter().collect() };
+            track.samples.samples = new;
         });
     }
 
     fn receive(&mut self, sample: Sample<&Erased>, now: &Moment) {
         let Some(sample) = self.projected(sample) else { return };
+        if self.is_live {
+            return self.standby.insert(sample, now.buffered);
+        }
         // It has a bearing on the step that it ends, and on whether the one before is a teleport.
         let mut earlier =
             self.samples.samples.iter().rev().filter(|other| other.time <= sample.time);
         let is_timely = earlier.nth(1).is_some_and(|other| other.time > now.buffered);
         let insert = |track: &mut Self| track.samples.insert(sample, now.buffered);
-        if is_timely { insert(self) } else { self.reroute(now, insert) }
+        if is_timely { insert(self) } else { self.reroute(now, None, insert) }
     }
 
     fn record(&mut self, sample: Sample<&Erased>) {
@@ -135,7 +174,7 @@ impl<V: Blend> AnyTrack for Track<V> {
         else {
             return;
         };
-        self.reroute(now, |track| {
+        self.reroute(now, None, |track| {
             let mut samples = track.samples.samples.iter_mut().rev();
             samples
                 .next()
@@ -152,7 +191,8 @@ impl<V: Blend> AnyTrack for Track<V> {
         !self.is_live && self.samples.samples.back().is_some_and(|last| last.time > now.buffered)
     }
 
-    fn place(&self, now: &Moment) -> Option<(Option<Point>, Option<AnyId>)> {
-        self.shown(now).map(|(value, attachment)| (value.location(), attachment.base))
+    fn pose(&self, now: &Moment) -> Option<(Pose, Option<AnyId>)> {
+        let (value, attachment) = self.shown(now)?;
+        Some((Pose::new(value.location(), value.rotation()), attachment.base))
     }
 }

@@ -12,6 +12,8 @@ use crate::wire::{BitWriter, Capture, Repr, Rule, Shape, Wire, is_flat};
 pub struct Describer {
     /// The path of the flattened struct that is being described.
     prefix: String,
+    /// The fields that follow are a lendable actor's.
+    is_lendable: bool,
     descriptor: Descriptor,
     coders: Vec<Box<dyn Coder>>,
     field_lanes: Vec<FieldLanes>,
@@ -65,7 +67,15 @@ impl Describer {
         let default = default.to_bytes();
         shape.push(format_args!(", default {:08x}", fingerprint([&*default]) as u32));
         self.descriptor.encodings.push((shape.nodes, default));
-        self.descriptor.push(format!("{}{name}", self.prefix), shape.text, options);
+        // A holder writes as an owner does.
+        let is_lent = self.is_lendable && !options.from_server && !options.reset;
+        let options = FieldOptions { from_owner: options.from_owner || is_lent, ..*options };
+        self.descriptor.push(format!("{}{name}", self.prefix), shape.text, &options);
+    }
+
+    /// Says that the type is `lendable`. A struct that is flattened into another has no say.
+    pub fn lendable(&mut self) {
+        self.is_lendable |= self.prefix.is_empty();
     }
 
     /// Adds the fields of a struct that the type holds in its field `name`, with `flatten`.

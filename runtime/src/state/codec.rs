@@ -88,6 +88,18 @@ impl RowCodec {
         differing & fields
     }
 
+    /// Those of `fields` in which two rows differ by one level of a quantiser at most.
+    pub(crate) fn adjacent(&self, a: &Row, b: &Row, fields: FieldMask) -> FieldMask {
+        let lanes = a.lanes.iter().zip(&b.lanes).zip(&self.lane_fields);
+        let far = lanes
+            .fold(0, |all, ((a, b), field)| all | FieldMask::from(a.abs_diff(*b) > 1) << field);
+        // A lane may also be a count, a flag or a variant.
+        let is_alike =
+            |field: &usize| self.show(a, *field).differs_only_in_floats(&self.show(b, *field));
+        let near = fields_of(fields & !far & !self.shared_fields()).filter(is_alike);
+        near.fold(0, |all, field| all | bit(field))
+    }
+
     /// The `reset` fields that do not have their defaults.
     pub(crate) fn resettable(&self, row: &Row) -> FieldMask {
         self.diff(row, self.default_row(), self.descriptor().reset)

@@ -7,7 +7,7 @@ use super::quantize::Task;
 use super::{
     Boxed, Captured, Describer, Refusals, Row, RowCodec, RowReader, RowRef, RowTarget, RowWriter,
 };
-use crate::schema::{Erased, FieldMask, Net, Point, bit, moved};
+use crate::schema::{Erased, FieldMask, Net, Point, Pose, Quaternion};
 use crate::wire::Malformed;
 
 /// All that a derive writes about a struct's replicated fields.
@@ -32,6 +32,19 @@ pub trait Replicated: Sized + Send + Sync + 'static {
 
     /// Sets the `location` field.
     fn set_location(_this: &mut Self, _location: [f64; 3]) {}
+
+    /// The `rotation` field.
+    fn rotation(_this: &Self) -> Option<[f64; 4]> {
+        None
+    }
+
+    /// Sets the `rotation` field.
+    fn set_rotation(_this: &mut Self, _rotation: [f64; 4]) {}
+
+    /// Clones those of `fields` that are predicted and can be cloned, and says which they are.
+    fn clone_predicted(_from: &Self, _to: &mut Self, _fields: u128) -> u128 {
+        0
+    }
 }
 
 /// [`Replicated`] for values whose type is erased.
@@ -43,7 +56,9 @@ pub(crate) struct Functions {
     dequantize: fn(&mut Erased, &mut RowReader),
     hidden: fn(&Erased, &Net) -> FieldMask,
     location: fn(&Erased) -> Option<Point>,
-    set_location: fn(&mut Erased, Point),
+    rotation: fn(&Erased) -> Option<Quaternion>,
+    set_pose: fn(&mut Erased, Pose),
+    clone_predicted: fn(&Erased, &mut Erased, FieldMask) -> FieldMask,
 }
 
 impl Functions {
@@ -67,8 +82,24 @@ impl Functions {
         fn location<S: Replicated>(this: &Erased) -> Option<Point> {
             S::location(typed(this))
         }
-        fn set_location<S: Replicated>(this: &mut Erased, point: Point) {
-            S::set_location(typed_mut(this), point);
+        fn rotation<S: Replicated>(this: &Erased) -> Option<Quaternion> {
+            S::rotation(typed(this))
+        }
+        fn set_pose<S: Replicated>(this: &mut Erased, pose: Pose) {
+            let this = typed_mut(this);
+            if let Some(location) = pose.location {
+                S::set_location(this, location);
+            }
+            if let Some(rotation) = pose.rotation {
+                S::set_rotation(this, rotation);
+            }
+        }
+        fn clone_predicted<S: Replicated>(
+            from: &Erased,
+            to: &mut Erased,
+            fields: FieldMask,
+        ) -> FieldMask {
+            S::clone_predicted(typed(from), typed_mut(to), fields)
         }
         Self {
             new: new::<S>,
@@ -77,7 +108,9 @@ impl Functions {
             dequantize: dequantize::<S>,
             hidden: hidden::<S>,
             location: location::<S>,
-            set_location: set_location::<S>,
+            rotation: rotation::<S>,
+            set_pose: set_pose::<S>,
+            clone_predicted: clone_predicted::<S>,
         }
     }
 }
@@ -162,15 +195,11 @@ impl StructCodec {
         self.run(actor, &mut row.into().to_row(), Task::Compare).changed
     }
 
-    /// Gives `fields` the values that a receiver would get. Returns their row, and those that were
-    /// rounded. One that cannot be sent is left as it is, and has its default in the row.
-    pub(crate) fn round(&self, actor: &mut Erased, fields: FieldMask) -> (Row, FieldMask) {
+    /// [`Self::row_of`], and which fields lay between two of their quantiser's levels or were refused.
+    pub(crate) fn rounded_row_of(&self, actor: &Erased, fields: FieldMask) -> (Row, Captured) {
         let mut row = self.default_row().clone();
-        let Captured { rounded, refused, .. } = self.run(actor, &mut row, Task::Round(fields));
-        let sendable = refused.iter().fold(fields, |rest, (field, _)| rest & !bit(*field));
-        // A field that cannot be restored keeps its value.
-        _ = self.apply(&row, actor, sendable);
-        (row, rounded & sendable)
+        let captured = self.run(actor, &mut row, Task::Round(fields));
+        (row, captured)
     }
 
     /// The fields whose condition holds.
@@ -219,18 +248,35 @@ impl StructCodec {
         (self.functions.location)(actor)
     }
 
-    pub(crate) fn set_location(&self, actor: &mut Erased, location: Point) {
-        (self.functions.set_location)(actor, location);
+    #[inline]
+    pub(crate) fn pose(&self, actor: &Erased) -> Pose {
+        Pose::new(self.location(actor), (self.functions.rotation)(actor))
     }
 
-    /// Adds `by` to a row's location, unless the sum cannot be sent.
-    pub(crate) fn shift(&self, row: &mut Row, by: Point) {
-        let (mut actor, field) = (self.default_actor(), self.descriptor().location);
-        if self.apply(&*row, &mut *actor, field).is_ok()
-            && let Some(offset) = self.location(&*actor)
-        {
-            self.set_location(&mut *actor, moved(offset, by, 1.0));
-            self.capture(&*actor, row, field);
+    /// Sets the parts that both the pose and the type have.
+    pub(crate) fn set_pose(&self, actor: &mut Erased, pose: Pose) {
+        (self.functions.set_pose)(actor, pose);
+    }
+
+    /// Takes a row's location and rotation off a base that has the pose `base`, as far as the result
+    /// can be sent.
+    pub(crate) fn detach(&self, row: &mut Row, base: Pose) {
+        let fields = self.descriptor().location | self.descriptor().rotation;
+        let mut actor = self.default_actor();
+        if self.apply(&*row, &mut *actor, fields).is_ok() {
+            let pose = base.carry(self.pose(&*actor));
+            self.set_pose(&mut *actor, pose);
+            self.capture(&*actor, row, fields);
+        }
+    }
+
+    /// Copies predicted `fields` exactly. One whose type is not `Clone` has the wire's precision.
+    #[inline]
+    pub(crate) fn copy_predicted(&self, from: &Erased, to: &mut Erased, fields: FieldMask) {
+        let rest = fields & !(self.functions.clone_predicted)(from, to, fields);
+        if rest != 0 {
+            // A field that cannot be restored keeps its value.
+            _ = self.apply(&self.row_of(from, rest), to, rest);
         }
     }
 }

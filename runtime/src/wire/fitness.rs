@@ -73,6 +73,11 @@ pub trait Otherwise: Sized {
 
     /// For a `location` or `velocity` that is no vector.
     fn access(self) {}
+
+    /// For a predicted field that is not `Clone`. It says that nothing was cloned.
+    fn clone_field<T>(self, _from: &T, _to: &mut T) -> bool {
+        false
+    }
 }
 
 impl<T, Q> Otherwise for Probe<T, Q> {}

@@ -46,6 +46,18 @@ impl Value {
             .map_or(Self::Text(text), Self::Float)
     }
 
+    pub(crate) fn differs_only_in_floats(&self, other: &Self) -> bool {
+        let is_alike = |(a, b): (&Self, &Self)| a.differs_only_in_floats(b);
+        match (self, other) {
+            (Self::Float(_), Self::Float(_)) => true,
+            (Self::List(a), Self::List(b)) => a.len() == b.len() && a.iter().zip(b).all(is_alike),
+            (Self::Named(a), Self::Named(b)) => {
+                a.keys().eq(b.keys()) && a.values().zip(b.values()).all(is_alike)
+            }
+            _ => self == other,
+        }
+    }
+
     pub(crate) fn bytes(bytes: &[u8]) -> Self {
         Self::Text(
             bytes

@@ -70,8 +70,7 @@ pub enum Error {
     /// An actor's `enter` and `exit` methods keep changing its state.
     #[error("the `enter` and `exit` methods of actor {0} keep changing its state")]
     StateLoop(AnyId),
-    /// Ten moves in a row changed a `predict` field by less than half a step, and rounding undid
-    /// them. It is given once for each field.
+    /// It is never given: moves build on their fields' exact values, so rounding undoes none of them.
     #[error(
         "moves keep changing `{0}` by less than half a step, which rounding undoes; if it is meant to change slowly, quantise it more finely"
     )]
@@ -134,5 +133,23 @@ pub enum Error {
         rpc: String,
         /// A client that was sent the call.
         client: ClientId,
+    },
+    /// `set_predicted` was given an actor of this type.
+    #[error("a `{0}` has no `predict` field, so there is nothing of it to predict")]
+    NothingToPredict(&'static str),
+    /// `lend` or `take_back` was given an actor of this type.
+    #[error("a `{0}` cannot be lent; give it `#[actor(lendable)]`")]
+    NotLendable(&'static str),
+    /// An actor of this type was to be given an owner, who could then write all of it.
+    #[error("a `{0}` is lendable, so its only owner is its holder; use `lend`")]
+    Lendable(&'static str),
+    /// Another client holds the actor.
+    #[error("actor {actor} is lent to {holder}; `take_back` comes first")]
+    #[non_exhaustive]
+    Lent {
+        /// The actor.
+        actor: AnyId,
+        /// The client that holds it.
+        holder: ClientId,
     },
 }

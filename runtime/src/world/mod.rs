@@ -17,6 +17,7 @@
 //! | `api` | The contexts, and the ways to reach actors that they share with `Server` and `Client` | Methods |
 //! | `rpc` | Routing, arguments and replies | Functions |
 //! | `moves` | Runs the game's code for the `prediction` layer | Functions |
+//! | `physics` | The game's engine: its step, and its past | Functions |
 //! | `server_side`, `client_side` | What only one end has or does | Functions |
 
 mod actors;
@@ -28,6 +29,7 @@ mod level;
 mod lifecycle;
 mod links;
 pub(crate) mod moves;
+pub(crate) mod physics;
 mod resources;
 pub(crate) mod rpc;
 mod running;
@@ -42,12 +44,13 @@ pub use actors::Change;
 pub use api::{AnyActor, Authority, Cx, Scene};
 pub use error::Error;
 pub use kinds::{
-    Actor, Casts, Event, Fallback, Hook, HookInfo, Methods, NoFieldIsMarkedState, Reach, Rpc,
-    RpcInfo, Schema, Target,
+    Actor, Casts, Event, Fallback, Hook, HookInfo, Methods, NoFieldIsMarkedState, Predicted, Reach,
+    Rpc, RpcInfo, Schema, StandIn, Target,
 };
 pub use lifecycle::SpawnOptions;
 pub use links::Owner;
 pub use moves::predict;
+pub use physics::{Physics, PhysicsStep};
 pub use rpc::{Arguments, Callee, Incoming, Reply, ReplyError, Routed, request, send, skipped};
 pub use running::Timer;
 
@@ -56,11 +59,12 @@ pub(crate) use client_side::{Control, copies, owner_writes};
 pub(crate) use running::{Panic, catch};
 pub(crate) use server_side::{ServerRules, clients};
 
-use actors::{Actors, DirtySet, Entry, Feed};
+use actors::{Actors, DirtySet, Entry, Feed, Membership};
 use client_side::ClientSide;
 use kinds::{Kind, Kinds};
 use level::Level;
 use moves::Moves;
+use physics::Engine;
 use resources::Resources;
 use rpc::PendingReplies;
 use running::{CallStack, Panics, Timers};
@@ -71,7 +75,7 @@ use crate::bounded::keep_newest;
 use crate::channel::MIN_MESSAGE_BYTES;
 use crate::insight::Diagnostics;
 use crate::interest::{ClientIndex, Relations, Slot};
-use crate::replication::Outgoing;
+use crate::replication::{Down, Outgoing, TimeScale};
 use crate::schema::{AnyId, ClientId, FieldMask, NetMode};
 use crate::state::{Refusals, StructCodec};
 
@@ -92,6 +96,7 @@ pub(crate) struct World {
     panics: Panics,
     replies: PendingReplies,
     moves: Moves,
+    engine: Option<Engine>,
 
     dirty: DirtySet,
     feed: Feed,
@@ -123,6 +128,7 @@ impl World {
             panics: Panics::default(),
             replies: PendingReplies::default(),
             moves: Moves::default(),
+            engine: None,
             dirty: DirtySet::default(),
             feed: Feed::default(),
             outgoing: Vec::new(),
@@ -196,6 +202,40 @@ impl World {
         self.time.clock().seconds_in(tick)
     }
 
+    /// On a server: changes how game time passes from the next tick on.
+    pub(crate) fn rescale_time(&mut self, change: impl FnOnce(&mut TimeScale)) {
+        let (old, clock) = (self.time.scale(), self.time.clock());
+        let mut new = old;
+        change(&mut new);
+        if new != old {
+            self.announce(TimeScale {
+                after: clock.tick,
+                game_time: old.game_time_at(clock),
+                ..new
+            });
+        }
+    }
+
+    /// On a server: begins a tick that is only there for state to be sent in.
+    pub(crate) fn begin_idle_tick(&mut self) {
+        let scale = self.time.begin_idle_tick();
+        self.announce(scale);
+    }
+
+    fn announce(&mut self, scale: TimeScale) {
+        self.time.set_scale(scale);
+        self.outgoing.push(Outgoing::TimeScale(scale));
+    }
+
+    /// What a client must be told after its welcome, and a key frame must hold.
+    pub(crate) fn standing_messages(&self) -> impl Iterator<Item = Down> {
+        let scale = Some(self.time.scale()).filter(|scale| *scale != TimeScale::NORMAL);
+        scale
+            .map(Down::TimeScale)
+            .into_iter()
+            .chain(self.level.destroyed().map(Down::LevelActorDestroyed))
+    }
+
     pub(crate) fn level(&self) -> &Level {
         &self.level
     }
@@ -222,6 +262,10 @@ impl World {
 
     pub(crate) fn replies_mut(&mut self) -> &mut PendingReplies {
         &mut self.replies
+    }
+
+    pub(crate) fn expire_replies(&mut self) {
+        self.replies.expire(self.tick());
     }
 
     pub(crate) fn moves(&self) -> &Moves {

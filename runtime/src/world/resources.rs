@@ -18,6 +18,15 @@ impl Resources {
         self.0.insert(TypeId::of::<T>(), Box::new(resource))?.downcast().ok().map(|old| *old)
     }
 
+    pub(crate) fn remove<T: 'static>(&mut self) -> Option<Box<T>> {
+        self.0.remove(&TypeId::of::<T>())?.downcast().ok()
+    }
+
+    /// Undoes [`Self::remove`].
+    pub(crate) fn put_back<T: Send + Sync + 'static>(&mut self, resource: Box<T>) {
+        self.0.insert(TypeId::of::<T>(), resource);
+    }
+
     pub(crate) fn get<T: 'static>(&self) -> Option<&T> {
         self.0.get(&TypeId::of::<T>())?.downcast_ref()
     }

@@ -286,8 +286,8 @@ fn it_is_predicted_corrected_and_interpolated() {
     let mut drawn = Vec::new();
     for step in 1..=60u8 {
         sim.client_mut(ann).with(id, |beam, cx| beam.stretch(cx, 0.0..1.0)).unwrap();
-        // Each move's extra tenth is rounded away, on both ends alike.
-        assert_eq!(copy(&sim, ann, id).reach.end, f32::from(step));
+        // Each move's extra tenth adds up, and the field has the nearest quarter.
+        assert_eq!(copy(&sim, ann, id).reach.end, (f32::from(step) * 4.4).round() / 4.0);
         sim.run(1);
         drawn.push(sim.client(bob).view(id).unwrap().reach.end);
     }
@@ -299,7 +299,7 @@ fn it_is_predicted_corrected_and_interpolated() {
     edit(&mut sim, id).reach.start = 5.0;
     sim.client_mut(ann).with(id, |beam, cx| beam.stretch(cx, 0.0..1.0)).unwrap();
     sim.settle().unwrap();
-    assert_eq!(copy(&sim, ann, id).reach, 5.0..61.0);
+    assert_eq!(copy(&sim, ann, id).reach, 5.0..67.0);
 }
 
 #[derive(Wire)]

@@ -246,12 +246,6 @@ fn holding_a_key_costs_a_few_bits_for_each_repeat() {
 struct Snail {
     #[replicate(predict, quantize(step = 0.1))]
     x: f32,
-    #[replicate(predict, quantize(step = 0.1))]
-    aim: f32,
-    #[replicate(location, predict, quantize(step = 0.1))]
-    position: [f32; 2],
-    #[replicate(velocity, predict, quantize(step = 0.1))]
-    velocity: [f32; 2],
 }
 
 #[methods]
@@ -260,41 +254,21 @@ impl Snail {
     fn creep(&mut self, _cx: &mut Cx<Self>, by: f32, _song: String) {
         self.x += by;
     }
-
-    #[rpc(server, predicted)]
-    fn glide(&mut self, cx: &mut Cx<Self>, speed: f32) {
-        const WALL: f32 = 9.03;
-        (self.aim, self.velocity[0]) = (0.77, speed);
-        self.position[0] = WALL.min(self.position[0] + speed * cx.dt());
-    }
 }
 
 #[test]
-fn a_step_so_coarse_that_movement_stalls_is_reported_once() {
+fn moves_of_less_than_half_a_step_add_up() {
     let (mut sim, [ann]) = game::<Snail, 1>();
     let snail = spawn_for(&mut sim, ann, Snail::default());
     sim.settle().unwrap();
-    type Act = fn(&mut Snail, &mut Cx<Snail>);
-    let phases: [(Act, &[&str]); 7] = [
-        (|snail, cx| snail.creep(cx, 0.0, String::new()), &[]),
-        (|snail, cx| snail.creep(cx, 0.02, String::new()), &["Snail.x"]),
-        (|snail, cx| snail.creep(cx, 0.02, String::new()), &[]),
-        // Neither an aim nor a wall that lies between two steps is a stall.
-        (|snail, cx| snail.glide(cx, 6.0), &[]),
-        (|snail, cx| snail.glide(cx, 6.0), &[]),
-        (|snail, cx| snail.glide(cx, 6.0), &[]),
-        (|snail, cx| snail.glide(cx, -1.0), &["Snail.position"]),
-    ];
-    for (act, fields) in phases {
-        for _ in 0..30 {
-            sim.client_mut(ann).with(snail, act).unwrap();
-            sim.run(1);
-        }
-        let expected: Vec<_> =
-            fields.iter().map(|field| Error::CoarseStep(field.to_string())).collect();
-        assert_eq!(sim.client_mut(ann).drain_errors().collect::<Vec<_>>(), expected);
-        assert_eq!(sim.server_mut().drain_errors().collect::<Vec<_>>(), expected);
+    for _ in 0..30 {
+        sim.client_mut(ann).with(snail, |snail, cx| snail.creep(cx, 0.02, String::new())).unwrap();
+        sim.run(1);
     }
+    sim.settle().unwrap();
+    assert_eq!([copy(&sim, ann, snail).x, sim.server().get(snail).unwrap().x], [0.6; 2]);
+    assert_eq!(sim.client(ann).prediction_stats().rollbacks, 0);
+    assert_eq!(sim.client_mut(ann).drain_errors().collect::<Vec<_>>(), []);
 }
 
 #[derive(Actor, Default)]

@@ -118,7 +118,7 @@ fn the_same_seed_gives_the_same_packets() {
 fn the_packets_of_one_seed_are_pinned() {
     assert_eq!(
         traffic(1, 1, 5000).map(|traffic| (traffic.down_digest, traffic.up_digest)),
-        [(0x4bbba6d74413841f, 0xde81069315a38a91), (0x4482140123e161e5, 0x6ab7ee3be545a16c)]
+        [(0xff938a91435d1f51, 0xde81069315a38a91), (0x677082b4ce95704f, 0x6ab7ee3be545a16c)]
     );
 }
 

@@ -3,39 +3,41 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Parts, live_copy};
+use super::{Parts, live_copy, predicted};
 use crate::interest::Slot;
-use crate::prediction::AuthoritativeState;
 use crate::replication::{
     CopyKey, Header, Identity, Observation, Received, Receiver, Spawn, StateChange, StateEvent,
     Timing, Visibility,
 };
-use crate::schema::{AnyId, FieldMask, Links, Origin, Point, bit};
+use crate::schema::{AnyId, FieldMask, Links, Origin, Pose, bit};
 use crate::state::{Boxed, Row};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
+use crate::world::moves::Corrected;
 use crate::world::{Event, World, copies, moves, owner_writes};
 
 /// The game code that new state calls for.
 #[derive(Default)]
 struct Reactions {
-    /// Predicted actors, and whether what is predicted of each has changed on the server.
-    predicted: Vec<(CopyKey, bool)>,
+    /// Predicted actors, each with those of its predicted fields that have changed on the server, and
+    /// whether its base has.
+    predicted: Vec<(CopyKey, FieldMask, bool)>,
     /// Actors with a new base whose offset this client writes, and where they were. The server's offset
     /// comes later, as a correction.
-    rebased: Vec<(AnyId, Point)>,
+    rebased: Vec<(Slot, Pose)>,
     spawned: Vec<AnyId>,
     notifies: Vec<(AnyId, Vec<Boxed>)>,
     owner_changed: Vec<AnyId>,
 }
 
 pub(super) fn apply_states(parts: &mut Parts, world: &mut World) -> Result<(), Disconnect> {
-    if parts.receiver.fresh_count() == 0 && !parts.levels.has_unnotified() {
+    let count = parts.receiver.begin_states();
+    if count == 0 && !parts.levels.has_unnotified() && !world.moves().timeline().is_on() {
         world.batch(|_| ());
         return Ok(());
     }
     let mut reactions = Reactions::default();
-    for _ in 0..parts.receiver.fresh_count() {
+    for _ in 0..count {
         let (key, is_new) = match parts.receiver.next_state(world) {
             Some(StateEvent::State(key)) => (key, false),
             Some(StateEvent::Spawn(spawn)) => {
@@ -47,9 +49,9 @@ pub(super) fn apply_states(parts: &mut Parts, world: &mut World) -> Result<(), D
             write_state(parts, world, (key, slot), is_new, &mut reactions)?;
         }
     }
-    for (id, place) in std::mem::take(&mut reactions.rebased) {
-        world.keep_at(id, place);
-        parts.rewritten.push(id);
+    for (slot, pose) in std::mem::take(&mut reactions.rebased) {
+        world.keep_at(slot, pose, world.codec(slot).descriptor().from_owner);
+        parts.rewritten.push(world.entry(slot).id);
     }
     reconcile(parts, world, &mut reactions)?;
     add_resolved_references(parts, world, &mut reactions)?;
@@ -173,6 +175,12 @@ fn write_state(
         world.kind(slot).steered(),
     );
     let role = world.client().control().role(new.role);
+    let was_member = world.entry(slot).is_member();
+    if old.is_owned != new.is_owned {
+        moves::hand_over(world, slot);
+    }
+    let (is_member, is_on_timeline) =
+        (world.entry(slot).is_member(), world.moves().timeline().is_on());
     let (id, old_base) = (world.entry(slot).id, world.entry(slot).links.base);
     let (codec, actor) = copies::codec_and_copy(world, slot);
     let descriptor = codec.descriptor();
@@ -185,18 +193,21 @@ fn write_state(
         let is_placed = id.origin() == Origin::Level && !new.is_owned;
         let awaited = if is_placed { new.fields & new.oversized } else { descriptor.from_owner };
         let known = new.carried() | !descriptor.conditional & !awaited;
-        changed |= codec.changed(actor, &applied.row) & steered & known;
+        let ahead = steered | if was_member { descriptor.predicted } else { 0 };
+        changed |= codec.changed(actor, &applied.row) & ahead & known;
         reactions.owner_changed.push(id);
     }
     // Those in fields that were hidden or on their way go now, even if the server's value is the old one.
     if retold & steered != 0 {
         changed |= codec.changed(actor, &applied.row) & steered & retold;
     }
-    let is_predicted = has_moves && was_and_is_owned;
+    let is_predicted = is_member || has_moves && was_and_is_owned;
     let predicted = if is_predicted { descriptor.predicted } else { 0 };
-    if is_predicted {
-        let has_changed = (changed | new.fields & !old.fields) & predicted != 0;
-        reactions.predicted.push((key, has_changed || old_header.links.base != links.base));
+    let has_new_writer = owner_has_changed || old_header.links.is_lent != links.is_lent;
+    let may_join = is_on_timeline && (is_first || has_new_writer || old.role != new.role);
+    if is_predicted || may_join {
+        let changed = (changed | new.fields & !old.fields) & descriptor.predicted;
+        reactions.predicted.push((key, changed, old_header.links.base != links.base));
     }
     // A default need not lie on its quantiser's grid, and the server's value does.
     let written = if is_new { new.fields | changed } else { changed & !predicted };
@@ -206,8 +217,9 @@ fn write_state(
         let is_writer = new.is_owned && descriptor.from_owner != 0;
         parts.writes.restart(key, is_writer.then(|| codec.row_of(actor, descriptor.from_owner)));
     }
-    let writes_location = was_and_is_owned && descriptor.from_owner & descriptor.location != 0;
-    let is_rebased = writes_location && !was_lost && !is_predicted && old_base != links.base;
+    let writes_pose = was_and_is_owned
+        && descriptor.from_owner & (descriptor.location | descriptor.rotation) != 0;
+    let is_rebased = writes_pose && !was_lost && !is_predicted && old_base != links.base;
     if written & descriptor.interpolated != 0 {
         parts.rewritten.push(id);
     }
@@ -216,15 +228,17 @@ fn write_state(
         reactions.notifies.push((id, old_values));
     }
     copies::apply_header(world, slot, applied.tick, role, new.is_owned, links);
-    if is_rebased && let Some(place) = world.live_location(slot) {
-        reactions.rebased.push((id, place));
+    if is_rebased && let Some(pose) = world.pose(slot) {
+        reactions.rebased.push((slot, pose));
     }
     if !is_predicted {
         world.link_base(slot, links.base);
     }
     if owner_has_changed {
-        world.moves_mut().saved_mut().forget(id);
         owner_writes::withdraw_writes(world, id);
+    }
+    if may_join {
+        moves::propose(world, slot);
     }
     if owner_has_changed || is_first {
         world.revise_view(slot);
@@ -242,28 +256,15 @@ fn reconcile(
     world: &mut World,
     reactions: &mut Reactions,
 ) -> Result<(), Malformed> {
-    for (key, has_changed) in std::mem::take(&mut reactions.predicted) {
-        let Some((slot, applied)) = live_copy(&parts.receiver, world, key) else { continue };
-        let (id, descriptor) = (world.entry(slot).id, world.codec(slot).descriptor());
-        // Nothing can be said of a field that its condition hides.
-        let known = applied.header.visibility.fields | !descriptor.conditional | descriptor.reset;
-        let state = AuthoritativeState {
-            actor: id,
-            tick: world.entry(slot).state_tick,
-            row: &applied.row,
-            fields: descriptor.predicted & known,
-            base: applied.header.links.base,
-            last_move: applied.last_move,
-            has_changed,
-        };
-        let Some(corrected) = moves::reconcile(world, slot, &state)? else { continue };
-        parts.rewritten.push(id);
-        match reactions.notifies.iter_mut().find(|(other, _)| *other == id) {
-            Some((_, old_values)) => {
-                old_values.extend(corrected);
-                old_values.sort_by_key(|(field, _)| *field);
+    for Corrected { actor, old_values } in predicted::reconcile(parts, world, &reactions.predicted)?
+    {
+        match reactions.notifies.iter_mut().find(|(other, _)| *other == actor) {
+            Some((_, earlier)) => {
+                earlier.extend(old_values);
+                earlier.sort_by_key(|(field, _)| *field);
             }
-            None => reactions.notifies.push((id, corrected)),
+            None if old_values.is_empty() => {}
+            None => reactions.notifies.push((actor, old_values)),
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Acts on the server's messages: runs calls, and ends copies and levels.
 
-use super::{Parts, live_copy};
+use super::{Parts, live_copy, predicted};
 use crate::insight::DropReason;
 use crate::interest::Slot;
 use crate::replication::{Applied, Body, CopyKey, Despawn, Ending, Message, Subject};
@@ -93,6 +93,9 @@ fn correct(
         written.overrule(codec, actor, fields);
     }
     parts.references.update(codec, id, row, fields & codec.descriptor().notified);
+    if let Some(applied) = parts.receiver.applied(key).filter(|_| world.entry(slot).is_member()) {
+        moves::hear(world, slot, predicted::state_of(world, slot, applied));
+    }
     parts.rewritten.push(id);
     owner_writes::withdraw_writes(world, id);
     world.mark(slot);
@@ -163,6 +166,11 @@ fn close(
         parts.references.forget(id, 0..=usize::MAX);
     }
     let Some(slot) = slot else { return Ok(()) };
+    // What is destroyed ends where the player saw it.
+    if ending != Ending::Gone || id.origin() == Origin::Level {
+        let old_values = moves::release(world, slot)?.map_or(Vec::new(), |it| it.old_values);
+        world.notify(id, old_values);
+    }
     match ending {
         Ending::TornOff => {
             world.leave_departed_base(slot);

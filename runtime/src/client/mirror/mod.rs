@@ -8,6 +8,7 @@ mod destination;
 mod levels;
 mod messages;
 mod moves;
+mod predicted;
 mod recording;
 mod references;
 mod writes;
@@ -85,6 +86,7 @@ impl Mirror {
         messages: Messages,
     ) -> Result<(), Disconnect> {
         world.diagnostics_mut().server_tick = world.diagnostics().server_tick.max(packet.tick);
+        world.moves_mut().timeline_mut().note_packet(packet.tick);
         let Parts { receiver, rewritten, .. } = &mut self.parts;
         for message in
             receiver.read_packet(&mut WorldDestination::new(world, rewritten), packet, messages)?
@@ -105,6 +107,7 @@ impl Mirror {
                     copies::note_admitted(world, client, tick_rate, max_message_bytes);
                 }
                 Down::Resumable { token, grace } => self.resumable = Some((token, grace)),
+                Down::TimeScale(scale) => world.time_mut().set_scale(scale),
                 Down::Describe if !std::mem::replace(&mut self.has_described, true) => {
                     let description = Up::Description(world.schema().description());
                     channel.send_reliable(Lane::Main, &description.header().to_bytes());
@@ -127,6 +130,8 @@ impl Mirror {
                 endings.extend(self.parts.receiver.take_unrelated_closes());
             }
             if endings.is_empty() {
+                // Only a client that predicts a set has a use for these.
+                self.parts.receiver.take_forwarded();
                 return self.check_waiting(world, dt);
             }
             for ending in endings {
@@ -179,6 +184,7 @@ impl Mirror {
                 }
                 Outgoing::Level { .. }
                 | Outgoing::LevelActorDestroyed(_)
+                | Outgoing::TimeScale(_)
                 | Outgoing::Predicted { .. } => {}
             }
         }
@@ -275,10 +281,8 @@ impl Mirror {
             || levels.has_unreported()
         {
             Some("a client has calls or writes to send")
-        } else if world.moves().saved().has_undelivered() {
-            Some("a client is still making moves")
         } else {
-            None
+            crate::world::moves::outstanding(world)
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Puts every move that may not have arrived into each tick's packet.
 
 use std::collections::VecDeque;
-use std::ops::RangeInclusive;
 
 use crate::channel::{Channel, Payload};
 use crate::insight::DropReason;
@@ -12,14 +11,15 @@ use crate::world::{World, rpc};
 
 #[derive(Default)]
 pub(super) struct MoveSender {
-    /// The serials in each packet that awaits its delivery status.
-    packets: VecDeque<RangeInclusive<u64>>,
+    /// The first serial and the last move in each packet that awaits its delivery status.
+    packets: VecDeque<(u64, Move)>,
+    /// The last move of the newest packet that has arrived.
+    base: Option<Move>,
     last_sent: u64,
 }
 
 struct Repeats<'a> {
     moves: &'a [Move],
-    tick: u64,
     allowance_bytes: usize,
     /// Whether they get a packet of their own. If not, they still go in any packet that is sent, so
     /// that no call overtakes them.
@@ -36,7 +36,12 @@ impl Payload for Repeats<'_> {
         let (start, mut count) = (packet.len_bits(), 0);
         while count < self.moves.len() && packet.len_bits() - start < self.allowance_bytes * 8 {
             let before = packet.len_bits();
-            write_move(&self.moves[count], &self.moves[..count], self.tick, packet);
+            write_move(
+                &self.moves[count],
+                &self.moves[..count],
+                self.sending.base.as_ref(),
+                packet,
+            );
             if packet.len_bits() > limit_bits {
                 packet.truncate(before);
                 break;
@@ -48,7 +53,7 @@ impl Payload for Repeats<'_> {
         self.allowance_bytes =
             self.allowance_bytes.saturating_sub((packet.len_bits() - start).div_ceil(8));
         if let Some((first, last)) = written.first().zip(written.last()) {
-            self.sending.packets.push_back(first.serial..=last.serial);
+            self.sending.packets.push_back((first.serial, last.clone()));
             self.sending.last_sent = self.sending.last_sent.max(last.serial);
         }
         count > 0
@@ -70,15 +75,15 @@ impl MoveSender {
         let tick = world.tick();
         let saved = world.moves_mut().saved_mut();
         while let Some(status) = channel.next_delivery_status() {
-            if let Some(serials) = self.packets.pop_front().filter(|_| status.kept) {
-                saved.note_delivered(serials);
+            if let Some((first, last)) = self.packets.pop_front().filter(|_| status.kept) {
+                saved.note_delivered(first..=last.serial);
+                self.base = Some(last);
             }
         }
         let moves = saved.undelivered();
         let allowance_bytes = if moves.is_empty() { 0 } else { channel.payload_allowance_bytes() };
 
-        channel
-            .transmit(tick, &mut Repeats { moves, tick, allowance_bytes, is_due, sending: self })?;
+        channel.transmit(tick, &mut Repeats { moves, allowance_bytes, is_due, sending: self })?;
         for start in channel.take_dropped() {
             if let Ok(Up::Call { actor, rpc, .. }) = Up::read(&mut BitReader::new(&start)) {
                 rpc::note_dropped(world, actor, rpc, None, DropReason::NoBandwidth);

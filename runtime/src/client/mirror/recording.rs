@@ -63,8 +63,7 @@ impl Mirror {
             level: world.level().name().to_owned(),
             max_message_bytes: world.max_client_message_bytes(),
         };
-        let destroyed = world.level().destroyed().map(Down::LevelActorDestroyed);
-        Some(writer.finish(std::iter::once(welcome).chain(destroyed)))
+        Some(writer.finish(std::iter::once(welcome).chain(world.standing_messages())))
     }
 
     pub(crate) fn restore(&mut self, world: &mut World, state: &[u8]) -> Result<(), Malformed> {

@@ -7,11 +7,14 @@ use super::{
 };
 use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MIN_MESSAGE_BYTES, Token};
 use crate::interest::Handle;
+use crate::replication::TimeScale;
 use crate::replication::list::MAX_HANDLES;
 use crate::schema::{AnyId, ClientId};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 const HANDLE_ORDER: u32 = 3;
+/// The kinds from this one on have it as their tag, and then the rest of their number.
+const LONG_TAG: u64 = 15;
 pub(crate) const MAX_TICK: u64 = 1 << 62;
 pub(crate) const MAX_TICK_RATE: u32 = 1000;
 
@@ -108,6 +111,56 @@ pub(crate) enum Down {
         /// The level actor on whose loaded values they build instead, if they are the first.
         placed: Option<AnyId>,
     },
+    TimeScale(TimeScale),
+    /// The sets of handles whose changes of this tick are to be seen together. No earlier tick's are to come.
+    Together {
+        tick: u64,
+        sets: Vec<Vec<Handle>>,
+    },
+    /// On the bulk stream: the handle's next oversized fields have changes that were sent together in this tick.
+    TogetherInBulk {
+        handle: Handle,
+        tick: u64,
+    },
+    /// Unreliable. The arguments of another client's last moves follow.
+    Forwarded {
+        actor: AnyId,
+        rpc: usize,
+    },
+}
+
+fn long_tagged(tag: u64) -> BitWriter {
+    let mut writer = tagged(LONG_TAG);
+    writer.write_golomb(tag - LONG_TAG, 0);
+    writer
+}
+
+fn read_tag(reader: &mut BitReader) -> Result<u64, Malformed> {
+    match reader.read(TAG_BITS)? {
+        LONG_TAG => Ok(LONG_TAG.saturating_add(reader.read_golomb(0)?)),
+        tag => Ok(tag),
+    }
+}
+
+fn read_time_scale(reader: &mut BitReader) -> Result<TimeScale, Malformed> {
+    let after = check_tick(reader.read_sized(u64::BITS)?)?;
+    let seconds = Duration::from_secs(reader.read_sized(u64::BITS)?);
+    let game_time = seconds.saturating_add(Duration::from_nanos(reader.read(u32::BITS)?));
+    let factor = f32::from_bits(reader.read(u32::BITS)? as u32);
+    if !TimeScale::FACTORS.contains(&factor) {
+        return Err(Malformed("a time scale is out of range"));
+    }
+    Ok(TimeScale { after, game_time, factor, is_paused: reader.flag()? })
+}
+
+fn read_sets(reader: &mut BitReader) -> Result<Vec<Vec<Handle>>, Malformed> {
+    let (mut sets, mut room) = (Vec::new(), MAX_HANDLES);
+    while reader.flag()? {
+        let count = reader.read_up_to(room, 1)? + 1;
+        room = room.checked_sub(count).ok_or(Malformed("too many actors are sent together"))?;
+        sets.push((0..count).map(|_| read_handle(reader)).collect::<Result<_, _>>()?);
+    }
+    Ok(sets)
 }
 
 /// A stream is ordered, so each tick in it is coded against the one before, which is `clock`.
@@ -214,12 +267,42 @@ impl Down {
                     id.write_to(&mut writer);
                 }
             }
+            Self::Forwarded { actor, rpc } => {
+                writer = long_tagged(15);
+                actor.write_to(&mut writer);
+                writer.write_golomb(rpc as u64, 1);
+            }
+            Self::TimeScale(TimeScale { after, game_time, factor, is_paused }) => {
+                writer = long_tagged(16);
+                writer.write_sized(after, u64::BITS);
+                writer.write_sized(game_time.as_secs(), u64::BITS);
+                writer.write(game_time.subsec_nanos().into(), u32::BITS);
+                writer.write(factor.to_bits().into(), u32::BITS);
+                writer.flag(is_paused);
+            }
+            Self::Together { tick, ref sets } => {
+                writer = long_tagged(17);
+                writer.write_sized(tick, u64::BITS);
+                for set in sets {
+                    writer.flag(true);
+                    writer.write_golomb(set.len() as u64 - 1, 1);
+                    for handle in set {
+                        writer.write_golomb((*handle).into(), HANDLE_ORDER);
+                    }
+                }
+                writer.flag(false);
+            }
+            Self::TogetherInBulk { handle, tick } => {
+                writer = long_tagged(18);
+                writer.write_golomb(handle.into(), HANDLE_ORDER);
+                writer.write_sized(tick, u64::BITS);
+            }
         }
         writer
     }
 
     pub(crate) fn read(clock: &mut u64, reader: &mut BitReader) -> Result<Self, Malformed> {
-        Ok(match reader.read(TAG_BITS)? {
+        Ok(match read_tag(reader)? {
             0 => Self::Welcome {
                 client: ClientId(reader.read_golomb(8)?),
                 tick_rate: reader.read_up_to(MAX_TICK_RATE as usize - 1, 5)? as u32 + 1,
@@ -270,6 +353,13 @@ impl Down {
             13 => Self::Refused {
                 first: AnyId::read_from(reader)?,
                 later: reader.read_sized(u64::BITS)?,
+            },
+            15 => Self::Forwarded { actor: AnyId::read_from(reader)?, rpc: read_index(reader)? },
+            16 => Self::TimeScale(read_time_scale(reader)?),
+            17 => Self::Together { tick: reader.read_sized(u64::BITS)?, sets: read_sets(reader)? },
+            18 => Self::TogetherInBulk {
+                handle: read_handle(reader)?,
+                tick: reader.read_sized(u64::BITS)?,
             },
             _ => return Err(UNKNOWN),
         })

@@ -19,7 +19,7 @@ fn read_tick(previous: &mut Previous, reader: &mut BitReader) -> Result<u64, Mal
 }
 
 impl Receiver {
-    /// `None` while a message waits, or an object of the game's waits for oversized fields: a new
+    /// `None` while a message or a state waits, or an object of the game's waits for oversized fields: a new
     /// receiver would not spawn it without them. `tick` and `horizon` are the highest that a packet has had.
     pub(crate) fn key_frame<'a, G: Catalogue>(
         &'a self,
@@ -30,10 +30,13 @@ impl Receiver {
         let rate =
             self.tick_rate.filter(|_| self.queue.is_empty() && !self.placed.is_any_waiting())?;
         let mut copies = self.updates.handles().iter().filter_map(|(_, slot)| slot.copy);
-        if copies.any(|key| self.copies[key].awaits_oversized()) {
+        if copies.any(|key| {
+            self.copies[key].awaits_oversized() || self.together.holds(key, &self.copies)
+        }) {
             return None;
         }
-        let mut writer = KeyFrameWriter::new(game, Clock { tick, rate }, self.clocks);
+        let mut writer =
+            KeyFrameWriter::new(game, Clock { tick, rate }, self.clocks, self.together.heard());
         for (block, settled, recent) in self.updates.masks().iter(horizon) {
             writer.masks(block, settled, &recent);
         }

@@ -13,6 +13,7 @@ mod owner_fields;
 mod placed;
 mod queue;
 mod ring;
+mod together;
 mod updates;
 
 use foldhash::HashMap;
@@ -74,7 +75,9 @@ pub(crate) struct Receiver {
     holders: HashMap<(AnyId, usize), CopyKey>,
     queue: queue::ReliableQueue,
     unreliable_calls: Vec<(AnyId, usize, Body)>,
+    forwarded: Vec<(AnyId, usize, Body)>,
     placed: placed::PlacedRows,
+    together: together::Together,
 }
 
 impl Receiver {
@@ -99,11 +102,13 @@ impl Receiver {
         }
         for bytes in messages.unreliable {
             let mut reader = BitReader::new(&bytes);
-            let Down::UnreliableCall { actor, rpc } = Down::read(&mut 0, &mut reader)? else {
-                return Err(OUT_OF_PLACE.into());
+            let (list, actor, rpc) = match Down::read(&mut 0, &mut reader)? {
+                Down::UnreliableCall { actor, rpc } => (&mut self.unreliable_calls, actor, rpc),
+                Down::Forwarded { actor, rpc } => (&mut self.forwarded, actor, rpc),
+                _ => return Err(OUT_OF_PLACE.into()),
             };
             let position = reader.position();
-            self.unreliable_calls.push((actor, rpc, Body::new(bytes, position)));
+            list.push((actor, rpc, Body::new(bytes, position)));
         }
         if self.queue.bytes() + self.placed.waiting_bytes() > MAX_WAITING_BYTES {
             let message =
@@ -169,6 +174,13 @@ impl Receiver {
             {
                 Ok(())
             }
+            Down::TogetherInBulk { handle, tick } => {
+                if tick > self.updates.slot_mut(handle).closed_in {
+                    let key = self.copy_of(handle);
+                    self.copies[key].note_together(tick);
+                }
+                reader.finish()
+            }
             Down::OversizedUpdate { handle, tick } => {
                 let arrival = self.arrival(None, [u64::MAX, horizon, tick])?;
                 self.updates.read_one(
@@ -204,7 +216,8 @@ impl Receiver {
                 self.tick_rate = Some(tick_rate);
                 return reader.finish().map(|()| Some(message));
             }
-            (message @ Down::Describe, None) | (message @ Down::Resumable { .. }, Some(_)) => {
+            (message @ Down::Describe, None)
+            | (message @ (Down::Resumable { .. } | Down::TimeScale(_)), Some(_)) => {
                 return reader.finish().map(|()| Some(message));
             }
             (_, None) => return Err(OUT_OF_PLACE),
@@ -246,6 +259,15 @@ impl Receiver {
             (Down::Answer { request, is_refused }, _) => {
                 Message::Answer { request, body: (!is_refused).then(|| Body::new(bytes, position)) }
             }
+            (Down::Together { tick, sets }, _) => {
+                reader.finish()?;
+                let members = sets.iter().map(Vec::len).sum();
+                let mut keys_of =
+                    |set: Vec<Handle>| set.into_iter().map(|handle| self.copy_of(handle)).collect();
+                let sets = sets.into_iter().map(&mut keys_of).collect();
+                self.together.hear(tick, sets);
+                Message::Together { tick, members }
+            }
             (Down::Level { epoch, name }, _) => Message::Level { epoch, name },
             (Down::LevelActorDestroyed(actor), _) => Message::LevelActorDestroyed(actor),
             (Down::Refused { first, later }, _) => Message::Refused { first, later },
@@ -277,14 +299,20 @@ impl Receiver {
         self.placed.follow_level(epoch);
     }
 
-    /// How many times to call [`Self::next_state`] for all that has come so far.
-    pub(crate) fn fresh_count(&self) -> usize {
+    /// How many times to call [`Self::next_state`] for all that has come so far. No packet may be
+    /// read until that is done.
+    pub(crate) fn begin_states(&mut self) -> usize {
+        self.together.review(&self.copies);
         self.copies.fresh_count()
     }
 
     /// What the next copy with new state calls for, if anything.
     pub(crate) fn next_state(&mut self, game: &impl Catalogue) -> Option<StateEvent> {
         let key = self.copies.next_fresh()?;
+        if self.together.holds(key, &self.copies) {
+            self.postpone(key);
+            return None;
+        }
         self.catch_up(game, key);
         let copy = &self.copies[key];
         if !copy.is_unborn() {
@@ -400,6 +428,12 @@ impl Receiver {
     /// The next reliable message, if its object is ready for it.
     #[inline]
     pub(crate) fn next_message(&mut self, game: &impl Catalogue) -> Option<Message> {
+        while let Some(&Message::Together { tick, .. }) = self.queue.front() {
+            if self.together.awaits(tick) {
+                return None;
+            }
+            self.queue.pop(&self.copies);
+        }
         if let Some(key) = self.queue.blocker(&self.copies) {
             self.catch_up(game, key);
         }
@@ -422,10 +456,16 @@ impl Receiver {
         std::mem::take(&mut self.unreliable_calls)
     }
 
+    /// The same for other clients' moves.
+    pub(crate) fn take_forwarded(&mut self) -> Vec<(AnyId, usize, Body)> {
+        std::mem::take(&mut self.forwarded)
+    }
+
     /// Ends a copy, for a [`Message::Close`]. `None` if the game never had it.
     pub(crate) fn despawn(&mut self, key: CopyKey) -> Option<Despawn> {
         let copy = self.copies.remove(key);
         self.placed.forget_copy(key);
+        self.together.forget(key);
         let (identity, ending, applied) = (copy.identity()?, copy.ending()?, copy.into_applied()?);
         self.holders.remove(&(identity.id, identity.kind));
         Some(Despawn { identity, ending, applied })

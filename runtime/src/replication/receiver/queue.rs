@@ -66,6 +66,11 @@ pub(crate) enum Message {
         first: AnyId,
         later: u64,
     },
+    /// It only holds up the later messages until the sets of its tick are complete. They have so many members.
+    Together {
+        tick: u64,
+        members: usize,
+    },
 }
 
 impl Message {
@@ -76,6 +81,7 @@ impl Message {
             | Self::Answer { body: Some(body), .. } => body.len(),
             Self::Close { .. } => size_of::<ObjectCopy>(),
             Self::Level { name, .. } => name.len(),
+            Self::Together { members, .. } => members * size_of::<Vec<CopyKey>>(),
             _ => 0,
         };
         size_of::<(Self, Need)>() + held
@@ -128,6 +134,10 @@ impl ReliableQueue {
     /// The copy that the first message is waiting for.
     pub(super) fn blocker(&self, copies: &Copies) -> Option<CopyKey> {
         blocker(self.messages.front()?, copies)
+    }
+
+    pub(super) fn front(&self) -> Option<&Message> {
+        self.messages.front().map(|(message, _)| message)
     }
 
     #[inline]

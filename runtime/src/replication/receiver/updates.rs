@@ -15,7 +15,8 @@ use crate::wire::{BitReader, Malformed};
 /// A game that a [`Receiver`](super::Receiver) can write to while it decodes.
 pub(crate) trait Destination: Catalogue {
     /// Writes the `changed` fields of an update into a part while both are in the processor's cache.
-    /// None of them has a notify. It says no if the game has ended the part.
+    /// None of them has a notify. It says no if the game has ended the part, or must
+    /// see each of its states.
     fn write_now(
         &mut self,
         part: (Slot, AnyId),

@@ -24,7 +24,8 @@ pub(super) enum Occasion {
 fn standing<'a>(host: &'a impl Host, client: &ClientState, slot: Slot) -> (Facts, &'a [u64]) {
     let member = &host.members()[client.index];
     let (owner, replay) = (host.object(slot).owner == Some(client.id), member.is_observer());
-    (Facts { owner, initial: false, dirty: false, replay }, &member.groups)
+    let subscribed = host.object(slot).subscribers.contains(&client.id);
+    (Facts { owner, subscribed, initial: false, dirty: false, replay }, &member.groups)
 }
 
 /// The fields whose conditions hold for a client if `net.dirty` is `is_dirty`. Each judgement is given
@@ -190,6 +191,7 @@ impl<'a, H: Host> Assessment<'a, H> {
         }
         let is_dirty = gained != 0
             || lost & descriptor.reset != 0
+            || lost & new.oversized != 0 && self.client.together.awaits(handle)
             || (new.role, new.is_owned) != (old.role, old.is_owned);
         if is_dirty {
             self.client.pending.hold(handle);

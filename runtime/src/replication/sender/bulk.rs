@@ -169,12 +169,17 @@ impl<'a, H: Host> BulkSend<'a, H> {
             kind: object.kind,
             placed: placed.map(|_| object.id),
         };
+        let together = client.snapshot(self.sources, handle).links.together;
+        let is_together = together > sent.map_or(0, |sent| sent.tick);
         let sent = SentFields { row: row.to_row(), fields, tick, is_shared };
         // An update that is no older tells the client that it was the owner when these were sent, and so
         // may have written them since.
         if visibility.is_owned && fields & codec.descriptor().from_owner != 0 {
             client.pending.hold(handle);
             client.pending.release(handle);
+        }
+        if is_together {
+            client.outbox.send(Lane::Bulk, &Down::TogetherInBulk { handle, tick: together }, None);
         }
         let end = client.outbox.send(Lane::Bulk, &message, Some(&body));
         client.oversized.note_fields_sent(handle, sent, end);

@@ -1,6 +1,6 @@
 //! Sends calls, answers, corrections and level changes, in the order in which they arose.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::assess::visible_fields;
 use super::capture::Capturer;
@@ -9,9 +9,9 @@ use super::clients::Clients;
 use super::review::judge_attached;
 use super::sources::Sources;
 use crate::channel::Lane;
-use crate::interest::{ClientIndex, Handle, Rules, VerdictCache};
+use crate::interest::{ClientIndex, Handle, Rules, Slot, VerdictCache, Watcher};
 use crate::replication::{Call, Down, Host, Notice, Outgoing};
-use crate::schema::{AnyId, ClientId, FieldMask, write_subset};
+use crate::schema::{AnyId, ClientId, FieldMask, Origin, write_subset};
 use crate::state::Delta;
 use crate::wire::BitWriter;
 
@@ -77,6 +77,31 @@ pub(super) fn open_handles(
     }
 }
 
+/// Tells each watcher of these sets which of their objects it holds. That comes before the closes of
+/// this send, so that those wait for the others' changes too.
+pub(super) fn announce_together(host: &impl Host, clients: &mut Clients, sets: &[Vec<Slot>]) {
+    let mut by_client = BTreeMap::<ClientIndex, Vec<Vec<Handle>>>::new();
+    for set in sets {
+        let mut held = BTreeMap::<ClientIndex, Vec<Handle>>::new();
+        for &slot in set {
+            // A client has a level actor before it is sent any of it.
+            let is_placed = host.object(slot).id.origin() == Origin::Level;
+            for &Watcher { index, handle } in host.watchers().of(slot) {
+                let handles = held.entry(index).or_default();
+                if is_placed || !clients[index].pending.unsent().contains(handle) {
+                    handles.push(handle);
+                }
+            }
+        }
+        for (index, handles) in held {
+            by_client.entry(index).or_default().push(handles);
+        }
+    }
+    for (index, sets) in by_client {
+        clients[index].send_together(host.clock().tick, sets);
+    }
+}
+
 pub(super) fn send(capturer: &mut Capturer<impl Host>, outgoing: Vec<Outgoing>) {
     let host = capturer.host;
     // All capturing comes first, because it can find corrections, which calls must not pass.
@@ -123,6 +148,11 @@ pub(super) fn send(capturer: &mut Capturer<impl Host>, outgoing: Vec<Outgoing>) 
                 for client in clients.iter_mut().filter(|client| client.placements.epoch() < epoch)
                 {
                     client.outbox.send(Lane::Main, &message, None);
+                }
+            }
+            Outgoing::TimeScale(scale) => {
+                for client in clients.iter_mut() {
+                    client.outbox.send(Lane::Main, &Down::TimeScale(scale), None);
                 }
             }
             Outgoing::LevelActorDestroyed(actor) => {

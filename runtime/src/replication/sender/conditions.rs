@@ -14,6 +14,7 @@ const MAX_OUTCOMES: usize = 8;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Facts {
     pub(crate) owner: bool,
+    pub(crate) subscribed: bool,
     pub(crate) initial: bool,
     pub(crate) dirty: bool,
     pub(crate) replay: bool,
@@ -27,11 +28,20 @@ pub(crate) fn judge(
     facts: Facts,
     groups: &[u64],
 ) -> (FieldMask, AskedGroups) {
-    let Facts { owner, initial, dirty, replay } = facts;
+    let Facts { owner, subscribed, initial, dirty, replay } = facts;
     let remote_role = host.object(slot).settings.role_for(owner);
     let asked = Cell::new(AskedGroups::None);
-    let net =
-        Net { owner, initial, dirty, replay, role: Role::Authority, remote_role, groups, asked };
+    let net = Net {
+        owner,
+        subscribed,
+        initial,
+        dirty,
+        replay,
+        role: Role::Authority,
+        remote_role,
+        groups,
+        asked,
+    };
     (host.visible(slot, &net), net.asked.get())
 }
 

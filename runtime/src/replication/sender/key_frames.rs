@@ -136,7 +136,7 @@ impl Sender {
         }
         hidden.riders.follow(host, client, |slot, origin| {
             if let Some(kept) = hidden.placed.get_mut(&host.object(slot).id) {
-                host.shift(slot, &mut kept.row, origin);
+                host.detach(slot, &mut kept.row, origin);
             }
         });
     }
@@ -155,8 +155,10 @@ impl Sender {
         if !client.outbox.channel().is_idle() {
             return Ok(None);
         }
-        let (client, mut writer) =
-            (&*client, KeyFrameWriter::new(host, clock, client.outbox.clocks()));
+        let (client, mut writer) = (
+            &*client,
+            KeyFrameWriter::new(host, clock, client.outbox.clocks(), client.together.told()),
+        );
         for (block, masks) in client.acks.all_masks().enumerate() {
             writer.masks(block, masks, &[]);
         }

@@ -200,13 +200,14 @@ impl Sender {
         host: &mut impl Host,
         phase: Duration,
     ) -> Vec<(ClientId, Disconnect)> {
-        let Journal { mut reviewed, placed, outgoing } = host.take_journal();
+        let Journal { mut reviewed, placed, outgoing, together } = host.take_journal();
         self.sources.make_room(host.slot_count());
         self.marks.make_room(host.slot_count());
         upstream::adopt_placed(host, &mut self.sources, &mut self.clients, placed);
         self.take_changes(host, &mut reviewed);
         calls::report_early(host, &outgoing, &mut self.called_early);
         calls::open_handles(host, &self.sources, &mut self.clients, &outgoing);
+        calls::announce_together(host, &mut self.clients, &together);
         // Closing comes before capturing, so that a client learns nothing after losing the right.
         let timing = (&self.pacing, self.throttle.previous_tick());
         self.reviewer.apply_rules(host, (&self.sources, &mut self.clients), &reviewed, timing);

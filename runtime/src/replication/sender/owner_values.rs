@@ -27,7 +27,7 @@ impl OwnerValues {
         let mut overruled = codec.diff(now.row, &self.believed, fields);
         // What the owner has on its way is relative to the old base.
         if std::mem::replace(&mut self.base, now.links.base) != now.links.base {
-            overruled |= codec.descriptor().location & fields;
+            overruled |= (codec.descriptor().location | codec.descriptor().rotation) & fields;
         }
         codec.copy(now.row, &mut self.believed, overruled);
         codec.copy(now.row, &mut self.accepted, fields);

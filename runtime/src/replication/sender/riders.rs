@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 
 use super::client::ClientState;
 use crate::interest::{Rules, Slot};
-use crate::schema::{AnyId, Origin, Point};
+use crate::schema::{AnyId, Origin, Pose};
 
 struct Rider {
     base: AnyId,
     /// Where the server had the base when the client last did. The client's copy may have been behind.
-    origin: Option<Point>,
+    origin: Option<Pose>,
 }
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ impl Riders {
         &mut self,
         game: &impl Rules,
         client: &ClientState,
-        mut leave: impl FnMut(Slot, Point),
+        mut leave: impl FnMut(Slot, Pose),
     ) {
         let is_held = |slot: &Slot| {
             let handle = game.watchers().handle_of(*slot, client.index);
@@ -44,7 +44,7 @@ impl Riders {
             // A client has a level actor even if it is never sent it.
             let is_loaded = origin.is_none() && base.origin() == Origin::Level;
             if let Some(base) = game.find(*base).filter(|base| is_loaded || is_held(base)) {
-                *origin = game.location(base);
+                *origin = Some(game.pose(base));
             }
             if let Some(origin) = origin.filter(|_| !is_held(&slot)) {
                 leave(slot, origin);

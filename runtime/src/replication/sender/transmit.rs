@@ -20,7 +20,7 @@ use crate::interest::{ClientIndex, Handle, LocationCache, Slot};
 use crate::replication::list::handles_in;
 use crate::replication::message::Ending;
 use crate::replication::{Host, Visibility};
-use crate::schema::FieldMask;
+use crate::schema::{FieldMask, Point};
 
 const OPTIONAL_WAIT: Duration = Duration::from_millis(150);
 /// An update that is encoded ahead goes into the cache only if it is longer than this.
@@ -137,6 +137,7 @@ impl<'a, H: Host> Transmission<'a, H> {
         if client.outbox.has_failed() {
             return;
         }
+        client.review_together(host.clock().tick);
         let mut this = Self { host, sources, client, space };
         if is_sending(this.client) {
             this.choose();
@@ -257,6 +258,13 @@ impl<'a, H: Host> Transmission<'a, H> {
                 + identity_bits
                 + encoder.len_bits(code).min(capacity_bits)
         });
+        if !client.together.is_empty() {
+            let mut ready = HandleSet::default();
+            for (block, mask) in sendable(client) {
+                ready.insert_block(block, mask);
+            }
+            client.together.complete(chosen, |handle| ready.contains(handle));
+        }
         self.client.scheduler = scheduler;
     }
 
@@ -288,6 +296,8 @@ impl<'a, H: Host> Transmission<'a, H> {
                     .type_of(slot)
                     .codec
                     .motion(row, self.client.visibilities.get(handle).carried());
+                let scaled = |velocity: Point| velocity.map(|axis| axis * self.host.game_speed());
+                let motion = motion.map(|(location, velocity)| (location, velocity.map(scaled)));
                 self.client.motion.start_reckoning(handle, motion, self.host.clock());
             }
         }

@@ -38,7 +38,7 @@ impl Replica {
         receiver.observed_mut().clear();
         // A close can make way for a part that was removed and added again, hence the loop.
         loop {
-            for _ in 0..receiver.fresh_count() {
+            for _ in 0..receiver.begin_states() {
                 if let Some(event) = receiver.next_state(self) {
                     self.apply_state(receiver, event);
                 }

@@ -7,7 +7,7 @@ use super::parts::{KINDS, POSITION, Part, Types};
 use crate::insight::Diagnostics;
 use crate::interest::{Members, Object, Population, Relation, Relations, Sighting, Slot, Watchers};
 use crate::replication::{Catalogue, Clock, Host, Journal, Notice, PartType};
-use crate::schema::{AnyId, ClientId, FieldMask, Links, Net, Origin, Point, Settings};
+use crate::schema::{AnyId, ClientId, FieldMask, Links, Net, Origin, Point, Pose, Settings};
 use crate::state::{Captured, Row, RowRef, RowTarget};
 
 pub(super) const TICK_RATE: u32 = 30;
@@ -180,7 +180,9 @@ impl Population for Store {
             last_move: 0,
             groups: ties.group.as_slice(),
             overrides: &[],
+            subscribers: &[],
             offset,
+            rotation: &None,
             facing: &None,
             is_gone: *is_gone,
             is_torn_off: ties.is_torn_off,
@@ -279,8 +281,8 @@ impl Host for Store {
         self.types.codec(part.kind()).changed(part.erased(), row)
     }
 
-    fn shift(&self, slot: Slot, row: &mut Row, by: Point) {
-        self.types.codec(self.entries[slot.index()].part.kind()).shift(row, by);
+    fn detach(&self, slot: Slot, row: &mut Row, base: Pose) {
+        self.types.codec(self.entries[slot.index()].part.kind()).detach(row, base);
     }
 
     fn visible(&self, slot: Slot, net: &Net) -> FieldMask {

@@ -11,6 +11,10 @@ use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
 use crate::world::{ReplyError, Target, World, moves, rpc};
 
+/// With more than this waiting, a call runs ahead of the moves before it.
+const MAX_HELD_BYTES: usize = 64 << 10;
+const HELD_OVERHEAD_BYTES: usize = 256;
+
 pub(super) struct Inbox<'a> {
     pub(super) world: &'a mut World,
     pub(super) sender: &'a mut Sender,
@@ -25,16 +29,21 @@ impl Inbox<'_> {
     #[inline]
     pub(super) fn act(&mut self) -> Result<(), Disconnect> {
         loop {
-            let channel = self.sender.channel_mut(self.index);
-            if channel.next_reliable(Lane::Bulk)?.or(channel.next_reliable(Lane::Files)?).is_some()
-            {
-                return Err(Malformed("a client used one of the server's streams").into());
-            }
-            let Some(message) =
-                channel.next_reliable(Lane::Main)?.or_else(|| channel.next_unreliable())
-            else {
+            let message = match self.input.held.pop_front() {
+                None => self.next_message()?,
+                held => held,
+            };
+            let Some(message) = message else {
                 return self.input.ending.take().map_or(Ok(()), Err);
             };
+            if self.input.ending.is_none()
+                && self.is_early(&message)?
+                && self.hold_all(message.len())?
+            {
+                self.input.held.push_front(message);
+                return Ok(());
+            }
+            let age = self.sender.channel(self.index).age();
             let mut reader =
                 BitReader::new(&message).limited_by(self.world.server().decode_limits());
             let message = Up::read(&mut reader)?;
@@ -42,7 +51,7 @@ impl Inbox<'_> {
             // is proportional to its size.
             let (is_free, rate) =
                 (matches!(message, Up::Placed { .. }), self.allowances.calls_per_second);
-            if !is_free && !self.input.calls.take(rate, channel.age()) {
+            if !is_free && !self.input.calls.take(rate, age) {
                 let message = format!("more calls than `max_calls_per_second`, {rate}");
                 return Err(Disconnect::new(Cause::OverLimit, message));
             }
@@ -50,6 +59,42 @@ impl Inbox<'_> {
                 self.handle(message, reader)?;
             }
         }
+    }
+
+    #[inline]
+    fn next_message(&mut self) -> Result<Option<Vec<u8>>, Malformed> {
+        let channel = self.sender.channel_mut(self.index);
+        if channel.next_reliable(Lane::Bulk)?.or(channel.next_reliable(Lane::Files)?).is_some() {
+            return Err(Malformed("a client used one of the server's streams"));
+        }
+        Ok(channel.next_reliable(Lane::Main)?.or_else(|| channel.next_unreliable()))
+    }
+
+    /// Holds the messages that follow an early one of `bytes`, and says whether they are few enough to wait.
+    fn hold_all(&mut self, mut bytes: usize) -> Result<bool, Malformed> {
+        let size = |message: &Vec<u8>| message.len() + HELD_OVERHEAD_BYTES;
+        bytes += self.input.held.iter().map(size).sum::<usize>();
+        while bytes <= MAX_HELD_BYTES {
+            let Some(message) = self.next_message()? else { return Ok(true) };
+            bytes += size(&message);
+            self.input.held.push_back(message);
+        }
+        Ok(false)
+    }
+
+    /// Whether a message is a call that was made after a move whose tick has yet to come.
+    fn is_early(&self, message: &[u8]) -> Result<bool, Malformed> {
+        let is_holding = |serial| self.input.moves.is_holding(serial, self.world.tick());
+        if !is_holding(u64::MAX) {
+            return Ok(false);
+        }
+        let mut reader = BitReader::new(message);
+        let first = match Up::read(&mut reader)? {
+            Up::WritesAndCall(_) => Up::read(&mut reader)?,
+            other => other,
+        };
+        let near = self.world.server().members()[self.index].last_move;
+        Ok(matches!(first, Up::Call { .. }) && is_holding(read_last_move(near, &mut reader)?))
     }
 
     fn handle(&mut self, message: Up, mut reader: BitReader) -> Result<(), Malformed> {

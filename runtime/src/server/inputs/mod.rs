@@ -1,8 +1,12 @@
 //! Acts on what admitted clients send: calls, moves, writes and answers.
 
+mod decoder;
+mod forwarding;
 mod messages;
 mod moves;
+mod stand_ins;
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::channel::{Channel, LinkStats, Packet, Quota};
@@ -32,8 +36,12 @@ pub struct Stats {
     pub rejected: u64,
     /// Moves that were run.
     pub moves: u64,
-    /// Moves that were not: over a second late, beyond the server's pace, or extra in their tick.
+    /// Moves that were not: over a second late, beyond the server's pace, extra in their tick, made
+    /// in a pause, or replaced by a stand-in.
     pub moves_refused: u64,
+    /// Moves that the server made in place of missing ones.
+    #[serde(default)]
+    pub stand_ins: u64,
 }
 
 /// What the server allows a client.
@@ -56,6 +64,8 @@ impl Allowances {
 struct Input {
     moves: MoveQueue,
     calls: Quota,
+    /// A call that waits for the moves that were made before it. Later messages wait behind it.
+    held: VecDeque<Vec<u8>>,
     counts: Stats,
     /// When its last packet was read, by the channel's wall time.
     heard_at: Duration,
@@ -81,8 +91,14 @@ impl Inputs {
     pub(super) fn add(&mut self, world: &World, index: ClientIndex, wall: Duration) {
         self.by_index.resize_with(self.by_index.len().max(usize::from(index) + 1), || None);
         let (moves, calls) = (MoveQueue::new(world, index, wall), Quota::default());
-        self.by_index[usize::from(index)] =
-            Some(Input { moves, calls, counts: Stats::default(), heard_at: wall, ending: None });
+        self.by_index[usize::from(index)] = Some(Input {
+            moves,
+            calls,
+            held: VecDeque::new(),
+            counts: Stats::default(),
+            heard_at: wall,
+            ending: None,
+        });
     }
 
     pub(super) fn remove(&mut self, index: ClientIndex) {
@@ -94,7 +110,19 @@ impl Inputs {
     }
 
     pub(super) fn has_waiting_moves(&self) -> bool {
-        self.by_index.iter().flatten().any(|input| !input.moves.is_empty())
+        self.by_index
+            .iter()
+            .flatten()
+            .any(|input| !input.moves.is_empty() || !input.held.is_empty())
+    }
+
+    /// Comes before a send.
+    pub(super) fn forward(&mut self, world: &World, sender: &mut Sender) {
+        if world.schema().has_forwarded_moves() {
+            for input in self.by_index.iter_mut().flatten() {
+                input.moves.send_forwarded(world, sender);
+            }
+        }
     }
 
     /// Reads each client's packets and acts on its messages. Returns the clients whose connections have

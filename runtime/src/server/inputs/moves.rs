@@ -2,6 +2,7 @@
 //!
 //! Each of the server's ticks earns a client one tick of moves, and a second of that can be saved.
 //! So a burst after a stall is run in full, while a fast clock gains a second at most.
+//! A move that names the server's tick in which it is due waits for that.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -9,19 +10,25 @@ use std::time::Duration;
 use foldhash::HashSet;
 
 use super::Stats;
+use super::decoder::MoveDecoder;
+use super::forwarding::Forwarding;
+use super::stand_ins::{Missing, StandIns};
 use crate::channel::{Packet, Quota};
 use crate::insight::DropReason;
 use crate::interest::{ClientIndex, Fetch, Rules, Slot};
-use crate::replication::{MAX_PENDING_MOVES, Move, MoveContext, read_moves};
+use crate::replication::{Down, Host, MAX_PENDING_MOVES, Move, Sender};
 use crate::schema::{AnyId, ClientId};
 use crate::tables::prefetch_ends;
 use crate::wire::Malformed;
-use crate::world::{World, clients, moves, rpc};
+use crate::world::{RpcInfo, World, clients, moves, rpc};
 
 /// Moves that arrive bunched wait up to this long, so that others see even steps.
 const MAX_BUFFER: Duration = Duration::from_millis(100);
 /// A buffer that has not been needed for this long loses a tick.
 const BUFFER_REVIEW: Duration = Duration::from_secs(2);
+
+/// No move waits longer for its tick, whatever its client says.
+const MAX_HOLD: Duration = Duration::from_secs(1);
 
 /// With ten seconds' worth to spare, this covers all that an honest client can have on its way when
 /// it loses its actors.
@@ -33,11 +40,24 @@ struct Waiting {
     refusal: Option<DropReason>,
 }
 
+impl Waiting {
+    fn is_due(&self, tick: u64) -> bool {
+        self.made.due.is_none_or(|due| due <= tick)
+    }
+}
+
+fn info(world: &World, actor: AnyId, rpc: usize) -> Option<&RpcInfo> {
+    world.kind(world.find(actor)?).rpcs.get(rpc)
+}
+
 pub(super) struct MoveQueue {
     client: ClientId,
     index: ClientIndex,
     /// The connection's age at the last read.
     age: Duration,
+    decoder: MoveDecoder,
+    stand_ins: StandIns,
+    forwarding: Forwarding,
     /// Every move up to this serial has arrived.
     arrived: u64,
     early: BTreeMap<u64, Waiting>,
@@ -71,6 +91,9 @@ impl MoveQueue {
             client: world.server().members()[index].id,
             index,
             age: Duration::ZERO,
+            decoder: MoveDecoder::default(),
+            stand_ins: StandIns::default(),
+            forwarding: Forwarding::default(),
             arrived: 0,
             early: BTreeMap::new(),
             ready: VecDeque::new(),
@@ -116,12 +139,7 @@ impl MoveQueue {
             self.gained_in = Some(world.tick());
             self.is_too_fast = true;
         }
-        let context = MoveContext {
-            next_serial: self.arrived + 1,
-            client_tick: packet.tick,
-            server_tick: world.tick(),
-        };
-        for made in read_moves(&context, packet.payload())? {
+        for mut made in self.decoder.read(packet)? {
             if made.serial > self.arrived + MAX_PENDING_MOVES as u64 {
                 return Err(Malformed("a move is too far ahead of those before it"));
             }
@@ -132,7 +150,8 @@ impl MoveQueue {
                     }
                     false => Some(DropReason::NotOwner),
                 };
-                self.put_in_order(Waiting { made, refusal })?;
+                made.due = made.due.map(|due| due.min(world.tick() + world.ticks_in(MAX_HOLD)));
+                self.put_in_order(world, Waiting { made, refusal })?;
             }
         }
         if self.ready.len() > 2 * MAX_PENDING_MOVES {
@@ -141,7 +160,7 @@ impl MoveQueue {
         Ok(())
     }
 
-    fn put_in_order(&mut self, waiting: Waiting) -> Result<(), Malformed> {
+    fn put_in_order(&mut self, world: &World, waiting: Waiting) -> Result<(), Malformed> {
         if waiting.made.serial > self.arrived + 1 {
             self.early.entry(waiting.made.serial).or_insert(waiting);
             return Ok(());
@@ -152,10 +171,41 @@ impl MoveQueue {
                 return Err(Malformed("a move is from an earlier tick than the one before it"));
             }
             self.arrived += 1;
+            self.forward(world, &waiting);
             self.ready.push_back(waiting);
             next = self.early.remove(&(self.arrived + 1));
         }
         Ok(())
+    }
+
+    fn forward(&mut self, world: &World, Waiting { made, refusal }: &Waiting) {
+        let Some(due) = made.due.filter(|_| refusal.is_none() && !world.time().scale().is_paused)
+        else {
+            return;
+        };
+        let tick = due.max(world.tick() + 1);
+        self.forwarding.note_heard(tick);
+        if info(world, made.actor, made.rpc).is_some_and(|rpc| rpc.is_forwarded) {
+            self.forwarding.note((made.actor, made.rpc), tick, &made.arguments);
+        }
+    }
+
+    /// Queues the arguments of forwarded moves for the other clients that have their actors.
+    pub(super) fn send_forwarded(&mut self, world: &World, sender: &mut Sender) {
+        let is_owned = |actor| world.takes_input_from(self.client, actor);
+        self.forwarding.send(world.clock(), is_owned, |actor, rpc, forwarded| {
+            let Some(slot) = world.find(actor) else { return };
+            let mut message = Down::Forwarded { actor, rpc }.header(&mut 0);
+            forwarded.write(&mut message);
+            let (bytes, entry) = (message.to_bytes(), world.entry(slot));
+            let others = world
+                .audience(slot, entry.is_unreviewed())
+                .into_iter()
+                .filter(|client| entry.client != Some(*client));
+            for index in others.filter_map(|client| world.index_of(client).ok()) {
+                sender.channel_mut(index).send_unreliable(&bytes);
+            }
+        });
     }
 
     /// A refused move costs the server work and an answer, and the tick rate does not limit those.
@@ -166,11 +216,23 @@ impl MoveQueue {
         }
     }
 
-    /// How many of the client's ticks the waiting moves are from.
-    fn backlog(&self) -> u64 {
-        let mut tick = self.current;
+    /// The waiting moves that may run in the server's `tick`.
+    fn due_by(&self, tick: u64) -> impl Iterator<Item = &Waiting> {
+        self.ready.iter().take_while(move |waiting| waiting.is_due(tick))
+    }
+
+    /// Whether a move up to `serial` is waiting for a later tick than this.
+    pub(super) fn is_holding(&self, serial: u64, tick: u64) -> bool {
         self.ready
             .iter()
+            .take_while(|waiting| waiting.made.serial <= serial)
+            .any(|waiting| !waiting.is_due(tick))
+    }
+
+    /// How many of the client's ticks the moves are from that are due by the server's tick `now`.
+    fn backlog(&self, now: u64) -> u64 {
+        let mut tick = self.current;
+        self.due_by(now)
             .filter(|waiting| tick.replace(waiting.made.tick) != Some(waiting.made.tick))
             .count() as u64
     }
@@ -184,16 +246,30 @@ impl MoveQueue {
         last: u64,
         is_dropped: bool,
     ) -> Result<(), Malformed> {
-        while let Some(Waiting { made, .. }) = self.ready.front()
+        while let Some(waiting @ Waiting { made, .. }) = self.ready.front()
             && made.serial <= last
+            && (waiting.is_due(world.tick()) || world.time().is_standing())
         {
-            if self.current != Some(made.tick) {
+            let is_first = self.current != Some(made.tick);
+            if is_first {
                 let Some(left) = ticks.checked_sub(1) else { break };
                 (ticks, self.current) = (left, Some(made.tick));
                 self.have_run.clear();
-                self.spent += u64::from(!is_dropped);
             }
-            let Some(waiting) = self.ready.pop_front() else { break };
+            let Some(mut waiting) = self.ready.pop_front() else { break };
+            let (made, mut later) =
+                (&waiting.made, self.ready.iter().take_while(|it| it.is_due(world.tick())));
+            let has_successor =
+                || later.any(|it| (it.made.actor, it.made.rpc) == (made.actor, made.rpc));
+            if world.time().is_standing() {
+                waiting.refusal.get_or_insert(DropReason::Paused);
+            } else if self.stand_ins.has_replaced(made, has_successor) {
+                // Its stand-in has paid for the tick, and must not keep the next real move out.
+                ticks = ticks.max(u64::from(is_first && !is_dropped));
+                waiting.refusal.get_or_insert(DropReason::Replaced);
+            } else {
+                self.spent += u64::from(is_first && !is_dropped);
+            }
             self.take_move(world, counts, &waiting, is_dropped)?;
         }
         Ok(())
@@ -212,8 +288,12 @@ impl MoveQueue {
         if let Some(slot) = slot {
             self.pawn = Some(slot);
             counts.moves += 1;
-            counts.rejected +=
-                u64::from(!moves::run_move(world, slot, self.client, &waiting.made)?);
+            let stand_in = world.kind(slot).rpcs[waiting.made.rpc].stand_in;
+            let was_accepted = moves::run_move(world, slot, self.client, &waiting.made)?;
+            counts.rejected += u64::from(!was_accepted);
+            if let Some(stand_in) = stand_in {
+                self.stand_ins.expect_more(&waiting.made, stand_in);
+            }
         }
         Ok(())
     }
@@ -236,7 +316,7 @@ impl MoveQueue {
         if world.kind(slot).rpcs.get(made.rpc).is_none_or(|rpc| !rpc.is_predicted) {
             return Err(Malformed("a move names no predicted RPC"));
         }
-        clients::acknowledge_move(world, slot, made.serial);
+        clients::acknowledge_move(world, slot, made);
         let is_extra = !self.have_run.insert((made.actor, made.rpc));
         self.is_too_fast |= is_extra;
         let refusal = refusal.or(is_extra.then_some(DropReason::TooFast));
@@ -244,7 +324,8 @@ impl MoveQueue {
         let is_gaining = self
             .gained_in
             .is_some_and(|tick| world.tick() - tick <= 2 * u64::from(world.tick_rate()));
-        if refusal.is_some() || (is_dropped && is_gaining) {
+        let is_excused = matches!(refusal, None | Some(DropReason::Paused | DropReason::Replaced));
+        if !is_excused || is_extra || (is_dropped && is_gaining) {
             self.charge_refusal()?;
         }
         if let Some(reason) = refusal.or(is_dropped.then_some(DropReason::TooLate)) {
@@ -276,12 +357,46 @@ impl MoveQueue {
         ticks_to_come: u64,
     ) -> Result<(), Malformed> {
         self.spent = self.spent.saturating_sub(1);
-        if self.ready.is_empty() {
+        if world.time().is_standing() {
+            return self.take_moves(world, counts, u64::MAX, u64::MAX, true);
+        }
+        self.run_waiting(world, counts, ticks_to_come)?;
+        if !self.stand_ins.is_empty() && !world.server().is_kicked(self.client) {
+            self.run_stand_ins(world, counts);
+        }
+        Ok(())
+    }
+
+    fn run_stand_ins(&mut self, world: &mut World, counts: &mut Stats) {
+        let missing = self
+            .stand_ins
+            .end_tick(world.clock(), |actor| world.takes_input_from(self.client, actor));
+        // Or a client could save up for a burst while the server moved for it.
+        self.spent = (self.spent + u64::from(!missing.is_empty())).min(world.tick_rate().into());
+        for Missing { actor, rpc, arguments, is_recent } in missing {
+            let Some(slot) = world.find(actor) else { continue };
+            if world.kind(slot).rpcs[rpc].is_forwarded && is_recent {
+                self.forwarding.note((actor, rpc), world.tick(), &arguments);
+            }
+            counts.stand_ins += 1;
+            moves::run_stand_in(world, slot, rpc, &arguments);
+        }
+    }
+
+    fn run_waiting(
+        &mut self,
+        world: &mut World,
+        counts: &mut Stats,
+        ticks_to_come: u64,
+    ) -> Result<(), Malformed> {
+        let Some(first) = self.ready.front() else {
             self.needed_in = world.tick();
             return Ok(());
-        }
-        let (mut backlog, credit) = (self.backlog(), self.credit(world));
-        let buffer = world.ticks_in(MAX_BUFFER) + ticks_to_come;
+        };
+        let (mut backlog, credit) = (self.backlog(world.tick()), self.credit(world));
+        // A client on the server's timeline has allowed for jitter itself.
+        let ticks_to_come = if first.made.due.is_some() { 0 } else { ticks_to_come };
+        let buffer = first.made.due.map_or(world.ticks_in(MAX_BUFFER), |_| 0) + ticks_to_come;
         let mut due = backlog.saturating_sub(buffer).max(1);
         if backlog > credit + buffer {
             // The oldest go, because the player has long since done something else.

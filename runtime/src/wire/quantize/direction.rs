@@ -1,7 +1,7 @@
 //! Directions, projected onto a diamond in two dimensions and an octahedron in three.
 
 use super::predict::{Ring, code_on_ring};
-use super::{Float, normalize, round};
+use super::{Float, is_unit, normalize, round};
 use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Value, Wire};
 
 /// `quantize(unit, bits = ..)`: a direction, in `bits` bits for each degree of freedom.
@@ -52,7 +52,8 @@ macro_rules! directions {
                 shape.scalar(format_args!("[{}; 3] unit bits {}", <$float>::NAME, rule.quantizer.ring.bits));
             }
 
-            fn capture(rule: Rule<Unit>, value: &Self, _: &mut Capture) -> [i64; 2] {
+            fn capture(rule: Rule<Unit>, value: &Self, capture: &mut Capture) -> [i64; 2] {
+                capture.was_rounded |= is_unit(value.map(<$float>::widen));
                 let Some([x, y, z]) = normalize(value.map(<$float>::widen)) else {
                     return [rule.quantizer.zero_vector(), 0];
                 };
@@ -86,7 +87,8 @@ macro_rules! directions {
                 shape.scalar(format_args!("[{}; 2] unit bits {}", <$float>::NAME, rule.quantizer.ring.bits));
             }
 
-            fn capture(rule: Rule<Unit>, value: &Self, _: &mut Capture) -> i64 {
+            fn capture(rule: Rule<Unit>, value: &Self, capture: &mut Capture) -> i64 {
+                capture.was_rounded |= is_unit(value.map(<$float>::widen));
                 let Some([x, y]) = normalize(value.map(<$float>::widen)) else {
                     return rule.quantizer.zero_vector();
                 };

@@ -91,3 +91,9 @@ fn normalize<const N: usize>(vector: [f64; N]) -> Option<[f64; N]> {
     let length = scaled.iter().map(|axis| axis * axis).sum::<f64>().sqrt();
     Some(scaled.map(|axis| axis / length))
 }
+
+/// Whether quantising a direction or a rotation only rounds it, and leaves its length alone.
+#[inline]
+fn is_unit<const N: usize>(vector: [f64; N]) -> bool {
+    (vector.iter().map(|part| part * part).sum::<f64>() - 1.0).abs() < 1e-4
+}

@@ -3,7 +3,7 @@
 use std::f64::consts::SQRT_2;
 
 use super::predict::{Guess, Ring, reach};
-use super::{Float, normalize, round};
+use super::{Float, is_unit, normalize, round};
 use crate::wire::codes::{unzigzag, zigzag};
 use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Value, Wire};
 
@@ -137,7 +137,8 @@ macro_rules! rotations {
                 shape.scalar(format_args!("[{}; 4] rotation bits {}", <$float>::NAME, rule.quantizer.ring.bits));
             }
 
-            fn capture(rule: Rule<Rotation>, value: &Self, _: &mut Capture) -> SmallestThree {
+            fn capture(rule: Rule<Rotation>, value: &Self, capture: &mut Capture) -> SmallestThree {
+                capture.was_rounded |= is_unit(value.map(<$float>::widen));
                 let unit = normalize(value.map(<$float>::widen)).unwrap_or(IDENTITY);
                 let largest =
                     (1..4).fold(0, |best, axis| if unit[axis].abs() > unit[best].abs() { axis } else { best });

@@ -3,8 +3,8 @@
 use std::ops::{Deref, DerefMut};
 
 use crate::interest::Fetch;
-use crate::prediction::RewindHistory;
-use crate::schema::{AnyId, ClientId, Erased, Links, Point, Role, Settings};
+use crate::prediction::{Remainder, RewindHistory};
+use crate::schema::{AnyId, ClientId, Erased, Links, Point, Quaternion, Role, Settings};
 use crate::tables::{prefetch, prefetch_if_any};
 use crate::world::Owner;
 use crate::world::running::TimerKey;
@@ -16,6 +16,17 @@ pub(super) enum Life {
     Doomed,
     /// The server keeps it, out of the game's reach, until its last state has been sent.
     Gone,
+}
+
+/// How much of an actor a client runs ahead of the server, and again in a rollback.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Membership {
+    /// It is not in the predicted set.
+    None,
+    /// Its moves, and the physics step.
+    Moves,
+    /// Its tick methods too.
+    Whole,
 }
 
 /// An actor, with the bookkeeping that each tick touches. That takes two cache lines, and a client's
@@ -39,6 +50,7 @@ pub(crate) struct Entry {
     pub(in crate::world) has_states: bool,
     /// On a client: the server decides when it ends.
     pub(crate) is_replicated: bool,
+    pub(in crate::world) membership: Membership,
     /// The `location` field as last looked at; relative, if there is a base.
     pub(in crate::world) offset: Option<Point>,
     /// The client at the top of the owner chain. A client knows only of itself.
@@ -57,6 +69,8 @@ pub(crate) struct Details {
     pub(crate) settings: Settings,
     /// On the server: its owner's moves up to this serial have all been run or refused.
     pub(in crate::world) last_move: u64,
+    /// On the server: the last of those named the tick in which it was due.
+    pub(in crate::world) is_on_timeline: bool,
     /// On the server: its base was torn off since the last send.
     pub(in crate::world) is_leaving_base: bool,
     /// On a client: it is listed as borrowed, so the next call takes its writes along.
@@ -65,9 +79,13 @@ pub(crate) struct Details {
     pub(in crate::world) awaits_state_check: bool,
     /// Its index in the list of the live actors of its type.
     pub(super) place_in_kind: usize,
+    pub(crate) subscribers: Vec<ClientId>,
+    /// The `rotation` field, as of the entry's `offset`.
+    pub(in crate::world) rotation: Option<Quaternion>,
     pub(in crate::world) facing: Option<Point>,
     /// On the server: the history of its `rewind` fields.
     pub(in crate::world) history: RewindHistory,
+    pub(in crate::world) remainder: Option<Box<Remainder>>,
     pub(in crate::world) owner: Option<Owner>,
     pub(in crate::world) expiry: Option<TimerKey>,
     /// One bit per state hook, set while its pattern matches.
@@ -105,6 +123,7 @@ impl Entry {
             is_flushed: false,
             has_states: false,
             is_replicated: false,
+            membership: Membership::None,
             offset: None,
             client: None,
             is_torn_off: false,
@@ -135,6 +154,12 @@ impl Entry {
     #[inline]
     pub(in crate::world) fn is_owned_copy(&self) -> bool {
         self.is_replicated && self.client.is_some()
+    }
+
+    /// On a client: it is in the predicted set.
+    #[inline]
+    pub(crate) fn is_member(&self) -> bool {
+        self.membership != Membership::None
     }
 
     pub(in crate::world) fn is_doomed(&self) -> bool {

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 pub use feed::Change;
 
 pub(super) use dirty::DirtySet;
-pub(super) use entry::Entry;
+pub(super) use entry::{Entry, Membership};
 pub(super) use feed::Feed;
 
 use disjoint::Disjoint;

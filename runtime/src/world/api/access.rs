@@ -4,8 +4,9 @@ use std::any::TypeId;
 use std::time::Duration;
 
 use crate::interest::Slot;
-use crate::schema::{AnyId, Id};
-use crate::world::{Actor, World};
+use crate::schema::{AnyId, Id, Pose, Vector};
+use crate::wire::short_type_name;
+use crate::world::{Actor, Error, World, moves};
 
 impl World {
     #[inline]
@@ -16,6 +17,9 @@ impl World {
     #[inline]
     pub(crate) fn get_mut<A: Actor>(&mut self, id: Id<A>) -> Option<&mut A> {
         let slot = self.find(id.unchecked())?;
+        if !self.is_server() {
+            moves::note_borrow(self, slot);
+        }
         self.watch_writes(slot, None);
         self.mark(slot);
         self.actors[slot].value.as_deref_mut()?.downcast_mut()
@@ -43,6 +47,12 @@ impl World {
         })
     }
 
+    pub(in crate::world) fn emit<E: Send + Sync + 'static>(&mut self, event: E) {
+        if !self.is_server() && !self.moves.is_replaying() && self.client.events_mut().push(event) {
+            self.report(Error::EventsDropped(short_type_name::<E>()));
+        }
+    }
+
     pub(crate) fn is<A: 'static>(&self, slot: Slot) -> bool {
         self.kind(slot).type_id == TypeId::of::<A>()
     }
@@ -50,6 +60,18 @@ impl World {
     pub(crate) fn age_of(&self, id: AnyId) -> Option<Duration> {
         let tick = self.actors[self.find(id)?].state_tick;
         (tick > 0).then(|| self.time.since(tick))
+    }
+
+    /// Moves a point into or out of the frame of `base`.
+    pub(crate) fn convert<V: Vector>(
+        &self,
+        base: AnyId,
+        mut point: V,
+        way: fn(Pose, Pose) -> Pose,
+    ) -> Option<V> {
+        let converted = way(self.pose(self.find(base)?)?, Pose::new(Some(point.to_xyz()), None));
+        point.set_xyz(converted.location?);
+        Some(point)
     }
 
     pub(crate) fn get_as<T: ?Sized + 'static>(&self, id: AnyId) -> Option<&T> {
@@ -114,6 +136,16 @@ macro_rules! read_access {
             self.world.entry(self.world.find(id.into())?).client
         }
 
+        /// The client to which the actor is lent. A client learns only of itself.
+        pub fn holder_of(&self, id: impl Into<$crate::AnyId>) -> Option<$crate::ClientId> {
+            self.world.holder(self.world.find(id.into())?)
+        }
+
+        /// Whether any client holds the actor.
+        pub fn is_lent(&self, id: impl Into<$crate::AnyId>) -> bool {
+            self.world.find(id.into()).is_some_and(|slot| self.world.entry(slot).links.is_lent)
+        }
+
         /// The actor that is responsible for this one, such as the pawn that fired a rocket.
         pub fn instigator_of(&self, id: impl Into<$crate::AnyId>) -> Option<$crate::AnyId> {
             self.world.entry(self.world.find(id.into())?).links.instigator
@@ -124,10 +156,37 @@ macro_rules! read_access {
             self.world.entry(self.world.find(id.into())?).links.base
         }
 
-        /// Where the actor is in the world: its `location` field plus those of its bases. `None`
-        /// if there is no such field, or if a client has never had one of the bases.
+        /// Where the actor is in the world: its `location` field, turned and moved by its bases.
+        /// `None` if there is no such field, or if a client has never had one of the bases.
         pub fn location_of<V: $crate::Vector>(&self, id: impl Into<$crate::AnyId>) -> Option<V> {
-            self.world.live_location(self.world.find(id.into())?).map(V::from_xyz)
+            self.world.pose(self.world.find(id.into())?)?.location.map(V::from_xyz)
+        }
+
+        /// Which way the actor is turned in the world: its `rotation` field after those of its
+        /// bases. `None` if none of them has such a field.
+        pub fn rotation_of<R: $crate::Orientation>(
+            &self,
+            id: impl Into<$crate::AnyId>,
+        ) -> Option<R> {
+            self.world.pose(self.world.find(id.into())?)?.rotation.map(R::from_xyzw)
+        }
+
+        /// The place in the world that an `offset` from `base` stands for. `None` if that is not here.
+        pub fn to_world<V: $crate::Vector>(
+            &self,
+            base: impl Into<$crate::AnyId>,
+            offset: V,
+        ) -> Option<V> {
+            self.world.convert(base.into(), offset, $crate::schema::Pose::carry)
+        }
+
+        /// The offset from `base` that stands for a `place` in the world. `None` if that is not here.
+        pub fn to_local<V: $crate::Vector>(
+            &self,
+            base: impl Into<$crate::AnyId>,
+            place: V,
+        ) -> Option<V> {
+            self.world.convert(base.into(), place, $crate::schema::Pose::relative)
         }
 
         /// The resource of this type, if one was inserted.
@@ -135,9 +194,20 @@ macro_rules! read_access {
             self.world.resources().get()
         }
 
-        /// The number of fixed ticks that this machine has begun.
+        /// The number of fixed ticks that this machine has begun. It counts on in a pause.
         pub fn tick(&self) -> u64 {
             self.world.tick()
+        }
+
+        /// The server's tick that this machine's present tick stands for. A client that predicts a set
+        /// of actors is ahead of the server by this count. On any other machine it is `tick`.
+        pub fn predicted_tick(&self) -> u64 {
+            self.world.moves().timeline().server_tick(self.world.tick())
+        }
+
+        /// Whether the actor is in this client's predicted set. On the server none is.
+        pub fn is_predicted(&self, id: impl Into<$crate::AnyId>) -> bool {
+            self.world.find(id.into()).is_some_and(|slot| self.world.entry(slot).is_member())
         }
 
         /// The time on the server: its ticks times their length, and between ticks the time since
@@ -151,9 +221,25 @@ macro_rules! read_access {
             self.world.age_of(id.into())
         }
 
-        /// The length of a fixed tick in seconds.
+        /// The seconds of game time in a fixed tick: its length times the time scale.
         pub fn dt(&self) -> f32 {
-            1.0 / self.world.tick_rate() as f32
+            self.world.time().dt()
+        }
+
+        /// The game time in all of the server's ticks so far. It follows the time scale and stops in
+        /// a pause. A client's goes back when it hears late of either.
+        pub fn game_time(&self) -> std::time::Duration {
+            self.world.time().game_time()
+        }
+
+        /// What was last given to `set_time_scale`, or 1.
+        pub fn time_scale(&self) -> f32 {
+            self.world.time().scale().factor
+        }
+
+        /// Whether the server has paused the game.
+        pub fn is_paused(&self) -> bool {
+            self.world.time().scale().is_paused
         }
 
         /// What kind of process this world is part of.

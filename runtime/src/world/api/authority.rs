@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
-use crate::schema::Id;
+use crate::schema::{AnyId, Id, Orientation, Vector};
 use crate::world::{Actor, AnyActor, Cx, Error, SpawnOptions, Timer, moves, write_access};
 
 /// A [`Cx`] on the server. A method that takes one cannot be called from simulated code.
@@ -89,7 +89,7 @@ macro_rules! authority_access {
         ///
         /// # Errors
         ///
-        /// If either is not there, or the actor would own itself.
+        /// If either is not there, the actor would own itself, or it is `lendable`.
         pub fn set_owner(
             &mut self,
             id: impl Into<$crate::AnyId>,
@@ -105,6 +105,54 @@ macro_rules! authority_access {
         /// If the actor is not there.
         pub fn clear_owner(&mut self, id: impl Into<$crate::AnyId>) -> Result<(), $crate::Error> {
             self.world.set_owner(id.into(), None)
+        }
+
+        /// Lets a client write the fields of a `lendable` actor until [`Self::take_back`], or until
+        /// it leaves. It owns the actor for that time, and runs its tick methods in the server's place.
+        ///
+        /// ```
+        /// # use netrole::prelude::*;
+        /// # use netrole::sim::{Link, Sim};
+        /// #[derive(Actor, Default)]
+        /// #[actor(lendable)]
+        /// struct Vase {
+        ///     #[replicate]
+        ///     height: f32,
+        /// }
+        ///
+        /// let schema = Schema::new("shop").with::<Vase>();
+        /// let mut sim = Sim::new(Server::new(&schema, ServerConfig::default()), 1);
+        /// let (first, second) = (sim.connect(Link::new())?, sim.connect(Link::new())?);
+        /// let vase = sim.server_mut().spawn(Vase::default());
+        /// sim.server_mut().lend(vase, first)?;
+        /// assert!(sim.server_mut().lend(vase, second).is_err());
+        /// sim.settle()?;
+        ///
+        /// sim.client_mut(first).get_mut(vase).unwrap().height = 1.5;
+        /// sim.settle()?;
+        /// assert_eq!(sim.client(second).get(vase).unwrap().height, 1.5);
+        /// # Ok::<(), Box<dyn std::error::Error>>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// If either is not there, the type is not `lendable`, or another client holds the actor.
+        #[doc(alias("give_authority", "client authority"))]
+        pub fn lend(
+            &mut self,
+            id: impl Into<$crate::AnyId>,
+            client: $crate::ClientId,
+        ) -> Result<(), $crate::Error> {
+            self.world.lend_to(id.into(), client)
+        }
+
+        /// Ends a loan, if there is one. Writes that are still on their way are ignored.
+        ///
+        /// # Errors
+        ///
+        /// If the actor is not there, or its type is not `lendable`.
+        pub fn take_back(&mut self, id: impl Into<$crate::AnyId>) -> Result<(), $crate::Error> {
+            self.world.take_back(id.into())
         }
 
         /// What was last given to `set_owner`: the first link of the owner chain.
@@ -128,7 +176,7 @@ macro_rules! authority_access {
         }
 
         /// Attaches an actor to a base. From then on its `location` field is an offset from the
-        /// base, and in place of its own distance it is relevant where the base is.
+        /// base, its `rotation` is relative to the base's, and in place of its own distance it is relevant where the base is.
         ///
         /// # Errors
         ///
@@ -142,7 +190,7 @@ macro_rules! authority_access {
         }
 
         /// Takes an actor off its base when the outermost call returns, and rewrites its
-        /// `location` field so that it stays where it is.
+        /// `location` and `rotation` fields so that it stays as it is.
         ///
         /// # Errors
         ///
@@ -178,6 +226,39 @@ macro_rules! authority_access {
         pub fn flush(&mut self, id: impl Into<$crate::AnyId>) -> Result<(), $crate::Error> {
             let slot = self.world.slot(id.into())?;
             self.world.flush(slot);
+            Ok(())
+        }
+
+        /// Has each client see this tick's changes to those of the actors that it holds in one
+        /// update, or none of them yet. They are flushed. Call it before destroying one of them.
+        ///
+        /// ```
+        /// # use netrole::prelude::*;
+        /// #[derive(Actor, Default)]
+        /// struct Purse {
+        ///     #[replicate]
+        ///     coins: u32,
+        /// }
+        ///
+        /// let mut server = Server::new(&Schema::new("market").with::<Purse>(), ServerConfig::default());
+        /// let (buyer, seller) = (server.spawn(Purse { coins: 5 }), server.spawn(Purse::default()));
+        /// server.get_mut(buyer).unwrap().coins -= 3;
+        /// server.get_mut(seller).unwrap().coins += 3;
+        /// server.send_together([buyer.any(), seller.any()])?;
+        /// # Ok::<(), netrole::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// If any of the actors is not there. Nothing is sent together then.
+        #[doc(alias("atomic", "transaction", "replication group"))]
+        pub fn send_together(
+            &mut self,
+            ids: impl IntoIterator<Item: Into<$crate::AnyId>>,
+        ) -> Result<(), $crate::Error> {
+            let slots =
+                ids.into_iter().map(|id| self.world.slot(id.into())).collect::<Result<_, _>>()?;
+            self.world.server_mut().send_together(slots);
             Ok(())
         }
 
@@ -319,6 +400,83 @@ macro_rules! authority_access {
             Ok(())
         }
 
+        /// Makes `net.subscribed` true for one client in one actor's conditions, as for a player who
+        /// has opened a chest. It has no bearing on relevancy, and ends when either goes.
+        ///
+        /// ```
+        /// # use netrole::prelude::*;
+        /// #[derive(Actor, Default)]
+        /// struct Chest {
+        ///     #[replicate(if = "net.subscribed", reset)]
+        ///     items: Vec<u32>,
+        /// }
+        ///
+        /// fn open(server: &mut Server, client: ClientId, chest: Id<Chest>) -> bool {
+        ///     server.subscribers_of(chest).is_empty() && server.subscribe(client, chest).is_ok()
+        /// }
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// If either is not there.
+        pub fn subscribe(
+            &mut self,
+            client: $crate::ClientId,
+            id: impl Into<$crate::AnyId>,
+        ) -> Result<(), $crate::Error> {
+            self.world.set_subscribed(id.into(), client, true)
+        }
+
+        /// Undoes [`Self::subscribe`].
+        ///
+        /// # Errors
+        ///
+        /// If either is not there.
+        pub fn unsubscribe(
+            &mut self,
+            client: $crate::ClientId,
+            id: impl Into<$crate::AnyId>,
+        ) -> Result<(), $crate::Error> {
+            self.world.set_subscribed(id.into(), client, false)
+        }
+
+        /// An actor's subscribers, oldest first.
+        pub fn subscribers_of(&self, id: impl Into<$crate::AnyId>) -> &[$crate::ClientId] {
+            self.world.find(id.into()).map_or(&[], |slot| &self.world.entry(slot).subscribers)
+        }
+
+        /// From the next tick on, stops or resumes moves, timers, lifespans, tick methods, tick
+        /// hooks and physics, here and on every client. RPCs and state still flow.
+        ///
+        /// ```
+        /// # use netrole::prelude::*;
+        /// # use std::time::Duration;
+        /// let mut server = Server::new(&Schema::new("game"), ServerConfig::default());
+        /// server.set_paused(true);
+        /// server.update(Duration::from_secs(1));
+        /// assert_eq!((server.server_time().as_secs(), server.game_time().as_secs()), (1, 0));
+        /// ```
+        pub fn set_paused(&mut self, is_paused: bool) {
+            self.world.rescale_time(|scale| scale.is_paused = is_paused);
+        }
+
+        /// From the next tick on, multiplies the game time in each tick, here and on every client.
+        /// Ticks come as often as before; `dt`, timers and lifespans follow the scale.
+        ///
+        /// # Errors
+        ///
+        /// Unless the scale is from 0.01 to 100.
+        #[doc(alias("time dilation", "slow motion"))]
+        pub fn set_time_scale(&mut self, factor: f32) -> Result<(), $crate::Error> {
+            if !$crate::replication::TimeScale::FACTORS.contains(&factor) {
+                return Err($crate::Error::BadSettings(
+                    "a time scale must be from 0.01 to 100; to stop time, use `set_paused`",
+                ));
+            }
+            self.world.rescale_time(|scale| scale.factor = factor);
+            Ok(())
+        }
+
         /// Decides whether one client has one actor, ahead of every rule but `remote_role = none`.
         /// `None` leaves it to the rules again.
         ///
@@ -438,6 +596,23 @@ impl<A> Authority<'_, A> {
     /// for the client to have heard of it.
     pub fn rewound<B: Actor>(&self, id: Id<B>) -> Option<B::Rewound> {
         moves::rewound(self.world, id)
+    }
+
+    /// Where in the world the caller saw an actor: its rewound location, turned and moved by the
+    /// bases that it had then. Their `location` and `rotation` fields must be `rewind` too, or
+    /// they count as they are now.
+    pub fn rewound_location<V: Vector>(&self, id: impl Into<AnyId>) -> Option<V> {
+        moves::rewound_pose(self.world, id.into())?.location.map(V::from_xyz)
+    }
+
+    /// The same for its rotation.
+    pub fn rewound_rotation<R: Orientation>(&self, id: impl Into<AnyId>) -> Option<R> {
+        moves::rewound_pose(self.world, id.into())?.rotation.map(R::from_xyzw)
+    }
+
+    /// The base to which the location of [`Self::rewound`] is relative.
+    pub fn rewound_base(&self, id: impl Into<AnyId>) -> Option<AnyId> {
+        moves::rewound_link(self.world, self.world.find(id.into())?)?.1
     }
 
     /// [`Self::rewound`] for every actor of one type that is not running.

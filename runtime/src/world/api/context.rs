@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use crate::interest::{Rules, Slot};
 use crate::schema::{AnyId, ClientId, Erased, Id, Role};
-use crate::wire::short_type_name;
 use crate::world::{Actor, Authority, Error, Timer, World, moves, read_access, write_access};
 
 /// The type parameter of a [`Cx`] whose actor was reached through a trait.
@@ -52,7 +51,9 @@ impl<'a, A> Cx<'a, A> {
     /// Whether a method that is not `#[simulated]` runs.
     #[doc(hidden)]
     pub fn admits(&self, method: &str) -> bool {
-        matches!(self.role(), Role::Authority | Role::AutonomousProxy) || self.admitted == method
+        matches!(self.role(), Role::Authority | Role::AutonomousProxy)
+            || self.admitted == method
+            || self.world.actors[self.slot].is_member()
     }
 
     /// The id of this method's actor, without its type.
@@ -131,7 +132,7 @@ impl<'a, A> Cx<'a, A> {
         moves::spawn_from(self.world, self.slot, actor, self.is_in_move)
     }
 
-    /// Whether this is a move that runs again after a correction. Calls to RPCs, `spawn`,
+    /// Whether this is a move or a tick that runs again in a rollback. Calls to RPCs, `spawn`,
     /// `destroy`, `emit`, `defer` and `after` then do nothing; skip any other one-shot effect.
     pub fn is_replaying(&self) -> bool {
         self.world.moves.is_replaying()
@@ -150,12 +151,7 @@ impl<'a, A> Cx<'a, A> {
     /// Queues an event for [`Client::drain_events`](crate::Client::drain_events). On the server
     /// and in a replay it does nothing.
     pub fn emit<E: Send + Sync + 'static>(&mut self, event: E) {
-        if !self.world.is_server()
-            && !self.is_replaying()
-            && self.world.client.events_mut().push(event)
-        {
-            self.world.report(Error::EventsDropped(short_type_name::<E>()));
-        }
+        self.world.emit(event);
     }
 
     read_access!();

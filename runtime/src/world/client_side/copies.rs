@@ -46,7 +46,7 @@ pub(crate) fn codec_and_copy(world: &mut World, slot: Slot) -> (&StructCodec, &m
 }
 
 /// Writes the `changed` fields of the server's `tick` into a copy, and returns its codec. `None` if the
-/// game has ended the copy.
+/// game has ended the copy, or predicts it.
 #[inline(always)]
 pub(crate) fn write_received<'a>(
     world: &'a mut World,
@@ -55,7 +55,7 @@ pub(crate) fn write_received<'a>(
     tick: u64,
 ) -> Result<Option<&'a StructCodec>, Malformed> {
     let entry = &mut world.actors[slot];
-    if entry.id != id || entry.is_gone() {
+    if entry.id != id || entry.is_gone() || entry.is_member() {
         return Ok(None);
     }
     let codec = &world.kinds[entry.kind].codec;
@@ -80,6 +80,13 @@ pub(crate) fn apply_header(
     entry.role = role;
     entry.client = world.client.id.filter(|_| is_owned);
     entry.links = Links { base: entry.links.base, ..links };
+}
+
+/// Tells the simulator that a copy's `fields` have the server's values again.
+pub(crate) fn note_restored(world: &mut World, slot: Slot, fields: FieldMask) {
+    if let Some(writes) = world.client.local_writes_mut() {
+        writes.clear(slot, fields);
+    }
 }
 
 /// Says whether the server decides when a copy ends.

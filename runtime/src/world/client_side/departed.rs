@@ -8,11 +8,10 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use crate::schema::{AnyId, Point};
+use crate::schema::{AnyId, Pose};
 
 struct Place {
-    /// `None` if neither the actor nor its bases had a location.
-    origin: Option<Point>,
+    origin: Pose,
     /// When it went, or when an actor last stepped off it.
     used_at: Duration,
 }
@@ -26,14 +25,14 @@ pub(crate) struct Departed {
 
 impl Departed {
     /// `origin` is `None` if the client did not know where the actor was.
-    pub(crate) fn insert(&mut self, id: AnyId, origin: Option<Option<Point>>, now: Duration) {
+    pub(crate) fn insert(&mut self, id: AnyId, origin: Option<Pose>, now: Duration) {
         let Some(origin) = origin else { return };
         if self.places.insert(id, Place { origin, used_at: now }).is_none() {
             self.checks.push_back((now, id));
         }
     }
 
-    pub(crate) fn origin(&self, id: AnyId) -> Option<Option<Point>> {
+    pub(crate) fn origin(&self, id: AnyId) -> Option<Pose> {
         self.places.get(&id).map(|place| place.origin)
     }
 
@@ -69,7 +68,7 @@ mod tests {
         let ([used, unused], at) = ([4, 8].map(AnyId::from_bits), Duration::from_secs);
         let mut departed = Departed::default();
         for id in [used, unused] {
-            departed.insert(id, Some(Some([1.0; 3])), at(1));
+            departed.insert(id, Some(Pose::default()), at(1));
         }
         let kept = |departed: &Departed| [used, unused].map(|id| departed.origin(id).is_some());
         departed.expire(at(1), at(2), |_| false);

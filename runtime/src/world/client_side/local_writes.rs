@@ -45,6 +45,11 @@ impl LocalWrites {
         }
     }
 
+    /// For fields that have been given the server's values again.
+    pub(in crate::world) fn clear(&mut self, slot: Slot, fields: FieldMask) {
+        self.written.entry(slot).and_modify(|written| *written &= !fields);
+    }
+
     pub(super) fn watched(&self) -> Vec<Slot> {
         self.borrowed.keys().copied().collect()
     }

@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use crate::schema::{Erased, MAX_FIELDS, Settings};
 use crate::smoothing::Projection;
 use crate::state::Replicated;
-use crate::wire::{Malformed, Shape};
-use crate::world::{Cx, Incoming};
+use crate::wire::{Malformed, Shape, SmallBytes};
+use crate::world::{Arguments, Cx, Incoming};
 
 /// A replicated type. Implement it with `#[derive(Actor)]`.
 // No method takes `self`: the prelude exports this trait, and would shadow the game's own.
@@ -35,6 +35,10 @@ pub trait Actor: Replicated + Default + Send + Sync + 'static {
     const REACH: Reach;
     #[doc(hidden)]
     const HAS_CASTS: bool = false;
+    #[doc(hidden)]
+    const PREDICTED: Predicted = Predicted::IfNamed;
+    #[doc(hidden)]
+    const IS_LENDABLE: bool = false;
 
     #[doc(hidden)]
     fn notify(_actor: &mut Self, _cx: &mut Cx<Self>, _field: usize, _old: Box<dyn Any>) {}
@@ -48,6 +52,17 @@ pub trait Actor: Replicated + Default + Send + Sync + 'static {
     fn casts(_casts: &mut Casts<Self>) {}
 }
 
+/// When a client runs one of the server's actors ahead of the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Predicted {
+    /// If the game asks for it.
+    IfNamed,
+    /// For a while after predicted code has touched it.
+    OnTouch,
+    /// For as long as it has the actor.
+    Always,
+}
+
 /// Counts of a type's fields, with those of the structs that it flattens.
 #[derive(Clone, Copy, Debug)]
 pub struct Reach {
@@ -57,6 +72,8 @@ pub struct Reach {
     pub locations: usize,
     /// Fields marked `velocity`.
     pub velocities: usize,
+    /// Fields marked `rotation`.
+    pub rotations: usize,
     /// Fields with a `notify`.
     pub notifies: usize,
     /// Fields with a `validate`.
@@ -74,12 +91,14 @@ impl Reach {
             fields: self.fields + B::REACH.fields,
             locations: self.locations + B::REACH.locations,
             velocities: self.velocities + B::REACH.velocities,
+            rotations: self.rotations + B::REACH.rotations,
             notifies: self.notifies + B::REACH.notifies,
             validators: self.validators + B::REACH.validators,
         };
         assert!(sum.fields <= MAX_FIELDS, "an actor can have 128 replicated fields at most");
         assert!(sum.locations <= 1, "an actor can have only one `location`");
         assert!(sum.velocities <= 1, "an actor can have only one `velocity`");
+        assert!(sum.rotations <= 1, "an actor can have only one `rotation`");
         sum
     }
 }
@@ -92,6 +111,20 @@ pub struct Methods {
     pub rpcs: &'static [Rpc],
     /// In the order of declaration.
     pub hooks: &'static [Hook],
+}
+
+impl Methods {
+    /// Evaluated at compile time, so a clash stops the build.
+    pub const fn check_lendable(self) {
+        let mut rpc = 0;
+        while rpc < self.rpcs.len() {
+            assert!(
+                !self.rpcs[rpc].info.is_predicted,
+                "the holder of a `lendable` actor writes its fields, so it can have no `predicted` RPC"
+            );
+            rpc += 1;
+        }
+    }
 }
 
 /// Stands in for what `#[methods]` and `#[replicate(state)]` add to a type as inherent items, which
@@ -134,6 +167,10 @@ pub struct RpcInfo {
     pub is_reliable: bool,
     /// Whether it is `predicted`.
     pub is_predicted: bool,
+    /// Whether it has `forward`.
+    pub is_forwarded: bool,
+    /// Its `missing` and `wait`.
+    pub stand_in: Option<StandIn>,
     /// Whether it has `skip_owner`.
     pub skips_owner: bool,
     /// Whether its body takes an `Authority`.
@@ -142,6 +179,39 @@ pub struct RpcInfo {
     pub reply_timeout: Option<Duration>,
     /// Describes its arguments and result.
     pub describe: fn(&mut Shape),
+}
+
+/// What the server runs in place of a move that has not come.
+#[derive(Clone, Copy, Debug)]
+pub struct StandIn {
+    wait: Duration,
+    /// Writes the default arguments. Without it, the last ones are repeated.
+    defaults: Option<fn(&mut Arguments)>,
+}
+
+impl StandIn {
+    /// Evaluated at compile time, so a bad wait stops the build.
+    pub const fn new(wait_seconds: f64, defaults: Option<fn(&mut Arguments)>) -> Self {
+        assert!(
+            wait_seconds >= 0.0 && wait_seconds < 1.0,
+            "`wait` must be from 0 to under 1 second"
+        );
+        Self { wait: Duration::from_nanos((wait_seconds * 1e9) as u64), defaults }
+    }
+
+    pub(crate) fn wait(self) -> Duration {
+        self.wait
+    }
+
+    pub(crate) fn repeats(self) -> bool {
+        self.defaults.is_none()
+    }
+
+    pub(crate) fn default_arguments(self) -> Option<SmallBytes> {
+        let mut arguments = Arguments::default();
+        self.defaults?(&mut arguments);
+        Some(arguments.to_bytes())
+    }
 }
 
 /// One `#[rpc]`.

@@ -6,14 +6,19 @@ use std::marker::PhantomData;
 use foldhash::HashMap;
 
 use super::actor::Cast;
+use crate::interest::Slot;
 use crate::prediction::SendTime;
 use crate::replication::PartType;
-use crate::schema::{Erased, FieldMask, Settings};
+use crate::schema::{AnyId, Erased, FieldMask, Pose, Settings};
 use crate::smoothing::{AnyTrack, Projection, Track};
 use crate::state::{Functions, StructCodec, typed, typed_mut};
 use crate::wire::Shape;
-use crate::world::moves::record_rewind;
-use crate::world::{Actor, Casts, Cx, Entry, Event, HookInfo, Methods, Rpc, RpcInfo};
+use crate::world::moves::{record_rewind, seen_pose};
+use crate::world::{
+    Actor, Casts, Cx, Entry, Event, HookInfo, Methods, Predicted, Rpc, RpcInfo, World,
+};
+
+type SeenPose = fn(&World, Slot) -> Option<(Pose, Option<AnyId>)>;
 
 /// Calls into one type's generated code.
 #[derive(Clone, Copy)]
@@ -22,6 +27,7 @@ pub(crate) struct Dispatch {
     pub(in crate::world) notify: fn(&mut Erased, &mut Cx, usize, Box<dyn Any>),
     pub(crate) validate: fn(&mut Erased, &mut Cx, usize, &dyn Any) -> bool,
     pub(in crate::world) record_rewind: fn(&mut Entry, Option<f64>, &SendTime),
+    pub(in crate::world) seen_pose: SeenPose,
     track: fn(Option<f64>) -> Box<dyn AnyTrack>,
 }
 
@@ -51,6 +57,7 @@ impl Dispatch {
             } else {
                 record_rewind::<A>
             },
+            seen_pose: if A::Rewound::IS_EMPTY { IDLE.seen_pose } else { seen_pose::<A> },
             track: if A::View::IS_EMPTY { IDLE.track } else { track::<A> },
         }
     }
@@ -74,6 +81,7 @@ static IDLE: Dispatch = Dispatch {
     notify: |_, _, _, _| (),
     validate: |_, _, _, _| true,
     record_rewind: |_, _, _| (),
+    seen_pose: |_, _| None,
     track: |snap| Box::new(Track::new(|_| Some(()), snap)),
 };
 
@@ -84,6 +92,8 @@ pub(super) struct Blueprint {
     path: fn() -> &'static str,
     pub(super) type_id: TypeId,
     settings: Settings,
+    predicted: Predicted,
+    is_lendable: bool,
     functions: Functions,
     dispatch: Dispatch,
     casts: fn() -> HashMap<TypeId, Box<Erased>>,
@@ -101,6 +111,8 @@ impl Blueprint {
             path: std::any::type_name::<A>,
             type_id: TypeId::of::<A>(),
             settings: A::SETTINGS,
+            predicted: A::PREDICTED,
+            is_lendable: A::IS_LENDABLE,
             functions: Functions::of::<A>(),
             dispatch: Dispatch::of::<A>(),
             casts: if A::HAS_CASTS { casts::<A> } else { HashMap::default },
@@ -114,12 +126,15 @@ pub(crate) struct Kind {
     pub(in crate::world) path: &'static str,
     pub(in crate::world) type_id: TypeId,
     pub(crate) settings: Settings,
+    pub(crate) predicted: Predicted,
+    pub(crate) is_lendable: bool,
     pub(crate) codec: StructCodec,
     pub(crate) rpcs: Vec<RpcInfo>,
     pub(in crate::world) hooks: Vec<HookInfo>,
     pub(in crate::world) has_states: bool,
     /// It has a predicted RPC.
     pub(crate) has_moves: bool,
+    pub(super) has_forwarded_moves: bool,
     pub(crate) dispatch: Dispatch,
     casts: HashMap<TypeId, Box<Erased>>,
     /// All that two builds must agree on, as names and their descriptions.
@@ -134,11 +149,14 @@ impl Kind {
             path: (blueprint.path)(),
             type_id: blueprint.type_id,
             settings: blueprint.settings,
+            predicted: blueprint.predicted,
+            is_lendable: blueprint.is_lendable,
             codec: StructCodec::new(blueprint.functions),
             rpcs: rpcs.iter().map(|rpc| rpc.info).collect(),
             hooks: hooks.iter().map(|hook| hook.info).collect(),
             has_states: hooks.iter().any(|hook| hook.state.is_some()),
             has_moves: rpcs.iter().any(|rpc| rpc.info.is_predicted),
+            has_forwarded_moves: rpcs.iter().any(|rpc| rpc.info.is_forwarded),
             dispatch: blueprint.dispatch,
             casts: (blueprint.casts)(),
             description: Vec::new(),

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub use actor::{
-    Actor, Casts, Event, Fallback, Hook, HookInfo, Methods, NoFieldIsMarkedState, Reach, Rpc,
-    RpcInfo, Target,
+    Actor, Casts, Event, Fallback, Hook, HookInfo, Methods, NoFieldIsMarkedState, Predicted, Reach,
+    Rpc, RpcInfo, StandIn, Target,
 };
 pub use schema::Schema;
 
@@ -24,6 +24,7 @@ pub(super) struct Kinds {
     all: Vec<Arc<Kind>>,
     indices: HashMap<TypeId, usize>,
     has_rewind: bool,
+    needs_timeline: bool,
 }
 
 impl Kinds {
@@ -33,6 +34,7 @@ impl Kinds {
             schema: schema.clone(),
             indices: all.iter().map(|kind| kind.type_id).zip(0..).collect(),
             has_rewind: all.iter().any(|kind| kind.codec.descriptor().rewound != 0),
+            needs_timeline: schema.needs_timeline(),
             all,
         }
     }
@@ -45,6 +47,10 @@ impl Kinds {
     /// Whether any type of the schema has a `rewind` field.
     pub(super) fn has_rewind(&self) -> bool {
         self.has_rewind
+    }
+
+    pub(super) fn needs_timeline(&self) -> bool {
+        self.needs_timeline
     }
 
     pub(super) fn index_of<A: 'static>(&self) -> Option<usize> {

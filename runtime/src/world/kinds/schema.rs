@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use super::kind::Blueprint;
-use super::{Actor, Kind};
+use super::{Actor, Kind, Predicted};
 use crate::schema::{ExportedSchema, SchemaDifference};
 
 /// The actor types of one game. A server and its clients must have the same.
@@ -41,6 +41,18 @@ impl Schema {
     #[inline]
     pub(crate) fn kinds(&self) -> &[Arc<Kind>] {
         &self.kinds
+    }
+
+    pub(crate) fn has_forwarded_moves(&self) -> bool {
+        self.kinds.iter().any(|kind| kind.has_forwarded_moves)
+    }
+
+    /// Whether anything in it makes sense only for clients that are on the server's timeline.
+    pub(crate) fn needs_timeline(&self) -> bool {
+        self.kinds.iter().any(|kind| {
+            kind.predicted != Predicted::IfNamed
+                || kind.rpcs.iter().any(|rpc| rpc.is_forwarded || rpc.stand_in.is_some())
+        })
     }
 
     pub(crate) fn description(&self) -> Vec<(String, String)> {

@@ -7,7 +7,7 @@ pub use spawn_options::SpawnOptions;
 
 use crate::interest::Slot;
 use crate::schema::{AnyId, Erased, Id, Origin, Role, Settings};
-use crate::world::{Actor, Error, Event, World};
+use crate::world::{Actor, Error, Event, World, moves};
 
 impl World {
     /// A type that is not in the schema still works, on this machine alone. That is an error only
@@ -56,6 +56,9 @@ impl World {
         self.mark(slot);
         self.review(slot);
         self.revise_view(slot);
+        if !self.is_server() {
+            moves::propose(self, slot);
+        }
         slot
     }
 
@@ -85,7 +88,9 @@ impl World {
         self.actors.remove(slot);
         let id = self.actors[slot].id;
         self.feed.note_end(id);
-        self.moves.saved_mut().forget(id);
+        if !self.is_server() {
+            moves::forget(self, slot);
+        }
         self.forget_view(slot);
         if let Some(writes) = self.client.local_writes_mut() {
             writes.forget(slot);

@@ -93,6 +93,7 @@ impl SpawnOptions {
             return Err(Error::BadSettings(fault));
         }
         match owner {
+            Some(_) if A::IS_LENDABLE => return Err(Error::Lendable(A::NAME)),
             Some(Owner::Client(client)) => _ = world.index_of(client)?,
             Some(Owner::Actor(actor)) => _ = world.slot(actor)?,
             None => {}

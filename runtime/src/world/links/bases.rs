@@ -4,12 +4,8 @@
 use std::time::Duration;
 
 use crate::interest::{Relation, Slot};
-use crate::schema::{AnyId, Point, Role, moved};
+use crate::schema::{AnyId, FieldMask, Pose, Role};
 use crate::world::{Error, World};
-
-fn add(a: Point, b: Point) -> Point {
-    moved(a, b, 1.0)
-}
 
 impl World {
     pub(crate) fn attach(&mut self, id: AnyId, base: AnyId) -> Result<(), Error> {
@@ -72,44 +68,50 @@ impl World {
         self.relations.of(Relation::AttachedTo(self.actors[base].id)).collect()
     }
 
-    /// Turns an offset into a place in the world. An actor without a location passes its base's on
-    /// to those that stand on it.
+    /// Turns an offset into a place in the world, and likewise a rotation. An actor that lacks either
+    /// field passes its base's part on to those that stand on it.
     pub(in crate::world) fn detach_in_place(&mut self, slot: Slot) {
         if self.actors[slot].links.base.is_none() {
             return;
         }
-        let place = self.live_location(slot);
+        let pose = self.pose(slot);
         self.link_base(slot, None);
-        let Some(place) = place else { return };
-        if self.own_location(slot).is_some() {
-            return self.put_at(slot, place);
-        }
-        let mut riders = self.attached_to(slot);
-        while let Some(rider) = riders.pop() {
-            match self.own_location(rider) {
-                None => riders.extend(self.attached_to(rider)),
-                Some(offset) if !self.actors[rider].is_replicated => {
-                    self.put_at(rider, add(offset, place));
-                    self.teleport(rider);
+        // Each actor with the pose that it had in the world, and that which its base has now.
+        let mut moving = Vec::from_iter(pose.map(|pose| (slot, pose, Pose::default())));
+        while let Some((next, old, base)) = moving.pop() {
+            let own = self.own_pose(next);
+            if own != Pose::default() {
+                if next != slot && self.actors[next].is_replicated {
+                    continue;
                 }
-                Some(_) => {}
+                self.put_at(next, base.relative(old).limited_to(own));
+                if next != slot {
+                    self.teleport(next);
+                }
+            }
+            if old.limited_to(own) != old {
+                let new = base.carry(self.own_pose(next));
+                let riders = self.attached_to(next).into_iter();
+                moving.extend(riders.map(|rider| (rider, old.carry(self.own_pose(rider)), new)));
             }
         }
     }
 
-    /// Gives an actor the offset that puts it at `place` in the world, if its base is known.
-    pub(crate) fn keep_at(&mut self, id: AnyId, place: Point) {
-        if let Some(slot) = self.find(id)
-            && let Some((offset, now)) = self.own_location(slot).zip(self.live_location(slot))
-        {
-            self.put_at(slot, moved(add(offset, place), now, -1.0));
-        }
+    /// Gives those of an actor's location and rotation that are among `fields` the values that make
+    /// `pose` in the world, if its base is known.
+    pub(crate) fn keep_at(&mut self, slot: Slot, pose: Pose, fields: FieldMask) {
+        let Some(base) = self.origin_of(slot) else { return };
+        let (Pose { location, rotation }, descriptor) =
+            (base.relative(pose), self.codec(slot).descriptor());
+        let location = location.filter(|_| fields & descriptor.location != 0);
+        let rotation = rotation.filter(|_| fields & descriptor.rotation != 0);
+        self.put_at(slot, Pose { location, rotation });
     }
 
-    fn put_at(&mut self, slot: Slot, location: Point) {
+    fn put_at(&mut self, slot: Slot, pose: Pose) {
         let entry = &mut self.actors[slot];
-        self.kinds[entry.kind].codec.set_location(entry.at_rest_mut(), location);
-        entry.offset = Some(location);
+        self.kinds[entry.kind].codec.set_pose(entry.at_rest_mut(), pose);
+        self.refresh_offset(slot);
         self.mark(slot);
     }
 
@@ -117,7 +119,7 @@ impl World {
     /// of the server's actors, so it remembers where their base was.
     pub(super) fn vacate_base(&mut self, base: Slot) {
         if !self.is_server() {
-            let origin = self.origin(base);
+            let origin = self.pose(base);
             self.client.departed_mut().insert(self.actors[base].id, origin, self.time.now());
         }
         for slot in self.attached_to(base) {
@@ -132,7 +134,7 @@ impl World {
     pub(crate) fn leave_departed_base(&mut self, slot: Slot) {
         let has_lost_base =
             self.actors[slot].links.base.is_some_and(|base| self.find(base).is_none());
-        if has_lost_base && self.live_location(slot).is_some() {
+        if has_lost_base && self.pose(slot).is_some_and(|pose| pose.location.is_some()) {
             self.detach_in_place(slot);
         }
     }
@@ -174,30 +176,45 @@ impl World {
         std::iter::successors(Some(slot), base).take(self.actors.live_count().max(1))
     }
 
-    pub(crate) fn own_location(&self, slot: Slot) -> Option<Point> {
-        match self.actors[slot].value.as_deref() {
-            Some(actor) => self.codec(slot).location(actor),
-            None => self.actors[slot].offset,
+    /// An actor's fields, or if it is running, what they were before that.
+    pub(in crate::world) fn own_pose(&self, slot: Slot) -> Pose {
+        let entry = &self.actors[slot];
+        match entry.value.as_deref() {
+            Some(actor) => self.codec(slot).pose(actor),
+            None => Pose { location: entry.offset, rotation: entry.rotation },
         }
     }
 
-    /// What an actor adds to the offsets of those on it: `None` if a base is unknown, and
-    /// `Some(None)` if nothing in its chain has a location.
-    fn origin(&self, slot: Slot) -> Option<Option<Point>> {
+    /// The pose of an actor's base in the world. `None` if one of its bases is unknown.
+    fn origin_of(&self, slot: Slot) -> Option<Pose> {
         let beyond = match self.actors[self.chain(slot).last()?].links.base {
             Some(base) if self.find(base).is_some() => return None,
             Some(base) => self.client.departed().origin(base)?,
-            None => None,
+            None => Pose::default(),
         };
-        Some(self.chain(slot).filter_map(|slot| self.own_location(slot)).chain(beyond).reduce(add))
+        Some(Pose::of_chain(
+            self.chain(slot).skip(1).map(|slot| self.own_pose(slot)).chain([beyond]),
+        ))
     }
 
-    pub(crate) fn live_location(&self, slot: Slot) -> Option<Point> {
-        self.origin(slot).flatten()
+    /// An actor's pose in the world. `None` if one of its bases is unknown.
+    pub(crate) fn pose(&self, slot: Slot) -> Option<Pose> {
+        Some(self.origin_of(slot)?.carry(self.own_pose(slot)))
     }
 
     #[inline]
     pub(in crate::world) fn refresh_offset(&mut self, slot: Slot) {
-        self.actors[slot].offset = self.own_location(slot);
+        let (entry, codec) = (&self.actors[slot], self.codec(slot));
+        let Some(actor) = entry.value.as_deref() else { return };
+        match codec.descriptor().rotation {
+            0 => self.actors[slot].offset = codec.location(actor),
+            _ => self.note_pose(slot, codec.pose(actor)),
+        }
+    }
+
+    /// Keeps an actor's own pose for the rules of relevancy, and for the time that it is running.
+    pub(in crate::world) fn note_pose(&mut self, slot: Slot, pose: Pose) {
+        let entry = &mut self.actors[slot];
+        (entry.offset, entry.rotation) = (pose.location, pose.rotation);
     }
 }

@@ -2,6 +2,7 @@
 //! world's `Relations`, which finds the actors that have a given tie.
 
 mod bases;
+mod lending;
 mod relations;
 
 pub use relations::Owner;

@@ -1,4 +1,5 @@
-//! Ties between actors, clients and groups: owners, instigators and overrides. `bases` has the rest.
+//! Ties between actors, clients and groups: owners, instigators, overrides and subscribers.
+//! `bases` has the rest.
 
 use crate::interest::{Relation, Rules, Slot};
 use crate::schema::{AnyId, ClientId, Id, Point};
@@ -44,6 +45,9 @@ impl From<Owner> for Relation {
 impl World {
     pub(crate) fn set_owner(&mut self, id: AnyId, owner: Option<Owner>) -> Result<(), Error> {
         let slot = self.slot(id)?;
+        if owner.is_some() && self.kind(slot).is_lendable {
+            return Err(Error::Lendable(self.kind(slot).name));
+        }
         let mut above = match owner {
             Some(Owner::Client(client)) => self.index_of(client).map(|_| None)?,
             Some(Owner::Actor(actor)) => Some(self.slot(actor)?),
@@ -97,6 +101,7 @@ impl World {
         if client == self.actors[slot].client {
             return;
         }
+        self.actors[slot].links.is_lent = client.is_some() && self.kind(slot).is_lendable;
         let last_move = self.last_move_of(client);
         self.batch(|world| {
             for slot in world.with_owned(vec![slot]) {
@@ -161,6 +166,35 @@ impl World {
         self.review(slot);
     }
 
+    pub(crate) fn set_subscribed(
+        &mut self,
+        id: AnyId,
+        client: ClientId,
+        is_subscribed: bool,
+    ) -> Result<(), Error> {
+        let slot = self.slot(id)?;
+        self.index_of(client)?;
+        self.link_subscriber(slot, client, is_subscribed);
+        Ok(())
+    }
+
+    pub(in crate::world) fn link_subscriber(
+        &mut self,
+        slot: Slot,
+        client: ClientId,
+        is_subscribed: bool,
+    ) {
+        let subscribers = &mut self.actors[slot].subscribers;
+        match (subscribers.contains(&client), is_subscribed) {
+            (false, true) => subscribers.push(client),
+            (true, false) => subscribers.retain(|other| *other != client),
+            _ => return,
+        }
+        let relation = Relation::SubscribedBy(client);
+        self.relations.replace(slot, Some(relation), is_subscribed.then_some(relation));
+        self.review(slot);
+    }
+
     /// Frees what depends on an actor that is going. Its own entry keeps its owner and links,
     /// which its last update needs.
     pub(in crate::world) fn sever_relations(&mut self, slot: Slot) {
@@ -179,12 +213,15 @@ impl World {
         let entry = &self.actors[slot];
         let groups = entry.groups.iter().map(|group| Relation::InGroup(*group));
         let overrides = entry.overrides.iter().map(|(client, _)| Relation::OverriddenFor(*client));
+        let subscribers = entry.subscribers.iter().copied().map(Relation::SubscribedBy);
         let links = [
             entry.owner.map(Relation::from),
             entry.links.base.map(Relation::AttachedTo),
             entry.links.instigator.map(Relation::InstigatedBy),
         ];
-        for relation in groups.chain(overrides).chain(links.into_iter().flatten()) {
+        for relation in
+            groups.chain(overrides).chain(subscribers).chain(links.into_iter().flatten())
+        {
             self.relations.replace(slot, Some(relation), None);
         }
     }

@@ -2,23 +2,48 @@
 //!
 //! A move is a call of an `#[rpc(server, predicted)]` method. It runs alike on its owner, in the
 //! owner's replays, and on the server.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `run`, `spawns` | One move, and what it spawns |
+//! | `replay` | Corrects an owner that predicts only its own actors, move by move |
+//! | `timeline`, `members` | The ticks of a client that predicts a set of actors, and who is in that |
+//! | `rollback` | Corrects such a set, tick by tick |
+//! | `side_effects` | Watches what predicted code changes outside the predicted fields |
+//! | `rewind` | Lag compensation |
 
+mod members;
+mod replay;
 mod rewind;
 mod rollback;
 mod run;
+mod side_effects;
 mod spawns;
+mod timeline;
 
 pub use run::predict;
 
+pub(crate) use members::{hand_over, hear, hear_input, propose, release, revise_set, set_named};
+pub(crate) use replay::{Corrected, reconcile};
 pub(crate) use rewind::note_viewpoint;
-pub(crate) use rollback::reconcile;
-pub(crate) use run::{run_move, seen_from};
+pub(crate) use rollback::reconcile_set;
+pub(crate) use run::{run_move, run_stand_in, seen_from};
+pub(crate) use side_effects::take_side_effects;
 pub(crate) use spawns::refuse_spawn;
+pub(crate) use timeline::{Timeline, finish_tick, outstanding, run_due_moves};
 
-pub(super) use rewind::{record_histories, record_rewind, rewound};
+pub(super) use members::{forget, is_simulated_here, touch};
+pub(super) use rewind::{
+    record_histories, record_rewind, rewound, rewound_link, rewound_pose, seen_pose,
+};
+pub(super) use run::run_tick_methods;
+pub(super) use side_effects::note_borrow;
 pub(super) use spawns::spawn_from;
 
-use crate::prediction::{PredictedSpawns, RunningMove, SavedMoves, Stalls, UnpredictedFields};
+use crate::prediction::{
+    MoveLog, PredictedSet, PredictedSpawns, PredictionStats, RunningMove, SavedMoves, SideEffects,
+    UnpredictedFields,
+};
 use crate::replication::Viewpoint;
 
 /// A world's share of prediction.
@@ -27,11 +52,16 @@ pub(crate) struct Moves {
     running: Option<RunningMove>,
     /// What a client has on its screen: its own, or on the server that of the caller being served.
     viewpoint: Option<Viewpoint>,
-    stalls: Stalls,
     // The rest is used only on a client.
+    is_replaying: bool,
     saved: SavedMoves,
     spawns: PredictedSpawns,
     unpredicted: UnpredictedFields,
+    side_effects: SideEffects,
+    timeline: Timeline,
+    set: PredictedSet,
+    log: MoveLog,
+    stats: PredictionStats,
 }
 
 impl Moves {
@@ -45,8 +75,9 @@ impl Moves {
         self.running = None;
     }
 
+    #[inline]
     pub(super) fn is_replaying(&self) -> bool {
-        self.running.is_some_and(RunningMove::is_replay)
+        self.is_replaying
     }
 
     pub(super) fn viewpoint(&self) -> Option<Viewpoint> {
@@ -67,5 +98,17 @@ impl Moves {
 
     pub(crate) fn spawns_mut(&mut self) -> &mut PredictedSpawns {
         &mut self.spawns
+    }
+
+    pub(crate) fn timeline(&self) -> &Timeline {
+        &self.timeline
+    }
+
+    pub(crate) fn timeline_mut(&mut self) -> &mut Timeline {
+        &mut self.timeline
+    }
+
+    pub(crate) fn stats(&self) -> PredictionStats {
+        self.stats
     }
 }

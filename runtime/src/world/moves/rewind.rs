@@ -1,9 +1,10 @@
 //! Lag compensation: copies `rewind` fields into each actor's history, and reads them back.
 
+use crate::interest::Population;
 use crate::interest::Slot;
 use crate::prediction::{SendTime, viewpoint_at};
-use crate::schema::Id;
-use crate::smoothing::Projection;
+use crate::schema::{AnyId, Id, Pose};
+use crate::smoothing::{Blend, Projection};
 use crate::world::{Actor, Entry, World};
 
 pub(crate) fn record_rewind<A: Actor>(entry: &mut Entry, snap: Option<f64>, time: &SendTime) {
@@ -40,12 +41,48 @@ pub(in crate::world) fn record_histories(world: &mut World, slots: &[Slot]) {
     }
 }
 
+fn as_seen<V: Blend>(world: &World, slot: Slot) -> Option<(V, Option<AnyId>)> {
+    let (history, viewpoint) = (&world.actors[slot].history, world.moves.viewpoint?);
+    history.as_seen(viewpoint, world.time.clock(), world.server.max_rewind())
+}
+
 pub(in crate::world) fn rewound<A: Actor>(world: &World, id: Id<A>) -> Option<A::Rewound> {
-    let entry = &world.actors[world.find(id.any())?];
+    let slot = world.find(id.any())?;
     match world.moves.viewpoint {
-        Some(viewpoint) => {
-            entry.history.as_seen(viewpoint, world.time.clock(), world.server.max_rewind())
-        }
-        None => entry.value.as_deref()?.downcast_ref().map(A::Rewound::of),
+        Some(_) => Some(as_seen(world, slot)?.0),
+        None => world.actors[slot].value.as_deref()?.downcast_ref().map(A::Rewound::of),
     }
+}
+
+/// The parts of an actor's pose that are `rewind` fields, as the caller saw them, and its base then.
+pub(crate) fn seen_pose<A: Actor>(world: &World, slot: Slot) -> Option<(Pose, Option<AnyId>)> {
+    let (seen, base) = as_seen::<A::Rewound>(world, slot)?;
+    Some((Pose::new(seen.place(), seen.rotation()), base))
+}
+
+/// An actor's own pose as the caller saw it, and its base then. What is not `rewind` is as it is now.
+pub(in crate::world) fn rewound_link(world: &World, slot: Slot) -> Option<(Pose, Option<AnyId>)> {
+    let (now, base) = (world.own_pose(slot), world.actors[slot].links.base);
+    if world.moves.viewpoint.is_none() || world.codec(slot).descriptor().rewound == 0 {
+        return Some((now, base));
+    }
+    let (seen, old_base) = (world.kind(slot).dispatch.seen_pose)(world, slot)?;
+    let pose =
+        Pose { location: seen.location.or(now.location), rotation: seen.rotation.or(now.rotation) };
+    Some((pose, if seen.location.is_none() && now.location.is_some() { base } else { old_base }))
+}
+
+/// An actor's pose in the world as the caller saw it. If a base of that time has gone, it is the present one.
+pub(in crate::world) fn rewound_pose(world: &World, id: AnyId) -> Option<Pose> {
+    let slot = world.find(id)?;
+    let (mut carried, mut next) = rewound_link(world, slot)?;
+    // Links from different moments can make a loop.
+    for _ in 0..world.slot_count() {
+        let Some(base) = next else { return Some(carried) };
+        let Some((own, base)) = world.find(base).and_then(|base| rewound_link(world, base)) else {
+            break;
+        };
+        (carried, next) = (own.carry(carried), base);
+    }
+    world.pose(slot)
 }

@@ -1,76 +1,196 @@
-//! Corrects a mispredicted actor: restores the server's state, and replays the later moves.
+//! Corrects the predicted set: takes all of its members back to one tick, and runs the later ticks again.
 
-use super::run::{predicted_state, run_body};
+use super::members::{self, key_of};
+use super::replay::{Before, Corrected, describe, note_correction};
+use super::run::{run_forwarded_moves, run_logged, run_tick_methods};
+use super::timeline::{save_members, trim};
+use crate::insight::{Rollback, RollbackCause};
 use crate::interest::Slot;
-use crate::prediction::{AuthoritativeState, Rollback, RunningMove};
-use crate::schema::{ClientId, Erased};
-use crate::state::Boxed;
+use crate::prediction::{PredictedState, Review};
 use crate::wire::Malformed;
-use crate::world::running::{assume_states, follow_states};
-use crate::world::{Cx, World};
+use crate::world::running::assume_states;
+use crate::world::{Event, Membership, World, physics};
 
-/// Compares the server's state with the prediction, and rolls back if they differ. In that case
-/// it returns the old values of the corrected fields that have a notify.
-pub(crate) fn reconcile(
-    world: &mut World,
-    slot: Slot,
-    state: &AuthoritativeState,
-) -> Result<Option<Vec<Boxed>>, Malformed> {
-    let (entry, kind) = (&world.actors[slot], &world.kinds[world.actors[slot].kind]);
-    let Some(mut rollback) = world.moves.saved.reconcile(state, &kind.codec) else {
-        return Ok(None);
-    };
-    let predicted = match rollback.mispredicted() {
-        Some(predicted) => predicted,
-        None => &predicted_state(world, slot, entry.at_rest()),
-    };
-    for correction in state.corrections(predicted, kind.name, &kind.codec) {
-        world.diagnostics.note_correction(correction);
-    }
-    let mut old_values = Vec::new();
-    if let Some(client) = world.client.id()
-        && let Ok(replayed) =
-            world.run(slot, |actor, cx| replay(cx, actor, client, state, &mut rollback))
+/// Compares the members with what the server has said, and rolls back if any was wrong.
+/// It comes after all of an update's state has been written, since moves may read other actors.
+pub(crate) fn reconcile_set(world: &mut World) -> Result<Vec<Corrected>, Malformed> {
+    let mut corrected = Vec::new();
+    let Some(review) = world.moves.timeline.review() else { return Ok(corrected) };
+    let surprise = world.moves.timeline.take_surprise(review);
+    let (mispredicted, unheard) = judge(world, review);
+    if let Some((tick, cause)) =
+        mispredicted.into_iter().chain(surprise).min_by_key(|(tick, _)| *tick)
     {
-        old_values = replayed?;
+        let depth = review.present - tick;
+        world.moves.stats.rollbacks += 1;
+        world.moves.stats.replayed_ticks += depth;
+        world.diagnostics.last_rollback = Some(Rollback { cause, depth });
+        corrected.extend(roll_back(world, review, tick)?);
     }
-    world.moves.saved.finish(rollback);
-    Ok(Some(old_values))
+    // Such an actor may be out of range, and the server would then never confirm a prediction of it.
+    for slot in unheard {
+        corrected.extend(members::release(world, slot)?);
+    }
+    trim(world, review.heard);
+    Ok(corrected)
 }
 
-fn replay(
-    cx: &mut Cx,
-    actor: &mut Erased,
-    client: ClientId,
-    state: &AuthoritativeState,
-    rollback: &mut Rollback,
-) -> Result<Vec<Boxed>, Malformed> {
-    let (slot, kind) = (cx.slot, cx.world.shared_kind(cx.slot));
-    let (codec, descriptor) = (&kind.codec, kind.codec.descriptor());
-    let before = codec.row_of(actor, descriptor.all);
-    let states_before = cx.world.actors[slot].states;
-
-    codec.apply(state.row, actor, state.fields)?;
-    cx.world.link_base(slot, state.base);
-    // The server's state already has the effects of its `enter` and `exit` methods.
-    assume_states(cx, actor);
-    rollback.replay(|serial, rpc, arguments| {
-        run_body(cx, actor, rpc, arguments, Some(RunningMove::replayed(slot, client, serial)))?;
-        Ok::<_, Malformed>(predicted_state(cx.world, slot, actor))
-    })?;
-
-    // Fields that were not restored have now had the moves twice, so they are put back.
-    let doubled = codec.changed(actor, &before) & !state.fields;
-    codec.apply(&before, actor, doubled)?;
-    // If the correction has changed the actor's state, the player sees that change now. Its `enter`
-    // and `exit` methods run, but what they do to the predicted fields is undone.
-    if cx.world.actors[slot].states != states_before {
-        let result = codec.row_of(actor, state.fields);
-        cx.world.actors[slot].states = states_before;
-        follow_states(cx, actor);
-        codec.apply(&result, actor, state.fields)?;
-        assume_states(cx, actor);
+/// Returns the earliest misprediction, and the mispredicted level actors that the server has never sent.
+fn judge(world: &mut World, review: Review) -> (Option<(u64, RollbackCause)>, Vec<Slot>) {
+    let (mut verdicts, clock, moves) = (Vec::new(), world.time.clock(), &mut world.moves);
+    for member in moves.set.iter_mut() {
+        let entry = &world.actors[member.slot()];
+        let kind = &world.kinds[entry.kind];
+        // The server answers each move, so until then its silence says nothing.
+        let is_answer_due = entry.client.is_some()
+            && member
+                .state()
+                .is_some_and(|state| moves.log.has_any_after(entry.id, state.last_move));
+        let patience = if is_answer_due { u64::MAX } else { moves.timeline.patience(kind, clock) };
+        if let Some(verdict) = member.judge(&kind.codec, review, patience) {
+            verdicts.push((member.slot(), verdict));
+        }
     }
-    cx.world.note_writes(slot, Some(actor), descriptor.all);
-    codec.restore(&before, codec.changed(actor, &before) & state.fields & descriptor.notified)
+    verdicts.sort_by_key(|(_, verdict)| (verdict.tick, !verdict.mismatch.is_correction));
+    let (mut earliest, mut unheard) = (None, Vec::new());
+    for (slot, verdict) in verdicts {
+        let Some(state) =
+            world.moves.set.get(key_of(world, slot)).and_then(|member| member.state())
+        else {
+            continue;
+        };
+        if state.tick == 0 {
+            unheard.push(slot);
+        }
+        if earliest.is_some() && !verdict.mismatch.is_correction {
+            continue;
+        }
+        let fields = describe(world, slot, state, (&verdict.predicted, verdict.mismatch));
+        earliest = earliest
+            .or_else(|| Some((verdict.tick, RollbackCause::Field(fields.first()?.clone()))));
+        if verdict.mismatch.is_correction {
+            note_correction(world, fields);
+        }
+    }
+    (earliest, unheard)
+}
+
+fn roll_back(world: &mut World, review: Review, start: u64) -> Result<Vec<Corrected>, Malformed> {
+    let slots: Vec<_> = world.moves.set.iter().map(|member| member.slot()).collect();
+    let befores: Vec<_> =
+        slots.iter().map(|slot| Before::of(world, *slot, world.actors[*slot].at_rest())).collect();
+    world.moves.is_replaying = true;
+    restore(world, start);
+    let outcome = run_again(world, review, start);
+    world.moves.is_replaying = false;
+    outcome?;
+    world.batch(|world| {
+        let mut corrected = Vec::new();
+        for (&slot, before) in slots.iter().zip(&befores) {
+            let predicted = world.codec(slot).descriptor().predicted;
+            before.undo_repeats(world, slot, predicted)?;
+            if world.actors[slot].has_states && world.actors[slot].has_begun {
+                _ = world.run(slot, |actor, cx| before.follow_states(cx, actor, predicted));
+            }
+            if let Some(changes) = before.changes(world, slot, predicted)? {
+                world.mark(slot);
+                corrected.push(changes);
+            }
+        }
+        Ok(corrected)
+    })
+}
+
+fn restore(world: &mut World, tick: u64) {
+    let mut bases = Vec::new();
+    for member in world.moves.set.iter() {
+        let entry = &mut world.actors[member.slot()];
+        let base = member.restore(&world.kinds[entry.kind].codec, entry.at_rest_mut(), tick);
+        if base != entry.links.base || entry.has_states {
+            bases.push((member.slot(), base));
+        }
+    }
+    for (slot, base) in bases {
+        world.link_base(slot, base);
+        settle_states(world, slot);
+    }
+    physics::restore(world, tick);
+}
+
+/// For an actor whose fields have been set to values that already have the effects of its `enter` and `exit` methods.
+fn settle_states(world: &mut World, slot: Slot) {
+    if world.actors[slot].has_states && world.actors[slot].has_begun {
+        _ = world.run(slot, |actor, cx| assume_states(cx, actor));
+    }
+}
+
+fn run_again(world: &mut World, review: Review, start: u64) -> Result<(), Malformed> {
+    let mut outcome = Ok(());
+    for tick in start..=review.present {
+        world.time.revisit(tick, review.server_tick(tick));
+        if tick > start {
+            if !world.time.is_standing() {
+                run_tick(world, tick);
+            }
+            physics::save(world, tick);
+        }
+        outcome = outcome.and(pass_checkpoints(world, review, tick));
+        save_members(world, tick);
+    }
+    // The game may have made moves since the last tick.
+    run_logged_moves(world, review.present + 1);
+    outcome
+}
+
+fn run_logged_moves(world: &mut World, tick: u64) {
+    for logged in world.moves.log.of_tick(tick).cloned().collect::<Vec<_>>() {
+        world.moves.stats.replayed += 1;
+        run_logged(world, &logged);
+    }
+}
+
+fn run_tick(world: &mut World, tick: u64) {
+    run_logged_moves(world, tick);
+    run_forwarded_moves(world);
+    let ticking = world.moves.set.iter().filter(|member| {
+        let entry = &world.actors[member.slot()];
+        world.kinds[entry.kind].has_hooks(Event::Tick)
+            && entry.membership == Membership::Whole
+            && member.exists_in(tick)
+    });
+    for slot in ticking.map(|member| member.slot()).collect::<Vec<_>>() {
+        run_tick_methods(world, slot);
+    }
+    physics::step(world);
+}
+
+/// Gives each member that the server has reported for `tick` the server's values where it differs.
+fn pass_checkpoints(world: &mut World, review: Review, tick: u64) -> Result<(), Malformed> {
+    let mut changed = Vec::new();
+    for member in world.moves.set.iter() {
+        let Some((state, moving)) = member.checkpoint(tick) else { continue };
+        let entry = &mut world.actors[member.slot()];
+        let kind = &world.kinds[entry.kind];
+        let predicted = PredictedState::of(&kind.codec, entry.at_rest(), entry.links.base);
+        let mismatch = state.compare(&predicted, &kind.codec, moving);
+        if mismatch.is_any() {
+            kind.codec.apply(&state.row, entry.at_rest_mut(), mismatch.fields)?;
+            changed.push((member.slot(), state.base));
+        }
+        if entry.client.is_some() {
+            let wait =
+                |rpc: usize| Some(world.time.clock().ticks_in(kind.rpcs[rpc].stand_in?.wait()));
+            world.moves.log.follow_server(
+                entry.id,
+                [tick, review.own_tick(state.tick)],
+                state.last_move,
+                wait,
+            );
+        }
+    }
+    for (slot, base) in changed {
+        world.link_base(slot, base);
+        settle_states(world, slot);
+    }
+    Ok(())
 }

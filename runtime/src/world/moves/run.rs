@@ -1,13 +1,19 @@
 //! Runs a move, on its owner or on the server.
 
+use std::time::Duration;
+
+use super::side_effects;
 use crate::insight::DropReason;
 use crate::interest::Slot;
-use crate::prediction::{PredictedState, RunningMove};
+use crate::prediction::{LoggedMove, PredictedState, Remainder, RunningMove};
 use crate::replication::{Move, Viewpoint};
-use crate::schema::{ClientId, Erased, Role, fields_of};
-use crate::wire::{BitReader, Malformed, SmallBytes};
+use crate::schema::{AnyId, ClientId, Erased, Role, fields_of};
+use crate::wire::{BitReader, DecodeLimits, Malformed, SmallBytes};
 use crate::world::running::follow_states;
-use crate::world::{Arguments, Callee, Cx, Error, Incoming, World, catch, rpc};
+use crate::world::{Arguments, Callee, Cx, Error, Event, Incoming, Panic, World, catch, rpc};
+
+/// How long a client waits for the server's copy of what a delayed move has spawned.
+const DELAYED_SPAWN_WAIT: Duration = Duration::from_secs(2);
 
 /// What the router of a predicted method does.
 pub fn predict(actor: &mut Erased, mut cx: Cx, callee: &Callee, write: &dyn Fn(&mut Arguments)) {
@@ -25,8 +31,8 @@ fn call_predicted(cx: &mut Cx, actor: &mut Erased, rpc: usize, arguments: SmallB
     let (world, slot) = (&mut *cx.world, cx.slot);
     let (entry, outer) = (&world.actors[slot], world.moves.running);
     // Only one actor's fields are restored for a replay.
-    if let Some(outer) = outer.filter(|outer| outer.slot() != slot) {
-        if !outer.is_replay() {
+    if outer.is_some_and(|outer| outer.slot() != slot) {
+        if !world.moves.is_replaying {
             let reason = "it was called in another actor's move; call it beside that one";
             rpc::report_undeliverable(world, slot, world.kind(slot).rpc_name(rpc), reason);
         }
@@ -39,36 +45,73 @@ fn call_predicted(cx: &mut Cx, actor: &mut Erased, rpc: usize, arguments: SmallB
         return;
     }
     let reason = match entry.client {
-        _ if !world.client.control().steers() => return,
+        _ if !world.client.control().steers() || world.moves.is_replaying => return,
         None => "this client does not own the actor",
         Some(_) if world.client.is_cut_off() => "the connection has ended",
-        Some(client) => return run_and_save(cx, actor, client, rpc, arguments),
+        Some(client) => return make_move(cx, actor, client, rpc, arguments),
     };
     rpc::report_undeliverable(world, slot, world.kind(slot).rpc_name(rpc), reason);
 }
 
-/// Runs a new move on its owner, and saves it to be sent and replayed.
-fn run_and_save(
+/// Runs a new move on its owner, unless an input delay puts that off, and keeps it to be sent and replayed.
+fn make_move(cx: &mut Cx, actor: &mut Erased, client: ClientId, rpc: usize, arguments: SmallBytes) {
+    let (world, slot) = (&mut *cx.world, cx.slot);
+    let (id, tick, viewpoint) = (world.actors[slot].id, world.tick(), world.moves.viewpoint);
+    let serial = match world.time.scale().is_paused {
+        true => Err(DropReason::Paused),
+        false => world.moves.saved.begin(id, rpc, tick),
+    };
+    let serial = match serial {
+        Ok(serial) => serial,
+        Err(reason) => {
+            world.moves.stats.refused += 1;
+            return rpc::note_dropped(world, id, rpc, None, reason);
+        }
+    };
+    world.moves.stats.moves += 1;
+    let (runs_in, due) = world.moves.timeline.next_move(world.time.clock());
+    let has_run = runs_in == world.moves.timeline.present() + 1;
+    let (spawns, panic) = match has_run {
+        true => run_first(cx, actor, RunningMove::new(slot, client, serial), rpc, &arguments),
+        false => (0, None),
+    };
+    // Even a move that panicked is sent, or the server would wait for its serial for ever.
+    let (world, made) =
+        (&mut *cx.world, Move { serial, tick, actor: id, rpc, arguments, spawns, viewpoint, due });
+    if world.moves.timeline.is_on() {
+        world.moves.log.push(LoggedMove::new(
+            serial,
+            (id, rpc),
+            made.arguments.clone(),
+            runs_in,
+            has_run,
+        ));
+    } else {
+        let result = predicted_state(world, slot, actor);
+        world.moves.saved.save(&made, result);
+    }
+    world.moves.saved.send(made);
+    if let Some(panic) = panic {
+        std::panic::resume_unwind(panic);
+    }
+}
+
+/// Runs a move on its owner for the first time, and returns how many actors it has spawned.
+fn run_first(
     cx: &mut Cx,
     actor: &mut Erased,
-    client: ClientId,
+    running: RunningMove,
     rpc: usize,
-    arguments: SmallBytes,
-) {
+    arguments: &[u8],
+) -> (u8, Option<Panic>) {
     let (world, slot) = (&mut *cx.world, cx.slot);
-    let (id, kind, tick) = (world.actors[slot].id, world.actors[slot].kind, world.tick());
-    let serial = match world.moves.saved.begin(id, rpc, tick) {
-        Ok(serial) => serial,
-        Err(reason) => return rpc::note_dropped(world, id, rpc, None, reason),
-    };
-    let viewpoint = world.moves.viewpoint;
+    let kind = world.actors[slot].kind;
     // The server vouches for what a move does to predicted fields, and not for earlier writes.
     world.note_writes(slot, Some(actor), 0);
     world.watch_writes(slot, Some(actor));
     world.moves.unpredicted.before_move(kind, &world.kinds[kind].codec, actor);
 
-    let running = RunningMove::new(slot, client, serial);
-    let outcome = catch(|| run_body(cx, actor, rpc, &arguments, Some(running)));
+    let outcome = catch(|| run_body(cx, actor, rpc, arguments, Some(running)));
 
     let world = &mut *cx.world;
     let spawns = match &outcome {
@@ -81,19 +124,92 @@ fn run_and_save(
     }
     world.note_writes(slot, Some(actor), world.codec(slot).descriptor().predicted);
     world.watch_writes(slot, Some(actor));
-    // Even a move that panicked is sent, or the server would wait for its serial for ever.
-    let result = predicted_state(world, slot, actor);
-    let made = Move { serial, tick, actor: id, rpc, arguments, spawns, viewpoint };
-    world.moves.saved.save(made, result);
-    if let Err(panic) = outcome {
-        std::panic::resume_unwind(panic);
+    (spawns, outcome.err())
+}
+
+fn mover(world: &World, logged: &LoggedMove) -> Option<RunningMove> {
+    let slot = world.find(logged.actor)?;
+    Some(RunningMove::new(slot, world.actors[slot].client?, logged.serial))
+}
+
+/// Runs a move whose input delay has ended.
+pub(super) fn run_delayed(world: &mut World, logged: &LoggedMove) {
+    let Some(running) = mover(world, logged) else { return };
+    let ran = world.run(running.slot(), |actor, cx| {
+        run_first(cx, actor, running, logged.rpc, &logged.arguments)
+    });
+    let Ok((spawns, panic)) = ran else { return };
+    let deadline = world.tick() + world.ticks_in(DELAYED_SPAWN_WAIT);
+    for id in
+        (0..spawns).filter_map(|place| AnyId::predicted(running.client()?, logged.serial, place))
+    {
+        world.moves.spawns.set_deadline(id, deadline);
+    }
+    if let Some(panic) = panic {
+        world.panics.hold(panic);
     }
 }
 
+/// Runs one of this client's moves again.
+pub(super) fn run_logged(world: &mut World, logged: &LoggedMove) {
+    if let Some(running) = mover(world, logged) {
+        // A panic is held for later, and the arguments were written here.
+        _ = world.run(running.slot(), |actor, cx| {
+            run_body(cx, actor, logged.rpc, &logged.arguments, Some(running))
+        });
+    }
+}
+
+/// Runs the moves that other clients are taken to make in this tick.
+pub(super) fn run_forwarded_moves(world: &mut World) {
+    let server_tick = world.moves.timeline.server_tick(world.tick());
+    let mut all = Vec::new();
+    for member in world.moves.set.iter() {
+        let id = world.actors[member.slot()].id;
+        all.extend(member.inputs(server_tick).map(|(rpc, arguments)| (id, rpc, arguments.clone())));
+    }
+    for (id, rpc, arguments) in all {
+        if let Some(slot) = world.find(id) {
+            run_stand_in(world, slot, rpc, &arguments);
+        }
+    }
+}
+
+/// Runs a move that no client has made just so: the server's stand-in, or a client's guess at another's.
+pub(crate) fn run_stand_in(world: &mut World, slot: Slot, rpc: usize, arguments: &[u8]) {
+    // Malformed arguments are their sender's fault, and end its connection when they reach the server's run.
+    _ = world.run(slot, |actor, cx| {
+        if !cx.world.is_server() {
+            side_effects::watch(cx.world, slot, Some(actor));
+        }
+        run_body(cx, actor, rpc, arguments, Some(RunningMove::unnamed(slot)))
+    });
+}
+
+/// Runs a member's tick methods, which like a move leave calls and spawns to the server's run.
+pub(in crate::world) fn run_tick_methods(world: &mut World, slot: Slot) {
+    let running = RunningMove::unnamed(slot);
+    // What they defer comes after them, as the client's own code.
+    world.batch(|world| {
+        world.moves.running = Some(running);
+        world.run_hooks(slot, Event::Tick);
+        world.moves.running = None;
+        side_effects::note_changes(world, running, None);
+    });
+}
+
 pub(super) fn predicted_state(world: &World, slot: Slot, actor: &Erased) -> PredictedState {
-    let codec = world.codec(slot);
-    let row = codec.row_of(actor, codec.descriptor().predicted);
-    PredictedState::new(row, world.actors[slot].links.base)
+    let entry = &world.actors[slot];
+    let remainder = entry.remainder.as_ref().map_or(0, |remainder| remainder.fields());
+    PredictedState::of(world.codec(slot), actor, entry.links.base).with_remainder(remainder)
+}
+
+/// Whether an actor's predicted fields are rounded between its moves. On a timeline they are not, since
+/// tick methods and physics build on them too.
+fn is_rounded(world: &World, slot: Slot) -> bool {
+    !(world.moves.timeline.is_on()
+        || world.kinds.needs_timeline()
+        || world.actors[slot].is_on_timeline)
 }
 
 /// How the body of a move has run.
@@ -104,7 +220,7 @@ pub(super) struct Ran {
     spawns: u8,
 }
 
-/// Runs the body with its arguments and the predicted fields rounded as the wire has them.
+/// Runs the body with its arguments as the wire has them.
 /// `running` is `None` for a call that a machine with authority makes outside any move.
 pub(super) fn run_body(
     cx: &mut Cx,
@@ -114,19 +230,29 @@ pub(super) fn run_body(
     running: Option<RunningMove>,
 ) -> Result<Ran, Malformed> {
     let (slot, kind) = (cx.slot, cx.world.shared_kind(cx.slot));
-    let predicted = kind.codec.descriptor().predicted;
-    let (before, _) = kind.codec.round(actor, predicted);
     let is_nested = std::mem::replace(&mut cx.world.moves.running, running).is_some();
     cx.is_in_move |= !is_nested;
-    let is_from_client = cx.world.is_server() && running.is_some() && !is_nested;
+    let is_rounded = !is_nested && is_rounded(cx.world, slot);
+    if is_rounded {
+        let remainder = &mut cx.world.actors[slot].remainder;
+        remainder
+            .get_or_insert_with(|| Box::new(Remainder::new(&kind.codec)))
+            .before_move(&kind.codec, actor);
+    }
+    let outermost = running.filter(|_| !is_nested);
+    let is_from_client = cx.world.is_server() && outermost.is_some();
     let mut reader = BitReader::new(arguments);
     if is_from_client {
         reader = reader.limited_by(cx.world.server.decode_limits());
+    } else if outermost.is_some_and(|running| running.client().is_none()) {
+        reader = reader.limited_by(DecodeLimits::default());
     }
     let mut call = Incoming::new(cx.world, reader);
     let outcome = (kind.dispatch.rpc(rpc).run)(actor, cx, &mut call);
-    if let Some(running) = running.filter(|running| !running.is_replay() && !is_nested) {
-        let client = is_from_client.then_some(running.client());
+    if let Some(client) =
+        outermost.and_then(RunningMove::client).filter(|_| !cx.world.moves.is_replaying)
+    {
+        let client = is_from_client.then_some(client);
         rpc::note_call(cx.world, slot, client, rpc, call.taken(), is_from_client);
         if call.was_rejected() {
             rpc::note_dropped(cx.world, cx.any_id(), rpc, client, DropReason::Rejected);
@@ -137,13 +263,15 @@ pub(super) fn run_body(
     }
 
     let world = &mut *cx.world;
-    let (index, dt) = (world.actors[slot].kind, world.seconds_at(1));
-    for field in fields_of(world.moves.stalls.round(index, &kind.codec, actor, &before, dt)) {
-        world.report(Error::CoarseStep(kind.field_name(field)));
+    if let Some(remainder) = world.actors[slot].remainder.as_mut().filter(|_| is_rounded) {
+        remainder.after_move(&kind.codec, actor);
     }
     let spawns = world.moves.running.map_or(0, RunningMove::spawns);
     if !is_nested {
         world.moves.running = None;
+    }
+    if let Some(running) = outermost {
+        side_effects::note_changes(world, running, Some(actor));
     }
     outcome.map(|()| Ran { was_accepted: !call.was_rejected(), spawns })
 }

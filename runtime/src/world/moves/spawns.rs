@@ -1,5 +1,6 @@
 //! Actors that a move spawns: the owner has one at once, and the server's takes its place.
 
+use super::members;
 use crate::interest::Slot;
 use crate::prediction::PredictedSpawn;
 use crate::schema::{AnyId, Id, Role};
@@ -13,11 +14,15 @@ pub(in crate::world) fn spawn_from<A: Actor>(
     is_in_move: bool,
 ) -> Id<A> {
     let instigator = world.actors[spawner].links.instigator;
-    let Some(running) = &mut world.moves.running else { return world.spawn(actor, instigator) };
+    let is_replaying = world.moves.is_replaying;
+    let Some(running) = &mut world.moves.running else {
+        return if is_replaying { Id::new(AnyId::NOBODY) } else { world.spawn(actor, instigator) };
+    };
     let instigator = instigator.or(Some(world.actors[running.slot()].id));
     let kind = world.kinds.registered::<A>().filter(|_| A::SETTINGS.remote_role != Role::None);
     let id = if kind.is_some() && is_in_move { running.next_spawn_id() } else { None };
-    if running.is_replay() {
+    // After an input delay, the server's actor may have come first.
+    if is_replaying || id.is_some_and(|id| world.find(id).is_some()) {
         return Id::new(id.unwrap_or(AnyId::NOBODY));
     }
     let Some((kind, id)) = kind.zip(id) else {
@@ -38,6 +43,7 @@ pub(in crate::world) fn spawn_from<A: Actor>(
         entry.role = A::SETTINGS.role_for(false);
         entry.is_replicated = !A::SETTINGS.temporary;
         world.moves.spawns.insert(id, PredictedSpawn { kind, as_spawned });
+        members::admit(world, slot);
     }
     world.start(slot, instigator);
     if world.actors[slot].is_replicated {

@@ -5,7 +5,7 @@ use crate::insight::{Action, DropReason, DroppedCall};
 use crate::interest::Slot;
 use crate::replication::{Host, MAX_MOVE_BYTES, Outgoing};
 use crate::schema::{AnyId, ClientId};
-use crate::wire::{BitReader, BitWriter, Capture, Malformed, Rule, Value, Wire};
+use crate::wire::{BitReader, BitWriter, Capture, Malformed, Rule, SmallBytes, Value, Wire};
 use crate::world::{Error, World};
 
 /// Left free in a message for what precedes the arguments.
@@ -27,6 +27,10 @@ impl Arguments {
 
     pub(in crate::world) fn take_shown(&mut self) -> Vec<Value> {
         self.shown.take().unwrap_or_default()
+    }
+
+    pub(in crate::world) fn to_bytes(&self) -> SmallBytes {
+        self.bits.to_bytes().into()
     }
 
     /// Appends a value.

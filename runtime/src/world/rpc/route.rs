@@ -126,7 +126,7 @@ fn route(world: &mut World, slot: Slot, actor: &Erased, rpc: usize) -> Option<Ro
     let info = world.kind(slot).rpcs[rpc];
     let route = match world.moves.running() {
         _ if world.is_server() => route_on_server(world, slot, actor, info),
-        Some(running) if running.is_replay() => return None,
+        _ if world.moves.is_replaying() => return None,
         _ if !world.client.control().steers()
             && info.target == Target::Server
             && world.actors[slot].role != Role::Authority =>
@@ -134,7 +134,11 @@ fn route(world: &mut World, slot: Slot, actor: &Erased, rpc: usize) -> Option<Ro
             return None;
         }
         // The server's own run of the move makes the call, and this client hears of that.
-        Some(_) if world.actors[slot].role != Role::Authority && !info.skips_owner => {
+        Some(running)
+            if world.actors[slot].role != Role::Authority
+                && !(info.skips_owner
+                    && (running.client().is_some() || world.actors[slot].client.is_some())) =>
+        {
             return None;
         }
         _ => route_on_client(world, slot, info),
@@ -163,7 +167,7 @@ fn route_on_server(
     if info.target == Target::Server {
         return Ok(HERE);
     }
-    world.actors[slot].offset = world.codec(slot).location(actor);
+    world.note_pose(slot, world.codec(slot).pose(actor));
     let entry = &world.actors[slot];
     if info.target == Target::Client {
         let owner = entry.client.ok_or("the actor has no owner")?;

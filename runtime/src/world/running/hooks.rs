@@ -4,16 +4,15 @@ use super::states::check_states;
 use crate::interest::Slot;
 use crate::schema::{AnyId, Role};
 use crate::state::Boxed;
-use crate::world::{Event, HookInfo, World};
+use crate::world::{Event, HookInfo, Membership, World, moves};
 
 impl World {
     /// Runs one fixed tick: timers, then each actor's tick methods, type by type.
     pub(crate) fn run_tick(&mut self) {
         self.batch(|_| ());
-        while let Some(task) = self.timers.pop_due(self.tick()) {
+        while let Some(task) = self.timers.pop_due(self.time.game_ticks()) {
             self.batch(task);
         }
-        self.replies.expire(self.tick());
         // The list is made first, so an actor that a tick method spawns waits for the next tick.
         let ticking = self.kinds.iter().filter(|(_, kind)| kind.has_hooks(Event::Tick));
         let slots: Vec<_> =
@@ -23,7 +22,10 @@ impl World {
             self.actors.prefetch_ahead(&slots, index);
             let entry = &self.actors[slot];
             if entry.id == id && !entry.is_gone() && entry.role != Role::DumbProxy {
-                self.run_hooks(slot, Event::Tick);
+                match entry.membership {
+                    Membership::Whole => moves::run_tick_methods(self, slot),
+                    _ => self.run_hooks(slot, Event::Tick),
+                }
             }
         }
     }
@@ -33,9 +35,15 @@ impl World {
         if hook.needs_authority {
             return self.is_server();
         }
+        // A lent actor is moved by its holder alone.
+        if hook.event == Event::Tick && self.is_server() {
+            return self.holder(slot).is_none();
+        }
         // A client hears of a change of owner only if it is the old or the new one.
         hook.is_simulated
             || hook.event == Event::OwnerChanged
+            || self.actors[slot].is_member()
+                && matches!(hook.event, Event::Tick | Event::Enter | Event::Exit)
             || matches!(self.actors[slot].role, Role::Authority | Role::AutonomousProxy)
     }
 

@@ -23,7 +23,7 @@ use stack::task_for;
 use crate::interest::{Rules, Slot};
 use crate::schema::{AnyId, Erased, FieldMask, Id, Role};
 use crate::wire::short_type_name;
-use crate::world::{Actor, Cx, Error, World};
+use crate::world::{Actor, Cx, Error, World, moves};
 
 /// One level of [`World::batch`], which notices if a panic unwinds through it.
 struct Frame<'a> {
@@ -54,6 +54,7 @@ impl World {
             // While the actor is lent out, `location_of` reads the cached offset. A server's sends
             // keep that up to date, but a client has to do it here.
             self.refresh_offset(slot);
+            moves::note_borrow(self, slot);
             self.watch_writes(slot, None);
             self.note_borrow(slot);
         }
@@ -77,6 +78,10 @@ impl World {
     pub(super) fn watch_writes(&mut self, slot: Slot, actor: Option<&Erased>) {
         let Some(writes) = self.client.local_writes_mut() else { return };
         let entry = &self.actors[slot];
+        // A rollback undoes all that it does to a member's other fields.
+        if entry.is_member() && self.moves.is_replaying() {
+            return;
+        }
         if let Some(actor) = actor.or(entry.value.as_deref()) {
             writes.watch(slot, &self.kinds[entry.kind].codec, actor);
         }
@@ -88,7 +93,9 @@ impl World {
         let Some(writes) = self.client.local_writes_mut() else { return };
         let entry = &self.actors[slot];
         if let Some(actor) = actor.or(entry.value.as_deref()) {
-            writes.note(slot, &self.kinds[entry.kind].codec, actor, excused);
+            let codec = &self.kinds[entry.kind].codec;
+            let predicted = if entry.is_member() { codec.descriptor().predicted } else { 0 };
+            writes.note(slot, codec, actor, excused | predicted);
         }
     }
 
@@ -130,7 +137,9 @@ impl World {
             _ => entry.role,
         };
         role == Role::AutonomousProxy
-            && self.moves.running().is_some_and(|running| entry.client == Some(running.client()))
+            && self.moves.running().is_some_and(|running| {
+                running.client().is_some() && entry.client == running.client()
+            })
     }
 
     /// Runs `work` as one call: what it defers happens when the outermost call returns.
@@ -165,14 +174,14 @@ impl World {
         self.batch(|world| world.stack.defer(task));
     }
 
-    /// Runs `task` after `ticks`, at least one, unless the actor has gone by then.
+    /// Runs `task` after the game time of `ticks`, at least one, unless the actor has gone by then.
     pub(super) fn start_timer(
         &mut self,
         slot: Slot,
         ticks: u64,
         task: impl FnOnce(&mut Self, Slot) + Send + Sync + 'static,
     ) -> TimerKey {
-        let due = self.tick() + ticks.clamp(1, 1 << 60);
+        let due = self.time.game_ticks_after(ticks.clamp(1, 1 << 60));
         self.timers.start(slot, due, task_for(self.actors[slot].id, task))
     }
 

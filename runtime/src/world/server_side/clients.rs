@@ -37,8 +37,9 @@ pub(crate) fn note_move_taken(world: &mut World, index: ClientIndex, serial: u64
 
 /// Has the actor's next update tell its owner of a move. The owner must hear even of one that
 /// does not run, in order to take it back.
-pub(crate) fn acknowledge_move(world: &mut World, slot: Slot, serial: u64) {
-    world.actors[slot].last_move = serial;
+pub(crate) fn acknowledge_move(world: &mut World, slot: Slot, made: &Move) {
+    world.actors[slot].last_move = made.serial;
+    world.actors[slot].is_on_timeline = made.due.is_some();
     world.mark(slot);
     if world.actors[slot].settings.dormant {
         world.flush(slot);
@@ -53,9 +54,10 @@ pub(crate) fn answer_predicted_spawns(world: &mut World, by: ClientId, made: &Mo
     }
 }
 
-/// Destroys what a departing client still owns, and forgets it.
+/// Takes back what a departing client holds, destroys what it still owns, and forgets it.
 pub(crate) fn dismiss(world: &mut World, client: ClientId) {
     world.batch(|world| {
+        world.take_back_all(client);
         for slot in world.owned_by(client) {
             world.doom(slot);
         }
@@ -66,6 +68,9 @@ pub(crate) fn dismiss(world: &mut World, client: ClientId) {
     }
     for slot in world.relations.of(Relation::OverriddenFor(client)).collect::<Vec<_>>() {
         world.set_override(slot, client, None);
+    }
+    for slot in world.relations.of(Relation::SubscribedBy(client)).collect::<Vec<_>>() {
+        world.link_subscriber(slot, client, false);
     }
     world.server.members.remove(client);
     world.replies.fail_all_from(Some(client));

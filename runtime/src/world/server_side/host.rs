@@ -3,7 +3,7 @@
 use crate::insight::{Diagnostics, DropReason};
 use crate::interest::{Fetch, Members, Object, Population, Relations, Sighting, Slot, Watchers};
 use crate::replication::{Call, Candidate, Catalogue, Clock, Host, Journal, Notice, PartType};
-use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Role};
+use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Pose, Role};
 use crate::state::{Captured, Row, RowRef, RowTarget};
 use crate::world::{DirtySet, Error, Scene, World, moves, rpc};
 
@@ -25,7 +25,9 @@ impl Population for World {
             last_move: entry.last_move,
             groups: &entry.groups,
             overrides: &entry.overrides,
+            subscribers: &entry.subscribers,
             offset: &entry.offset,
+            rotation: &entry.rotation,
             facing: &entry.facing,
             is_gone: entry.is_gone(),
             is_torn_off: entry.is_torn_off,
@@ -98,6 +100,10 @@ impl Host for World {
         self.time.clock()
     }
 
+    fn game_speed(&self) -> f64 {
+        self.time.scale_in(self.tick()).speed()
+    }
+
     #[inline]
     fn level_epoch(&self) -> u32 {
         self.level.epoch()
@@ -113,7 +119,13 @@ impl Host for World {
 
     fn take_journal(&mut self) -> Journal {
         self.detach_stranded();
+        let together = std::mem::take(&mut self.server.together);
+        for slot in together.iter().flatten() {
+            self.actors[*slot].links.together = self.tick();
+            self.flush(*slot);
+        }
         Journal {
+            together,
             reviewed: self.dirty.take_unreviewed(&mut self.actors),
             placed: self.level.take_newly_placed(),
             outgoing: self.take_outgoing(),
@@ -145,8 +157,8 @@ impl Host for World {
         self.codec(slot).changed(self.actors[slot].at_rest(), row)
     }
 
-    fn shift(&self, slot: Slot, row: &mut Row, by: Point) {
-        self.codec(slot).shift(row, by);
+    fn detach(&self, slot: Slot, row: &mut Row, base: Pose) {
+        self.codec(slot).detach(row, base);
     }
 
     #[inline]
@@ -193,7 +205,9 @@ impl Host for World {
     }
 
     fn expiry(&self, slot: Slot) -> Option<u64> {
-        self.actors[slot].expiry.map(|(tick, _)| tick)
+        self.actors[slot]
+            .expiry
+            .map(|(due, _)| self.tick() + due.saturating_sub(self.time.game_ticks()))
     }
 
     fn resting_role(&self, slot: Slot) -> Role {

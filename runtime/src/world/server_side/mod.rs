@@ -6,7 +6,7 @@ mod host;
 use std::time::Duration;
 
 use super::Scene;
-use crate::interest::{Members, Sighting, Watchers};
+use crate::interest::{Members, Sighting, Slot, Watchers};
 use crate::replication::Candidate;
 use crate::schema::{AnyId, ClientId};
 use crate::wire::DecodeLimits;
@@ -36,6 +36,8 @@ pub(crate) struct ServerSide {
     kicked: Vec<(ClientId, String)>,
     /// Actors whose base was torn off since the last send.
     stranded: Vec<AnyId>,
+    /// What was given to `send_together` since the last send. Slots are not reused until then.
+    together: Vec<Vec<Slot>>,
     sight_test: Option<SightTest>,
     priority_function: Option<PriorityFunction>,
 }
@@ -91,6 +93,12 @@ impl ServerSide {
 
     pub(super) fn take_stranded(&mut self) -> Vec<AnyId> {
         std::mem::take(&mut self.stranded)
+    }
+
+    pub(crate) fn send_together(&mut self, mut slots: Vec<Slot>) {
+        slots.sort_unstable();
+        slots.dedup();
+        self.together.push(slots);
     }
 
     pub(crate) fn set_priority_function(&mut self, function: PriorityFunction) {

@@ -76,6 +76,8 @@ pub(super) struct ObjectCopy {
     /// A call or a correction has come for it.
     is_addressed: bool,
     owner_fields: OwnerFields,
+    /// The latest tick in which changes that have come for it were sent together with others.
+    together: u64,
 }
 
 impl ObjectCopy {
@@ -93,6 +95,7 @@ impl ObjectCopy {
             inherited: FieldStamps::default(),
             is_addressed: false,
             owner_fields: OwnerFields::default(),
+            together: 0,
         }
     }
 
@@ -110,6 +113,32 @@ impl ObjectCopy {
 
     pub(super) fn close(&mut self, ending: Ending) {
         (self.ending, self.handle) = (Some(ending), None);
+    }
+
+    #[inline]
+    pub(super) fn together(&self) -> u64 {
+        self.together
+    }
+
+    pub(super) fn note_together(&mut self, tick: u64) {
+        self.together = self.together.max(tick);
+    }
+
+    /// Whether all has come that the game could get of the object's changes in `tick`.
+    pub(super) fn has_arrived(&self, tick: u64) -> bool {
+        let header = self
+            .newest()
+            .map(|newest| &newest.header)
+            .or(self.applied().map(|applied| &applied.header));
+        let has_oversized =
+            header.is_some_and(|it| it.visibility.fields & it.visibility.oversized != 0);
+        let oversized = self.oversized().and_then(OversizedFields::newest);
+        // A level actor's cannot be decoded until the game has placed it.
+        let is_whole =
+            !has_oversized || self.is_unborn() || oversized.is_some_and(|it| it.tick >= tick);
+        self.ending.is_some()
+            || matches!(self.life, Life::Superseded)
+            || self.newest_tick() >= tick && is_whole
     }
 
     pub(super) fn note_addressed(&mut self) {
@@ -154,6 +183,7 @@ impl ObjectCopy {
         if self.newest_tick() > state.tick {
             return Ok(());
         }
+        self.note_together(state.header.links.together);
         if !state.header.visibility.is_owned {
             self.owner_fields.note_unowned(state.tick);
         }

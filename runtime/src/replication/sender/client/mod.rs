@@ -17,6 +17,7 @@ mod relevance;
 mod scheduler;
 mod sets;
 mod strays;
+mod together;
 mod visibilities;
 
 pub use priority::Candidate;
@@ -63,6 +64,7 @@ pub(super) struct ClientState {
     pub(super) needs: needs::Needs,
     pub(super) oversized: oversized::Oversized,
     pub(super) corrections: corrections::Corrections,
+    pub(super) together: together::Together,
     pub(super) placements: placements::Placements,
     /// For updates in packets, and for what goes on the bulk stream.
     pub(super) scheduler: scheduler::Scheduler,
@@ -107,6 +109,7 @@ impl ClientState {
             needs: Default::default(),
             oversized: Default::default(),
             corrections: Default::default(),
+            together: Default::default(),
             // A replay may be played with any level's file.
             placements: placements::Placements::new(host.level_epoch(), member.is_observer()),
             scheduler: Default::default(),
@@ -157,6 +160,7 @@ impl ClientState {
         if descriptor.from_owner != 0 {
             self.corrections.open(handle, host.clock().tick);
         }
+        self.together.owe(host.object(slot).links.together);
         self.scheduler.open(handle);
         self.bulk_scheduler.open(handle);
         if self.placements.has_overflowed() {
@@ -185,7 +189,11 @@ impl ClientState {
         };
         let has_state = holds_up_a_call || (ending != Ending::Gone && !is_current());
         // A client that was never sent anything about the object has nothing to be told.
-        if has_state || was_sent || self.oversized.sent(handle).is_some() {
+        if has_state
+            || was_sent
+            || self.oversized.sent(handle).is_some()
+            || self.together.awaits(handle)
+        {
             let body = has_state.then(|| self.whole_state(host, sources, handle));
             let expiry = host.expiry(slot).filter(|_| ending != Ending::Gone);
             let ticks_to_live = expiry.map(|expiry| expiry.saturating_sub(tick));
@@ -216,6 +224,7 @@ impl ClientState {
         self.needs.meet(handle, u64::MAX);
         self.oversized.close(handle);
         self.corrections.close(handle);
+        self.together.close(handle);
         self.last_sent.close(handle);
         self.special.remove(handle);
         self.outdated.remove(handle);
@@ -301,6 +310,33 @@ impl ClientState {
     /// Whether the client may lack a change that is not pending.
     fn is_behind(&self, handle: Handle) -> bool {
         self.is_unconfirmed(handle) || self.motion.reckoned().contains(handle)
+    }
+
+    /// Tells the client which of its handles' changes in `tick` it must see together.
+    pub(super) fn send_together(&mut self, tick: u64, sets: Vec<Vec<Handle>>) {
+        for &handle in sets.iter().flatten() {
+            // The client knows that large fields have the changes only by their being from this tick.
+            let Visibility { fields, oversized, .. } = self.visibilities.get(handle);
+            if fields & oversized != 0 {
+                self.oversized.hold(handle);
+            }
+        }
+        let message = self.together.announce(tick, sets);
+        self.outbox.send(Lane::Main, &message, None);
+    }
+
+    /// Comes before each send's updates.
+    #[inline]
+    pub(super) fn review_together(&mut self, tick: u64) {
+        if self.together.is_owed() {
+            self.send_together(tick, Vec::new());
+        }
+        if !self.together.is_empty() {
+            let (acks, active) = (&self.acks, self.oversized.active());
+            self.together.forget_complete(|handle, tick| {
+                acks.ticks(handle).base >= tick && !active.contains(handle)
+            });
+        }
     }
 
     /// Lets an object's held changes go out.

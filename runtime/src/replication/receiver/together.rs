@@ -1,0 +1,92 @@
+//! Holds back state that the game must see together with other objects'.
+//!
+//! A copy keeps only its newest state, which has the changes of every set that its object has been in.
+//! So one that waits for a late set also holds up the earlier ones, and with them their other copies.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::copies::{Copies, CopyKey};
+
+#[derive(Default)]
+pub(super) struct Together {
+    /// The sets of this tick, and of all before it, are known.
+    heard: u64,
+    /// Those that the game has yet to get, by their tick.
+    sets: BTreeMap<u64, Vec<Vec<CopyKey>>>,
+    /// The copies that have changes of those sets.
+    held: HashSet<CopyKey>,
+}
+
+impl Together {
+    pub(super) fn heard(&self) -> u64 {
+        self.heard
+    }
+
+    pub(super) fn hear(&mut self, tick: u64, sets: Vec<Vec<CopyKey>>) {
+        self.heard = self.heard.max(tick);
+        if !sets.is_empty() {
+            self.sets.entry(tick).or_default().extend(sets);
+        }
+    }
+
+    /// Whether a copy's newest state must wait. It is as of the last [`Self::review`].
+    #[inline]
+    pub(super) fn holds(&self, key: CopyKey, copies: &Copies) -> bool {
+        copies[key].together() > self.heard || !self.held.is_empty() && self.held.contains(&key)
+    }
+
+    /// Whether a set of this tick is still incomplete.
+    pub(super) fn awaits(&self, tick: u64) -> bool {
+        self.sets.contains_key(&tick)
+    }
+
+    /// For a key that is about to be reused.
+    pub(super) fn forget(&mut self, key: CopyKey) {
+        self.held.remove(&key);
+        for set in self.sets.values_mut().flatten() {
+            set.retain(|other| *other != key);
+        }
+    }
+
+    /// Lets go of the sets that are complete. The game must take their states before another packet is read.
+    pub(super) fn review(&mut self, copies: &Copies) {
+        self.held.clear();
+        if self.sets.is_empty() {
+            return;
+        }
+        let by_tick = std::mem::take(&mut self.sets).into_iter();
+        let sets: Vec<_> =
+            by_tick.flat_map(|(tick, sets)| sets.into_iter().map(move |set| (tick, set))).collect();
+        let mut places = HashMap::<CopyKey, Vec<usize>>::default();
+        for (place, (_, set)) in sets.iter().enumerate() {
+            for key in set {
+                places.entry(*key).or_default().push(place);
+            }
+        }
+        let is_incomplete = |(tick, set): &(u64, Vec<CopyKey>)| {
+            set.iter()
+                .any(|key| !copies[*key].has_arrived(*tick) || copies[*key].together() > self.heard)
+        };
+        let mut next: Vec<_> =
+            (0..sets.len()).filter(|place| is_incomplete(&sets[*place])).collect();
+        let mut is_waiting = vec![false; sets.len()];
+        while let Some(place) = next.pop() {
+            if std::mem::replace(&mut is_waiting[place], true) {
+                continue;
+            }
+            let (tick, set) = &sets[place];
+            for key in set {
+                if copies[*key].together() >= *tick && self.held.insert(*key) {
+                    next.extend(&places[key]);
+                }
+            }
+        }
+        for ((tick, set), _) in
+            sets.into_iter().zip(is_waiting).filter(|(_, is_waiting)| *is_waiting)
+        {
+            self.sets.entry(tick).or_default().push(set);
+        }
+    }
+}
