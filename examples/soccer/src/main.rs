@@ -1,4 +1,4 @@
-//! Soccer with a rapier ball and a kart. `rules.rs` is the game.
+//! Soccer with a ball and karts in rapier, which every client predicts. `rules.rs` is the game.
 
 mod bot;
 mod physics;
@@ -9,10 +9,11 @@ mod session;
 mod tests;
 
 use arcade::{Facts, Game, Rng};
+use glam::Vec2;
 use netrole::Scene;
 use netrole::prelude::*;
 
-use rules::{Ball, Footballer, Kart, Match};
+use rules::{Ball, Footballer, Kart, Match, Turntable};
 
 struct Soccer;
 
@@ -51,11 +52,20 @@ impl Game for Soccer {
         for (id, game) in scene.iter::<Match>() {
             facts.add(format!("{id:?}"), game.goals.map(f32::from));
         }
-        let footballers = scene.iter::<Footballer>().map(|(id, _)| (format!("{id:?}"), id.any()));
-        let balls = scene.iter::<Ball>().map(|(id, _)| (format!("{id:?}"), id.any()));
-        let karts = scene.iter::<Kart>().map(|(id, _)| (format!("{id:?}"), id.any()));
-        for (name, id) in footballers.chain(balls).chain(karts) {
-            facts.add(name, scene.location_of(id).unwrap_or([f32::NAN; 3]));
+        // A client is ahead of the server, and the turntable never rests. So its riders are compared
+        // by their offsets, and it by the angle that it would have had in the first tick.
+        for (id, Footballer { position, .. }) in scene.iter() {
+            facts.add(format!("{id:?} on {:?}", scene.base_of(id)), position.to_array());
+        }
+        for (id, Turntable { angle, .. }) in scene.iter() {
+            let turned = Turntable::SPIN * scene.dt() * scene.predicted_tick() as f32;
+            facts.add(format!("{id:?}"), Vec2::from_angle(angle - turned).to_array());
+        }
+        for (id, Ball { body }) in scene.iter() {
+            facts.add(format!("{id:?}"), body.position.to_array());
+        }
+        for (id, Kart { body }) in scene.iter() {
+            facts.add(format!("{id:?}"), body.position.to_array());
         }
         facts
     }

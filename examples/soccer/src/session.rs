@@ -1,17 +1,16 @@
 //! Sets up a server and a client: who joins which team, and where input goes.
 
+use std::f32::consts::PI;
 use std::net::SocketAddr;
 
 use glam::vec2;
 use netrole::prelude::*;
 use netrole::{Admission, Disconnect, GameMode, Options};
 
-use crate::physics::Physics;
+use crate::physics::Rapier;
 use crate::rules::*;
 
-struct Friendly {
-    kart: Id<Kart>,
-}
+struct Friendly;
 
 impl GameMode for Friendly {
     fn pre_login(
@@ -37,8 +36,9 @@ impl GameMode for Friendly {
 
     /// Whatever a client still owns goes with it.
     fn logout(&mut self, server: &mut Server, client: ClientId, _: &Disconnect) {
-        if server.owner_of(self.kart) == Some(client) {
-            server.clear_owner(self.kart).expect("it has an owner");
+        let karts = server.iter::<Kart>().map(|(id, _)| id);
+        for kart in karts.filter(|id| server.owner_of(*id) == Some(client)).collect::<Vec<_>>() {
+            server.clear_owner(kart).expect("it has an owner");
         }
     }
 }
@@ -49,11 +49,13 @@ pub fn config() -> ServerConfig {
 
 pub fn server(config: ServerConfig) -> Server {
     let mut server = Server::new(&schema(), config);
-    server.insert_resource(Physics::new());
+    server.set_physics(Rapier::new());
     server.spawn(Match::default());
     server.spawn(Ball::default());
-    let kart = server.spawn(Kart::default());
-    server.set_game_mode(Friendly { kart }, &Options::new());
+    server.spawn(Turntable { centre: Turntable::PLACE, angle: 0.0 });
+    server.spawn(Kart::parked(vec2(-12.0, -10.0), 0.0));
+    server.spawn(Kart::parked(vec2(12.0, -10.0), PI));
+    server.set_game_mode(Friendly, &Options::new());
     server
 }
 
@@ -64,19 +66,16 @@ pub fn own<A: Actor>(client: &Client) -> Option<Id<A>> {
 
 /// A player or a bot puts its `Input` among the client's resources, and each tick acts on that.
 pub fn prepare(client: &mut Client) {
-    client.insert_resource(Physics::new());
-    client.insert_resource(SimulatesBall(false));
+    client.set_physics(Rapier::new());
     client.before_tick(|client| {
-        let simulates_ball = client.resource::<SimulatesBall>().is_some_and(|choice| choice.0);
-        let balls = client.iter::<Ball>().map(|(id, _)| (id.any(), simulates_ball));
-        for (id, is_simulated) in
-            balls.chain(client.iter::<Kart>().map(|(id, _)| (id.any(), true))).collect::<Vec<_>>()
-        {
-            client.set_simulated_locally(id, is_simulated).expect("it was just found");
-        }
-        let Some(input) = client.resource::<Input>().copied() else { return };
-        if let Some(kart) = own::<Kart>(client).and_then(|kart| client.get_mut(kart)) {
-            (kart.throttle, kart.steering) = (-input.stick.y, input.stick.x);
+        let Some(&input) = client.resource::<Input>().filter(|_| !client.is_paused()) else {
+            return;
+        };
+        if let Some(kart) = own::<Kart>(client) {
+            let (throttle, steering) = (-input.stick.y, input.stick.x);
+            client
+                .with(kart, |kart, cx| kart.drive(cx, throttle, steering))
+                .expect("it was just found");
         } else if let Some(me) = own::<Footballer>(client) {
             client.with(me, |me, cx| me.run(cx, input)).expect("it was just found");
         }
