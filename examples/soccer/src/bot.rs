@@ -93,7 +93,7 @@ pub fn think(client: &mut Client, rng: &mut Rng, is_resting: bool) {
     if is_due(&mut mind.plans_in, now, PLAN_TICKS) {
         mind.whim = rng.point(Vec2::ONE);
         mind.plan = match rng.unit() {
-            ..-0.6 => Plan::Ride,
+            ..-0.7 => Plan::Ride,
             0.5.. => Plan::Drive,
             _ => Plan::Play,
         };

@@ -78,7 +78,8 @@ fn draw_captions(canvas: &Canvas, client: &Client) {
     let stats = client.prediction_stats();
     let last = client.explain_rollback().map(ToString::to_string).unwrap_or_default();
     canvas.captions(&[
-        &format!("{last:.105}"),
+        // A body's values would not fit in the line.
+        &if last.len() > 100 { format!("{last:.100}..") } else { last },
         &format!("{} rollbacks, {} ticks run again", stats.rollbacks, stats.replayed_ticks),
         "",
         "WASD: run or drive   Space: kick",
@@ -105,8 +106,8 @@ fn draw_turntable(canvas: &Canvas, centre: Vec2, ahead: Vec2) {
 
 fn draw_kart(canvas: &Canvas, centre: Vec2, ahead: Vec2) {
     let (nose, width) = (ahead * Kart::HALF_SIZE.x, 2.0 * Kart::HALF_SIZE.y);
-    canvas.line(centre - nose, centre + nose, width, GOLD);
-    canvas.line(centre + nose * 0.7, centre + nose, width, DARKGRAY);
+    canvas.line(centre - nose, centre + nose, width, Color::from_hex(0x8a5cd6));
+    canvas.line(centre + nose * 0.7, centre + nose, width, GOLD);
 }
 
 fn draw_pitch(canvas: &Canvas) {

@@ -30,8 +30,9 @@ impl GameMode for Friendly {
         let is_blue = blues < reds;
         let position =
             vec2(if is_blue { 8.0 } else { -8.0 }, (reds.min(blues) % 5) as f32 * 4.0 - 8.0);
-        let name = arcade::name_in(options).to_owned();
-        Some(server.spawn(Footballer { position, is_blue, name, ..Footballer::default() }).any())
+        let (name, facing) = (arcade::name_in(options).to_owned(), if is_blue { PI } else { 0.0 });
+        let footballer = Footballer { position, facing, is_blue, name, ..Footballer::default() };
+        Some(server.spawn(footballer).any())
     }
 
     /// Whatever a client still owns goes with it.

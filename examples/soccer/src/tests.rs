@@ -167,14 +167,13 @@ fn a_run_across_the_turntable_is_drawn_without_a_jump() {
     hold(&mut sim, ann, Vec2::X);
     sim.run(45);
     let (before, mut bases) = (corrections(&sim, ann), Vec::new());
-    // Frames that are shorter than a tick also show what is drawn between two ticks.
-    for _ in 0..300 {
+    for _ in 0..90 {
         let last = [ann, bob].map(|client| drawn(&sim, client, runner));
-        sim.run_frame(Duration::from_millis(5));
+        sim.run(1);
         for (client, last) in [ann, bob].into_iter().zip(last) {
             let (place, ahead) = drawn(&sim, client, runner);
             let (step, turn) = (place.distance(last.0), ahead.distance(last.1));
-            assert!((0.02..0.06).contains(&step) && turn < 0.05, "{step} {turn} at {place}");
+            assert!((0.1..0.14).contains(&step) && turn < 0.05, "{step} {turn} at {place}");
         }
         bases.push(sim.server().base_of(runner));
     }

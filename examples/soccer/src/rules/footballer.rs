@@ -48,13 +48,12 @@ fn angle_of(scene: Scene, base: Option<AnyId>) -> f32 {
 
 /// The nearest place that is in no kart and no wall.
 fn free_place(scene: Scene, mut place: Vec2) -> Vec2 {
+    // An ellipse, so that a kart brushes a footballer aside and does not carry it along.
+    let room = Kart::HALF_SIZE.truncate() + Footballer::RADIUS;
     for (kart, _) in scene.iter::<Kart>() {
-        let Some(offset) = scene.to_local(kart, place) else { continue };
-        let depth = Kart::HALF_SIZE.truncate() + Footballer::RADIUS - offset.abs();
-        if depth.min_element() > 0.0 {
-            let way_out = if depth.x < depth.y { Vec2::X } else { Vec2::Y };
-            place =
-                scene.to_world(kart, offset + way_out * depth * offset.signum()).unwrap_or(place);
+        let offset = scene.to_local(kart, place).map(|offset| offset / room);
+        if let Some(inside) = offset.filter(|offset| offset.length() < 1.0) {
+            place = scene.to_world(kart, inside.normalize_or(Vec2::Y) * room).unwrap_or(place);
         }
     }
     place.clamp(Footballer::RADIUS - HALF_PITCH, HALF_PITCH - Footballer::RADIUS)
