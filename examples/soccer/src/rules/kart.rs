@@ -32,7 +32,8 @@ impl Kart {
     }
 
     /// One tick of the driver's input. `forward` shows the others a turn before its result comes,
-    /// and `repeat` keeps the kart going through a hitch of the driver's.
+    /// and `repeat` keeps the kart going through a hitch of the driver's. There is no `wait`,
+    /// since rapier steps the kart in every tick, with its move or without.
     #[rpc(server, predicted, forward, missing = repeat, wait = 0)]
     pub fn drive(
         &mut self,
