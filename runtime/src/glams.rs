@@ -43,7 +43,7 @@ macro_rules! glam_module {
             mod rigid_body;
 
             pub use ::$name as glam;
-            pub use rigid_body::{BodyCorrection, RigidBodyState};
+            pub use rigid_body::{BodyCorrection, ExactBodyState, RigidBodyState};
         }
     };
 }

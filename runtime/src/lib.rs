@@ -102,7 +102,7 @@ pub use interest::Sighting;
 pub use prediction::PredictionStats;
 pub use replication::Candidate;
 #[cfg(feature = "glam")]
-pub use rigid_body::{BodyCorrection, RigidBodyState};
+pub use rigid_body::{BodyCorrection, ExactBodyState, RigidBodyState};
 pub use schema::{AnyId, ClientId, Id, Net, NetMode, Orientation, Role, Settings, Vector};
 pub use server::{Admission, ConnectionEvent, GameMode, Server, ServerConfig, Stats};
 pub use session::Options;

@@ -45,6 +45,47 @@ impl RigidBodyState {
     }
 }
 
+/// Sends a [`RigidBodyState`] without rounding, for a body that clients predict through collisions.
+///
+/// A client that restarts from a rounded state may meet its next contact a tick early or late, and is
+/// then out by far more than the rounding. This takes about five times the bytes.
+///
+/// ```
+/// # use netrole::prelude::*;
+/// use netrole::{ExactBodyState, RigidBodyState};
+///
+/// #[derive(Actor, Default)]
+/// #[actor(predicted)]
+/// struct Ball {
+///     #[replicate(location, predict, interpolate, with = ExactBodyState)]
+///     body: RigidBodyState,
+/// }
+/// ```
+#[derive(Wire, Clone, Copy, Debug)]
+pub struct ExactBodyState {
+    position: Vec3,
+    rotation: Quat,
+    linear_velocity: Vec3,
+    angular_velocity: Vec3,
+    is_asleep: bool,
+}
+
+impl From<&RigidBodyState> for ExactBodyState {
+    fn from(state: &RigidBodyState) -> Self {
+        let RigidBodyState { position, rotation, linear_velocity, angular_velocity, is_asleep } =
+            *state;
+        Self { position, rotation, linear_velocity, angular_velocity, is_asleep }
+    }
+}
+
+impl From<ExactBodyState> for RigidBodyState {
+    fn from(state: ExactBodyState) -> Self {
+        let ExactBodyState { position, rotation, linear_velocity, angular_velocity, is_asleep } =
+            state;
+        Self { position, rotation, linear_velocity, angular_velocity, is_asleep }
+    }
+}
+
 impl Vector for RigidBodyState {
     fn to_xyz(&self) -> [f64; 3] {
         self.position.to_xyz()

@@ -46,8 +46,8 @@ pub fn projection(
     let members: Vec<_> = parts.iter().map(|part| &part.field.member).collect();
     let (copies, blends) = (parts.iter().map(Part::copy), parts.iter().map(Part::blend));
     let (locations, moves): (Vec<_>, Vec<_>) = parts.iter().filter_map(Part::location).unzip();
-    let [places, rotations] =
-        [Part::place, Part::rotation].map(|read| parts.iter().filter_map(read).collect::<Vec<_>>());
+    let places = parts.iter().filter_map(Part::place);
+    let (rotations, turns): (Vec<_>, Vec<_>) = parts.iter().filter_map(Part::rotation).unzip();
     let debug = (role == "View").then(|| quote!(::core::fmt::Debug));
     let definition = quote! {
         #[derive(::core::clone::Clone, #debug)]
@@ -74,6 +74,10 @@ pub fn projection(
 
             fn rotation(&self) -> ::core::option::Option<[f64; 4]> {
                 ::core::option::Option::None #(.or_else(|| #rotations))*
+            }
+
+            fn set_rotation(&mut self, rotation: [f64; 4]) {
+                #(#turns;)*
             }
         }
 
@@ -146,14 +150,19 @@ impl<'a> Part<'a> {
         options.location.is_present().then_some(place)
     }
 
-    /// How to read the rotation, if this field can hold it.
-    fn rotation(&self) -> Option<TokenStream> {
+    /// How to read and to set the rotation, if this field can hold it.
+    fn rotation(&self) -> Option<(TokenStream, TokenStream)> {
         let (source, Field { member, options, .. }) = (&self.source, self.field);
         if options.flatten.is_present() {
-            return Some(quote!(__netrole::__private::Blend::rotation(&self.#member)));
+            let set =
+                quote!(__netrole::__private::Blend::set_rotation(&mut self.#member, rotation));
+            return Some((quote!(__netrole::__private::Blend::rotation(&self.#member)), set));
         }
-        let rotation = quote_spanned!(at(source)=> <#source as __netrole::Orientation>::to_xyzw(&self.#member));
-        options.rotation.is_present().then(|| quote!(::core::option::Option::Some(#rotation)))
+        let orientation = quote_spanned!(at(source)=> <#source as __netrole::Orientation>);
+        options.rotation.is_present().then(|| {
+            let get = quote!(::core::option::Option::Some(#orientation::to_xyzw(&self.#member)));
+            (get, quote!(#orientation::set_xyzw(&mut self.#member, rotation)))
+        })
     }
 
     /// How to read and to set the location, if this field can hold it.

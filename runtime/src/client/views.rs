@@ -101,6 +101,7 @@ impl Views {
             self.live.remove(&id);
         }
         self.chosen.retain(|id| world.find(*id).is_some());
+        self.follow_bases(world);
         for id in mirror.drain_rewritten().filter(|id| self.live.contains(id)) {
             if let Some((slot, track)) = world.find(id).zip(self.tracks.get_mut(&id)) {
                 let entry = world.entry(slot);
@@ -121,6 +122,25 @@ impl Views {
             self.receive(world, &observation, send_interval);
         }
         *mirror.observed_mut() = observed;
+    }
+
+    /// Carries the views of the predicted set over to the bases that a tick or a rollback has given them, so
+    /// that boarding is as smooth as any other step.
+    fn follow_bases(&mut self, world: &World) {
+        for slot in world.moves().members() {
+            let (id, new) = (world.entry(slot).id, world.entry(slot).links.base);
+            let old =
+                self.tracks.get(&id).filter(|track| track.is_live()).map(|track| track.base());
+            let Some(old) = old.filter(|old| *old != new) else { continue };
+            let frame = |base: Option<AnyId>| {
+                base.map_or(Some(Pose::default()), |base| self.pose(world, base))
+            };
+            if let Some((from, to)) = frame(old).zip(frame(new))
+                && let Some(track) = self.tracks.get_mut(&id)
+            {
+                track.rebase(new, [from, to]);
+            }
+        }
     }
 
     fn receive(

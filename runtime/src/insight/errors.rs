@@ -78,6 +78,7 @@ pub struct Correction {
 impl Display for Correction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { tick, actor, field, predicted, actual } = self;
+        let [predicted, actual] = predicted.differing_parts(actual);
         write!(
             f,
             "{field} of {actor} was predicted to be {predicted}, and was {actual} in the server's tick {tick}"

@@ -186,9 +186,12 @@ impl Member {
             return None;
         }
         let Snapshot { fields, base } = self.snapshot(tick);
-        let predicted = PredictedState::of(codec, &**fields, *base);
+        let predicted = PredictedState::of_member(codec, &**fields, *base);
         let moving = if is_news { state.changed } else { 0 };
-        let mismatch = state.compare(&predicted, codec, moving);
+        let mut mismatch = state.compare(&predicted, codec, moving);
+        // A client that has just joined has predicted nothing for the ticks before its first, and likewise for a new member.
+        mismatch.is_correction &=
+            tick >= self.first && (!is_news || state.tick > review.server_tick(0));
         if is_news || !mismatch.is_any() {
             self.doubted_since = None;
         } else if tick < self.doubted_since.get_or_insert(tick).saturating_add(patience) {

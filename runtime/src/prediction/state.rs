@@ -1,22 +1,29 @@
 //! What a client predicted of an actor, what the server computed, and how the two differ.
 
 use crate::insight::Correction;
-use crate::schema::{AnyId, Erased, FieldMask, fields_of};
+use crate::schema::{AnyId, Erased, FieldMask, bit, fields_of};
 use crate::state::{Row, RowCodec, StructCodec};
-use crate::wire::Value;
+use crate::wire::{Leeway, Value};
 
 /// An actor's `predict` fields and its base, as a move or a tick left them on the client.
 pub(crate) struct PredictedState {
     row: Row,
     /// The fields that lay between two of their quantiser's levels.
     rounded: FieldMask,
+    /// Physics may have had a part in it, which seldom gives the same last bits on two machines.
+    has_noise: bool,
     base: Option<AnyId>,
 }
 
 impl PredictedState {
     pub(crate) fn of(codec: &StructCodec, actor: &Erased, base: Option<AnyId>) -> Self {
         let (row, captured) = codec.rounded_row_of(actor, codec.descriptor().predicted);
-        Self { row, rounded: captured.rounded, base }
+        Self { row, rounded: captured.rounded, has_noise: false, base }
+    }
+
+    /// [`Self::of`] a member of the predicted set.
+    pub(crate) fn of_member(codec: &StructCodec, actor: &Erased, base: Option<AnyId>) -> Self {
+        Self { has_noise: true, ..Self::of(codec, actor, base) }
     }
 
     /// For an actor whose `fields` have been rounded already.
@@ -70,7 +77,13 @@ impl AuthoritativeState {
         moving: FieldMask,
     ) -> Mismatch {
         let differing = codec.diff(&predicted.row, &self.row, self.fields);
-        let near = codec.adjacent(&predicted.row, &self.row, differing & predicted.rounded);
+        let PredictedState { rounded, has_noise, .. } = *predicted;
+        let leeway = |field| Leeway { has_rounding: rounded & bit(field) != 0, has_noise };
+        let near = if differing == 0 {
+            0
+        } else {
+            codec.near(&predicted.row, &self.row, differing, leeway)
+        };
         let is_base_wrong = predicted.base != self.base;
         Mismatch {
             fields: differing & !(near & moving),

@@ -20,6 +20,9 @@ pub trait Blend: Clone + Send + Sync + 'static {
     fn rotation(&self) -> Option<[f64; 4]> {
         None
     }
+
+    /// Sets that rotation.
+    fn set_rotation(&mut self, _rotation: [f64; 4]) {}
 }
 
 /// Copies its fields out of an `A`.

@@ -57,6 +57,10 @@ pub(crate) trait AnyTrack: Any + Send + Sync {
     fn record(&mut self, sample: Sample<&Erased>);
     /// Moves a live path so that it ends in the state to which the server has corrected it.
     fn correct(&mut self, actor: &Erased, attachment: Attachment, now: &Moment);
+    /// The base of its newest sample.
+    fn base(&self) -> Option<AnyId>;
+    /// Makes its path relative to `base`. `frames` has the world's poses of the old base and of the new.
+    fn rebase(&mut self, base: Option<AnyId>, frames: [Pose; 2]);
     /// Whether it has states from the server that are yet to be shown.
     fn has_future(&self, now: &Moment) -> bool;
     /// The pose as shown, and the base to which it is relative.
@@ -185,6 +189,32 @@ impl<V: Blend> AnyTrack for Track<V> {
                     (shift(&sample.value, &old.value, &new), attachment);
             }
         });
+    }
+
+    fn base(&self) -> Option<AnyId> {
+        self.samples.samples.back()?.attachment.base
+    }
+
+    fn rebase(&mut self, base: Option<AnyId>, [from, to]: [Pose; 2]) {
+        let convert = |value: &mut V| {
+            let pose = to.relative(from.carry(Pose::new(value.location(), value.rotation())));
+            if let Some(location) = pose.location {
+                value.set_location(location);
+            }
+            if let Some(rotation) = pose.rotation {
+                value.set_rotation(rotation);
+            }
+        };
+        let old = self.base();
+        for sample in self.samples.samples.iter_mut().filter(|sample| sample.attachment.base == old)
+        {
+            convert(&mut sample.value);
+            sample.attachment.base = base;
+        }
+        if let Some(Glide { shown, path, .. }) = &mut self.glide {
+            convert(shown);
+            convert(path);
+        }
     }
 
     fn has_future(&self, now: &Moment) -> bool {

@@ -5,7 +5,7 @@ use super::coder::{Coder, TypedCoder};
 use super::row::Stored;
 use super::{Row, RowCodec};
 use crate::schema::{Access, Descriptor, FieldOptions, fingerprint};
-use crate::wire::{BitWriter, Capture, Repr, Rule, Shape, Wire, is_flat};
+use crate::wire::{BitWriter, Capture, LaneKind, Repr, Rule, Shape, Wire, is_flat};
 
 /// Is told each replicated field of a type, in the order of declaration.
 #[derive(Default)]
@@ -20,6 +20,7 @@ pub struct Describer {
     lanes: Vec<i64>,
     values: Vec<Stored>,
     lane_fields: Vec<u8>,
+    lane_kinds: Vec<LaneKind>,
     value_fields: Vec<u8>,
 }
 
@@ -61,6 +62,15 @@ impl Describer {
         coder: Box<dyn Coder>,
     ) {
         let field = self.coders.len() as u8;
+        let (kinds, count) = (
+            if self.lanes.len() > self.lane_kinds.len() { shape.lanes() } else { Vec::new() },
+            self.lanes.len(),
+        );
+        // A game's own `Wire` impl may describe other lanes than it has.
+        if self.lane_kinds.len() + kinds.len() == count {
+            self.lane_kinds.extend(kinds);
+        }
+        self.lane_kinds.resize(count, LaneKind::Discrete);
         self.lane_fields.resize(self.lanes.len(), field);
         self.value_fields.resize(self.values.len(), field);
         self.coders.push(coder);
@@ -92,7 +102,7 @@ impl Describer {
             self.descriptor,
             default,
             (self.coders, self.field_lanes),
-            self.lane_fields,
+            (self.lane_fields, self.lane_kinds),
             self.value_fields,
         )
     }

@@ -6,7 +6,7 @@ use super::coder::Coder;
 use super::steady::LaneTable;
 use super::{Boxed, Row, RowRef, Values};
 use crate::schema::{Descriptor, FieldMask, Motion, bit, fields_of};
-use crate::wire::{Malformed, Steps, Value};
+use crate::wire::{LaneKind, Leeway, Malformed, Steps, Value};
 
 /// How one field lies in a row.
 #[derive(Clone, Copy)]
@@ -26,6 +26,7 @@ pub(crate) struct RowCodec {
     /// The field to which each lane belongs, and each shared slot.
     lane_fields: Vec<u8>,
     value_fields: Vec<u8>,
+    lane_kinds: Vec<LaneKind>,
     lane_table: Option<LaneTable>,
 }
 
@@ -34,11 +35,20 @@ impl RowCodec {
         descriptor: Descriptor,
         default: Row,
         (coders, layout): (Vec<Box<dyn Coder>>, Vec<FieldLanes>),
-        lane_fields: Vec<u8>,
+        (lane_fields, lane_kinds): (Vec<u8>, Vec<LaneKind>),
         value_fields: Vec<u8>,
     ) -> Self {
         let lane_table = LaneTable::new(&descriptor, &layout, &lane_fields);
-        Self { descriptor, default, coders, layout, lane_fields, value_fields, lane_table }
+        Self {
+            descriptor,
+            default,
+            coders,
+            layout,
+            lane_fields,
+            value_fields,
+            lane_kinds,
+            lane_table,
+        }
     }
 
     #[inline]
@@ -88,16 +98,21 @@ impl RowCodec {
         differing & fields
     }
 
-    /// Those of `fields` in which two rows differ by one level of a quantiser at most.
-    pub(crate) fn adjacent(&self, a: &Row, b: &Row, fields: FieldMask) -> FieldMask {
-        let lanes = a.lanes.iter().zip(&b.lanes).zip(&self.lane_fields);
-        let far = lanes
-            .fold(0, |all, ((a, b), field)| all | FieldMask::from(a.abs_diff(*b) > 1) << field);
-        // A lane may also be a count, a flag or a variant.
-        let is_alike =
-            |field: &usize| self.show(a, *field).differs_only_in_floats(&self.show(b, *field));
-        let near = fields_of(fields & !far & !self.shared_fields()).filter(is_alike);
-        near.fold(0, |all, field| all | bit(field))
+    /// Those of `fields` in which two rows differ by no more than the `leeway` of each.
+    pub(crate) fn near(
+        &self,
+        a: &Row,
+        b: &Row,
+        mut fields: FieldMask,
+        leeway: impl Fn(usize) -> Leeway,
+    ) -> FieldMask {
+        let lanes = a.lanes.iter().zip(&b.lanes).zip(self.lane_fields.iter().zip(&self.lane_kinds));
+        for ((a, b), (field, kind)) in lanes {
+            if !kind.is_near(*a, *b, leeway((*field).into())) {
+                fields &= !bit((*field).into());
+            }
+        }
+        fields & !self.shared_fields()
     }
 
     /// The `reset` fields that do not have their defaults.

@@ -6,6 +6,7 @@
 mod changes;
 mod codes;
 pub mod fitness;
+mod lane_kinds;
 mod list_delta;
 mod list_edits;
 mod quantize;
@@ -30,6 +31,7 @@ pub use value::{Capture, Past, Rule, Wire};
 pub use writer::BitWriter;
 
 pub(crate) use codes::{bits_for, golomb_bits};
+pub(crate) use lane_kinds::{LaneKind, Leeway};
 pub(crate) use list_delta::{Elements, read_edits, read_list, write_edits, write_list};
 pub(crate) use quantize::Coasting;
 pub(crate) use reader::DecodeLimits;

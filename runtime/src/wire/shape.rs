@@ -5,6 +5,9 @@ use std::fmt::{Display, Write};
 
 use serde::{Deserialize, Serialize};
 
+use super::LaneKind;
+use super::lane_kinds::lanes_of;
+
 /// One type in a [`Shape`]. The nodes of its parts follow it, each with its own.
 // Replays store these, so the names must not change.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,6 +38,8 @@ pub(crate) enum Node {
 pub struct Shape {
     pub(crate) text: String,
     pub(crate) nodes: Vec<Node>,
+    /// The lanes of each scalar among the nodes.
+    scalars: Vec<&'static [LaneKind]>,
     /// The named types that are being described, with the indices of their nodes.
     enclosing: Vec<(TypeId, usize)>,
 }
@@ -46,8 +51,19 @@ impl Shape {
         let _ = write!(self.text, "{text}");
     }
 
-    /// Describes a type without parts.
+    /// Describes a type without parts, which is not made of floats.
     pub(crate) fn scalar(&mut self, text: impl Display) {
+        self.scalar_in(&[LaneKind::Discrete], text);
+    }
+
+    /// The lanes of the type, if it is flat.
+    pub(crate) fn lanes(&self) -> Vec<LaneKind> {
+        lanes_of(&mut self.nodes.iter(), &mut self.scalars.iter().copied())
+    }
+
+    /// Describes a type without parts that has these lanes.
+    pub(crate) fn scalar_in(&mut self, lanes: &'static [LaneKind], text: impl Display) {
+        self.scalars.push(lanes);
         let text = text.to_string();
         self.text.push_str(&text);
         self.nodes.push(Node::Scalar(text));

@@ -46,16 +46,15 @@ impl Value {
             .map_or(Self::Text(text), Self::Float)
     }
 
-    pub(crate) fn differs_only_in_floats(&self, other: &Self) -> bool {
-        let is_alike = |(a, b): (&Self, &Self)| a.differs_only_in_floats(b);
-        match (self, other) {
-            (Self::Float(_), Self::Float(_)) => true,
-            (Self::List(a), Self::List(b)) => a.len() == b.len() && a.iter().zip(b).all(is_alike),
-            (Self::Named(a), Self::Named(b)) => {
-                a.keys().eq(b.keys()) && a.values().zip(b.values()).all(is_alike)
-            }
-            _ => self == other,
-        }
+    /// Both values without the members that are the same in them, if they are structs.
+    pub(crate) fn differing_parts(&self, other: &Self) -> [Self; 2] {
+        let (Self::Named(a), Self::Named(b)) = (self, other) else {
+            return [self.clone(), other.clone()];
+        };
+        [(a, b), (b, a)].map(|(own, other)| {
+            let differing = own.iter().filter(|(name, value)| other.get(*name) != Some(value));
+            Self::Named(differing.map(|(name, value)| (name.clone(), value.clone())).collect())
+        })
     }
 
     pub(crate) fn bytes(bytes: &[u8]) -> Self {

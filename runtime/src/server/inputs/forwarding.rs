@@ -71,7 +71,19 @@ impl Forwarding {
         self.heard_until = tick;
     }
 
-    /// For a forwarded move that is to run in `tick`, or a stand-in that has.
+    /// For a stand-in that has run in `tick`. One that only fills a gap before known moves is not worth a message.
+    pub(super) fn note_stand_in(
+        &mut self,
+        call: (AnyId, usize),
+        tick: u64,
+        arguments: &SmallBytes,
+    ) {
+        if tick >= self.heard_until {
+            self.note(call, tick, arguments);
+        }
+    }
+
+    /// For a forwarded move that is to run in `tick`.
     pub(super) fn note(&mut self, (actor, rpc): (AnyId, usize), tick: u64, arguments: &SmallBytes) {
         let place = self.inputs.iter().position(|input| (input.actor, input.rpc) == (actor, rpc));
         let place = place.unwrap_or_else(|| {

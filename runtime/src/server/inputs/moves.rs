@@ -358,6 +358,7 @@ impl MoveQueue {
     ) -> Result<(), Malformed> {
         self.spent = self.spent.saturating_sub(1);
         if world.time().is_standing() {
+            self.stand_ins.clear();
             return self.take_moves(world, counts, u64::MAX, u64::MAX, true);
         }
         self.run_waiting(world, counts, ticks_to_come)?;
@@ -376,7 +377,7 @@ impl MoveQueue {
         for Missing { actor, rpc, arguments, is_recent } in missing {
             let Some(slot) = world.find(actor) else { continue };
             if world.kind(slot).rpcs[rpc].is_forwarded && is_recent {
-                self.forwarding.note((actor, rpc), world.tick(), &arguments);
+                self.forwarding.note_stand_in((actor, rpc), world.tick(), &arguments);
             }
             counts.stand_ins += 1;
             moves::run_stand_in(world, slot, rpc, &arguments);

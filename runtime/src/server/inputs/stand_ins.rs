@@ -12,8 +12,10 @@ struct Expected {
     stand_in: StandIn,
     /// Those of the last real one.
     arguments: SmallBytes,
-    /// The ticks that have ended since that, but for paused ones. Its own is the first.
+    /// The ticks that have ended since that. Its own is the first.
     ticks: u64,
+    /// The tick for which the last one was made, whether or not that has run.
+    seen_in: Option<u64>,
     /// How many stand-ins have run since that.
     replaced: u64,
 }
@@ -28,16 +30,20 @@ pub(super) struct Missing {
 }
 
 #[derive(Default)]
-pub(super) struct StandIns(Vec<Expected>);
+pub(super) struct StandIns {
+    expected: Vec<Expected>,
+    /// The tick for which the last move of any kind was made.
+    latest: Option<u64>,
+}
 
 impl StandIns {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.expected.is_empty()
     }
 
     fn find(&mut self, made: &Move) -> Option<&mut Expected> {
-        self.0.iter_mut().find(|it| (it.actor, it.rpc) == (made.actor, made.rpc))
+        self.expected.iter_mut().find(|it| (it.actor, it.rpc) == (made.actor, made.rpc))
     }
 
     /// For a real move that has run.
@@ -49,11 +55,12 @@ impl StandIns {
             stand_in,
             arguments: made.arguments.clone(),
             ticks: 0,
+            seen_in: made.due,
             replaced: 0,
         };
         match self.find(made) {
             Some(old) => *old = new,
-            None => self.0.push(new),
+            None => self.expected.push(new),
         }
     }
 
@@ -64,7 +71,16 @@ impl StandIns {
         made: &Move,
         has_successor: impl FnOnce() -> bool,
     ) -> bool {
-        self.find(made).is_some_and(|it| it.replaced > 0 && has_successor())
+        self.latest = made.due;
+        self.find(made).is_some_and(|it| {
+            it.seen_in = made.due;
+            it.replaced > 0 && has_successor()
+        })
+    }
+
+    /// For a pause. Clients hear late of its end, and their moves are not missing until they have.
+    pub(super) fn clear(&mut self) {
+        self.expected.clear();
     }
 
     /// Comes after a tick's real moves. `is_owned` says whether the client may still move an actor.
@@ -75,9 +91,10 @@ impl StandIns {
     ) -> Vec<Missing> {
         // Nobody should drive on for long at the last throttle of a player who has gone.
         let is_stale = |it: &Expected| it.stand_in.repeats() && it.replaced >= clock.rate.into();
-        self.0.retain(|it| is_owned(it.actor) && !is_stale(it));
+        // A client that has made other moves since has chosen not to make this one.
+        self.expected.retain(|it| is_owned(it.actor) && !is_stale(it) && it.seen_in >= self.latest);
         let mut missing = Vec::new();
-        for it in &mut self.0 {
+        for it in &mut self.expected {
             it.ticks += 1;
             if it.ticks > 1 + clock.ticks_in(it.stand_in.wait()) {
                 it.replaced += 1;

@@ -2,7 +2,9 @@
 
 use super::predict::{Ring, code_on_ring};
 use super::{Float, is_unit, normalize, round};
-use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Value, Wire};
+use crate::wire::{
+    BitReader, BitWriter, Capture, LaneKind, Malformed, Past, Rule, Shape, Value, Wire,
+};
 
 /// `quantize(unit, bits = ..)`: a direction, in `bits` bits for each degree of freedom.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +51,7 @@ macro_rules! directions {
             }
 
             fn describe(rule: Rule<Unit>, shape: &mut Shape) {
-                shape.scalar(format_args!("[{}; 3] unit bits {}", <$float>::NAME, rule.quantizer.ring.bits));
+                shape.scalar_in(&[LaneKind::Level; 2], format_args!("[{}; 3] unit bits {}", <$float>::NAME, rule.quantizer.ring.bits));
             }
 
             fn capture(rule: Rule<Unit>, value: &Self, capture: &mut Capture) -> [i64; 2] {
@@ -84,7 +86,7 @@ macro_rules! directions {
             }
 
             fn describe(rule: Rule<Unit>, shape: &mut Shape) {
-                shape.scalar(format_args!("[{}; 2] unit bits {}", <$float>::NAME, rule.quantizer.ring.bits));
+                shape.scalar_in(&[LaneKind::Level], format_args!("[{}; 2] unit bits {}", <$float>::NAME, rule.quantizer.ring.bits));
             }
 
             fn capture(rule: Rule<Unit>, value: &Self, capture: &mut Capture) -> i64 {

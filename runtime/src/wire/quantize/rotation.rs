@@ -5,7 +5,9 @@ use std::f64::consts::SQRT_2;
 use super::predict::{Guess, Ring, reach};
 use super::{Float, is_unit, normalize, round};
 use crate::wire::codes::{unzigzag, zigzag};
-use crate::wire::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Shape, Value, Wire};
+use crate::wire::{
+    BitReader, BitWriter, Capture, LaneKind, Malformed, Past, Rule, Shape, Value, Wire,
+};
 
 const IDENTITY: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
 /// Misses up to this are what rounding leaves of a steady spin.
@@ -134,7 +136,7 @@ macro_rules! rotations {
             }
 
             fn describe(rule: Rule<Rotation>, shape: &mut Shape) {
-                shape.scalar(format_args!("[{}; 4] rotation bits {}", <$float>::NAME, rule.quantizer.ring.bits));
+                shape.scalar_in(&[LaneKind::Discrete, LaneKind::Level, LaneKind::Level, LaneKind::Level], format_args!("[{}; 4] rotation bits {}", <$float>::NAME, rule.quantizer.ring.bits));
             }
 
             fn capture(rule: Rule<Rotation>, value: &Self, capture: &mut Capture) -> SmallestThree {

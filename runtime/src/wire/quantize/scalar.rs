@@ -6,7 +6,8 @@ use super::predict::{Guess, Ring, code_on_ring};
 use super::{Float, MAX_STEPS, round};
 use crate::wire::codes::{unzigzag, zigzag};
 use crate::wire::{
-    BitReader, BitWriter, Capture, Hint, Malformed, Past, Rule, Shape, Travel, Value, Wire,
+    BitReader, BitWriter, Capture, Hint, LaneKind, Malformed, Past, Rule, Shape, Travel, Value,
+    Wire,
 };
 
 /// In steps.
@@ -169,7 +170,7 @@ macro_rules! quantized_floats {
             }
 
             fn describe(rule: Rule<Step>, shape: &mut Shape) {
-                shape.scalar(format_args!("{} step {}", Self::NAME, rule.quantizer.step));
+                shape.scalar_in(&[LaneKind::Level], format_args!("{} step {}", Self::NAME, rule.quantizer.step));
             }
 
             fn steps(rule: Rule<Step>) -> Option<Steps> {
@@ -241,7 +242,7 @@ macro_rules! quantized_floats {
 
             fn describe(rule: Rule<Range>, shape: &mut Shape) {
                 let Range { min, max, ring, .. } = rule.quantizer;
-                shape.scalar(format_args!("{} range {min}..={max} bits {}", Self::NAME, ring.bits));
+                shape.scalar_in(&[LaneKind::Level], format_args!("{} range {min}..={max} bits {}", Self::NAME, ring.bits));
             }
 
             #[inline]
@@ -273,7 +274,7 @@ macro_rules! quantized_floats {
             }
 
             fn describe(rule: Rule<Angle>, shape: &mut Shape) {
-                shape.scalar(format_args!("{} angle bits {}", Self::NAME, rule.quantizer.ring.bits));
+                shape.scalar_in(&[LaneKind::Level], format_args!("{} angle bits {}", Self::NAME, rule.quantizer.ring.bits));
             }
 
             #[inline]

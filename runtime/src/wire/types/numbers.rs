@@ -7,7 +7,7 @@ use super::wire_via;
 use crate::wire::codes::{unzigzag, zigzag};
 use crate::wire::quantize::extrapolate;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape, Value, Wire,
+    BitReader, BitWriter, Capture, Exact, LaneKind, Malformed, Past, Rule, Shape, Value, Wire,
 };
 
 /// Counters and scores mostly change by a little.
@@ -118,7 +118,7 @@ integers! {
 /// A float is kept as its bits, so NaN equals itself and is sent once. The bits of nearby floats
 /// are nearby integers, which makes the usual prediction work on them.
 macro_rules! exact_floats {
-    ($($type:ty: $bits:ty, $signed:ty;)*) => {$(
+    ($($type:ty: $bits:ty, $signed:ty, $kind:ident;)*) => {$(
         impl Wire for $type {
             type Repr = $bits;
             const AXIS: bool = true;
@@ -128,7 +128,7 @@ macro_rules! exact_floats {
             }
 
             fn describe(_: Rule<Exact>, shape: &mut Shape) {
-                shape.scalar(stringify!($type));
+                shape.scalar_in(&[LaneKind::$kind], stringify!($type));
             }
 
             #[inline]
@@ -191,8 +191,8 @@ macro_rules! exact_floats {
 }
 
 exact_floats! {
-    f32: u32, i32;
-    f64: u64, i64;
+    f32: u32, i32, F32;
+    f64: u64, i64, F64;
 }
 
 wire_via!([] usize as u64, Exact, |value| *value as u64, |wide| wide.try_into().ok());

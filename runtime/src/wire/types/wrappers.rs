@@ -217,7 +217,7 @@ impl Wire for () {
     }
 
     fn describe(_: Rule<Exact>, shape: &mut Shape) {
-        shape.scalar("()");
+        shape.scalar_in(&[], "()");
     }
 
     fn capture(_: Rule<Exact>, (): &(), _: &mut Capture) {}

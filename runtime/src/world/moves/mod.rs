@@ -40,6 +40,7 @@ pub(super) use run::run_tick_methods;
 pub(super) use side_effects::note_borrow;
 pub(super) use spawns::spawn_from;
 
+use crate::interest::Slot;
 use crate::prediction::{
     MoveLog, PredictedSet, PredictedSpawns, PredictionStats, RunningMove, SavedMoves, SideEffects,
     UnpredictedFields,
@@ -98,6 +99,11 @@ impl Moves {
 
     pub(crate) fn spawns_mut(&mut self) -> &mut PredictedSpawns {
         &mut self.spawns
+    }
+
+    /// The actors in the predicted set.
+    pub(crate) fn members(&self) -> impl Iterator<Item = Slot> {
+        self.set.iter().map(|member| member.slot())
     }
 
     pub(crate) fn timeline(&self) -> &Timeline {

@@ -76,7 +76,7 @@ fn judge(world: &mut World, review: Review) -> (Option<(u64, RollbackCause)>, Ve
 }
 
 fn roll_back(world: &mut World, review: Review, start: u64) -> Result<Vec<Corrected>, Malformed> {
-    let slots: Vec<_> = world.moves.set.iter().map(|member| member.slot()).collect();
+    let slots: Vec<_> = world.moves.members().collect();
     let befores: Vec<_> =
         slots.iter().map(|slot| Before::of(world, *slot, world.actors[*slot].at_rest())).collect();
     world.moves.is_replaying = true;
@@ -171,7 +171,7 @@ fn pass_checkpoints(world: &mut World, review: Review, tick: u64) -> Result<(), 
         let Some((state, moving)) = member.checkpoint(tick) else { continue };
         let entry = &mut world.actors[member.slot()];
         let kind = &world.kinds[entry.kind];
-        let predicted = PredictedState::of(&kind.codec, entry.at_rest(), entry.links.base);
+        let predicted = PredictedState::of_member(&kind.codec, entry.at_rest(), entry.links.base);
         let mismatch = state.compare(&predicted, &kind.codec, moving);
         if mismatch.is_any() {
             kind.codec.apply(&state.row, entry.at_rest_mut(), mismatch.fields)?;

@@ -76,9 +76,16 @@ impl Timeline {
         send_interval: f64,
     ) -> Option<Duration> {
         (self.round_trip, self.send_interval) = (link.ping + 2.0 * link.jitter, send_interval);
-        self.is_on.then(|| {
-            self.lead.adjust(dt, (clock, fraction), link, clock.ticks_in(self.input_delay))
-        })
+        if !self.is_on {
+            return None;
+        }
+        let old = self.lead.offset();
+        let dt = self.lead.adjust(dt, (clock, fraction), link, clock.ticks_in(self.input_delay));
+        // After a skip ahead, the server's next state is from further back than was kept.
+        let skipped = self.lead.offset().zip(old).map_or(0, |(new, old)| (new - old).max(0));
+        let limit = self.present.saturating_sub(clock.ticks_in(self.max_rollback));
+        self.oldest = self.oldest.saturating_sub(skipped as u64).max(limit).min(self.oldest);
+        Some(dt)
     }
 
     /// The ticks after which a change to an actor of this type would have come, even if it was lost once.
@@ -179,7 +186,7 @@ pub(super) fn trim(world: &mut World, tick: u64) {
 pub(crate) fn outstanding(world: &World) -> Option<&'static str> {
     let is_ahead = |member: &Member| {
         let (entry, codec) = (&world.actors[member.slot()], world.codec(member.slot()));
-        let predicted = PredictedState::of(codec, entry.at_rest(), entry.links.base);
+        let predicted = PredictedState::of_member(codec, entry.at_rest(), entry.links.base);
         member.state().is_some_and(|state| state.compare(&predicted, codec, 0).is_any())
     };
     let moves = &world.moves;

@@ -22,6 +22,15 @@ impl Slider {
         self.at[0] += f32::from(stick) * SPEED * cx.dt();
     }
 
+    #[rpc(server, predicted, forward, missing = repeat, wait = 0)]
+    pub fn rest(&mut self, _: &mut Cx<Self>) {}
+
+    #[rpc(server, predicted)]
+    pub fn board(&mut self, cx: &mut Cx<Self>, raft: Id<Raft>) {
+        self.at = cx.to_local(raft, self.at).unwrap();
+        cx.set_base(Some(raft.any())).unwrap();
+    }
+
     #[rpc(server, predicted)]
     pub fn kick(&mut self, cx: &mut Cx<Self>, puck: Id<Puck>, speed: i8) {
         if let Some(puck) = cx.get_mut(puck).filter(|puck| !puck.is_bolted) {
@@ -114,6 +123,14 @@ impl Tram {
     }
 }
 
+#[derive(Actor, Default)]
+pub struct Raft {
+    #[replicate(location)]
+    pub at: [f32; 2],
+    #[replicate(rotation)]
+    pub angle: f32,
+}
+
 #[derive(Default)]
 pub struct Engine {
     /// The steps that led to its state, and all that it has run.
@@ -151,7 +168,12 @@ pub fn far() -> Link {
 }
 
 pub fn schema() -> Schema {
-    Schema::new("rink").with::<Slider>().with::<Puck>().with::<Crate>().with::<Tram>()
+    Schema::new("rink")
+        .with::<Slider>()
+        .with::<Puck>()
+        .with::<Crate>()
+        .with::<Tram>()
+        .with::<Raft>()
 }
 
 pub fn rink(seed: u64) -> Sim {

@@ -296,6 +296,75 @@ fn a_pause_and_a_time_scale_reach_the_predicted_set() {
 }
 
 #[test]
+fn a_held_stick_is_not_repeated_while_its_client_has_yet_to_hear_that_a_pause_is_over() {
+    let (mut sim, ann, ..) = alone();
+    hold(&mut sim, ann, Some(1));
+    sim.run(30);
+    sim.server_mut().set_paused(true);
+    sim.run(60);
+    let before = corrections(&sim, ann);
+    sim.server_mut().set_paused(false);
+    sim.run(60);
+    assert_eq!((corrections(&sim, ann), sim.server().stats(ann).unwrap().stand_ins), (before, 0));
+}
+
+#[test]
+fn a_move_that_gives_way_to_another_is_not_missing() {
+    let mut sim = rink(0);
+    let [(ann, _), (bob, slider)] =
+        [(); 2].map(|()| join(&mut sim, far(), ClientConfig::default()));
+    hold(&mut sim, bob, Some(1));
+    sim.run(30);
+    hold(&mut sim, bob, None);
+    let before = sim.client(ann).prediction_stats().rollbacks;
+    for _ in 0..90 {
+        sim.client_mut(bob).with(slider, |slider, cx| slider.rest(cx)).unwrap();
+        sim.run(1);
+    }
+    assert_eq!(sim.client(ann).prediction_stats().rollbacks, before + 1);
+    assert_eq!((sim.server().stats(bob).unwrap().stand_ins, corrections(&sim, bob)), (0, 0));
+}
+
+#[test]
+fn joining_a_moving_world_is_no_correction() {
+    let mut sim = rink(0);
+    sim.server_mut().spawn(Puck { speed: 30.0, ..Puck::default() });
+    let (ann, _) = join(&mut sim, far(), ClientConfig::default());
+    assert_eq!(corrections(&sim, ann), 0);
+}
+
+#[test]
+fn boarding_is_drawn_smoothly_by_its_owner_and_by_a_client_that_is_corrected() {
+    let mut sim = rink(0);
+    let raft = sim.server_mut().spawn(Raft { at: [7.0, 3.0], angle: 0.0 });
+    let [(ann, _), (bob, slider)] =
+        [(); 2].map(|()| join(&mut sim, far(), ClientConfig::default()));
+    hold(&mut sim, bob, Some(1));
+    sim.run(60);
+    let mut places = [Vec::new(), Vec::new()];
+    for frame in 0..200 {
+        if frame == 50 {
+            sim.client_mut(bob).with(slider, |slider, cx| slider.board(cx, raft)).unwrap();
+            // The other client learns of the base in the same correction as of this shove.
+            sim.server_mut().before_tick(move |server| {
+                if server.base_of(slider).is_some() && server.insert_resource(true).is_none() {
+                    server.get_mut(slider).unwrap().at[0] += 1.0;
+                }
+            });
+        }
+        sim.run_frame(ms(5));
+        for (places, client) in places.iter_mut().zip([ann, bob]) {
+            places.push(sim.client(client).view_location::<[f32; 2]>(slider).unwrap()[0]);
+        }
+    }
+    assert_eq!(sim.client(ann).view_base(slider), Some(raft.any()));
+    for places in places {
+        let (least, most) = step_range(&places[5..]);
+        assert!(least > 0.025 && most < 0.11, "{places:?}");
+    }
+}
+
+#[test]
 fn contested_play_on_terrible_links_ends_in_agreement() {
     for seed in seeds(8) {
         let (mut sim, mut rng) = (rink(seed), Rng::new(seed));
