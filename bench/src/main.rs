@@ -11,6 +11,7 @@ mod recording;
 mod relay;
 mod relayed;
 mod rng;
+mod rollback;
 mod scenes;
 mod soak;
 mod trace;
@@ -46,6 +47,8 @@ enum Command {
     Trace(trace::Arguments),
     /// Counts a predicted pawn's corrections, and times its recovery from a shove.
     Prediction(latency::Runs),
+    /// Measures touches, dribbles and contests of a predicted ball in rapier, and what a rollback costs.
+    Rollback(latency::Runs),
     /// Compares a client's estimate of the server's time with the truth.
     Clock(latency::Runs),
     /// Counts the hits on a moving target, with and without lag compensation.
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
         Command::BuildCost(arguments) => build_cost::run(&arguments),
         Command::Trace(arguments) => trace::run(&arguments),
         Command::Prediction(runs) => latency::prediction::run(&runs),
+        Command::Rollback(runs) => rollback::run(&runs),
         Command::Clock(runs) => latency::clock::run(&runs),
         Command::Rewind(runs) => latency::rewind::run(&runs),
         Command::Smoothing(arguments) => latency::smoothing::run(&arguments),

@@ -15,7 +15,7 @@ use rand_pcg::rand_core::Rng;
 pub struct Runs {
     /// How many games to play, each with a seed of its own.
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u64).range(1..))]
-    seeds: u64,
+    pub seeds: u64,
 }
 
 /// About 60 frames a second, and in step with no tick rate.
@@ -31,20 +31,20 @@ fn random_unit(random: &mut Pcg32) -> f32 {
 }
 
 /// Sorted measurements.
-struct Spread(Vec<f64>);
+pub struct Spread(Vec<f64>);
 
 impl Spread {
-    fn new(mut values: Vec<f64>) -> Self {
+    pub fn new(mut values: Vec<f64>) -> Self {
         values.sort_unstable_by(f64::total_cmp);
         Self(values)
     }
 
-    fn mean(&self) -> f64 {
+    pub fn mean(&self) -> f64 {
         self.0.iter().sum::<f64>() / self.0.len() as f64
     }
 
     /// NaN if there are none.
-    fn quantile(&self, share: f64) -> f64 {
+    pub fn quantile(&self, share: f64) -> f64 {
         let rank = (self.0.len() as f64 * share).ceil() as usize;
         self.0.get(rank.saturating_sub(1)).copied().unwrap_or(f64::NAN)
     }

@@ -73,9 +73,6 @@ fn write(body: &mut RigidBody, state: &RigidBodyState) {
     body.set_rotation(state.rotation, true);
     body.set_linvel(state.linear_velocity, true);
     body.set_angvel(state.angular_velocity, true);
-    if state.is_asleep {
-        body.sleep();
-    }
 }
 
 pub struct Rapier {
@@ -107,10 +104,12 @@ impl Rapier {
             let Some(state) = step.get_mut(id).map(A::state) else { continue };
             let handle = self.handles.entry(id.any()).or_insert_with(|| {
                 let (body, collider) = A::build();
-                self.world.insert(body, collider).0
+                // How long a body has been still is not sent, so each machine would put it to sleep
+                // in another tick.
+                self.world.insert(body.can_sleep(false), collider).0
             });
             let body = &mut self.world.bodies[*handle];
-            // A write wakes the body, so one in every step would keep it from ever sleeping.
+            // A write costs rapier the contacts that it has cached.
             if read(body) != *state {
                 write(body, state);
             }
