@@ -14,7 +14,7 @@ pub const FLOOD_CALLS: u32 = 11 * MAX_CALLS_PER_SECOND;
 
 /// An id has no public constructor, but a server of one's own hands out the same numbers.
 fn forge(id: AnyId) -> Option<Id<Keg>> {
-    let mut mint = Server::new(&actors::schema(), ServerConfig::default());
+    let mut mint = Server::new(&actors::schema(false), ServerConfig::default());
     (0..500).map(|_| mint.spawn(Keg::default())).find(|keg| keg.any() == id)
 }
 

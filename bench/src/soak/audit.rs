@@ -9,12 +9,13 @@ use netrole::{Error, Reply, ReplyError, Timer};
 
 use super::actors::{Orders, TimerTokens, Unit};
 use super::model::{Facts, Model};
+use super::pose::{Pose, snap};
 
 struct Alarm {
     unit: Id<Unit>,
     timer: Timer,
-    /// The ticks in which it may ring.
-    due: RangeInclusive<u64>,
+    /// The game times at which it may ring.
+    due: RangeInclusive<f64>,
 }
 
 /// The serial numbers of the alarms that have rung, with their ticks.
@@ -59,7 +60,14 @@ impl Audit {
         self.replies.push((serial, reply, from));
     }
 
-    pub fn set_alarm(&mut self, server: &mut Server, unit: Id<Unit>, delay: Duration, serial: u32) {
+    pub fn set_alarm(
+        &mut self,
+        server: &mut Server,
+        model: &Model,
+        unit: Id<Unit>,
+        delay: Duration,
+        serial: u32,
+    ) {
         let ring = move |_: &mut Unit, cx: &mut Authority<Unit>| {
             let (tick, mut rung) =
                 (cx.tick(), cx.insert_resource(Rung::default()).unwrap_or_default());
@@ -67,8 +75,7 @@ impl Audit {
             cx.insert_resource(rung);
         };
         let timer = server.with(unit, |_, cx| cx.after(delay, ring)).unwrap();
-        let ticks = (delay.as_secs_f32() / server.dt()) as u64;
-        let due = server.tick() + ticks.max(1)..=server.tick() + ticks + 2;
+        let due = model.clock.due(server.tick(), delay);
         self.alarms.insert(serial, Alarm { unit, timer, due });
     }
 
@@ -83,6 +90,8 @@ impl Audit {
     }
 
     pub fn check_frame(&mut self, server: &mut Server, model: &Model) {
+        model.clock.check_frame(server);
+        let now = model.clock.at(server.tick());
         for error in server.drain_errors() {
             check_error(&error, model);
             self.was_warned_of_dormancy |= matches!(error, Error::Unflushed { .. });
@@ -92,9 +101,15 @@ impl Audit {
         for (id, facts) in &model.units {
             let unit = server.get(*id).unwrap();
             assert_eq!(unit.aim.0, unit.server_aims, "the server's write to {id:?} was lost");
-            assert_eq!(server.location_of(*id), Some(model.location(*id)), "{id:?} on the server");
+            let pose = Pose::of(server.location_of(*id), server.rotation_of(*id));
+            assert_eq!(pose, Some(model.pose(*id)), "{id:?} on the server");
+            let offset =
+                facts.base.and_then(|base| server.to_local(base, model.pose(*id).position));
+            let is_undone = offset.is_none_or(|it| it.map(snap) == facts.pose.position);
+            assert!(is_undone, "`to_local` gives {offset:?} for {id:?}");
+            assert_eq!(server.subscribers_of(*id), facts.subscribers, "the subscribers of {id:?}");
             assert_eq!(server.owner_of(*id), model.owner(*id), "{id:?} on the server");
-            let is_overdue = facts.expiry.as_ref().is_some_and(|it| *it.end() <= server.tick());
+            let is_overdue = facts.expiry.as_ref().is_some_and(|it| *it.end() <= now);
             assert!(!is_overdue, "{id:?} has outlived its lifespan");
         }
         for order in server.resource_mut::<Orders>().unwrap().0.drain(..) {
@@ -104,13 +119,13 @@ impl Audit {
         }
         for (serial, tick) in server.insert_resource(Rung::default()).unwrap_or_default().0 {
             let alarm = self.alarms.remove(&serial).expect("a timer ran twice, or after `cancel`");
-            assert!(alarm.due.contains(&tick), "a timer for {:?} ran in tick {tick}", alarm.due);
+            let (before, time) = (model.clock.at(tick - 1), model.clock.at(tick));
+            let is_on_time =
+                before < time && *alarm.due.start() <= time && before < *alarm.due.end();
+            assert!(is_on_time, "a timer for {:?} ran at {time}", alarm.due);
         }
         self.alarms.retain(|_, alarm| server.contains(alarm.unit));
-        assert!(
-            self.alarms.values().all(|alarm| *alarm.due.end() > server.tick()),
-            "a timer never ran"
-        );
+        assert!(self.alarms.values().all(|alarm| *alarm.due.end() > now), "a timer never ran");
     }
 
     pub fn has_alarms(&self) -> bool {

@@ -5,6 +5,7 @@ use netrole::prelude::*;
 
 use super::actors::{TEAM, Unit};
 use super::model::{Facts, Model};
+use super::pose::Pose;
 
 /// Returns whether the client lacks a change that was made to a dormant unit.
 pub fn check(model: &Model, server: &Server, client: &Client) -> bool {
@@ -12,10 +13,13 @@ pub fn check(model: &Model, server: &Server, client: &Client) -> bool {
     let error = client.server_time().abs_diff(server.server_time());
     assert!(error.as_secs_f32() < 0.5, "the clock of {me} is out by {error:?}");
 
+    model.clock.check_at_rest(server, client);
+    model.props.check_at_rest(client);
+
     for (id, _) in client.iter::<Unit>() {
         let is_own = model.left_to_clients.contains(&id) && client.role_of(id) != Role::None;
         assert!(is_own || !model.destroyed.contains(&id), "{me} has a ghost of {id:?}");
-        let places = [client.view_location::<[f32; 2]>(id), client.location_of(id)];
+        let places = Pose::held_and_drawn(client, id);
         assert_eq!(places[0], places[1], "{id:?} is not drawn where it is on {me}");
     }
     let mut lacks_a_change = false;
@@ -26,8 +30,8 @@ pub fn check(model: &Model, server: &Server, client: &Client) -> bool {
         assert_eq!(!matches!(reason, Reason::NotRelevant(_)), is_relevant, "{id:?}: {reason:?}");
         let Some(copy) = client.get(*id) else { continue };
         if !is_relevant {
-            let left = (copy.secret, copy.plan, client.owner_of(*id));
-            assert_eq!(left, (0, 0, None), "{id:?} is out of range of {me}");
+            let left = (copy.secret, copy.plan, copy.loot, client.owner_of(*id));
+            assert_eq!(left, (0, 0, 0, None), "{id:?} is out of range of {me}");
         } else if facts.is_unflushed {
             lacks_a_change |= copy.stamp != server.get(*id).unwrap().stamp;
         } else {
@@ -43,8 +47,14 @@ fn check_unit(model: &Model, id: Id<Unit>, facts: &Facts, server: &Server, clien
         (client.id().unwrap(), client.get(id).unwrap(), server.get(id).unwrap());
     let is_owner = model.owner(id) == Some(me);
     assert_eq!(
-        (copy.stamp, copy.birth, copy.position, copy.target, &copy.tags),
-        (truth.stamp, truth.birth, facts.position, truth.target, &truth.tags),
+        (
+            copy.stamp,
+            copy.birth,
+            Pose::of(Some(copy.position), Some(copy.angle)),
+            copy.target,
+            &copy.tags
+        ),
+        (truth.stamp, truth.birth, Some(facts.pose), truth.target, &truth.tags),
         "{id:?} on {me}"
     );
     assert!(copy.list == truth.list, "the list of {id:?} differs on {me}");
@@ -60,7 +70,12 @@ fn check_unit(model: &Model, id: Id<Unit>, facts: &Facts, server: &Server, clien
 
     let secret = if is_owner { truth.secret } else { 0 };
     let plan = if is_in_team { truth.plan } else { 0 };
-    assert_eq!((copy.secret, copy.plan), (secret, plan), "the `reset` fields of {id:?} on {me}");
+    let loot = if facts.subscribers.contains(&me) { truth.loot } else { 0 };
+    assert_eq!(
+        (copy.secret, copy.plan, copy.loot),
+        (secret, plan, loot),
+        "the `reset` fields of {id:?} on {me}"
+    );
 
     let role = match facts.settings.remote_role {
         Role::AutonomousProxy if !is_owner => Role::SimulatedProxy,

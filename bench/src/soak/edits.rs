@@ -6,8 +6,9 @@ use std::time::Duration;
 use netrole::prelude::*;
 use netrole::{Error, Settings, SpawnOptions};
 
-use super::actors::{Unit, noise};
+use super::actors::{CULL_DISTANCE, Unit, noise};
 use super::model::{Facts, Model};
+use super::pose::Pose;
 use super::script::{Birth, ClientIndex, Edit, Field, Life, Name, Setting, ms};
 
 /// What a step's names stand for. An id stays after its unit or its client has gone, so that calls
@@ -100,13 +101,13 @@ impl Editor<'_> {
         }
         let id = self.server.spawn_with(unit, options).unwrap();
         let mut settings = Settings::default();
-        settings.cull_distance = Some(30.0);
+        settings.cull_distance = Some(CULL_DISTANCE);
         choose_life(&mut settings);
         let groups = birth.group.into_iter().collect();
         let is_leaving_base = base.is_some_and(|base| self.facts(base).is_torn_off);
         let facts = Facts {
             settings,
-            position,
+            pose: Pose::at(position),
             client: owner,
             base,
             groups,
@@ -130,16 +131,14 @@ impl Editor<'_> {
             unit.redraw(self.serial);
             unit.set_stamp(self.serial);
         }
-        let position = unit.position;
+        let pose = Pose::at(unit.position);
         let id = self.server.place(key.into(), unit).ok()?;
         assert!(!self.has(id) && !self.model.destroyed.contains(&id), "an id was used again");
         self.model.displaced.insert(id);
         // Its first owner may be corrected, for having loaded other values.
         self.model.contested.insert(id);
         let settings = self.server.settings_of(id).unwrap();
-        self.model
-            .units
-            .insert(id, Facts { settings, position, is_placed: true, ..Facts::default() });
+        self.model.units.insert(id, Facts { settings, pose, is_placed: true, ..Facts::default() });
         Some(id)
     }
 
@@ -170,8 +169,14 @@ impl Editor<'_> {
             Edit::Teleport => _ = agree(self.server.teleport(id), is_here),
             Edit::Face => _ = agree(self.server.set_facing(id, [1.0f32, 0.0]), is_here),
             Edit::Move(to) if is_here => self.move_to(id, to),
+            Edit::Turn(quarter_turns) if is_here => {
+                let pose = Pose { quarter_turns, ..self.facts(id).pose };
+                self.put(id, pose)
+            }
             Edit::Write(field) if is_here => self.write(id, field),
-            Edit::Move(_) | Edit::Write(_) => assert!(self.server.get_mut(id).is_none()),
+            Edit::Move(_) | Edit::Turn(_) | Edit::Write(_) => {
+                assert!(self.server.get_mut(id).is_none())
+            }
             Edit::GiveTo(index) => {
                 let client = self.cast.client(index)?;
                 if agree(self.server.set_owner(id, client), is_here && self.knows(client)) {
@@ -224,6 +229,21 @@ impl Editor<'_> {
                     self.facts(id).groups.remove(&group);
                 }
             }
+            Edit::Subscribe(index, is_in) => {
+                let client = self.cast.client(index)?;
+                let outcome = match is_in {
+                    true => self.server.subscribe(client, id),
+                    false => self.server.unsubscribe(client, id),
+                };
+                if agree(outcome, is_here && self.knows(client)) {
+                    let subscribers = &mut self.facts(id).subscribers;
+                    if !is_in {
+                        subscribers.retain(|it| *it != client);
+                    } else if !subscribers.contains(&client) {
+                        subscribers.push(client);
+                    }
+                }
+            }
             Edit::Override(index, is_relevant) => {
                 let client = self.cast.client(index)?;
                 let outcome = self.server.override_relevancy(client, id, is_relevant);
@@ -266,15 +286,13 @@ impl Editor<'_> {
     }
 
     fn configure(&mut self, id: Id<Unit>, setting: Setting) {
-        let (tick, dt) = (self.server.tick(), self.server.dt());
-        let facts = self.facts(id);
+        let (tick, Model { units, clock, .. }) = (self.server.tick(), &mut *self.model);
+        let facts = units.get_mut(&id).unwrap();
         let old = facts.settings;
         apply(setting, &mut facts.settings);
         facts.is_unflushed &= facts.settings.dormant;
         if facts.settings.lifespan != old.lifespan {
-            let ticks = |lifespan: Duration| (lifespan.as_secs_f32() / dt) as u64;
-            facts.expiry =
-                facts.settings.lifespan.map(|time| tick + ticks(time)..=tick + ticks(time) + 1);
+            facts.expiry = facts.settings.lifespan.map(|time| clock.due(tick, time));
         }
         if facts.settings.remote_role != old.remote_role {
             self.model.contested.insert(id);
@@ -282,10 +300,15 @@ impl Editor<'_> {
     }
 
     fn move_to(&mut self, id: Id<Unit>, to: [i8; 2]) {
+        let pose = Pose { position: to.map(f32::from), ..self.facts(id).pose };
+        self.put(id, pose);
+    }
+
+    fn put(&mut self, id: Id<Unit>, pose: Pose) {
         let unit = self.server.get_mut(id).unwrap();
-        unit.position = to.map(f32::from);
+        (unit.position, unit.angle) = (pose.position, pose.angle());
         unit.set_stamp(self.serial);
-        self.facts(id).position = to.map(f32::from);
+        self.facts(id).pose = pose;
         self.model.displaced.insert(id);
         self.model.moved_in = self.server.tick();
         // The server does not look at a dormant actor, so it cannot know that one has moved.
@@ -303,6 +326,7 @@ impl Editor<'_> {
         match field {
             Field::Secret => unit.secret = serial,
             Field::Plan => unit.plan = serial,
+            Field::Loot => unit.loot = serial,
             Field::List(len) => {
                 unit.had_long_list |= len > 1000;
                 let len = len.max(unit.had_long_list.into());

@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use netrole::prelude::*;
 
-use super::actors::{Backpack, Planted, Unit};
+use super::actors::{Backpack, Pawn, Planted, Purse, Unit};
 use super::edits::{Cast, Editor, agree};
 use super::recording::{Ending, Missed, Tape};
-use super::script::{Call, ClientIndex, FIRST_KEY, Input, Local, Name, Setup, Step, ms};
+use super::script::{
+    Call, ClientIndex, FIRST_KEY, Input, Local, Name, Prop, Setup, Sort, Step, ms,
+};
 use super::stage::{Settling, Stage};
 use super::tally::Tally;
 use super::{abuse, bounds, host};
@@ -67,7 +69,7 @@ impl Game {
 
     /// `None` if the step names what is not there.
     fn take(&mut self, step: Step) -> Option<()> {
-        let Stage { sim, roster, audit, .. } = &mut self.stage;
+        let Stage { sim, roster, audit, model, trade, loans, tally, .. } = &mut self.stage;
         match step {
             Step::RunMs(time) => self.stage.run(ms(time)),
             Step::Settle => self.stage.rest(),
@@ -137,11 +139,12 @@ impl Game {
                 self.act_locally(index, self.cast.unit(name)?, local)?
             }
             Step::Alarm(name, delay) => {
-                let (id, Stage { sim, audit, .. }) = (self.living(name)?, &mut self.stage);
-                audit.set_alarm(sim.server_mut(), id, ms(delay), self.serial);
+                let (id, Stage { sim, audit, model, .. }) = (self.living(name)?, &mut self.stage);
+                audit.set_alarm(sim.server_mut(), model, id, ms(delay), self.serial);
             }
             Step::CancelAlarm => audit.cancel_alarm(sim.server_mut()),
             Step::Hide(name) => {
+                self.hide_in_purse();
                 let (id, secret, backpack) = (self.living(name)?, self.secret()?, self.backpack);
                 self.server().get_mut(backpack)?.gold += secret.len() as u32;
                 self.server().get_mut(id)?.vault = secret;
@@ -179,8 +182,67 @@ impl Game {
                 sim.server_mut().stop_recording();
                 self.end_recording();
             }
+            Step::Create(prop) => {
+                if self.setup.has_rink || matches!(prop.0, Sort::Purse | Sort::Parcel) {
+                    model.props.create(sim.server_mut(), prop)?;
+                }
+            }
+            Step::Handle(prop, handling) => {
+                let clients: Vec<_> = roster.admitted().collect();
+                model.props.handle(sim.server_mut(), (&self.cast, &clients), prop, handling)?;
+            }
+            Step::Deal(deal) => {
+                trade.deal(sim.server_mut(), &mut model.props, deal, self.serial)?;
+                tally.count("deals", 1);
+            }
+            Step::Lend(prop, index) => {
+                let to = match index {
+                    Some(index) => Some(self.cast.client(index)?),
+                    None => None,
+                };
+                let has_begun = loans.lend(sim.server_mut(), model, model.props.id(prop)?, to);
+                tally.count("loans", has_begun.into());
+            }
+            Step::Scribble(scribble) => loans.scribble(sim, model, scribble, self.serial),
+            Step::Skate(index, skate) => {
+                roster.skater(self.cast.client(index)?)?.play(sim, skate, model, self.serial)
+            }
+            Step::Predict(index, prop, is_predicted) => self.predict(index, prop, is_predicted)?,
+            Step::Pause(is_paused) => {
+                model.clock.set_paused(sim.server_mut(), is_paused && self.setup.has_pauses)
+            }
+            Step::TimeScale(scale) => model.clock.set_scale(sim.server_mut(), scale),
         }
         Some(())
+    }
+
+    fn predict(
+        &mut self,
+        index: ClientIndex,
+        prop: Option<Prop>,
+        is_predicted: bool,
+    ) -> Option<()> {
+        let client = self.stage.sim.client_mut(self.cast.client(index)?);
+        let ids = match prop {
+            Some(prop) => vec![self.stage.model.props.id(prop)?],
+            None => client.iter::<Pawn>().map(|(id, _)| id.any()).collect(),
+        };
+        let can_be = prop.is_none_or(|Prop(sort, _)| matches!(sort, Sort::Puck | Sort::Crate));
+        for id in ids {
+            let is_valid = client.contains(id) && (can_be || !is_predicted);
+            agree(client.set_predicted(id, is_predicted), is_valid);
+        }
+        Some(())
+    }
+
+    /// Whether the insider subscribes is as secret as what it is then sent.
+    fn hide_in_purse(&mut self) -> Option<()> {
+        let (secret, insider) = (self.secret(), self.stage.insider());
+        let (id, server) = (self.stage.model.props.id(Prop(Sort::Purse, 1))?, self.server());
+        let Some(secret) = secret else { return server.unsubscribe(insider, id).ok() };
+        server.subscribe(insider, id).unwrap();
+        server.get_mut(server.downcast::<Purse>(id)?)?.lining = secret;
+        server.flush(id).ok()
     }
 
     /// A value for a vault. The twins differ in whether there is one, and in its size.
@@ -272,7 +334,7 @@ impl Game {
         stage.run_past_a_send();
         // The server may have detached or destroyed some by itself meanwhile.
         ending.retain_same(&Ending::of(&stage.model, stage.sim.server().scene()));
-        tape.check(&ending, &Missed::new(), &mut stage.tally);
+        tape.check(&ending, &Missed::new(), self.setup.has_rink, &mut stage.tally);
     }
 
     fn finish(mut self) -> (Trace, Tally) {
@@ -290,7 +352,7 @@ impl Game {
             Server::new(&Schema::new(""), ServerConfig::default()),
         );
         tally.note_peak("bytes in a server", bounds::check_heap(server) as u64);
-        tape.check(&ending, &Missed::new(), &mut tally);
+        tape.check(&ending, &Missed::new(), self.setup.has_rink, &mut tally);
         (Trace { settling_ticks, digests }, tally)
     }
 }

@@ -11,7 +11,7 @@ use netrole::Role;
 use super::script::*;
 use crate::rng::Rng;
 
-const STEPS: usize = 300;
+const STEPS: usize = 380;
 const LEAST_BUDGET: u32 = 256;
 
 struct Generator {
@@ -83,6 +83,18 @@ const KINDS: &[Kind] = &[
     (2, |_| Step::Record),
     (2, |_| Step::StopRecording),
     (1, |_| Step::Sleep),
+    (20, |g| Step::Edit(g.name(), Edit::Turn(g.pick([0, 1, 2, 3])))),
+    (15, |g| Step::Edit(g.name(), Edit::Subscribe(g.client(), !g.rng.one_in(3)))),
+    (12, |g| Step::Edit(g.name(), Edit::Write(Field::Loot))),
+    (20, |g| Step::Create(g.prop())),
+    (25, |g| Step::Handle(g.prop(), g.handling())),
+    (35, |g| Step::Deal(g.deal())),
+    (25, |g| Step::Lend(g.lendable(), (!g.rng.one_in(3)).then(|| g.client()))),
+    (20, |g| Step::Scribble(g.scribble())),
+    (45, |g| Step::Skate(g.client(), g.skate())),
+    (4, |g| Step::Predict(g.client(), g.sometimes(2, Generator::prop), !g.rng.one_in(3))),
+    (8, |g| Step::Pause(g.rng.one_in(3))),
+    (4, |g| Step::TimeScale(g.pick([0.25, 1.0, 1.0, 2.5]))),
 ];
 
 pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
@@ -97,6 +109,10 @@ pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
         .into_iter()
         .collect();
     steps.extend((0..4).map(|_| generator.spawn()));
+    for sort in [Sort::Purse, Sort::Parcel, Sort::Puck, Sort::Crate] {
+        let indices = (0..PROPS_OF_A_SORT).filter(|_| !generator.rng.one_in(4));
+        steps.extend(indices.map(|index| Step::Create(Prop(sort, index))));
+    }
     steps.extend([generator.place(), Step::Viewers(0, generator.name(), None), Step::RunMs(700)]);
     let (steps_a_frame, steps_a_rest) = (generator.pick([2, 4, 9]), generator.pick([25, 80]));
     for _ in 0..STEPS {
@@ -182,6 +198,8 @@ impl Generator {
             is_parallel: self.rng.one_in(40),
             has_two_pages: self.rng.one_in(8),
             has_twin: self.rng.one_in(3),
+            has_rink: self.flag(),
+            has_pauses: self.flag(),
         }
     }
 
@@ -195,6 +213,8 @@ impl Generator {
             is_recorded: self.rng.one_in(12),
             is_deferred: self.rng.one_in(5),
             loading_ms: self.pick([0, 0, 300, 1500]),
+            input_delay_ms: self.pick([0, 0, 0, 0, 0, 0, 60, 400]),
+            max_rollback_ms: self.pick([750, 750, 200]),
         }
     }
 
@@ -281,6 +301,51 @@ impl Generator {
         Step::Place(self.name, self.sometimes(4, Self::point))
     }
 
+    fn prop_of<const N: usize>(&mut self, sorts: [Sort; N]) -> Prop {
+        Prop(self.pick(sorts), self.rng.below(PROPS_OF_A_SORT.into()) as u8)
+    }
+
+    fn prop(&mut self) -> Prop {
+        self.prop_of([Sort::Purse, Sort::Purse, Sort::Parcel, Sort::Puck, Sort::Crate])
+    }
+
+    /// Mostly one that is, and few of those, so that they change hands often.
+    fn lendable(&mut self) -> Prop {
+        let sort = self.pick([Sort::Parcel, Sort::Parcel, Sort::Puck]);
+        if self.rng.one_in(8) { self.prop() } else { Prop(sort, self.pick([PLACED_PROP, 1])) }
+    }
+
+    fn handling(&mut self) -> Handling {
+        match self.rng.below(8) {
+            0 => Handling::Destroy,
+            1 => Handling::UpdateRate(self.pick([None, Some(2.0)])),
+            2 => Handling::Dormant(self.flag()),
+            3 => Handling::Attach(self.name()),
+            4 => Handling::Bolt(self.flag()),
+            _ => Handling::Hide(self.client(), self.rng.one_in(3)),
+        }
+    }
+
+    fn deal(&mut self) -> Deal {
+        let [from, to] = [(); 2].map(|()| self.prop_of([Sort::Purse]).1);
+        Deal { from, to, padding: self.pick([0, 0, 0, 0, 200, 1500]), is_last: self.rng.one_in(8) }
+    }
+
+    fn scribble(&mut self) -> Scribble {
+        use Scribble::*;
+        self.pick([Valid, Valid, Valid, Valid, Invalid, Unasked])
+    }
+
+    fn skate(&mut self) -> Skate {
+        let speed = self.pick([-4, -1, 2, 5]);
+        match self.rng.below(8) {
+            0 => Skate::Brace,
+            1 => Skate::Kick(None, speed),
+            2..5 => Skate::Kick(Some(self.prop_of([Sort::Puck, Sort::Crate])), speed),
+            _ => Skate::SlideMs(self.pick([-1, 0, 1]), self.pick([100, 800, 2500])),
+        }
+    }
+
     fn setting(&mut self) -> Setting {
         let roles = [Role::None, Role::DumbProxy, Role::SimulatedProxy, Role::AutonomousProxy];
         match self.rng.below(11) {
@@ -288,8 +353,8 @@ impl Generator {
             1 => Setting::OwnerOnly(self.flag()),
             2 => Setting::Hidden(self.flag()),
             3 => Setting::BlocksPlayers(self.flag()),
-            4 => Setting::AudibleRadius(self.pick([None, Some(15.0)])),
-            5 => Setting::CullDistance(self.pick([None, None, Some(10.0), Some(55.0)])),
+            4 => Setting::AudibleRadius(self.pick([None, Some(15.2)])),
+            5 => Setting::CullDistance(self.pick([None, None, Some(10.2), Some(55.2)])),
             6 => Setting::Dormant(self.flag()),
             7 => Setting::UpdateRate(self.pick([None, Some(2.0), Some(9.0)])),
             8 => Setting::Priority(self.pick([0.1, 5.0])),

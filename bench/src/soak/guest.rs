@@ -7,6 +7,7 @@ use netrole::sim::{Link, Sim};
 use netrole::{Cause, Disconnect, Options};
 
 use super::actors::{self, Unit};
+use super::props;
 use super::recording::{Missed, Tape};
 use super::script::{FIRST_KEY, Length, Manner, NAMES, Quality, Setup, TIMEOUT, Trouble, ms};
 
@@ -36,10 +37,11 @@ pub fn load_level(client: &mut Client) {
     for key in FIRST_KEY..NAMES {
         client.place(key.into(), Unit::loaded(key)).unwrap();
     }
+    props::load(client);
 }
 
 impl Guest {
-    pub fn dial(sim: &mut Sim, manner: Manner) -> Self {
+    pub fn dial(sim: &mut Sim, manner: Manner, has_rink: bool) -> Self {
         let link = Link::new().rtt(ms(manner.rtt_ms));
         let link = match manner.quality {
             Quality::Clean => link,
@@ -49,7 +51,10 @@ impl Guest {
             }
         };
         let link = link.max_packet_size(if manner.has_small_packets { 300 } else { 1200 });
-        let config = ClientConfig::default().timeout(TIMEOUT);
+        let config = ClientConfig::default()
+            .timeout(TIMEOUT)
+            .input_delay(ms(manner.input_delay_ms))
+            .max_rollback(ms(manner.max_rollback_ms));
         let config = if manner.has_small_budget { config.bandwidth(2500) } else { config };
         let config = if manner.rtt_ms == 120 { config.adaptive_view_delay() } else { config };
         let config = if manner.is_deferred {
@@ -66,7 +71,7 @@ impl Guest {
         if let Some(tape) = &tape {
             client.record(tape.clone()).unwrap();
         }
-        actors::prepare_client(client);
+        actors::prepare_client(client, has_rink);
         let is_clean = matches!(manner.quality, Quality::Clean) && !manner.has_small_budget;
         let mut guest = Self {
             id,
@@ -88,6 +93,10 @@ impl Guest {
 
     pub fn id(&self) -> ClientId {
         self.id
+    }
+
+    pub fn max_rollback(&self) -> Duration {
+        ms(self.manner.max_rollback_ms)
     }
 
     pub fn tape(&self) -> Option<&Tape> {

@@ -8,7 +8,9 @@ use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
 use netrole::{Admission, Disconnect, GameMode, Options, SpawnOptions};
 
-use super::actors::{self, Backpack, Drifter, INSIDERS, Referee, Runner, Unit};
+use super::actors::{
+    self, Backpack, Carousel, Drifter, INSIDERS, Metronome, Referee, Runner, Unit,
+};
 use super::guest::load_level;
 use super::model::is_in_sight;
 use super::script::{MAX_CALLS_PER_SECOND, Setup, TIMEOUT, ms};
@@ -16,7 +18,7 @@ use super::witness::Delays;
 
 const RELEVANCY_INTERVAL: Duration = ms(200);
 /// A page has 4,096 slots.
-const NEARLY_A_PAGE: usize = 4088;
+const NEARLY_A_PAGE: usize = 4072;
 
 /// How far the server has got, and the units that it has there.
 pub struct Moment {
@@ -70,7 +72,7 @@ fn server(setup: &Setup) -> Server {
         .resume_grace(setup.resume_grace)
         .max_rewind(ms(2000))
         .max_calls_per_second(MAX_CALLS_PER_SECOND);
-    let mut server = Server::new(&actors::schema(), config);
+    let mut server = Server::new(&actors::schema(setup.has_rink), config);
     actors::prepare_server(&mut server);
     server.insert_resource(Departures::default());
     server.set_game_mode(Doorman, &Options::new());
@@ -86,6 +88,8 @@ fn server(setup: &Setup) -> Server {
     }
     server.spawn(Runner::default());
     server.spawn(Drifter::default());
+    Carousel::build(&mut server);
+    Metronome::start(&mut server);
     server
 }
 
@@ -95,13 +99,8 @@ pub fn start(setup: &Setup) -> (Sim, ClientId, Id<Backpack>) {
     let mut sim = Sim::new(server(setup), setup.seed);
     let insider = sim.dial(Link::new(), ClientConfig::default());
     let client = sim.client_mut(insider);
-    actors::prepare_client(client);
+    actors::prepare_client(client, setup.has_rink);
     load_level(client);
-    client.before_tick(|client| {
-        if client.take_level_change().is_some() {
-            load_level(client);
-        }
-    });
     sim.run_until(|sim| sim.client(insider).is_connected()).unwrap();
     let server = sim.server_mut();
     server.drain_connection_events().for_each(drop);

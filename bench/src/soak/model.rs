@@ -8,6 +8,10 @@ use netrole::Settings;
 use netrole::prelude::*;
 
 use super::actors::Unit;
+use super::clock::GameClock;
+use super::pose::Pose;
+use super::props::Props;
+use super::script::Setup;
 
 #[derive(Default)]
 pub struct Facts {
@@ -15,21 +19,23 @@ pub struct Facts {
     pub is_placed: bool,
     /// Its `begin_play` multicast.
     pub was_announced: bool,
-    pub position: [f32; 2],
+    /// Relative to its base.
+    pub pose: Pose,
     pub client: Option<ClientId>,
     pub parent: Option<Id<Unit>>,
     pub base: Option<Id<Unit>>,
     pub instigator: Option<Id<Unit>>,
     pub groups: BTreeSet<u8>,
     pub overrides: BTreeMap<ClientId, bool>,
+    pub subscribers: Vec<ClientId>,
     pub route: Vec<Ipv4Addr>,
     pub is_torn_off: bool,
     /// Its base was torn off since the last send, which will detach it.
     pub is_leaving_base: bool,
     /// It was changed while dormant, and has not been flushed since.
     pub is_unflushed: bool,
-    /// The ticks in which its lifespan may end.
-    pub expiry: Option<RangeInclusive<u64>>,
+    /// The game times at which its lifespan may end.
+    pub expiry: Option<RangeInclusive<f64>>,
 }
 
 #[derive(Default)]
@@ -38,8 +44,9 @@ pub struct Member {
     pub viewers: Vec<Id<Unit>>,
 }
 
-#[derive(Default)]
 pub struct Model {
+    pub clock: GameClock,
+    pub props: Props,
     pub units: BTreeMap<Id<Unit>, Facts>,
     pub clients: BTreeMap<ClientId, Member>,
     pub has_sight_test: bool,
@@ -76,12 +83,29 @@ impl Standing {
     }
 }
 
-/// The game's sight test: a wall along `x = 20`.
+/// The game's sight test: a wall along `x = 19.5`.
 pub fn is_in_sight(eye: [f32; 2], location: [f32; 2]) -> bool {
-    (eye[0] < 20.0) == (location[0] < 20.0)
+    (eye[0] < 19.5) == (location[0] < 19.5)
 }
 
 impl Model {
+    pub fn new(setup: &Setup) -> Self {
+        Self {
+            clock: GameClock::new(setup.tick_rate, setup.first_tick),
+            props: Props::default(),
+            units: BTreeMap::new(),
+            clients: BTreeMap::new(),
+            has_sight_test: setup.has_sight_test,
+            left_to_clients: BTreeSet::new(),
+            destroyed: BTreeSet::new(),
+            just_destroyed: BTreeSet::new(),
+            moved_in: 0,
+            displaced: BTreeSet::new(),
+            contested: BTreeSet::new(),
+            handed_over: BTreeSet::new(),
+        }
+    }
+
     pub fn owner(&self, id: Id<Unit>) -> Option<ClientId> {
         let unit = self.units.get(&id)?;
         unit.client.or_else(|| self.owner(unit.parent?))
@@ -96,9 +120,9 @@ impl Model {
         std::iter::successors(Some(id), |id| self.units.get(id)?.parent).any(|id| id == owner)
     }
 
-    pub fn location(&self, id: Id<Unit>) -> [f32; 2] {
-        let offsets = self.chain(id).map(|id| self.units[&id].position);
-        offsets.fold([0.0; 2], |sum, offset| [sum[0] + offset[0], sum[1] + offset[1]])
+    /// In the world.
+    pub fn pose(&self, id: Id<Unit>) -> Pose {
+        self.chain(id).fold(Pose::default(), |carried, id| self.units[&id].pose.carry(carried))
     }
 
     /// Whether the promise of convergence leaves it out.
@@ -142,25 +166,26 @@ impl Model {
         }
     }
 
-    fn is_perceived(&self, Facts { settings, position, .. }: &Facts, member: &Member) -> bool {
+    fn is_perceived(&self, Facts { settings, pose, .. }: &Facts, member: &Member) -> bool {
+        let position = pose.position;
         let must_be_heard = settings.hidden && !settings.blocks_players;
         if !must_be_heard && settings.cull_distance.is_none() && !self.has_sight_test {
             return true;
         }
         let viewers = member.viewers.iter().filter(|viewer| self.units.contains_key(viewer));
-        viewers.map(|viewer| self.location(*viewer)).any(|eye| {
+        viewers.map(|viewer| self.pose(*viewer).position).any(|eye| {
             let squared = (eye[0] - position[0]).powi(2) + (eye[1] - position[1]).powi(2);
             let is_within = |radius: f32| squared <= radius * radius;
             (!must_be_heard || settings.audible_radius.is_some_and(is_within))
                 && settings.cull_distance.is_none_or(is_within)
-                && (!self.has_sight_test || is_in_sight(eye, *position))
+                && (!self.has_sight_test || is_in_sight(eye, position))
         })
     }
 
     pub fn detach(&mut self, id: Id<Unit>) {
-        let position = self.location(id);
+        let pose = self.pose(id);
         let unit = self.units.get_mut(&id).unwrap();
-        (unit.base, unit.position, unit.is_leaving_base) = (None, position, false);
+        (unit.base, unit.pose, unit.is_leaving_base) = (None, pose, false);
     }
 
     fn matching(&self, is_chosen: impl Fn(Id<Unit>, &Facts) -> bool) -> Vec<Id<Unit>> {
@@ -213,19 +238,25 @@ impl Model {
     pub fn note_expiries(&mut self, tick: u64, is_gone: impl Fn(Id<Unit>) -> bool) {
         for id in self.matching(|id, _| is_gone(id)) {
             let expiry = &self.units[&id].expiry;
-            assert!(expiry.as_ref().is_some_and(|it| *it.start() <= tick), "{id:?} has vanished");
+            let is_due = expiry.as_ref().is_some_and(|it| *it.start() <= self.clock.at(tick));
+            assert!(is_due, "{id:?} has vanished");
             self.destroy(id);
         }
     }
 
     pub fn note_rest(&mut self) {
+        self.props.note_rest();
         self.displaced.clear();
         self.handed_over.clear();
         // Until a dormant unit is flushed, its owner does not hear that it was overruled.
-        self.contested.retain(|id| self.units.get(id).is_some_and(|it| it.settings.dormant));
+        // In a pause, a timer may have yet to overrule it.
+        if !self.clock.is_paused() {
+            self.contested.retain(|id| self.units.get(id).is_some_and(|it| it.settings.dormant));
+        }
     }
 
     pub fn change_level(&mut self) {
+        self.props.change_level();
         for id in self.matching(|_, unit| unit.is_placed) {
             self.destroy(id);
         }
@@ -234,6 +265,9 @@ impl Model {
     pub fn dismiss(&mut self, client: ClientId) {
         for id in self.matching(|id, _| self.owner(id) == Some(client)) {
             self.destroy(id);
+        }
+        for unit in self.units.values_mut() {
+            unit.subscribers.retain(|it| *it != client);
         }
         self.clients.remove(&client);
     }

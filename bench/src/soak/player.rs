@@ -7,7 +7,7 @@ use netrole::prelude::*;
 use netrole::sim::Sim;
 use netrole::{Download, Reply, ReplyError, Transfer, TransferError};
 
-use super::actors::{Drifter, KegTags, Pawn, Runner, Unit};
+use super::actors::{Drifter, Horse, KegTags, Pawn, Runner, Unit};
 use super::edits::Cast;
 use super::script::{MAX_CALLS_PER_SECOND, Play, ms};
 use crate::rng::Rng;
@@ -101,7 +101,8 @@ impl Player {
                 self.fires_until = sim.elapsed() + ms(time);
                 let server = sim.server_mut();
                 let (runner, _) = server.iter::<Runner>().next().unwrap();
-                let end = server.tick() + (ms(time).as_secs_f32() / server.dt()) as u64;
+                let end = server.tick()
+                    + (ms(time).as_secs_f32() * server.time_scale() / server.dt()) as u64;
                 server.get_mut(runner).unwrap().runs_until = end;
             }
             Play::Count { padding } => {
@@ -151,6 +152,10 @@ impl Player {
         if let Some((runner, _)) = target {
             let drawn = client.view_location(runner).unwrap();
             self.with_pawn(sim, |pawn, cx| pawn.fire(cx, runner, drawn));
+            let client = sim.client(self.client);
+            let (horse, _) = client.iter::<Horse>().next().unwrap();
+            let drawn = client.view_location(horse).unwrap();
+            self.with_pawn(sim, |pawn, cx| pawn.lasso(cx, horse, drawn));
         }
     }
 
@@ -189,7 +194,8 @@ impl Player {
             }
             assert_eq!((copy.gait, client.base_of(id)), (truth.gait, server.base_of(id)));
         }
-        for (id, truth) in server.iter::<Drifter>() {
+        // A pause may catch it anywhere within its tolerance.
+        for (id, truth) in server.iter::<Drifter>().filter(|_| !server.is_paused()) {
             let shown = client.view(id).unwrap().position;
             assert!(
                 is_near(shown, truth.position),

@@ -1,6 +1,7 @@
 //! Plays what was recorded, and compares where that ends with where the game did.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::f32::consts::FRAC_PI_2;
 use std::fmt::Debug;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
@@ -9,9 +10,10 @@ use std::time::Duration;
 use netrole::prelude::*;
 use netrole::replay::{Playback, Replay};
 
-use super::actors::{self, Unit};
+use super::actors::{self, HasRink, Parcel, Purse, Unit};
 use super::guest::load_level;
 use super::model::Model;
+use super::pose::snap;
 use super::script::{NAMES, ms};
 use super::tally::Tally;
 
@@ -48,7 +50,10 @@ impl Ending {
                 && facts.settings.remote_role != Role::None
         });
         let held = shared.filter_map(|(id, _)| Some((*id, scene.get(*id)?)));
-        Self(held.map(|(id, unit)| (id, (unit.stamp, unit.position, unit.list.clone()))).collect())
+        Self(
+            held.map(|(id, unit)| (id, (unit.stamp, unit.position.map(snap), unit.list.clone())))
+                .collect(),
+        )
     }
 
     pub fn retain_same(&mut self, other: &Self) {
@@ -60,12 +65,12 @@ impl Ending {
     }
 }
 
-fn start(replay: &Replay) -> Playback {
-    let prepare = |client: &mut Client| {
-        actors::prepare_client(client);
+fn start(replay: &Replay, has_rink: bool) -> Playback {
+    let prepare = move |client: &mut Client| {
+        actors::prepare_client(client, has_rink);
         load_level(client);
     };
-    replay.play(&actors::schema(), ClientConfig::default(), prepare).unwrap()
+    replay.play(&actors::schema(has_rink), ClientConfig::default(), prepare).unwrap()
 }
 
 /// Says whether the level had changed.
@@ -102,12 +107,24 @@ fn copies(
 ) -> BTreeMap<Id<Unit>, impl Debug + PartialEq> {
     let driven = client.iter::<Unit>().filter(|(id, _)| is_driven(client, *id));
     let copies = driven.map(|(id, unit)| {
-        let position = (!misplaced.contains(&id)).then_some(unit.position);
-        let small = (unit.stamp, position, unit.secret, unit.plan, unit.birth, unit.aim);
+        let position = (!misplaced.contains(&id))
+            .then_some((unit.position.map(snap), snap(unit.angle / FRAC_PI_2).rem_euclid(4.0)));
+        let small = (unit.stamp, position, unit.secret, unit.plan, unit.loot, unit.birth, unit.aim);
         let large = (&unit.vault, &unit.list, &unit.tags, &unit.route, &unit.sketch, &unit.draft);
         (id, (small, large, unit.target, client.base_of(id), client.owner_of(id)))
     });
     copies.collect()
+}
+
+/// Leaves out the level's own props, whose exceptions are those of units.
+fn pace_and_props(client: &Client) -> impl Debug + PartialEq + use<> {
+    let purses = client.iter::<Purse>().filter(|(_, it)| !it.is_placed);
+    let parcels = client.iter::<Parcel>().filter(|(_, it)| !it.is_placed);
+    (
+        (client.is_paused(), client.time_scale()),
+        purses.map(|(id, purse)| (id, purse.deals())).collect::<BTreeMap<_, _>>(),
+        parcels.map(|(id, it)| (id, (it.mark, client.is_lent(id)))).collect::<BTreeMap<_, _>>(),
+    )
 }
 
 /// A seek from a key frame must find what playing from the start has. `offsets` are those of the units
@@ -118,13 +135,16 @@ fn check_seek(
     missed: &Missed,
     offsets: &BTreeMap<Id<Unit>, [f32; 2]>,
 ) {
-    let (mut sought, time) = (start(replay), played.position());
+    let has_rink = played.client().resource::<HasRink>().is_some();
+    let (mut sought, time) = (start(replay, has_rink), played.position());
     sought.seek(time);
     while sought.position() < time {
         follow_level(&mut sought);
         sought.update(Duration::ZERO);
     }
     assert_eq!(sought.client().disconnect_reason(), None, "a key frame does not play");
+    let [found, expected] = [&sought, played].map(|it| pace_and_props(it.client()));
+    assert_eq!(found, expected, "a seek to {time:?} has another pace or other props");
     // One that comes to rest without its base takes its offset for its place.
     let rests_at = |id: Id<Unit>, offset| {
         sought.client().base_of(id).is_none()
@@ -152,10 +172,17 @@ impl Tape {
         tape
     }
 
-    pub fn check(&self, Ending(units): &Ending, missed: &Missed, tally: &mut Tally) {
+    pub fn check(
+        &self,
+        Ending(units): &Ending,
+        missed: &Missed,
+        has_rink: bool,
+        tally: &mut Tally,
+    ) {
         let replay = Replay::from_bytes(self.0.lock().unwrap().clone()).unwrap();
         assert_eq!(replay.try_entries().find_map(Result::err), None, "a replay cannot be dumped");
-        let (mut playback, mut key_frames) = (start(&replay), replay.key_frames().peekable());
+        let (mut playback, mut key_frames) =
+            (start(&replay, has_rink), replay.key_frames().peekable());
         let mut were_adrift = BTreeMap::new();
         while !playback.is_over() {
             // Only what happens from the next key frame on matters to a seek from it.
@@ -174,7 +201,7 @@ impl Tape {
         assert_eq!(playback.client().disconnect_reason(), None, "a replay does not play");
         for (id, (stamp, position, list)) in units {
             let copy = playback.client().get(*id);
-            let shown = copy.map(|copy| (copy.stamp, copy.position, copy.list == *list));
+            let shown = copy.map(|copy| (copy.stamp, copy.position.map(snap), copy.list == *list));
             assert_eq!(shown, Some((*stamp, *position, true)), "a replay ends without {id:?}");
         }
         tally.count("replays", 1);

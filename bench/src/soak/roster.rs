@@ -11,29 +11,39 @@ use super::actors::Unit;
 
 use super::convergence;
 use super::guest::Guest;
+use super::host;
 use super::model::Model;
 use super::player::Player;
 use super::recording::Ending;
-use super::script::{Call, Manner, Trouble};
+use super::script::{Call, Manner, Setup, Trouble};
+use super::skater::Skater;
 use super::tally::Tally;
-use super::witness::{Delays, Witness};
+use super::witness::Witness;
 
 pub struct Roster {
-    delays: Delays,
+    setup: Setup,
     /// Those whom the server has not dropped.
     guests: BTreeMap<ClientId, Guest>,
     /// Those of them that it has admitted.
     admitted: BTreeMap<ClientId, (Witness, Player)>,
+    /// One for each of those, in a game with a rink.
+    skaters: BTreeMap<ClientId, Skater>,
     departed: Vec<ClientId>,
 }
 
 impl Roster {
-    pub fn new(delays: Delays) -> Self {
-        Self { delays, guests: BTreeMap::new(), admitted: BTreeMap::new(), departed: Vec::new() }
+    pub fn new(setup: Setup) -> Self {
+        Self {
+            setup,
+            skaters: BTreeMap::new(),
+            guests: BTreeMap::new(),
+            admitted: BTreeMap::new(),
+            departed: Vec::new(),
+        }
     }
 
     pub fn dial(&mut self, sim: &mut Sim, manner: Manner) -> ClientId {
-        let guest = Guest::dial(sim, manner);
+        let guest = Guest::dial(sim, manner, self.setup.has_rink);
         self.guests.entry(guest.id()).or_insert(guest).id()
     }
 
@@ -43,6 +53,10 @@ impl Roster {
 
     pub fn player(&mut self, id: ClientId) -> Option<&mut Player> {
         self.admitted.get_mut(&id).map(|(_, player)| player)
+    }
+
+    pub fn skater(&mut self, id: ClientId) -> Option<&mut Skater> {
+        self.skaters.get_mut(&id)
     }
 
     pub fn admitted(&self) -> impl Iterator<Item = ClientId> {
@@ -111,15 +125,22 @@ impl Roster {
         match event {
             ConnectionEvent::Joined(id) => {
                 model.clients.entry(id).or_default();
-                let mut witness = Witness::new(id, self.delays);
+                let mut witness = Witness::new(id, host::delays(&self.setup));
                 witness.note_rights(model, sim.server());
                 self.admitted.insert(id, (witness, Player::new(sim, id)));
+                if self.setup.has_rink {
+                    let max_rollback = self.guests[&id].max_rollback();
+                    self.skaters.insert(id, Skater::new(sim, id, &self.setup, max_rollback));
+                }
                 tally.count("joins", 1);
             }
             ConnectionEvent::Left(id, reason) => {
                 self.guests.remove(&id).expect("the insider never leaves").check_departure(&reason);
                 let (_, player) = self.admitted.remove(&id).unwrap();
                 tally.count("moves", player.moves(sim).into());
+                if let Some(skater) = self.skaters.remove(&id) {
+                    skater.count(sim, tally);
+                }
                 // An abusive client's pawn may have been taken from it.
                 _ = sim.server_mut().destroy(player.pawn());
                 model.dismiss(id);
@@ -142,6 +163,7 @@ impl Roster {
 
     /// `was_one_update` says that no client has been updated twice since the last check.
     pub fn check_frame(&mut self, sim: &mut Sim, model: &Model, was_one_update: bool) {
+        self.skaters.values_mut().for_each(|skater| skater.check_frame(sim));
         for (id, guest) in &mut self.guests {
             if let Some((witness, _)) = self.admitted.get_mut(id) {
                 if guest.trouble() != Some(Trouble::Frozen) {
@@ -162,6 +184,7 @@ impl Roster {
 
     /// Has everybody stand still, and throws out those who would not.
     pub fn call_to_rest(&mut self, server: &mut Server) {
+        self.skaters.values_mut().for_each(Skater::stop);
         for (id, (_, player)) in &mut self.admitted {
             player.stop();
             if self.guests[id].is_abusive() {
@@ -187,6 +210,7 @@ impl Roster {
             witness.check_calls(client);
             witness.note_rest(model, server, client);
         }
+        self.skaters.values().for_each(|skater| skater.check_at_rest(sim, model));
         self.guests.values_mut().for_each(Guest::note_rest);
         lacks_a_change
     }
@@ -197,12 +221,13 @@ impl Roster {
 
     /// At the last rest: each client's own recording must end as the client did.
     pub fn finish(&self, sim: &Sim, model: &Model, tally: &mut Tally) {
+        self.skaters.values().for_each(|skater| skater.count(sim, tally));
         for (id, (_, player)) in &self.admitted {
             tally.count("moves", player.moves(sim).into());
             if let Some(tape) = self.guests[id].tape() {
                 let mut ending = Ending::of(model, sim.client(*id).scene());
                 ending.retain(|unit| model.standing(unit, *id).is_relevant());
-                tape.check(&ending, self.guests[id].missed(), tally);
+                tape.check(&ending, self.guests[id].missed(), self.setup.has_rink, tally);
             }
         }
     }

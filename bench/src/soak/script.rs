@@ -14,6 +14,21 @@ pub const NAMES: Name = 14;
 pub type ClientIndex = u8;
 pub const MAX_CLIENTS: ClientIndex = 4;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sort {
+    Purse,
+    Parcel,
+    /// This and the next are only in games with a rink.
+    Puck,
+    Crate,
+}
+
+/// Which of the other actors a step is about. That with the index [`PLACED_PROP`] is a level actor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Prop(pub Sort, pub u8);
+pub const PLACED_PROP: u8 = 0;
+pub const PROPS_OF_A_SORT: u8 = 4;
+
 pub const TIMEOUT: Duration = Duration::from_secs(6);
 pub const MAX_CALLS_PER_SECOND: u32 = 200;
 
@@ -38,6 +53,9 @@ pub struct Setup {
     pub has_two_pages: bool,
     /// The game is played again with other secrets, and must send the guests the same bytes.
     pub has_twin: bool,
+    /// The schema has predicted types, so every client is on the server's timeline.
+    pub has_rink: bool,
+    pub has_pauses: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,6 +77,9 @@ pub struct Manner {
     /// The game mode defers its admission for a moment.
     pub is_deferred: bool,
     pub loading_ms: u16,
+    /// Any puts the client on the server's timeline.
+    pub input_delay_ms: u16,
+    pub max_rollback_ms: u16,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -136,6 +157,7 @@ pub enum Setting {
 pub enum Field {
     Secret,
     Plan,
+    Loot,
     List(u16),
     Target(Name),
     Tags,
@@ -167,6 +189,8 @@ pub enum Edit {
     Teleport,
     Face,
     Move([i8; 2]),
+    /// To so many right angles.
+    Turn(u8),
     Write(Field),
     GiveTo(ClientIndex),
     GiveToUnit(Name),
@@ -176,6 +200,7 @@ pub enum Edit {
     Instigator(Name),
     Group(u8, bool),
     Override(ClientIndex, Option<bool>),
+    Subscribe(ClientIndex, bool),
 }
 
 /// What a client does to a unit that it takes for its own.
@@ -216,6 +241,49 @@ pub enum Play {
     CancelFile,
 }
 
+/// What the server's game does to one prop.
+#[derive(Clone, Copy, Debug)]
+pub enum Handling {
+    Destroy,
+    Hide(ClientIndex, bool),
+    UpdateRate(Option<f32>),
+    Dormant(bool),
+    Attach(Name),
+    /// The server refuses kicks, which clients cannot know.
+    Bolt(bool),
+}
+
+/// A change to two purses, which are sent together.
+#[derive(Clone, Copy, Debug)]
+pub struct Deal {
+    pub from: u8,
+    pub to: u8,
+    /// The bytes that it adds to a field of the second.
+    pub padding: u16,
+    /// The first is destroyed in the same tick.
+    pub is_last: bool,
+}
+
+/// How clients write to what can be lent.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scribble {
+    Valid,
+    /// The validator turns it down.
+    Invalid,
+    /// Also those who do not hold it, and also to the server's own field.
+    Unasked,
+}
+
+/// What a client does with its slider.
+#[derive(Clone, Copy, Debug)]
+pub enum Skate {
+    /// Holds the stick so, for so long.
+    SlideMs(i8, u16),
+    Brace,
+    /// Gives a puck, a crate or else a new pebble this speed.
+    Kick(Option<Prop>, i8),
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
     /// The steps between two of these fall in one tick.
@@ -242,7 +310,8 @@ pub enum Step {
     /// A timer on the server, in so many milliseconds.
     Alarm(Name, u16),
     CancelAlarm,
-    /// Changes a unit's vault and has the insider look through the unit, differently in a twin.
+    /// Changes a unit's vault and a purse's lining, and has the insider look through the unit,
+    /// differently in a twin.
     Hide(Name),
     /// Attaches the insider's backpack.
     Carry(Name),
@@ -252,4 +321,15 @@ pub enum Step {
     Panic(Name),
     Record,
     StopRecording,
+    Create(Prop),
+    Handle(Prop, Handling),
+    Deal(Deal),
+    /// To nobody takes it back.
+    Lend(Prop, Option<ClientIndex>),
+    Scribble(Scribble),
+    Skate(ClientIndex, Skate),
+    /// A client names a prop, or else every pawn, as predicted or not.
+    Predict(ClientIndex, Option<Prop>, bool),
+    Pause(bool),
+    TimeScale(f32),
 }

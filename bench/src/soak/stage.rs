@@ -11,11 +11,14 @@ use super::abuse::FLOOD_CALLS;
 use super::actors::{Chatter, Planted, Runner};
 use super::audit::Audit;
 use super::bounds::Meter;
+use super::guest::load_level;
 use super::host::{self, Moment};
+use super::loans::Loans;
 use super::model::Model;
 use super::roster::Roster;
 use super::script::{Setup, ms};
 use super::tally::Tally;
+use super::trade::Trade;
 
 /// Longer than any trouble and the timeouts after it.
 const MAX_UNREST: Duration = Duration::from_secs(300);
@@ -34,6 +37,8 @@ pub struct Stage {
     pub model: Model,
     pub roster: Roster,
     pub audit: Audit,
+    pub trade: Trade,
+    pub loans: Loans,
     pub tally: Tally,
     /// Someone reads statistics of every field, which the manual says is slow.
     pub is_profiling: bool,
@@ -58,9 +63,11 @@ impl Stage {
     pub fn new(setup: Setup, sim: Sim, insider: ClientId, settling: Settling) -> Self {
         Self {
             sim,
-            model: Model { has_sight_test: setup.has_sight_test, ..Model::default() },
-            roster: Roster::new(host::delays(&setup)),
+            model: Model::new(&setup),
+            roster: Roster::new(setup),
             audit: Audit::default(),
+            trade: Trade::default(),
+            loans: Loans::default(),
             tally: Tally::default(),
             is_profiling: false,
             insider,
@@ -176,9 +183,17 @@ impl Stage {
             self.roster.follow(event, &mut self.sim, &mut self.model, &mut self.tally);
         }
         self.advance_model(followed, &Moment::now(self.sim.server()));
-        self.tally.count("ticks", self.sim.server().tick() - tick);
+        let ticks = self.sim.server().tick() - tick;
+        self.tally.count("ticks", ticks);
+        self.tally.count("paused ticks", if self.model.clock.is_paused() { ticks } else { 0 });
         self.roster.check_frame(&mut self.sim, &self.model, was_one_update);
         self.audit.check_frame(self.sim.server_mut(), &self.model);
+        self.trade.check_frame(&self.sim, &self.model, &mut self.tally);
+        self.loans.check_frame(self.sim.server(), &self.model);
+        let insider = self.sim.client_mut(self.insider);
+        if insider.take_level_change().is_some() {
+            load_level(insider);
+        }
     }
 
     /// Follows the lifespans that end and the sends that are made between `tick` and `until`.
@@ -194,10 +209,10 @@ impl Stage {
 
     fn is_ready_to_rest(&self) -> bool {
         let (_, runner) = self.sim.server().iter::<Runner>().next().unwrap();
-        self.roster.is_ready_to_rest(&self.sim)
-            && self.model.units.values().all(|unit| unit.expiry.is_none())
+        let is_idle = self.model.units.values().all(|unit| unit.expiry.is_none())
             && runner.runs_until <= self.sim.server().tick()
-            && !self.audit.has_alarms()
+            && !self.audit.has_alarms();
+        self.roster.is_ready_to_rest(&self.sim) && (is_idle || self.model.clock.is_paused())
     }
 
     pub fn rest(&mut self) {
@@ -217,6 +232,7 @@ impl Stage {
             self.audit.was_warned_of_dormancy() || matches!(self.settling, Settling::Repeated(_));
         assert!(was_warned || !lacks_a_change, "a dormant actor differs in silence");
         self.audit.check_rest(self.sim.server(), &self.model);
+        self.loans.check_rest(&self.sim, &self.model);
         self.model.note_rest();
         self.tally.count("rests", 1);
     }

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use netrole::Change;
 use netrole::prelude::*;
 
-use super::actors::{Backpack, Heard, TEAM, TimerTokens, Unit};
+use super::actors::{Backpack, Heard, Purse, TEAM, TimerTokens, Unit};
 use super::model::{Model, Standing};
+use super::pose::Pose;
 use super::script::Call;
 
 /// How long the server may take to act on a change, in ticks.
@@ -22,7 +23,7 @@ pub struct Delays {
 
 /// A unit that must not be seen to move, and the copies on which its place depends.
 struct Still {
-    location: [f32; 2],
+    pose: Pose,
     chain: Vec<(Id<Unit>, Option<u64>)>,
     /// Those of them that have been without a base.
     lost_bases: BTreeSet<Id<Unit>>,
@@ -91,6 +92,9 @@ impl Witness {
             let Some(unit) = server.get(id) else { continue };
             if model.owner(id) == Some(self.id) {
                 self.secrets.insert(unit.secret);
+            }
+            if model.units[&id].subscribers.contains(&self.id) {
+                self.secrets.insert(unit.loot);
             }
             self.plans.insert(id, unit.plan);
         }
@@ -164,13 +168,16 @@ impl Witness {
     pub fn check_frame(&mut self, model: &Model, client: &Client) {
         let me = self.id;
         assert_eq!(client.iter::<Backpack>().count(), 0, "{me} has another's `owner_only` actor");
+        let has_lining = client.iter::<Purse>().any(|(_, purse)| !purse.lining.is_empty());
+        assert!(!has_lining, "{me} has what is for subscribers");
         let timers = client.resource::<TimerTokens>().unwrap().pending();
         assert_eq!(timers, client.iter::<Unit>().count(), "{me} has timers without actors");
         for (id, unit) in client.iter::<Unit>() {
             // A level actor that has never been updated has no stamp.
             assert!(unit.stamp == 0 || self.units.contains(&id), "{me} has no right to {id:?}");
             assert!(unit.is_whole(), "{me} has half an update of {id:?}");
-            let is_rightful = [unit.secret, unit.plan].iter().all(|it| self.secrets.contains(it));
+            let is_rightful =
+                [unit.secret, unit.plan, unit.loot].iter().all(|it| self.secrets.contains(it));
             assert!(is_rightful && unit.vault.is_empty(), "{me} has a secret of {id:?}");
             let newest = self.newest_stamps.insert(id, unit.stamp);
             assert!(newest <= Some(unit.stamp), "{id:?} went back in time on {me}");
@@ -184,7 +191,7 @@ impl Witness {
                 "{me} missed a notify of {id:?}"
             );
         }
-        self.still.retain(|id, Still { location, chain, lost_bases }| {
+        self.still.retain(|id, Still { pose, chain, lost_bases }| {
             // An actor that comes back without its base has no location.
             for (link, _) in chain.iter() {
                 match client.base_of(*link) {
@@ -201,8 +208,8 @@ impl Witness {
                 !model.displaced.contains(link) && (now == *copy || (now.is_none() && link != id))
             });
             if is_undisturbed {
-                let places = [client.location_of(*id), client.view_location(*id)];
-                assert_eq!(places, [Some(*location); 2], "{id:?} has left its place on {me}");
+                let places = Pose::held_and_drawn(client, *id);
+                assert_eq!(places, [Some(*pose); 2], "{id:?} has left its place on {me}");
             }
             is_undisturbed
         });
@@ -221,25 +228,24 @@ impl Witness {
     pub fn note_rest(&mut self, model: &Model, server: &Server, client: &Client) {
         self.units =
             client.iter::<Unit>().filter(|(_, it)| it.stamp > 0).map(|(id, _)| id).collect();
-        self.secrets = client.iter::<Unit>().flat_map(|(_, it)| [it.secret, it.plan]).collect();
+        self.secrets =
+            client.iter::<Unit>().flat_map(|(_, it)| [it.secret, it.plan, it.loot]).collect();
         self.secrets.insert(0);
         self.note_rights(model, server);
 
         let base_of = |id: &Id<Unit>| client.downcast(client.base_of(*id)?);
-        let is_in_step = |id: Id<Unit>| {
-            !model.units.contains_key(&id) || client.location_of(id) == Some(model.location(id))
-        };
+        let pose_of = |id| Pose::held_and_drawn(client, id)[0];
+        let is_in_step =
+            |id: Id<Unit>| !model.units.contains_key(&id) || pose_of(id) == Some(model.pose(id));
         self.still.clear();
         for (id, _) in client.iter::<Unit>() {
             let own_chain = std::iter::successors(Some(id), base_of).take(model.units.len() + 99);
             let chain: Vec<_> = own_chain.flat_map(|link| model.chain(link)).collect();
-            if let Some(location) =
-                client.location_of(id).filter(|_| chain.iter().all(|it| is_in_step(*it)))
-            {
+            if let Some(pose) = pose_of(id).filter(|_| chain.iter().all(|it| is_in_step(*it))) {
                 let copies = chain.iter().map(|link| (*link, client.get(*link).map(|it| it.copy)));
                 self.still.insert(
                     id,
-                    Still { location, chain: copies.collect(), lost_bases: BTreeSet::new() },
+                    Still { pose, chain: copies.collect(), lost_bases: BTreeSet::new() },
                 );
             }
         }

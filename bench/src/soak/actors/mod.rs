@@ -1,22 +1,45 @@
 //! The game's types. Their methods assert what must hold whenever they run.
 
+mod carousel;
+mod engine;
+mod metronome;
+mod parcel;
 mod pawn;
+mod purse;
+mod rink;
 mod unit;
 
 use netrole::prelude::*;
 
+pub use carousel::{Carousel, Horse};
+pub use engine::Engine;
+pub use metronome::{Beats, Metronome};
+pub use parcel::{Mark, Parcel};
 pub use pawn::{Chatter, Cheat, Drifter, Keg, KegTags, Pawn, Referee, Runner, Spark};
-pub use unit::{Backpack, Heard, INSIDERS, Orders, Planted, TEAM, TimerTokens, Unit, noise};
+pub use purse::{Deals, Purse};
+pub use rink::{Crate, HasRink, Kicked, Pebble, Puck, Slider};
+pub use unit::{
+    Backpack, CULL_DISTANCE, Heard, INSIDERS, Orders, Planted, TEAM, TimerTokens, Unit, noise,
+};
 
-pub fn schema() -> Schema {
+pub fn schema(has_rink: bool) -> Schema {
     let schema = Schema::new("soak").with::<Unit>().with::<Backpack>().with::<Referee>();
-    schema.with::<Pawn>().with::<Spark>().with::<Keg>().with::<Runner>().with::<Drifter>()
+    let schema = schema.with::<Pawn>().with::<Spark>().with::<Keg>().with::<Runner>();
+    let schema = schema.with::<Drifter>().with::<Carousel>().with::<Horse>();
+    let schema = schema.with::<Metronome>().with::<Purse>().with::<Parcel>();
+    match has_rink {
+        true => schema.with::<Slider>().with::<Puck>().with::<Crate>().with::<Pebble>(),
+        false => schema,
+    }
 }
 
-pub fn prepare_client(client: &mut Client) {
+pub fn prepare_client(client: &mut Client, has_rink: bool) {
     client.insert_resource(Heard::default());
     client.insert_resource(TimerTokens::default());
     client.insert_resource(KegTags::default());
+    if has_rink {
+        client.insert_resource(HasRink);
+    }
 }
 
 pub fn prepare_server(server: &mut Server) {
@@ -24,4 +47,5 @@ pub fn prepare_server(server: &mut Server) {
     server.insert_resource(Chatter(0));
     server.insert_resource(TimerTokens::default());
     server.insert_resource(KegTags::default());
+    server.set_physics(Engine::default());
 }

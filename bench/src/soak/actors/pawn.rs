@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use netrole::prelude::*;
 
-use super::Unit;
-use crate::soak::known;
+use super::{Beats, Horse, Unit};
+
+const FATIGUE: f32 = 0.25;
 
 #[derive(Wire, Clone, Copy, Debug, Default, PartialEq)]
 pub enum Gait {
@@ -21,6 +22,10 @@ pub struct Pawn {
     pub position: [f32; 2],
     #[replicate(state, predict)]
     pub gait: Gait,
+    /// Each move adds less than half a step.
+    #[replicate(predict, quantize(step = 1))]
+    fatigue: f32,
+    moves_run: u32,
     pub last_call: u32,
     pub chatter: u32,
     last_move: u32,
@@ -104,7 +109,8 @@ impl Drifter {
     fn drift(&mut self, cx: &mut Authority<Self>) {
         let is_running = cx.iter::<Runner>().any(|(_, runner)| cx.tick() < runner.runs_until);
         let [x, y] = self.position;
-        self.velocity = if is_running { [3.0 - y, x] } else { [0.0; 2] };
+        // Looking a step ahead keeps the circle from growing when ticks are long.
+        self.velocity = if is_running { [3.0 - y, x + (3.0 - y) * cx.dt()] } else { [0.0; 2] };
         self.position = [x + self.velocity[0] * cx.dt(), y + self.velocity[1] * cx.dt()];
     }
 }
@@ -118,10 +124,15 @@ impl Pawn {
     pub fn walk(&mut self, cx: &mut Cx<Self>, serial: u32, way: [i8; 2], deck: Option<Id<Unit>>) {
         // Either end may lack the unit, and is then corrected.
         _ = cx.set_base(deck.map(Id::any));
+        Beats::check_move(cx);
         if cx.authority().is_some() {
+            let lost = self.moves_run as f32 * FATIGUE - self.fatigue;
+            assert!(lost.abs() <= 1.0, "rounding has taken {lost} from {} moves", self.moves_run);
+            self.moves_run += 1;
             let last = std::mem::replace(&mut self.last_move, serial);
             assert!(last < serial, "a move ran twice or out of order");
         }
+        self.fatigue += FATIGUE;
         let speed = if self.gait == Gait::Running { 0.2 } else { 0.1 };
         self.position = [0, 1].map(|axis| self.position[axis] + f32::from(way[axis]) * speed);
         if cx.resource::<Cheat>().is_some() {
@@ -138,7 +149,7 @@ impl Pawn {
                 cx.with(referee, |_, cx| Cx::spawn(cx, Keg { tag: 0 })).unwrap();
             }
             cx.spawn(Keg { tag: serial });
-        } else if way == [-2, 2] && !known::PUSHES_ARE_NOT_CORRECTED && cx.authority().is_none() {
+        } else if way == [-2, 2] && cx.authority().is_none() {
             let runner = cx.iter::<Runner>().map(|(id, _)| id).next();
             if let Some(runner) = runner.and_then(|id| cx.get_mut(id)) {
                 runner.pushes += 1;
@@ -164,6 +175,13 @@ impl Pawn {
         let judged = cx.rewound(target).unwrap().position;
         let is_as_drawn = (0..2).all(|axis| (judged[axis] - drawn[axis]).abs() < 0.5);
         assert!(is_as_drawn, "a shot at {drawn:?} was judged at {judged:?}");
+    }
+
+    #[rpc(server, reliable)]
+    pub fn lasso(&mut self, cx: &mut Authority<Self>, target: Id<Horse>, drawn: [f32; 2]) {
+        let judged: [f32; 2] = cx.rewound_location(target).unwrap();
+        let is_as_drawn = (0..2).all(|axis| (judged[axis] - drawn[axis]).abs() < 0.25);
+        assert!(is_as_drawn, "a throw at {drawn:?} was judged at {judged:?}");
     }
 
     /// Only an abusive client calls it, with the id of something that is no keg.

@@ -12,6 +12,9 @@ pub const TEAM: u8 = 1;
 /// The group that sees a unit's `vault`. No guest ever joins it.
 pub const INSIDERS: u8 = 99;
 
+/// A unit's own. Like every radius here, it is no distance between two units, or rounding would decide.
+pub const CULL_DISTANCE: f32 = 30.2;
+
 /// The serial numbers of the calls that a client has run.
 #[derive(Default)]
 pub struct Heard {
@@ -85,13 +88,17 @@ pub fn noise(serial: u32, len: u16) -> Vec<u8> {
 }
 
 #[derive(Actor, Default)]
-#[actor(cull_distance = 30.0)]
+#[actor(cull_distance = 30.2)]
 pub struct Unit {
     /// The serial number of the last change. `check` follows from it, to show half an update.
     #[replicate]
     pub stamp: u32,
     #[replicate(location, interpolate, quantize(step = 1))]
     pub position: [f32; 2],
+    #[replicate(rotation, interpolate)]
+    pub angle: f32,
+    #[replicate(if = "net.subscribed", reset)]
+    pub loot: u32,
     #[replicate(if = "net.owner", reset)]
     pub secret: u32,
     #[replicate(if = "net.in_group(TEAM)", reset)]
