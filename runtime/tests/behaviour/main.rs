@@ -8,6 +8,7 @@ mod common;
 mod conditions;
 mod congestion;
 mod contexts;
+mod crossings;
 mod explain;
 mod extremes;
 mod files;

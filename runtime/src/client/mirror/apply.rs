@@ -84,7 +84,7 @@ fn materialise(
     let Some(newest) = receiver.newest(spawn.key) else { return Ok(false) };
     let registered = Arc::clone(&world.schema().kinds()[kind]);
     let (codec, is_placed) = (&registered.codec, id.origin() == Origin::Level);
-    let mut row = codec.default_row().clone();
+    let (mut row, visibility) = (codec.default_row().clone(), newest.header.visibility);
     let mut predicted = world.moves_mut().spawns_mut().resolve(id);
     // The server's run of the move spawned something else.
     if predicted.take_if(|predicted| predicted.kind != kind).is_some()
@@ -135,6 +135,12 @@ fn materialise(
         let observations: Vec<_> =
             states.map(|state| Observation { identity: spawn.identity, state }).collect();
         receiver.observed_mut().extend(observations);
+    }
+    // A field that is left out is as it was placed on the server too, whatever has been predicted since.
+    if let Some(placed) = receiver.placed(spawn.identity) {
+        let (descriptor, told) = (codec.descriptor(), visibility.fields);
+        let own = if visibility.is_owned { descriptor.from_owner } else { 0 };
+        codec.copy(placed, &mut row, descriptor.all & !descriptor.conditional & !told & !own);
     }
     copies::set_replicated(world, slot, !spawn.is_released);
     let header =

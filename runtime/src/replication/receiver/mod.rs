@@ -280,7 +280,7 @@ impl Receiver {
         Ok(None)
     }
 
-    /// Keeps a level actor as the game has placed it, if oversized fields could build on it.
+    /// Keeps a level actor as the game has placed it, which is what its updates build on.
     pub(crate) fn note_placed(
         &mut self,
         game: &impl Catalogue,

@@ -12,7 +12,7 @@ use crate::wire::Malformed;
 
 #[derive(Default)]
 pub(super) struct PlacedRows {
-    /// Of those with large values, by id and type.
+    /// By id and type.
     rows: HashMap<(AnyId, usize), Row>,
     /// Copies whose oversized fields wait for a row, with the bytes that wait.
     waiting: BTreeMap<CopyKey, usize>,
@@ -33,17 +33,17 @@ impl PlacedRows {
         !self.waiting.is_empty()
     }
 
-    /// Keeps a row if oversized fields could build on it, and decodes those that waited for it.
+    /// Keeps a row, and decodes the oversized fields that waited for it.
     pub(super) fn insert(
         &mut self,
         game: &impl Catalogue,
         copies: &mut Copies,
         (identity, row): (Identity, Row),
     ) -> Result<(), Malformed> {
+        self.rows.insert((identity.id, identity.kind), row);
         if game.part_type(identity.kind).codec.shared_fields() == 0 {
             return Ok(());
         }
-        self.rows.insert((identity.id, identity.kind), row);
         let waiting: Vec<_> = self.waiting.keys().copied().collect();
         waiting.into_iter().try_for_each(|key| self.decode(game, copies, key))
     }
