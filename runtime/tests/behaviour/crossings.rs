@@ -40,3 +40,51 @@ fn a_level_actors_first_update_does_not_confirm_what_was_predicted_of_it() {
     sim.run(90);
     assert_eq!(copy(&sim, ann, ball).x, 0);
 }
+
+#[derive(Actor, Default)]
+struct Purse {
+    #[replicate]
+    coins: u32,
+    #[replicate]
+    receipts: Vec<u64>,
+}
+
+fn market() -> Schema {
+    Schema::new("market").with::<Purse>()
+}
+
+fn coins(sim: &Sim, client: ClientId) -> u32 {
+    sim.client(client).iter::<Purse>().map(|(_, purse)| purse.coins).sum()
+}
+
+#[test]
+fn a_destroyed_member_goes_with_its_set_whatever_other_sets_are_waiting() {
+    for seed in seeds(12) {
+        let link = terrible().max_packet_size(200);
+        let (mut sim, [ann]) = game_with(&market(), ServerConfig::default(), link, seed);
+        let (mut rng, purse) = (Rng::new(seed), || Purse { coins: 10, ..Purse::default() });
+        let mut purses = Vec::new();
+        for key in 0..10 {
+            sim.client_mut(ann).place(key, purse()).unwrap();
+            purses.push(sim.server_mut().place(key, purse()).unwrap());
+            purses.push(sim.server_mut().spawn(purse()));
+        }
+        sim.settle().unwrap();
+        while purses.len() > 1 {
+            let from = purses.swap_remove(rng.below(purses.len()));
+            let (to, is_last) = (purses[rng.below(purses.len())], rng.one_in(2));
+            edit(&mut sim, to).coins += std::mem::take(&mut edit(&mut sim, from).coins);
+            edit(&mut sim, to).receipts.extend([u64::MAX / 3; 30]);
+            sim.server_mut().send_together([from, to]).unwrap();
+            match is_last {
+                true => sim.server_mut().destroy(from).unwrap(),
+                false => purses.push(from),
+            }
+            for _ in 0..1 + rng.below(12) {
+                sim.run(1);
+                assert_eq!(coins(&sim, ann), 200, "seed {seed}");
+            }
+        }
+        sim.settle().unwrap();
+    }
+}

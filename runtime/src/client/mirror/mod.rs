@@ -126,6 +126,7 @@ impl Mirror {
             levels::adopt_placed(&mut self.parts, world)?;
             apply::apply_states(&mut self.parts, world)?;
             let mut endings = messages::run_calls(&mut self.parts, world)?;
+            endings.extend(self.parts.receiver.take_endings_of_sets());
             if self.unplaced(world).is_some() {
                 endings.extend(self.parts.receiver.take_unrelated_closes());
             }

@@ -448,7 +448,13 @@ impl Receiver {
     /// For a wait that may be long: takes the closes that no waiting message has to do with. Spawns
     /// do not wait, so without this the game's objects would pile up.
     pub(crate) fn take_unrelated_closes(&mut self) -> Vec<Message> {
-        self.queue.take_unrelated_closes(&self.copies)
+        self.queue.take_unrelated_closes(&self.copies, |key| self.together.holds(key, &self.copies))
+    }
+
+    /// The endings that were sent together with states that the game now has, and that are held up by
+    /// other messages.
+    pub(crate) fn take_endings_of_sets(&mut self) -> Vec<Message> {
+        self.queue.take_endings(self.together.take_closed(), &self.copies)
     }
 
     /// Each with its object and RPC.

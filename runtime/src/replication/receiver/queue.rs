@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::copies::{Copies, CopyKey};
 use super::copy::ObjectCopy;
@@ -158,12 +158,15 @@ impl ReliableQueue {
         Some(message)
     }
 
-    /// Takes, out of turn, the closes of copies on which no earlier message is to run.
-    pub(super) fn take_unrelated_closes(&mut self, copies: &Copies) -> Vec<Message> {
+    /// Takes, out of turn, the closes of copies on which no earlier message is to run, unless they are held.
+    pub(super) fn take_unrelated_closes(
+        &mut self,
+        copies: &Copies,
+        is_held: impl Fn(CopyKey) -> bool,
+    ) -> Vec<Message> {
         let mut closes = Vec::new();
         for entry in self.messages.split_off(self.examined) {
-            let is_unrelated =
-                matches!(entry.0, Message::Close { key, .. } if !self.targets.contains_key(&key));
+            let is_unrelated = matches!(entry.0, Message::Close { key, .. } if !self.targets.contains_key(&key) && !is_held(key));
             if is_unrelated && blocker(&entry, copies).is_none() {
                 self.bytes -= entry.0.size_bytes();
                 closes.push(entry.0);
@@ -176,5 +179,37 @@ impl ReliableQueue {
         }
         self.examined = self.messages.len();
         closes
+    }
+
+    /// Takes, out of turn, the closes of these copies each with the destruction that comes just before a
+    /// level actor's. Those on which a message is still to run keep their turn.
+    pub(super) fn take_endings(&mut self, keys: Vec<CopyKey>, copies: &Copies) -> Vec<Message> {
+        let is_gone = |key: &CopyKey| copies[*key].ending() == Some(Ending::Gone);
+        let mut keys: HashSet<_> = keys.into_iter().filter(is_gone).collect();
+        if keys.is_empty() {
+            return Vec::new();
+        }
+        for key in self.messages.iter().filter_map(|(message, _)| message.target()) {
+            keys.remove(&key);
+        }
+        let mut endings = Vec::new();
+        for entry in std::mem::take(self).messages {
+            match entry {
+                (close @ Message::Close { key, .. }, _) if keys.contains(&key) => {
+                    // A level actor that has never been sent has a copy without an identity.
+                    let is_its = |(message, _): &mut (Message, Need)| {
+                        matches!(*message, Message::LevelActorDestroyed(id)
+                            if copies[key].identity().is_none_or(|it| it.id == id))
+                    };
+                    if let Some((destruction, _)) = self.messages.pop_back_if(is_its) {
+                        self.bytes -= destruction.size_bytes();
+                        endings.push(destruction);
+                    }
+                    endings.push(close);
+                }
+                (message, need) => self.push(message, need),
+            }
+        }
+        endings
     }
 }

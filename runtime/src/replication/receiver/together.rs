@@ -17,6 +17,8 @@ pub(super) struct Together {
     sets: BTreeMap<u64, Vec<Vec<CopyKey>>>,
     /// The copies that have changes of those sets.
     held: HashSet<CopyKey>,
+    /// The closed copies of the sets that the last review has let go of.
+    closed: Vec<CopyKey>,
 }
 
 impl Together {
@@ -42,9 +44,15 @@ impl Together {
         self.sets.contains_key(&tick)
     }
 
+    /// The game must lose these in the update in which it gets the rest of their sets.
+    pub(super) fn take_closed(&mut self) -> Vec<CopyKey> {
+        std::mem::take(&mut self.closed)
+    }
+
     /// For a key that is about to be reused.
     pub(super) fn forget(&mut self, key: CopyKey) {
         self.held.remove(&key);
+        self.closed.retain(|other| *other != key);
         for set in self.sets.values_mut().flatten() {
             set.retain(|other| *other != key);
         }
@@ -78,15 +86,20 @@ impl Together {
             }
             let (tick, set) = &sets[place];
             for key in set {
-                if copies[*key].together() >= *tick && self.held.insert(*key) {
+                // A close stands for the changes of all of its copy's sets.
+                let has_changes =
+                    copies[*key].together() >= *tick || copies[*key].ending().is_some();
+                if has_changes && self.held.insert(*key) {
                     next.extend(&places[key]);
                 }
             }
         }
-        for ((tick, set), _) in
-            sets.into_iter().zip(is_waiting).filter(|(_, is_waiting)| *is_waiting)
-        {
-            self.sets.entry(tick).or_default().push(set);
+        for ((tick, set), is_waiting) in sets.into_iter().zip(is_waiting) {
+            if is_waiting {
+                self.sets.entry(tick).or_default().push(set);
+            } else {
+                self.closed.extend(set.into_iter().filter(|key| copies[*key].ending().is_some()));
+            }
         }
     }
 }

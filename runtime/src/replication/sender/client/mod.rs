@@ -188,6 +188,11 @@ impl ClientState {
                 && self.visibilities.get(handle).oversized == 0
         };
         let has_state = holds_up_a_call || (ending != Ending::Gone && !is_current());
+        let Object { id, kind, is_gone, .. } = host.object(slot);
+        // The close completes its set, and would by itself leave a level actor standing.
+        if is_gone && id.origin() == Origin::Level && self.together.awaits(handle) {
+            self.outbox.send(Lane::Main, &Down::LevelActorDestroyed(id), None);
+        }
         // A client that was never sent anything about the object has nothing to be told.
         if has_state
             || was_sent
@@ -201,7 +206,6 @@ impl ClientState {
             self.outbox.send(Lane::Main, &close, body.as_ref());
             host.subject(slot, Some(self.id)).note_close(tick);
         }
-        let Object { id, kind, .. } = host.object(slot);
         if has_state && id.origin() == Origin::Level && self.id == ClientId::OBSERVER {
             let snapshot = self.snapshot(sources, handle);
             let (row, base) = (snapshot.row.to_row(), snapshot.links.base);
