@@ -88,3 +88,23 @@ fn a_destroyed_member_goes_with_its_set_whatever_other_sets_are_waiting() {
         sim.settle().unwrap();
     }
 }
+
+#[test]
+fn a_level_actor_that_rested_on_a_turned_base_gets_its_own_rotation_back() {
+    #[derive(Actor, Default)]
+    struct Plank {
+        #[replicate(rotation)]
+        angle: f32,
+    }
+    let (mut sim, [ann]) = game::<Plank, 1>();
+    let server = sim.server_mut();
+    let (base, plank) =
+        (server.spawn(Plank { angle: 1.0 }), server.place(1, Plank::default()).unwrap());
+    server.attach(plank, base).unwrap();
+    sim.client_mut(ann).place(1, Plank::default()).unwrap();
+    for is_relevant in [true, false, true] {
+        sim.server_mut().override_relevancy(ann, plank, Some(is_relevant)).unwrap();
+        sim.settle().unwrap();
+        assert!((sim.client(ann).rotation_of::<f32>(plank).unwrap() - 1.0).abs() < 0.001);
+    }
+}

@@ -58,9 +58,9 @@ impl Loaded {
     ) -> bool {
         let before = self.differed;
         self.differed |= self.newly_differing(codec, now.row, fields);
-        // A client that stops being told of an attached actor turns its offset into a place.
+        // A client that stops being told of an attached actor turns its offset into a place, and likewise its rotation.
         if now.links.base.is_some() {
-            self.differed |= codec.descriptor().location;
+            self.differed |= codec.descriptor().location | codec.descriptor().rotation;
         }
         self.differed != before
     }
