@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use netrole::prelude::*;
 
-use super::actors::{Backpack, Pawn, Planted, Purse, Unit};
+use super::actors::{Backpack, Hourglass, Pawn, Planted, Purse, Unit};
 use super::edits::{Cast, Editor, agree};
 use super::recording::{Ending, Missed, Tape};
 use super::script::{
@@ -208,6 +208,7 @@ impl Game {
                 roster.skater(self.cast.client(index)?)?.play(sim, skate, model, self.serial)
             }
             Step::Predict(index, prop, is_predicted) => self.predict(index, prop, is_predicted)?,
+            Step::Refill(sand) => Hourglass::refill(sim.server_mut(), sand.into())?,
             Step::Pause(is_paused) => {
                 model.clock.set_paused(sim.server_mut(), is_paused && self.setup.has_pauses)
             }
@@ -239,10 +240,11 @@ impl Game {
     fn hide_in_purse(&mut self) -> Option<()> {
         let (secret, insider) = (self.secret(), self.stage.insider());
         let (id, server) = (self.stage.model.props.id(Prop(Sort::Purse, 1))?, self.server());
+        server.flush(id).unwrap();
         let Some(secret) = secret else { return server.unsubscribe(insider, id).ok() };
         server.subscribe(insider, id).unwrap();
         server.get_mut(server.downcast::<Purse>(id)?)?.lining = secret;
-        server.flush(id).ok()
+        Some(())
     }
 
     /// A value for a vault. The twins differ in whether there is one, and in its size.

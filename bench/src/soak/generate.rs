@@ -93,6 +93,7 @@ const KINDS: &[Kind] = &[
     (20, |g| Step::Scribble(g.scribble())),
     (45, |g| Step::Skate(g.client(), g.skate())),
     (4, |g| Step::Predict(g.client(), g.sometimes(2, Generator::prop), !g.rng.one_in(3))),
+    (10, |g| Step::Refill(g.pick([3, 40, 100]))),
     (8, |g| Step::Pause(g.rng.one_in(3))),
     (4, |g| Step::TimeScale(g.pick([0.25, 1.0, 1.0, 2.5]))),
 ];

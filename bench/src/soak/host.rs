@@ -9,7 +9,7 @@ use netrole::sim::{Link, Sim};
 use netrole::{Admission, Disconnect, GameMode, Options, SpawnOptions};
 
 use super::actors::{
-    self, Backpack, Carousel, Drifter, INSIDERS, Metronome, Referee, Runner, Unit,
+    self, Backpack, Carousel, Drifter, Hourglass, INSIDERS, Metronome, Referee, Runner, Unit,
 };
 use super::guest::load_level;
 use super::model::is_in_sight;
@@ -90,6 +90,9 @@ fn server(setup: &Setup) -> Server {
     server.spawn(Drifter::default());
     Carousel::build(&mut server);
     Metronome::start(&mut server);
+    if setup.has_rink {
+        server.spawn(Hourglass::default());
+    }
     server
 }
 

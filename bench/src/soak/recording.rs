@@ -10,7 +10,7 @@ use std::time::Duration;
 use netrole::prelude::*;
 use netrole::replay::{Playback, Replay};
 
-use super::actors::{self, HasRink, Parcel, Purse, Unit};
+use super::actors::{self, HasRink, Parcel, Purse, Slider, Unit};
 use super::guest::load_level;
 use super::model::Model;
 use super::pose::snap;
@@ -122,6 +122,7 @@ fn pace_and_props(client: &Client) -> impl Debug + PartialEq + use<> {
     let parcels = client.iter::<Parcel>().filter(|(_, it)| !it.is_placed);
     (
         (client.is_paused(), client.time_scale()),
+        client.iter::<Slider>().map(|(id, it)| (id, it.position)).collect::<BTreeMap<_, _>>(),
         purses.map(|(id, purse)| (id, purse.deals())).collect::<BTreeMap<_, _>>(),
         parcels.map(|(id, it)| (id, (it.mark, client.is_lent(id)))).collect::<BTreeMap<_, _>>(),
     )

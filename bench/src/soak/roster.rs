@@ -7,7 +7,7 @@ use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
 use netrole::{ConnectionEvent, Error};
 
-use super::actors::Unit;
+use super::actors::{Hourglass, Unit};
 
 use super::convergence;
 use super::guest::Guest;
@@ -15,7 +15,7 @@ use super::host;
 use super::model::Model;
 use super::player::Player;
 use super::recording::Ending;
-use super::script::{Call, Manner, Setup, Trouble};
+use super::script::{Call, Manner, Setup, Trouble, ms};
 use super::skater::Skater;
 use super::tally::Tally;
 use super::witness::Witness;
@@ -180,6 +180,21 @@ impl Roster {
                 );
             }
         }
+    }
+
+    /// Returns how many clients were seen to predict it exactly while it ran. That takes a steady link,
+    /// and rollbacks that may go back far enough.
+    pub fn check_hourglass(&self, sim: &Sim) -> usize {
+        let is_exact = |guest: &&Guest| {
+            !self.setup.has_pauses
+                && guest.is_steady(sim.elapsed())
+                && guest.max_rollback() > ms(500)
+        };
+        self.guests
+            .values()
+            .filter(is_exact)
+            .filter(|it| Hourglass::check(sim.client(it.id())))
+            .count()
     }
 
     /// Has everybody stand still, and throws out those who would not.

@@ -330,6 +330,8 @@ pub enum Step {
     Skate(ClientIndex, Skate),
     /// A client names a prop, or else every pawn, as predicted or not.
     Predict(ClientIndex, Option<Prop>, bool),
+    /// Gives the hourglass sand for so many ticks.
+    Refill(u8),
     Pause(bool),
     TimeScale(f32),
 }

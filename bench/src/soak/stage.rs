@@ -188,6 +188,7 @@ impl Stage {
         self.tally.count("paused ticks", if self.model.clock.is_paused() { ticks } else { 0 });
         self.roster.check_frame(&mut self.sim, &self.model, was_one_update);
         self.audit.check_frame(self.sim.server_mut(), &self.model);
+        self.tally.count("exact predictions", self.roster.check_hourglass(&self.sim) as u64);
         self.trade.check_frame(&self.sim, &self.model, &mut self.tally);
         self.loans.check_frame(self.sim.server(), &self.model);
         let insider = self.sim.client_mut(self.insider);
@@ -234,6 +235,7 @@ impl Stage {
         self.audit.check_rest(self.sim.server(), &self.model);
         self.loans.check_rest(&self.sim, &self.model);
         self.model.note_rest();
+        self.trade.bind(&self.sim, &self.model, true);
         self.tally.count("rests", 1);
     }
 

@@ -57,13 +57,18 @@ impl Trade {
                 && check_pair(&self.spent, server, sim.client(me), one, other)
         });
         tally.count("looks at a pair of purses", self.bound.len() as u64);
+        self.bind(sim, model, false);
+    }
 
+    /// Only at rest is it sure that the server counts a level actor as held which it has never sent.
+    pub fn bind(&mut self, sim: &Sim, model: &Model, is_at_rest: bool) {
+        let (server, props) = (sim.server(), &model.props);
         let parties = parties(server, props);
         for &me in model.clients.keys() {
             let deals = |purse: &Purse| purse.deals();
-            let is_current = |&&(index, id): &&Party| {
-                is_steady(me, (index, id))
-                    && sim.client(me).age_of(id).is_some()
+            let is_current = |&&(_, id): &&Party| {
+                props.is_steady(id.any(), me)
+                    && (is_at_rest || sim.client(me).age_of(id).is_some())
                     && sim.client(me).get(id).map(deals) == server.get(id).map(deals)
             };
             let current = || parties.iter().filter(is_current);

@@ -2,6 +2,7 @@
 
 mod carousel;
 mod engine;
+mod hourglass;
 mod metronome;
 mod parcel;
 mod pawn;
@@ -13,6 +14,7 @@ use netrole::prelude::*;
 
 pub use carousel::{Carousel, Horse};
 pub use engine::Engine;
+pub use hourglass::Hourglass;
 pub use metronome::{Beats, Metronome};
 pub use parcel::{Mark, Parcel};
 pub use pawn::{Chatter, Cheat, Drifter, Keg, KegTags, Pawn, Referee, Runner, Spark};
@@ -28,7 +30,12 @@ pub fn schema(has_rink: bool) -> Schema {
     let schema = schema.with::<Drifter>().with::<Carousel>().with::<Horse>();
     let schema = schema.with::<Metronome>().with::<Purse>().with::<Parcel>();
     match has_rink {
-        true => schema.with::<Slider>().with::<Puck>().with::<Crate>().with::<Pebble>(),
+        true => schema
+            .with::<Slider>()
+            .with::<Puck>()
+            .with::<Crate>()
+            .with::<Pebble>()
+            .with::<Hourglass>(),
         false => schema,
     }
 }
