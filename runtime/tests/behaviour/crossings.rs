@@ -108,3 +108,17 @@ fn a_level_actor_that_rested_on_a_turned_base_gets_its_own_rotation_back() {
         assert!((sim.client(ann).rotation_of::<f32>(plank).unwrap() - 1.0).abs() < 0.001);
     }
 }
+
+#[test]
+fn a_set_waits_for_the_large_field_in_a_level_actors_first_update() {
+    on_terrible_links(&market(), |sim, [ann]| {
+        sim.client_mut(ann).place(1, Purse::default()).unwrap();
+        let to = sim.server_mut().place(1, Purse::default()).unwrap();
+        let from = sim.server_mut().spawn(Purse { coins: 1, ..Purse::default() });
+        sim.settle().unwrap();
+        (edit(sim, from).coins, edit(sim, to).receipts) = (0, vec![u64::MAX / 3; 650]);
+        sim.server_mut().send_together([from, to]).unwrap();
+        ticks_until(sim, |sim| coins(sim, ann) == 0);
+        assert_eq!(copy(sim, ann, to).receipts.len(), 650);
+    });
+}

@@ -302,7 +302,7 @@ impl Receiver {
     /// How many times to call [`Self::next_state`] for all that has come so far. No packet may be
     /// read until that is done.
     pub(crate) fn begin_states(&mut self) -> usize {
-        self.together.review(&self.copies);
+        self.together.review(&self.copies, &self.placed);
         self.copies.fresh_count()
     }
 

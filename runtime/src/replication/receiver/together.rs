@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::copies::{Copies, CopyKey};
+use super::placed::PlacedRows;
 
 #[derive(Default)]
 pub(super) struct Together {
@@ -59,7 +60,7 @@ impl Together {
     }
 
     /// Lets go of the sets that are complete. The game must take their states before another packet is read.
-    pub(super) fn review(&mut self, copies: &Copies) {
+    pub(super) fn review(&mut self, copies: &Copies, placed: &PlacedRows) {
         self.held.clear();
         if self.sets.is_empty() {
             return;
@@ -74,8 +75,10 @@ impl Together {
             }
         }
         let is_incomplete = |(tick, set): &(u64, Vec<CopyKey>)| {
-            set.iter()
-                .any(|key| !copies[*key].has_arrived(*tick) || copies[*key].together() > self.heard)
+            set.iter().map(|key| &copies[*key]).any(|copy| {
+                let is_placed = copy.identity().is_some_and(|it| placed.get(it).is_some());
+                !copy.has_arrived(*tick, is_placed) || copy.together() > self.heard
+            })
         };
         let mut next: Vec<_> =
             (0..sets.len()).filter(|place| is_incomplete(&sets[*place])).collect();

@@ -125,7 +125,7 @@ impl ObjectCopy {
     }
 
     /// Whether all has come that the game could get of the object's changes in `tick`.
-    pub(super) fn has_arrived(&self, tick: u64) -> bool {
+    pub(super) fn has_arrived(&self, tick: u64, is_placed: bool) -> bool {
         let header = self
             .newest()
             .map(|newest| &newest.header)
@@ -133,9 +133,9 @@ impl ObjectCopy {
         let has_oversized =
             header.is_some_and(|it| it.visibility.fields & it.visibility.oversized != 0);
         let oversized = self.oversized().and_then(OversizedFields::newest);
-        // A level actor's cannot be decoded until the game has placed it.
-        let is_whole =
-            !has_oversized || self.is_unborn() || oversized.is_some_and(|it| it.tick >= tick);
+        // The game has a level actor from when it places it, and until then those cannot be decoded.
+        let is_absent = self.is_unborn() && !is_placed;
+        let is_whole = !has_oversized || is_absent || oversized.is_some_and(|it| it.tick >= tick);
         self.ending.is_some()
             || matches!(self.life, Life::Superseded)
             || self.newest_tick() >= tick && is_whole
