@@ -60,3 +60,12 @@ fn views_beat_a_plain_buffer() {
     assert!((0..3).all(|column| fixed[column] <= baseline[column]), "{report}");
     assert!(baseline[2] > 0.0 && adaptive[2] <= baseline[2] / 5.0, "{report}");
 }
+
+#[test]
+fn a_predicted_ball_meets_its_targets() {
+    // The command fails if it misses one.
+    let report = bench(&["rollback"]);
+    assert_eq!(figures(&report, "touch")[..2], [4.0, 4.0]);
+    assert!(figures(&report, "contest")[0] >= 1.0, "{report}");
+    assert!((9.0..=11.0).contains(&figures(&report, "cost")[1]), "{report}");
+}

@@ -117,3 +117,26 @@ fn a_name_with_an_escape_sequence_is_refused() {
         .unwrap_err();
     assert!(refusal.to_string().contains("a name is"));
 }
+
+#[test]
+fn bots_send_little_and_are_seldom_corrected() {
+    let (mut bytes, mut corrections, mut moves) = (0, 0, 0);
+    for seed in 0..4 {
+        let link = Link::new().rtt(Duration::from_millis(150)).loss(0.02);
+        let (mut sim, clients) = game::<5>(&link, seed);
+        let mut rng = Rng::new(seed);
+        for _ in 0..3600 {
+            for client in clients {
+                Shooter::think(sim.client_mut(client), &mut rng, false);
+            }
+            sim.run(1);
+        }
+        for client in clients.map(|client| sim.client(client)) {
+            bytes += client.stats().bytes_sent;
+            corrections += client.prediction_stats().corrections;
+            moves += client.prediction_stats().moves;
+        }
+    }
+    let figures = format!("{bytes} bytes, {corrections} corrections, {moves} moves");
+    assert!(bytes * 60 / moves < 1250 && corrections * 150 < moves, "{figures}");
+}

@@ -28,6 +28,17 @@ pub fn actor(actor: &Actor, mistakes: &mut Mistakes) {
         field(one, mistakes);
         writer(&one.options, actor.options.lendable.is_present(), mistakes);
     }
+    let may_be_predicted = |options: &FieldOptions| {
+        [options.predict, options.state, options.flatten].iter().any(Flag::is_present)
+    };
+    if actor.options.predicted.is_some()
+        && !actor.fields.iter().any(|field| may_be_predicted(&field.options))
+    {
+        mistakes.add(
+            &actor.input.ident,
+            "a `predicted` actor needs `#[replicate(predict)]` on each field that runs ahead",
+        );
+    }
     let mut at_most_one = |name: &str, flag: fn(&FieldOptions) -> Flag| {
         for extra in
             actor.fields.iter().map(|field| flag(&field.options)).filter(Flag::is_present).skip(1)
@@ -128,6 +139,10 @@ fn writer(options: &FieldOptions, is_lendable: bool, mistakes: &mut Mistakes) {
     }
     match (&options.from, &options.validate) {
         _ if options.flatten.is_present() => {}
+        (Some(from), _) if from == "server" => mistakes.add(
+            from,
+            "the server writes each field anyway, unless the actor is `lendable`; remove this, or say `from = owner`",
+        ),
         (Some(from), _) if from != "owner" => {
             mistakes.add(from, "the only source is `from = owner`")
         }

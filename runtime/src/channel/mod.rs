@@ -408,6 +408,10 @@ impl Channel {
         self.connection.remote_address()
     }
 
+    pub(crate) fn loss(&self) -> f32 {
+        self.flight.loss()
+    }
+
     pub(crate) fn stats(&self) -> LinkStats {
         LinkStats {
             path: self.connection.path(),

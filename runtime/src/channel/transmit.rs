@@ -143,10 +143,12 @@ impl Channel {
         Ok(())
     }
 
+    pub(crate) fn has_unsent_messages(&self) -> bool {
+        self.outbound.iter().any(|stream| stream.is_ready()) || self.outbox.queued_bytes() > 0
+    }
+
     fn send_what_is_due(&mut self, tick: u64, payload: &mut impl Payload) {
-        let has_messages =
-            self.outbound.iter().any(|stream| stream.is_ready()) || self.outbox.queued_bytes() > 0;
-        let mut allowance = if has_messages {
+        let mut allowance = if self.has_unsent_messages() {
             self.allowance(payload.remaining_bytes())
         } else {
             Allowance::default()

@@ -52,7 +52,9 @@ impl Display for DroppedCall {
             DropReason::Rejected => "its validator said no",
             DropReason::NoBandwidth => "it is unreliable, and there was no bandwidth for it",
             DropReason::TooLate => "over a second of moves were waiting",
-            DropReason::TooFast => "its client makes moves faster than the server ticks",
+            DropReason::TooFast => {
+                "its client has made it twice in one tick, or ticks faster than the server"
+            }
             DropReason::Paused => "the game is paused",
             DropReason::Replaced => "it was missing, and the server ran another in its place",
         })

@@ -115,6 +115,11 @@ impl Member {
         (self.state, self.is_judged) = (Some(state), false);
     }
 
+    /// The server has said more, which cannot be heard yet.
+    pub(crate) fn excuse_silence(&mut self) {
+        self.doubted_since = None;
+    }
+
     /// Keeps the actor as `tick` has left it, in place of what was kept for that tick and later ones.
     #[inline]
     pub(crate) fn save(

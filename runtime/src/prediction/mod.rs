@@ -42,7 +42,7 @@ pub use stats::PredictionStats;
 pub(crate) use lead::{Lead, LinkTimes};
 pub(crate) use member::{Member, Review};
 pub(crate) use move_log::{LoggedMove, MoveLog};
-pub(crate) use remainder::Remainder;
+pub(crate) use remainder::{Remainder, clamp_predicted};
 pub(crate) use rewind::{RewindHistory, SendTime, viewpoint_at};
 pub(crate) use running::RunningMove;
 pub(crate) use saved_moves::{Replay, SavedMoves};

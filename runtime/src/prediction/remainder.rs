@@ -45,6 +45,12 @@ impl Remainder {
     }
 }
 
+/// Brings predicted fields into their ranges, and leaves those exact that lie between two levels.
+pub(crate) fn clamp_predicted(codec: &StructCodec, actor: &mut Erased) {
+    let (row, sendable, rounded) = capture(codec, actor);
+    _ = codec.apply(&row, actor, sendable & !rounded);
+}
+
 /// Gives the predicted fields the values that a receiver would get, after showing `keep` those that this
 /// changes. Returns their row, and those fields. One that cannot be sent is left as it is.
 fn round(
@@ -52,13 +58,19 @@ fn round(
     actor: &mut Erased,
     keep: impl FnOnce(&Erased, FieldMask),
 ) -> (Row, FieldMask) {
+    let (row, sendable, rounded) = capture(codec, actor);
+    keep(actor, rounded);
+    // A field that cannot be restored keeps its value.
+    _ = codec.apply(&row, actor, sendable);
+    (row, rounded)
+}
+
+/// The predicted fields' row, those that can be sent, and those of them that lie between two levels.
+fn capture(codec: &StructCodec, actor: &Erased) -> (Row, FieldMask, FieldMask) {
     let predicted = codec.descriptor().predicted;
     let (row, captured) = codec.rounded_row_of(actor, predicted);
     let sendable = captured.refused.iter().fold(predicted, |rest, (field, _)| rest & !bit(*field));
-    keep(actor, captured.rounded & sendable);
-    // A field that cannot be restored keeps its value.
-    _ = codec.apply(&row, actor, sendable);
-    (row, captured.rounded & sendable)
+    (row, sendable, captured.rounded & sendable)
 }
 
 #[cfg(test)]

@@ -30,6 +30,8 @@ pub(crate) struct SideEffect {
 pub(crate) struct SideEffects {
     /// The actors that the running code has borrowed, with the fields to watch as they were.
     borrowed: BTreeMap<AnyId, (Row, FieldMask)>,
+    /// The same for fields that this client writes, which must not take a guess to the server.
+    guarded: BTreeMap<AnyId, (Row, FieldMask)>,
     changed: BTreeMap<AnyId, SideEffect>,
 }
 
@@ -46,9 +48,25 @@ impl SideEffects {
         }
     }
 
+    pub(crate) fn guard(
+        &mut self,
+        id: AnyId,
+        codec: &StructCodec,
+        actor: &Erased,
+        fields: FieldMask,
+    ) {
+        if fields != 0 {
+            self.guarded.entry(id).or_insert_with(|| (codec.row_of(actor, fields), fields));
+        }
+    }
+
+    pub(crate) fn take_guarded(&mut self) -> BTreeMap<AnyId, (Row, FieldMask)> {
+        std::mem::take(&mut self.guarded)
+    }
+
     #[inline]
     pub(crate) fn is_watching(&self) -> bool {
-        !self.borrowed.is_empty()
+        !self.borrowed.is_empty() || !self.guarded.is_empty()
     }
 
     /// For code that has returned. `changed` says in which fields an actor differs from a row.

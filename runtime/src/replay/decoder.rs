@@ -104,7 +104,7 @@ impl Decoder {
                     self.kinds.insert(spawn.identity.id, spawn.identity.kind);
                     spawn.key
                 }
-                None => continue,
+                Some(StateEvent::Withheld(_)) | None => continue,
             };
             if let Some(identity) = self.receiver.identity(key) {
                 self.receiver.advance(key, self.game.part_type(identity.kind).codec);

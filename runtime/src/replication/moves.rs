@@ -1,6 +1,6 @@
 //! The moves that fill a client's packet, and the viewpoints that moves and calls carry.
 //!
-//! Each packet repeats the moves that are not known to have arrived, so each is coded against those
+//! Packets repeat the moves that are not known to have arrived, so each is coded against those
 //! before it, and the first against one that has: holding a key costs a few bits a move.
 
 use smallvec::SmallVec;
@@ -9,7 +9,7 @@ use super::MAX_TICK;
 use crate::schema::{AnyId, MAX_PREDICTED_SPAWNS};
 use crate::wire::{BitReader, BitWriter, Malformed, SmallBytes};
 
-/// The most that a move's arguments may take. Each packet repeats a round trip of them.
+/// The most that a move's arguments may take. A packet may repeat a round trip of them.
 pub(crate) const MAX_MOVE_BYTES: usize = 64;
 /// The most moves of one client that may be on their way.
 pub(crate) const MAX_PENDING_MOVES: usize = 4096;

@@ -162,7 +162,9 @@ impl Server {
         self.world.diagnostics_mut().revise();
         self.world.batch(|_| ());
 
-        for (client, reason) in self.inputs.receive(&mut self.world, &mut self.sender, dt) {
+        let is_standstill = self.standstill.note(dt);
+        let ended = self.inputs.receive(&mut self.world, &mut self.sender, dt, is_standstill);
+        for (client, reason) in ended {
             self.lose_connection(client, reason);
         }
         self.accept_connections();
@@ -178,7 +180,7 @@ impl Server {
             self.run_tick();
         }
 
-        let is_idle_tick = self.standstill.note(dt) && self.world.has_unsent_changes();
+        let is_idle_tick = is_standstill && self.world.has_unsent_changes();
         if is_idle_tick {
             self.world.begin_idle_tick();
         }

@@ -206,3 +206,82 @@ fn a_held_key_costs_under_twelve_bytes_a_tick_at_a_round_trip_of_nine() {
     let bytes = sim.traffic(ann).up_bytes - before;
     assert!(bytes < 12 * 300, "{bytes}");
 }
+
+#[derive(Actor, Default)]
+struct Tank(#[replicate(predict, quantize(range = 0.0..=100.0, bits = 8))] f32);
+
+#[methods]
+impl Tank {
+    #[rpc(server, predicted)]
+    fn fill(&mut self, _: &mut Cx<Self>, by: i16) {
+        self.0 += f32::from(by);
+    }
+}
+
+#[test]
+fn no_setting_of_a_client_lifts_a_range() {
+    for delay in [0, 30] {
+        let config = ClientConfig::default().input_delay(ms(delay));
+        let (mut sim, ann, id) = owning::<Tank>(Link::new().rtt(ms(100)), config);
+        for by in [300, -60] {
+            sim.client_mut(ann).with(id, |tank, cx| tank.fill(cx, by)).unwrap();
+            sim.run(30);
+        }
+        assert_eq!([sim.server().get(id).unwrap().0, copy(&sim, ann, id).0], [40.0; 2]);
+    }
+}
+
+macro_rules! walker {
+    ($module:ident $(, $option:ident = $value:tt)*) => {
+        mod $module {
+            use netrole::prelude::*;
+
+            #[derive(Actor, Default)]
+            pub struct Walker(#[replicate(predict)] pub u32);
+
+            #[methods]
+            impl Walker {
+                #[rpc(server, predicted $(, $option = $value)*)]
+                pub fn aim(&mut self, _: &mut Cx<Self>) {}
+
+                #[rpc(server, predicted)]
+                pub fn walk(&mut self, _: &mut Cx<Self>) {
+                    self.0 += 1;
+                }
+
+                #[rpc(server, reliable)]
+                pub fn shout(&mut self, _: &mut Authority<Self>) {}
+            }
+        }
+    };
+}
+walker!(honest, missing = repeat, wait = 0);
+walker!(cheat);
+
+#[test]
+fn a_replaced_move_gives_the_others_of_its_tick_no_free_ride() {
+    let (hub, tick) = (netrole::memory::Hub::new(), std::time::Duration::from_nanos(33_333_334));
+    let mut server =
+        Server::new(&Schema::new("walk").with::<honest::Walker>(), ServerConfig::default());
+    server.listen(hub.listener());
+    let schema = Schema::new("walk").with::<cheat::Walker>();
+    let mut client = Client::new(&schema, ClientConfig::default(), hub.dial());
+    let id = server.spawn(honest::Walker::default());
+    for _ in 0..60 {
+        client.id().map(|client| server.set_owner(id, client));
+        server.update(tick);
+        client.update(tick);
+    }
+    let own = client.owned::<cheat::Walker>().next().unwrap();
+    client.before_tick(move |client| {
+        _ = client.with(own, |it, cx| (it.aim(cx), it.walk(cx), it.shout(cx)));
+    });
+    for count in 0..300 {
+        server.update(tick);
+        if count % 3 == 0 {
+            client.update(tick * 20);
+        }
+    }
+    let steps = server.get(id).unwrap().0;
+    assert!((1..=330).contains(&steps), "{steps}");
+}

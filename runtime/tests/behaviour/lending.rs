@@ -196,3 +196,54 @@ fn mistakes_get_errors_that_say_what_to_do() {
         Err(Error::Lendable("Vase"))
     );
 }
+
+#[derive(Actor, Default)]
+#[actor(predicted)]
+struct Stone {
+    #[replicate(predict)]
+    x: u32,
+    #[replicate(predict)]
+    is_rolling: bool,
+}
+
+#[methods]
+impl Stone {
+    #[on(tick)]
+    fn roll(&mut self, cx: &mut Cx<Self>) {
+        self.x += u32::from(self.is_rolling);
+        let hit = cx.iter::<Vase>().next().filter(|_| self.is_rolling && self.x == 33);
+        if let Some(vase) = hit.map(|(id, _)| id).and_then(|id| cx.get_mut(id)) {
+            vase.height += 1;
+        }
+    }
+}
+
+#[test]
+fn what_a_holder_only_predicts_is_never_its_write() {
+    for (ticks, hits) in [(30, 0), (60, 1)] {
+        let link = Link::new().rtt(ms(200));
+        let (mut sim, [ann]) =
+            game_with(&schema().with::<Stone>(), ServerConfig::default(), link, 0);
+        let vase = sim.server_mut().spawn(Vase::default());
+        let stone = sim.server_mut().spawn(Stone::default());
+        sim.server_mut().lend(vase, ann).unwrap();
+        sim.run(120);
+        edit(&mut sim, stone).is_rolling = true;
+        sim.run(ticks);
+        edit(&mut sim, stone).is_rolling = false;
+        sim.settle().unwrap();
+        assert_eq!(sim.server().get(vase).unwrap().height, hits);
+    }
+}
+
+#[test]
+fn a_holder_ticks_its_actor_whatever_the_remote_role() {
+    for role in [Role::AutonomousProxy, Role::SimulatedProxy, Role::DumbProxy] {
+        let (mut sim, [ann, _], vase) = shop();
+        sim.server_mut().configure(vase, |settings| settings.remote_role = role).unwrap();
+        sim.settle().unwrap();
+        sim.client_mut(ann).get_mut(vase).unwrap().ages = true;
+        sim.run(60);
+        assert!((51..=60).contains(&sim.server().get(vase).unwrap().age), "{role:?}");
+    }
+}

@@ -169,6 +169,8 @@ fn state_flows_while_both_ends_are_given_no_time() {
     run(&mut server, &mut client, ms(16));
     let own = server.spawn(Unit { velocity: [6.0, 0.0], ..Unit::default() });
     server.set_owner(own, client.id().unwrap()).unwrap();
+    // The calls come after moves whose ticks the server will not reach.
+    client.before_tick(move |client| _ = client.with(own, |unit, cx| unit.step(cx, 1)));
     run(&mut server, &mut client, ms(16));
     let (at, game_time) = (server.get(own).unwrap().at, server.game_time());
     for order in 1..=3 {

@@ -188,3 +188,57 @@ fn a_replay_has_them_together_after_any_seek() {
         assert_eq!(coins(playback.client()), coins(sim.client(ann)));
     }
 }
+
+#[test]
+fn sets_that_come_faster_than_their_large_fields_can_go_are_still_shown() {
+    for loss in [0.0, 0.02] {
+        let link = Link::new().rtt(ms(150)).loss(loss);
+        let (mut sim, [ann]) = game_with(&schema(), ServerConfig::default(), link, 1);
+        sim.client_mut(ann).set_bandwidth(30_000);
+        let [ledger, purse] = [(); 2].map(|()| sim.server_mut().spawn(Purse::default()));
+        sim.server_mut().set_viewer(ann, purse).unwrap();
+        sim.settle().unwrap();
+        let (mut rng, mut most_behind) = (Rng::new(1), 0);
+        for trade in 1..=60 {
+            edit(&mut sim, purse).coins = trade;
+            edit(&mut sim, ledger).coins = trade;
+            edit(&mut sim, ledger).receipts =
+                (0..3000).map(|_| (rng.below(1 << 31) as u64) << 30).collect();
+            sim.server_mut().send_together([ledger, purse]).unwrap();
+            sim.run(15);
+            let [a, b] = [ledger, purse].map(|id| copy(&sim, ann, id).coins);
+            assert_eq!(a, b);
+            most_behind = most_behind.max(trade - b);
+        }
+        // One ledger takes two or three trades' time to arrive.
+        assert!(most_behind <= 10, "{most_behind}");
+    }
+}
+
+#[derive(Actor, Default)]
+#[actor(predicted)]
+struct Raft(#[replicate(predict)] u32);
+
+#[methods]
+impl Raft {
+    #[on(tick)]
+    fn drift(&mut self, _: &mut Cx<Self>) {
+        self.0 += 1;
+    }
+}
+
+#[test]
+fn a_predicted_actor_that_waits_for_its_set_is_not_taken_to_have_stopped() {
+    for seed in 0..200 {
+        let link = Link::new().rtt(ms(150)).loss(0.25);
+        let (mut sim, [ann]) =
+            game_with(&schema().with::<Raft>(), ServerConfig::default(), link, seed);
+        let (raft, purse) =
+            (sim.server_mut().spawn(Raft(0)), sim.server_mut().spawn(Purse::default()));
+        sim.server_mut().set_viewer(ann, purse).unwrap();
+        sim.run(120);
+        sim.server_mut().send_together([raft.any(), purse.any()]).unwrap();
+        let places = [(); 40].map(|()| (sim.run(1), copy(&sim, ann, raft).0).1);
+        assert!(places.is_sorted(), "{seed}: {places:?}");
+    }
+}

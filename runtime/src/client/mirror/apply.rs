@@ -43,6 +43,12 @@ pub(super) fn apply_states(parts: &mut Parts, world: &mut World) -> Result<(), D
             Some(StateEvent::Spawn(spawn)) => {
                 (spawn.key, materialise(&mut parts.receiver, world, &spawn)?)
             }
+            Some(StateEvent::Withheld(key)) => {
+                if let Some((slot, _)) = live_copy(&parts.receiver, world, key) {
+                    moves::note_withheld(world, slot);
+                }
+                continue;
+            }
             None => continue,
         };
         if let Some((slot, _)) = live_copy(&parts.receiver, world, key) {

@@ -1,4 +1,6 @@
-//! Puts every move that may not have arrived into each tick's packet.
+//! Repeats the moves that may not have arrived.
+//!
+//! Each goes in two packets in a row, which mends a single loss at once, and then in every third.
 
 use std::collections::VecDeque;
 
@@ -9,6 +11,10 @@ use crate::transport::Disconnect;
 use crate::wire::{BitReader, BitWriter};
 use crate::world::{World, rpc};
 
+const FULL_EVERY: u64 = 3;
+/// From this loss on, runs of lost packets are common enough for each packet to have all moves.
+const HEAVY_LOSS: f32 = 0.08;
+
 #[derive(Default)]
 pub(super) struct MoveSender {
     /// The first serial and the last move in each packet that awaits its delivery status.
@@ -16,6 +22,9 @@ pub(super) struct MoveSender {
     /// The last move of the newest packet that has arrived.
     base: Option<Move>,
     last_sent: u64,
+    /// How many sends have had new moves, and the last serial before the latest of them.
+    sends: u64,
+    sent_twice: u64,
 }
 
 struct Repeats<'a> {
@@ -80,10 +89,22 @@ impl MoveSender {
                 self.base = Some(last);
             }
         }
-        let moves = saved.undelivered();
+        let (has_new, mut moves) = (saved.last_serial() > self.last_sent, saved.undelivered());
+        // A message must not overtake a move.
+        let is_full = !has_new
+            || self.sends.is_multiple_of(FULL_EVERY)
+            || channel.has_unsent_messages()
+            || channel.loss() >= HEAVY_LOSS;
+        if !is_full {
+            moves = &moves[moves.partition_point(|made| made.serial <= self.sent_twice)..];
+        }
+        let sent_before = self.last_sent;
         let allowance_bytes = if moves.is_empty() { 0 } else { channel.payload_allowance_bytes() };
 
         channel.transmit(tick, &mut Repeats { moves, allowance_bytes, is_due, sending: self })?;
+        if self.last_sent > sent_before {
+            (self.sends, self.sent_twice) = (self.sends + 1, sent_before);
+        }
         for start in channel.take_dropped() {
             if let Ok(Up::Call { actor, rpc, .. }) = Up::read(&mut BitReader::new(&start)) {
                 rpc::note_dropped(world, actor, rpc, None, DropReason::NoBandwidth);

@@ -53,6 +53,8 @@ pub(crate) enum StateEvent {
     Spawn(Spawn),
     /// [`Receiver::advance`] says what has changed.
     State(CopyKey),
+    /// New state has come, and waits for what was sent together with it.
+    Withheld(CopyKey),
 }
 
 /// The end of a copy that the game has had.
@@ -311,7 +313,7 @@ impl Receiver {
         let key = self.copies.next_fresh()?;
         if self.together.holds(key, &self.copies) {
             self.postpone(key);
-            return None;
+            return Some(StateEvent::Withheld(key));
         }
         self.catch_up(game, key);
         let copy = &self.copies[key];

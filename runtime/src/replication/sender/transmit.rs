@@ -103,7 +103,8 @@ pub(super) struct Transmission<'a, H> {
 #[inline]
 fn sendable(client: &ClientState) -> impl Iterator<Item = (usize, u64)> + Clone {
     let blocks = client.pending.queued().blocks().filter(|(block, _)| client.acks.has_room(*block));
-    blocks.map(|(block, mask)| (block, mask & !client.oversized.blocked().block(block)))
+    let [oversized, together] = [client.oversized.blocked(), client.together.blocked()];
+    blocks.map(|(block, mask)| (block, mask & !oversized.block(block) & !together.block(block)))
 }
 
 #[inline]

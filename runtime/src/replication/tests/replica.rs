@@ -54,6 +54,7 @@ impl Replica {
     fn apply_state(&mut self, receiver: &mut Receiver, event: StateEvent) {
         let key = match event {
             StateEvent::State(key) => key,
+            StateEvent::Withheld(_) => return,
             StateEvent::Spawn(spawn) => {
                 let Identity { id, kind } = spawn.identity;
                 assert_eq!(self.parts.insert((id, kind), Part::default_of(kind)), None);

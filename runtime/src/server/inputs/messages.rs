@@ -22,6 +22,8 @@ pub(super) struct Inbox<'a> {
     pub(super) allowances: &'a Allowances,
     pub(super) index: ClientIndex,
     pub(super) client: ClientId,
+    /// The server is given no time, so a call cannot wait for a later tick.
+    pub(super) is_standstill: bool,
 }
 
 impl Inbox<'_> {
@@ -85,7 +87,7 @@ impl Inbox<'_> {
     /// Whether a message is a call that was made after a move whose tick has yet to come.
     fn is_early(&self, message: &[u8]) -> Result<bool, Malformed> {
         let is_holding = |serial| self.input.moves.is_holding(serial, self.world.tick());
-        if !is_holding(u64::MAX) {
+        if self.is_standstill || !is_holding(u64::MAX) {
             return Ok(false);
         }
         let mut reader = BitReader::new(message);

@@ -132,6 +132,7 @@ impl Inputs {
         world: &mut World,
         sender: &mut Sender,
         dt: Duration,
+        is_standstill: bool,
     ) -> Vec<(ClientId, Disconnect)> {
         let (game, max_outage) = (&*world, self.allowances.max_outage);
         let prefetch = |input: &Input| input.moves.prefetch(game);
@@ -159,6 +160,7 @@ impl Inputs {
                 allowances: &self.allowances,
                 index,
                 client,
+                is_standstill,
             };
             if let Err(reason) = inbox.act() {
                 ended.push((client, reason));

@@ -62,8 +62,9 @@ pub(super) struct MoveQueue {
     arrived: u64,
     early: BTreeMap<u64, Waiting>,
     ready: VecDeque<Waiting>,
-    /// The client's tick that was last paid for.
+    /// The client's tick of the last move that was taken, and whether that tick has been paid for.
     current: Option<u64>,
+    is_paid: bool,
     /// The methods that have run in that tick, each with its actor.
     have_run: HashSet<(AnyId, usize)>,
     /// The client's tick in the last move that arrived in order.
@@ -98,6 +99,7 @@ impl MoveQueue {
             early: BTreeMap::new(),
             ready: VecDeque::new(),
             current: None,
+            is_paid: false,
             have_run: HashSet::default(),
             last_tick: 0,
             refusals: Quota::default(),
@@ -250,10 +252,11 @@ impl MoveQueue {
             && made.serial <= last
             && (waiting.is_due(world.tick()) || world.time().is_standing())
         {
-            let is_first = self.current != Some(made.tick);
-            if is_first {
-                let Some(left) = ticks.checked_sub(1) else { break };
-                (ticks, self.current) = (left, Some(made.tick));
+            if self.current != Some(made.tick) {
+                if ticks == 0 {
+                    break;
+                }
+                (self.current, self.is_paid) = (Some(made.tick), false);
                 self.have_run.clear();
             }
             let Some(mut waiting) = self.ready.pop_front() else { break };
@@ -261,14 +264,17 @@ impl MoveQueue {
                 (&waiting.made, self.ready.iter().take_while(|it| it.is_due(world.tick())));
             let has_successor =
                 || later.any(|it| (it.made.actor, it.made.rpc) == (made.actor, made.rpc));
-            if world.time().is_standing() {
+            let is_standing = world.time().is_standing();
+            let is_replaced = !is_standing && self.stand_ins.has_replaced(made, has_successor);
+            if is_standing {
                 waiting.refusal.get_or_insert(DropReason::Paused);
-            } else if self.stand_ins.has_replaced(made, has_successor) {
-                // Its stand-in has paid for the tick, and must not keep the next real move out.
-                ticks = ticks.max(u64::from(is_first && !is_dropped));
+            } else if is_replaced {
                 waiting.refusal.get_or_insert(DropReason::Replaced);
-            } else {
-                self.spent += u64::from(is_first && !is_dropped);
+            }
+            // A stand-in has paid for the move that it replaced, but not for the others of that tick.
+            if (is_dropped || !is_replaced) && !std::mem::replace(&mut self.is_paid, true) {
+                ticks = ticks.saturating_sub(1);
+                self.spent += u64::from(!is_dropped && !is_standing);
             }
             self.take_move(world, counts, &waiting, is_dropped)?;
         }

@@ -209,6 +209,13 @@ pub(crate) fn hear(world: &mut World, slot: Slot, state: AuthoritativeState) {
     }
 }
 
+/// For an actor whose newest state has come and may not be shown yet.
+pub(crate) fn note_withheld(world: &mut World, slot: Slot) {
+    if let Some(member) = world.moves.set.get_mut(key_of(world, slot)) {
+        member.excuse_silence();
+    }
+}
+
 /// Takes another client's arguments for one of an actor's moves.
 pub(crate) fn hear_input(
     world: &mut World,

@@ -23,7 +23,9 @@ mod timeline;
 
 pub use run::predict;
 
-pub(crate) use members::{hand_over, hear, hear_input, propose, release, revise_set, set_named};
+pub(crate) use members::{
+    hand_over, hear, hear_input, note_withheld, propose, release, revise_set, set_named,
+};
 pub(crate) use replay::{Corrected, reconcile};
 pub(crate) use rewind::note_viewpoint;
 pub(crate) use rollback::reconcile_set;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::side_effects;
 use crate::insight::DropReason;
 use crate::interest::Slot;
-use crate::prediction::{LoggedMove, PredictedState, Remainder, RunningMove};
+use crate::prediction::{LoggedMove, PredictedState, Remainder, RunningMove, clamp_predicted};
 use crate::replication::{Move, Viewpoint};
 use crate::schema::{AnyId, ClientId, Erased, Role, fields_of};
 use crate::wire::{BitReader, DecodeLimits, Malformed, SmallBytes};
@@ -265,6 +265,8 @@ pub(super) fn run_body(
     let world = &mut *cx.world;
     if let Some(remainder) = world.actors[slot].remainder.as_mut().filter(|_| is_rounded) {
         remainder.after_move(&kind.codec, actor);
+    } else if !is_nested {
+        clamp_predicted(&kind.codec, actor);
     }
     let spawns = world.moves.running.map_or(0, RunningMove::spawns);
     if !is_nested {

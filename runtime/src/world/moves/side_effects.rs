@@ -14,6 +14,31 @@ pub(in crate::world) fn note_borrow(world: &mut World, slot: Slot) {
             touch(world, slot);
         }
         watch(world, slot, None);
+        // This client speaks for its own moves and its own actors' ticks, and only the first time.
+        let is_own = running.client().is_some() || running.slot() == slot;
+        if !is_own || world.moves.is_replaying {
+            guard(world, slot);
+        }
+    }
+}
+
+fn guard(world: &mut World, slot: Slot) {
+    let (entry, fields) = (&world.actors[slot], world.writable_fields(slot));
+    if let Some(actor) = entry.value.as_deref() {
+        world.moves.side_effects.guard(entry.id, &world.kinds[entry.kind].codec, actor, fields);
+    }
+}
+
+/// If the server does what was guessed, it sends the result.
+fn restore_guarded(world: &mut World) {
+    for (id, (before, fields)) in world.moves.side_effects.take_guarded() {
+        let Some(slot) = world.find(id) else { continue };
+        let codec = &world.kinds[world.actors[slot].kind].codec;
+        if let Some(actor) = world.actors[slot].value.as_deref_mut() {
+            let changed = codec.changed(actor, &before) & fields;
+            // A field that cannot be restored keeps its value.
+            _ = codec.apply(&before, actor, changed);
+        }
     }
 }
 
@@ -43,6 +68,7 @@ pub(super) fn note_changes(world: &mut World, running: RunningMove, actor: Optio
     if !world.moves.side_effects.is_watching() {
         return;
     }
+    restore_guarded(world);
     let wait = match running.serial().filter(|_| !world.moves.timeline.is_on()) {
         Some(serial) => Wait::Move(world.actors[running.slot()].id, serial),
         None => Wait::Lead(world.tick()),

@@ -21,7 +21,8 @@ impl World {
         for (index, (&slot, id)) in slots.iter().zip(ids).enumerate() {
             self.actors.prefetch_ahead(&slots, index);
             let entry = &self.actors[slot];
-            if entry.id == id && !entry.is_gone() && entry.role != Role::DumbProxy {
+            let is_ticking = entry.role != Role::DumbProxy || self.holder(slot).is_some();
+            if entry.id == id && !entry.is_gone() && is_ticking {
                 match entry.membership {
                     Membership::Whole => moves::run_tick_methods(self, slot),
                     _ => self.run_hooks(slot, Event::Tick),
@@ -36,8 +37,8 @@ impl World {
             return self.is_server();
         }
         // A lent actor is moved by its holder alone.
-        if hook.event == Event::Tick && self.is_server() {
-            return self.holder(slot).is_none();
+        if hook.event == Event::Tick && self.holder(slot).is_some() {
+            return !self.is_server();
         }
         // A client hears of a change of owner only if it is the old or the new one.
         hook.is_simulated

@@ -336,10 +336,14 @@ impl ClientState {
             self.send_together(tick, Vec::new());
         }
         if !self.together.is_empty() {
-            let (acks, active) = (&self.acks, self.oversized.active());
+            let (acks, oversized) = (&self.acks, &self.oversized);
             self.together.forget_complete(|handle, tick| {
-                acks.ticks(handle).base >= tick && !active.contains(handle)
+                let is_delivered =
+                    oversized.delivered(handle).is_some_and(|sent| sent.tick >= tick);
+                acks.ticks(handle).base >= tick
+                    && (is_delivered || !oversized.active().contains(handle))
             });
+            self.together.block(|handle, tick| oversized.is_busy_before(handle, tick));
         }
     }
 

@@ -110,6 +110,11 @@ impl Oversized {
         self.get(handle).filter(|entry| entry.fields_end.is_none())?.sent.as_ref()
     }
 
+    /// Whether fields from before `tick` are on their way, so that later ones must wait.
+    pub(crate) fn is_busy_before(&self, handle: Handle, tick: u64) -> bool {
+        self.delivered(handle).is_none() && self.sent(handle).is_some_and(|sent| sent.tick < tick)
+    }
+
     /// How far the stream must get for the client to have what is due or on its way. A message that has
     /// yet to be written comes after all that the stream has.
     pub(crate) fn stream_end(&self, handle: Handle) -> Option<u64> {

@@ -15,6 +15,7 @@ pub(crate) struct Together {
     owed: u64,
     /// Those that the client may still be waiting to complete, each with its tick.
     sets: Vec<(u64, Vec<Handle>)>,
+    blocked: HandleSet,
 }
 
 impl Together {
@@ -55,6 +56,23 @@ impl Together {
     /// Forgets the sets whose handles have all arrived with the changes of their tick.
     pub(crate) fn forget_complete(&mut self, has_arrived: impl Fn(Handle, u64) -> bool) {
         self.sets.retain(|(tick, set)| !set.iter().all(|handle| has_arrived(*handle, *tick)));
+    }
+
+    /// Those whose updates must wait.
+    #[inline]
+    pub(crate) fn blocked(&self) -> &HandleSet {
+        &self.blocked
+    }
+
+    /// Blocks the sets with a handle whose changes of their tick cannot be sent yet. A client keeps only the
+    /// newest state, so their other updates would keep it from ever completing the earlier sets.
+    pub(crate) fn block(&mut self, must_wait: impl Fn(Handle, u64) -> bool) {
+        self.blocked.clear();
+        for (tick, set) in &self.sets {
+            if set.iter().any(|handle| must_wait(*handle, *tick)) {
+                set.iter().for_each(|handle| _ = self.blocked.insert(*handle));
+            }
+        }
     }
 
     #[inline]
