@@ -23,20 +23,18 @@ fn key(sort: Sort) -> u32 {
 
 /// Places the level's own on a client.
 pub fn load(client: &mut Client) {
-    client.place(key(Sort::Purse).into(), Purse::loaded()).unwrap();
-    client
-        .place(key(Sort::Parcel).into(), Parcel { is_placed: true, ..Parcel::default() })
-        .unwrap();
+    client.place(key(Sort::Purse), Purse::loaded()).unwrap();
+    client.place(key(Sort::Parcel), Parcel { is_placed: true, ..Parcel::default() }).unwrap();
     if client.resource::<HasRink>().is_some() {
-        client.place(key(Sort::Puck).into(), Puck::default()).unwrap();
-        client.place(key(Sort::Crate).into(), Crate::default()).unwrap();
+        client.place(key(Sort::Puck), Puck::default()).unwrap();
+        client.place(key(Sort::Crate), Crate::default()).unwrap();
     }
 }
 
 /// A level has each of its own only once.
 fn create<A: Actor>(server: &mut Server, Prop(sort, index): Prop, actor: A) -> Option<AnyId> {
     match index {
-        PLACED_PROP => server.place(key(sort).into(), actor).ok().map(Id::any),
+        PLACED_PROP => server.place(key(sort), actor).ok().map(Id::any),
         _ => Some(server.spawn(actor).any()),
     }
 }

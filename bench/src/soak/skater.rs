@@ -21,6 +21,10 @@ pub struct Skater {
     slides_until: Duration,
     max_rollback_ticks: u64,
     heard_kicks: BTreeSet<u32>,
+    /// After a second `brace` it cannot be known which ran last, and a pause ends stand-ins.
+    may_stay_braced: bool,
+    /// The client's count of moves after its only `brace`. A stand-in comes unless it has made others since.
+    braced_at: Option<u64>,
     /// The server's tick and the slider's moves at the last check.
     counted: (u64, u64),
     /// By how many moves it has outrun the ticks. A client may save up a second's.
@@ -49,6 +53,8 @@ impl Skater {
             slides_until: Duration::ZERO,
             max_rollback_ticks,
             heard_kicks: BTreeSet::new(),
+            may_stay_braced: setup.has_pauses,
+            braced_at: None,
             counted,
             surplus: 0,
             tick_rate,
@@ -62,7 +68,11 @@ impl Skater {
                 client.insert_resource(Stick(Some(stick)));
                 self.slides_until = now + ms(time);
             }
-            Skate::Brace => steer(client, self.slider, |slider, cx| slider.brace(cx, true)),
+            Skate::Brace => {
+                steer(client, self.slider, |slider, cx| slider.brace(cx, true));
+                let is_first = !std::mem::replace(&mut self.may_stay_braced, true);
+                self.braced_at = is_first.then(|| client.prediction_stats().moves);
+            }
             Skate::Kick(prop, speed) => {
                 let target = prop.and_then(|prop| model.props.id(prop));
                 steer(client, self.slider, |slider, cx| slider.kick(cx, serial, target, speed));
@@ -105,8 +115,12 @@ impl Skater {
             let (copy, view) = (client.get(id).unwrap(), client.view(id).unwrap());
             check_place(id.any(), truth.position, [copy.position, view.position]);
             assert!(client.is_predicted(id), "{me} does not predict {id:?}");
-            assert!(!truth.is_braced || model.clock.is_paused(), "no stand-in came for {id:?}");
         }
+        let is_due = self.braced_at == Some(client.prediction_stats().moves);
+        assert!(
+            !is_due || !server.get(self.slider).unwrap().is_braced,
+            "no stand-in came for {me}"
+        );
         let is_shown = |id: AnyId| model.props.is_shown(id, me);
         for (id, truth) in server.iter::<Puck>().filter(|(id, _)| is_shown(id.any())) {
             let (copy, view) = (client.get(id).unwrap(), client.view(id).unwrap());

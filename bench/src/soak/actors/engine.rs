@@ -13,6 +13,8 @@ pub struct Engine {
     newest: u64,
     /// The tick from which on the client has predicted something, so that snapshots were taken.
     saved_from: Option<u64>,
+    /// By how much the server's ticks are ahead of the client's.
+    offset: u64,
     max_rollback_ticks: u64,
     /// Without pauses there is a step in every tick.
     may_skip: bool,
@@ -25,6 +27,11 @@ impl Engine {
 
     fn check(&mut self, step: &PhysicsStep) {
         let (tick, last) = (step.tick(), self.stepped);
+        // After a skip, the past ticks stand for others, and a rollback makes up for those left out.
+        let offset = step.predicted_tick().wrapping_sub(tick);
+        if std::mem::replace(&mut self.offset, offset) != offset {
+            self.saved_from = self.saved_from.map(|_| self.newest);
+        }
         if self.saved_from.is_some_and(|from| tick > from) {
             let follows = last + 1 == tick || (self.may_skip && last < tick);
             assert!(follows, "the engine steps tick {tick} from the state of {last}");
