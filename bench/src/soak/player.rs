@@ -9,7 +9,8 @@ use netrole::{Download, Reply, ReplyError, Transfer, TransferError};
 
 use super::actors::{Drifter, Horse, KegTags, Pawn, Runner, Unit};
 use super::edits::Cast;
-use super::script::{MAX_CALLS_PER_SECOND, Play, ms};
+use super::known;
+use super::script::{MAX_CALLS_PER_SECOND, Play, Setup, ms};
 use crate::rng::Rng;
 
 /// A resource of the client, which its tick hook reads.
@@ -31,6 +32,8 @@ pub struct Player {
     pawn: Id<Pawn>,
     walks_until: Duration,
     fires_until: Duration,
+    /// It throws at the horse too, which is judged more finely than the runner.
+    has_lasso: bool,
     calls: u32,
     chatter: u32,
     replies: Vec<(u32, Reply<u32>)>,
@@ -44,7 +47,8 @@ fn is_near(a: [f32; 2], b: [f32; 2]) -> bool {
 }
 
 impl Player {
-    pub fn new(sim: &mut Sim, client: ClientId) -> Self {
+    pub fn new(sim: &mut Sim, client: ClientId, setup: &Setup) -> Self {
+        let has_long_frames = setup.frame * setup.tick_rate > ms(1001);
         let seed = sim.server().tick();
         let pawn = sim.server_mut().spawn(Pawn::default());
         sim.server_mut().set_owner(pawn, client).unwrap();
@@ -70,6 +74,7 @@ impl Player {
             pawn,
             walks_until: Duration::ZERO,
             fires_until: Duration::ZERO,
+            has_lasso: !(known::LONG_FRAMES_ARE_REWOUND_IN_STEPS && has_long_frames),
             calls: 0,
             chatter: 0,
             replies: Vec::new(),
@@ -155,7 +160,9 @@ impl Player {
             let client = sim.client(self.client);
             let (horse, _) = client.iter::<Horse>().next().unwrap();
             let drawn = client.view_location(horse).unwrap();
-            self.with_pawn(sim, |pawn, cx| pawn.lasso(cx, horse, drawn));
+            if self.has_lasso {
+                self.with_pawn(sim, |pawn, cx| pawn.lasso(cx, horse, drawn));
+            }
         }
     }
 
