@@ -54,12 +54,15 @@ fn dribbles(seeds: u64) -> Result<Finding> {
 }
 
 fn contests(seeds: u64) -> Result<Finding> {
-    let ticks = Spread::new(each(seeds, scenes::contest)?.into_iter().map(f64::from).collect());
+    let runs = each(seeds, scenes::contest)?;
+    let over = runs.iter().filter(|ticks| **ticks > MAX_DISAGREEMENT_TICKS).count();
+    let ticks = Spread::new(runs.into_iter().map(f64::from).collect());
     let (median, worst) = (ticks.quantile(0.5), ticks.quantile(1.0));
     let line = format!(
-        "contest    {worst} ticks at worst until every client is within 5 cm, and {median} in the median; the limit is {MAX_DISAGREEMENT_TICKS}"
+        "contest    {worst} ticks at worst until every client is within 5 cm, and {median} in the median; \
+         {over} of {seeds} take over {MAX_DISAGREEMENT_TICKS}"
     );
-    Ok((line, worst <= MAX_DISAGREEMENT_TICKS.into()))
+    Ok((line, over == 0))
 }
 
 fn costs(seeds: u64) -> Result<String> {

@@ -42,10 +42,8 @@ pub fn touch(seed: u64) -> Result<i64> {
         touched =
             touched.or(server.location_of(ball).is_some_and(has_moved).then_some(server.tick()));
     }
-    Ok(seen
-        .zip(touched)
-        .map(|(seen, touched)| seen as i64 - touched as i64)
-        .context("the ball was missed")?)
+    let (seen, touched) = seen.zip(touched).context("the ball was missed")?;
+    Ok(seen as i64 - touched as i64)
 }
 
 /// Where a client's last tick left the bodies, and by how much each rollback since the start has moved them.

@@ -2,7 +2,7 @@
 //!
 //! A seed makes a [`script`]. The [`game`] applies each step to netrole and to a plain [`model`],
 //! and checks by assertions, so that those and a panic of netrole's own fail a seed alike.
-//! `docs/soak.md` lists the checks, and [`known`] the faults that they leave out.
+//! `docs/soak.md` lists the checks.
 
 mod abuse;
 mod actors;
@@ -16,7 +16,6 @@ mod game;
 mod generate;
 mod guest;
 mod host;
-mod known;
 mod loans;
 mod model;
 mod player;

@@ -9,8 +9,7 @@ use netrole::{Download, Reply, ReplyError, Transfer, TransferError};
 
 use super::actors::{Drifter, Horse, KegTags, Pawn, Runner, Unit};
 use super::edits::Cast;
-use super::known;
-use super::script::{MAX_CALLS_PER_SECOND, Play, Setup, ms};
+use super::script::{MAX_CALLS_PER_SECOND, Play, ms};
 use crate::rng::Rng;
 
 /// A resource of the client, which its tick hook reads.
@@ -33,7 +32,6 @@ pub struct Player {
     walks_until: Duration,
     fires_until: Duration,
     /// It throws at the horse too, which is judged more finely than the runner.
-    has_lasso: bool,
     calls: u32,
     chatter: u32,
     replies: Vec<(u32, Reply<u32>)>,
@@ -47,8 +45,7 @@ fn is_near(a: [f32; 2], b: [f32; 2]) -> bool {
 }
 
 impl Player {
-    pub fn new(sim: &mut Sim, client: ClientId, setup: &Setup) -> Self {
-        let has_long_frames = setup.frame * setup.tick_rate > ms(1001);
+    pub fn new(sim: &mut Sim, client: ClientId) -> Self {
         let seed = sim.server().tick();
         let pawn = sim.server_mut().spawn(Pawn::default());
         sim.server_mut().set_owner(pawn, client).unwrap();
@@ -74,7 +71,6 @@ impl Player {
             pawn,
             walks_until: Duration::ZERO,
             fires_until: Duration::ZERO,
-            has_lasso: !(known::LONG_FRAMES_ARE_REWOUND_IN_STEPS && has_long_frames),
             calls: 0,
             chatter: 0,
             replies: Vec::new(),
@@ -160,9 +156,7 @@ impl Player {
             let client = sim.client(self.client);
             let (horse, _) = client.iter::<Horse>().next().unwrap();
             let drawn = client.view_location(horse).unwrap();
-            if self.has_lasso {
-                self.with_pawn(sim, |pawn, cx| pawn.lasso(cx, horse, drawn));
-            }
+            self.with_pawn(sim, |pawn, cx| pawn.lasso(cx, horse, drawn));
         }
     }
 

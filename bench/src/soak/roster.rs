@@ -127,7 +127,7 @@ impl Roster {
                 model.clients.entry(id).or_default();
                 let mut witness = Witness::new(id, host::delays(&self.setup));
                 witness.note_rights(model, sim.server());
-                self.admitted.insert(id, (witness, Player::new(sim, id, &self.setup)));
+                self.admitted.insert(id, (witness, Player::new(sim, id)));
                 if self.setup.has_rink {
                     let max_rollback = self.guests[&id].max_rollback();
                     self.skaters.insert(id, Skater::new(sim, id, &self.setup, max_rollback));

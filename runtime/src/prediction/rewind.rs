@@ -22,6 +22,8 @@ pub(crate) fn viewpoint_at(drawn_seconds: f64, newest: u64, clock: Clock) -> Vie
 /// When a state is sent. All in seconds.
 pub(crate) struct SendTime {
     pub(crate) now: f64,
+    /// The send before. A server with long frames sends less often than its rate.
+    pub(crate) previous: f64,
     /// The usual time between two updates of an actor that keeps changing.
     pub(crate) interval: f64,
     /// The earliest time to which the server may rewind.
@@ -48,7 +50,7 @@ impl RewindHistory {
         if let Some(samples) = samples.downcast_mut::<Samples<V>>() {
             let sample =
                 Sample { time: time.now, value, velocity: None, is_resting: true, attachment };
-            samples.record(sample, time.horizon);
+            samples.record(sample, time.previous, time.horizon);
         }
     }
 
@@ -59,6 +61,7 @@ impl RewindHistory {
         viewpoint: Viewpoint,
         clock: Clock,
         max_rewind: Duration,
+        has_update_rate: bool,
     ) -> Option<(V, Option<AnyId>)> {
         let samples = self.0.as_deref()?.downcast_ref::<Samples<V>>()?;
         let now = clock.seconds_in(clock.tick);
@@ -66,7 +69,7 @@ impl RewindHistory {
         let newest = allowed(clock.seconds_in(viewpoint.newest));
         let latest = samples.latest(newest)?;
         let middle = (viewpoint.drawn as f64 + 0.5) / PARTS_PER_TICK as f64 * clock.seconds_in(1);
-        let (drawn, shown) = samples.as_drawn(allowed(middle), newest)?;
+        let (drawn, shown) = samples.as_drawn(allowed(middle), newest, has_update_rate)?;
         // Interpolated fields come from the view, and the others from the client's newest state.
         let is_smoothed = drawn.location().is_some() || drawn.place().is_none();
         let base = if is_smoothed { shown.base } else { latest.attachment.base };
@@ -104,11 +107,14 @@ mod tests {
         let mut history = RewindHistory::default();
         for tick in 3..=CLOCK.tick {
             let target = Target { interpolated: tick as f32, plain: tick };
-            let time = SendTime { now: tick as f64, interval: 1.0, horizon: 0.0 };
+            let now = tick as f64;
+            let time = SendTime { now, previous: now - 1.0, interval: 1.0, horizon: 0.0 };
             history.record(target, Attachment { base: None, teleports: 0 }, None, &time);
         }
         let viewpoint = viewpoint_at(drawn_seconds, newest, CLOCK);
-        history.as_seen(viewpoint, CLOCK, Duration::from_secs(max_rewind)).map(|(seen, _)| seen)
+        history
+            .as_seen(viewpoint, CLOCK, Duration::from_secs(max_rewind), false)
+            .map(|(seen, _)| seen)
     }
 
     #[test]
@@ -121,6 +127,22 @@ mod tests {
     fn a_client_cannot_reach_beyond_the_limit_or_before_the_first_state() {
         assert_eq!(seen(4.0, 5, 2), Some(Target { interpolated: 8.0, plain: 8 }));
         assert_eq!(seen(1.0, 2, 10), None);
+    }
+
+    #[test]
+    fn a_send_that_comes_early_still_ends_the_extrapolation() {
+        let mut history = RewindHistory::default();
+        for tick in [1, 6] {
+            let target = Target { interpolated: tick as f32, plain: tick };
+            let time = SendTime { now: tick as f64, previous: 1.0, interval: 5.0, horizon: 0.0 };
+            history.record(target, Attachment { base: None, teleports: 0 }, None, &time);
+        }
+        let drawn = [6, 10].map(|newest| {
+            let viewpoint = viewpoint_at(8.0, newest, CLOCK);
+            let seen = history.as_seen::<Target>(viewpoint, CLOCK, Duration::from_secs(10), false);
+            seen.unwrap().0.interpolated.round()
+        });
+        assert_eq!(drawn, [8.0, 6.0]);
     }
 
     #[test]

@@ -86,10 +86,12 @@ impl<V: Blend> Samples<V> {
         }
     }
 
-    /// Adds the newest state, for a history that has every change that was sent.
-    pub(crate) fn record(&mut self, sample: Sample<V>, horizon: f64) {
+    /// Adds the newest state, for a history that has every change. `last_chance` is the latest time before
+    /// it at which one would have been recorded.
+    pub(crate) fn record(&mut self, sample: Sample<V>, last_chance: f64, horizon: f64) {
         if let Some(last) = self.samples.back_mut() {
-            last.is_resting = sample.time - last.time > 1.5 * self.interval;
+            last.is_resting =
+                sample.time - last.time > 1.5 * self.interval && last_chance > last.time;
         }
         self.insert(sample, horizon);
     }
@@ -142,14 +144,21 @@ impl<V: Blend> Samples<V> {
     }
 
     /// The value at `time` for a client that had only the samples up to `newest`.
-    pub(crate) fn as_drawn(&self, time: f64, newest: f64) -> Option<(V, Attachment)> {
+    pub(crate) fn as_drawn(
+        &self,
+        time: f64,
+        newest: f64,
+        has_update_rate: bool,
+    ) -> Option<(V, Attachment)> {
         let index = self.samples.iter().rposition(|sample| sample.time <= newest)?;
         let last = &self.samples[index];
         if time <= last.time {
             return self.at(time);
         }
-        // The send after a last change says that the actor rests.
-        let is_moving = newest - last.time < 0.99 * self.interval;
+        // The send after a last change says that the actor rests. Where the send rate does not divide
+        // the tick rate, that may come as early as half of the interval.
+        let share = if has_update_rate { 0.99 } else { 0.49 };
+        let is_moving = newest - last.time < share * self.interval;
         let ahead = if is_moving { (time - last.time).min(MAX_EXTRAPOLATION) } else { 0.0 };
         Some((
             self.extrapolate(index, ahead).unwrap_or_else(|| last.value.clone()),

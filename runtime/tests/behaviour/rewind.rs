@@ -125,3 +125,19 @@ fn an_actor_that_the_client_cannot_have_seen_is_not_there_and_the_server_sees_th
     sim.run(30);
     assert_eq!(edit(&mut sim, hunter).misses, [None, Some((0.0, 0)), Some((0.0, 0))]);
 }
+
+#[test]
+fn a_server_with_long_frames_rewinds_between_them() {
+    let client = ClientConfig::default().view_delay(ms(350));
+    let (mut sim, ann, hunter, duck) = hunt(ServerConfig::default(), client, Link::new(), 0);
+    (0..30).for_each(|_| sim.run_frame(ms(100)));
+    for _ in 0..20 {
+        let client = sim.client_mut(ann);
+        let x = client.view(duck).unwrap().position[0];
+        client.with(hunter, |hunter, cx| hunter.call(cx, duck, x, 0)).unwrap();
+        (0..2).for_each(|_| sim.run_frame(ms(100)));
+    }
+    let misses = &sim.server().get(hunter).unwrap().misses;
+    let hits = misses.iter().flatten().filter(|(miss, _)| miss.abs() < 0.005);
+    assert_eq!(hits.count(), 20, "{misses:?}");
+}

@@ -27,7 +27,9 @@ pub(in crate::world) fn record_histories(world: &mut World, slots: &[Slot]) {
     if !world.kinds.has_rewind() {
         return;
     }
-    let now = world.seconds_at(world.tick());
+    let tick = world.tick();
+    let previous = world.server.note_send(tick);
+    let [previous, now] = [previous, tick].map(|tick| world.seconds_at(tick));
     let send_interval = world.seconds_at(world.server.send_interval().into());
     let horizon = now - world.server.max_rewind().as_secs_f64();
     for slot in slots {
@@ -35,7 +37,8 @@ pub(in crate::world) fn record_histories(world: &mut World, slots: &[Slot]) {
         let kind = &world.kinds[entry.kind];
         let descriptor = kind.codec.descriptor();
         if descriptor.rewound != 0 && !entry.is_gone() {
-            let time = SendTime { now, interval: kind.update_interval(send_interval), horizon };
+            let time =
+                SendTime { now, previous, interval: kind.update_interval(send_interval), horizon };
             (kind.dispatch.record_rewind)(entry, descriptor.snap, &time);
         }
     }
@@ -43,7 +46,9 @@ pub(in crate::world) fn record_histories(world: &mut World, slots: &[Slot]) {
 
 fn as_seen<V: Blend>(world: &World, slot: Slot) -> Option<(V, Option<AnyId>)> {
     let (history, viewpoint) = (&world.actors[slot].history, world.moves.viewpoint?);
-    history.as_seen(viewpoint, world.time.clock(), world.server.max_rewind())
+    let send_interval = world.seconds_at(world.server.send_interval().into());
+    let has_update_rate = world.kind(slot).update_interval(send_interval) > send_interval;
+    history.as_seen(viewpoint, world.time.clock(), world.server.max_rewind(), has_update_rate)
 }
 
 pub(in crate::world) fn rewound<A: Actor>(world: &World, id: Id<A>) -> Option<A::Rewound> {

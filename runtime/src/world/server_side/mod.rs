@@ -28,6 +28,8 @@ pub(crate) struct ServerRules {
 #[derive(Default)]
 pub(crate) struct ServerSide {
     send_interval: u32,
+    /// The ticks of the last two sends, if the game rewinds.
+    sends: [u64; 2],
     max_rewind: Duration,
     decode_limits: DecodeLimits,
     members: Members,
@@ -51,6 +53,14 @@ impl ServerSide {
     /// The most ticks between two sends.
     pub(crate) fn send_interval(&self) -> u32 {
         self.send_interval
+    }
+
+    /// Returns the tick of the send before.
+    pub(super) fn note_send(&mut self, tick: u64) -> u64 {
+        if tick != self.sends[1] {
+            self.sends = [self.sends[1], tick];
+        }
+        self.sends[0]
     }
 
     pub(super) fn max_rewind(&self) -> Duration {

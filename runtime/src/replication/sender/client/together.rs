@@ -70,7 +70,7 @@ impl Together {
         self.blocked.clear();
         for (tick, set) in &self.sets {
             if set.iter().any(|handle| must_wait(*handle, *tick)) {
-                set.iter().for_each(|handle| _ = self.blocked.insert(*handle));
+                set.iter().for_each(|handle| self.blocked.insert(*handle));
             }
         }
     }
