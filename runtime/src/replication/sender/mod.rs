@@ -324,6 +324,7 @@ impl Sender {
             );
             visit_in_steps(share, steps, |client| {
                 client.queue_stopped(throttle, clock);
+                client.review_together(clock.tick);
                 space.request(game, sources, client);
             });
             space.answer(game, sources);

@@ -138,7 +138,6 @@ impl<'a, H: Host> Transmission<'a, H> {
         if client.outbox.has_failed() {
             return;
         }
-        client.review_together(host.clock().tick);
         let mut this = Self { host, sources, client, space };
         if is_sending(this.client) {
             this.choose();

@@ -329,7 +329,7 @@ impl ClientState {
         self.outbox.send(Lane::Main, &message, None);
     }
 
-    /// Comes before each send's updates.
+    /// Comes before each send's updates are asked for, since it changes which may be sent.
     #[inline]
     pub(super) fn review_together(&mut self, tick: u64) {
         if self.together.is_owed() {
