@@ -48,7 +48,7 @@ impl RigidBodyState {
 /// Sends a [`RigidBodyState`] without rounding, for a body that clients predict through collisions.
 ///
 /// A client that restarts from a rounded state may meet its next contact a tick early or late, and is
-/// then out by far more than the rounding. This takes about five times the bytes.
+/// then out by far more than the rounding. A rolling ball takes about four times the bytes.
 ///
 /// ```
 /// # use netrole::prelude::*;

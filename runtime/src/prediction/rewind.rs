@@ -140,9 +140,10 @@ mod tests {
         let drawn = [6, 10].map(|newest| {
             let viewpoint = viewpoint_at(8.0, newest, CLOCK);
             let seen = history.as_seen::<Target>(viewpoint, CLOCK, Duration::from_secs(10), false);
-            seen.unwrap().0.interpolated.round()
+            seen.unwrap().0.interpolated
         });
-        assert_eq!(drawn, [8.0, 6.0]);
+        let furthest = 6.0 + crate::schema::MAX_EXTRAPOLATION as f32;
+        assert!((drawn[0] - furthest).abs() < 1e-4 && drawn[1] == 6.0, "{drawn:?}");
     }
 
     #[test]
