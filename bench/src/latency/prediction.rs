@@ -8,6 +8,8 @@ use rand_pcg::Pcg32;
 use super::{Runs, Spread, ms, random_unit};
 
 const ROUND_TRIP_TICKS: usize = 9;
+/// The position's quantiser. A correction does not bring what the server has between two steps.
+const STEP: f32 = 0.01;
 const FREE_TICKS: usize = 1800;
 const SHOVES: usize = 20;
 const TICKS_PER_SHOVE: usize = 60;
@@ -100,7 +102,9 @@ pub fn run(runs: &Runs) -> Result<String> {
         let agreed: Vec<_> = truth
             .iter()
             .zip(&game.predicted()?.path)
-            .map(|(truth, predicted)| truth == predicted)
+            .map(|(truth, predicted)| {
+                (0..2).all(|axis| (truth[axis] - predicted[axis]).abs() < STEP)
+            })
             .collect();
         // The moves that were on their way at the next shove are wrong because of that one.
         recoveries.extend(agreed[FREE_TICKS..].chunks(TICKS_PER_SHOVE).map(|after| {

@@ -177,7 +177,7 @@ pub fn cost(seed: u64) -> Result<Cost> {
             .get_mut(crates[tick % BODIES])
             .context("a crate is gone")?
             .state;
-        (thrown.linear_velocity, thrown.is_asleep) = (direction(&mut rng).extend(1.0) * 3.0, false);
+        thrown.linear_velocity = direction(&mut rng).extend(1.0) * 3.0;
         let before = pitch.sim.elapsed();
         pitch.sim.run(1);
         let dt = pitch.sim.elapsed() - before;

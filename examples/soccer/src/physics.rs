@@ -85,6 +85,8 @@ impl Rapier {
     pub fn new() -> Self {
         let mut world = PhysicsWorld::new();
         world.gravity = Vec3::NEG_Z * 14.0;
+        // A recycled contact is state that the server does not send.
+        world.integration_parameters.contact_recycling = false;
         for side in [Vec3::X, Vec3::NEG_X, Vec3::Y, Vec3::NEG_Y, Vec3::NEG_Z] {
             world.insert(
                 RigidBodyBuilder::fixed().translation(side * (HALF_PITCH.extend(0.0) + 50.0)),

@@ -79,7 +79,7 @@ fn the_ball_moves_in_the_tick_of_a_kick_and_the_server_agrees() {
     sim.run(1);
     hold(&mut sim, ann, Vec2::ZERO);
     assert!(sim.client(ann).location_of::<Vec3>(ball).unwrap().x > 0.25);
-    assert!(sim.server().get(ball).unwrap().body.is_asleep);
+    assert!(sim.server().get(ball).unwrap().body.position.truncate().length() < 0.001);
 
     sim.run(40);
     let [kicker, watcher] = [ann, bob].map(|it| sim.client(it).location_of::<Vec3>(ball).unwrap());
@@ -136,7 +136,8 @@ fn a_stalled_drivers_kart_keeps_going_and_outlives_its_driver() {
     sim.set_paused(ann, false);
     sim.client_mut(ann).disconnect();
     sim.run(900);
-    assert!(sim.server().get(kart).unwrap().body.is_asleep && !sim.server().contains(driver));
+    assert!(sim.server().get(kart).unwrap().body.linear_velocity.length() < 0.01);
+    assert!(!sim.server().contains(driver));
     assert_agreement(&mut sim, &[bob]);
 }
 

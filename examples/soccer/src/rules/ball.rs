@@ -29,7 +29,7 @@ impl Ball {
     }
 
     pub fn strike(&mut self, velocity: Vec3) {
-        (self.body.linear_velocity, self.body.is_asleep) = (velocity, false);
+        self.body.linear_velocity = velocity;
     }
 
     /// A client has the ball in the goal a round trip before it hears the referee.

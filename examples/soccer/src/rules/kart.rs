@@ -42,7 +42,7 @@ impl Kart {
         #[wire(quantize(range = -1.0..=1.0, bits = 4))] steering: f32,
     ) {
         let body = &mut self.body;
-        // A body that is written to never falls asleep.
+        // Friction alone brings a slow kart to rest.
         if throttle == 0.0 && body.linear_velocity.length() < 0.5 {
             return;
         }
@@ -50,6 +50,5 @@ impl Kart {
         let (speed, slip) = (body.linear_velocity.dot(ahead), body.linear_velocity.dot(aside));
         body.linear_velocity += (ahead * throttle * ACCELERATION - aside * slip * GRIP) * cx.dt();
         body.angular_velocity.z = steering * speed * STEERING;
-        body.is_asleep = false;
     }
 }
