@@ -226,12 +226,11 @@ impl Views {
         let entry = world.entry(slot);
         let newest = world.codec(slot).pose(entry.at_rest());
         let shown = self.tracks.get(&id).and_then(|track| track.pose(&self.now));
-        let (Pose { location, rotation }, base) = shown.unwrap_or((newest, entry.links.base));
+        let (shown, base) = shown.unwrap_or((newest, entry.links.base));
         // An offset that is not smoothed is the newest, and belongs with the newest base.
-        let is_smoothed = location.is_some() || newest.location.is_none() && rotation.is_some();
-        let pose =
-            Pose { location: location.or(newest.location), rotation: rotation.or(newest.rotation) };
-        Some((pose, if is_smoothed { base } else { entry.links.base }))
+        let is_smoothed =
+            shown.location.is_some() || newest.location.is_none() && shown.rotation.is_some();
+        Some((shown.or(newest), if is_smoothed { base } else { entry.links.base }))
     }
 
     /// An actor's pose in the world, from what is shown of it and of its bases.

@@ -197,9 +197,8 @@ impl Member {
         // A client that has just joined has predicted nothing for the ticks before its first, and likewise for a new member.
         mismatch.is_correction &=
             tick >= self.first && (!is_news || state.tick > review.server_tick(0));
-        if is_news || !mismatch.is_any() {
-            self.doubted_since = None;
-        } else if tick < self.doubted_since.get_or_insert(tick).saturating_add(patience) {
+        let is_doubted = !is_news && mismatch.is_any();
+        if is_doubted && tick < self.doubted_since.get_or_insert(tick).saturating_add(patience) {
             return None;
         }
         self.doubted_since = None;

@@ -26,12 +26,21 @@ pub(crate) struct SideEffect {
     wait: Wait,
 }
 
+/// Actors, each with some of its fields as they were when the running code first borrowed it.
+type Borrows = BTreeMap<AnyId, (Row, FieldMask)>;
+
+fn keep(borrows: &mut Borrows, id: AnyId, codec: &StructCodec, actor: &Erased, fields: FieldMask) {
+    if fields != 0 {
+        borrows.entry(id).or_insert_with(|| (codec.row_of(actor, fields), fields));
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct SideEffects {
-    /// The actors that the running code has borrowed, with the fields to watch as they were.
-    borrowed: BTreeMap<AnyId, (Row, FieldMask)>,
-    /// The same for fields that this client writes, which must not take a guess to the server.
-    guarded: BTreeMap<AnyId, (Row, FieldMask)>,
+    /// The fields to watch.
+    borrowed: Borrows,
+    /// Fields that this client writes, which must not take a guess to the server.
+    guarded: Borrows,
     changed: BTreeMap<AnyId, SideEffect>,
 }
 
@@ -43,9 +52,7 @@ impl SideEffects {
         actor: &Erased,
         fields: FieldMask,
     ) {
-        if fields != 0 {
-            self.borrowed.entry(id).or_insert_with(|| (codec.row_of(actor, fields), fields));
-        }
+        keep(&mut self.borrowed, id, codec, actor, fields);
     }
 
     pub(crate) fn guard(
@@ -55,12 +62,10 @@ impl SideEffects {
         actor: &Erased,
         fields: FieldMask,
     ) {
-        if fields != 0 {
-            self.guarded.entry(id).or_insert_with(|| (codec.row_of(actor, fields), fields));
-        }
+        keep(&mut self.guarded, id, codec, actor, fields);
     }
 
-    pub(crate) fn take_guarded(&mut self) -> BTreeMap<AnyId, (Row, FieldMask)> {
+    pub(crate) fn take_guarded(&mut self) -> Borrows {
         std::mem::take(&mut self.guarded)
     }
 

@@ -154,6 +154,14 @@ impl Pose {
         back.carry(Self { location, ..carried }).limited_to(carried)
     }
 
+    /// With `other`'s parts where it has none.
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self {
+            location: self.location.or(other.location),
+            rotation: self.rotation.or(other.rotation),
+        }
+    }
+
     /// Without the parts that `other` lacks.
     pub(crate) fn limited_to(self, other: Self) -> Self {
         Self {

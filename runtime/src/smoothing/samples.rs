@@ -89,16 +89,20 @@ impl<V: Blend> Samples<V> {
     /// Adds the newest state, for a history that has every change. `last_chance` is the latest time before
     /// it at which one would have been recorded.
     pub(crate) fn record(&mut self, sample: Sample<V>, last_chance: f64, horizon: f64) {
-        // An actor that game code has borrowed is recorded whether or not it has moved.
-        let mut poses =
-            self.samples.iter().rev().map(|it| (it.value.location(), it.value.rotation()));
-        let had_stopped =
-            poses.next().is_some_and(|last| last != (None, None) && poses.next() == Some(last));
-        if let Some(last) = self.samples.back_mut() {
-            last.is_resting = sample.time - last.time > 1.5 * self.interval
-                && (had_stopped || last_chance > last.time);
+        if let Some(last) = self.samples.len().checked_sub(1) {
+            let time = self.samples[last].time;
+            self.samples[last].is_resting = sample.time - time > 1.5 * self.interval
+                && (last_chance > time || self.has_stopped());
         }
         self.insert(sample, horizon);
+    }
+
+    /// Whether the last two samples have one pose. An actor that game code has borrowed is recorded
+    /// whether or not it has moved.
+    fn has_stopped(&self) -> bool {
+        let mut poses =
+            self.samples.iter().rev().map(|it| (it.value.location(), it.value.rotation()));
+        poses.next().is_some_and(|last| last != (None, None) && poses.next() == Some(last))
     }
 
     /// The last sample at or before `time`.

@@ -81,7 +81,7 @@ impl MoveSender {
         channel: &mut Channel,
         is_due: bool,
     ) -> Result<(), Disconnect> {
-        let tick = world.tick();
+        let (tick, has_new) = (world.tick(), self.has_new(world));
         let saved = world.moves_mut().saved_mut();
         while let Some(status) = channel.next_delivery_status() {
             if let Some((first, last)) = self.packets.pop_front().filter(|_| status.kept) {
@@ -89,7 +89,7 @@ impl MoveSender {
                 self.base = Some(last);
             }
         }
-        let (has_new, mut moves) = (saved.last_serial() > self.last_sent, saved.undelivered());
+        let mut moves = saved.undelivered();
         // A message must not overtake a move.
         let is_full = !has_new
             || self.sends.is_multiple_of(FULL_EVERY)

@@ -1,7 +1,6 @@
 //! Lag compensation: copies `rewind` fields into each actor's history, and reads them back.
 
-use crate::interest::Population;
-use crate::interest::Slot;
+use crate::interest::{Population, Slot};
 use crate::prediction::{SendTime, viewpoint_at};
 use crate::schema::{AnyId, Id, Pose};
 use crate::smoothing::{Blend, Projection};
@@ -72,9 +71,10 @@ pub(in crate::world) fn rewound_link(world: &World, slot: Slot) -> Option<(Pose,
         return Some((now, base));
     }
     let (seen, old_base) = (world.kind(slot).dispatch.seen_pose)(world, slot)?;
-    let pose =
-        Pose { location: seen.location.or(now.location), rotation: seen.rotation.or(now.rotation) };
-    Some((pose, if seen.location.is_none() && now.location.is_some() { base } else { old_base }))
+    Some((
+        seen.or(now),
+        if seen.location.is_none() && now.location.is_some() { base } else { old_base },
+    ))
 }
 
 /// An actor's pose in the world as the caller saw it. If a base of that time has gone, it is the present one.
