@@ -32,8 +32,9 @@ impl Engine {
     pub fn new(half_size: f32) -> Self {
         let mut world = PhysicsWorld::new();
         world.gravity = Vec3::NEG_Z * 9.81;
-        // A recycled contact is state that the server does not send.
+        // A recycled contact and the last step's impulses are state that the server does not send.
         world.integration_parameters.contact_recycling = false;
+        world.integration_parameters.warmstart_coefficient = 0.0;
         let walls =
             [Vec3::X, Vec3::NEG_X, Vec3::Y, Vec3::NEG_Y].map(|side| side * (half_size + 100.0));
         for centre in walls.into_iter().chain([Vec3::NEG_Z * 100.0]) {

@@ -85,8 +85,9 @@ impl Rapier {
     pub fn new() -> Self {
         let mut world = PhysicsWorld::new();
         world.gravity = Vec3::NEG_Z * 14.0;
-        // A recycled contact is state that the server does not send.
+        // A recycled contact and the last step's impulses are state that the server does not send.
         world.integration_parameters.contact_recycling = false;
+        world.integration_parameters.warmstart_coefficient = 0.0;
         for side in [Vec3::X, Vec3::NEG_X, Vec3::Y, Vec3::NEG_Y, Vec3::NEG_Z] {
             world.insert(
                 RigidBodyBuilder::fixed().translation(side * (HALF_PITCH.extend(0.0) + 50.0)),
