@@ -17,6 +17,7 @@ mod receiver;
 mod sender;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod update;
 
 pub use sender::Candidate;
@@ -39,6 +40,7 @@ pub(crate) use receiver::{
     StateChange, StateEvent,
 };
 pub(crate) use sender::{FieldNow, HiddenValues, Pacing, Proposal, Sender};
+pub(crate) use turns::Turns;
 pub(crate) use update::{Header, Timing, Visibility};
 
 /// The least budget. Below it, acknowledgements and keep-alives would leave nothing for the game.

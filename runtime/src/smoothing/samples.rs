@@ -86,23 +86,11 @@ impl<V: Blend> Samples<V> {
         }
     }
 
-    /// Adds the newest state, for a history that has every change. `last_chance` is the latest time before
-    /// it at which one would have been recorded.
-    pub(crate) fn record(&mut self, sample: Sample<V>, last_chance: f64, horizon: f64) {
-        if let Some(last) = self.samples.len().checked_sub(1) {
-            let time = self.samples[last].time;
-            self.samples[last].is_resting = sample.time - time > 1.5 * self.interval
-                && (last_chance > time || self.has_stopped());
+    /// Notes that nothing has changed since the last sample.
+    pub(crate) fn rest(&mut self) {
+        if let Some(last) = self.samples.back_mut() {
+            last.is_resting = true;
         }
-        self.insert(sample, horizon);
-    }
-
-    /// Whether the last two samples have one pose. An actor that game code has borrowed is recorded
-    /// whether or not it has moved.
-    fn has_stopped(&self) -> bool {
-        let mut poses =
-            self.samples.iter().rev().map(|it| (it.value.location(), it.value.rotation()));
-        poses.next().is_some_and(|last| last != (None, None) && poses.next() == Some(last))
     }
 
     /// The last sample at or before `time`.
@@ -152,22 +140,20 @@ impl<V: Blend> Samples<V> {
         Some((moved_on.unwrap_or_else(|| sample.value.clone()), sample.attachment))
     }
 
-    /// The value at `time` for a client that had only the samples up to `newest`.
+    /// The value at `time` for a client that had only the samples up to `newest`. `knows_of_rest`
+    /// says whether it would have heard by then, if the actor had stopped at a given time.
     pub(crate) fn as_drawn(
         &self,
         time: f64,
         newest: f64,
-        has_update_rate: bool,
+        knows_of_rest: impl Fn(f64) -> bool,
     ) -> Option<(V, Attachment)> {
         let index = self.samples.iter().rposition(|sample| sample.time <= newest)?;
         let last = &self.samples[index];
         if time <= last.time {
             return self.at(time);
         }
-        // The send after a last change says that the actor rests. Where the send rate does not divide
-        // the tick rate, that may come as early as half of the interval.
-        let share = if has_update_rate { 0.99 } else { 0.49 };
-        let is_moving = newest - last.time < share * self.interval;
+        let is_moving = !knows_of_rest(last.time);
         let ahead = if is_moving { (time - last.time).min(MAX_EXTRAPOLATION) } else { 0.0 };
         Some((
             self.extrapolate(index, ahead).unwrap_or_else(|| last.value.clone()),

@@ -183,6 +183,11 @@ impl StructCodec {
         self.run(actor, row, Task::Store { fields, finite: self.descriptor().from_owner }).refused
     }
 
+    /// Brings `fields` of `row` up to date as the server sends them, and returns those that differed.
+    pub(crate) fn update(&self, actor: &Erased, row: &mut Row, fields: FieldMask) -> FieldMask {
+        self.run(actor, row, Task::Store { fields, finite: 0 }).changed
+    }
+
     /// A new row of `fields`, with defaults for the others.
     pub(crate) fn row_of(&self, actor: &Erased, fields: FieldMask) -> Row {
         let mut row = self.default_row().clone();

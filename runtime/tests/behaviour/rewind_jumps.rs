@@ -1,4 +1,4 @@
-//! A shot at a target that teleports is judged on the side of the jump on which it was drawn.
+//! A shot at a target that teleports, starts or stops is judged where the target was drawn.
 
 use std::time::Duration;
 
@@ -28,20 +28,36 @@ impl Rifle {
     }
 }
 
-fn worst_miss(send_rate: u32, update_rate: Option<f32>, frame: Duration) -> f32 {
+type Motion = fn(&mut Server, Id<Target>);
+
+fn teleport(server: &mut Server, target: Id<Target>) {
+    server.get_mut(target).unwrap().at.x += 0.05;
+    if server.tick() % 31 == 0 {
+        server.get_mut(target).unwrap().at.y += 40.0;
+        server.teleport(target).unwrap();
+    }
+}
+
+/// It is borrowed while it rests too, as by a tick method.
+fn stop_and_go(server: &mut Server, target: Id<Target>) {
+    let is_moving = server.tick() % 97 < 40;
+    server.get_mut(target).unwrap().at.x += if is_moving { 0.05 } else { 0.0 };
+}
+
+fn worst_miss(
+    motion: Motion,
+    (send_rate, update_rate): (u32, Option<f32>),
+    frame: Duration,
+    client: ClientConfig,
+) -> f32 {
     let schema = Schema::new("test").with::<Target>().with::<Rifle>();
     let config = ServerConfig::default().send_rate(send_rate);
-    let (mut sim, [ann]) = game_with(&schema, config, Link::new().rtt(ms(120)), 0);
+    let (mut sim, []) = game_with(&schema, config, Link::new(), 0);
+    let ann = sim.connect_with(Link::new().rtt(ms(120)), client).unwrap();
     let (target, rifle) =
         (sim.server_mut().spawn(Target::default()), spawn_for(&mut sim, ann, Rifle::default()));
     sim.server_mut().configure(target, |it| it.update_rate = update_rate).unwrap();
-    sim.server_mut().before_tick(move |server| {
-        server.get_mut(target).unwrap().at.x += 0.05;
-        if server.tick() % 31 == 0 {
-            server.get_mut(target).unwrap().at.y += 40.0;
-            server.teleport(target).unwrap();
-        }
-    });
+    sim.server_mut().before_tick(move |server| motion(server, target));
     sim.run(90);
     for _ in 0..900 {
         sim.run_frame(frame);
@@ -59,11 +75,23 @@ fn a_teleport_is_judged_as_drawn_at_any_rate_of_frames_sends_and_updates() {
     for (send_rate, update_rate) in [(30, None), (20, None), (10, None), (6, None), (30, Some(8.0))]
     {
         for micros in [16_667, 6_944, 7_777, 23_000, 33_334] {
-            let miss = worst_miss(send_rate, update_rate, Duration::from_micros(micros));
+            let (rates, frame) = ((send_rate, update_rate), Duration::from_micros(micros));
+            let miss = worst_miss(teleport, rates, frame, ClientConfig::default());
             assert!(
                 miss < 0.3,
                 "{miss} at {send_rate} sends, {update_rate:?} updates and {micros} µs frames"
             );
+        }
+    }
+}
+
+#[test]
+fn starts_and_stops_are_judged_as_drawn_when_sends_are_unevenly_spaced() {
+    for rates in [(30, None), (25, None), (45, None), (7, None), (30, Some(8.0)), (25, Some(5.0))] {
+        for micros in [16_667, 6_944, 23_000] {
+            let client = ClientConfig::default().view_delay(ms(400));
+            let miss = worst_miss(stop_and_go, rates, Duration::from_micros(micros), client);
+            assert!(miss < 0.005, "{miss} at {rates:?} and {micros} µs frames");
         }
     }
 }

@@ -3,16 +3,13 @@
 use foldhash::HashSet;
 
 use crate::interest::{Object, Slot};
-use crate::replication::Clock;
+use crate::replication::{Clock, Turns};
 use crate::tables::prefetch;
 
 /// A copy of what the host says of an object, so that a wait reads nothing of the game's.
 #[derive(Clone, Copy, Default)]
 struct Pace {
-    /// In updates a second, or zero for no limit.
-    rate: f32,
-    /// Spreads the turns of objects that have one rate.
-    phase: u16,
+    turns: Turns,
     activity: Activity,
     is_waiting: bool,
 }
@@ -65,8 +62,7 @@ impl Throttle {
             self.paces.resize(slot.index() + 1, Pace::default());
         }
         let pace = &mut self.paces[slot.index()];
-        pace.rate = object.settings.update_rate.unwrap_or(0.0);
-        pace.phase = ((object.id.0 >> 2) % 1024) as u16;
+        pace.turns = Turns::new(object.id, object.settings.update_rate);
         pace.activity = match (object.settings.dormant, object.is_gone) {
             (true, _) => Activity::Dormant,
             (false, true) => Activity::Gone,
@@ -79,14 +75,10 @@ impl Throttle {
         prefetch(&self.paces[slot.index()].activity);
     }
 
-    /// Whether an object's update rate lets it be sent now. The turns are fixed in advance, so that a
-    /// hidden change cannot use one up.
+    /// Whether an object's update rate lets it be sent now.
     #[inline]
-    fn has_turn(&self, Pace { rate, phase, .. }: Pace, clock: Clock) -> bool {
-        // More than one turn a tick adds nothing, and would saturate the count of turns.
-        let per_tick = (f64::from(rate) / f64::from(clock.rate)).min(1.0);
-        let turn = |tick: u64| ((tick + u64::from(phase)) as f64 * per_tick) as u64;
-        rate == 0.0 || turn(clock.tick) != turn(self.previous_tick)
+    fn has_turn(&self, pace: Pace, clock: Clock) -> bool {
+        pace.turns.has_one_since(self.previous_tick, clock)
     }
 
     /// [`Self::has_turn`] after [`Self::take_due`]. One that still waits had no turn.
@@ -100,7 +92,7 @@ impl Throttle {
     pub(crate) fn note_dirty(&mut self, slot: Slot, is_flushed: bool) -> Turn {
         let pace = &mut self.paces[slot.index()];
         let is_dormant = pace.activity == Activity::Dormant;
-        if is_flushed || (pace.rate == 0.0 && !is_dormant) {
+        if is_flushed || (pace.turns.are_unlimited() && !is_dormant) {
             self.note_examined(slot);
             return Turn::Now;
         }

@@ -26,7 +26,7 @@ pub(crate) struct Dispatch {
     methods: Methods,
     pub(in crate::world) notify: fn(&mut Erased, &mut Cx, usize, Box<dyn Any>),
     pub(crate) validate: fn(&mut Erased, &mut Cx, usize, &dyn Any) -> bool,
-    pub(in crate::world) record_rewind: fn(&mut Entry, Option<f64>, &SendTime),
+    pub(in crate::world) record_rewind: fn(&mut Entry, &StructCodec, &SendTime),
     pub(in crate::world) seen_pose: SeenPose,
     track: fn(Option<f64>) -> Box<dyn AnyTrack>,
 }

@@ -1,16 +1,19 @@
 //! Lag compensation: copies `rewind` fields into each actor's history, and reads them back.
 
 use crate::interest::{Population, Slot};
-use crate::prediction::{SendTime, viewpoint_at};
+use crate::prediction::{Schedule, SendTime, viewpoint_at};
+use crate::replication::Turns;
 use crate::schema::{AnyId, Id, Pose};
 use crate::smoothing::{Blend, Projection};
+use crate::state::StructCodec;
 use crate::world::{Actor, Entry, World};
 
-pub(crate) fn record_rewind<A: Actor>(entry: &mut Entry, snap: Option<f64>, time: &SendTime) {
-    if let Some(value) = entry.at_rest().downcast_ref().map(A::Rewound::of) {
-        let attachment = entry.links.into();
-        entry.history.record(value, attachment, snap, time);
+pub(crate) fn record_rewind<A: Actor>(entry: &mut Entry, codec: &StructCodec, time: &SendTime) {
+    let mut history = std::mem::take(&mut entry.history);
+    if let Some(actor) = entry.at_rest().downcast_ref() {
+        history.record::<A, A::Rewound>((actor, codec), entry.links.into(), time);
     }
+    entry.history = history;
 }
 
 /// On a client, once a frame: notes what its views show, for the calls that it makes next.
@@ -29,25 +32,32 @@ pub(in crate::world) fn record_histories(world: &mut World, slots: &[Slot]) {
     let tick = world.tick();
     let previous = world.server.note_send(tick);
     let [previous, now] = [previous, tick].map(|tick| world.seconds_at(tick));
-    let send_interval = world.seconds_at(world.server.send_interval().into());
     let horizon = now - world.server.max_rewind().as_secs_f64();
     for slot in slots {
-        let entry = &mut world.actors[*slot];
-        let kind = &world.kinds[entry.kind];
-        let descriptor = kind.codec.descriptor();
-        if descriptor.rewound != 0 && !entry.is_gone() {
-            let time =
-                SendTime { now, previous, interval: kind.update_interval(send_interval), horizon };
-            (kind.dispatch.record_rewind)(entry, descriptor.snap, &time);
+        if world.codec(*slot).descriptor().rewound == 0 || world.actors[*slot].is_gone() {
+            continue;
         }
+        let (schedule, entry) = (schedule_of(world, *slot), &mut world.actors[*slot]);
+        let kind = &world.kinds[entry.kind];
+        let interval = kind.update_interval(schedule.send_interval);
+        let time = SendTime { now, previous, interval, horizon, schedule };
+        (kind.dispatch.record_rewind)(entry, &kind.codec, &time);
+    }
+}
+
+fn schedule_of(world: &World, slot: Slot) -> Schedule {
+    let entry = &world.actors[slot];
+    Schedule {
+        turns: Turns::new(entry.id, entry.settings.update_rate),
+        tick_rate: world.tick_rate(),
+        send_interval: world.seconds_at(world.server.send_interval().into()),
     }
 }
 
 fn as_seen<V: Blend>(world: &World, slot: Slot) -> Option<(V, Option<AnyId>)> {
     let (history, viewpoint) = (&world.actors[slot].history, world.moves.viewpoint?);
-    let send_interval = world.seconds_at(world.server.send_interval().into());
-    let has_update_rate = world.kind(slot).update_interval(send_interval) > send_interval;
-    history.as_seen(viewpoint, world.time.clock(), world.server.max_rewind(), has_update_rate)
+    let schedule = schedule_of(world, slot);
+    history.as_seen(viewpoint, world.time.clock(), world.server.max_rewind(), schedule)
 }
 
 pub(in crate::world) fn rewound<A: Actor>(world: &World, id: Id<A>) -> Option<A::Rewound> {
