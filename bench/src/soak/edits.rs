@@ -6,7 +6,7 @@ use std::time::Duration;
 use netrole::prelude::*;
 use netrole::{Error, Settings, SpawnOptions};
 
-use super::actors::{CULL_DISTANCE, Unit, noise};
+use super::actors::{CULL_DISTANCE, Unit};
 use super::model::{Facts, Model};
 use super::pose::Pose;
 use super::script::{Birth, ClientIndex, Edit, Field, Life, Name, Setting, ms};
@@ -327,11 +327,7 @@ impl Editor<'_> {
             Field::Secret => unit.secret = serial,
             Field::Plan => unit.plan = serial,
             Field::Loot => unit.loot = serial,
-            Field::List(len) => {
-                unit.had_long_list |= len > 1000;
-                let len = len.max(unit.had_long_list.into());
-                (unit.list, unit.list_len) = (noise(serial, len), len);
-            }
+            Field::List(len) => unit.set_list(serial, len),
             Field::Target(name) => unit.target = self.cast.unit(name),
             Field::Tags => {
                 let values = [None, Some(None), Some(Some(serial as u8))];

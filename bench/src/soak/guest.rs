@@ -6,13 +6,14 @@ use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
 use netrole::{Cause, Disconnect, Options};
 
-use super::actors::{self, Unit};
+use super::actors::{self, CONGESTED_PACKET, SmallestPacket, Unit};
 use super::props;
 use super::recording::{Missed, Tape};
 use super::script::{FIRST_KEY, Length, Manner, NAMES, Quality, Setup, TIMEOUT, Trouble, ms};
 
 /// After a trouble, so that two in a row do not add up to more than the grace.
 const RESPITE: Duration = Duration::from_secs(3);
+const VIEW_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Guest {
     id: ClientId,
@@ -50,13 +51,17 @@ impl Guest {
                 link.loss(0.25).jitter(ms(70)).duplicate(0.1).reorder(0.05, ms(200))
             }
         };
-        let link = link.max_packet_size(if manner.has_small_packets { 300 } else { 1200 });
+        let packet_bytes = if manner.has_small_packets { 300 } else { 1200 };
+        let link = link.max_packet_size(packet_bytes);
         let config = ClientConfig::default()
             .timeout(TIMEOUT)
             .input_delay(ms(manner.input_delay_ms))
             .max_rollback(ms(manner.max_rollback_ms));
         let config = if manner.has_small_budget { config.bandwidth(2500) } else { config };
-        let config = if manner.rtt_ms == 120 { config.adaptive_view_delay() } else { config };
+        let config = match manner.has_adaptive_delay() {
+            true => config.adaptive_view_delay(),
+            false => config.view_delay(VIEW_DELAY),
+        };
         let config = if manner.is_deferred {
             config.options(Options::new().with("wait", ""))
         } else {
@@ -72,6 +77,7 @@ impl Guest {
             client.record(tape.clone()).unwrap();
         }
         actors::prepare_client(client, has_rink);
+        client.insert_resource(SmallestPacket(packet_bytes));
         let is_clean = matches!(manner.quality, Quality::Clean) && !manner.has_small_budget;
         let mut guest = Self {
             id,
@@ -126,6 +132,15 @@ impl Guest {
         self.steady_from.is_some_and(|from| now >= from)
     }
 
+    /// For how long steady views may run past their newest state.
+    pub fn view_overrun(&self, setup: &Setup) -> Duration {
+        let interval =
+            Duration::from_secs(setup.tick_rate.div_ceil(setup.send_rate).into()) / setup.tick_rate;
+        let delay = if self.manner.has_adaptive_delay() { 2 * interval } else { VIEW_DELAY };
+        // A send waits for the server's frame, and a packet for the client's.
+        (interval + 2 * setup.frame).saturating_sub(delay)
+    }
+
     /// For good, since a backlog can last.
     pub fn upset_views(&mut self) {
         self.steady_from = None;
@@ -164,7 +179,11 @@ impl Guest {
             Trouble::CutUp => sim.set_links(id, link, cut),
             Trouble::Frozen => {}
             Trouble::Congested => {
-                sim.set_link(id, link.bandwidth(6000).queue(ms(500)).max_packet_size(200))
+                sim.client_mut(id).insert_resource(SmallestPacket(CONGESTED_PACKET));
+                sim.set_link(
+                    id,
+                    link.bandwidth(6000).queue(ms(500)).max_packet_size(CONGESTED_PACKET),
+                );
             }
             Trouble::Broken => sim.break_connection(id),
             Trouble::Leaves => sim.client_mut(id).disconnect(),

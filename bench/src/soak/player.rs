@@ -31,7 +31,8 @@ pub struct Player {
     pawn: Id<Pawn>,
     walks_until: Duration,
     fires_until: Duration,
-    /// It throws at the horse too, which is judged more finely than the runner.
+    /// The highest time scale so far.
+    top_scale: f32,
     calls: u32,
     chatter: u32,
     replies: Vec<(u32, Reply<u32>)>,
@@ -71,6 +72,7 @@ impl Player {
             pawn,
             walks_until: Duration::ZERO,
             fires_until: Duration::ZERO,
+            top_scale: 1.0,
             calls: 0,
             chatter: 0,
             replies: Vec::new(),
@@ -141,22 +143,26 @@ impl Player {
         }
     }
 
-    /// Comes before each frame. Shots are fired only while the client's views are steady.
-    pub fn attend(&mut self, sim: &mut Sim, is_steady: bool) {
+    /// Comes before each frame. Shots are fired only while the client's views are steady, and then
+    /// `overrun` says for how long those may guess.
+    pub fn attend(&mut self, sim: &mut Sim, overrun: Option<Duration>) {
+        self.top_scale = self.top_scale.max(sim.server().time_scale());
         let (now, client) = (sim.elapsed(), sim.client_mut(self.client));
         client.resource_mut::<Legs>().unwrap().is_walking = now < self.walks_until;
         self.downloads.extend(client.drain_downloads().map(|download| (download, Vec::new())));
         for (download, bytes) in &mut self.downloads {
             bytes.extend(std::iter::from_fn(|| download.next_chunk()).flatten());
         }
-        let target = client.iter::<Runner>().next().filter(|_| is_steady && now < self.fires_until);
-        if let Some((runner, _)) = target {
+        let target = client.iter::<Runner>().next().filter(|_| now < self.fires_until);
+        if let Some(((runner, _), overrun)) = target.zip(overrun) {
             let drawn = client.view_location(runner).unwrap();
             self.with_pawn(sim, |pawn, cx| pawn.fire(cx, runner, drawn));
             let client = sim.client(self.client);
             let (horse, _) = client.iter::<Horse>().next().unwrap();
             let drawn = client.view_location(horse).unwrap();
-            self.with_pawn(sim, |pawn, cx| pawn.lasso(cx, horse, drawn));
+            // A view glides back from a wrong guess, which the server cannot know of.
+            let leeway = 0.02 + Horse::SPEED * self.top_scale * overrun.as_secs_f32();
+            self.with_pawn(sim, |pawn, cx| pawn.lasso(cx, horse, drawn, leeway));
         }
     }
 
@@ -169,7 +175,7 @@ impl Player {
     }
 
     pub fn check_at_rest(&mut self, sim: &mut Sim) {
-        self.attend(sim, false);
+        self.attend(sim, None);
         let (me, server, client) = (self.client, sim.server(), sim.client(self.client));
         let pawn = server.get(self.pawn).unwrap();
         assert_eq!(

@@ -97,7 +97,8 @@ impl Roster {
     pub fn play(&mut self, sim: &mut Sim, dt: Duration) {
         for (id, (_, player)) in &mut self.admitted {
             let guest = &self.guests[id];
-            player.attend(sim, guest.is_steady(sim.elapsed()));
+            let is_steady = guest.is_steady(sim.elapsed());
+            player.attend(sim, is_steady.then(|| guest.view_overrun(&self.setup)));
             if guest.trouble() == Some(Trouble::CutWhileCalling) {
                 player.chat(sim, dt);
             }

@@ -20,11 +20,16 @@ pub struct Horse {
     position: [f32; 2],
 }
 
+impl Horse {
+    /// Also its distance from the middle, since the carousel turns by a radian a second.
+    pub const SPEED: f32 = 3.0;
+}
+
 #[methods]
 impl Carousel {
     pub fn build(server: &mut Server) {
         let on_it = SpawnOptions::new().base(server.spawn(Self::default()));
-        server.spawn_with(Horse { position: [3.0, 0.0] }, on_it).unwrap();
+        server.spawn_with(Horse { position: [Horse::SPEED, 0.0] }, on_it).unwrap();
     }
 
     #[on(tick)]

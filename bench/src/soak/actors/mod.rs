@@ -21,7 +21,8 @@ pub use pawn::{Chatter, Cheat, Drifter, Keg, KegTags, Pawn, Referee, Runner, Spa
 pub use purse::{Deals, Purse};
 pub use rink::{Crate, HasRink, Kicked, Pebble, Puck, Slider};
 pub use unit::{
-    Backpack, CULL_DISTANCE, Heard, INSIDERS, Orders, Planted, TEAM, TimerTokens, Unit, noise,
+    Backpack, CONGESTED_PACKET, CULL_DISTANCE, Heard, INSIDERS, Orders, Planted, SmallestPacket,
+    TEAM, TimerTokens, Unit, noise,
 };
 
 pub fn schema(has_rink: bool) -> Schema {

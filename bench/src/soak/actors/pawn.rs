@@ -178,10 +178,16 @@ impl Pawn {
     }
 
     #[rpc(server, reliable)]
-    pub fn lasso(&mut self, cx: &mut Authority<Self>, target: Id<Horse>, drawn: [f32; 2]) {
+    pub fn lasso(
+        &mut self,
+        cx: &mut Authority<Self>,
+        target: Id<Horse>,
+        drawn: [f32; 2],
+        leeway: f32,
+    ) {
         let judged: [f32; 2] = cx.rewound_location(target).unwrap();
-        let is_as_drawn = (0..2).all(|axis| (judged[axis] - drawn[axis]).abs() < 0.25);
-        assert!(is_as_drawn, "a throw at {drawn:?} was judged at {judged:?}");
+        let is_as_drawn = (0..2).all(|axis| (judged[axis] - drawn[axis]).abs() < leeway);
+        assert!(is_as_drawn, "a throw at {drawn:?} was judged at {judged:?}, over {leeway} away");
     }
 
     /// Only an abusive client calls it, with the id of something that is no keg.

@@ -15,6 +15,12 @@ pub const INSIDERS: u8 = 99;
 /// A unit's own. Like every radius here, it is no distance between two units, or rounding would decide.
 pub const CULL_DISTANCE: f32 = 30.2;
 
+/// The bytes in a packet of a congested link, which are the fewest.
+pub const CONGESTED_PACKET: usize = 200;
+
+/// The least that a client's link has allowed so far, in bytes.
+pub struct SmallestPacket(pub usize);
+
 /// The serial numbers of the calls that a client has run.
 #[derive(Default)]
 pub struct Heard {
@@ -110,9 +116,9 @@ pub struct Unit {
     pub list: Vec<u8>,
     #[replicate]
     pub list_len: u16,
-    /// From then on the list may travel apart from its length, and is never empty.
+    /// The most that `list_len` has been.
     #[replicate]
-    pub had_long_list: bool,
+    pub longest_list: u16,
     #[replicate(if = "net.initial")]
     pub is_temporary: bool,
     /// The step that spawned or placed it, or zero if it is as the level's file has it.
@@ -163,6 +169,19 @@ impl Unit {
         (self.stamp, self.check) = (stamp, checksum(stamp));
     }
 
+    pub fn set_list(&mut self, serial: u32, len: u16) {
+        self.longest_list = self.longest_list.max(len);
+        // An empty list would look like one that has yet to come.
+        let len = len.max(self.may_send_list_apart(CONGESTED_PACKET).into());
+        (self.list, self.list_len) = (noise(serial, len), len);
+    }
+
+    /// Once a list has been too large for a packet, it travels apart from its length. A change to a
+    /// list can take more than a byte for each element.
+    fn may_send_list_apart(&self, packet_bytes: usize) -> bool {
+        2 * usize::from(self.longest_list) > packet_bytes
+    }
+
     pub fn is_whole(&self) -> bool {
         self.check == checksum(self.stamp)
     }
@@ -199,7 +218,9 @@ impl Unit {
     #[on(begin_play)]
     fn begin(&mut self, cx: &mut Cx<Self>) {
         assert_eq!(self.copy, 0, "`begin_play` ran twice");
-        let has_list = match self.had_long_list {
+        // A replay may be of any client.
+        let packet = cx.resource().map_or(CONGESTED_PACKET, |SmallestPacket(bytes)| *bytes);
+        let has_list = match self.may_send_list_apart(packet) {
             true => !self.list.is_empty(),
             false => self.list.len() == usize::from(self.list_len),
         };
