@@ -2,6 +2,10 @@
 //!
 //! Between moves the fields have the wire's values, which are then the same on both ends. Moves build on
 //! the exact ones, so a change of under a step adds up.
+//!
+//! A corrected owner must find the server's remainders again, or a near miss of a wall would cost it a second
+//! correction. It keeps its own for the fields that were right. Those of the location and the velocity it
+//! cannot know after a shove, so there both ends start from the state that is sent.
 
 use crate::schema::{Erased, FieldMask, bit};
 use crate::state::{Row, StructCodec};
@@ -13,11 +17,29 @@ pub(crate) struct Remainder {
     fields: FieldMask,
     /// What they were rounded to.
     rounded: Row,
+    /// Other code has written the location or the velocity since the last send.
+    is_shoved: bool,
+}
+
+fn motion_fields(codec: &StructCodec) -> FieldMask {
+    let descriptor = codec.descriptor();
+    (descriptor.location | descriptor.velocity) & descriptor.predicted
 }
 
 impl Remainder {
-    pub(crate) fn new(codec: &StructCodec) -> Self {
-        Self { exact: codec.default_actor(), fields: 0, rounded: codec.default_row().clone() }
+    /// For an actor that is about to make its first move.
+    pub(crate) fn new(codec: &StructCodec, actor: &Erased) -> Self {
+        let rounded = codec.row_of(actor, codec.descriptor().predicted);
+        Self { exact: codec.default_actor(), fields: 0, rounded, is_shoved: false }
+    }
+
+    /// `None` if nothing remains.
+    pub(crate) fn copy(&self, codec: &StructCodec) -> Option<Self> {
+        (self.fields != 0).then(|| {
+            let mut exact = codec.default_actor();
+            codec.copy_predicted(&*self.exact, &mut *exact, self.fields);
+            Self { exact, rounded: self.rounded.clone(), ..*self }
+        })
     }
 
     /// The fields whose exact values lie between two levels.
@@ -25,17 +47,30 @@ impl Remainder {
         self.fields
     }
 
-    /// For an actor that has been given the server's values.
-    pub(crate) fn clear(&mut self) {
-        self.fields = 0;
+    /// On the owner: keeps what still holds once the server has reported `row` for this move.
+    pub(crate) fn correct(&mut self, codec: &StructCodec, row: &Row) {
+        let motion = motion_fields(codec);
+        if codec.diff(row, &self.rounded, motion) != 0 {
+            self.fields &= !motion;
+        }
+    }
+
+    /// On the server, for an actor whose state is being sent.
+    pub(crate) fn note_send(&mut self, codec: &StructCodec, actor: &Erased) {
+        let motion = motion_fields(codec);
+        let is_written = motion != 0 && codec.update(actor, &mut self.rounded, motion) != 0;
+        if std::mem::take(&mut self.is_shoved) || is_written {
+            self.fields &= !motion;
+        }
     }
 
     /// What other code has written since the last move is rounded, as the owner will get it.
-    pub(crate) fn before_move(&self, codec: &StructCodec, actor: &mut Erased) {
+    pub(crate) fn before_move(&mut self, codec: &StructCodec, actor: &mut Erased) {
         let (row, _) = round(codec, actor, |_, _| ());
-        if self.fields != 0 {
-            let untouched = self.fields & !codec.diff(&row, &self.rounded, self.fields);
-            codec.copy_predicted(&*self.exact, actor, untouched);
+        let written = codec.diff(&row, &self.rounded, codec.descriptor().predicted);
+        self.is_shoved |= written & motion_fields(codec) != 0;
+        if self.fields & !written != 0 {
+            codec.copy_predicted(&*self.exact, actor, self.fields & !written);
         }
     }
 
@@ -81,7 +116,7 @@ mod tests {
     #[test]
     fn small_changes_add_up_until_other_code_writes_the_field() {
         let (codec, mut pawn) = (codec(), Pawn::default());
-        let mut remainder = Remainder::new(&codec);
+        let mut remainder = Remainder::new(&codec, &pawn);
         let mut creep = |pawn: &mut Pawn| {
             remainder.before_move(&codec, pawn);
             pawn.x += 0.3;

@@ -285,3 +285,47 @@ fn a_replaced_move_gives_the_others_of_its_tick_no_free_ride() {
     let steps = server.get(id).unwrap().0;
     assert!((1..=330).contains(&steps), "{steps}");
 }
+
+/// Its bounces magnify the least difference between two machines.
+#[derive(Actor, Default)]
+struct Pinball {
+    #[replicate(location, predict, quantize(step = 0.01))]
+    position: [f32; 2],
+    #[replicate(velocity, predict, quantize(step = 0.1))]
+    velocity: [f32; 2],
+    #[replicate(predict, quantize(step = 0.1))]
+    spin: f32,
+    #[replicate(predict, if = "net.owner")]
+    credits: u32,
+}
+
+#[methods]
+impl Pinball {
+    #[rpc(server, predicted)]
+    fn roll(&mut self, cx: &mut Cx<Self>) {
+        self.spin += 0.037;
+        self.velocity[0] -= 0.33;
+        self.position[0] += self.velocity[0] * cx.dt();
+        if self.position[0] < 0.0 {
+            self.velocity[0] = 3.0 + (1000.0 * (self.position[0] + self.spin)).sin();
+        }
+    }
+}
+
+#[test]
+fn a_write_by_the_server_costs_one_correction_however_sensitive_the_moves_are() {
+    let (mut sim, ann, id) = owning::<Pinball>(lag(), ClientConfig::default());
+    sim.client_mut(ann).before_tick(move |client| client.with(id, Pinball::roll).unwrap());
+    let writes: [fn(&mut Pinball); 3] = [
+        |ball| ball.credits += 1,
+        |ball| ball.velocity[0] += 2.345,
+        |ball| ball.position[0] += 0.123,
+    ];
+    // Over an odd number of ticks, so that writes come both just before a send and just after one.
+    for (count, write) in (1..=12).zip(writes.into_iter().cycle()) {
+        sim.run(31);
+        write(sim.server_mut().get_mut(id).unwrap());
+        sim.run(90);
+        assert_eq!(sim.client(ann).prediction_stats().corrections, count);
+    }
+}

@@ -152,9 +152,10 @@ fn run_again(
     cx.world.note_writes(slot, Some(actor), 0);
     cx.world.codec(slot).apply(&state.row, actor, state.fields)?;
     cx.world.link_base(slot, state.base);
-    if let Some(remainder) = &mut cx.world.actors[slot].remainder {
-        remainder.clear();
-    }
+    cx.world.actors[slot].remainder = replay.take_remainder().map(|mut remainder| {
+        remainder.correct(cx.world.codec(slot), &state.row);
+        Box::new(remainder)
+    });
     // The server's state already has the effects of its `enter` and `exit` methods.
     assume_states(cx, actor);
     cx.world.moves.is_replaying = true;
