@@ -112,6 +112,32 @@ impl Drone {
     pub fn beep(&mut self, _cx: &mut Cx<Self>) {}
 }
 
+#[derive(Actor, Default)]
+#[actor(predicted)]
+pub struct Skiff {
+    #[replicate(location, predict, quantize(step = 0.25))]
+    pub position: [f32; 2],
+    #[replicate(rotation, predict, quantize(angle, bits = 8))]
+    pub heading: f32,
+}
+
+#[methods]
+impl Skiff {
+    #[rpc(server, predicted, forward, missing = repeat, wait = 0)]
+    pub fn row(&mut self, _cx: &mut Cx<Self>, strokes: u8) {
+        self.position[0] += f32::from(strokes);
+    }
+}
+
+#[derive(Actor, Default)]
+#[actor(lendable)]
+pub struct Cask {
+    #[replicate]
+    pub litres: u8,
+    #[replicate(from = server)]
+    pub label: Bytes,
+}
+
 pub fn samples() -> Schema {
     Schema::new("golden").with::<Sample>()
 }
@@ -122,4 +148,8 @@ pub fn barges() -> Schema {
 
 pub fn drones() -> Schema {
     Schema::new("golden").with::<Drone>()
+}
+
+pub fn skiffs() -> Schema {
+    Schema::new("golden").with::<Skiff>().with::<Cask>()
 }

@@ -217,8 +217,48 @@ fn protocol_2_is_spoken_byte_for_byte_with_packets_in_flight() {
 }
 
 #[test]
+fn protocol_2_is_spoken_byte_for_byte_with_a_timeline_loans_and_sets() {
+    let mut talk = Talk::new(skiffs());
+    let (ann, bob) = (talk.client.id().unwrap(), talk.add_other(&skiffs()));
+    let [own, other] =
+        [1.0, -1.0].map(|heading| talk.server.spawn(Skiff { heading, ..Skiff::default() }));
+    talk.about("a skiff for each", 1, |server, _| {
+        server.set_owner(own, ann).unwrap();
+        server.set_owner(other, bob).unwrap();
+    });
+    talk.about("moves on the timeline", 3, |_, client| {
+        client.with(own, |skiff, cx| skiff.row(cx, 2)).unwrap();
+    });
+    talk.other.as_mut().unwrap().with(other, |skiff, cx| skiff.row(cx, 3)).unwrap();
+    talk.about("a forwarded move", 3, |_, _| ());
+    assert!(
+        talk.client.get(other).unwrap().position[0] > talk.server.get(other).unwrap().position[0]
+    );
+    talk.about("a time scale", 1, |server, _| server.set_time_scale(0.5).unwrap());
+    talk.about("a pause", 1, |server, _| server.set_paused(true));
+
+    let [full, empty] = [9, 0].map(|litres| talk.server.spawn(Cask { litres, ..Cask::default() }));
+    talk.about("casks", 1, |_, _| ());
+    talk.about("a loan", 1, |server, _| server.lend(full, ann).unwrap());
+    talk.about("the holder's write", 1, |_, client| client.get_mut(full).unwrap().litres = 8);
+    talk.about("the loan ends", 1, |server, _| server.take_back(full).unwrap());
+    let pour = |server: &mut Server, label: usize| {
+        server.get_mut(full).unwrap().litres -= 1;
+        let cask = server.get_mut(empty).unwrap();
+        (cask.litres, cask.label) = (cask.litres + 1, Bytes::from(vec![0; label]));
+        server.send_together([full.any(), empty.any()]).unwrap();
+    };
+    talk.about("a set", 1, |server, _| pour(server, 0));
+    talk.about("a set with a large field", 1, |server, _| pour(server, 1250));
+    assert_eq!([full, empty].map(|id| talk.client.get(id).unwrap().litres), [6, 2]);
+    assert_eq!((talk.client.time_scale(), talk.client.is_paused()), (0.5, true));
+    talk.assert_is("protocol-2-timeline.txt");
+}
+
+#[test]
 fn the_schemas_of_the_transcripts_are_kept_beside_them() {
     assert_is_kept(&samples().export().to_string(), "protocol-2.schema");
     assert_is_kept(&barges().export().to_string(), "protocol-2-links.schema");
     assert_is_kept(&drones().export().to_string(), "protocol-2-in-flight.schema");
+    assert_is_kept(&skiffs().export().to_string(), "protocol-2-timeline.schema");
 }

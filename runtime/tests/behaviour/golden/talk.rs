@@ -60,6 +60,9 @@ impl Connection for Wiretap {
 pub struct Talk {
     pub server: Server,
     pub client: Client,
+    /// Another client, whose packets are not written down.
+    pub other: Option<Client>,
+    hub: Hub,
     tape: Tape,
     pub is_losing: Arc<AtomicBool>,
 }
@@ -73,10 +76,16 @@ impl Talk {
         let (config, is_losing) =
             (ClientConfig::default().options(Options::new().with("name", "Ann")), Arc::default());
         let wiretap = Wiretap(hub.dial(), tape.clone(), Arc::clone(&is_losing));
-        let mut talk =
-            Self { server, client: Client::new(&schema, config, wiretap), tape, is_losing };
+        let client = Client::new(&schema, config, wiretap);
+        let mut talk = Self { server, client, other: None, hub, tape, is_losing };
         talk.about("handshake", 1, |_, _| ());
         talk
+    }
+
+    pub fn add_other(&mut self, schema: &Schema) -> ClientId {
+        self.other = Some(Client::new(schema, ClientConfig::default(), self.hub.dial()));
+        self.about("another client joins", 1, |_, _| ());
+        self.other.as_ref().and_then(|other| other.id()).unwrap()
     }
 
     pub fn assert_is(&self, name: &str) {
@@ -96,6 +105,9 @@ impl Talk {
             }
             self.server.update(ms(40));
             self.client.update(ms(40));
+            if let Some(other) = &mut self.other {
+                other.update(ms(40));
+            }
         }
     }
 
