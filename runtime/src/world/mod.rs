@@ -54,7 +54,9 @@ pub use physics::{Physics, PhysicsStep};
 pub use rpc::{Arguments, Callee, Incoming, Reply, ReplyError, Routed, request, send, skipped};
 pub use running::Timer;
 
-pub(crate) use api::{authority_access, read_access, write_access};
+pub(crate) use api::{
+    audience_access, authority_access, links_access, read_access, sending_access, write_access,
+};
 pub(crate) use client_side::{Control, copies, owner_writes};
 pub(crate) use running::{Panic, catch};
 pub(crate) use server_side::{ServerRules, clients};
