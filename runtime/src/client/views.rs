@@ -234,16 +234,8 @@ impl Views {
     }
 
     /// An actor's pose in the world, from what is shown of it and of its bases.
-    fn pose(&self, world: &World, mut id: AnyId) -> Option<Pose> {
-        let mut carried = Pose::default();
-        // A longer chain is a loop, which a client can hold for a moment.
-        for _ in 0..=world.slot_count() + self.fading.len() {
-            let (own, base) = self.own_pose(world, id)?;
-            carried = own.carry(carried);
-            let Some(base) = base else { return Some(carried) };
-            id = base;
-        }
-        None
+    fn pose(&self, world: &World, id: AnyId) -> Option<Pose> {
+        Pose::of_links(id, world.slot_count() + self.fading.len(), |id| self.own_pose(world, id))
     }
 
     /// [`Self::pose`], or the newest. A link that slows takes views back, perhaps to a base that has

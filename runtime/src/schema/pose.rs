@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::{Point, moved};
+use super::{AnyId, Point, moved};
 use crate::glams::for_each_glam;
 
 /// In the order x, y, z, w.
@@ -173,6 +173,23 @@ impl Pose {
     /// Adds up a chain, which has an actor's own pose and then those of its bases.
     pub(crate) fn of_chain(chain: impl Iterator<Item = Self>) -> Self {
         chain.fold(Self::default(), |carried, base| base.carry(carried))
+    }
+
+    /// [`Self::of_chain`] for links of the past or of a view. `link` gives an actor's own pose and its base.
+    /// Those may be lacking, or be from different moments and so form a loop, which is longer than `limit`.
+    pub(crate) fn of_links(
+        mut id: AnyId,
+        limit: usize,
+        link: impl Fn(AnyId) -> Option<(Self, Option<AnyId>)>,
+    ) -> Option<Self> {
+        let mut carried = Self::default();
+        for _ in 0..=limit {
+            let (own, base) = link(id)?;
+            carried = own.carry(carried);
+            let Some(base) = base else { return Some(carried) };
+            id = base;
+        }
+        None
     }
 }
 

@@ -90,14 +90,8 @@ pub(in crate::world) fn rewound_link(world: &World, slot: Slot) -> Option<(Pose,
 /// An actor's pose in the world as the caller saw it. If a base of that time has gone, it is the present one.
 pub(in crate::world) fn rewound_pose(world: &World, id: AnyId) -> Option<Pose> {
     let slot = world.find(id)?;
-    let (mut carried, mut next) = rewound_link(world, slot)?;
-    // Links from different moments can make a loop.
-    for _ in 0..world.slot_count() {
-        let Some(base) = next else { return Some(carried) };
-        let Some((own, base)) = world.find(base).and_then(|base| rewound_link(world, base)) else {
-            break;
-        };
-        (carried, next) = (own.carry(carried), base);
-    }
-    world.pose(slot)
+    // A caller that cannot have seen the actor itself gets nothing.
+    rewound_link(world, slot)?;
+    let link = |id| rewound_link(world, world.find(id)?);
+    Pose::of_links(id, world.slot_count(), link).or_else(|| world.pose(slot))
 }
