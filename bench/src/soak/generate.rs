@@ -329,7 +329,14 @@ impl Generator {
 
     fn deal(&mut self) -> Deal {
         let [from, to] = [(); 2].map(|()| self.prop_of([Sort::Purse]).1);
-        Deal { from, to, padding: self.pick([0, 0, 0, 0, 200, 1500]), is_last: self.rng.one_in(8) }
+        let broker = self.sometimes(3, |g| g.prop_of([Sort::Purse]).1);
+        Deal {
+            from,
+            to,
+            broker,
+            padding: self.pick([0, 0, 0, 0, 200, 1500]),
+            is_last: self.rng.one_in(8),
+        }
     }
 
     fn scribble(&mut self) -> Scribble {

@@ -259,11 +259,13 @@ pub enum Handling {
     Bolt(bool),
 }
 
-/// A change to two purses, which are sent together.
+/// A change to two or three purses, which are sent together.
 #[derive(Clone, Copy, Debug)]
 pub struct Deal {
     pub from: u8,
     pub to: u8,
+    /// A third, which deals with both.
+    pub broker: Option<u8>,
     /// The bytes that it adds to a field of the second.
     pub padding: u16,
     /// The first is destroyed in the same tick.

@@ -32,14 +32,22 @@ impl Trade {
         &mut self,
         server: &mut Server,
         props: &mut Props,
-        Deal { from, to, padding, is_last }: Deal,
+        Deal { from, to, broker, padding, is_last }: Deal,
         serial: u32,
     ) -> Option<()> {
         let find = |index| server.downcast::<Purse>(props.id(Prop(Sort::Purse, index))?);
         let (giver, taker) = (find(from)?, find(to).filter(|_| from != to)?);
+        let broker = broker.filter(|index| ![from, to].contains(index));
+        let broker = broker.and_then(|index| Some((index, find(index)?)));
+        if let Some((third, broker)) = broker {
+            for (index, party) in [(from, giver), (to, taker)] {
+                server.get_mut(party).unwrap().note_deal(third, serial, 0);
+                server.get_mut(broker).unwrap().note_deal(index, serial, padding);
+            }
+        }
         server.get_mut(giver).unwrap().note_deal(to, serial, 0);
         server.get_mut(taker).unwrap().note_deal(from, serial, padding);
-        server.send_together([giver, taker]).unwrap();
+        server.send_together([giver, taker].into_iter().chain(broker.map(|(_, id)| id))).unwrap();
         if is_last {
             self.spent.insert(giver, (taker, serial));
             props.destroy(server, Prop(Sort::Purse, from));

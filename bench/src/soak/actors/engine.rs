@@ -1,6 +1,6 @@
-//! A physics engine that moves crates, and knows whether it was taken back to the right tick.
+//! A physics engine that moves and knocks crates, and knows whether it was taken back to the right tick.
 
-use netrole::{Physics, PhysicsStep};
+use netrole::{Id, Physics, PhysicsStep};
 
 use super::rink::coast;
 use super::{Beats, Crate, Slider};
@@ -60,6 +60,7 @@ impl Physics for Engine {
         for id in step.simulated::<Crate>().collect::<Vec<_>>() {
             let Crate { position, speed, .. } = step.get_mut(id).unwrap();
             coast(position, speed, dt);
+            knock(step, id);
         }
     }
 
@@ -69,5 +70,20 @@ impl Physics for Engine {
 
     fn restore(&mut self, stepped: &u64) {
         self.stepped = *stepped;
+    }
+}
+
+/// A fast crate gives half of its speed to one that rests near it, which a client may not predict yet.
+fn knock(step: &mut PhysicsStep, id: Id<Crate>) {
+    let &mut Crate { position, speed, .. } = step.get_mut(id).unwrap();
+    let is_hit =
+        |other: &Crate| other.speed == 0.0 && (other.position[0] - position[0]).abs() < 0.3;
+    let hit = step.iter::<Crate>().filter(|(_, other)| is_hit(other)).map(|(id, _)| id).min();
+    let Some(hit) = hit.filter(|_| speed.abs() > 1.0) else { return };
+    step.touch(hit);
+    if step.simulates(hit) {
+        for id in [id, hit] {
+            step.get_mut(id).unwrap().speed = speed / 2.0;
+        }
     }
 }

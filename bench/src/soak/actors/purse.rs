@@ -1,4 +1,4 @@
-//! What the server changes in pairs, with `send_together`.
+//! What the server changes in twos and threes, with `send_together`.
 
 use netrole::prelude::*;
 
