@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::channel::{Channel, Exchange, LinkStats, Packet};
+use crate::prediction::LinkTimes;
 
 const MAX_SAMPLES: usize = 48;
 /// Far more than any real clock's.
@@ -60,11 +61,13 @@ pub(super) struct Clock {
     reported: Option<(f64, f64)>,
     /// The latest of the server's times that a packet has carried.
     newest: f64,
+    has_pinged: bool,
 }
 
 impl Clock {
     pub(super) fn learn(&mut self, channel: &mut Channel, packet: &Packet, tick_rate: u32) {
         let (LinkStats { ping, jitter, .. }, exchange) = (channel.stats(), channel.take_exchange());
+        self.has_pinged |= exchange.is_some();
         if self.note_packet(packet.tick as f64 / f64::from(tick_rate), packet.arrived_at, ping)
             || exchange.is_some_and(|exchange| self.note_exchange(exchange, jitter, tick_rate))
         {
@@ -139,6 +142,17 @@ impl Clock {
         let drift = if room(low) - room(0.0) > jitter / 2.0 + MIN_GAIN { low } else { 0.0 };
         let (floor, ceiling) = tightest(drift);
         Line { at, lead: floor.midpoint(ceiling), drift }
+    }
+
+    /// What a lead is chosen by at this client's `wall`. The time is not slewed, since the lead is itself.
+    pub(super) fn link_times(&self, wall: Duration, stats: LinkStats) -> Option<LinkTimes> {
+        let [wall, ping, jitter, round_trip] =
+            [wall, stats.ping, stats.jitter, stats.round_trip].map(|time| time.as_secs_f64());
+        let server_time = wall + self.estimate?.lead_at(wall);
+        // Until the first ping is answered, only the handshake's acknowledgements have measured the link.
+        let unmeasured = if self.has_pinged { 0.0 } else { round_trip };
+        let server_time = (server_time + unmeasured / 2.0).min(self.newest + MAX_EXTRAPOLATION);
+        Some(LinkTimes { server_time, ping: ping + unmeasured, jitter })
     }
 
     /// The server's time at this client's `wall`. It never goes back. Once the connection has ended

@@ -20,7 +20,7 @@ use record::Source;
 use crate::channel::{Channel, Lane, LinkStats, MAX_HITCH, MAX_STEP, Messages, Packet};
 use crate::files::{Download, Receiver, TransferError};
 use crate::insight::{Correction, Rollback};
-use crate::prediction::{LinkTimes, PredictionStats};
+use crate::prediction::PredictionStats;
 use crate::replication::{Host, Up};
 use crate::schema::{AnyId, ClientId, Id};
 use crate::session::{TickHooks, Ticker, insight_access, tick_hooks};
@@ -146,14 +146,13 @@ impl Client {
     }
 
     fn take_due_ticks(&mut self, dt: Duration) -> u64 {
-        let Some(time) = self.clock.advance(self.channel.wall(), self.ended.is_some()) else {
+        let wall = self.channel.wall();
+        let time = self.clock.advance(wall, self.ended.is_some());
+        let Some((time, link)) = time.zip(self.clock.link_times(wall, self.channel.stats())) else {
             return 0;
         };
         let time = Duration::try_from_secs_f64(time).unwrap_or(self.world.time().now());
-        let passed = self.world.time_mut().follow(time);
-        let LinkStats { ping, jitter, .. } = self.channel.stats();
-        let [server_time, ping, jitter] = [time, ping, jitter].map(|time| time.as_secs_f64());
-        let (clock, link) = (self.world.clock(), LinkTimes { server_time, ping, jitter });
+        let (passed, clock) = (self.world.time_mut().follow(time), self.world.clock());
         let send_interval = clock.seconds_in(self.mirror.send_interval());
         let timeline = self.world.moves_mut().timeline_mut();
         let led = timeline.adjust(dt, (clock, self.ticker.fraction()), link, send_interval);

@@ -81,7 +81,7 @@ fn the_engine_goes_back_with_the_set() {
     let counts = |sim: &Sim| {
         let (client, engine) = (sim.client(ann), sim.client(ann).resource::<Engine>().unwrap());
         [
-            client.tick() - engine.age,
+            client.tick().wrapping_sub(engine.age),
             engine.steps - engine.age,
             client.prediction_stats().replayed_ticks,
         ]
@@ -402,5 +402,20 @@ fn contested_play_on_terrible_links_ends_in_agreement() {
             assert_eq!(copy(&sim, client, id).pushes, sim.server().get(id).unwrap().pushes);
             assert_eq!(sim.client_mut(client).drain_errors().collect::<Vec<_>>(), []);
         }
+    }
+}
+
+#[test]
+fn a_player_who_moves_as_soon_as_it_has_joined_is_not_corrected() {
+    for rtt in (0..400).step_by(20) {
+        let mut sim = rink(0);
+        let ann = sim.connect(Link::new().rtt(ms(rtt))).unwrap();
+        let slider = spawn_for(&mut sim, ann, Slider::default());
+        sim.run_until(|sim| sim.client(ann).contains(slider)).unwrap();
+        for stick in (0..120).map(|tick| tick % 3 - 1) {
+            sim.client_mut(ann).with(slider, |slider, cx| slider.slide(cx, stick)).unwrap();
+            sim.run(1);
+        }
+        assert_eq!(corrections(&sim, ann), 0, "at {rtt} ms");
     }
 }
