@@ -43,7 +43,7 @@ pub(crate) use lead::{Lead, LinkTimes};
 pub(crate) use member::{Member, Review};
 pub(crate) use move_log::{LoggedMove, MoveLog};
 pub(crate) use remainder::{Remainder, clamp_predicted};
-pub(crate) use rewind::{RewindHistory, Schedule, SendTime, viewpoint_at};
+pub(crate) use rewind::{RewindHistory, SendTime, viewpoint_at};
 pub(crate) use running::RunningMove;
 pub(crate) use saved_moves::{Replay, SavedMoves};
 pub(crate) use set::{MemberKey, PredictedSet};

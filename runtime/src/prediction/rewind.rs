@@ -1,10 +1,11 @@
 //! Lag compensation: the history of an actor's `rewind` fields, and the moment that a client saw.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::replication::{Clock, PARTS_PER_TICK, Turns, Viewpoint};
+use crate::replication::{Clock, PARTS_PER_TICK, Viewpoint};
 use crate::schema::{AnyId, Erased};
-use crate::smoothing::{Attachment, Blend, Projection, Sample, Samples};
+use crate::smoothing::{Attachment, Blend, MAX_SAMPLES, Projection, Sample, Samples};
 use crate::state::{Row, StructCodec};
 
 /// The viewpoint of a client whose views show the server's time `drawn_seconds`, and whose newest
@@ -20,37 +21,36 @@ pub(crate) fn viewpoint_at(drawn_seconds: f64, newest: u64, clock: Clock) -> Vie
     Viewpoint { drawn, newest }
 }
 
-/// When one actor's changes go out.
-#[derive(Clone, Copy)]
-pub(crate) struct Schedule {
-    pub(crate) turns: Turns,
-    pub(crate) tick_rate: u32,
-    /// In seconds.
-    pub(crate) send_interval: f64,
-}
-
-impl Schedule {
-    /// Whether clients have been told by `time` that the actor rests, if it last moved at `stop`. That
-    /// takes a send in which it has a turn.
-    fn has_told_of_rest(self, stop: f64, time: f64) -> bool {
-        let rate = self.tick_rate;
-        let [earlier, tick] = [stop, time].map(|time| (time * f64::from(rate)).round() as u64);
-        // Where the send rate does not divide the tick rate, sends may be half of the interval apart.
-        time - stop >= 0.49 * self.send_interval
-            && self.turns.has_one_since(earlier, Clock { tick, rate })
-    }
-}
-
-/// When a state is sent. Times are in seconds.
+/// When a state is sent. All in seconds.
 pub(crate) struct SendTime {
     pub(crate) now: f64,
     /// The send before. A server with long frames sends less often than its rate.
     pub(crate) previous: f64,
     /// The usual time between two updates of an actor that keeps changing, as far as clients know.
     pub(crate) interval: f64,
+    /// The actor's update rate lets it go out in this send.
+    pub(crate) is_turn: bool,
+    /// The first send from then on tells clients if the actor has stopped.
+    pub(crate) rest_notice: f64,
     /// The earliest time to which the server may rewind.
     pub(crate) horizon: f64,
-    pub(crate) schedule: Schedule,
+}
+
+/// Values that each hold from a time on, in order.
+struct Steps<T>(VecDeque<(f64, T)>);
+
+impl<T> Steps<T> {
+    fn at(&self, time: f64) -> Option<&T> {
+        self.0.iter().rfind(|(since, _)| *since <= time).map(|(_, value)| value)
+    }
+
+    fn push(&mut self, value: T, &SendTime { now, horizon, .. }: &SendTime) {
+        self.0.pop_back_if(|(since, _)| *since == now);
+        self.0.push_back((now, value));
+        while self.0.len() > MAX_SAMPLES || self.0.get(1).is_some_and(|next| next.0 <= horizon) {
+            self.0.pop_front();
+        }
+    }
 }
 
 /// A history of an actor's `Rewound` struct. Clients are sent only changes, so only those are kept.
@@ -59,8 +59,42 @@ struct States<V> {
     sent: Row,
     /// The samples that a client's view has.
     path: Samples<V>,
-    /// The changes to fields that are not interpolated.
-    steps: Samples<V>,
+    /// For each of those, its [`SendTime::rest_notice`].
+    rest_notices: Steps<f64>,
+    /// The changes to the base, and to fields that are not interpolated.
+    newest: Steps<(V, Attachment)>,
+}
+
+impl<V: Blend> States<V> {
+    fn new(codec: &StructCodec, interval: f64) -> Self {
+        Self {
+            sent: codec.default_row().clone(),
+            path: Samples::new(interval, codec.descriptor().snap),
+            rest_notices: Steps(VecDeque::new()),
+            newest: Steps(VecDeque::new()),
+        }
+    }
+
+    fn add_to_path(&mut self, value: V, attachment: Attachment, time: &SendTime) {
+        if let Some((last, notice)) = self.path.last_mut().zip(self.rest_notices.at(time.now)) {
+            last.is_resting |= *notice <= time.previous;
+        }
+        let is_resting = time.rest_notice <= time.now;
+        let sample = Sample { time: time.now, value, velocity: None, is_resting, attachment };
+        self.path.insert(sample, time.horizon);
+        self.rest_notices.push(time.rest_notice, time);
+    }
+
+    /// For a send in which clients hear of no motion. The exact value may differ all the same, as when a NaN
+    /// has gone again, and the update rate may have changed.
+    fn note_rest(&mut self, value: V, time: &SendTime) {
+        if let Some(last) = self.path.last_mut() {
+            last.value = value;
+        }
+        if let Some((_, notice)) = self.rest_notices.0.back_mut().filter(|it| it.1 > time.now) {
+            *notice = if time.is_turn { time.now } else { time.rest_notice };
+        }
+    }
 }
 
 /// The states of one actor that were sent to clients, which are the ones that they draw from.
@@ -74,31 +108,23 @@ impl RewindHistory {
         attachment: Attachment,
         time: &SendTime,
     ) {
-        let descriptor = codec.descriptor();
-        let states = self.0.get_or_insert_with(|| {
-            let [path, steps] = [(); 2].map(|()| Samples::<V>::new(time.interval, descriptor.snap));
-            Box::new(States { sent: codec.default_row().clone(), path, steps })
-        });
+        let states = self.0.get_or_insert_with(|| Box::new(States::<V>::new(codec, time.interval)));
         let Some(states) = states.downcast_mut::<States<V>>() else { return };
-        let last = states.path.latest(time.now).map(|last| (last.time, last.attachment));
-        let is_new = last.is_none_or(|(_, old)| old != attachment);
-        let changed =
-            codec.update(actor, &mut states.sent, descriptor.smoothed | descriptor.rewound);
-        let sample = |is_resting| Sample {
-            time: time.now,
-            value: V::of(actor),
-            velocity: None,
-            is_resting,
-            attachment,
-        };
-        if is_new || changed & descriptor.smoothed != 0 {
-            if last.is_some_and(|(then, _)| time.schedule.has_told_of_rest(then, time.previous)) {
-                states.path.rest();
-            }
-            states.path.insert(sample(false), time.horizon);
+        let descriptor = codec.descriptor();
+        // Most clients get no sample for a change to a conditional field.
+        let smoothed = descriptor.smoothed & (descriptor.rewound | !descriptor.conditional);
+        let changed = codec.update(actor, &mut states.sent, smoothed | descriptor.rewound);
+        let is_new = states.newest.at(time.now).is_none_or(|(_, old)| *old != attachment);
+        let value = V::of(actor);
+        if is_new || changed & smoothed != 0 {
+            states.add_to_path(value.clone(), attachment, time);
+        } else {
+            states.note_rest(value.clone(), time);
         }
-        if is_new || changed & descriptor.rewound & !descriptor.interpolated != 0 {
-            states.steps.insert(sample(true), time.horizon);
+        let has_stepped = changed & descriptor.rewound & !descriptor.interpolated != 0;
+        match states.newest.0.back_mut().filter(|_| !is_new && !has_stepped) {
+            Some((_, (last, _))) => *last = value,
+            None => states.newest.push((value, attachment), time),
         }
     }
 
@@ -109,20 +135,19 @@ impl RewindHistory {
         viewpoint: Viewpoint,
         clock: Clock,
         max_rewind: Duration,
-        schedule: Schedule,
     ) -> Option<(V, Option<AnyId>)> {
-        let States { path, steps, .. } = self.0.as_deref()?.downcast_ref::<States<V>>()?;
+        let states = self.0.as_deref()?.downcast_ref::<States<V>>()?;
         let now = clock.seconds_in(clock.tick);
         let allowed = |time: f64| time.clamp(now - max_rewind.as_secs_f64(), now);
         let newest = allowed(clock.seconds_in(viewpoint.newest));
-        let latest = steps.latest(newest)?;
+        let (latest, attachment) = states.newest.at(newest)?;
         let middle = (viewpoint.drawn as f64 + 0.5) / PARTS_PER_TICK as f64 * clock.seconds_in(1);
-        let knows_of_rest = |stop| schedule.has_told_of_rest(stop, newest);
-        let (drawn, shown) = path.as_drawn(allowed(middle), newest, knows_of_rest)?;
+        let knows_of_rest = states.rest_notices.at(newest).is_none_or(|notice| *notice <= newest);
+        let (drawn, shown) = states.path.as_drawn(allowed(middle), newest, knows_of_rest)?;
         // Interpolated fields come from the view, and the others from the client's newest state.
         let is_smoothed = drawn.location().is_some() || drawn.place().is_none();
-        let base = if is_smoothed { shown.base } else { latest.attachment.base };
-        Some((V::blend(&drawn, &drawn, 0.0, &latest.value), base))
+        let base = if is_smoothed { shown.base } else { attachment.base };
+        Some((V::blend(&drawn, &drawn, 0.0, latest), base))
     }
 }
 
@@ -142,31 +167,30 @@ mod tests {
         plain: u64,
     }
 
-    struct Recorded(RewindHistory, Schedule);
-
     /// Of a target that had these fields in these ticks. Sends are `interval` apart at most.
-    fn history(states: impl Iterator<Item = (u64, f32, u64)>, interval: f64) -> Recorded {
+    fn history(states: impl Iterator<Item = (u64, f32, u64)>, interval: f64) -> RewindHistory {
         let (mut history, codec) = (RewindHistory::default(), StructCodec::of::<Target>());
-        let schedule = Schedule { turns: Turns::default(), tick_rate: 1, send_interval: interval };
         let mut previous = 0.0;
         for (tick, interpolated, plain) in states {
-            let time = SendTime { now: tick as f64, previous, interval, horizon: 0.0, schedule };
+            let (now, rest_notice) = (tick as f64, tick as f64 + interval / 2.0);
+            let time =
+                SendTime { now, previous, interval, is_turn: true, rest_notice, horizon: 0.0 };
             let attachment = Attachment { base: None, teleports: 0 };
             let target = Target { interpolated, plain };
             history.record::<_, Rewound>((&target, &codec), attachment, &time);
-            previous = time.now;
+            previous = now;
         }
-        Recorded(history, schedule)
+        history
     }
 
     /// Its fields were both `n` in each tick `n` from 3 to 10.
-    fn steady() -> Recorded {
+    fn steady() -> RewindHistory {
         history((3..=CLOCK.tick).map(|tick| (tick, tick as f32, tick)), 1.0)
     }
 
-    fn seen(recorded: &Recorded, drawn: f64, newest: u64, limit: u64) -> Option<(f32, u64)> {
+    fn seen(history: &RewindHistory, drawn: f64, newest: u64, limit: u64) -> Option<(f32, u64)> {
         let (viewpoint, limit) = (viewpoint_at(drawn, newest, CLOCK), Duration::from_secs(limit));
-        let (seen, _) = recorded.0.as_seen::<Rewound>(viewpoint, CLOCK, limit, recorded.1)?;
+        let (seen, _) = history.as_seen::<Rewound>(viewpoint, CLOCK, limit)?;
         Some((seen.interpolated, seen.plain))
     }
 

@@ -12,5 +12,5 @@ pub use converted::{Converted, Unconverted};
 pub use interpolate::Interpolate;
 pub use round::{between_angles, between_directions, between_rotations};
 
-pub(crate) use samples::{Attachment, Sample, Samples};
+pub(crate) use samples::{Attachment, MAX_SAMPLES, Sample, Samples};
 pub(crate) use track::{AnyTrack, GLIDE, Moment, Track};

@@ -6,7 +6,7 @@ use super::Blend;
 use crate::schema::{AnyId, MAX_EXTRAPOLATION, Point, distance_squared, moved};
 
 /// A second at the highest tick rate.
-const MAX_SAMPLES: usize = 1024;
+pub(crate) const MAX_SAMPLES: usize = 1024;
 /// Without `snap`, a step is a teleport if it is this long, and this many times as fast as those
 /// around it.
 const MIN_TELEPORT: f64 = 1.0;
@@ -86,16 +86,8 @@ impl<V: Blend> Samples<V> {
         }
     }
 
-    /// Notes that nothing has changed since the last sample.
-    pub(crate) fn rest(&mut self) {
-        if let Some(last) = self.samples.back_mut() {
-            last.is_resting = true;
-        }
-    }
-
-    /// The last sample at or before `time`.
-    pub(crate) fn latest(&self, time: f64) -> Option<&Sample<V>> {
-        self.samples.iter().rfind(|sample| sample.time <= time)
+    pub(crate) fn last_mut(&mut self) -> Option<&mut Sample<V>> {
+        self.samples.back_mut()
     }
 
     /// The step that starts at a sample: its ends, and how long it takes.
@@ -111,8 +103,8 @@ impl<V: Blend> Samples<V> {
         Some(distance(&from.value, &to.value)? / span)
     }
 
-    /// The step, unless it is a teleport.
-    fn path(&self, index: usize) -> Option<(&Sample<V>, &Sample<V>, f64)> {
+    /// The step, unless it is a teleport by what the first `known` samples show.
+    fn path(&self, index: usize, known: usize) -> Option<(&Sample<V>, &Sample<V>, f64)> {
         let step @ (from, to, span) =
             self.step(index).filter(|(from, to, _)| from.attachment == to.attachment)?;
         let distance = distance(&from.value, &to.value).unwrap_or_default();
@@ -121,7 +113,7 @@ impl<V: Blend> Samples<V> {
         }
         let before =
             index.checked_sub(1).filter(|_| !from.is_resting).and_then(|index| self.speed(index));
-        let after = self.speed(index + 1).filter(|_| !to.is_resting);
+        let after = self.speed(index + 1).filter(|_| !to.is_resting && index + 2 < known);
         let speeds = [before, after, from.velocity.map(length), to.velocity.map(length)];
         let usual = span * speeds.into_iter().flatten().fold(0.0, f64::max);
         let limit = self.snap.map_or(usual * TELEPORT_SPEED_RATIO, |snap| usual + snap);
@@ -130,9 +122,13 @@ impl<V: Blend> Samples<V> {
 
     /// The value at `time`, which before the first sample is that sample's.
     pub(crate) fn at(&self, time: f64) -> Option<(V, Attachment)> {
+        self.at_by(time, self.samples.len())
+    }
+
+    fn at_by(&self, time: f64, known: usize) -> Option<(V, Attachment)> {
         let index = self.samples.iter().rposition(|sample| sample.time <= time).unwrap_or(0);
         let sample = self.samples.get(index)?;
-        let moved_on = match self.path(index) {
+        let moved_on = match self.path(index, known) {
             Some((from, to, span)) => interpolate(from, to, span, 1.0 - (to.time - time) / span),
             None if index + 1 < self.samples.len() || sample.is_resting => None,
             None => self.extrapolate(index, (time - sample.time).min(MAX_EXTRAPOLATION)),
@@ -140,21 +136,20 @@ impl<V: Blend> Samples<V> {
         Some((moved_on.unwrap_or_else(|| sample.value.clone()), sample.attachment))
     }
 
-    /// The value at `time` for a client that had only the samples up to `newest`. `knows_of_rest`
-    /// says whether it would have heard by then, if the actor had stopped at a given time.
+    /// The value at `time` for a client that had only the samples up to `newest`, and that perhaps
+    /// knew that the actor rests after the last of those.
     pub(crate) fn as_drawn(
         &self,
         time: f64,
         newest: f64,
-        knows_of_rest: impl Fn(f64) -> bool,
+        knows_of_rest: bool,
     ) -> Option<(V, Attachment)> {
         let index = self.samples.iter().rposition(|sample| sample.time <= newest)?;
         let last = &self.samples[index];
         if time <= last.time {
-            return self.at(time);
+            return self.at_by(time, index + 1);
         }
-        let is_moving = !knows_of_rest(last.time);
-        let ahead = if is_moving { (time - last.time).min(MAX_EXTRAPOLATION) } else { 0.0 };
+        let ahead = if knows_of_rest { 0.0 } else { (time - last.time).min(MAX_EXTRAPOLATION) };
         Some((
             self.extrapolate(index, ahead).unwrap_or_else(|| last.value.clone()),
             last.attachment,
@@ -163,7 +158,7 @@ impl<V: Blend> Samples<V> {
 
     fn extrapolate(&self, index: usize, ahead: f64) -> Option<V> {
         let last = self.samples.get(index).filter(|_| ahead > 0.0)?;
-        let mut value = match index.checked_sub(1).and_then(|before| self.path(before)) {
+        let mut value = match index.checked_sub(1).and_then(|before| self.path(before, index + 1)) {
             Some((from, _, span)) => {
                 V::blend(&from.value, &last.value, (1.0 + ahead / span) as f32, &last.value)
             }

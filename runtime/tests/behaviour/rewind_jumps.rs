@@ -12,6 +12,10 @@ use crate::common::*;
 struct Target {
     #[replicate(location, interpolate, rewind, quantize(step = 0.01))]
     at: Vec2,
+    #[replicate(interpolate)]
+    lean: f32,
+    #[replicate(interpolate, if = "net.owner")]
+    breath: f32,
 }
 
 #[derive(Actor, Default)]
@@ -24,7 +28,8 @@ struct Rifle {
 impl Rifle {
     #[rpc(server, reliable)]
     fn fire(&mut self, cx: &mut Authority<Self>, target: Id<Target>, drawn: Vec2) {
-        self.misses.push(cx.rewound(target).unwrap().at.distance(drawn));
+        let miss = cx.rewound(target).unwrap().at.distance(drawn);
+        self.misses.push(if miss.is_nan() { f32::INFINITY } else { miss });
     }
 }
 
@@ -94,4 +99,53 @@ fn starts_and_stops_are_judged_as_drawn_when_sends_are_unevenly_spaced() {
             assert!(miss < 0.005, "{miss} at {rates:?} and {micros} µs frames");
         }
     }
+}
+
+fn assert_is_judged_as_drawn(motion: Motion, update_rate: Option<f32>, view_delay: u64) {
+    let client = ClientConfig::default().view_delay(ms(view_delay));
+    let miss = worst_miss(motion, (30, update_rate), Duration::from_micros(16_667), client);
+    assert!(miss < 0.005, "{miss}");
+}
+
+#[test]
+fn an_update_rate_that_falls_after_a_stop_does_not_carry_the_target_on() {
+    let motion: Motion = |server, target| match server.tick() % 197 {
+        0 => server.configure(target, |it| it.update_rate = None).unwrap(),
+        10..50 => server.get_mut(target).unwrap().at.x += 0.1,
+        56 => server.configure(target, |it| it.update_rate = Some(1.0)).unwrap(),
+        _ => {}
+    };
+    assert_is_judged_as_drawn(motion, None, 100);
+}
+
+#[test]
+fn a_dormant_target_stays_where_a_flush_has_put_it() {
+    let motion: Motion = |server, target| {
+        if server.tick() % 97 == 50 {
+            server.configure(target, |it| it.dormant = true).unwrap();
+            server.get_mut(target).unwrap().at.x += 0.5;
+            server.flush(target).unwrap();
+        }
+    };
+    assert_is_judged_as_drawn(motion, Some(2.0), 100);
+}
+
+#[test]
+fn a_hidden_field_that_keeps_changing_has_no_bearing_on_a_start() {
+    let motion: Motion = |server, target| {
+        stop_and_go(server, target);
+        server.get_mut(target).unwrap().breath += 1.0;
+    };
+    assert_is_judged_as_drawn(motion, Some(5.0), 400);
+}
+
+#[test]
+fn a_nan_that_clients_never_saw_does_not_stay_in_the_history() {
+    let motion: Motion = |server, target| {
+        let tick = server.tick();
+        let target = server.get_mut(target).unwrap();
+        (target.at.x, target.lean) =
+            (if (60..70).contains(&tick) { f32::NAN } else { 0.0 }, f32::from(tick >= 60));
+    };
+    assert_is_judged_as_drawn(motion, None, 100);
 }

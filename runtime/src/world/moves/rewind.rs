@@ -1,7 +1,7 @@
 //! Lag compensation: copies `rewind` fields into each actor's history, and reads them back.
 
 use crate::interest::{Population, Slot};
-use crate::prediction::{Schedule, SendTime, viewpoint_at};
+use crate::prediction::{SendTime, viewpoint_at};
 use crate::replication::Turns;
 use crate::schema::{AnyId, Id, Pose};
 use crate::smoothing::{Blend, Projection};
@@ -29,35 +29,35 @@ pub(in crate::world) fn record_histories(world: &mut World, slots: &[Slot]) {
     if !world.kinds.has_rewind() {
         return;
     }
-    let tick = world.tick();
-    let previous = world.server.note_send(tick);
-    let [previous, now] = [previous, tick].map(|tick| world.seconds_at(tick));
+    let (clock, send_ticks) = (world.time.clock(), world.server.send_interval());
+    let previous_tick = world.server.note_send(clock.tick);
+    let [previous, now, send_interval] =
+        [previous_tick, clock.tick, send_ticks.into()].map(|ticks| clock.seconds_in(ticks));
     let horizon = now - world.server.max_rewind().as_secs_f64();
+    // Where the send rate does not divide the tick rate, sends may be half of the interval apart.
+    let next_send = clock.tick + u64::from(send_ticks.div_ceil(2));
     for slot in slots {
-        if world.codec(*slot).descriptor().rewound == 0 || world.actors[*slot].is_gone() {
+        let entry = &mut world.actors[*slot];
+        let kind = &world.kinds[entry.kind];
+        if kind.codec.descriptor().rewound == 0 || entry.is_gone() {
             continue;
         }
-        let (schedule, entry) = (schedule_of(world, *slot), &mut world.actors[*slot]);
-        let kind = &world.kinds[entry.kind];
-        let interval = kind.update_interval(schedule.send_interval);
-        let time = SendTime { now, previous, interval, horizon, schedule };
+        let turns = Turns::new(entry.id, entry.settings.update_rate);
+        // A dormant actor's update says itself that no more motion follows.
+        let rest_notice = match entry.settings.dormant {
+            true => now,
+            false => clock.seconds_in(turns.next(clock).max(next_send)),
+        };
+        let (interval, is_turn) =
+            (kind.update_interval(send_interval), turns.has_one_since(previous_tick, clock));
+        let time = SendTime { now, previous, interval, is_turn, rest_notice, horizon };
         (kind.dispatch.record_rewind)(entry, &kind.codec, &time);
-    }
-}
-
-fn schedule_of(world: &World, slot: Slot) -> Schedule {
-    let entry = &world.actors[slot];
-    Schedule {
-        turns: Turns::new(entry.id, entry.settings.update_rate),
-        tick_rate: world.tick_rate(),
-        send_interval: world.seconds_at(world.server.send_interval().into()),
     }
 }
 
 fn as_seen<V: Blend>(world: &World, slot: Slot) -> Option<(V, Option<AnyId>)> {
     let (history, viewpoint) = (&world.actors[slot].history, world.moves.viewpoint?);
-    let schedule = schedule_of(world, slot);
-    history.as_seen(viewpoint, world.time.clock(), world.server.max_rewind(), schedule)
+    history.as_seen(viewpoint, world.time.clock(), world.server.max_rewind())
 }
 
 pub(in crate::world) fn rewound<A: Actor>(world: &World, id: Id<A>) -> Option<A::Rewound> {
