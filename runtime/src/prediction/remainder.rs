@@ -4,79 +4,103 @@
 //! the exact ones, so a change of under a step adds up.
 //!
 //! A corrected owner must find the server's remainders again, or a near miss of a wall would cost it a second
-//! correction. It keeps its own for the fields that were right. Those of the location and the velocity it
-//! cannot know after a shove, so there both ends start from the state that is sent.
+//! correction. So it keeps those of its unconfirmed moves, and takes back the ones of fields that were right.
 
+use std::collections::VecDeque;
+
+use crate::replication::MAX_PENDING_MOVES;
 use crate::schema::{Erased, FieldMask, bit};
 use crate::state::{Row, StructCodec};
 
-/// One actor's. A field whose type is not `Clone` has none.
-pub(crate) struct Remainder {
-    /// Has `fields` as the last move left them.
+/// What rounding took from an actor after one move.
+struct Taken {
+    /// Has `fields` as the move left them.
     exact: Box<Erased>,
     fields: FieldMask,
     /// What they were rounded to.
     rounded: Row,
-    /// Other code has written the location or the velocity since the last send.
-    is_shoved: bool,
 }
 
-fn motion_fields(codec: &StructCodec) -> FieldMask {
-    let descriptor = codec.descriptor();
-    (descriptor.location | descriptor.velocity) & descriptor.predicted
+impl Taken {
+    fn new(codec: &StructCodec) -> Self {
+        Self { exact: codec.default_actor(), fields: 0, rounded: codec.default_row().clone() }
+    }
+
+    fn copy_from(&mut self, codec: &StructCodec, other: &Self) {
+        codec.copy_predicted(&*other.exact, &mut *self.exact, other.fields);
+        self.rounded.clone_from(&other.rounded);
+        self.fields = other.fields;
+    }
+}
+
+/// One actor's. A field whose type is not `Clone` has none.
+pub(crate) struct Remainder {
+    last: Taken,
+    /// On the owner, by serial: those of the last confirmed move and of the later ones.
+    saved: VecDeque<(u64, Taken)>,
+    /// To make one takes a whole default actor.
+    spare: Vec<Taken>,
 }
 
 impl Remainder {
-    /// For an actor that is about to make its first move.
-    pub(crate) fn new(codec: &StructCodec, actor: &Erased) -> Self {
-        let rounded = codec.row_of(actor, codec.descriptor().predicted);
-        Self { exact: codec.default_actor(), fields: 0, rounded, is_shoved: false }
-    }
-
-    /// `None` if nothing remains.
-    pub(crate) fn copy(&self, codec: &StructCodec) -> Option<Self> {
-        (self.fields != 0).then(|| {
-            let mut exact = codec.default_actor();
-            codec.copy_predicted(&*self.exact, &mut *exact, self.fields);
-            Self { exact, rounded: self.rounded.clone(), ..*self }
-        })
+    pub(crate) fn new(codec: &StructCodec) -> Self {
+        Self { last: Taken::new(codec), saved: VecDeque::new(), spare: Vec::new() }
     }
 
     /// The fields whose exact values lie between two levels.
     pub(crate) fn fields(&self) -> FieldMask {
-        self.fields
-    }
-
-    /// On the owner: keeps what still holds once the server has reported `row` for this move.
-    pub(crate) fn correct(&mut self, codec: &StructCodec, row: &Row) {
-        let motion = motion_fields(codec);
-        if codec.diff(row, &self.rounded, motion) != 0 {
-            self.fields &= !motion;
-        }
-    }
-
-    /// On the server, for an actor whose state is being sent.
-    pub(crate) fn note_send(&mut self, codec: &StructCodec, actor: &Erased) {
-        let motion = motion_fields(codec);
-        let is_written = motion != 0 && codec.update(actor, &mut self.rounded, motion) != 0;
-        if std::mem::take(&mut self.is_shoved) || is_written {
-            self.fields &= !motion;
-        }
+        self.last.fields
     }
 
     /// What other code has written since the last move is rounded, as the owner will get it.
-    pub(crate) fn before_move(&mut self, codec: &StructCodec, actor: &mut Erased) {
+    pub(crate) fn before_move(&self, codec: &StructCodec, actor: &mut Erased) {
         let (row, _) = round(codec, actor, |_, _| ());
-        let written = codec.diff(&row, &self.rounded, codec.descriptor().predicted);
-        self.is_shoved |= written & motion_fields(codec) != 0;
-        if self.fields & !written != 0 {
-            codec.copy_predicted(&*self.exact, actor, self.fields & !written);
+        let Taken { exact, fields, rounded } = &self.last;
+        if *fields != 0 {
+            codec.copy_predicted(&**exact, actor, fields & !codec.diff(&row, rounded, *fields));
         }
     }
 
     pub(crate) fn after_move(&mut self, codec: &StructCodec, actor: &mut Erased) {
-        let keep = |actor: &Erased, fields| codec.copy_predicted(actor, &mut *self.exact, fields);
-        (self.rounded, self.fields) = round(codec, actor, keep);
+        let Taken { exact, fields, rounded } = &mut self.last;
+        let keep = |actor: &Erased, fields| codec.copy_predicted(actor, &mut **exact, fields);
+        (*rounded, *fields) = round(codec, actor, keep);
+    }
+
+    /// On the owner, after a move.
+    pub(crate) fn save(&mut self, codec: &StructCodec, serial: u64) {
+        if self.last.fields == 0 && self.saved.is_empty() {
+            return;
+        }
+        // Only an actor that is never sent, such as a dormant one, collects this many.
+        let oldest =
+            if self.saved.len() > MAX_PENDING_MOVES { self.saved.pop_front() } else { None };
+        let unused = oldest.map(|(_, taken)| taken).or_else(|| self.spare.pop());
+        let mut taken = unused.unwrap_or_else(|| Taken::new(codec));
+        taken.copy_from(codec, &self.last);
+        self.saved.push_back((serial, taken));
+    }
+
+    /// On the owner, when the server has reported the result of the moves up to `serial`.
+    pub(crate) fn confirm(&mut self, serial: u64) {
+        let confirmed = self.saved.partition_point(|(saved, _)| *saved <= serial);
+        self.spare.extend(self.saved.drain(..confirmed.saturating_sub(1)).map(|(_, taken)| taken));
+    }
+
+    /// Goes back to the confirmed move `serial`, after which the server has the fields `shown` of `row`.
+    pub(crate) fn correct(
+        &mut self,
+        codec: &StructCodec,
+        serial: u64,
+        (row, shown): (&Row, FieldMask),
+    ) {
+        let confirmed = self.saved.partition_point(|(saved, _)| *saved <= serial);
+        self.spare.extend(self.saved.drain(confirmed..).map(|(_, taken)| taken));
+        self.last.fields = 0;
+        if let Some((_, taken)) = self.saved.back_mut() {
+            taken.fields &= shown & !codec.diff(row, &taken.rounded, shown);
+            self.last.copy_from(codec, taken);
+        }
     }
 }
 
@@ -116,7 +140,7 @@ mod tests {
     #[test]
     fn small_changes_add_up_until_other_code_writes_the_field() {
         let (codec, mut pawn) = (codec(), Pawn::default());
-        let mut remainder = Remainder::new(&codec, &pawn);
+        let mut remainder = Remainder::new(&codec);
         let mut creep = |pawn: &mut Pawn| {
             remainder.before_move(&codec, pawn);
             pawn.x += 0.3;

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use foldhash::HashMap;
 
 use super::state::Mismatch;
-use super::{AuthoritativeState, LoggedMove, PredictedState, Remainder};
+use super::{AuthoritativeState, LoggedMove, PredictedState};
 use crate::insight::DropReason;
 use crate::replication::{MAX_PENDING_MOVES, Move};
 use crate::schema::AnyId;
@@ -41,11 +41,6 @@ impl Replay {
     /// state includes no new move, and the server has changed the actor by itself.
     pub(crate) fn mispredicted(&self) -> Option<&PredictedState> {
         self.mispredicted.as_ref()
-    }
-
-    /// What rounding had taken from that.
-    pub(crate) fn take_remainder(&mut self) -> Option<Remainder> {
-        self.mispredicted.as_mut()?.take_remainder()
     }
 
     /// Gives `run` the serial, RPC and arguments of each move in order, and saves the new results.

@@ -1,6 +1,5 @@
 //! What a client predicted of an actor, what the server computed, and how the two differ.
 
-use super::Remainder;
 use crate::insight::Correction;
 use crate::schema::{AnyId, Erased, FieldMask, bit, fields_of};
 use crate::state::{Row, RowCodec, StructCodec};
@@ -14,13 +13,12 @@ pub(crate) struct PredictedState {
     /// Physics may have had a part in it, which seldom gives the same last bits on two machines.
     has_noise: bool,
     base: Option<AnyId>,
-    remainder: Option<Remainder>,
 }
 
 impl PredictedState {
     pub(crate) fn of(codec: &StructCodec, actor: &Erased, base: Option<AnyId>) -> Self {
         let (row, captured) = codec.rounded_row_of(actor, codec.descriptor().predicted);
-        Self { row, rounded: captured.rounded, has_noise: false, base, remainder: None }
+        Self { row, rounded: captured.rounded, has_noise: false, base }
     }
 
     /// [`Self::of`] a member of the predicted set.
@@ -28,14 +26,9 @@ impl PredictedState {
         Self { has_noise: true, ..Self::of(codec, actor, base) }
     }
 
-    /// For an actor that has been rounded already.
-    pub(crate) fn with_remainder(self, remainder: Option<Remainder>) -> Self {
-        let rounded = self.rounded | remainder.as_ref().map_or(0, Remainder::fields);
-        Self { rounded, remainder, ..self }
-    }
-
-    pub(crate) fn take_remainder(&mut self) -> Option<Remainder> {
-        self.remainder.take()
+    /// For an actor whose `fields` have been rounded already.
+    pub(crate) fn with_remainder(self, fields: FieldMask) -> Self {
+        Self { rounded: self.rounded | fields, ..self }
     }
 }
 

@@ -130,6 +130,8 @@ pub struct Capture {
     pub(crate) problem: Option<Unsendable>,
     /// A number lay between two of its quantiser's levels.
     pub(crate) was_rounded: bool,
+    /// A number lay outside its quantiser's range.
+    pub(crate) was_clamped: bool,
     pub(super) has_non_finite: bool,
     pub(super) is_default: bool,
 }

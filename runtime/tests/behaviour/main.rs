@@ -49,6 +49,7 @@ mod quantisers;
 mod quotas;
 mod recording_ends;
 mod relevancy;
+mod remainders;
 mod replays;
 mod replies;
 mod resume;

@@ -251,6 +251,7 @@ macro_rules! quantized_floats {
                 let value = if value.is_nan() { 0.0 } else { value.widen() };
                 let fraction = (value.clamp(min, max) - min) / (max - min);
                 let level = round(fraction * range.top_level as f64) + range.first_level();
+                capture.was_clamped |= Self::narrow(value.clamp(min, max)) != Self::narrow(value);
                 capture.was_rounded |= Self::restore(rule, &level) != Ok(Self::narrow(value.clamp(min, max)));
                 level
             }

@@ -24,7 +24,6 @@ pub(super) struct Kinds {
     all: Vec<Arc<Kind>>,
     indices: HashMap<TypeId, usize>,
     has_rewind: bool,
-    has_moves: bool,
     needs_timeline: bool,
 }
 
@@ -34,7 +33,6 @@ impl Kinds {
         Self {
             schema: schema.clone(),
             indices: all.iter().map(|kind| kind.type_id).zip(0..).collect(),
-            has_moves: all.iter().any(|kind| kind.has_moves),
             has_rewind: all.iter().any(|kind| kind.codec.descriptor().rewound != 0),
             needs_timeline: schema.needs_timeline(),
             all,
@@ -49,10 +47,6 @@ impl Kinds {
     /// Whether any type of the schema has a `rewind` field.
     pub(super) fn has_rewind(&self) -> bool {
         self.has_rewind
-    }
-
-    pub(super) fn has_moves(&self) -> bool {
-        self.has_moves
     }
 
     pub(super) fn needs_timeline(&self) -> bool {

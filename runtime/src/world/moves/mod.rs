@@ -38,7 +38,7 @@ pub(super) use members::{forget, is_simulated_here, touch};
 pub(super) use rewind::{
     record_histories, record_rewind, rewound, rewound_link, rewound_pose, seen_pose,
 };
-pub(super) use run::{note_sent_moves, run_tick_methods};
+pub(super) use run::run_tick_methods;
 pub(super) use side_effects::note_borrow;
 pub(super) use spawns::spawn_from;
 

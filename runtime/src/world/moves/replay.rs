@@ -1,6 +1,6 @@
 //! Corrects an owner's mispredicted actor: restores the server's state, and replays the later moves.
 
-use super::run::{predicted_state, run_body};
+use super::run::{predicted_state, run_body, save_result};
 use crate::insight::{Correction, Rollback, RollbackCause};
 use crate::interest::Slot;
 use crate::prediction::{AuthoritativeState, Mismatch, PredictedState, Replay, RunningMove};
@@ -103,6 +103,9 @@ pub(crate) fn reconcile(
     slot: Slot,
     state: &AuthoritativeState,
 ) -> Result<Option<Corrected>, Malformed> {
+    if let Some(remainder) = &mut world.actors[slot].remainder {
+        remainder.confirm(state.last_move);
+    }
     let (entry, kind) = (&world.actors[slot], &world.kinds[world.actors[slot].kind]);
     let Some(mut replay) = world.moves.saved.reconcile(state, &kind.codec) else {
         return Ok(None);
@@ -152,15 +155,15 @@ fn run_again(
     cx.world.note_writes(slot, Some(actor), 0);
     cx.world.codec(slot).apply(&state.row, actor, state.fields)?;
     cx.world.link_base(slot, state.base);
-    cx.world.actors[slot].remainder = replay.take_remainder().map(|mut remainder| {
-        remainder.correct(cx.world.codec(slot), &state.row);
-        Box::new(remainder)
-    });
+    let codec = &cx.world.shared_kind(slot).codec;
+    if let Some(remainder) = &mut cx.world.actors[slot].remainder {
+        remainder.correct(codec, state.last_move, (&state.row, state.fields));
+    }
     // The server's state already has the effects of its `enter` and `exit` methods.
     assume_states(cx, actor);
     cx.world.moves.is_replaying = true;
     replay.run(|serial, rpc, arguments| {
         run_body(cx, actor, rpc, arguments, Some(RunningMove::new(slot, client, serial)))?;
-        Ok(predicted_state(cx.world, slot, actor))
+        Ok(save_result(cx.world, slot, actor, serial))
     })
 }

@@ -87,7 +87,7 @@ fn make_move(cx: &mut Cx, actor: &mut Erased, client: ClientId, rpc: usize, argu
             has_run,
         ));
     } else {
-        let result = predicted_state(world, slot, actor);
+        let result = save_result(world, slot, actor, serial);
         world.moves.saved.save(&made, result);
     }
     world.moves.saved.send(made);
@@ -199,27 +199,24 @@ pub(in crate::world) fn run_tick_methods(world: &mut World, slot: Slot) {
 }
 
 pub(super) fn predicted_state(world: &World, slot: Slot, actor: &Erased) -> PredictedState {
-    let (entry, codec) = (&world.actors[slot], world.codec(slot));
-    let remainder = entry.remainder.as_ref().and_then(|remainder| remainder.copy(codec));
-    PredictedState::of(codec, actor, entry.links.base).with_remainder(remainder)
+    let entry = &world.actors[slot];
+    let remainder = entry.remainder.as_ref().map_or(0, |remainder| remainder.fields());
+    PredictedState::of(world.codec(slot), actor, entry.links.base).with_remainder(remainder)
 }
 
-/// On the server, for the actors whose changes go out in this send.
-pub(in crate::world) fn note_sent_moves(world: &mut World, slots: &[Slot]) {
-    if !world.kinds.has_moves() {
-        return;
+/// Keeps what a correction may need of the move that an owner has just run, and returns its result.
+pub(super) fn save_result(
+    world: &mut World,
+    slot: Slot,
+    actor: &Erased,
+    serial: u64,
+) -> PredictedState {
+    let entry = &mut world.actors[slot];
+    let codec = &world.kinds[entry.kind].codec;
+    if let Some(remainder) = &mut entry.remainder {
+        remainder.save(codec, serial);
     }
-    for slot in slots {
-        let entry = &mut world.actors[*slot];
-        let kind = &world.kinds[entry.kind];
-        if kind.has_moves
-            && !entry.is_gone()
-            && let Some(mut remainder) = entry.remainder.take()
-        {
-            remainder.note_send(&kind.codec, entry.at_rest());
-            entry.remainder = Some(remainder);
-        }
-    }
+    predicted_state(world, slot, actor)
 }
 
 /// Whether an actor's predicted fields are rounded between its moves. On a timeline they are not, since
@@ -254,7 +251,7 @@ pub(super) fn run_body(
     if is_rounded {
         let remainder = &mut cx.world.actors[slot].remainder;
         remainder
-            .get_or_insert_with(|| Box::new(Remainder::new(&kind.codec, actor)))
+            .get_or_insert_with(|| Box::new(Remainder::new(&kind.codec)))
             .before_move(&kind.codec, actor);
     }
     let outermost = running.filter(|_| !is_nested);

@@ -191,7 +191,6 @@ impl Host for World {
 
     fn note_sent_states(&mut self, slots: &[Slot]) {
         moves::record_histories(self, slots);
-        moves::note_sent_moves(self, slots);
     }
 
     fn note_call_sent(&self, call: &Call, client: ClientId) {
