@@ -89,7 +89,8 @@ macro_rules! authority_access {
         $crate::world::audience_access!();
 
         /// From the next tick on, stops or resumes moves, timers, lifespans, tick methods, tick
-        /// hooks and physics, here and on every client. RPCs and state still flow.
+        /// hooks and physics, here and on every client. RPCs and state still flow. Moves that are
+        /// made meanwhile are dropped.
         ///
         /// ```
         /// # use netrole::prelude::*;
