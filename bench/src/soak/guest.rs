@@ -13,7 +13,6 @@ use super::script::{FIRST_KEY, Length, Manner, NAMES, Quality, Setup, TIMEOUT, T
 
 /// After a trouble, so that two in a row do not add up to more than the grace.
 const RESPITE: Duration = Duration::from_secs(3);
-const VIEW_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Guest {
     id: ClientId,
@@ -58,10 +57,7 @@ impl Guest {
             .input_delay(ms(manner.input_delay_ms))
             .max_rollback(ms(manner.max_rollback_ms));
         let config = if manner.has_small_budget { config.bandwidth(2500) } else { config };
-        let config = match manner.has_adaptive_delay() {
-            true => config.adaptive_view_delay(),
-            false => config.view_delay(VIEW_DELAY),
-        };
+        let config = if manner.rtt_ms == 120 { config.adaptive_view_delay() } else { config };
         let config = if manner.is_deferred {
             config.options(Options::new().with("wait", ""))
         } else {
@@ -130,15 +126,6 @@ impl Guest {
 
     pub fn is_steady(&self, now: Duration) -> bool {
         self.steady_from.is_some_and(|from| now >= from)
-    }
-
-    /// For how long steady views may run past their newest state.
-    pub fn view_overrun(&self, setup: &Setup) -> Duration {
-        let interval =
-            Duration::from_secs(setup.tick_rate.div_ceil(setup.send_rate).into()) / setup.tick_rate;
-        let delay = if self.manner.has_adaptive_delay() { 2 * interval } else { VIEW_DELAY };
-        // A send waits for the server's frame, and a packet for the client's.
-        (interval + 2 * setup.frame).saturating_sub(delay)
     }
 
     /// For good, since a backlog can last.

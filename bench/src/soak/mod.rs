@@ -14,6 +14,7 @@ mod convergence;
 mod edits;
 mod game;
 mod generate;
+mod glide;
 mod guest;
 mod host;
 mod loans;

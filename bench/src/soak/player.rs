@@ -9,7 +9,8 @@ use netrole::{Download, Reply, ReplyError, Transfer, TransferError};
 
 use super::actors::{Drifter, Horse, KegTags, Pawn, Runner, Unit};
 use super::edits::Cast;
-use super::script::{MAX_CALLS_PER_SECOND, Play, ms};
+use super::glide::Glide;
+use super::script::{MAX_CALLS_PER_SECOND, Play, Setup, ms};
 use crate::rng::Rng;
 
 /// A resource of the client, which its tick hook reads.
@@ -31,8 +32,7 @@ pub struct Player {
     pawn: Id<Pawn>,
     walks_until: Duration,
     fires_until: Duration,
-    /// The highest time scale so far.
-    top_scale: f32,
+    glide: Glide,
     calls: u32,
     chatter: u32,
     replies: Vec<(u32, Reply<u32>)>,
@@ -46,7 +46,7 @@ fn is_near(a: [f32; 2], b: [f32; 2]) -> bool {
 }
 
 impl Player {
-    pub fn new(sim: &mut Sim, client: ClientId) -> Self {
+    pub fn new(sim: &mut Sim, client: ClientId, setup: &Setup) -> Self {
         let seed = sim.server().tick();
         let pawn = sim.server_mut().spawn(Pawn::default());
         sim.server_mut().set_owner(pawn, client).unwrap();
@@ -72,7 +72,7 @@ impl Player {
             pawn,
             walks_until: Duration::ZERO,
             fires_until: Duration::ZERO,
-            top_scale: 1.0,
+            glide: Glide::new(setup),
             calls: 0,
             chatter: 0,
             replies: Vec::new(),
@@ -143,25 +143,22 @@ impl Player {
         }
     }
 
-    /// Comes before each frame. Shots are fired only while the client's views are steady, and then
-    /// `overrun` says for how long those may guess.
-    pub fn attend(&mut self, sim: &mut Sim, overrun: Option<Duration>) {
-        self.top_scale = self.top_scale.max(sim.server().time_scale());
+    /// Comes before each frame. Shots are fired only while the client's views are steady.
+    pub fn attend(&mut self, sim: &mut Sim, is_steady: bool) {
+        let leeway = self.glide.leeway(sim.client(self.client), sim.server(), sim.elapsed());
         let (now, client) = (sim.elapsed(), sim.client_mut(self.client));
         client.resource_mut::<Legs>().unwrap().is_walking = now < self.walks_until;
         self.downloads.extend(client.drain_downloads().map(|download| (download, Vec::new())));
         for (download, bytes) in &mut self.downloads {
             bytes.extend(std::iter::from_fn(|| download.next_chunk()).flatten());
         }
-        let target = client.iter::<Runner>().next().filter(|_| now < self.fires_until);
-        if let Some(((runner, _), overrun)) = target.zip(overrun) {
+        let target = client.iter::<Runner>().next().filter(|_| is_steady && now < self.fires_until);
+        if let Some((runner, _)) = target {
             let drawn = client.view_location(runner).unwrap();
             self.with_pawn(sim, |pawn, cx| pawn.fire(cx, runner, drawn));
             let client = sim.client(self.client);
             let (horse, _) = client.iter::<Horse>().next().unwrap();
             let drawn = client.view_location(horse).unwrap();
-            // A view glides back from a wrong guess, which the server cannot know of.
-            let leeway = 0.02 + Horse::SPEED * self.top_scale * overrun.as_secs_f32();
             self.with_pawn(sim, |pawn, cx| pawn.lasso(cx, horse, drawn, leeway));
         }
     }
@@ -175,7 +172,7 @@ impl Player {
     }
 
     pub fn check_at_rest(&mut self, sim: &mut Sim) {
-        self.attend(sim, None);
+        self.attend(sim, false);
         let (me, server, client) = (self.client, sim.server(), sim.client(self.client));
         let pawn = server.get(self.pawn).unwrap();
         assert_eq!(

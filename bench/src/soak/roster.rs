@@ -97,8 +97,7 @@ impl Roster {
     pub fn play(&mut self, sim: &mut Sim, dt: Duration) {
         for (id, (_, player)) in &mut self.admitted {
             let guest = &self.guests[id];
-            let is_steady = guest.is_steady(sim.elapsed());
-            player.attend(sim, is_steady.then(|| guest.view_overrun(&self.setup)));
+            player.attend(sim, guest.is_steady(sim.elapsed()));
             if guest.trouble() == Some(Trouble::CutWhileCalling) {
                 player.chat(sim, dt);
             }
@@ -128,7 +127,7 @@ impl Roster {
                 model.clients.entry(id).or_default();
                 let mut witness = Witness::new(id, host::delays(&self.setup));
                 witness.note_rights(model, sim.server());
-                self.admitted.insert(id, (witness, Player::new(sim, id)));
+                self.admitted.insert(id, (witness, Player::new(sim, id, &self.setup)));
                 if self.setup.has_rink {
                     let max_rollback = self.guests[&id].max_rollback();
                     self.skaters.insert(id, Skater::new(sim, id, &self.setup, max_rollback));

@@ -82,12 +82,6 @@ pub struct Manner {
     pub max_rollback_ms: u16,
 }
 
-impl Manner {
-    pub fn has_adaptive_delay(&self) -> bool {
-        self.rtt_ms == 120
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Trouble {
     Cut,

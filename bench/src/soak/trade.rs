@@ -19,8 +19,8 @@ pub struct Trade {
     /// The pairs that a client has had just as the server did. The promise is for actors that it holds,
     /// so it covers every deal between them from then on.
     bound: BTreeSet<(ClientId, Party, Party)>,
-    /// The purses that went in a deal, each with the other party and the deal's number.
-    spent: BTreeMap<Id<Purse>, (Id<Purse>, u32)>,
+    /// The purses that went in a deal, with each other party, and the deal's number.
+    spent: BTreeMap<[Id<Purse>; 2], u32>,
 }
 
 fn parties(server: &Server, props: &Props) -> Vec<Party> {
@@ -47,9 +47,10 @@ impl Trade {
         }
         server.get_mut(giver).unwrap().note_deal(to, serial, 0);
         server.get_mut(taker).unwrap().note_deal(from, serial, padding);
-        server.send_together([giver, taker].into_iter().chain(broker.map(|(_, id)| id))).unwrap();
+        let others = || [taker].into_iter().chain(broker.map(|(_, id)| id));
+        server.send_together(others().chain([giver])).unwrap();
         if is_last {
-            self.spent.insert(giver, (taker, serial));
+            self.spent.extend(others().map(|other| ([giver, other], serial)));
             props.destroy(server, Prop(Sort::Purse, from));
         }
         Some(())
@@ -89,14 +90,14 @@ impl Trade {
 
 /// Says whether there may be more to see of the two.
 fn check_pair(
-    spent: &BTreeMap<Id<Purse>, (Id<Purse>, u32)>,
+    spent: &BTreeMap<[Id<Purse>; 2], u32>,
     server: &Server,
     client: &Client,
     (index, id): Party,
     (other_index, other_id): Party,
 ) -> bool {
     let me = client.id().unwrap();
-    let last = spent.get(&id).filter(|(taker, _)| *taker == other_id).map(|(_, serial)| *serial);
+    let last = spent.get(&[id, other_id]).copied();
     // Nothing ties a plain `destroy` or a level's end to what comes after it.
     if !server.contains(other_id) || (!server.contains(id) && last.is_none()) {
         return false;

@@ -171,9 +171,13 @@ impl Unit {
 
     pub fn set_list(&mut self, serial: u32, len: u16) {
         self.longest_list = self.longest_list.max(len);
-        // An empty list would look like one that has yet to come.
-        let len = len.max(self.may_send_list_apart(CONGESTED_PACKET).into());
+        let len = len.max(self.has_had_long_list().into());
         (self.list, self.list_len) = (noise(serial, len), len);
+    }
+
+    /// From then on it is never empty, which would look like a list that has yet to come.
+    fn has_had_long_list(&self) -> bool {
+        self.longest_list > 1000
     }
 
     /// Once a list has been too large for a packet, it travels apart from its length. A change to a
@@ -221,7 +225,7 @@ impl Unit {
         // A replay may be of any client.
         let packet = cx.resource().map_or(CONGESTED_PACKET, |SmallestPacket(bytes)| *bytes);
         let has_list = match self.may_send_list_apart(packet) {
-            true => !self.list.is_empty(),
+            true => !(self.has_had_long_list() && self.list.is_empty()),
             false => self.list.len() == usize::from(self.list_len),
         };
         assert!(has_list, "`begin_play` lacks a field");
