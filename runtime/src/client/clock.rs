@@ -152,7 +152,7 @@ impl Clock {
         // Until the first ping is answered, only the handshake's acknowledgements have measured the link.
         let unmeasured = if self.has_pinged { 0.0 } else { round_trip };
         let server_time = (server_time + unmeasured / 2.0).min(self.newest + MAX_EXTRAPOLATION);
-        Some(LinkTimes { server_time, ping: ping + unmeasured, jitter })
+        Some(LinkTimes { server_time, ping: ping + unmeasured, jitter, is_guess: !self.has_pinged })
     }
 
     /// The server's time at this client's `wall`. It never goes back. Once the connection has ended

@@ -24,6 +24,8 @@ pub(crate) struct LinkTimes {
     pub(crate) server_time: f64,
     pub(crate) ping: f64,
     pub(crate) jitter: f64,
+    /// No ping has been answered, so these err on the side of a long lead.
+    pub(crate) is_guess: bool,
 }
 
 #[derive(Default)]
@@ -34,6 +36,7 @@ pub(crate) struct Lead {
     debt: f64,
     /// The usual time between two updates, which a move may have to wait before it is sent.
     frame: Option<f64>,
+    was_guess: bool,
 }
 
 impl Lead {
@@ -62,11 +65,15 @@ impl Lead {
         let ideal_offset =
             link.server_time * rate + wanted - (clock.tick as f64 + fraction + seconds * rate);
         let ahead = self.offset.map(|offset| offset as f64 - ideal_offset + self.debt * rate);
+        let is_first_measure =
+            std::mem::replace(&mut self.was_guess, link.is_guess) && !link.is_guess;
         match ahead.filter(|ahead| (ahead - 0.5).abs() < (MAX_WARPED * rate).max(3.0)) {
             None => {
                 (self.offset, self.debt) =
                     (Some((ideal_offset - SLACK[0] / 2.0).ceil() as i64), 0.0)
             }
+            // The slack is not there to keep what a guess has added.
+            Some(ahead) if is_first_measure => self.debt -= (ahead + SLACK[0] / 2.0).floor() / rate,
             Some(ahead) if ahead < -SLACK[0] && self.debt == 0.0 => self.debt = 1.0 / rate,
             Some(ahead) if ahead > SLACK[1] && self.debt == 0.0 => self.debt = -1.0 / rate,
             Some(_) => {}
@@ -94,7 +101,7 @@ mod tests {
             for _ in 0..100 {
                 server_time += 0.02;
                 let (link, clock) = (
-                    LinkTimes { server_time, ping, jitter: 0.0 },
+                    LinkTimes { server_time, ping, jitter: 0.0, is_guess: false },
                     Clock { tick: own as u64, rate: RATE },
                 );
                 own += lead
