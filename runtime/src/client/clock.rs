@@ -145,18 +145,22 @@ impl Clock {
     }
 
     /// What a lead is chosen by at this client's `wall`. The time is not slewed, since the lead is itself.
-    pub(super) fn link_times(&self, wall: Duration, stats: LinkStats) -> Option<LinkTimes> {
+    pub(super) fn link_times(
+        &self,
+        wall: Duration,
+        has_ended: bool,
+        stats: LinkStats,
+    ) -> Option<LinkTimes> {
         let [wall, ping, jitter, round_trip] =
             [wall, stats.ping, stats.jitter, stats.round_trip].map(|time| time.as_secs_f64());
         let server_time = wall + self.estimate?.lead_at(wall);
         // Until the first ping is answered, only the handshake's acknowledgements have measured the link.
         let unmeasured = if self.has_pinged { 0.0 } else { round_trip };
-        let server_time = (server_time + unmeasured / 2.0).min(self.newest + MAX_EXTRAPOLATION);
+        let server_time = self.limited(server_time + unmeasured / 2.0, has_ended);
         Some(LinkTimes { server_time, ping: ping + unmeasured, jitter, is_guess: !self.has_pinged })
     }
 
-    /// The server's time at this client's `wall`. It never goes back. Once the connection has ended
-    /// there is no server to wait for, and it runs on without a limit.
+    /// The server's time at this client's `wall`. It never goes back.
     pub(super) fn advance(&mut self, wall: Duration, has_ended: bool) -> Option<f64> {
         let wall = wall.as_secs_f64();
         let target = wall + self.estimate?.lead_at(wall);
@@ -168,8 +172,13 @@ impl Clock {
                 error => time + dt + error.clamp(-SLEW * dt, SLEW * dt),
             }
         });
-        let time = if has_ended { time } else { time.min(self.newest + MAX_EXTRAPOLATION) };
+        let time = self.limited(time, has_ended);
         self.reported = Some((time, wall));
         Some(time)
+    }
+
+    /// Once the connection has ended there is no server to wait for, and time runs on without a limit.
+    fn limited(&self, time: f64, has_ended: bool) -> f64 {
+        if has_ended { time } else { time.min(self.newest + MAX_EXTRAPOLATION) }
     }
 }

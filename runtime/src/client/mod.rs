@@ -146,9 +146,9 @@ impl Client {
     }
 
     fn take_due_ticks(&mut self, dt: Duration) -> u64 {
-        let wall = self.channel.wall();
-        let time = self.clock.advance(wall, self.ended.is_some());
-        let Some((time, link)) = time.zip(self.clock.link_times(wall, self.channel.stats())) else {
+        let (wall, has_ended) = (self.channel.wall(), self.ended.is_some());
+        let link = self.clock.link_times(wall, has_ended, self.channel.stats());
+        let Some((time, link)) = self.clock.advance(wall, has_ended).zip(link) else {
             return 0;
         };
         let time = Duration::try_from_secs_f64(time).unwrap_or(self.world.time().now());

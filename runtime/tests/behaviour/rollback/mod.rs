@@ -419,3 +419,14 @@ fn a_player_who_moves_as_soon_as_it_has_joined_is_not_corrected() {
         assert_eq!(corrections(&sim, ann), 0, "at {rtt} ms");
     }
 }
+
+#[test]
+fn a_client_keeps_its_pace_long_after_its_connection_has_ended() {
+    let (mut sim, ann, ..) = alone();
+    sim.client_mut(ann).disconnect();
+    sim.run(900);
+    let ticks = |sim: &Sim| [sim.client(ann).tick(), sim.client(ann).predicted_tick()];
+    let before = ticks(&sim);
+    sim.run(600);
+    assert_eq!(ticks(&sim), before.map(|tick| tick + 600));
+}
