@@ -12,6 +12,9 @@ use crate::replication::MAX_PENDING_MOVES;
 use crate::schema::{Erased, FieldMask, bit};
 use crate::state::{Row, StructCodec};
 
+/// Enough for the moves that one state confirms. An outage leaves many more.
+const MAX_SPARE: usize = 16;
+
 /// What rounding took from an actor after one move.
 struct Taken {
     /// Has `fields` as the move left them.
@@ -85,6 +88,7 @@ impl Remainder {
     pub(crate) fn confirm(&mut self, serial: u64) {
         let confirmed = self.saved.partition_point(|(saved, _)| *saved <= serial);
         self.spare.extend(self.saved.drain(..confirmed.saturating_sub(1)).map(|(_, taken)| taken));
+        self.spare.truncate(MAX_SPARE);
     }
 
     /// Goes back to the confirmed move `serial`, after which the server has the fields `shown` of `row`.
@@ -124,12 +128,17 @@ fn round(
     (row, rounded)
 }
 
-/// The predicted fields' row, those that can be sent, and those of them that lie between two levels.
-fn capture(codec: &StructCodec, actor: &Erased) -> (Row, FieldMask, FieldMask) {
+/// Clamps the predicted fields. Returns their row, those that can be sent, and those of them that lie
+/// between two levels. One that is still outside its range must take the row's value.
+fn capture(codec: &StructCodec, actor: &mut Erased) -> (Row, FieldMask, FieldMask) {
     let predicted = codec.descriptor().predicted;
-    let (row, captured) = codec.rounded_row_of(actor, predicted);
+    let (mut row, mut captured) = codec.rounded_row_of(actor, predicted);
+    if captured.clamped != 0 {
+        codec.clamp(actor, captured.clamped);
+        (row, captured) = codec.rounded_row_of(actor, predicted);
+    }
     let sendable = captured.refused.iter().fold(predicted, |rest, (field, _)| rest & !bit(*field));
-    (row, sendable, captured.rounded & sendable)
+    (row, sendable, captured.rounded & !captured.clamped & sendable)
 }
 
 #[cfg(test)]

@@ -76,22 +76,23 @@ impl<V: Blend> States<V> {
     }
 
     fn add_to_path(&mut self, value: V, attachment: Attachment, time: &SendTime) {
-        if let Some((last, notice)) = self.path.last_mut().zip(self.rest_notices.at(time.now)) {
-            last.is_resting |= *notice <= time.previous;
+        let last_notice = self.rest_notices.at(time.now);
+        if last_notice.is_some_and(|notice| *notice <= time.previous) {
+            self.path.rest();
         }
-        let is_resting = time.rest_notice <= time.now;
+        // A first update says that the actor rests.
+        let is_resting = time.rest_notice <= time.now || last_notice.is_none();
         let sample = Sample { time: time.now, value, velocity: None, is_resting, attachment };
         self.path.insert(sample, time.horizon);
         self.rest_notices.push(time.rest_notice, time);
     }
 
-    /// For a send in which clients hear of no motion. The exact value may differ all the same, as when a NaN
-    /// has gone again, and the update rate may have changed.
-    fn note_rest(&mut self, value: V, time: &SendTime) {
-        if let Some(last) = self.path.last_mut() {
-            last.value = value;
-        }
-        if let Some((_, notice)) = self.rest_notices.0.back_mut().filter(|it| it.1 > time.now) {
+    /// For a send in which clients hear of no motion. The update rate may have changed since the last.
+    fn note_rest(&mut self, time: &SendTime) {
+        if let Some((moved, notice)) = self.rest_notices.0.back_mut()
+            && *moved < time.now
+            && time.now < *notice
+        {
             *notice = if time.is_turn { time.now } else { time.rest_notice };
         }
     }
@@ -113,18 +114,24 @@ impl RewindHistory {
         let descriptor = codec.descriptor();
         // Most clients get no sample for a change to a conditional field.
         let smoothed = descriptor.smoothed & (descriptor.rewound | !descriptor.conditional);
-        let changed = codec.update(actor, &mut states.sent, smoothed | descriptor.rewound);
+        let fields = smoothed | descriptor.rewound;
+        let captured = codec.update(actor, &mut states.sent, fields);
+        // Only a change on the wire replaces a value, so one that clients never get must stay out.
+        let as_sent = (captured.clamped != 0 || !captured.refused.is_empty()).then(|| {
+            let mut copy = codec.default_actor();
+            _ = codec.apply(&states.sent, &mut *copy, fields);
+            copy
+        });
+        let actor = as_sent.as_ref().and_then(|copy| copy.downcast_ref()).unwrap_or(actor);
+
         let is_new = states.newest.at(time.now).is_none_or(|(_, old)| *old != attachment);
-        let value = V::of(actor);
-        if is_new || changed & smoothed != 0 {
-            states.add_to_path(value.clone(), attachment, time);
+        if is_new || captured.changed & smoothed != 0 {
+            states.add_to_path(V::of(actor), attachment, time);
         } else {
-            states.note_rest(value.clone(), time);
+            states.note_rest(time);
         }
-        let has_stepped = changed & descriptor.rewound & !descriptor.interpolated != 0;
-        match states.newest.0.back_mut().filter(|_| !is_new && !has_stepped) {
-            Some((_, (last, _))) => *last = value,
-            None => states.newest.push((value, attachment), time),
+        if is_new || captured.changed & descriptor.rewound & !descriptor.interpolated != 0 {
+            states.newest.push((V::of(actor), attachment), time);
         }
     }
 

@@ -86,8 +86,11 @@ impl<V: Blend> Samples<V> {
         }
     }
 
-    pub(crate) fn last_mut(&mut self) -> Option<&mut Sample<V>> {
-        self.samples.back_mut()
+    /// Notes that nothing has changed since the last sample.
+    pub(crate) fn rest(&mut self) {
+        if let Some(last) = self.samples.back_mut() {
+            last.is_resting = true;
+        }
     }
 
     /// The step that starts at a sample: its ends, and how long it takes.

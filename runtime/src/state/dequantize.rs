@@ -30,6 +30,8 @@ pub struct RowReader<'a> {
     /// The fields that have yet to be written.
     fields: FieldMask,
     kept: Option<&'a mut OldValues>,
+    /// The fields are brought into their ranges, and the row is not read.
+    only_clamps: bool,
     /// The field that is given next, and the first of `fields`.
     field: u32,
     awaited: u32,
@@ -44,7 +46,11 @@ impl<'a> RowReader<'a> {
         kept: Option<&'a mut OldValues>,
     ) -> Self {
         let awaited = fields.trailing_zeros();
-        Self { row, layout, fields, kept, field: 0, awaited, outcome: Ok(()) }
+        Self { row, layout, fields, kept, only_clamps: false, field: 0, awaited, outcome: Ok(()) }
+    }
+
+    pub(super) fn only_clamping(self) -> Self {
+        Self { only_clamps: true, ..self }
     }
 
     #[inline]
@@ -65,6 +71,9 @@ impl<'a> RowReader<'a> {
     fn write<T: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>, value: &mut T) {
         self.fields &= self.fields - 1;
         self.awaited = self.fields.trailing_zeros();
+        if self.only_clamps {
+            return T::bring_into_range(rule, value);
+        }
         let new = T::restore(rule, &load(&self.row, self.layout[self.field as usize].first));
         match (new, &mut self.kept) {
             (Ok(new), Some(kept)) if kept.fields >> self.field & 1 == 1 => {

@@ -14,8 +14,10 @@ pub(crate) type Refusals = Vec<(usize, String)>;
 #[derive(Default)]
 pub(crate) struct Captured {
     pub(crate) changed: FieldMask,
-    /// The fields that lay between two of their quantiser's levels and within its range, if that was asked.
+    /// The fields that lay between two of their quantiser's levels, if that was asked.
     pub(crate) rounded: FieldMask,
+    /// Those that lay outside its range. [`Task::StoreAll`] does not say.
+    pub(crate) clamped: FieldMask,
     /// These keep their old values in the row.
     pub(crate) refused: Refusals,
     /// The row's shared slots as they were, if any of them has changed.
@@ -100,8 +102,8 @@ impl<'a> RowWriter<'a> {
         if finite & field != 0 {
             capture.refuse_non_finite();
         }
-        self.captured.rounded |=
-            if capture.was_rounded && !capture.was_clamped { field } else { 0 };
+        self.captured.rounded |= if capture.was_rounded { field } else { 0 };
+        self.captured.clamped |= if capture.was_clamped { field } else { 0 };
         self.store(repr, capture);
     }
 

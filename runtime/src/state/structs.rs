@@ -183,9 +183,9 @@ impl StructCodec {
         self.run(actor, row, Task::Store { fields, finite: self.descriptor().from_owner }).refused
     }
 
-    /// Brings `fields` of `row` up to date as the server sends them, and returns those that differed.
-    pub(crate) fn update(&self, actor: &Erased, row: &mut Row, fields: FieldMask) -> FieldMask {
-        self.run(actor, row, Task::Store { fields, finite: 0 }).changed
+    /// Brings `fields` of `row` up to date as the server sends them.
+    pub(crate) fn update(&self, actor: &Erased, row: &mut Row, fields: FieldMask) -> Captured {
+        self.run(actor, row, Task::Store { fields, finite: 0 })
     }
 
     /// A new row of `fields`, with defaults for the others.
@@ -235,6 +235,12 @@ impl StructCodec {
         fields: FieldMask,
     ) -> Result<(), Malformed> {
         self.write_into(row.into(), actor, fields, None)
+    }
+
+    /// Clamps the numbers of `fields` that are outside their `range`, as far as their types can.
+    pub(crate) fn clamp(&self, actor: &mut Erased, fields: FieldMask) {
+        let reader = RowReader::new((self.default_row().into(), self.layout()), fields, None);
+        (self.functions.dequantize)(actor, &mut reader.only_clamping());
     }
 
     /// As [`Self::apply`], and returns the old values of the fields that have a notify.

@@ -43,6 +43,10 @@ pub trait Wire<Q: Copy = Exact>: Sized + 'static {
         Self::capture(rule, value, &mut capture) == *repr && capture.problem.is_none()
     }
 
+    /// Clamps the numbers that have a `range`, and leaves the others exact. Not every type can.
+    #[doc(hidden)]
+    fn bring_into_range(_: Rule<Q>, _: &mut Self) {}
+
     #[doc(hidden)]
     fn restore(rule: Rule<Q>, repr: &Self::Repr) -> Result<Self, Malformed>;
 
@@ -130,7 +134,7 @@ pub struct Capture {
     pub(crate) problem: Option<Unsendable>,
     /// A number lay between two of its quantiser's levels.
     pub(crate) was_rounded: bool,
-    /// A number lay outside its quantiser's range.
+    /// A number lay outside its quantiser's range, as a NaN does.
     pub(crate) was_clamped: bool,
     pub(super) has_non_finite: bool,
     pub(super) is_default: bool,

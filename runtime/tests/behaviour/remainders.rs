@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use glam::Vec2;
 use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
 
@@ -94,19 +95,24 @@ fn a_bot_whose_velocity_the_server_keeps_setting_goes_as_far_at_any_send_rate() 
 #[derive(Actor, Default)]
 struct Paddle {
     #[replicate(predict, quantize(range = 0.0..=10.0, bits = 8))]
-    at: [f32; 2],
+    at: Vec2,
+    /// A list is clamped as a whole.
+    #[replicate(predict, quantize(range = 0.0..=10.0, bits = 8))]
+    listed: Vec<f32>,
 }
 
 #[methods]
 impl Paddle {
+    /// A level is 0.04.
     #[rpc(server, predicted)]
     fn slide(&mut self, _: &mut Cx<Self>, by: i8) {
-        self.at = [self.at[0] + f32::from(by), 3.33];
+        self.at += Vec2::new(by.into(), 0.01);
+        self.listed = vec![self.listed.first().unwrap_or(&0.0) + f32::from(by), 3.33];
     }
 }
 
 #[test]
-fn a_range_holds_while_another_axis_is_between_levels() {
+fn a_range_holds_one_axis_while_small_changes_add_up_in_another() {
     // An input delay puts a client on the timeline.
     for delay in [0, 30] {
         let (mut sim, ann, id) = owning::<Paddle>(ClientConfig::default().input_delay(ms(delay)));
@@ -115,13 +121,16 @@ fn a_range_holds_while_another_axis_is_between_levels() {
             sim.run(1);
         }
         sim.settle().unwrap();
-        for at in [sim.server().get(id).unwrap().at, copy(&sim, ann, id).at] {
-            assert!((at[0] - 6.0).abs() < 0.03, "{at:?} with a delay of {delay} ms");
+        for Paddle { at, listed } in [sim.server().get(id).unwrap(), copy(&sim, ann, id)] {
+            let is_right =
+                at.abs_diff_eq(Vec2::new(6.0, 0.41), 0.03) && (listed[0] - 6.0).abs() < 0.03;
+            assert!(is_right, "{at} and {listed:?} with a delay of {delay} ms");
         }
     }
 }
 
 static MAPS_MADE: AtomicUsize = AtomicUsize::new(0);
+static MAPS_DROPPED: AtomicUsize = AtomicUsize::new(0);
 
 struct Map;
 
@@ -129,6 +138,12 @@ impl Default for Map {
     fn default() -> Self {
         MAPS_MADE.fetch_add(1, Relaxed);
         Self
+    }
+}
+
+impl Drop for Map {
+    fn drop(&mut self) {
+        MAPS_DROPPED.fetch_add(1, Relaxed);
     }
 }
 
@@ -148,10 +163,16 @@ impl Scout {
 }
 
 #[test]
-fn moves_make_no_more_default_actors_than_can_be_unconfirmed_at_once() {
+fn moves_make_few_default_actors_and_those_of_an_outage_are_freed() {
     let (mut sim, ann, id) = owning::<Scout>(ClientConfig::default());
     sim.client_mut(ann).before_tick(move |client| client.with(id, Scout::walk).unwrap());
     sim.run(600);
     let count = MAPS_MADE.load(Relaxed);
     assert!(count < 40, "{count}");
+    sim.set_link(ann, cut());
+    sim.run(240);
+    sim.set_link(ann, Link::new().rtt(ms(100)));
+    sim.run(900);
+    let count = MAPS_MADE.load(Relaxed) - MAPS_DROPPED.load(Relaxed);
+    assert!(sim.client(ann).is_connected() && count < 40, "{count}");
 }

@@ -140,12 +140,23 @@ fn a_hidden_field_that_keeps_changing_has_no_bearing_on_a_start() {
 }
 
 #[test]
-fn a_nan_that_clients_never_saw_does_not_stay_in_the_history() {
+fn a_nan_that_clients_never_saw_stays_out_of_the_history() {
     let motion: Motion = |server, target| {
         let tick = server.tick();
         let target = server.get_mut(target).unwrap();
         (target.at.x, target.lean) =
-            (if (60..70).contains(&tick) { f32::NAN } else { 0.0 }, f32::from(tick >= 60));
+            (if tick % 200 >= 190 { f32::NAN } else { 0.0 }, ((tick + 10) / 200) as f32);
     };
     assert_is_judged_as_drawn(motion, None, 100);
+}
+
+#[test]
+fn a_flush_in_a_moving_targets_turn_is_no_stop() {
+    let motion: Motion = |server, target| {
+        server.get_mut(target).unwrap().at.x += 0.02;
+        if server.tick() % 31 == 0 {
+            server.flush(target).unwrap();
+        }
+    };
+    assert_is_judged_as_drawn(motion, Some(5.0), 400);
 }

@@ -56,6 +56,7 @@ macro_rules! directions {
 
             fn capture(rule: Rule<Unit>, value: &Self, capture: &mut Capture) -> [i64; 2] {
                 capture.was_rounded |= is_unit(value.map(<$float>::widen));
+                capture.was_clamped |= value.iter().any(|axis| !axis.is_finite());
                 let Some([x, y, z]) = normalize(value.map(<$float>::widen)) else {
                     return [rule.quantizer.zero_vector(), 0];
                 };
@@ -91,6 +92,7 @@ macro_rules! directions {
 
             fn capture(rule: Rule<Unit>, value: &Self, capture: &mut Capture) -> i64 {
                 capture.was_rounded |= is_unit(value.map(<$float>::widen));
+                capture.was_clamped |= value.iter().any(|axis| !axis.is_finite());
                 let Some([x, y]) = normalize(value.map(<$float>::widen)) else {
                     return rule.quantizer.zero_vector();
                 };

@@ -141,6 +141,7 @@ macro_rules! rotations {
 
             fn capture(rule: Rule<Rotation>, value: &Self, capture: &mut Capture) -> SmallestThree {
                 capture.was_rounded |= is_unit(value.map(<$float>::widen));
+                capture.was_clamped |= value.iter().any(|axis| !axis.is_finite());
                 let unit = normalize(value.map(<$float>::widen)).unwrap_or(IDENTITY);
                 let largest =
                     (1..4).fold(0, |best, axis| if unit[axis].abs() > unit[best].abs() { axis } else { best });

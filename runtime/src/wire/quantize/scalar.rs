@@ -180,6 +180,7 @@ macro_rules! quantized_floats {
             #[inline(always)]
             fn capture(rule: Rule<Step>, value: &Self, capture: &mut Capture) -> i64 {
                 let steps = round(value.widen() / rule.quantizer.step);
+                capture.was_clamped |= !value.is_finite();
                 capture.was_rounded |= Self::narrow(steps as f64 * rule.quantizer.step) != *value;
                 steps
             }
@@ -248,12 +249,16 @@ macro_rules! quantized_floats {
             #[inline]
             fn capture(rule: Rule<Range>, value: &Self, capture: &mut Capture) -> i64 {
                 let range @ Range { min, max, .. } = rule.quantizer;
+                capture.was_clamped |= !(Self::narrow(min)..=Self::narrow(max)).contains(value);
                 let value = if value.is_nan() { 0.0 } else { value.widen() };
                 let fraction = (value.clamp(min, max) - min) / (max - min);
                 let level = round(fraction * range.top_level as f64) + range.first_level();
-                capture.was_clamped |= Self::narrow(value.clamp(min, max)) != Self::narrow(value);
                 capture.was_rounded |= Self::restore(rule, &level) != Ok(Self::narrow(value.clamp(min, max)));
                 level
+            }
+
+            fn bring_into_range(rule: Rule<Range>, value: &mut Self) {
+                *value = value.clamp(Self::narrow(rule.quantizer.min), Self::narrow(rule.quantizer.max));
             }
 
             #[inline]
@@ -283,6 +288,7 @@ macro_rules! quantized_floats {
                 let angle = value.widen();
                 let angle = if angle.abs() <= TAU { angle } else { angle % TAU };
                 let steps = round(angle / rule.quantizer.step());
+                capture.was_clamped |= !value.is_finite();
                 capture.was_rounded |= Self::restore(rule, &steps) != Ok(Self::narrow(angle));
                 rule.quantizer.ring.wrap(steps)
             }

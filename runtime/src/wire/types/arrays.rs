@@ -46,6 +46,10 @@ impl<T: Wire<Q>, Q: Quantizer, const N: usize> Wire<Q> for [T; N] {
         value.iter().zip(repr).all(|(value, repr)| T::matches(rule, value, repr))
     }
 
+    fn bring_into_range(rule: Rule<Q>, value: &mut Self) {
+        value.iter_mut().for_each(|value| T::bring_into_range(rule, value));
+    }
+
     #[inline(always)]
     fn restore(rule: Rule<Q>, repr: &Self::Repr) -> Result<Self, Malformed> {
         try_array(|index| T::restore(rule, &repr[index]))

@@ -50,6 +50,15 @@ macro_rules! wire_via {
                 <$via>::capture(rule, &into(value), capture)
             }
 
+            fn bring_into_range(rule: Rule<$quantizer>, value: &mut Self) {
+                let (into, from): (fn(&Self) -> $via, fn($via) -> Option<Self>) = ($into, $from);
+                let mut converted = into(value);
+                <$via>::bring_into_range(rule, &mut converted);
+                if let Some(clamped) = from(converted) {
+                    *value = clamped;
+                }
+            }
+
             #[inline(always)]
             fn restore(rule: Rule<$quantizer>, repr: &Self::Repr) -> Result<Self, Malformed> {
                 let from: fn($via) -> Option<Self> = $from;

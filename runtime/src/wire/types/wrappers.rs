@@ -259,6 +259,10 @@ macro_rules! tuples {
                 $($member::matches(rule, &value.$index, &repr.$index))&&+
             }
 
+            fn bring_into_range(rule: Rule<Q>, value: &mut Self) {
+                $($member::bring_into_range(rule, &mut value.$index);)+
+            }
+
             fn restore(rule: Rule<Q>, repr: &Self::Repr) -> Result<Self, Malformed> {
                 Ok(($($member::restore(rule, &repr.$index)?,)+))
             }

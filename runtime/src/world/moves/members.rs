@@ -197,6 +197,7 @@ fn start_timeline(world: &mut World) {
         world.moves.log.push(logged);
     }
     for slot in world.live_slots().collect::<Vec<_>>() {
+        world.actors[slot].remainder = None;
         admit(world, slot);
     }
 }
