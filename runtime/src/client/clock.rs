@@ -144,7 +144,8 @@ impl Clock {
         Line { at, lead: floor.midpoint(ceiling), drift }
     }
 
-    /// What a lead is chosen by at this client's `wall`. The time is not slewed, since the lead is itself.
+    /// The times by which a lead is chosen, at this client's `wall`. They are not slewed, because a lead
+    /// changes gradually by itself.
     pub(super) fn link_times(
         &self,
         wall: Duration,
