@@ -37,7 +37,7 @@ type Motion = fn(&mut Server, Id<Target>);
 
 fn teleport(server: &mut Server, target: Id<Target>) {
     server.get_mut(target).unwrap().at.x += 0.05;
-    if server.tick() % 31 == 0 {
+    if server.tick().is_multiple_of(31) {
         server.get_mut(target).unwrap().at.y += 40.0;
         server.teleport(target).unwrap();
     }
@@ -154,7 +154,7 @@ fn a_nan_that_clients_never_saw_stays_out_of_the_history() {
 fn a_flush_in_a_moving_targets_turn_is_no_stop() {
     let motion: Motion = |server, target| {
         server.get_mut(target).unwrap().at.x += 0.02;
-        if server.tick() % 31 == 0 {
+        if server.tick().is_multiple_of(31) {
             server.flush(target).unwrap();
         }
     };
