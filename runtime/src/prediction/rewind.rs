@@ -164,14 +164,33 @@ mod tests {
 
     const CLOCK: Clock = Clock { tick: 10, rate: 1 };
 
-    type Rewound = <Target as crate::Actor>::Rewound;
-
     #[derive(netrole_macros::Actor, Default)]
     struct Target {
         #[replicate(interpolate, rewind)]
         interpolated: f32,
         #[replicate(rewind)]
         plain: u64,
+    }
+
+    #[derive(Clone)]
+    struct Rewound(f32, u64);
+
+    impl Blend for Rewound {
+        fn blend(from: &Self, to: &Self, t: f32, latest: &Self) -> Self {
+            Self(from.0 + (to.0 - from.0) * t, latest.1)
+        }
+
+        fn location(&self) -> Option<[f64; 3]> {
+            None
+        }
+
+        fn set_location(&mut self, _: [f64; 3]) {}
+    }
+
+    impl Projection<Target> for Rewound {
+        fn of(target: &Target) -> Self {
+            Self(target.interpolated, target.plain)
+        }
     }
 
     /// Of a target that had these fields in these ticks. Sends are `interval` apart at most.
@@ -198,7 +217,7 @@ mod tests {
     fn seen(history: &RewindHistory, drawn: f64, newest: u64, limit: u64) -> Option<(f32, u64)> {
         let (viewpoint, limit) = (viewpoint_at(drawn, newest, CLOCK), Duration::from_secs(limit));
         let (seen, _) = history.as_seen::<Rewound>(viewpoint, CLOCK, limit)?;
-        Some((seen.interpolated, seen.plain))
+        Some((seen.0, seen.1))
     }
 
     const HALF_A_PART: f32 = 0.5 / PARTS_PER_TICK as f32;
