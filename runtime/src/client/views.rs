@@ -235,7 +235,8 @@ impl Views {
 
     /// An actor's pose in the world, from what is shown of it and of its bases.
     fn pose(&self, world: &World, id: AnyId) -> Option<Pose> {
-        Pose::of_links(id, world.slot_count() + self.fading.len(), |id| self.own_pose(world, id))
+        let link = |id| self.own_pose(world, id);
+        Pose::of_links(link(id)?, world.slot_count() + self.fading.len(), link)
     }
 
     /// [`Self::pose`], or the newest. A link that slows takes views back, perhaps to a base that has

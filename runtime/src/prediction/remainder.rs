@@ -76,10 +76,10 @@ impl Remainder {
             return;
         }
         // Only an actor that is never sent, such as a dormant one, collects this many.
-        let oldest =
-            if self.saved.len() > MAX_PENDING_MOVES { self.saved.pop_front() } else { None };
-        let unused = oldest.map(|(_, taken)| taken).or_else(|| self.spare.pop());
-        let mut taken = unused.unwrap_or_else(|| Taken::new(codec));
+        if self.saved.len() > MAX_PENDING_MOVES {
+            self.spare.extend(self.saved.pop_front().map(|(_, taken)| taken));
+        }
+        let mut taken = self.spare.pop().unwrap_or_else(|| Taken::new(codec));
         taken.copy_from(codec, &self.last);
         self.saved.push_back((serial, taken));
     }

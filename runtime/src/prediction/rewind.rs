@@ -116,22 +116,25 @@ impl RewindHistory {
         let smoothed = descriptor.smoothed & (descriptor.rewound | !descriptor.conditional);
         let fields = smoothed | descriptor.rewound;
         let captured = codec.update(actor, &mut states.sent, fields);
-        // Only a change on the wire replaces a value, so one that clients never get must stay out.
-        let as_sent = (captured.clamped != 0 || !captured.refused.is_empty()).then(|| {
-            let mut copy = codec.default_actor();
-            _ = codec.apply(&states.sent, &mut *copy, fields);
-            copy
-        });
-        let actor = as_sent.as_ref().and_then(|copy| copy.downcast_ref()).unwrap_or(actor);
-
         let is_new = states.newest.at(time.now).is_none_or(|(_, old)| *old != attachment);
-        if is_new || captured.changed & smoothed != 0 {
-            states.add_to_path(V::of(actor), attachment, time);
-        } else {
-            states.note_rest(time);
+        let value = || {
+            if captured.clamped == 0 && captured.refused.is_empty() {
+                return V::of(actor);
+            }
+            // Only a change on the wire replaces a value, so one that clients never get must stay out.
+            let mut as_sent = codec.default_actor();
+            _ = codec.apply(&states.sent, &mut *as_sent, fields);
+            V::of(as_sent.downcast_ref().unwrap_or(actor))
+        };
+        let plain = descriptor.rewound & !descriptor.interpolated;
+        let [moved, stepped] =
+            [smoothed, plain].map(|fields| (is_new || captured.changed & fields != 0).then(value));
+        match moved {
+            Some(value) => states.add_to_path(value, attachment, time),
+            None => states.note_rest(time),
         }
-        if is_new || captured.changed & descriptor.rewound & !descriptor.interpolated != 0 {
-            states.newest.push((V::of(actor), attachment), time);
+        if let Some(value) = stepped {
+            states.newest.push((value, attachment), time);
         }
     }
 

@@ -175,19 +175,19 @@ impl Pose {
         chain.fold(Self::default(), |carried, base| base.carry(carried))
     }
 
-    /// [`Self::of_chain`] for links of the past or of a view. `link` gives an actor's own pose and its base.
-    /// Those may be lacking, or be from different moments and so form a loop, which is longer than `limit`.
+    /// [`Self::of_chain`] for links of the past or of a view. A link is an actor's own pose and its base, and
+    /// `link` gives those of the bases. They may be lacking, or be from different moments and so form a loop,
+    /// which is longer than `limit`.
     pub(crate) fn of_links(
-        mut id: AnyId,
+        (own, mut next): (Self, Option<AnyId>),
         limit: usize,
         link: impl Fn(AnyId) -> Option<(Self, Option<AnyId>)>,
     ) -> Option<Self> {
-        let mut carried = Self::default();
+        let mut carried = own.carry(Self::default());
         for _ in 0..=limit {
-            let (own, base) = link(id)?;
-            carried = own.carry(carried);
-            let Some(base) = base else { return Some(carried) };
-            id = base;
+            let Some(base) = next else { return Some(carried) };
+            let (own, base) = link(base)?;
+            (carried, next) = (own.carry(carried), base);
         }
         None
     }

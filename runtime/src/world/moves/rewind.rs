@@ -90,8 +90,7 @@ pub(in crate::world) fn rewound_link(world: &World, slot: Slot) -> Option<(Pose,
 /// An actor's pose in the world as the caller saw it. If a base of that time has gone, it is the present one.
 pub(in crate::world) fn rewound_pose(world: &World, id: AnyId) -> Option<Pose> {
     let slot = world.find(id)?;
-    // A caller that cannot have seen the actor itself gets nothing.
-    rewound_link(world, slot)?;
     let link = |id| rewound_link(world, world.find(id)?);
-    Pose::of_links(id, world.slot_count(), link).or_else(|| world.pose(slot))
+    Pose::of_links(rewound_link(world, slot)?, world.slot_count(), link)
+        .or_else(|| world.pose(slot))
 }
