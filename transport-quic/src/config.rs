@@ -15,6 +15,9 @@ pub struct QuicConfig {
     pub(crate) idle_timeout: Duration,
     pub(crate) max_handshakes: u16,
     pub(crate) max_handshakes_per_address: u16,
+    pub(crate) io_threads: u8,
+    /// Kept without the feature too, so that one file suits every build.
+    pub(crate) allowed_origins: Option<Vec<String>>,
 }
 
 impl Default for QuicConfig {
@@ -25,13 +28,15 @@ impl Default for QuicConfig {
             idle_timeout: Duration::from_secs(30),
             max_handshakes: 1024,
             max_handshakes_per_address: 256,
+            io_threads: 1,
+            allowed_origins: None,
         }
     }
 }
 
 impl QuicConfig {
     /// Whether this end has QUIC datagrams. If either has not, each packet goes on a stream of its
-    /// own. The default is to have them.
+    /// own. The default is to have them. A listener without them takes no browsers.
     pub fn datagrams(self, datagrams: bool) -> Self {
         Self { datagrams, ..self }
     }
@@ -61,5 +66,18 @@ impl QuicConfig {
     /// everybody.
     pub fn max_handshakes_per_address(self, max_handshakes_per_address: u16) -> Self {
         Self { max_handshakes_per_address, ..self }
+    }
+
+    /// How many threads share a listener's handshakes, encryption and sending. The default is one,
+    /// which costs least for each packet. Zero counts as one.
+    pub fn io_threads(self, io_threads: u8) -> Self {
+        Self { io_threads, ..self }
+    }
+
+    /// The only web pages that may connect, such as `https://example.org`. By default any may.
+    /// Others are refused with a reason. It does not keep out programs, which can claim any origin.
+    #[cfg(feature = "webtransport")]
+    pub fn allowed_origins(self, origins: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { allowed_origins: Some(origins.into_iter().map(Into::into).collect()), ..self }
     }
 }

@@ -1,23 +1,17 @@
 //! Reaches a server.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::Arc;
-use std::time::Duration;
 
 use netrole::{Cause, Disconnect};
+use netrole_io::{IoThread, await_handshake, dial_addresses, unreachable};
 use quinn::{ConnectionError, TransportErrorCode};
 use rustls::pki_types::ServerName;
-use tokio::task::JoinSet;
 
 use crate::io::endpoint;
-use crate::io::mailbox::Mailbox;
 use crate::io::pump::{self, Pump};
-use crate::io::thread::IoThread;
+use crate::io::session::{Session, explain};
+use crate::tls::Alpn;
 use crate::{Error, QuicConfig, QuicConnection, Trust};
-
-/// A name may have addresses that lead nowhere, so each gets this head start on the next.
-const STAGGER: Duration = Duration::from_millis(250);
-const MAX_ADDRESSES: usize = 8;
 
 /// Starts to connect to `host:port`, and returns at once. If the name does not resolve or the
 /// server cannot be reached or trusted, the client ends with that as its reason.
@@ -36,26 +30,52 @@ impl QuicConfig {
     ///
     /// As for [`connect`].
     pub fn connect(&self, address: &str, trust: Trust) -> Result<QuicConnection, Error> {
+        self.dial(address, &trust, Alpn::Native, async |connection| Ok(connection))
+    }
+
+    /// Connects as a browser does, for a test of a listener or for bots.
+    ///
+    /// # Errors
+    ///
+    /// As for [`connect`].
+    #[cfg(feature = "webtransport")]
+    pub fn connect_webtransport(
+        &self,
+        address: &str,
+        trust: Trust,
+    ) -> Result<QuicConnection, Error> {
+        let authority = address.to_owned();
+        self.dial(address, &trust, Alpn::Http3, async move |connection| {
+            crate::io::webtransport::request(connection, &authority).await
+        })
+    }
+
+    fn dial<S: Session, F: Future<Output = Result<S, Disconnect>> + Send>(
+        &self,
+        address: &str,
+        trust: &Trust,
+        alpn: Alpn,
+        open_session: impl FnOnce(quinn::Connection) -> F + Send + 'static,
+    ) -> Result<QuicConnection, Error> {
         let (host, port) = split(address).ok_or_else(|| Error::Address(address.to_owned()))?;
-        let (config, thread) = (endpoint::client_config(&trust, self)?, IoThread::for_clients()?);
-        let (mailbox, timeout, has_datagrams) =
-            (Arc::new(Mailbox::default()), self.handshake_timeout, self.datagrams);
-        let connection = QuicConnection::new(Arc::clone(&mailbox), Arc::clone(&thread));
-        thread.spawner.spawn(async move {
-        let dialled = tokio::select! {
-            dialled = Box::pin(dial(host, port, config)) => dialled,
-            () = tokio::time::sleep(timeout) => Err(unreachable(format!("QUIC had no answer in {timeout:?}"))),
-            reason = mailbox.ended() => Err(reason),
-        };
-        match dialled {
-            Ok((endpoint, connection)) => {
-                Pump::new(connection, mailbox, has_datagrams).run().await;
+        let config = endpoint::client_config(trust, alpn, self)?;
+        let thread = IoThread::for_clients().map_err(Error::Thread)?;
+        let Self { handshake_timeout, datagrams, .. } = *self;
+        let (queues, doorbell) = (pump::queues(), thread.spawner().doorbell());
+        let mailbox = queues.mailbox();
+        let handshake = Box::pin(async move {
+            let attempt = |address| shake_hands(address, host.clone(), config.clone());
+            let (endpoint, connection) = dial_addresses(&host, port, attempt).await?;
+            Ok((endpoint, open_session(connection).await?))
+        });
+        thread.spawner().spawn(async move {
+            let opened = await_handshake("QUIC", &mailbox, handshake_timeout, handshake);
+            if let Some((endpoint, session)) = opened.await {
+                Pump::new(session, mailbox, datagrams).run(doorbell).await;
                 endpoint.wait_idle().await;
             }
-            Err(reason) => mailbox.end(reason),
-        }
-    });
-        Ok(connection)
+        });
+        Ok(QuicConnection::new(queues, &thread))
     }
 }
 
@@ -65,10 +85,6 @@ fn split(address: &str) -> Option<(String, u16)> {
     let host = bracketed.or(Some(host).filter(|host| !host.contains(':')))?;
     ServerName::try_from(host).ok()?;
     Some((host.to_owned(), port.parse().ok().filter(|port| *port != 0)?))
-}
-
-fn unreachable(error: impl ToString) -> Disconnect {
-    Disconnect::new(Cause::Unreachable, error.to_string())
 }
 
 /// Only silence, or another version of QUIC, allows a fallback.
@@ -87,42 +103,19 @@ fn explain_handshake(error: ConnectionError) -> Disconnect {
                 "it has too many handshakes under way, or has stopped listening",
             )
         }
-        other => pump::explain(other),
+        other => explain(other),
     }
 }
 
-type Dialled = Result<(quinn::Endpoint, quinn::Connection), Disconnect>;
-
-/// The first attempt that gets an answer decides, so that a bad certificate is reported at once.
-async fn dial(host: String, port: u16, config: quinn::ClientConfig) -> Dialled {
-    let addresses = tokio::net::lookup_host((host.as_str(), port)).await;
-    let addresses =
-        addresses.map_err(|error| unreachable(format!("cannot resolve {host}: {error}")))?;
-    let (mut attempts, mut unusable) =
-        (JoinSet::<Dialled>::new(), unreachable(format!("{host} has no address")));
-    for address in addresses.take(MAX_ADDRESSES) {
-        let endpoint = match endpoint::bind(SocketAddr::new(local_ip(address), 0), None) {
-            Ok(endpoint) => endpoint,
-            Err(error) => {
-                unusable = unreachable(error);
-                continue;
-            }
-        };
-        let (host, config, delay) = (host.clone(), config.clone(), STAGGER * attempts.len() as u32);
-        attempts.spawn(async move {
-            tokio::time::sleep(delay).await;
-            let connection =
-                endpoint.connect_with(config, address, &host).map_err(unreachable)?.await;
-            Ok((endpoint, connection.map_err(explain_handshake)?))
-        });
-    }
-    while let Some(attempt) = attempts.join_next().await {
-        match attempt.map_err(unreachable)? {
-            Err(reason) if reason.cause() == Cause::Unreachable => unusable = reason,
-            answer => return answer,
-        }
-    }
-    Err(unusable)
+async fn shake_hands(
+    server: SocketAddr,
+    host: String,
+    config: quinn::ClientConfig,
+) -> Result<(quinn::Endpoint, quinn::Connection), Disconnect> {
+    let endpoint =
+        endpoint::bind(SocketAddr::new(local_ip(server), 0), None).map_err(unreachable)?;
+    let connecting = endpoint.connect_with(config, server, &host).map_err(unreachable)?;
+    Ok((endpoint, connecting.await.map_err(explain_handshake)?))
 }
 
 /// A client of a local server has no need to be reachable from outside.

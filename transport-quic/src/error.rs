@@ -25,6 +25,9 @@ pub enum Error {
     /// The IO thread cannot be started.
     #[error("cannot start the network thread: {0}")]
     Thread(io::Error),
+    /// One of `allowed_origins` is not an origin.
+    #[error("{0:?} is not an origin; write it like `https://example.org`, without a path")]
+    Origin(String),
 }
 
 impl Error {

@@ -15,6 +15,9 @@
 //! # Ok::<(), netrole_quic::Error>(())
 //! ```
 //!
+//! With the feature `webtransport`, a listener takes browsers on the same port. They use
+//! `netrole-web`.
+//!
 //! Dropping a listener with all of its connections, or a process's last client connection, waits
 //! two seconds at most for the peers to be told why. An `update` never waits: it leaves that to
 //! the drop of its client or server.
@@ -32,4 +35,8 @@ pub use connection::QuicConnection;
 pub use dial::connect;
 pub use error::Error;
 pub use listener::{QuicListener, listen, listen_self_signed};
+#[cfg(feature = "webtransport")]
+pub use tls::BrowserPins;
+#[doc(hidden)]
+pub use tls::over_tcp as __tls_over_tcp;
 pub use tls::{Fingerprint, Identity, IdentitySlot, Trust};

@@ -6,25 +6,17 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 
 use netrole::transport::{Connection, Listener};
-use netrole::{Cause, Disconnect};
-use tokio::sync::mpsc;
+use netrole_io::{Backlog, IoThread};
 
+use crate::io::accept::Acceptor;
 use crate::io::endpoint;
-use crate::io::handshakes::Handshakes;
-use crate::io::mailbox::Mailbox;
-use crate::io::pump::Pump;
-use crate::io::thread::{IoThread, Spawner};
 use crate::{Error, Fingerprint, Identity, IdentitySlot, QuicConfig, QuicConnection};
 
-/// With more handshakes than this under way, a peer must first prove that its address is its own.
-const MAX_UNVALIDATED_HANDSHAKES: u16 = 64;
-/// Connections that wait for the server's next update, besides those in their handshake.
-const MAX_UNACCEPTED: usize = 1024;
-
-/// A UDP socket that takes QUIC connections, for [`netrole::Server::listen`].
+/// A UDP socket that takes QUIC connections, for [`netrole::Server::listen`]. With the feature
+/// `webtransport` it takes browsers too.
 #[derive(Debug)]
 pub struct QuicListener {
-    accepted: mpsc::Receiver<Arc<Mailbox>>,
+    backlog: Backlog,
     address: SocketAddr,
     identity: IdentitySlot,
     thread: Arc<IoThread>,
@@ -57,16 +49,17 @@ impl QuicConfig {
         let resolved = address.to_socket_addrs().map_err(bind_error)?.next();
         let resolved = resolved.ok_or_else(|| Error::Address(address.to_string()))?;
         let identity = IdentitySlot::new(identity);
-        let (config, thread) =
-            (endpoint::server_config(&identity, self)?, IoThread::start("netrole-server")?);
+        let config = endpoint::server_config(&identity, self)?;
+        let thread = IoThread::for_listener(self.io_threads.into()).map_err(Error::Thread)?;
+        let (backlog, entrance) = Backlog::new(self.max_handshakes);
+        let acceptor = Acceptor::new(self, entrance, thread.spawner())?;
         let endpoint = {
-            let _runtime = thread.spawner.enter();
+            let _runtime = thread.spawner().enter();
             endpoint::bind(resolved, Some(config)).map_err(bind_error)?
         };
-        let (sender, accepted) = mpsc::channel(usize::from(self.max_handshakes) + MAX_UNACCEPTED);
         let address = endpoint.local_addr().map_err(bind_error)?;
-        thread.spawner.spawn(accept_all(endpoint, self.clone(), sender, thread.spawner.clone()));
-        Ok(QuicListener { accepted, address, identity, thread })
+        thread.spawner().spawn(acceptor.run(endpoint));
+        Ok(QuicListener { backlog, address, identity, thread })
     }
 }
 
@@ -88,55 +81,6 @@ pub fn listen_self_signed(address: impl ToSocketAddrs + Display) -> Result<QuicL
     Ok(listener)
 }
 
-async fn accept_all(
-    endpoint: quinn::Endpoint,
-    config: QuicConfig,
-    accepted: mpsc::Sender<Arc<Mailbox>>,
-    spawner: Spawner,
-) {
-    let QuicConfig {
-        handshake_timeout, datagrams, max_handshakes, max_handshakes_per_address, ..
-    } = config;
-    // Forged addresses must not use up the turns of real ones.
-    let max_unvalidated =
-        MAX_UNVALIDATED_HANDSHAKES.min(max_handshakes.min(max_handshakes_per_address) / 2);
-    let handshakes = Handshakes::default();
-    loop {
-        let incoming = tokio::select! {
-            Some(incoming) = endpoint.accept() => incoming,
-            () = accepted.closed() => break,
-        };
-        if handshakes.count() >= max_unvalidated && !incoming.remote_address_validated() {
-            // It fails only for a peer that has already been asked.
-            let _ = incoming.retry();
-            continue;
-        }
-        let (Some(turn), Ok(place)) = (
-            handshakes.begin(incoming.remote_address().ip(), &config),
-            accepted.clone().try_reserve_owned(),
-        ) else {
-            incoming.refuse();
-            continue;
-        };
-        spawner.spawn(async move {
-            let Ok(Ok(connection)) =
-                tokio::time::timeout(handshake_timeout, incoming.into_future()).await
-            else {
-                return;
-            };
-            drop(turn);
-            let mailbox = Arc::new(Mailbox::default());
-            let pump = Pump::new(connection, Arc::clone(&mailbox), datagrams);
-            if place.send(Arc::clone(&mailbox)).is_closed() {
-                mailbox.end(Disconnect::new(Cause::Shutdown, ""));
-            }
-            pump.run().await;
-        });
-    }
-    endpoint.set_server_config(None);
-    endpoint.wait_idle().await;
-}
-
 impl QuicListener {
     /// The address of the socket, with the port that the system chose.
     pub fn local_address(&self) -> SocketAddr {
@@ -152,22 +96,22 @@ impl QuicListener {
     pub fn identity_slot(&self) -> IdentitySlot {
         self.identity.clone()
     }
+
+    /// Shows browsers short-lived certificates that they can pin, and renews those. It is for
+    /// development, or a server without a domain. Native clients still get the listener's own.
+    ///
+    /// # Errors
+    ///
+    /// If the system gives no random numbers.
+    #[cfg(feature = "webtransport")]
+    #[doc(alias = "serverCertificateHashes")]
+    pub fn self_sign_for_browsers(&self) -> Result<crate::BrowserPins, Error> {
+        Ok(self.identity.show_browsers(crate::BrowserPins::new()?))
+    }
 }
 
 impl Listener for QuicListener {
     fn accept(&mut self) -> Option<Box<dyn Connection>> {
-        Some(Box::new(QuicConnection::new(
-            self.accepted.try_recv().ok()?,
-            Arc::clone(&self.thread),
-        )))
-    }
-}
-
-impl Drop for QuicListener {
-    fn drop(&mut self) {
-        self.accepted.close();
-        while let Ok(mailbox) = self.accepted.try_recv() {
-            mailbox.end(Disconnect::new(Cause::Shutdown, ""));
-        }
+        Some(Box::new(QuicConnection::new(self.backlog.accept()?, &self.thread)))
     }
 }

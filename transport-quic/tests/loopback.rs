@@ -58,6 +58,11 @@ fn datagrams_conform() {
 }
 
 #[test]
+fn a_listener_with_several_threads_conforms() {
+    conforms(&QuicConfig::default().io_threads(3), &QuicConfig::default(), Path::QuicDatagrams);
+}
+
+#[test]
 fn streams_conform_when_either_end_has_no_datagrams() {
     let (with, without) = (QuicConfig::default(), QuicConfig::default().datagrams(false));
     conforms(&with, &without, Path::QuicStreams);

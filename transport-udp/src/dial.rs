@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use netrole::{Cause, Disconnect};
 
-use crate::station::{Handle, Port, Station, random};
+use crate::protocol::Route;
+use crate::socket::Port;
+use crate::station::{Handle, Station, random};
 use crate::{Error, UdpConfig, UdpConnection};
 
 const MAX_ADDRESSES: usize = 4;
@@ -34,21 +36,18 @@ impl UdpConfig {
             u64::from_le_bytes(random().map_err(Error::System)?),
             Station::new(None, self.idle_timeout),
         );
-        station.lock().dial(id, SocketAddr::new(Ipv4Addr::UNSPECIFIED.into(), 0), station.now());
+        let nowhere = Route::to((Ipv4Addr::UNSPECIFIED, 0).into());
+        let queues = station.lock().add(id, nowhere, station.now());
         let (address, timeout) = (address.to_owned(), self.handshake_timeout);
         let handle =
             Handle::start(station, move |station| match dial(&station, id, &address, timeout) {
                 Ok(mut port) => station.serve(&mut port, || !station.lock().peers.is_empty()),
                 Err(message) => {
                     let reason = Disconnect::new(Cause::Unreachable, message);
-                    station
-                        .lock()
-                        .peers
-                        .values_mut()
-                        .for_each(|peer| peer.close(&reason, station.now()));
+                    station.lock().peers.values_mut().for_each(|peer| peer.fail(reason.clone()));
                 }
             });
-        Ok(UdpConnection::new(id, handle.map_err(Error::System)?))
+        Ok(UdpConnection::new(id, queues, handle.map_err(Error::System)?))
     }
 }
 
@@ -70,9 +69,13 @@ fn dial(station: &Station, id: u64, address: &str, timeout: Duration) -> Result<
     let is_dialling = || station.lock().peers.get(&id).is_some_and(|peer| peer.is_dialling());
     let mut failure = format!("UDP had no answer in {timeout:?}");
     for server in &resolved {
-        match Port::bind(SocketAddr::new(local_ip(*server), 0)) {
+        match Port::bind(SocketAddr::new(local_ip(*server), 0), false) {
             Ok(mut port) => {
-                station.lock().peers.values_mut().for_each(|peer| peer.address = *server);
+                station
+                    .lock()
+                    .peers
+                    .values_mut()
+                    .for_each(|peer| peer.redirect(Route::to(*server)));
                 let deadline = station.now().saturating_add(timeout / resolved.len() as u32);
                 station.serve(&mut port, || is_dialling() && station.now() < deadline);
                 if !is_dialling() {

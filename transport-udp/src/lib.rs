@@ -25,6 +25,7 @@ mod connection;
 mod dial;
 mod listener;
 mod protocol;
+mod socket;
 mod station;
 
 pub use config::UdpConfig;

@@ -9,7 +9,8 @@ use netrole::transport::{Connection, Listener};
 use netrole::{Cause, Disconnect};
 
 use crate::protocol::Door;
-use crate::station::{Handle, Port, Station, random};
+use crate::socket::Port;
+use crate::station::{Handle, Station, random};
 use crate::{Error, UdpConfig, UdpConnection};
 
 /// A socket that takes unencrypted connections, for [`netrole::Server::listen`].
@@ -42,9 +43,9 @@ impl UdpConfig {
     ) -> Result<UdpListener, Error> {
         let bind_error = |error| Error::Bind(address.to_string(), error);
         let resolved = address.to_socket_addrs().map_err(bind_error)?.next();
-        let mut port = Port::bind(resolved.ok_or_else(|| Error::Address(address.to_string()))?)
-            .map_err(bind_error)?;
-        let address = port.socket.local_addr().map_err(bind_error)?;
+        let resolved = resolved.ok_or_else(|| Error::Address(address.to_string()))?;
+        let mut port = Port::bind(resolved, true).map_err(bind_error)?;
+        let address = port.local_address().map_err(bind_error)?;
         let door = Door {
             secret: random().map_err(Error::System)?,
             max_connections: self.max_connections,
@@ -70,8 +71,8 @@ impl UdpListener {
 
 impl Listener for UdpListener {
     fn accept(&mut self) -> Option<Box<dyn Connection>> {
-        let id = self.handle.station.lock().unaccepted.pop_front()?;
-        Some(Box::new(UdpConnection::new(id, Arc::clone(&self.handle))))
+        let (id, queues) = self.handle.station.lock().unaccepted.pop_front()?;
+        Some(Box::new(UdpConnection::new(id, queues, Arc::clone(&self.handle))))
     }
 }
 
@@ -79,8 +80,9 @@ impl Drop for UdpListener {
     fn drop(&mut self) {
         let (mut endpoint, now) = (self.handle.station.lock(), self.handle.station.now());
         endpoint.door.iter_mut().for_each(|door| door.max_connections = 0);
-        while let Some(id) = endpoint.unaccepted.pop_front() {
-            endpoint.release(id, &Disconnect::new(Cause::Shutdown, ""), now);
+        while let Some((id, mut queues)) = endpoint.unaccepted.pop_front() {
+            queues.close(&Disconnect::new(Cause::Shutdown, ""));
+            endpoint.release(id, now);
         }
         self.is_open.store(false, Ordering::Relaxed);
     }

@@ -1,72 +1,44 @@
 //! An endpoint on a real socket, and the thread that reads it. The game's thread sends by itself.
 
 use std::io;
-use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use mio::net::UdpSocket;
-use mio::{Events, Interest, Poll, Token};
-use netrole::transport::join_io_thread;
-use socket2::{Domain, Protocol, Socket, Type};
+use netrole::transport::{QueuedConnection, join_io_thread};
 
-use crate::protocol::datagram::MAX_DATAGRAM_BYTES;
-use crate::protocol::{Door, Endpoint, Outlet};
+use crate::protocol::datagram::MAX_PACKET_BYTES;
+use crate::protocol::{Door, Endpoint};
+use crate::socket::{Port, Socket};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
-/// The usual 208 KiB drops packets from about 500 clients on.
-const SOCKET_BUFFER_BYTES: usize = 4 << 20;
-
-impl Outlet for Option<Arc<UdpSocket>> {
-    fn send(&mut self, to: SocketAddr, datagram: &[u8]) {
-        // A failure is one more loss.
-        _ = self.as_ref().map(|socket| socket.send_to(datagram, to));
-    }
-}
 
 pub(crate) fn random<const N: usize>() -> io::Result<[u8; N]> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).map(|()| bytes).map_err(|error| io::Error::other(error.to_string()))
 }
 
-pub(crate) struct Port {
-    pub(crate) socket: Arc<UdpSocket>,
-    poll: Poll,
-}
-
-impl Port {
-    pub(crate) fn bind(address: SocketAddr) -> io::Result<Self> {
-        let socket = Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
-        // Both are wishes: the system may have no dual stack, and caps the buffer.
-        if address.is_ipv6() {
-            _ = socket.set_only_v6(false);
-        }
-        _ = socket.set_recv_buffer_size(SOCKET_BUFFER_BYTES);
-        socket.set_nonblocking(true)?;
-        socket.bind(&address.into())?;
-        let (mut socket, poll) = (UdpSocket::from_std(socket.into()), Poll::new()?);
-        poll.registry().register(&mut socket, Token(0), Interest::READABLE)?;
-        Ok(Self { socket: Arc::new(socket), poll })
-    }
+fn new_queues() -> QueuedConnection {
+    let start = Instant::now();
+    QueuedConnection::new(MAX_PACKET_BYTES, move || start.elapsed())
 }
 
 #[derive(Debug)]
 pub(crate) struct Station {
-    endpoint: Mutex<Endpoint<Option<Arc<UdpSocket>>>>,
+    endpoint: Mutex<Endpoint<Option<Arc<Socket>>>>,
     start: Instant,
 }
 
 impl Station {
     pub(crate) fn new(door: Option<Door>, idle_timeout: Duration) -> Arc<Self> {
         Arc::new(Self {
-            endpoint: Mutex::new(Endpoint::new(None, door, idle_timeout)),
+            endpoint: Mutex::new(Endpoint::new(None, door, idle_timeout, new_queues)),
             start: Instant::now(),
         })
     }
 
     /// No code panics while it holds the lock.
-    pub(crate) fn lock(&self) -> MutexGuard<'_, Endpoint<Option<Arc<UdpSocket>>>> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Endpoint<Option<Arc<Socket>>>> {
         self.endpoint.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -76,20 +48,12 @@ impl Station {
 
     /// Reads the port and keeps time for as long as `goes_on`.
     pub(crate) fn serve(&self, port: &mut Port, goes_on: impl Fn() -> bool) {
-        *self.lock().outlet() = Some(Arc::clone(&port.socket));
-        let (mut events, mut buffer) = (Events::with_capacity(1), [0; MAX_DATAGRAM_BYTES + 1]);
+        *self.lock().outlet() = Some(port.socket());
         while goes_on() {
             self.lock().poll(self.now());
             let deadline = Instant::now() + POLL_INTERVAL;
             while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-                match port.socket.recv_from(&mut buffer) {
-                    Ok((length, from)) => self.lock().receive(from, &buffer[..length], self.now()),
-                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                        _ = port.poll.poll(&mut events, Some(left))
-                    }
-                    // Some systems report an earlier datagram's failure, or one too large, here.
-                    Err(_) => {}
-                }
+                port.read(left, |route, datagram| self.lock().receive(route, datagram, self.now()));
             }
         }
     }

@@ -144,3 +144,19 @@ fn a_bad_address_is_an_error() {
         assert!(matches!(connect_unencrypted(address), Err(Error::Address(_))), "{address}");
     }
 }
+
+/// Only Linux has all of 127.0.0.0/8 without set-up.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_listener_on_every_address_answers_from_the_one_that_was_dialled() {
+    // A machine may have no IPv6.
+    let has_ipv6 = UdpSocket::bind("[::1]:0").is_ok();
+    for bound in ["0.0.0.0:0", "[::]:0"].into_iter().take(1 + usize::from(has_ipv6)) {
+        let mut listener = listen_unencrypted(bound).unwrap();
+        let address = format!("127.0.0.2:{}", listener.local_address().port());
+        let mut client = connect_unencrypted(&address).unwrap();
+        let mut server = wait(|| client.receive().map(|_| listener.accept()).unwrap());
+        server.send(b"from there");
+        assert_eq!(wait(|| client.receive().unwrap()), b"from there"[..]);
+    }
+}

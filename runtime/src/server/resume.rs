@@ -58,13 +58,13 @@ impl Sessions {
     }
 }
 
-#[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
+#[cfg(any(feature = "web", not(all(target_family = "wasm", target_os = "unknown"))))]
 fn random_words() -> Option<[u64; 2]> {
     Some([getrandom::u64().ok()?, getrandom::u64().ok()?])
 }
 
-/// There are no secrets to be had here, so nobody can resume.
-#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+/// Bare wasm has no random numbers, and a token that can be guessed is worse than no resuming.
+#[cfg(all(not(feature = "web"), target_family = "wasm", target_os = "unknown"))]
 fn random_words() -> Option<[u64; 2]> {
     None
 }

@@ -7,6 +7,7 @@
 pub(crate) mod disconnect;
 mod fallback;
 mod io_threads;
+mod queue;
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -15,6 +16,7 @@ use bytes::Bytes;
 
 pub use fallback::Fallback;
 pub use io_threads::join_io_thread;
+pub use queue::{Mailbox, QueuedConnection};
 
 pub(crate) use disconnect::{Cause, Disconnect};
 pub(crate) use io_threads::ClosingThreads;
@@ -39,6 +41,10 @@ pub enum Path {
     QuicStreams,
     /// UDP, without encryption.
     PlainUdp,
+    /// WebTransport, which is QUIC as a browser has it.
+    WebTransport,
+    /// A WebSocket, over TCP.
+    WebSocket,
 }
 
 /// One end of a link to one peer.
@@ -67,6 +73,12 @@ pub trait Connection: Send + Sync + 'static {
     /// driver that knows makes round trips and the clock exact to less than a frame.
     fn last_packet_age(&self) -> Duration {
         Duration::ZERO
+    }
+
+    /// How long ago this was dialled, unless the peer has answered the driver's handshake. It lets
+    /// a [`Fallback`] start the next transport without waiting for this one to fail.
+    fn dialling_for(&self) -> Option<Duration> {
+        None
     }
 
     /// Where the peer is, if the driver has such a notion.
@@ -100,9 +112,16 @@ pub trait Listener: Send + Sync + 'static {
     fn accept(&mut self) -> Option<Box<dyn Connection>>;
 }
 
-/// Implements the methods of [`Connection`] that a wrapper has no reason to change.
-macro_rules! forward_to {
+/// Implements the methods of [`Connection`] that a wrapper has no reason to change, or with `all`
+/// every method. It is for netrole's own drivers.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __forward_connection {
     ($this:ident => $inner:expr) => {
+        fn dialling_for(&$this) -> Option<::std::time::Duration> {
+            $inner.dialling_for()
+        }
+
         fn remote_address(&$this) -> Option<::std::net::SocketAddr> {
             $inner.remote_address()
         }
@@ -115,41 +134,44 @@ macro_rules! forward_to {
             $inner.has_stream()
         }
 
-        fn send_on_stream(&mut $this, bytes: Bytes) {
+        fn send_on_stream(&mut $this, bytes: $crate::Bytes) {
             $inner.send_on_stream(bytes);
         }
 
-        fn receive_from_stream(&mut $this) -> Option<Bytes> {
+        fn receive_from_stream(&mut $this) -> Option<$crate::Bytes> {
             $inner.receive_from_stream()
         }
     };
+    (all $this:ident => $inner:expr) => {
+        fn send(&mut $this, packet: &[u8]) {
+            $inner.send(packet);
+        }
+
+        fn receive(&mut $this) -> Result<Option<$crate::Bytes>, $crate::Disconnect> {
+            $inner.receive()
+        }
+
+        fn max_packet_size(&$this) -> usize {
+            $inner.max_packet_size()
+        }
+
+        fn close(&mut $this, reason: &$crate::Disconnect) {
+            $inner.close(reason);
+        }
+
+        fn flush(&mut $this) {
+            $inner.flush();
+        }
+
+        fn last_packet_age(&$this) -> ::std::time::Duration {
+            $inner.last_packet_age()
+        }
+
+        $crate::__forward_connection!($this => $inner);
+    };
 }
-pub(crate) use forward_to;
+pub(crate) use __forward_connection as forward_to;
 
 impl<C: Connection + ?Sized> Connection for Box<C> {
-    fn send(&mut self, packet: &[u8]) {
-        (**self).send(packet);
-    }
-
-    fn receive(&mut self) -> Result<Option<Bytes>, Disconnect> {
-        (**self).receive()
-    }
-
-    fn max_packet_size(&self) -> usize {
-        (**self).max_packet_size()
-    }
-
-    fn close(&mut self, reason: &Disconnect) {
-        (**self).close(reason);
-    }
-
-    fn flush(&mut self) {
-        (**self).flush();
-    }
-
-    fn last_packet_age(&self) -> Duration {
-        (**self).last_packet_age()
-    }
-
-    forward_to!(self => (**self));
+    forward_to!(all self => (**self));
 }

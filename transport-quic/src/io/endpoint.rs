@@ -5,17 +5,20 @@ use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
-use quinn::congestion::BbrConfig;
+use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn::{AckFrequencyConfig, EndpointConfig, TransportConfig};
 use quinn_proto::RandomConnectionIdGenerator;
-use socket2::{Domain, Protocol, Socket, Type};
+use socket2::Type;
 
-use crate::{Error, IdentitySlot, QuicConfig, Trust, tls};
+use super::window::{MAX_ACK_DELAY, Window};
+use crate::tls::{self, Alpn};
+use crate::{Error, IdentitySlot, QuicConfig, Trust};
 
-/// The usual 208 KiB drops packets from about 500 clients on.
+/// The usual 208 KiB drops arrivals from about 500 clients on, and holds under 100 full packets.
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
-/// For a reason and for files. quinn keeps state for each that is allowed, used or not.
-const MAX_STREAMS: u8 = 2;
+/// For a reason and for files, or the three that a browser must be allowed before its ALPN is known.
+/// quinn keeps state for each that is allowed, used or not.
+const MAX_STREAMS: u8 = 3;
 /// What a client can make the server hold on streams, which carry only packets and a reason.
 const SERVER_WINDOWS: [u32; 2] = [4 << 10, 1 << 20];
 /// A stream's, and all of them together. The rest is left for a reason behind a file.
@@ -26,13 +29,12 @@ const HANDSHAKE_BUFFER_BYTES: u64 = 16 << 10;
 fn transport(config: &QuicConfig, [stream_window, window]: [u32; 2]) -> Arc<TransportConfig> {
     // netrole has its own acknowledgements, so QUIC's may wait for a packet to ride on.
     let mut acks = AckFrequencyConfig::default();
-    acks.ack_eliciting_threshold(8u8.into()).max_ack_delay(Some(Duration::from_millis(60)));
+    acks.ack_eliciting_threshold(8u8.into()).max_ack_delay(Some(MAX_ACK_DELAY));
     let idle_timeout =
         config.idle_timeout.clamp(Duration::from_millis(100), Duration::from_secs(86_400));
     let mut transport = TransportConfig::default();
     transport
-        // Cubic takes random loss for congestion, and stalls for seconds on a lossy link.
-        .congestion_controller_factory(Arc::new(BbrConfig::default()))
+        .congestion_controller_factory(Arc::new(Window::new()))
         .ack_frequency_config(Some(acks))
         // With the usual 333 ms, two lost packets would use up most of the handshake's time.
         .initial_rtt(Duration::from_millis(100))
@@ -53,7 +55,12 @@ pub(crate) fn server_config(
     identity: &IdentitySlot,
     config: &QuicConfig,
 ) -> Result<quinn::ServerConfig, Error> {
-    let mut server = quinn::ServerConfig::with_crypto(tls::server(identity)?);
+    // WebTransport cannot do without datagrams.
+    let takes_browsers = cfg!(feature = "webtransport") && config.datagrams;
+    let alpns = if takes_browsers { &[Alpn::Native, Alpn::Http3][..] } else { &[Alpn::Native] };
+    let tls =
+        QuicServerConfig::try_from(tls::server(identity, alpns)?).map_err(Error::certificate)?;
+    let mut server = quinn::ServerConfig::with_crypto(Arc::new(tls));
     // Above our own limit, because quinn drops without a word what we would refuse.
     server
         .transport_config(transport(config, SERVER_WINDOWS))
@@ -64,20 +71,20 @@ pub(crate) fn server_config(
 
 pub(crate) fn client_config(
     trust: &Trust,
+    alpn: Alpn,
     config: &QuicConfig,
 ) -> Result<quinn::ClientConfig, Error> {
-    let mut client = quinn::ClientConfig::new(tls::client(trust)?);
+    let tls = QuicClientConfig::try_from(tls::client(trust, alpn)?).map_err(Error::certificate)?;
+    let mut client = quinn::ClientConfig::new(Arc::new(tls));
     client.transport_config(transport(config, CLIENT_WINDOWS));
     Ok(client)
 }
 
 fn socket(address: SocketAddr) -> io::Result<UdpSocket> {
-    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
-    // Both are wishes: the system may have no dual stack, and caps the buffer.
-    if address.is_ipv6() {
-        let _ = socket.set_only_v6(false);
-    }
-    let _ = socket.set_recv_buffer_size(SOCKET_BUFFER_BYTES);
+    let socket = netrole_io::socket(address, Type::DGRAM)?;
+    // Both are wishes, which the system caps.
+    _ = socket.set_recv_buffer_size(SOCKET_BUFFER_BYTES);
+    _ = socket.set_send_buffer_size(SOCKET_BUFFER_BYTES);
     socket.bind(&address.into())?;
     Ok(socket.into())
 }

@@ -1,71 +1,72 @@
-//! What travels on QUIC's streams. The first byte of each says which of three things it is.
+//! What travels on streams. The first byte of each says which of three things it is.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
+use bytes::BytesMut;
+use netrole::transport::Mailbox;
 use netrole::{Cause, Disconnect};
-use quinn::{Connection, ConnectionError, RecvStream, SendStream, Side};
-use tokio::io::AsyncReadExt;
+use quinn::Side;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::task::JoinSet;
 
-use super::lock;
-use super::mailbox::Mailbox;
-use super::pump::{at_once, explain};
+use super::session::{Session, StreamWriter, at_once};
 
 const REASON: u8 = 0;
 const PACKET: u8 = 1;
 const FILES: u8 = 2;
 const MAX_MESSAGE_BYTES: usize = 2048;
-/// Of files, before QUIC's own flow control holds the server back.
-const MAX_UNREAD_PIECES: usize = 4096;
+const FILE_BUFFER_BYTES: usize = 64 << 10;
 const MIN_PACKET_LIFE: Duration = Duration::from_millis(100);
 
 /// Sends each packet on a stream of its own, so that none waits for another.
-#[derive(Default)]
-pub(super) struct PacketStreams(VecDeque<(Instant, SendStream)>);
+pub(super) struct PacketStreams<S: Session>(VecDeque<(Instant, S::Writer)>);
 
-impl PacketStreams {
-    pub(super) fn send(&mut self, connection: &Connection, packet: &[u8]) {
+impl<S: Session> Default for PacketStreams<S> {
+    fn default() -> Self {
+        Self(VecDeque::new())
+    }
+}
+
+impl<S: Session> PacketStreams<S> {
+    pub(super) fn send(&mut self, session: &S, packet: &[u8]) {
         // One that is not through by now is stale, and QUIC must not send it again.
-        let life = MIN_PACKET_LIFE.max(connection.rtt() * 3 / 2);
+        let life = MIN_PACKET_LIFE.max(session.quic().rtt() * 3 / 2);
         while let Some((_, mut stream)) = self.0.pop_front_if(|(sent, _)| sent.elapsed() > life) {
-            _ = stream.reset(0u8.into());
+            stream.abandon();
         }
         // With no stream or window to be had, the packet counts as lost.
-        let Some(Ok(mut stream)) = at_once(connection.open_uni()) else { return };
-        if let Some(Ok(())) = at_once(stream.write_all(&[&[PACKET], packet].concat())) {
-            _ = stream.finish();
-            self.0.push_back((Instant::now(), stream));
-        } else {
-            _ = stream.reset(0u8.into());
+        let Some(mut stream) = at_once(session.open_stream()).flatten() else { return };
+        match at_once(write_message(&mut stream, PACKET, packet)).flatten() {
+            Some(()) => self.0.push_back((Instant::now(), stream)),
+            None => stream.abandon(),
         }
     }
 }
 
-/// Returns whether the reason is on its way.
-pub(super) async fn send_reason(connection: &Connection, reason: &Disconnect) -> bool {
-    let Ok(mut stream) = connection.open_uni().await else { return false };
-    _ = stream.set_priority(1);
-    stream.write_all(&[&[REASON], &reason.to_bytes()[..]].concat()).await.is_ok()
-        && stream.finish().is_ok()
+async fn write_message(stream: &mut impl StreamWriter, kind: u8, body: &[u8]) -> Option<()> {
+    stream.write_all(&[&[kind], body].concat()).await.ok()?;
+    stream.shutdown().await.ok()
+}
+
+/// `None` if the reason is not on its way.
+pub(super) async fn send_reason(session: &impl Session, reason: &Disconnect) -> Option<()> {
+    let mut stream = session.open_stream().await?;
+    stream.prioritise(1);
+    write_message(&mut stream, REASON, &reason.to_bytes()).await
 }
 
 /// Runs on a server until the connection is ending.
-pub(super) async fn send_files(connection: &Connection, mailbox: &Mailbox) -> Option<Infallible> {
-    mailbox.stream_has_moved.notified().await;
-    let mut stream = connection.open_uni().await.ok()?;
-    _ = stream.set_priority(-1);
+pub(super) async fn send_files(session: &impl Session, mailbox: &Mailbox) -> Option<Infallible> {
+    let mut piece = mailbox.next_streamed().await;
+    let mut stream = session.open_stream().await?;
+    stream.prioritise(-1);
     let write = async {
         stream.write_all(&[FILES]).await.ok()?;
         loop {
-            let next = lock(&mailbox.state).streamed.pop_front();
-            match next {
-                Some(bytes) => stream.write_chunk(bytes).await.ok()?,
-                None => mailbox.stream_has_moved.notified().await,
-            }
+            stream.write_all(&piece).await.ok()?;
+            piece = mailbox.next_streamed().await;
         }
     };
     let _: Option<Infallible> = tokio::select! {
@@ -73,51 +74,58 @@ pub(super) async fn send_files(connection: &Connection, mailbox: &Mailbox) -> Op
         _ = mailbox.ended() => None,
     };
     // Or the reason, and QUIC's own close, would wait behind it.
-    _ = stream.reset(0u8.into());
+    stream.abandon();
     None
 }
 
 /// Reads the peer's streams until one has its reason for closing.
-pub(super) async fn receive(connection: &Connection, mailbox: &Arc<Mailbox>) -> Disconnect {
+pub(super) async fn receive(session: &impl Session, mailbox: &Mailbox) -> Disconnect {
     let mut readers = JoinSet::new();
-    loop {
+    let failure = loop {
         tokio::select! {
             biased;
             Some(outcome) = readers.join_next() => if let Ok(Some(reason)) = outcome {
                 return reason;
             },
-            stream = connection.accept_uni() => match stream {
-                Ok(stream) => _ = readers.spawn(read(stream, connection.side(), Arc::clone(mailbox))),
-                Err(error) => return finish_reading(readers, error).await,
+            stream = session.accept_stream() => match stream {
+                Ok(stream) => _ = readers.spawn(read(stream, session.quic().side(), mailbox.clone())),
+                Err(reason) => break reason,
             },
         }
-    }
+    };
+    // What has arrived whole can still be read, and the rest fails at once.
+    readers.join_all().await.into_iter().flatten().next().unwrap_or(failure)
 }
 
-/// What has arrived whole can still be read, and the rest fails at once.
-async fn finish_reading(
-    readers: JoinSet<Option<Disconnect>>,
-    error: ConnectionError,
-) -> Disconnect {
-    readers.join_all().await.into_iter().flatten().next().unwrap_or_else(|| explain(error))
-}
-
-async fn read(mut stream: RecvStream, side: Side, mailbox: Arc<Mailbox>) -> Option<Disconnect> {
+async fn read(
+    mut stream: impl AsyncRead + Unpin,
+    side: Side,
+    mailbox: Mailbox,
+) -> Option<Disconnect> {
+    let malformed = |problem| Some(Disconnect::new(Cause::Malformed, problem));
     match (stream.read_u8().await.ok()?, side) {
-        (REASON, _) => {
-            Some(Disconnect::from_bytes(&stream.read_to_end(MAX_MESSAGE_BYTES).await.ok()?))
-        }
-        (PACKET, _) => {
-            mailbox.deliver(Bytes::from(stream.read_to_end(MAX_MESSAGE_BYTES).await.ok()?));
+        (kind @ (REASON | PACKET), _) => {
+            let mut body = Vec::new();
+            stream.take(MAX_MESSAGE_BYTES as u64 + 1).read_to_end(&mut body).await.ok()?;
+            if body.len() > MAX_MESSAGE_BYTES {
+                return malformed("a message is over the size limit");
+            }
+            if kind == REASON {
+                return Some(Disconnect::from_bytes(&body));
+            }
+            mailbox.deliver(body.into());
             None
         }
-        (FILES, Side::Client) => loop {
-            while lock(&mailbox.state).streamed.len() >= MAX_UNREAD_PIECES {
-                mailbox.stream_has_moved.notified().await;
+        (FILES, Side::Client) => {
+            let mut buffer = BytesMut::new();
+            loop {
+                if buffer.capacity() == 0 {
+                    buffer.reserve(FILE_BUFFER_BYTES);
+                }
+                stream.read_buf(&mut buffer).await.ok().filter(|length| *length > 0)?;
+                mailbox.deliver_streamed(buffer.split().freeze()).await;
             }
-            let piece = stream.read_chunk(usize::MAX, true).await.ok()??;
-            lock(&mailbox.state).streamed.push_back(piece.bytes);
-        },
-        _ => Some(Disconnect::new(Cause::Malformed, "an unknown kind of stream")),
+        }
+        _ => malformed("an unknown kind of stream"),
     }
 }

@@ -3,8 +3,10 @@
 use std::fmt::{self, Debug};
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -35,14 +37,19 @@ fn read(path: &Path) -> Result<Vec<u8>, Error> {
     fs::read(path).map_err(|error| Error::File(path.to_owned(), error))
 }
 
-/// A new certificate and its key, as one PEM text.
-fn generate() -> Result<String, Error> {
+/// A new certificate and its key, as one PEM text. Without dates, it lasts for millennia.
+fn generate(dates: Option<Range<SystemTime>>) -> Result<String, Error> {
     // P-256 signs several times faster than P-384, and browsers can pin it.
     let key =
         rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(Error::certificate)?;
-    let certificate = rcgen::CertificateParams::new(["localhost".to_owned()])
-        .and_then(|params| params.self_signed(&key));
-    Ok(certificate.map_err(Error::certificate)?.pem() + &key.serialize_pem())
+    let mut params =
+        rcgen::CertificateParams::new(["localhost".to_owned()]).map_err(Error::certificate)?;
+    if let Some(dates) = dates {
+        let epoch = rcgen::date_time_ymd(1970, 1, 1);
+        let date = |time: SystemTime| epoch + time.duration_since(UNIX_EPOCH).unwrap_or_default();
+        (params.not_before, params.not_after) = (date(dates.start), date(dates.end));
+    }
+    Ok(params.self_signed(&key).map_err(Error::certificate)?.pem() + &key.serialize_pem())
 }
 
 /// Never replaces a file, and leaves none that is half written.
@@ -63,7 +70,13 @@ impl Identity {
     ///
     /// If the system gives no random numbers.
     pub fn self_signed() -> Result<Self, Error> {
-        let pem = generate()?;
+        let pem = generate(None)?;
+        Self::from_pem(pem.as_bytes(), pem.as_bytes())
+    }
+
+    #[cfg(feature = "webtransport")]
+    pub(super) fn valid_during(dates: Range<SystemTime>) -> Result<Self, Error> {
+        let pem = generate(Some(dates))?;
         Self::from_pem(pem.as_bytes(), pem.as_bytes())
     }
 
@@ -123,7 +136,7 @@ impl Identity {
         let path = path.as_ref();
         let file_error = |error| Error::File(path.to_owned(), error);
         if !path.try_exists().map_err(file_error)? {
-            write_private(path, &generate()?).map_err(file_error)?;
+            write_private(path, &generate(None)?).map_err(file_error)?;
         }
         Self::load(path, path)
     }

@@ -1,5 +1,7 @@
 //! Certificates, and the settings of rustls.
 
+#[cfg(feature = "webtransport")]
+mod browser_pins;
 mod fingerprint;
 mod identity;
 mod slot;
@@ -7,10 +9,11 @@ mod trust;
 
 use std::sync::Arc;
 
-use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
-use rustls::NamedGroup;
 use rustls::crypto::CryptoProvider;
+use rustls::{ClientConfig, NamedGroup, ServerConfig};
 
+#[cfg(feature = "webtransport")]
+pub use browser_pins::BrowserPins;
 pub use fingerprint::Fingerprint;
 pub use identity::Identity;
 pub use slot::IdentitySlot;
@@ -18,8 +21,26 @@ pub use trust::Trust;
 
 use crate::Error;
 
-/// netrole's own handshake compares versions, and can say how they differ.
-const ALPN: &[u8] = b"netrole";
+/// The protocol that TLS negotiates.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Alpn {
+    /// It has no version: netrole's own handshake compares those, and can say how they differ.
+    Native,
+    /// For WebTransport.
+    Http3,
+    /// For a WebSocket.
+    Http1,
+}
+
+impl Alpn {
+    pub(crate) fn id(self) -> &'static [u8] {
+        match self {
+            Self::Native => b"netrole",
+            Self::Http3 => b"h3",
+            Self::Http1 => b"http/1.1",
+        }
+    }
+}
 
 /// Named explicitly: automatic selection panics if a game's build has two providers.
 fn provider() -> Arc<CryptoProvider> {
@@ -30,27 +51,43 @@ fn provider() -> Arc<CryptoProvider> {
     Arc::new(provider)
 }
 
-pub(crate) fn server(identity: &IdentitySlot) -> Result<Arc<QuicServerConfig>, Error> {
-    let builder = rustls::ServerConfig::builder_with_provider(provider())
+pub(crate) fn server(identity: &IdentitySlot, alpns: &[Alpn]) -> Result<ServerConfig, Error> {
+    let builder = ServerConfig::builder_with_provider(provider())
         .with_protocol_versions(&[&rustls::version::TLS13]);
     let mut tls = builder
         .map_err(Error::certificate)?
         .with_no_client_auth()
         .with_cert_resolver(identity.resolver());
-    tls.alpn_protocols = vec![ALPN.to_vec()];
-    QuicServerConfig::try_from(tls).map(Arc::new).map_err(Error::certificate)
+    tls.alpn_protocols = alpns.iter().map(|alpn| alpn.id().to_vec()).collect();
+    Ok(tls)
 }
 
-pub(crate) fn client(trust: &Trust) -> Result<Arc<QuicClientConfig>, Error> {
+pub(crate) fn client(trust: &Trust, alpn: Alpn) -> Result<ClientConfig, Error> {
     let provider = provider();
     let verifier = trust.verifier(&provider)?;
-    let builder = rustls::ClientConfig::builder_with_provider(provider)
+    let builder = ClientConfig::builder_with_provider(provider)
         .with_protocol_versions(&[&rustls::version::TLS13]);
     let mut tls = builder
         .map_err(Error::certificate)?
         .dangerous()
         .with_custom_certificate_verifier(verifier)
         .with_no_client_auth();
-    tls.alpn_protocols = vec![ALPN.to_vec()];
-    QuicClientConfig::try_from(tls).map(Arc::new).map_err(Error::certificate)
+    tls.alpn_protocols = vec![alpn.id().to_vec()];
+    Ok(tls)
+}
+
+/// The same certificates and trust over TCP, for `netrole-websocket`. This has no stable API.
+pub mod over_tcp {
+    use super::*;
+
+    /// The settings of a listener, and the way to replace its certificate.
+    pub fn server(identity: &Identity) -> Result<(ServerConfig, IdentitySlot), Error> {
+        let slot = IdentitySlot::new(identity);
+        Ok((super::server(&slot, &[Alpn::Http1])?, slot))
+    }
+
+    /// The settings of a client.
+    pub fn client(trust: &Trust) -> Result<ClientConfig, Error> {
+        super::client(trust, Alpn::Http1)
+    }
 }

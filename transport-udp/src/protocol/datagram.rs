@@ -2,9 +2,10 @@
 
 /// Checksummed and not sent, so that other protocols, and other versions of this, are ignored.
 const TAG: &[u8] = b"netrole-udp 1";
-pub(crate) const HEADER_BYTES: usize = 13;
+const HEADER_BYTES: usize = 13;
 /// With IPv6's and UDP's headers, this is under the smallest MTU that IPv6 allows.
 pub(crate) const MAX_DATAGRAM_BYTES: usize = 1213;
+pub(crate) const MAX_PACKET_BYTES: usize = MAX_DATAGRAM_BYTES - HEADER_BYTES;
 pub(super) const CHALLENGE_BYTES: usize = HEADER_BYTES + 8;
 /// Makes a hello larger than the challenge that answers it.
 const PADDING: [u8; 24] = [0; 24];

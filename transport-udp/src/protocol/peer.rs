@@ -1,21 +1,21 @@
 //! One connection, at either end.
 
-use std::collections::VecDeque;
-use std::net::SocketAddr;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use netrole::transport::{Mailbox, Path};
 use netrole::{Bytes, Cause, Disconnect};
 
-use super::datagram::Body;
+use super::Route;
+use super::datagram::{Body, MAX_PACKET_BYTES};
 
-/// Beyond it packets are dropped, as a full socket buffer would drop them.
-const MAX_QUEUED_PACKETS: usize = 2048;
 const KEEP_ALIVE: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_millis(100);
 const FAREWELL_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Stage {
+enum Stage {
     /// A client, until the server has answered its `Open`.
     Dialling,
     Open,
@@ -26,23 +26,32 @@ pub(super) enum Stage {
 
 #[derive(Debug)]
 pub(crate) struct Peer {
-    pub(crate) address: SocketAddr,
-    pub(super) stage: Stage,
-    /// Each with the time of its arrival.
-    inbound: VecDeque<(Duration, Bytes)>,
-    pub(super) heard_at: Duration,
-    pub(super) spoke_at: Duration,
+    route: Route,
+    stage: Stage,
+    mailbox: Mailbox,
+    /// A packet for which the socket had no room. Those behind it wait in the mailbox.
+    blocked: Option<Bytes>,
+    heard_at: Duration,
+    spoke_at: Duration,
     asked_at: Option<Duration>,
     /// Whether the game has it, or may still accept it.
-    pub(super) is_held: bool,
+    is_held: bool,
+}
+
+fn at_once<T>(future: impl Future<Output = T>) -> Option<T> {
+    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(result) => Some(result),
+        Poll::Pending => None,
+    }
 }
 
 impl Peer {
-    pub(super) fn new(address: SocketAddr, stage: Stage, now: Duration) -> Self {
+    pub(super) fn new(route: Route, mailbox: Mailbox, now: Duration) -> Self {
         Self {
-            address,
-            stage,
-            inbound: VecDeque::new(),
+            route,
+            stage: Stage::Dialling,
+            mailbox,
+            blocked: None,
             heard_at: now,
             spoke_at: now,
             asked_at: None,
@@ -50,49 +59,90 @@ impl Peer {
         }
     }
 
+    pub(crate) fn route(&self) -> Route {
+        self.route
+    }
+
     pub(crate) fn is_dialling(&self) -> bool {
         self.stage == Stage::Dialling
     }
 
-    /// The next packet and when it came.
-    pub(crate) fn receive(&mut self) -> Result<Option<(Duration, Bytes)>, Disconnect> {
-        match (self.inbound.pop_front(), &self.stage) {
-            (None, Stage::Closing(reason, _) | Stage::Closed(reason)) => Err(reason.clone()),
-            (packet, _) => Ok(packet),
+    pub(super) fn is_finished(&self) -> bool {
+        !self.is_held && matches!(self.stage, Stage::Closed(_))
+    }
+
+    pub(super) fn reason(&self) -> Option<&Disconnect> {
+        match &self.stage {
+            Stage::Closing(reason, _) | Stage::Closed(reason) => Some(reason),
+            Stage::Dialling | Stage::Open => None,
         }
     }
 
-    pub(crate) fn close(&mut self, reason: &Disconnect, now: Duration) {
-        match self.stage {
-            Stage::Dialling => self.stage = Stage::Closed(reason.clone()),
-            Stage::Open => {
-                (self.stage, self.asked_at) =
-                    (Stage::Closing(reason.clone(), now + FAREWELL_TIME), None)
-            }
-            _ => {}
+    /// For a client that tries the next of a name's addresses.
+    pub(crate) fn redirect(&mut self, route: Route) {
+        self.route = route;
+    }
+
+    /// The peer is there, at the end of `route`.
+    pub(super) fn open(&mut self, route: Route, now: Duration) {
+        if self.is_dialling() || route != self.route {
+            self.mailbox.set_route(Path::PlainUdp, MAX_PACKET_BYTES, Some(route.remote));
         }
+        (self.stage, self.route, self.heard_at) = (Stage::Open, route, now);
+    }
+
+    /// Ends it without a word to the peer.
+    pub(crate) fn fail(&mut self, reason: Disconnect) {
+        self.mailbox.end(reason.clone());
+        self.stage = Stage::Closed(reason);
+    }
+
+    /// The game has closed it, and let go of it.
+    pub(super) fn release(&mut self) {
+        self.is_held = false;
     }
 
     /// Acts on a datagram from the peer's own address.
     pub(super) fn hear(&mut self, body: Body, now: Duration) {
         match (body, &self.stage) {
-            (Body::Alive, Stage::Dialling | Stage::Open) => {
-                (self.stage, self.heard_at) = (Stage::Open, now)
-            }
+            (Body::Alive, Stage::Dialling | Stage::Open) => self.open(self.route, now),
             (Body::Packet(packet), Stage::Dialling | Stage::Open) => {
-                (self.stage, self.heard_at) = (Stage::Open, now);
-                if self.inbound.len() < MAX_QUEUED_PACKETS {
-                    self.inbound.push_back((now, Bytes::copy_from_slice(packet)));
-                }
+                self.open(self.route, now);
+                self.mailbox.deliver(Bytes::copy_from_slice(packet));
             }
             (Body::Close(reason), Stage::Dialling | Stage::Open) => {
-                self.stage = Stage::Closed(Disconnect::from_bytes(reason))
+                self.fail(Disconnect::from_bytes(reason));
             }
-            (Body::Close(_) | Body::Closed, Stage::Closing(reason, _)) => {
-                self.stage = Stage::Closed(reason.clone())
-            }
+            (Body::Close(_) | Body::Closed, Stage::Closing(reason, _)) => self.fail(reason.clone()),
             _ => {}
         }
+    }
+
+    /// Gives `send` what the game has queued, for as long as that says that there was room.
+    pub(super) fn transmit(&mut self, now: Duration, mut send: impl FnMut(Body) -> bool) {
+        if self.is_dialling()
+            && let Some(reason) = at_once(self.mailbox.ended())
+        {
+            self.fail(reason);
+        }
+        while self.stage == Stage::Open {
+            match self.blocked.take().map(Ok).or_else(|| at_once(self.mailbox.next_packet())) {
+                Some(Ok(packet)) if send(Body::Packet(&packet)) => self.spoke_at = now,
+                Some(Ok(packet)) => {
+                    self.blocked = Some(packet);
+                    // A goodbye does not wait for a full socket.
+                    let Some(reason) = at_once(self.mailbox.ended()) else { break };
+                    self.begin_closing(reason, now);
+                }
+                Some(Err(reason)) => self.begin_closing(reason, now),
+                None => break,
+            }
+        }
+    }
+
+    fn begin_closing(&mut self, reason: Disconnect, now: Duration) {
+        self.stage = Stage::Closing(reason, now + FAREWELL_TIME);
+        self.asked_at = None;
     }
 
     /// Gives `send` whatever the time has made due.
@@ -101,23 +151,19 @@ impl Peer {
         now: Duration,
         timeout: Duration,
         is_client: bool,
-        mut send: impl FnMut(Body),
+        mut send: impl FnMut(Body) -> bool,
     ) {
-        let (may_ask, silence) = (
-            self.asked_at.is_none_or(|asked| now >= asked + RETRY),
-            now.saturating_sub(self.heard_at),
-        );
+        self.transmit(now, &mut send);
+        let may_ask = self.asked_at.is_none_or(|asked| now >= asked + RETRY);
+        let silence = now.saturating_sub(self.heard_at);
         match &self.stage {
-            Stage::Closing(reason, until) if now >= *until => {
-                self.stage = Stage::Closed(reason.clone())
-            }
+            Stage::Closing(reason, until) if now >= *until => self.fail(reason.clone()),
             Stage::Closing(reason, _) if may_ask => {
                 send(Body::Close(&reason.to_bytes()));
                 self.asked_at = Some(now);
             }
             Stage::Open if silence > timeout => {
-                self.stage =
-                    Stage::Closed(Disconnect::new(Cause::TimedOut, "the peer does not answer"))
+                self.fail(Disconnect::new(Cause::TimedOut, "the peer does not answer"));
             }
             // A client that hears nothing may have a new address, which the server must challenge.
             Stage::Dialling | Stage::Open
@@ -132,5 +178,33 @@ impl Peer {
             }
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use netrole::transport::{Connection, QueuedConnection};
+
+    use super::*;
+
+    #[test]
+    fn packets_that_find_the_socket_full_leave_later_and_in_order() {
+        let mut game = QueuedConnection::new(MAX_PACKET_BYTES, || Duration::ZERO);
+        let route = Route::to(([192, 0, 2, 1], 7).into());
+        let mut peer = Peer::new(route, game.mailbox(), Duration::ZERO);
+        peer.open(route, Duration::ZERO);
+        (0..150).for_each(|number| game.send(&[number]));
+        let mut sent = Vec::new();
+        for room in [90, 90, 180] {
+            peer.poll(Duration::ZERO, Duration::MAX, false, |body| {
+                let Body::Packet(packet) = body else { panic!("{body:?}") };
+                let has_room = sent.len() < room;
+                if has_room {
+                    sent.push(packet[0]);
+                }
+                has_room
+            });
+        }
+        assert!(sent.into_iter().eq(0..150));
     }
 }
