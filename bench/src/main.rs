@@ -4,6 +4,7 @@ mod arguments;
 mod asteroids;
 mod build_cost;
 mod freshness;
+mod io_cost;
 mod latency;
 mod load;
 mod motion;
@@ -15,6 +16,7 @@ mod rollback;
 mod scenes;
 mod soak;
 mod trace;
+mod usage;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -33,6 +35,8 @@ enum Command {
     Asteroids(asteroids::Arguments),
     /// Has many QUIC clients on loopback join, send input and converge, and prints what that took.
     Load(load::Arguments),
+    /// Compares what the drivers cost a server with bare quinn and a bare socket.
+    Io(io_cost::Arguments),
     /// Plays random games on failing links in the simulator, and checks every promise.
     Soak(soak::Arguments),
     /// Measures the age of state over QUIC, through a relay that drops and throttles.
@@ -63,6 +67,7 @@ fn main() -> ExitCode {
         Command::Recording(arguments) => recording::run(&arguments),
         Command::Asteroids(arguments) => asteroids::run(&arguments),
         Command::Load(arguments) => load::run(&arguments),
+        Command::Io(arguments) => io_cost::run(&arguments),
         Command::Soak(arguments) => soak::run(&arguments),
         Command::Congestion(arguments) => freshness::relayed::run(&arguments),
         Command::Link(arguments) => freshness::recorded::run(&arguments),

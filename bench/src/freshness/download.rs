@@ -9,9 +9,9 @@ use netrole_quic::QuicConfig;
 
 use super::relayed::watch;
 use super::{Ages, schema, server};
-use crate::load::resident_megabytes;
 use crate::relay::Way;
 use crate::relayed::Relayed;
+use crate::usage::resident_megabytes;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Sends the packets on QUIC streams.
     #[arg(long)]
     streams: bool,
+    /// Turns `adapt_to_congestion` off, which leaves only QUIC's window.
+    #[arg(long)]
+    fixed_rate: bool,
 }
 
 /// Also returns the bytes a second on the wire, and the last moment at which a state was over `fresh`.
@@ -41,11 +44,11 @@ pub(super) fn watch(
     Ok((ages, (game.relay.down().bytes - before) as f64 / time.as_secs_f64(), stale_at))
 }
 
-pub fn run(&Arguments { seconds, streams }: &Arguments) -> Result<String> {
+pub fn run(&Arguments { seconds, streams, fixed_rate }: &Arguments) -> Result<String> {
     let quic = QuicConfig::default().datagrams(!streams);
     let mut game = Relayed::new(
         &schema(),
-        server(ServerConfig::default()),
+        server(ServerConfig::default().adapt_to_congestion(!fixed_rate)),
         &quic,
         Way { delay: DELAY, ..Way::default() },
     )?;

@@ -1,7 +1,6 @@
 //! `load`: many real QUIC clients on loopback, in one process with their server.
 
 mod game;
-mod usage;
 
 use std::collections::VecDeque;
 use std::fmt::Write;
@@ -14,17 +13,14 @@ use anyhow::{Result, bail, ensure};
 use netrole::Options;
 use netrole::prelude::*;
 use netrole_arena::TICK;
-use netrole_quic::{Fingerprint, Identity, Trust};
+use netrole_quic::{Fingerprint, Identity, QuicConfig, Trust};
 
 use crate::relay::{Relay, Way};
+use crate::usage::{self, GAME_THREAD, IO_THREAD};
 use game::Pawn;
-pub use usage::resident_megabytes;
 
-const GAME_THREAD: &str = "server-game";
-const IO_THREAD: &str = "netrole-server";
 /// For joining, and for agreeing with the server at the end.
 const TIMEOUT: Duration = Duration::from_secs(60);
-const DIALS_PER_FRAME: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,6 +33,12 @@ pub struct Arguments {
     /// How many clients leave, and are replaced, each second.
     #[arg(long, value_name = "N", default_value_t = 0)]
     churn: u16,
+    /// How many clients dial in one frame, at the start.
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..))]
+    burst: u16,
+    /// The listener's `io_threads`.
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    io_threads: u8,
 }
 
 struct Bot {
@@ -87,11 +89,11 @@ impl Crowd<'_> {
         Ok(())
     }
 
-    fn join(&mut self, count: usize) -> Result<Duration> {
+    fn join(&mut self, count: usize, burst: u16) -> Result<Duration> {
         let start = Instant::now();
         while self.bots.len() < count || self.bots.iter().any(|bot| bot.pawn.is_none()) {
             ensure!(start.elapsed() < TIMEOUT, "not every client has joined");
-            for _ in 0..DIALS_PER_FRAME.min(count - self.bots.len()) {
+            for _ in 0..usize::from(burst).min(count - self.bots.len()) {
                 self.dial(&self.address.clone())?;
             }
             self.frame(false)?;
@@ -139,7 +141,10 @@ impl Crowd<'_> {
     fn measure(&mut self, arguments: &Arguments, relay: &Relay) -> Result<String> {
         self.dial(&relay.address.to_string())?;
         let count = usize::from(arguments.clients);
-        let mut report = format!("joined        {count} clients in {:.1?}\n", self.join(count)?);
+        let mut report = format!(
+            "joined        {count} clients in {:.1?}\n",
+            self.join(count, arguments.burst)?
+        );
         let counts = |crowd: &Self| {
             let (down, up, own) = (*relay.down(), *relay.up(), crowd.bots[0].client.stats());
             let counts = [
@@ -191,7 +196,9 @@ impl Crowd<'_> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<String> {
-    let listener = netrole_quic::listen("127.0.0.1:0", &Identity::self_signed()?)?;
+    let listener = QuicConfig::default()
+        .io_threads(arguments.io_threads)
+        .listen("127.0.0.1:0", &Identity::self_signed()?)?;
     let (address, fingerprint) = (listener.local_address(), listener.fingerprint());
     let relay = Relay::new(address, Way::default())?;
     let mut server = Server::new(

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 const TOLERANCE: f32 = 0.02;
 
 /// Numbers about a world, by name.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Facts(BTreeMap<String, (Vec<f32>, bool)>);
 
 impl Facts {

@@ -1,19 +1,23 @@
 //! What the shooter and the soccer game share, so that each is only its rules, bots and drawing.
 
+#[cfg(target_family = "wasm")]
+mod browser;
 mod canvas;
 mod check;
-mod command;
-mod host;
 mod names;
+#[cfg(not(target_family = "wasm"))]
+mod native;
 mod net_graph;
-mod replay;
 mod rng;
-mod window;
+mod view;
 
+#[cfg(target_family = "wasm")]
+pub use browser::run;
 pub use canvas::{Canvas, pressed_direction};
 pub use check::{Facts, difference};
-pub use command::run;
 pub use names::{admission, name_in};
+#[cfg(not(target_family = "wasm"))]
+pub use native::{Host, Ports, Site, run};
 pub use rng::Rng;
 
 use netrole::Scene;

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use netrole::{ClientConfig, ServerConfig};
 use netrole_quic::QuicConfig;
+use netrole_websocket::WebSocketConfig;
 use toml::{Table, Value};
 
 /// One table of the file for each.
@@ -17,6 +18,8 @@ pub struct Settings {
     pub client: ClientConfig,
     /// For both.
     pub quic: QuicConfig,
+    /// For both.
+    pub websocket: WebSocketConfig,
 }
 
 impl Settings {

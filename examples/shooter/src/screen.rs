@@ -13,6 +13,7 @@ use crate::session::own_pawn;
 const COLOURS: [Color; 8] = [LIME, SKYBLUE, ORANGE, PINK, YELLOW, VIOLET, BEIGE, GREEN];
 const EFFECT_SECONDS: f32 = 0.3;
 
+/// What a player's window keeps between frames.
 #[derive(Default)]
 pub struct Screen {
     /// Each with its age in seconds.

@@ -10,9 +10,9 @@ use example_settings::Settings;
 use netrole::prelude::*;
 use netrole::sim::{Impaired, Link};
 use netrole::transport::{Connection, Listener};
-use netrole_quic::{Fingerprint, Identity, QuicListener, Trust};
+use netrole_quic::QuicListener;
 
-use crate::command::dial;
+use super::dial::{Destination, dial, explain};
 use crate::{Game, Rng, difference};
 
 const FRAME: Duration = Duration::from_millis(2);
@@ -20,13 +20,13 @@ const FRAME: Duration = Duration::from_millis(2);
 const GRACE: Duration = Duration::from_secs(30);
 
 /// Puts a bad link on every connection.
-struct ImpairedListener {
-    listener: QuicListener,
+struct ImpairedListener<L> {
+    listener: L,
     link: Link,
     accepted: u64,
 }
 
-impl Listener for ImpairedListener {
+impl<L: Listener> Listener for ImpairedListener<L> {
     fn accept(&mut self) -> Option<Box<dyn Connection>> {
         let (connection, start) = (self.listener.accept()?, Instant::now());
         self.accepted += 1;
@@ -36,6 +36,7 @@ impl Listener for ImpairedListener {
     }
 }
 
+/// A game that this process runs.
 pub struct Host<G> {
     /// Before the server, so that they leave while it can hear them.
     bots: Vec<(Client, Rng)>,
@@ -46,42 +47,40 @@ pub struct Host<G> {
 }
 
 impl<G: Game> Host<G> {
-    /// Also returns an address and a fingerprint with which this machine can join.
-    pub fn new(
-        settings: &Settings,
-        address: &str,
-        link: Link,
-        bots: u32,
-    ) -> Result<(Self, String, Fingerprint)> {
-        let listener = settings.quic.listen(address, &Identity::self_signed()?)?;
-        let (local, fingerprint) = (listener.local_address(), listener.fingerprint());
-        let address = if local.ip().is_unspecified() {
-            format!("localhost:{}", local.port())
-        } else {
-            local.to_string()
-        };
+    /// A server on `listener`, with `link` on every connection.
+    ///
+    /// # Errors
+    ///
+    /// If the bots cannot dial it.
+    pub fn new(settings: &Settings, listener: QuicListener, link: Link, bots: u32) -> Result<Self> {
+        let destination = Destination::of(&listener);
         let mut server = G::server(settings.server.clone());
         server.listen(ImpairedListener { listener, link, accepted: 0 });
         let bots = (1..=bots).map(|number| {
-            let client = dial::<G>(
-                settings,
-                &address,
-                Trust::Pinned(fingerprint),
-                &format!("Bot {number}"),
-                Link::new(),
-            )?;
+            let client = dial::<G>(settings, &destination, &format!("Bot {number}"), Link::new())?;
             Ok((client, Rng::new(number.into())))
         });
-        let host = Self {
+        Ok(Self {
             bots: bots.collect::<Result<_>>()?,
             server: Some(server),
             last_frame: Instant::now(),
             game: PhantomData,
-        };
-        Ok((host, address, fingerprint))
+        })
     }
 
-    pub fn of_one_bot(client: Client) -> Self {
+    /// Takes connections from another listener too.
+    pub fn listen(&mut self, listener: impl Listener, link: Link) {
+        if let Some(server) = &mut self.server {
+            server.listen(ImpairedListener { listener, link, accepted: 0 });
+        }
+    }
+
+    /// The server, unless it is somebody else's.
+    pub fn server_mut(&mut self) -> Option<&mut Server> {
+        self.server.as_mut()
+    }
+
+    pub(super) fn of_one_bot(client: Client) -> Self {
         Self {
             bots: vec![(client, Rng::new(0))],
             server: None,
@@ -91,11 +90,16 @@ impl<G: Game> Host<G> {
     }
 
     /// Has the server record everything, if there is a file for that.
-    pub fn record(&mut self, file: Option<File>) -> Result<()> {
+    pub(super) fn record(&mut self, file: Option<File>) -> Result<()> {
         self.server.as_mut().zip(file).map_or(Ok(()), |(server, file)| Ok(server.record(file)?))
     }
 
-    fn frame(&mut self, is_resting: bool) -> Result<()> {
+    /// Waits a moment, and updates the server and the bots.
+    ///
+    /// # Errors
+    ///
+    /// If a bot has been disconnected.
+    pub fn frame(&mut self, is_resting: bool) -> Result<()> {
         std::thread::sleep(FRAME);
         let now = Instant::now();
         let dt = now - std::mem::replace(&mut self.last_frame, now);
@@ -109,14 +113,14 @@ impl<G: Game> Host<G> {
             client.update(dt);
             G::think(client, rng, is_resting);
             if let Some(reason) = client.disconnect_reason() {
-                bail!("{}", crate::window::explain(reason));
+                bail!("{}", explain(reason));
             }
         }
         Ok(())
     }
 
     /// `goes_on` is given the time played so far.
-    pub fn run_while(&mut self, goes_on: impl Fn(Duration) -> bool) -> Result<()> {
+    pub(super) fn run_while(&mut self, goes_on: impl Fn(Duration) -> bool) -> Result<()> {
         let start = Instant::now();
         while goes_on(start.elapsed()) {
             self.frame(false)?;
@@ -132,7 +136,7 @@ impl<G: Game> Host<G> {
     }
 
     /// Plays, lets the game come to rest, and fails unless every bot then agrees with the server.
-    pub fn play_and_check(mut self, time: Duration) -> Result<String> {
+    pub(super) fn play_and_check(mut self, time: Duration) -> Result<String> {
         while !self.bots.iter().all(|(client, _)| client.is_connected()) {
             self.frame(true)?;
         }

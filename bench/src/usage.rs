@@ -3,6 +3,10 @@
 use std::fs;
 use std::time::Duration;
 
+pub const GAME_THREAD: &str = "server-game";
+/// The name that the QUIC and WebSocket listeners give theirs.
+pub const IO_THREAD: &str = "netrole-server";
+
 /// The processor time of the threads with this name, together.
 pub fn processor_time(thread_name: &str) -> Option<Duration> {
     let mut total = Duration::ZERO;

@@ -2,22 +2,23 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, FromArgMatches};
 use example_settings::Settings;
-use netrole::Options;
-use netrole::prelude::*;
-use netrole::sim::{Impaired, Link};
-use netrole_quic::{Fingerprint, Trust};
+use netrole::sim::Link;
+use netrole_quic::{Fingerprint, Identity, QuicListener, Trust};
+use netrole_websocket::WebSocketListener;
 
-use crate::host::Host;
-use crate::window::Source;
-use crate::{Game, replay, window};
+use super::dial::{Destination, dial, reachable_at};
+use super::window::{self, Source};
+use super::{Host, Ports, Site, replay};
+use crate::Game;
 
 const HEADLESS_TIME: Duration = Duration::from_secs(10);
 
@@ -45,7 +46,7 @@ struct Arguments {
     /// What to be called.
     #[arg(long, global = true, default_value = "Player")]
     name: String,
-    /// A TOML file with the tables `[server]`, `[client]` and `[quic]`.
+    /// A TOML file with the tables `[server]`, `[client]`, `[quic]` and `[websocket]`.
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Writes a replay to a new file: what this player is sent, or without a player, everything.
@@ -60,6 +61,9 @@ enum Command {
         /// Where to listen; `[::]:7777` takes connections from other machines.
         #[arg(default_value = "127.0.0.1:7777")]
         address: String,
+        /// Also serves the game's web page on that TCP port, and WebSockets on the next.
+        #[arg(long)]
+        web: bool,
     },
     /// Joins a server.
     Join {
@@ -68,6 +72,9 @@ enum Command {
         /// The fingerprint that the server printed. Without it, the server needs a real certificate.
         #[arg(long)]
         fingerprint: Option<Fingerprint>,
+        /// A ws:// or wss:// URL to fall back to if UDP is blocked.
+        #[arg(long, value_name = "URL")]
+        websocket: Option<String>,
     },
     /// Plays what `--record` wrote.
     Replay {
@@ -108,25 +115,20 @@ pub fn run<G: Game>() -> ExitCode {
     }
 }
 
-/// A client that is ready to play, on a link that is as much worse as `link` says.
-pub(crate) fn dial<G: Game>(
+/// Serves the page for a game on `quic`, and returns the listener for its WebSockets.
+fn open_to_browsers<G: Game>(
     settings: &Settings,
-    address: &str,
-    trust: Trust,
-    name: &str,
-    link: Link,
-) -> Result<Client> {
-    let (address, options) = Options::split(address);
-    let name = options.get("name").unwrap_or(name).to_owned();
-    let (quic, address, start) = (settings.quic.clone(), address.to_owned(), Instant::now());
-    let config = settings.client.clone().options(options.with("name", name));
-    let mut client = Client::resumable(&G::schema(), config, move || {
-        let connection = quic.connect(&address, trust.clone());
-        connection
-            .map(|connection| Impaired::new(connection, link.clone(), 0, move || start.elapsed()))
-    })?;
-    G::prepare(&mut client);
-    Ok(client)
+    quic: &QuicListener,
+    is_any_port: bool,
+) -> Result<(Site, WebSocketListener)> {
+    let (ip, port) = (quic.local_address().ip(), quic.local_address().port());
+    let [page_port, websocket_port] =
+        if is_any_port { [0, 0] } else { [port, port.wrapping_add(1)] };
+    let websockets = settings.websocket.listen_unencrypted(SocketAddr::new(ip, websocket_port))?;
+    let ports = Ports { webtransport: port, websocket: websockets.local_address().port() };
+    let site =
+        Site::serve::<G>(SocketAddr::new(ip, page_port), ports, quic.self_sign_for_browsers()?)?;
+    Ok((site, websockets))
 }
 
 fn create(path: &Path) -> Result<File> {
@@ -151,29 +153,36 @@ fn play<G: Game>(
                 false => window::play::<G>(Source::Replay(playback.into()), seconds),
             }
         }
-        Some(Command::Join { address, fingerprint }) => {
-            let mut client = dial::<G>(
-                &settings,
-                &address,
-                fingerprint.map_or(Trust::SystemRoots, Trust::Pinned),
-                &name,
-                link,
-            )?;
+        Some(Command::Join { address, fingerprint, websocket }) => {
+            let trust = fingerprint.map_or(Trust::SystemRoots, Trust::Pinned);
+            let mut client =
+                dial::<G>(&settings, &Destination { address, trust, websocket }, &name, link)?;
             recording.map(|file| client.record(file)).transpose()?;
             match headless {
                 true => Host::<G>::of_one_bot(client).play_and_check(headless_time),
                 false => window::play::<G>(Source::Live(client.into()), seconds),
             }
         }
-        Some(Command::Serve { address }) => {
+        Some(Command::Serve { address, web }) => {
+            let listener = settings.quic.listen(&address, &Identity::self_signed()?)?;
+            let mut invitation = format!(
+                "join with: cargo run --release -p {} -- join {} --fingerprint {}",
+                G::NAME,
+                reachable_at(listener.local_address()),
+                listener.fingerprint()
+            );
+            let browsers =
+                web.then(|| open_to_browsers::<G>(&settings, &listener, address.ends_with(":0")));
+            let (site, websockets) = browsers.transpose()?.unzip();
             let bots = bots.unwrap_or(if headless { G::BOTS } else { 0 });
-            let (mut host, address, fingerprint) = Host::<G>::new(&settings, &address, link, bots)?;
+            let mut host = Host::<G>::new(&settings, listener, link.clone(), bots)?;
+            if let Some((site, websockets)) = site.as_ref().zip(websockets) {
+                let fallback = reachable_at(websockets.local_address());
+                invitation += &format!(" --websocket ws://{fallback}\nor open: {}", site.url());
+                host.listen(websockets, link);
+            }
             host.record(recording)?;
-            writeln!(
-                io::stdout(),
-                "join with: cargo run --release -p {} -- join {address} --fingerprint {fingerprint}",
-                G::NAME
-            )?;
+            writeln!(io::stdout(), "{invitation}")?;
             match headless {
                 true => host.play_and_check(headless_time),
                 false => host
@@ -182,14 +191,14 @@ fn play<G: Game>(
             }
         }
         None => {
-            let (mut host, address, fingerprint) =
-                Host::<G>::new(&settings, "127.0.0.1:0", link, bots.unwrap_or(G::BOTS))?;
+            let listener = settings.quic.listen("127.0.0.1:0", &Identity::self_signed()?)?;
+            let destination = Destination::of(&listener);
+            let mut host = Host::<G>::new(&settings, listener, link, bots.unwrap_or(G::BOTS))?;
             if headless {
                 host.record(recording)?;
                 return host.play_and_check(headless_time);
             }
-            let mut client =
-                dial::<G>(&settings, &address, Trust::Pinned(fingerprint), &name, Link::new())?;
+            let mut client = dial::<G>(&settings, &destination, &name, Link::new())?;
             recording.map(|file| client.record(file)).transpose()?;
             let is_over = AtomicBool::new(false);
             std::thread::scope(|scope| {

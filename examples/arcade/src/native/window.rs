@@ -13,8 +13,10 @@ use macroquad::prelude::*;
 use netrole::replay::Playback;
 use netrole::{Client, Disconnect};
 
+use super::dial::explain;
+use super::replay;
 use crate::net_graph::NetGraph;
-use crate::{Game, replay};
+use crate::{Game, view};
 
 /// No window could be opened.
 #[derive(Debug)]
@@ -24,19 +26,6 @@ impl Display for NoDisplay {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("there is no display")
     }
-}
-
-pub fn explain(reason: &Disconnect) -> String {
-    let needs_pin =
-        reason.cause() == netrole::Cause::Untrusted && !reason.message().contains("pinned");
-    format!(
-        "{reason}{}",
-        if needs_pin {
-            "; a self-signed server needs the --fingerprint that it printed"
-        } else {
-            ""
-        }
-    )
 }
 
 /// What a window shows.
@@ -76,11 +65,7 @@ async fn frames<G: Game>(mut source: Source, limit: Option<Duration>) -> Option<
         if let Some(reason) = client.disconnect_reason() {
             return Some(reason.clone());
         }
-        clear_background(Color::from_hex(0x10131a));
-        G::frame(&mut screen, client);
-        for (row, line) in G::score(client).iter().enumerate() {
-            draw_text(line, 16.0, screen_height() - 110.0 + 16.0 * row as f32, 16.0, LIGHTGRAY);
-        }
+        view::draw::<G>(&mut screen, client);
         match &source {
             Source::Live(client) => graph.draw(client, dt),
             Source::Replay(playback) => replay::draw_controls(playback),
