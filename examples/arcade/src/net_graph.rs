@@ -64,9 +64,10 @@ impl NetGraph {
         let state = match client.is_connected() {
             true if client.is_resuming() => "reconnecting".to_owned(),
             true => format!("ping {ping} ms   jitter {jitter} ms   loss {:.0}%", link.loss * 100.0),
+            false if client.disconnect_reason().is_some() => "disconnected".to_owned(),
             false => "connecting".to_owned(),
         };
-        draw_text(format!("{:?}", link.path), corner.x + 4.0, corner.y + 14.0, 16.0, GRAY);
+        draw_text(format!("{:?}", link.path), corner.x, corner.y - 42.0, 16.0, GRAY);
         draw_text(&state, corner.x, corner.y - 26.0, 16.0, LIGHTGRAY);
         for (text, x, colour) in [
             (format!("down {} B/s", last.down.saturating_sub(first.down)), 0.0, SKYBLUE),
