@@ -1,9 +1,8 @@
-//! Reaches a server.
+//! Tries the addresses of a name.
 
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use netrole::transport::Mailbox;
 use netrole::{Cause, Disconnect};
 use tokio::task::JoinSet;
 
@@ -45,20 +44,4 @@ where
         }
     }
     Err(failure)
-}
-
-/// Awaits a client's handshake. If that fails, takes too long or is no longer wanted, the mailbox
-/// has the reason. `driver` is named in it.
-pub async fn await_handshake<T>(
-    driver: &str,
-    mailbox: &Mailbox,
-    timeout: Duration,
-    handshake: impl Future<Output = Result<T, Disconnect>>,
-) -> Option<T> {
-    let outcome = tokio::select! {
-        outcome = handshake => outcome,
-        () = tokio::time::sleep(timeout) => Err(unreachable(format!("{driver} had no answer in {timeout:?}"))),
-        reason = mailbox.ended() => Err(reason),
-    };
-    outcome.map_err(|reason| mailbox.end(reason)).ok()
 }

@@ -7,6 +7,7 @@ mod doorbell;
 mod handshakes;
 #[cfg(feature = "origins")]
 mod origins;
+mod pacing;
 mod thread;
 
 use std::io;
@@ -18,11 +19,12 @@ use netrole::transport::QueuedConnection;
 use socket2::{Domain, Socket, Type};
 
 pub use backlog::{Backlog, Entrance, Place};
-pub use dial::{await_handshake, dial_addresses, unreachable};
+pub use dial::{dial_addresses, unreachable};
 pub use doorbell::{Bell, Doorbell};
 pub use handshakes::{Handshakes, Turn};
 #[cfg(feature = "origins")]
 pub use origins::Origins;
+pub use pacing::Dials;
 pub use thread::{IoThread, Spawner};
 
 /// No code panics while it holds one of these locks, and what they guard is valid at every step.

@@ -44,6 +44,9 @@ impl QuicConfig {
     /// How long QUIC's handshake may take. The default is 5 s, which leaves half of a client's
     /// `timeout` for a [`Fallback`](netrole::transport::Fallback). At zero no handshake has time to
     /// finish. A silent peer also ends it after [`Self::idle_timeout`].
+    ///
+    /// A process has 64 handshakes with one server under way at most. The wait of the others counts
+    /// only while the server answers none.
     pub fn handshake_timeout(self, handshake_timeout: Duration) -> Self {
         Self { handshake_timeout, ..self }
     }

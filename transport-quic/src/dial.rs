@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use netrole::{Cause, Disconnect};
-use netrole_io::{IoThread, await_handshake, dial_addresses, unreachable};
+use netrole_io::{Dials, IoThread, dial_addresses, unreachable};
 use quinn::{ConnectionError, TransportErrorCode};
 use rustls::pki_types::ServerName;
 
@@ -63,13 +63,14 @@ impl QuicConfig {
         let Self { handshake_timeout, datagrams, .. } = *self;
         let (queues, doorbell) = (pump::queues(), thread.spawner().doorbell());
         let mailbox = queues.mailbox();
+        let dials = Dials::to("QUIC", &host, port);
         let handshake = Box::pin(async move {
             let attempt = |address| shake_hands(address, host.clone(), config.clone());
             let (endpoint, connection) = dial_addresses(&host, port, attempt).await?;
             Ok((endpoint, open_session(connection).await?))
         });
         thread.spawner().spawn(async move {
-            let opened = await_handshake("QUIC", &mailbox, handshake_timeout, handshake);
+            let opened = dials.shake_hands(&mailbox, handshake_timeout, handshake);
             if let Some((endpoint, session)) = opened.await {
                 Pump::new(session, mailbox, datagrams).run(doorbell).await;
                 endpoint.wait_idle().await;

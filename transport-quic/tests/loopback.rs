@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use netrole::Cause;
 use netrole::prelude::*;
-use netrole::transport::{Connection, Fallback, Path};
+use netrole::transport::{Connection, Fallback, Listener, Path};
 use netrole_quic::{Error, Fingerprint, Identity, QuicConfig, Trust, connect, listen};
 use netrole_udp::UdpConfig;
 
@@ -236,6 +236,36 @@ fn a_handshake_past_a_limit_is_refused() {
                 .unwrap();
         assert_eq!(Game::new(server(), connection).reason().0, Cause::Full);
     }
+}
+
+/// Other systems allow a process fewer sockets.
+#[test]
+#[cfg(target_os = "linux")]
+fn five_hundred_clients_that_dial_at_once_all_get_in() {
+    let mut listener = listen("127.0.0.1:0", &Identity::self_signed().unwrap()).unwrap();
+    let (address, trust) =
+        (listener.local_address().to_string(), Trust::Pinned(listener.fingerprint()));
+    let mut clients: Vec<_> = (0..500).map(|_| connect(&address, trust.clone()).unwrap()).collect();
+    let mut accepted = Vec::new();
+    // A client that gets nowhere times out, which ends this.
+    while accepted.len() < clients.len() {
+        accepted.extend(listener.accept());
+        assert_eq!(clients.iter_mut().find_map(|client| client.receive().err()), None);
+        std::thread::yield_now();
+    }
+}
+
+#[test]
+fn dials_that_wait_for_their_turn_give_up_with_the_rest() {
+    let deaf = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let address = deaf.local_addr().unwrap().to_string();
+    let dial = |timeout| {
+        let config = QuicConfig::default().handshake_timeout(timeout).idle_timeout(Duration::MAX);
+        config.connect(&address, Trust::DangerouslyAcceptAnyCertificate).unwrap()
+    };
+    let _patient: Vec<_> = (0..64).map(|_| dial(Duration::MAX)).collect();
+    let (cause, message) = Game::new(server(), dial(Duration::from_millis(100))).reason();
+    assert_eq!((cause, &*message), (Cause::Unreachable, "QUIC had no answer in 100ms"));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use netrole::Disconnect;
-use netrole_io::{IoThread, await_handshake, dial_addresses, unreachable};
+use netrole_io::{Dials, IoThread, dial_addresses, unreachable};
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::http::Uri;
 
@@ -96,9 +96,9 @@ impl WebSocketConfig {
         let (queues, doorbell) = (pump::queues(), thread.spawner().doorbell());
         let (mailbox, config) = (queues.mailbox(), self.clone());
         thread.spawner().spawn(async move {
+            let dials = Dials::to("the WebSocket", &target.host, target.port);
             let handshake = Box::pin(target.shake_hands(side));
-            let opened =
-                await_handshake("the WebSocket", &mailbox, config.handshake_timeout, handshake);
+            let opened = dials.shake_hands(&mailbox, config.handshake_timeout, handshake);
             if let Some((socket, peer)) = opened.await {
                 Pump::new(mailbox, peer, &config).run(socket, doorbell).await;
             }
