@@ -19,13 +19,18 @@ const FILES: u8 = 2;
 const MAX_MESSAGE_BYTES: usize = 2048;
 const FILE_BUFFER_BYTES: usize = 64 << 10;
 const MIN_PACKET_LIFE: Duration = Duration::from_millis(100);
+/// Packets that are sent within this time mostly share a priority, and so keep their order.
+const PRIORITY_STEP: Duration = Duration::from_millis(50);
 
 /// Sends each packet on a stream of its own, so that none waits for another.
-pub(super) struct PacketStreams<S: Session>(VecDeque<(Instant, S::Writer)>);
+pub(super) struct PacketStreams<S: Session> {
+    sent: VecDeque<(Instant, S::Writer)>,
+    started_at: Instant,
+}
 
 impl<S: Session> Default for PacketStreams<S> {
     fn default() -> Self {
-        Self(VecDeque::new())
+        Self { sent: VecDeque::new(), started_at: Instant::now() }
     }
 }
 
@@ -33,13 +38,17 @@ impl<S: Session> PacketStreams<S> {
     pub(super) fn send(&mut self, session: &S, packet: &[u8]) {
         // One that is not through by now is stale, and QUIC must not send it again.
         let life = MIN_PACKET_LIFE.max(session.quic().rtt() * 3 / 2);
-        while let Some((_, mut stream)) = self.0.pop_front_if(|(sent, _)| sent.elapsed() > life) {
+        while let Some((_, mut stream)) = self.sent.pop_front_if(|(sent, _)| sent.elapsed() > life)
+        {
             stream.abandon();
         }
         // With no stream or window to be had, the packet counts as lost.
         let Some(mut stream) = at_once(session.open_stream()).flatten() else { return };
+        // Behind a full window the newest goes first. In order, each would go stale as its turn came.
+        let priority = self.started_at.elapsed().div_duration_f64(PRIORITY_STEP) as i32;
+        stream.prioritise(priority);
         match at_once(write_message(&mut stream, PACKET, packet)).flatten() {
-            Some(()) => self.0.push_back((Instant::now(), stream)),
+            Some(()) => self.sent.push_back((Instant::now(), stream)),
             None => stream.abandon(),
         }
     }
@@ -53,7 +62,7 @@ async fn write_message(stream: &mut impl StreamWriter, kind: u8, body: &[u8]) ->
 /// `None` if the reason is not on its way.
 pub(super) async fn send_reason(session: &impl Session, reason: &Disconnect) -> Option<()> {
     let mut stream = session.open_stream().await?;
-    stream.prioritise(1);
+    stream.prioritise(i32::MAX);
     write_message(&mut stream, REASON, &reason.to_bytes()).await
 }
 
