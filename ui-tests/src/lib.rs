@@ -25,5 +25,6 @@ pages! {
     sessions: "docs/sessions.md",
     smoothing: "docs/smoothing.md",
     testing: "docs/testing.md",
+    web: "docs/web.md",
     wire: "docs/wire.md",
 }
