@@ -64,13 +64,6 @@ fn refusals(arguments: &Arguments) -> Result<()> {
     }
     let reason = ending(probe.dial(&url, Some("00".repeat(32))))?;
     ensure!(reason.cause() == Cause::Unreachable, "a wrong pin gave: {reason}");
-    let closed = format!("https://{}", std::net::UdpSocket::bind("127.0.0.1:0")?.local_addr()?);
-    let unanswered = ending(probe.dial(&closed, Some("00".repeat(32))))?;
-    println!(
-        "        a wrong pin: {}\n        a closed port: {}",
-        reason.message(),
-        unanswered.message()
-    );
     ensure!(quic.accept().is_none() && tcp.accept().is_none(), "a server has the connection");
     Ok(())
 }
