@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::acks::Ack;
-use super::congestion::Congestion;
+use super::congestion::{Congestion, InFlight};
 use super::{FIRST_SEQUENCE, KEPT_PACKETS, LANES, WINDOW};
 use crate::bounded::shrink;
 use crate::tables::prefetch_ends;
@@ -51,6 +51,8 @@ pub(super) struct Flight {
     resolved_tick: u64,
     packets: VecDeque<Sent>,
     ack_eliciting: usize,
+    /// What the game's budget paid for `packets`.
+    bytes: usize,
     last_sent_at: Option<Duration>,
     last_progress_at: Duration,
     /// Packets from before then went over another connection.
@@ -75,13 +77,17 @@ impl Flight {
         (self.last_sent_at, self.last_progress_at, self.restarted_at) = (None, now, now);
     }
 
-    /// While data is on its way: how long the oldest packet has waited, and how long since any
-    /// was acknowledged.
-    pub(super) fn waits(&self, now: Duration) -> [Duration; 2] {
-        let oldest = self.packets.front().filter(|_| self.carries_data());
-        oldest.map_or([Duration::ZERO; 2], |oldest| {
-            [self.restarted_at, self.last_progress_at].map(|since| now - oldest.at.max(since))
-        })
+    /// What awaits a delivery status. Probes alone count as nothing.
+    pub(super) fn in_flight(&self, now: Duration) -> InFlight {
+        let Some(oldest) = self.packets.front().filter(|_| self.carries_data()) else {
+            return InFlight::default();
+        };
+        let wait_since = |moment| (now - oldest.at.max(moment)).as_secs_f64();
+        InFlight {
+            oldest: wait_since(self.restarted_at),
+            silence: wait_since(self.last_progress_at),
+            bytes: self.bytes,
+        }
     }
 
     /// Whether `interval` has passed since the last packet. If so, one is taken to be sent now.
@@ -125,6 +131,7 @@ impl Flight {
 
     pub(super) fn push(&mut self, now: Duration, tick: u64, bytes: usize, frames: SentFrames) {
         self.ack_eliciting += usize::from(!frames.is_empty());
+        self.bytes += bytes;
         self.packets.push_back(Sent { at: now, tick, bytes, frames });
         self.last_sent_at = Some(now);
     }
@@ -174,6 +181,7 @@ impl Flight {
                 );
             }
             self.ack_eliciting -= usize::from(!sent.frames.is_empty());
+            self.bytes -= sent.bytes;
             report(sent.frames, kept);
         }
         shrink(&mut self.packets, KEPT_PACKETS);

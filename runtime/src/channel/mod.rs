@@ -8,7 +8,6 @@
 mod acks;
 mod budget;
 mod congestion;
-mod delay;
 mod files;
 mod flight;
 mod handover;
@@ -154,7 +153,7 @@ pub(crate) struct Channel {
     packets: Quota,
     congestion: congestion::Congestion,
     /// Made when the first file is sent or streamed.
-    files: Option<Box<files::Pace>>,
+    files: Option<Box<files::Files>>,
     has_files: bool,
     handshake: handshake::Handshake,
     arrivals: acks::Arrivals,
@@ -258,18 +257,16 @@ impl Channel {
 
     /// Adds to the budgets for the time that has passed, by what the last packets have shown.
     fn refill(&mut self) {
-        let (dt, now, ceiling) = (
-            std::mem::take(&mut self.unspent_time),
-            self.now.as_secs_f64(),
-            self.limits.bytes_per_second,
-        );
-        let waits = self.flight.waits(self.now).map(|wait| wait.as_secs_f64());
-        let limit = self.congestion.revise(
-            now,
-            dt.as_secs_f64(),
-            waits,
-            [self.limits.min_bytes_per_second, ceiling].map(f64::from),
-        );
+        let dt = std::mem::take(&mut self.unspent_time);
+        let ceiling = self.limits.bytes_per_second;
+        let demand = congestion::Demand {
+            send_rate: self.recent_bytes.into(),
+            floor: self.limits.min_bytes_per_second.into(),
+            ceiling: ceiling.into(),
+        };
+        let flight = self.flight.in_flight(self.now);
+        let limit =
+            self.congestion.revise(self.now.as_secs_f64(), dt.as_secs_f64(), flight, demand);
         let limit = limit.filter(|_| self.limits.adapts_to_congestion);
         self.stats.send_limit = limit.map_or(ceiling, |limit| limit as u32);
         let since_send = self.now - self.transmitted_at;
@@ -282,8 +279,7 @@ impl Channel {
         self.control_budget.refill(dt, self.stats.send_limit / CONTROL_SHARE, BANK);
         self.recent_bytes *= 1.0 - dt.as_secs_f32().min(1.0);
         if self.has_files {
-            let pace = self.files.get_or_insert_with(|| Box::new(files::Pace::new()));
-            pace.revise(&mut self.congestion, now, dt, self.limits.file_bytes_per_second);
+            self.refill_files(dt);
         }
     }
 

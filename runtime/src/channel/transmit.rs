@@ -158,7 +158,7 @@ impl Channel {
             && self.send_numbered(tick, &mut allowance, payload)
         {}
         // Files come last, in packets of their own, and leave half of the window to the game.
-        let files = self.files.as_ref().map_or(0, |pace| pace.budget.available_bytes());
+        let files = self.files.as_ref().map_or(0, |files| files.budget.available_bytes());
         let mut allowance = Allowance { lanes: [0, 0, files], unreliable: 0 };
         while self.flight.room_for_data() > WINDOW as usize / 4
             && self.has_messages(&allowance)
@@ -167,7 +167,7 @@ impl Channel {
         if !self.can_send_control() {
             return;
         }
-        if self.flight.needs_probe(self.now, self.has_files && !self.congestion.is_stalled)
+        if self.flight.needs_probe(self.now, self.has_files && !self.congestion.is_stalled())
             || (self.pings.is_due(self.wall) && self.flight.room_for_data() > 0)
         {
             self.send_numbered(tick, &mut Allowance::default(), payload);
@@ -301,8 +301,8 @@ impl Channel {
         self.packet.copy_to(&mut self.packet_bytes);
         self.packet.clear();
         self.connection.send(&self.packet_bytes);
-        let pace = self.files.as_mut().filter(|_| is_of_files);
-        pace.map_or(&mut self.budget, |pace| &mut pace.budget).spend(self.packet_bytes.len());
+        let files = self.files.as_mut().filter(|_| is_of_files);
+        files.map_or(&mut self.budget, |files| &mut files.budget).spend(self.packet_bytes.len());
         if purpose == Purpose::Control {
             self.control_budget.spend(self.packet_bytes.len());
         }

@@ -1,4 +1,4 @@
-//! Tells from round trips how long packets wait in a queue. Times are in seconds.
+//! Tells from round trips how long packets wait in a queue.
 
 /// The lowest round trip is remembered for one to two of these.
 const MEMORY: f64 = 10.0;
