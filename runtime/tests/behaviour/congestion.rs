@@ -1,5 +1,7 @@
 //! The send rate follows the link.
 
+use std::time::Duration;
+
 use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
 
@@ -22,6 +24,9 @@ impl Mote {
     fn ring(&mut self, cx: &mut Cx<Self>) {
         note(cx, "ring");
     }
+
+    #[rpc(server, unreliable)]
+    fn upload(&mut self, _cx: &mut Authority<Self>, _bytes: Vec<u8>) {}
 }
 
 struct Swarm {
@@ -63,6 +68,34 @@ impl Swarm {
                 .fold(oldest, u64::max);
         }
         (oldest * 1000 / 30, (self.sim.traffic(self.ann).down_bytes - before) * 30 / ticks)
+    }
+
+    /// [`Self::run`] with a client that updates after each of `frames` ticks in turn. The age is
+    /// the one that it sees after an update.
+    fn run_in_frames(&mut self, ticks: u64, frames: &[u64]) -> (u64, u64) {
+        let before = self.sim.traffic(self.ann).down_bytes;
+        let mut oldest = 0;
+        let mut elapsed = 0;
+        for frame in frames.iter().cycle() {
+            self.sim.set_paused(self.ann, true);
+            for _ in 1..*frame {
+                self.run(1);
+            }
+            self.sim.set_paused(self.ann, false);
+            oldest = oldest.max(self.run(1).0);
+            elapsed += frame;
+            if elapsed >= ticks {
+                break;
+            }
+        }
+        (oldest, (self.sim.traffic(self.ann).down_bytes - before) * 30 / elapsed)
+    }
+
+    /// The greatest age in each of so many ticks, sorted.
+    fn ages(&mut self, ticks: u64) -> Vec<u64> {
+        let mut ages: Vec<_> = (0..ticks).map(|_| self.run(1).0).collect();
+        ages.sort_unstable();
+        ages
     }
 
     fn throttle(&mut self, bytes_per_second: u64) {
@@ -165,4 +198,154 @@ fn a_recorded_capacity_is_kept_to() {
     swarm.run(300);
     let received = swarm.sim.client(swarm.ann).stats().bytes_received - before;
     assert!((280_000..=305_000).contains(&received), "{received}");
+}
+
+/// Carries so many bytes a second for so many milliseconds, in turn.
+fn varying(periods: &[(u64, u64)]) -> Link {
+    let mut moments = Vec::new();
+    let mut start = Duration::ZERO;
+    for (length, bytes_per_second) in periods {
+        let count = (length * bytes_per_second / 500_000) as u32;
+        moments.extend((1..=count).map(|index| start + ms(*length) * index / count));
+        start += ms(*length);
+    }
+    far().schedule(500, moments)
+}
+
+/// Out for a second in every five, and otherwise ten times as wide as the game.
+fn stalling() -> Link {
+    varying(&[(1000, 0), (4000, 360_000)])
+}
+
+#[test]
+fn where_stalls_end_at_full_speed_adapting_costs_no_freshness_after_the_first_few() {
+    // Holds packets for up to 700 ms and lets them go together, whatever is sent.
+    let delays = (0..400).map(|index| Some(ms(700_u64.saturating_sub(10 * index))));
+    let spiking = far().trace(ms(10), delays);
+    for (name, down, up) in [
+        ("outages of state", stalling(), far()),
+        ("outages of acknowledgements", far(), stalling()),
+        ("delay spikes", spiking.clone(), spiking),
+    ] {
+        let [adapting, fixed] = [true, false].map(|adapts| {
+            let config = ServerConfig::default().adapt_to_congestion(adapts);
+            let mut swarm = Swarm::new(config, far(), 0);
+            swarm.sim.set_links(swarm.ann, down.clone(), up.clone());
+            swarm.run(450);
+            let ages = swarm.ages(600);
+            [300, 540, 594, 599].map(|rank| ages[rank])
+        });
+        let is_as_fresh = adapting.iter().zip(fixed).all(|(age, fixed)| *age <= fixed);
+        assert!(is_as_fresh, "{name}: {adapting:?} against {fixed:?}");
+    }
+}
+
+#[test]
+fn a_link_that_used_to_recover_is_still_adapted_to_when_it_stays_narrow() {
+    let mut swarm = Swarm::new(ServerConfig::default(), far(), 0);
+    let (_, wanted) = swarm.run(30);
+    swarm.sim.set_links(swarm.ann, stalling(), far());
+    swarm.run(450);
+    swarm.throttle(wanted / 2);
+    let (at_first, _) = swarm.run(150);
+    let (later, rate) = swarm.run(300);
+    assert!(at_first < 1200 && later <= 400, "{at_first} ms, and then {later}");
+    assert!(rate > wanted * 4 / 10, "{rate} of {wanted}");
+}
+
+#[test]
+fn what_is_sent_into_an_outage_is_bounded_on_a_link_that_used_to_recover() {
+    let mut swarm = Swarm::new(ServerConfig::default(), far(), 0);
+    let (_, wanted) = swarm.run(30);
+    swarm.sim.set_links(swarm.ann, stalling(), far());
+    swarm.run(450);
+    swarm.sim.set_link(swarm.ann, cut());
+    let (_, rate) = swarm.run(180);
+    assert!(6 * rate < wanted * 7 / 2, "{rate} of {wanted}");
+    assert!(swarm.run(60).1 < wanted / 8);
+}
+
+#[test]
+fn a_narrow_link_is_not_left_with_a_backlog_by_its_outages() {
+    let mut swarm = Swarm::new(ServerConfig::default(), far(), 0);
+    swarm.sim.set_links(swarm.ann, varying(&[(2000, 0), (8000, 18_000)]), far());
+    swarm.run(300);
+    let ages = swarm.ages(900);
+    // The outages alone take a fifth of the time.
+    assert!(ages[630] < 600 && ages[899] < 2700, "{} and {} ms", ages[630], ages[899]);
+}
+
+#[test]
+fn a_narrow_link_that_delivers_in_bursts_is_adapted_to() {
+    let mut swarm = Swarm::new(ServerConfig::default(), far(), 0);
+    swarm.sim.set_links(swarm.ann, varying(&[(180, 0), (20, 175_000)]), far());
+    swarm.run(300);
+    let (age, _) = swarm.run(600);
+    assert!(age < 1500, "{age} ms");
+}
+
+/// In ticks: 10, 5, 2 and 1 updates a second, uneven frames, and a hitch every two seconds.
+const SLOW_FRAMES: [&[u64]; 6] = [&[3], &[6], &[15], &[30], &[1, 9, 2, 20, 1, 1, 5], &HITCH];
+const HITCH: [u64; 46] = {
+    let mut frames = [1; 46];
+    frames[0] = 15;
+    frames
+};
+
+#[test]
+fn a_slow_client_is_not_taken_for_congestion() {
+    for frames in SLOW_FRAMES {
+        let mut swarm = Swarm::new(ServerConfig::default(), far(), 0);
+        let (fresh, wanted) = swarm.run(30);
+        swarm.run_in_frames(90, frames);
+        let (age, rate) = swarm.run_in_frames(600, frames);
+        assert!(age <= fresh && rate >= wanted * 98 / 100, "{age} ms at {rate} with {frames:?}");
+    }
+}
+
+#[test]
+fn a_client_at_five_frames_is_not_taken_for_congestion_by_a_fast_server() {
+    let [slow, fast] = [26, 4].map(|frame| {
+        let config = ServerConfig::default().tick_rate(128);
+        Swarm::new(config, Link::new(), 0).run_in_frames(128 * 10, &[frame]).1
+    });
+    assert!(slow * 100 > fast * 95, "{slow} against {fast}");
+}
+
+#[test]
+fn a_slow_client_on_a_narrow_link_is_adapted_to() {
+    for frames in SLOW_FRAMES {
+        let mut swarm = Swarm::new(ServerConfig::default(), far(), 0);
+        let (_, wanted) = swarm.run(30);
+        swarm.run_in_frames(90, frames);
+        swarm.throttle(wanted / 2);
+        swarm.run_in_frames(300, frames);
+        let (age, rate) = swarm.run_in_frames(900, frames);
+        assert!(age < 1000 && rate > wanted * 35 / 100, "{age} ms at {rate} with {frames:?}");
+    }
+}
+
+#[test]
+fn a_slow_server_is_not_taken_for_congestion() {
+    for rate in [10, 5, 2, 1] {
+        let config = ServerConfig::default;
+        for (config, update_every) in
+            [(config().tick_rate(rate), 1), (config().send_rate(rate), 1), (config(), 30 / rate)]
+        {
+            let schema = Schema::new("test").with::<Mote>();
+            let (mut sim, [ann]) = game_with(&schema, config, far(), 0);
+            let id = spawn_for(&mut sim, ann, Mote::default());
+            sim.settle().unwrap();
+            let unlimited = sim.client(ann).stats().send_limit;
+            for frame in 0..600 / update_every {
+                let upload = |mote: &mut Mote, cx: &mut Cx<Mote>| mote.upload(cx, vec![7; 600]);
+                sim.client_mut(ann).with(id, upload).unwrap();
+                sim.run_frame(Duration::from_secs(update_every.into()) / 30);
+                if frame * update_every > 150 {
+                    let limit = sim.client(ann).stats().send_limit;
+                    assert_eq!(limit, unlimited, "{rate} a second, in frame {frame}");
+                }
+            }
+        }
+    }
 }

@@ -15,6 +15,8 @@ const MAX_JUMPS: u32 = 3;
 const MIN_DRAIN_TIME: f64 = 0.04;
 /// The fastest drain is remembered for one to two of these. Stalls may be minutes apart.
 const MEMORY: f64 = 60.0;
+/// A link that has held the game below its full rate for this long is no longer the one that drained.
+const LASTING_LIMIT: f64 = 3.0;
 
 /// What one acknowledgement showed.
 #[derive(Clone, Copy, Default)]
@@ -41,11 +43,17 @@ pub(super) struct Backlog {
     latest: Sample,
     run: Option<Run>,
     drain_rate: WindowedMax,
+    at_full_rate_until: f64,
 }
 
 impl Backlog {
     pub(super) fn note(&mut self, sample: Sample, tolerance: f64, is_at_full_rate: bool) {
         let previous = std::mem::replace(&mut self.latest, sample);
+        if is_at_full_rate {
+            self.at_full_rate_until = sample.progress.at;
+        } else if sample.progress.at - self.at_full_rate_until > LASTING_LIMIT {
+            self.drain_rate = WindowedMax::default();
+        }
         if sample.queue <= tolerance {
             let run = self.run.take().filter(|run| run.is_at_full_rate);
             let rate = run
