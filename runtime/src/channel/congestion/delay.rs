@@ -37,7 +37,8 @@ impl QueueDelay {
         }
         // The worst of three, so that one lucky packet does not make all others look late.
         let typical = round_trip.max(last.1).max(before.1);
-        if sent_at - self.period_start > MEMORY {
+        // A queue that takes long to drain must not become the base.
+        if sent_at - self.period_start > MEMORY && !is_draining {
             (self.bases, self.period_start) = ([typical, self.bases[0]], sent_at);
         }
         self.bases[0] = self.bases[0].min(typical);

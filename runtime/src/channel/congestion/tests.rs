@@ -194,6 +194,20 @@ fn a_link_that_stays_narrow_is_cut_and_loses_its_stall_window() {
 }
 
 #[test]
+fn a_backlog_that_takes_long_to_drain_does_not_become_the_base() {
+    let mut model = Model::new();
+    model.recover_from_stalls();
+    model.stall(4.0);
+    model.capacity = WANTED / 4.0;
+    model.busy_until += 12.0;
+    model.run(35.0);
+    for _ in 0..20 {
+        model.run(1.0);
+        assert!(model.queue() < 0.3, "{} at {}", model.queue(), model.now);
+    }
+}
+
+#[test]
 fn a_longer_route_becomes_the_base() {
     let mut model = Model::new();
     model.round_trip = 0.3;
