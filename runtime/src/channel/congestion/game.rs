@@ -14,10 +14,8 @@ use super::{Demand, InFlight};
 const DRAIN_TIME: f64 = 0.4;
 const DEEPEST_CUT: f64 = 0.25;
 const LIGHTEST_CUT: f64 = 0.8;
-/// The share of capacity at which to go on once the queue has drained.
+/// The share of capacity at which to go on once the queue has drained, or the link has widened.
 const RESUME_SHARE: f64 = 0.85;
-/// Delivery that is this many times the capacity shows that the link has widened.
-const WIDENED: f64 = 1.1;
 /// A smaller change of the queue between two decisions is none.
 const STEADY: f64 = 0.01;
 /// The share by which the limit grows in a second without a queue.
@@ -136,10 +134,10 @@ impl GameRate {
     /// Undoes a cut as soon as the link delivers faster, without waiting for the queue to drain.
     fn follow_widening(&mut self, path: &Path) {
         if let Some(episode) = &mut self.episode
-            && path.peak_delivery_rate() > WIDENED * episode.capacity
+            && path.peak_delivery_rate() > episode.capacity
         {
             episode.capacity = path.peak_delivery_rate();
-            self.limit = self.limit.map(|limit| limit.max(LIGHTEST_CUT * episode.capacity));
+            self.limit = self.limit.map(|limit| limit.max(RESUME_SHARE * episode.capacity));
         }
     }
 
