@@ -13,6 +13,7 @@ use super::script::{FIRST_KEY, Length, Manner, NAMES, Quality, Setup, TIMEOUT, T
 
 /// After a trouble, so that two in a row do not add up to more than the grace.
 const RESPITE: Duration = Duration::from_secs(3);
+const HIDDEN_FRAME: Duration = Duration::from_millis(100);
 
 pub struct Guest {
     id: ClientId,
@@ -27,6 +28,8 @@ pub struct Guest {
     /// The trouble that it is in, and when that ends.
     trouble: Option<(Trouble, Duration)>,
     spared_until: Duration,
+    /// While it is hidden, the end of the frames that it skips.
+    dozes_until: Option<Duration>,
     /// From when on nothing has upset its views, if its link lets them be known at all.
     steady_from: Option<Duration>,
     loaded_at: Option<Duration>,
@@ -85,6 +88,7 @@ impl Guest {
             is_abusive: false,
             trouble: None,
             spared_until: now,
+            dozes_until: None,
             steady_from: is_clean.then_some(now + RESPITE),
             loaded_at: Some(now + ms(manner.loading_ms)),
             missed: Missed::new(),
@@ -122,6 +126,10 @@ impl Guest {
 
     pub fn trouble(&self) -> Option<Trouble> {
         self.trouble.map(|(trouble, _)| trouble)
+    }
+
+    pub fn skips_frame(&self) -> bool {
+        self.trouble() == Some(Trouble::Frozen) || self.dozes_until.is_some()
     }
 
     pub fn is_steady(&self, now: Duration) -> bool {
@@ -164,7 +172,10 @@ impl Guest {
             Trouble::Cut | Trouble::CutWhileCalling => sim.set_link(id, cut),
             Trouble::CutDown => sim.set_links(id, cut, link),
             Trouble::CutUp => sim.set_links(id, link, cut),
-            Trouble::Frozen => {}
+            Trouble::Frozen | Trouble::Hidden => {}
+            Trouble::Stalling => {
+                sim.set_link(id, link.schedule(1500, (600..=1000).map(ms)).queue(ms(2000)));
+            }
             Trouble::Congested => {
                 sim.client_mut(id).insert_resource(SmallestPacket(CONGESTED_PACKET));
                 sim.set_link(
@@ -179,6 +190,7 @@ impl Guest {
         let can_resume = self.manner.is_resumable && self.has_settled;
         let (is_survivable, length) = match trouble {
             Trouble::Congested => (true, length.min(TIMEOUT)),
+            Trouble::Hidden | Trouble::Stalling => (true, length),
             Trouble::Broken => (can_resume, Duration::ZERO),
             Trouble::Leaves | Trouble::Kicked => (false, Duration::ZERO),
             _ => {
@@ -196,6 +208,10 @@ impl Guest {
         if self.trouble.take_if(|(_, end)| *end <= now).is_some() {
             sim.set_link(self.id, self.link.clone());
         }
+        self.dozes_until = match self.dozes_until {
+            Some(end) => Some(end).filter(|end| now < *end),
+            None => (self.trouble() == Some(Trouble::Hidden)).then_some(now + HIDDEN_FRAME),
+        };
         if self.manner.is_deferred {
             // It fails unless the client is waiting.
             _ = sim.server_mut().admit(self.id);

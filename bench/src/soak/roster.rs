@@ -104,15 +104,11 @@ impl Roster {
         }
     }
 
-    /// Pauses everybody, or only those who are frozen.
+    /// Pauses everybody, or only those who skip this frame.
     pub fn set_paused(&self, sim: &mut Sim, is_paused: bool) {
         for id in self.all() {
-            sim.set_paused(id, is_paused || self.is_frozen(id));
+            sim.set_paused(id, is_paused || self.guests.get(&id).is_some_and(Guest::skips_frame));
         }
-    }
-
-    fn is_frozen(&self, id: ClientId) -> bool {
-        self.guests.get(&id).and_then(Guest::trouble) == Some(Trouble::Frozen)
     }
 
     pub fn follow(
@@ -166,7 +162,7 @@ impl Roster {
         self.skaters.values_mut().for_each(|skater| skater.check_frame(sim));
         for (id, guest) in &mut self.guests {
             if let Some((witness, _)) = self.admitted.get_mut(id) {
-                if guest.trouble() != Some(Trouble::Frozen) {
+                if !guest.skips_frame() {
                     witness.check_feed(sim.client(*id), was_one_update);
                 }
                 witness.check_frame(model, sim.client(*id));

@@ -90,7 +90,11 @@ pub enum Trouble {
     /// A cut during which the client goes on calling, within the limit.
     CutWhileCalling,
     Frozen,
+    /// The client updates ten times a second, as in a hidden tab.
+    Hidden,
     Congested,
+    /// The link holds packets back for most of each second, and then delivers them quickly.
+    Stalling,
     Broken,
     Leaves,
     Kicked,
