@@ -19,6 +19,8 @@ pub(super) struct QueueDelay {
     bases: [f64; 2],
     period_start: f64,
     mean_fall: f64,
+    /// The same with the falls of a draining queue, which are noise too if it turns out to be none.
+    mean_of_all_falls: f64,
 }
 
 impl QueueDelay {
@@ -31,9 +33,11 @@ impl QueueDelay {
         let [last, before, _] = self.samples;
         self.samples = [(sent_at, round_trip), last, before];
         // A queue that fills only lengthens round trips, where jitter shortens them as often.
+        let fall = (last.1 - round_trip).max(0.0);
+        let smoothing = NOISE_SMOOTHING.min(self.count as f64);
+        self.mean_of_all_falls += (fall - self.mean_of_all_falls) / smoothing;
         if !is_draining {
-            let fall = (last.1 - round_trip).max(0.0);
-            self.mean_fall += (fall - self.mean_fall) / NOISE_SMOOTHING.min(self.count as f64);
+            self.mean_fall += (fall - self.mean_fall) / smoothing;
         }
         // The worst of three, so that one lucky packet does not make all others look late.
         let typical = round_trip.max(last.1).max(before.1);
@@ -64,5 +68,6 @@ impl QueueDelay {
     /// Takes the present delay for the length of the route.
     pub(super) fn rebase(&mut self) {
         self.bases = [self.samples[0].1; 2];
+        self.mean_fall = self.mean_of_all_falls;
     }
 }

@@ -18,6 +18,10 @@ const LIGHTEST_CUT: f64 = 0.8;
 const RESUME_SHARE: f64 = 0.85;
 /// A smaller change of the queue between two decisions is none.
 const STEADY: f64 = 0.01;
+/// Jitter keeps a longer route from looking steady. But the game's own queue would have fallen to
+/// this share of itself in one of so many decisions.
+const SHRUNK: f64 = 0.75;
+const MAX_FUTILE_ROUNDS: u32 = 4;
 /// The share by which the limit grows in a second without a queue.
 const GROWTH: f64 = 1.0;
 /// After so long without one the link has changed, and the growth itself grows, by so much a second.
@@ -58,6 +62,8 @@ struct Episode {
     capacity: f64,
     queue: f64,
     steady_rounds: u32,
+    /// Decisions in a row, over any number of cuts, before which the queue had not shrunk.
+    futile_rounds: u32,
 }
 
 #[derive(Default)]
@@ -161,23 +167,34 @@ impl GameRate {
             return;
         };
         let is_clear = queue <= path.tolerance();
-        match &mut self.episode {
-            None if is_clear => self.grow(dt / stretch(path)),
-            None if is_shielded => {}
-            Some(_) if is_clear => self.end_episode(),
-            Some(episode) if queue <= episode.queue + STEADY => {
-                let is_steady = queue >= episode.queue - STEADY;
-                episode.steady_rounds = if is_steady { episode.steady_rounds + 1 } else { 0 };
-                episode.queue = queue;
-                self.decided_at = now;
-                // Sending less does not shorten it, so it is a longer route or another's queue.
-                if episode.steady_rounds == 2 {
-                    path.rebase();
-                    self.end_episode();
-                }
+        let may_cut = !has_room || path.backlog().standing_for(PATIENCE).is_some();
+        let Some(episode) = &mut self.episode else {
+            if is_clear {
+                self.grow(dt / stretch(path));
+            } else if !is_shielded && may_cut {
+                self.cut(path, queue, now);
             }
-            _ if has_room && path.backlog().standing_for(PATIENCE).is_none() => {}
-            _ => self.cut(path, queue, now),
+            return;
+        };
+        if is_clear {
+            return self.end_episode();
+        }
+        let has_grown = queue > episode.queue + STEADY;
+        if has_grown && !may_cut {
+            return;
+        }
+        let is_steady = (queue - episode.queue).abs() <= STEADY;
+        let is_futile = queue > SHRUNK * episode.queue;
+        episode.steady_rounds = if is_steady { episode.steady_rounds + 1 } else { 0 };
+        episode.futile_rounds = if is_futile { episode.futile_rounds + 1 } else { 0 };
+        episode.queue = queue;
+        self.decided_at = now;
+        // Sending less does not shorten it, so it is a longer route or another's queue.
+        if episode.steady_rounds == 2 || episode.futile_rounds == MAX_FUTILE_ROUNDS {
+            path.rebase();
+            self.end_episode();
+        } else if has_grown {
+            self.cut(path, queue, now);
         }
     }
 
@@ -185,7 +202,8 @@ impl GameRate {
         let capacity = path.delivery_rate();
         let share = 1.0 - queue / (DRAIN_TIME * stretch(path));
         self.limit = Some(capacity * share.clamp(DEEPEST_CUT, LIGHTEST_CUT));
-        self.episode = Some(Episode { capacity, queue, steady_rounds: 0 });
+        let futile_rounds = self.episode.as_ref().map_or(0, |episode| episode.futile_rounds);
+        self.episode = Some(Episode { capacity, queue, steady_rounds: 0, futile_rounds });
         self.decided_at = now;
         self.calm = 0.0;
     }
