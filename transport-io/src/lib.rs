@@ -4,10 +4,10 @@
 mod backlog;
 mod dial;
 mod doorbell;
-mod handshakes;
 #[cfg(feature = "origins")]
 mod origins;
 mod pacing;
+mod peer_limit;
 mod thread;
 
 use std::io;
@@ -21,10 +21,10 @@ use socket2::{Domain, Socket, Type};
 pub use backlog::{Backlog, Entrance, Place};
 pub use dial::{dial_addresses, unreachable};
 pub use doorbell::{Bell, Doorbell};
-pub use handshakes::{Handshakes, Turn};
 #[cfg(feature = "origins")]
 pub use origins::Origins;
 pub use pacing::Dials;
+pub use peer_limit::{PeerLimit, Turn};
 pub use thread::{IoThread, Spawner};
 
 /// No code panics while it holds one of these locks, and what they guard is valid at every step.

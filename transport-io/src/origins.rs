@@ -17,6 +17,8 @@ fn normalise(origin: &str) -> Option<String> {
     let default_port = match scheme {
         "http" => ":80",
         "https" => ":443",
+        // That is the server's URL, and not the page's.
+        "ws" | "wss" => return None,
         _ => "",
     };
     Some(format!("{scheme}://{}", authority.strip_suffix(default_port).unwrap_or(authority)))
@@ -58,7 +60,14 @@ mod tests {
         ] {
             assert_eq!(normalise(written).as_deref(), Some(origin));
         }
-        for bad in ["", "*", "example.org", "https://*.example.org", "https://example.org/play"] {
+        for bad in [
+            "",
+            "*",
+            "wss://example.org",
+            "example.org",
+            "https://*.example.org",
+            "https://example.org/play",
+        ] {
             assert_eq!(normalise(bad), None, "{bad}");
         }
     }

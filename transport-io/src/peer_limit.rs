@@ -1,4 +1,4 @@
-//! Counts the handshakes under way, in all and by address.
+//! Limits how many peers are in one stage of a connection, in all and by address.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
@@ -12,9 +12,9 @@ struct Counts {
     by_address: HashMap<IpAddr, u16>,
 }
 
-/// One listener's handshakes.
+/// The peers of one listener that are in one stage, such as their handshake.
 #[derive(Debug)]
-pub struct Handshakes {
+pub struct PeerLimit {
     counts: Arc<Mutex<Counts>>,
     max: u16,
     max_per_address: u16,
@@ -24,18 +24,18 @@ pub struct Handshakes {
 #[derive(Debug)]
 pub struct Turn(Arc<Mutex<Counts>>, Option<IpAddr>);
 
-impl Handshakes {
+impl PeerLimit {
     /// An address is one of IPv4, or a /64 of IPv6.
     pub fn new(max: u16, max_per_address: u16) -> Self {
         Self { counts: Arc::default(), max, max_per_address }
     }
 
-    /// How many are under way.
+    /// How many there are.
     pub fn count(&self) -> u16 {
         lock(&self.counts).all
     }
 
-    /// `None` at a limit. Without an address, only the limit on all handshakes applies.
+    /// `None` at a limit. Without an address, only the limit on all peers applies.
     pub fn begin(&self, address: Option<IpAddr>) -> Option<Turn> {
         let address = address.map(|address| match address.to_canonical() {
             IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
@@ -75,14 +75,14 @@ mod tests {
 
     #[test]
     fn an_address_is_a_whole_ipv6_network_and_a_turn_is_given_back() {
-        let handshakes = Handshakes::new(4, 1);
-        let begin = |address: &str| handshakes.begin(address.parse().ok());
+        let limit = PeerLimit::new(4, 1);
+        let begin = |address: &str| limit.begin(address.parse().ok());
         let first = [begin("2001:db8::1").unwrap(), begin("192.0.2.1").unwrap()];
         assert!(begin("2001:db8::2").is_none() && begin("::ffff:192.0.2.1").is_none());
         let _others = [begin("2001:db8:0:1::1").unwrap(), begin("a proxy").unwrap()];
         assert!(begin("a proxy").is_none());
         drop(first);
         assert!(begin("2001:db8::2").is_some());
-        assert_eq!(handshakes.count(), 2);
+        assert_eq!(limit.count(), 2);
     }
 }

@@ -49,6 +49,7 @@ impl Spawner {
                 self.spawn(pump);
             }
             Err(reason) => {
+                tracing::debug!("a connection was turned away: {reason}");
                 queues.close(&reason);
                 // No limit of the server's counts this peer, so it keeps its turn until it has gone.
                 self.spawn(async move {

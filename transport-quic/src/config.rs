@@ -77,8 +77,9 @@ impl QuicConfig {
         Self { io_threads, ..self }
     }
 
-    /// The only web pages that may connect, such as `https://example.org`. By default any may.
-    /// Others are refused with a reason. It does not keep out programs, which can claim any origin.
+    /// The only web pages that may connect, such as `https://example.org`. By default any may,
+    /// and with an empty list none. Others are refused with a reason. It does not keep out programs,
+    /// which can claim any origin.
     #[cfg(feature = "webtransport")]
     pub fn allowed_origins(self, origins: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { allowed_origins: Some(origins.into_iter().map(Into::into).collect()), ..self }

@@ -98,7 +98,8 @@ impl QuicListener {
     }
 
     /// Shows browsers short-lived certificates that they can pin, and renews those. It is for
-    /// development, or a server without a domain. Native clients still get the listener's own.
+    /// development, or a server without a domain. Native clients still get the listener's own,
+    /// and browsers no longer do, even if it is a real one.
     ///
     /// # Errors
     ///

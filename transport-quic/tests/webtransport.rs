@@ -9,7 +9,7 @@ use netrole_quic::{Error, Identity, QuicConfig, QuicConnection, QuicListener, Tr
 use quinn::crypto::rustls::QuicClientConfig;
 use tokio::runtime::Runtime;
 use web_transport_quinn::Session;
-use web_transport_quinn::proto::ConnectRequest;
+use web_transport_quinn::proto::{ConnectRequest, ConnectResponse, Settings};
 
 const LONG: Duration = Duration::from_secs(30);
 
@@ -175,6 +175,34 @@ fn an_oversized_message_costs_only_its_own_connection() {
     assert_eq!(ending(&mut server).cause(), Cause::Malformed);
     peer.run(session.closed());
     bystander.assert_is_served();
+}
+
+#[test]
+fn a_capsule_without_an_end_is_not_read_for_long() {
+    let mut listener = listen(QuicConfig::default());
+    let peer = ByHand::new();
+    let quic = peer.quic(&listener);
+    let taken = peer.run(async {
+        let (mut settings, mut control) = (Settings::default(), quic.open_uni().await.unwrap());
+        settings.enable_webtransport(1);
+        settings.write(&mut control).await.unwrap();
+        let (mut send, mut receive) = quic.open_bi().await.unwrap();
+        let request = ConnectRequest::new("https://localhost/".parse::<url::Url>().unwrap());
+        request.write(&mut send).await.unwrap();
+        ConnectResponse::read(&mut receive).await.unwrap();
+        let _server = wait(|| listener.accept());
+        // A close that is too short to be one, and then frames of 1,000 bytes.
+        send.write_all(&[0, 3, 0x68, 0x43, 0]).await.unwrap();
+        let (frame, mut taken) = ([&[0, 0x43, 0xe8][..], &[0; 1000]].concat(), 0);
+        let patience = Duration::from_millis(500);
+        while taken < 1000
+            && let Ok(Ok(())) = tokio::time::timeout(patience, send.write_all(&frame)).await
+        {
+            taken += 1;
+        }
+        taken
+    });
+    assert!(taken < 40, "{taken} kB");
 }
 
 #[test]

@@ -79,7 +79,8 @@ impl FrameClock {
     ///
     /// # Errors
     ///
-    /// If the page may not start a worker. A content security policy needs `worker-src blob:`.
+    /// If the browser will not make a worker. Under a content security policy without
+    /// `worker-src blob:` it may instead say so only in its console, and never run the worker.
     pub fn new(mut without_frames: impl FnMut(Duration) + 'static) -> Result<Self, Error> {
         let (worker, script_url) =
             start_worker().map_err(|error| Error::Worker(js::describe(&error)))?;

@@ -34,7 +34,7 @@ const DRAIN_INTERVAL: Duration = Duration::from_millis(5);
 ///
 /// # Errors
 ///
-/// If the URL is malformed, or is `ws://` on a page from `https://`.
+/// If the URL is malformed, or is `ws://` to another machine on a page from `https://`.
 pub fn connect_websocket(url: &str) -> Result<WebConnection, Error> {
     let bad_url = |problem| Error::Url { url: url.to_owned(), problem };
     // A browser would take anything else for a path on the page's own server.
@@ -63,8 +63,9 @@ async fn run(socket: &WebSocket, mailbox: &Mailbox) -> Result<Disconnect, Discon
         receive(&event.data(), &inbox);
     });
 
-    let handshake =
-        async { opened.await.map(drop).map_err(|_| unreachable("the WebSocket did not open")) };
+    let handshake = async {
+        opened.await.map(drop).map_err(|_| unreachable(format!("{} did not open", socket.url())))
+    };
     await_handshake("the WebSocket", mailbox, handshake).await?;
     mailbox.set_route(Path::WebSocket, PACKET_BYTES, None);
     let leaving = socket.clone();

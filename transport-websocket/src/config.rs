@@ -61,6 +61,9 @@ impl WebSocketConfig {
 
     /// How many of those may be from one IPv4 address or IPv6 /64, unless it is a trusted proxy's.
     /// The default is 256. Zero refuses everybody else.
+    ///
+    /// Past either limit TCP is closed without a reason, so the client finds the server unreachable.
+    /// As many connections again may wait a second for their peer to read why they have ended.
     pub fn max_handshakes_per_address(self, max_handshakes_per_address: u16) -> Self {
         Self { max_handshakes_per_address, ..self }
     }
@@ -71,15 +74,16 @@ impl WebSocketConfig {
         Self { io_threads, ..self }
     }
 
-    /// The only web pages that may connect, such as `https://example.org`. By default any may.
-    /// Others are refused with a reason. It does not keep out programs, which can claim any origin.
+    /// The only web pages that may connect, such as `https://example.org`. By default any may,
+    /// and with an empty list none. Others are refused with a reason. It does not keep out programs,
+    /// which can claim any origin.
     pub fn allowed_origins(self, origins: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { allowed_origins: Some(origins.into_iter().map(Into::into).collect()), ..self }
     }
 
     /// The addresses or networks, such as `10.0.0.0/8`, of proxies that add their client to
-    /// `X-Forwarded-For`. The server then sees that client's address, and applies its limits to it.
-    /// By default there are none, and the header is ignored.
+    /// `X-Forwarded-For`. The server then sees that client's address, with the port 0 unless the
+    /// header has one, and applies its limits to it. By default there are none, and the header is ignored.
     pub fn trusted_proxies(self, proxies: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { trusted_proxies: proxies.into_iter().map(Into::into).collect(), ..self }
     }

@@ -61,7 +61,9 @@ impl Target {
         let stream = side.open(tcp).await?;
         let upgrade =
             tokio_tungstenite::client_async_with_config(self.uri, stream, Some(pump::limits()));
-        let (socket, _) = upgrade.await.map_err(unreachable)?;
+        let (socket, _) = upgrade
+            .await
+            .map_err(|error| unreachable(format!("{address} did not open a WebSocket: {error}")))?;
         Ok((socket, address))
     }
 }
@@ -100,7 +102,7 @@ impl WebSocketConfig {
             let handshake = Box::pin(target.shake_hands(side));
             let opened = dials.shake_hands(&mailbox, config.handshake_timeout, handshake);
             if let Some((socket, peer)) = opened.await {
-                Pump::new(mailbox, peer, &config).run(socket, doorbell).await;
+                Pump::new(mailbox, peer, &config).run(socket, doorbell, || Some(())).await;
             }
         });
         Ok(WebSocketConnection::new(queues, &thread))

@@ -44,7 +44,9 @@ pub use netrole_quic::{Identity, IdentitySlot, Trust};
 #[non_exhaustive]
 pub enum Error {
     /// The text is not a URL with the scheme that the function takes.
-    #[error("{url:?} cannot be dialled here; write it like `{scheme}://example.org:7778/path`")]
+    #[error(
+        "{url:?} is not a URL like `{scheme}://example.org:7778/path`; `connect` takes wss, and `connect_unencrypted` ws"
+    )]
     #[non_exhaustive]
     Url {
         /// What was given.

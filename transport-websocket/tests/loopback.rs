@@ -148,9 +148,12 @@ fn a_reader_that_has_stopped_costs_only_its_own_connection() {
 #[test]
 fn a_reader_that_comes_back_gets_no_backlog() {
     let mut listener = plain(WebSocketConfig::default());
-    let mut socket = by_hand(listener.local_address(), &[]);
-    // So that what waits is at the server's end, as it is behind a slow link.
-    socket2::SockRef::from(socket.get_ref()).set_recv_buffer_size(16 << 10).unwrap();
+    // A small buffer, so that what waits is at the server's end, as it is behind a slow link.
+    let tcp = socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None).unwrap();
+    tcp.set_recv_buffer_size(16 << 10).unwrap();
+    tcp.set_read_timeout(Some(LONG)).unwrap();
+    tcp.connect(&listener.local_address().into()).unwrap();
+    let (mut socket, _) = tungstenite::client("ws://localhost", TcpStream::from(tcp)).unwrap();
     let mut server = wait(|| listener.accept());
     let (start, mut sent) = (Instant::now(), 0);
     // 1.2 MB in a second, which the system's own buffer would take whole.
@@ -264,6 +267,48 @@ fn a_bad_certificate_is_untrusted_until_it_is_replaced_and_silence_is_unreachabl
     let mut client =
         config.connect_unencrypted(&format!("ws://{}", deaf.local_addr().unwrap())).unwrap();
     assert_eq!(ending(&mut client).cause(), Cause::Unreachable);
+}
+
+#[test]
+fn a_server_that_does_not_speak_tls_is_unreachable_and_not_untrusted() {
+    let portal = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut client = connect(
+        &format!("wss://{}", portal.local_addr().unwrap()),
+        Trust::DangerouslyAcceptAnyCertificate,
+    )
+    .unwrap();
+    let (mut stream, _) = portal.accept().unwrap();
+    stream.write_all(b"HTTP/1.1 302 Found\r\n\r\n").unwrap();
+    let reason = ending(&mut client);
+    assert!(reason.cause() == Cause::Unreachable && reason.message().contains("TLS"), "{reason}");
+}
+
+#[test]
+fn an_address_that_never_closes_its_sockets_holds_only_a_few() {
+    let mut listener = plain(WebSocketConfig::default().max_handshakes_per_address(2));
+    let mut sockets = Vec::new();
+    for _ in 0..20 {
+        let mut socket = by_hand(listener.local_address(), &[]);
+        wait(|| listener.accept()).close(&Disconnect::new(Cause::Full, ""));
+        assert_eq!(reason_told(&mut socket).cause(), Cause::Full);
+        sockets.push(socket);
+    }
+    // One more round trip, after which the server has dealt with the last.
+    Bystander::new(&mut listener).assert_is_served();
+    let open = sockets.iter_mut().map(WebSocket::get_mut).filter_map(|stream| {
+        stream.set_nonblocking(true).unwrap();
+        stream.read_to_end(&mut Vec::new()).err()
+    });
+    assert!(open.count() <= 2);
+}
+
+#[test]
+fn a_request_for_a_page_is_told_what_the_port_is_for() {
+    let listener = plain(WebSocketConfig::default());
+    let (mut stream, mut answer) = (tcp(listener.local_address()), String::new());
+    stream.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+    stream.read_to_string(&mut answer).unwrap();
+    assert!(answer.starts_with("HTTP/1.1 426") && answer.contains("only WebSockets"), "{answer}");
 }
 
 #[test]

@@ -16,6 +16,8 @@ type Dial = Box<dyn FnMut() -> Result<Box<dyn Connection>, String> + Send + Sync
 /// Times are by the channel's age.
 struct Outage {
     reason: Disconnect,
+    /// Why the last attempt to resume failed.
+    last_failure: Option<Disconnect>,
     began_at: Duration,
     /// `None` while an attempt is under way.
     next_dial: Option<Duration>,
@@ -69,8 +71,14 @@ impl Client {
         self.world.replies_mut().interrupt(None);
         let now = self.channel.age();
         match &mut redial.outage {
-            Some(outage) => outage.next_dial = Some(now + PAUSE),
-            None => redial.outage = Some(Outage { reason, began_at: now, next_dial: Some(now) }),
+            Some(outage) => {
+                outage.next_dial = Some(now + PAUSE);
+                outage.last_failure = Some(reason);
+            }
+            None => {
+                redial.outage =
+                    Some(Outage { reason, last_failure: None, began_at: now, next_dial: Some(now) })
+            }
         }
         Ok(())
     }
@@ -87,8 +95,11 @@ impl Client {
             self.world.replies_mut().resume(None, tick);
             self.channel.start_pinging();
         } else if now - outage.began_at > grace {
-            let message =
+            let mut message =
                 format!("not resumed within {grace:?}, after: {}", outage.reason.message());
+            if let Some(failure) = &outage.last_failure {
+                message += &format!("; the last dial: {}", failure.message());
+            }
             return Err(Disconnect::new(Cause::Expired, message));
         } else if outage.next_dial.take_if(|next| *next <= now).is_some() {
             redial.attempts += 1;

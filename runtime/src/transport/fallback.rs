@@ -29,6 +29,9 @@ enum Attempt {
 /// leads to a fallback. Whoever can drop packets can force one, so a game is only as private as its
 /// last transport.
 ///
+/// A connection without [`Connection::dialling_for`] counts as answered as soon as it is dialled, and
+/// the list goes on only if it fails. A wrapper around one in the list should forward that method.
+///
 /// ```
 /// use netrole::transport::{Connection, Fallback};
 /// # use netrole::memory::{Hub, MemoryConnection};
@@ -130,6 +133,12 @@ impl Fallback {
 
     fn choose(&mut self, chosen: usize) {
         self.chosen = Some(chosen);
+        for attempt in &self.attempts[..chosen] {
+            match attempt {
+                Attempt::Failed(reason) => tracing::info!("falling back, because {reason}"),
+                _ => tracing::info!("falling back, because a transport has had no answer"),
+            }
+        }
         for (index, attempt) in self.attempts.iter_mut().enumerate() {
             let Attempt::Open(connection) = attempt else { continue };
             if index == chosen {

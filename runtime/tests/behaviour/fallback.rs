@@ -239,3 +239,21 @@ fn a_session_loses_nothing_as_it_resumes_from_one_transport_to_another() {
     }
     assert!(PATHS.iter().all(|path| paths.contains(path)));
 }
+
+#[test]
+fn a_resume_that_never_gets_through_says_why_its_dials_failed() {
+    let network = Network::default();
+    let mut server = Server::new(&schema(), ServerConfig::default().resume_grace(ms(2000)));
+    server.listen(network.hub.listener());
+    let (dialler, mut outcome) = (network.clone(), Answers(0));
+    let dial = move || {
+        let first = std::mem::replace(&mut outcome, Fails(10, Cause::Unreachable));
+        Ok::<_, Infallible>(dialler.list([first, outcome, outcome]))
+    };
+    let Ok(mut client) = Client::resumable(&schema(), ClientConfig::default(), dial);
+    (0..100).for_each(|_| network.frame(&mut server, &mut client));
+    network.is_to_break.store(true, Ordering::Relaxed);
+    (0..300).for_each(|_| network.frame(&mut server, &mut client));
+    let message = "not resumed within 2s, after: broken; the last dial: 0; then 1; then 2";
+    assert_eq!(client.disconnect_reason(), Some(&Disconnect::new(Cause::Expired, message)));
+}

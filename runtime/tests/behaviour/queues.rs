@@ -63,10 +63,16 @@ fn a_packet_goes_stale_only_behind_a_busy_driver() {
     rig.game.send(&[3]);
     rig.wait(60);
     assert_eq!([rig.next(), rig.next()], [Poll::Ready(Ok(3)), Poll::Pending]);
-    // A long frame, during which a browser runs no task.
+    // It has stopped waiting, for a write that blocks.
     rig.game.send(&[4]);
     rig.wait(500);
-    assert_eq!(rig.next(), Poll::Ready(Ok(4)));
+    let driver = rig.driver.clone();
+    let mut waiting = pin!(driver.next_packet());
+    assert_eq!(rig.poll(&mut waiting), Poll::Pending);
+    // A long frame, during which a browser runs no task.
+    rig.game.send(&[5]);
+    rig.wait(500);
+    assert_eq!(rig.poll(waiting), Poll::Ready(Ok(vec![5].into())));
 }
 
 #[test]

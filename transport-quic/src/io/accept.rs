@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use netrole::Disconnect;
-use netrole_io::{Entrance, Handshakes, Place, Spawner, Turn};
+use netrole_io::{Entrance, PeerLimit, Place, Spawner, Turn};
 
 use super::pump::{self, Pump};
 use super::session::Session;
@@ -16,7 +16,7 @@ const MAX_UNVALIDATED_HANDSHAKES: u16 = 64;
 
 pub(crate) struct Acceptor {
     config: QuicConfig,
-    handshakes: Handshakes,
+    handshakes: PeerLimit,
     #[cfg(feature = "webtransport")]
     origins: netrole_io::Origins,
     entrance: Entrance,
@@ -31,7 +31,7 @@ impl Acceptor {
     ) -> Result<Self, Error> {
         Ok(Self {
             config: config.clone(),
-            handshakes: Handshakes::new(config.max_handshakes, config.max_handshakes_per_address),
+            handshakes: PeerLimit::new(config.max_handshakes, config.max_handshakes_per_address),
             #[cfg(feature = "webtransport")]
             origins: netrole_io::Origins::new(config.allowed_origins.as_deref())
                 .map_err(Error::Origin)?,
@@ -75,7 +75,12 @@ impl Acceptor {
     }
 
     async fn shake_hands(&self, incoming: quinn::Incoming, turn: Turn, place: Place) -> Option<()> {
-        let connection = incoming.await.ok()?;
+        let peer = incoming.remote_address();
+        // The peer may have written the text.
+        let log = |error: &quinn::ConnectionError| {
+            tracing::debug!("the handshake of {peer} failed: {:?}", error.to_string())
+        };
+        let connection = incoming.await.inspect_err(log).ok()?;
         #[cfg(feature = "webtransport")]
         if webtransport::is_asked_for(&connection) {
             let (session, verdict) = webtransport::accept(connection, &self.origins).await?;

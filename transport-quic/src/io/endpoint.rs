@@ -19,8 +19,8 @@ const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 /// For a reason and for files, or the three that a browser must be allowed before its ALPN is known.
 /// quinn keeps state for each that is allowed, used or not.
 const MAX_STREAMS: u8 = 3;
-/// What a client can make the server hold on streams, which carry only packets and a reason.
-const SERVER_WINDOWS: [u32; 2] = [4 << 10, 1 << 20];
+/// What a client can make the server hold on streams, which carry a reason and a browser's request.
+const SERVER_WINDOWS: [u32; 2] = [4 << 10, 32 << 10];
 /// A stream's, and all of them together. The rest is left for a reason behind a file.
 const CLIENT_WINDOWS: [u32; 2] = [5 << 20, 8 << 20];
 /// Packets that one peer may have waiting for its handshake to be accepted.

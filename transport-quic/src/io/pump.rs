@@ -16,6 +16,7 @@ const SAFE_PACKET_SIZE: usize = 1140;
 const FAREWELL_TIME: Duration = Duration::from_secs(1);
 /// Enough for a round trip of packets when each has a stream.
 const MAX_PACKET_STREAMS: u16 = 512;
+const PACKET_STREAMS_WINDOW: u32 = 1 << 20;
 /// How often a new address or a larger packet size is looked for. quinn announces neither.
 const ROUTE_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -37,6 +38,9 @@ impl<S: Session> Pump<S> {
         let has_datagrams = has_datagrams && session.max_datagram_size().is_some();
         if !has_datagrams {
             session.quic().set_max_concurrent_uni_streams(MAX_PACKET_STREAMS.into());
+            if session.quic().side().is_server() {
+                session.quic().set_receive_window(PACKET_STREAMS_WINDOW.into());
+            }
         }
         let pump = Self { session, mailbox, has_datagrams };
         pump.note_route();

@@ -28,6 +28,10 @@ pub(super) async fn accept(
     connection: quinn::Connection,
     origins: &Origins,
 ) -> Option<(WebSession, Result<(), Disconnect>)> {
+    connection.max_datagram_size()?;
+    // What the client was allowed at first is then all that it may ever send on streams. That is
+    // enough for a request and a reason, and web-transport-proto buffers a bad capsule without end.
+    connection.set_receive_window(0u8.into());
     connection.set_max_concurrent_uni_streams(MAX_STREAMS.into());
     // For the request.
     connection.set_max_concurrent_bi_streams(1u8.into());
@@ -51,6 +55,10 @@ fn explain(error: SessionError) -> Disconnect {
             if code == u32::from(WITH_REASON) =>
         {
             Disconnect::from_bytes(reason.as_bytes())
+        }
+        // The library closes the connection on any failure, which hides what that was.
+        SessionError::ConnectionError(quinn::ConnectionError::LocallyClosed) => {
+            Disconnect::new(Cause::Transport, "the session has timed out or broken off")
         }
         SessionError::ConnectionError(error) => session::explain(error),
         other => Disconnect::new(Cause::Transport, other.to_string()),

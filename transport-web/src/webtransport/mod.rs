@@ -54,8 +54,9 @@ pub fn connect_webtransport(url: &str, trust: Trust) -> Result<WebConnection, Er
     }
     let transport =
         WebTransport::new(url, &options(&trust)).map_err(|error| bad_url(js::describe(&error)))?;
+    let url = url.to_owned();
     spawn_local(async move {
-        let (Ok(reason) | Err(reason)) = run(&transport, &mailbox).await;
+        let (Ok(reason) | Err(reason)) = run(&transport, &url, &mailbox).await;
         close(&transport, &reason);
         mailbox.end(reason);
     });
@@ -91,7 +92,11 @@ fn explain_close(outcome: Result<JsValue, JsValue>) -> Disconnect {
     }
 }
 
-async fn run(transport: &WebTransport, mailbox: &Mailbox) -> Result<Disconnect, Disconnect> {
+async fn run(
+    transport: &WebTransport,
+    url: &str,
+    mailbox: &Mailbox,
+) -> Result<Disconnect, Disconnect> {
     let (ready, closed) = (JsFuture::from(transport.ready()), JsFuture::from(transport.closed()));
     let datagrams = transport.datagrams();
     // The standard has renamed the first of each pair to the second.
@@ -103,7 +108,7 @@ async fn run(transport: &WebTransport, mailbox: &Mailbox) -> Result<Disconnect, 
     }
     js::set(&datagrams, "outgoingMaxAge", OUTGOING_MAX_AGE_MS);
 
-    let failure = |error| unreachable(format!("WebTransport: {}", js::describe(&error)));
+    let failure = |_| unreachable(format!("WebTransport to {url} did not open"));
     await_handshake("WebTransport", mailbox, async { ready.await.map(drop).map_err(failure) })
         .await?;
     let leaving = transport.clone();

@@ -1,26 +1,35 @@
 //! Takes a listener's handshakes, within its limits.
 
+use std::fmt::Display;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use netrole::{Cause, Disconnect};
-use netrole_io::{Entrance, Handshakes, Origins, Spawner, Turn};
+use netrole_io::{Entrance, Origins, PeerLimit, Spawner, Turn};
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
+use tokio_tungstenite::accept_hdr_async_with_config;
 use tokio_tungstenite::tungstenite::handshake::server::Request;
+use tokio_tungstenite::tungstenite::protocol::Role;
 
 use super::proxies::Proxies;
-use super::pump::{self, Pump};
+use super::pump::{self, Pump, Socket};
 use super::stream::ServerSide;
 use crate::{Error, WebSocketConfig};
 
 /// After a failure to accept, which is mostly for lack of file descriptors.
 const PAUSE: Duration = Duration::from_millis(50);
+const UPGRADE_REQUIRED: &[u8] = b"HTTP/1.1 426 Upgrade Required\r\n\
+    Upgrade: websocket\r\nConnection: upgrade, close\r\nContent-Type: text/plain\r\n\r\n\
+    This port takes only WebSockets. A proxy must pass on the headers Upgrade and Connection.\n";
 
 pub(crate) struct Acceptor {
     config: WebSocketConfig,
     side: ServerSide,
-    handshakes: Handshakes,
+    handshakes: PeerLimit,
+    /// Connections that have ended and wait for their peer to close. Each holds a file descriptor.
+    closing: Arc<PeerLimit>,
     origins: Origins,
     proxies: Proxies,
     entrance: Entrance,
@@ -34,10 +43,12 @@ impl Acceptor {
         entrance: Entrance,
         spawner: &Spawner,
     ) -> Result<Self, Error> {
+        let limit = || PeerLimit::new(config.max_handshakes, config.max_handshakes_per_address);
         Ok(Self {
             config: config.clone(),
             side,
-            handshakes: Handshakes::new(config.max_handshakes, config.max_handshakes_per_address),
+            handshakes: limit(),
+            closing: Arc::new(limit()),
             origins: Origins::new(config.allowed_origins.as_deref()).map_err(Error::Origin)?,
             proxies: Proxies::new(&config.trusted_proxies)?,
             entrance,
@@ -74,26 +85,35 @@ impl Acceptor {
     /// A peer that is refused still gets its WebSocket, since a browser does not show a page why a
     /// request was rejected.
     async fn shake_hands(&self, tcp: TcpStream, peer: SocketAddr, turn: Turn) -> Option<()> {
-        let stream = self.side.open(tcp).await.ok()?;
+        let log = |error: &dyn Display| {
+            // The peer may have written the text.
+            tracing::debug!("the handshake of {peer} failed: {:?}", error.to_string());
+        };
+        let mut stream = self.side.open(tcp).await.inspect_err(|error| log(error)).ok()?;
         let mut client = Ok(peer);
-        #[expect(clippy::result_large_err, reason = "the signature is tungstenite's")]
         let read_headers = |request: &Request, response| {
             let headers = request.headers();
             client = self.origins.check(headers).and_then(|()| self.proxies.client(peer, headers));
             Ok(response)
         };
-        let accepting = tokio_tungstenite::accept_hdr_async_with_config(
-            stream,
-            read_headers,
-            Some(pump::limits()),
-        );
-        let socket = accepting.await.ok()?;
+        let limits = Some(pump::limits());
+        // It borrows the stream, so that a request for anything else can still be answered.
+        let upgrade = accept_hdr_async_with_config(&mut stream, read_headers, limits);
+        if let Err(error) = upgrade.await {
+            log(&error);
+            stream.write_all(UPGRADE_REQUIRED).await.ok()?;
+            return stream.shutdown().await.ok();
+        }
+        let socket = Socket::from_raw_socket(stream, Role::Server, limits).await;
 
         let queues = pump::queues();
-        let pump = Pump::new(queues.mailbox(), *client.as_ref().unwrap_or(&peer), &self.config);
+        let address = *client.as_ref().unwrap_or(&peer);
+        let pump = Pump::new(queues.mailbox(), address, &self.config);
+        let closing = Arc::clone(&self.closing);
+        let linger = move || closing.begin(Some(address.ip()));
         let full = || Disconnect::new(Cause::Full, "too many connections wait for its next update");
         let place = client.and_then(|_| self.entrance.reserve().ok_or_else(full));
-        self.spawner.admit(queues, place, turn, pump.run(socket, self.spawner.doorbell()));
+        self.spawner.admit(queues, place, turn, pump.run(socket, self.spawner.doorbell(), linger));
         Some(())
     }
 }

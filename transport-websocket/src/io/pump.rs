@@ -4,7 +4,6 @@
 //! the 123 bytes of a close frame.
 
 use std::net::SocketAddr;
-use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::stream::{SplitSink, SplitStream};
@@ -66,17 +65,27 @@ impl Pump {
         Self { mailbox, idle_timeout }
     }
 
-    pub(crate) async fn run(self, socket: Socket, doorbell: Doorbell) {
+    /// Once the connection has ended, the socket stays open for the peer only if `linger` gives a
+    /// permit, which is held meanwhile.
+    pub(crate) async fn run<P>(
+        self,
+        socket: Socket,
+        doorbell: Doorbell,
+        linger: impl FnOnce() -> Option<P>,
+    ) {
         let (mut sink, mut stream) = socket.split();
         let receive = async { self.mailbox.end(self.receive(&mut stream).await) };
         // A failure to send is left to the reading half, which may yet find the peer's reason.
         let send = async { _ = self.send_and_say_why(&mut sink, doorbell).await };
         let deadline = async {
             self.mailbox.ended().await;
-            sleep(FAREWELL_TIME).await;
+            if let Some(_permit) = linger() {
+                sleep(FAREWELL_TIME).await;
+            }
         };
         // Reading goes on to the end: closing with unread data resets TCP, and loses the reason.
         tokio::select! {
+            biased;
             ((), ()) = async { tokio::join!(receive, send) } => {}
             () = deadline => {}
         }
@@ -112,8 +121,7 @@ impl Pump {
         let mut pings = interval(self.idle_timeout / 6);
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let reason = loop {
-            let mut next_packet = pin!(bell.wait(self.mailbox.next_packet()));
-            let next = match next_packet.as_mut().now_or_never() {
+            let next = match self.mailbox.next_packet().now_or_never() {
                 Some(next) => next,
                 None => {
                     sink.flush().await?;
@@ -123,7 +131,7 @@ impl Pump {
                             sink.feed(Message::Ping(Bytes::new())).await?;
                             continue;
                         }
-                        next = next_packet => next,
+                        next = bell.wait(self.mailbox.next_packet()) => next,
                     }
                 }
             };

@@ -61,11 +61,15 @@ impl ClientSide {
     }
 }
 
-/// Only a failure of TCP allows a fallback, and none of TLS does.
+/// What does not speak TLS 1.3, such as a hotel's login page, is unreachable and may be tried again.
 #[cfg(feature = "tls")]
 fn explain_tls(error: io::Error) -> Disconnect {
-    match error.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()) {
-        true => Disconnect::new(netrole::Cause::Untrusted, error.to_string()),
-        false => netrole_io::unreachable(error),
+    use rustls::Error::{General, InvalidCertificate, NoCertificatesPresented};
+    match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+        // `General` is a wrong pin.
+        Some(InvalidCertificate(_) | NoCertificatesPresented | General(_)) => {
+            Disconnect::new(netrole::Cause::Untrusted, error.to_string())
+        }
+        _ => netrole_io::unreachable(format!("TLS: {error}")),
     }
 }

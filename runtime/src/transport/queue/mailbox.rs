@@ -77,6 +77,21 @@ struct Shared {
 #[derive(Clone)]
 pub struct Mailbox(Arc<Shared>);
 
+/// A driver that gives up its wait for a packet is busy with something else from then on.
+struct Wait<'a> {
+    mailbox: &'a Mailbox,
+    is_pending: bool,
+}
+
+impl Drop for Wait<'_> {
+    fn drop(&mut self) {
+        if self.is_pending {
+            let now = self.mailbox.now();
+            self.mailbox.lock().busy_since = Some(now);
+        }
+    }
+}
+
 /// Takes the guard, because a waker may use the mailbox at once.
 fn wake(waker: Option<Waker>, queues: MutexGuard<Queues>) {
     drop(queues);
@@ -105,14 +120,20 @@ impl Mailbox {
         }
     }
 
-    /// The next packet to send. Ask only when it can leave: while the driver is busy with earlier
-    /// ones, those that have waited for 100 ms are dropped.
+    /// The next packet to send. Wait for it only while it could leave at once. At any other time
+    /// the driver counts as busy, and packets that are queued for 100 ms of that are dropped.
     ///
     /// # Errors
     ///
     /// Once the connection has ended and no packet is left, with the reason to give the peer.
     pub async fn next_packet(&self) -> Result<Bytes, Disconnect> {
-        poll_fn(|cx| self.poll_packet(cx)).await
+        let mut wait = Wait { mailbox: self, is_pending: false };
+        poll_fn(|cx| {
+            let poll = self.poll_packet(cx);
+            wait.is_pending = poll.is_pending();
+            poll
+        })
+        .await
     }
 
     fn poll_packet(&self, cx: &Context) -> Poll<Result<Bytes, Disconnect>> {
