@@ -352,12 +352,12 @@ fn a_slow_server_is_not_taken_for_congestion() {
 
 #[test]
 fn the_rate_recovers_on_a_route_that_has_become_longer_and_jittery() {
-    for (round_trip, jitter) in [(300, 60), (300, 100), (600, 150)] {
+    for (round_trip, jitter) in [(300, 60), (300, 100), (600, 150), (1000, 300)] {
         for seed in seeds(6) {
             let mut swarm = Swarm::new(ServerConfig::default(), Link::new().rtt(ms(40)), seed);
             let (_, wanted) = swarm.run(30);
             swarm.sim.set_link(swarm.ann, Link::new().rtt(ms(round_trip)).jitter(ms(jitter)));
-            swarm.run(300);
+            swarm.run(60 + round_trip * 3 / 4);
             for _ in 0..5 {
                 let (_, rate) = swarm.run(90);
                 assert!(rate * 10 > wanted * 8, "{rate} of {wanted} at {round_trip} ms");

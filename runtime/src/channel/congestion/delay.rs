@@ -2,6 +2,7 @@
 
 /// The lowest round trip is remembered for one to two of these.
 const MEMORY: f64 = 10.0;
+const MEMORY_WHILE_DRAINING: f64 = 30.0;
 /// Less waiting than this, plus the link's noise, is no congestion.
 const TOLERANCE: f64 = 0.04;
 const NOISE_SMOOTHING: f64 = 32.0;
@@ -42,7 +43,8 @@ impl QueueDelay {
         // The worst of three, so that one lucky packet does not make all others look late.
         let typical = round_trip.max(last.1).max(before.1);
         // A queue that takes long to drain must not become the base.
-        if sent_at - self.period_start > MEMORY && !is_draining {
+        let period = if is_draining { MEMORY_WHILE_DRAINING } else { MEMORY };
+        if sent_at - self.period_start > period {
             (self.bases, self.period_start) = ([typical, self.bases[0]], sent_at);
         }
         self.bases[0] = self.bases[0].min(typical);

@@ -18,8 +18,9 @@ const LIGHTEST_CUT: f64 = 0.8;
 const RESUME_SHARE: f64 = 0.85;
 /// A smaller change of the queue between two decisions is none.
 const STEADY: f64 = 0.01;
-/// Jitter keeps a longer route from looking steady. But the game's own queue would have fallen to
-/// this share of itself in one of so many decisions.
+/// Jitter keeps a longer route from looking steady. But at a rate this near the floor, the game's own
+/// queue would have fallen to this share of itself in one of so many decisions.
+const NEAR_FLOOR: f64 = 2.0;
 const SHRUNK: f64 = 0.75;
 const MAX_FUTILE_ROUNDS: u32 = 4;
 /// The share by which the limit grows in a second without a queue.
@@ -107,7 +108,8 @@ impl GameRate {
             self.decided_at = now;
         } else {
             self.follow_widening(path);
-            self.follow_queue(path, now, dt, has_room, is_shielded);
+            let is_near_floor = send_rate <= NEAR_FLOOR * floor;
+            self.follow_queue(path, now, dt, is_near_floor, has_room, is_shielded);
         }
         if path.take_heavy_loss() && !is_shielded {
             let lossy_limit = LOSSY_HEADROOM * path.delivery_rate();
@@ -152,6 +154,7 @@ impl GameRate {
         path: &mut Path,
         now: f64,
         dt: f64,
+        is_near_floor: bool,
         has_room: bool,
         is_shielded: bool,
     ) {
@@ -184,7 +187,7 @@ impl GameRate {
             return;
         }
         let is_steady = (queue - episode.queue).abs() <= STEADY;
-        let is_futile = queue > SHRUNK * episode.queue;
+        let is_futile = is_near_floor && queue > SHRUNK * episode.queue;
         episode.steady_rounds = if is_steady { episode.steady_rounds + 1 } else { 0 };
         episode.futile_rounds = if is_futile { episode.futile_rounds + 1 } else { 0 };
         episode.queue = queue;
