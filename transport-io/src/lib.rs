@@ -27,6 +27,14 @@ pub use pacing::Dials;
 pub use peer_limit::{PeerLimit, Turn};
 pub use thread::{IoThread, Spawner};
 
+/// Why a listener's handshake came to nothing.
+pub type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// Logs one. It is quoted, since the peer may have written some of it.
+pub fn log_failure(peer: SocketAddr, failure: &dyn std::fmt::Display) {
+    tracing::debug!("the handshake of {peer} failed: {:?}", failure.to_string());
+}
+
 /// No code panics while it holds one of these locks, and what they guard is valid at every step.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -61,7 +61,7 @@ impl Bystander {
 }
 
 /// Speaks QUIC and HTTP/3 as it is told to.
-struct ByHand(Runtime);
+struct ByHand(Runtime, Arc<quinn::TransportConfig>);
 
 impl ByHand {
     fn new() -> Self {
@@ -71,6 +71,7 @@ impl ByHand {
                 .enable_all()
                 .build()
                 .unwrap(),
+            Arc::default(),
         )
     }
 
@@ -82,7 +83,9 @@ impl ByHand {
         let mut tls =
             netrole_quic::__tls_over_tcp::client(&Trust::Pinned(listener.fingerprint())).unwrap();
         tls.alpn_protocols = vec![b"h3".to_vec()];
-        let config = quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls).unwrap()));
+        let mut config =
+            quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls).unwrap()));
+        config.transport_config(Arc::clone(&self.1));
         self.run(async {
             let endpoint = quinn::Endpoint::client(([127, 0, 0, 1], 0).into()).unwrap();
             endpoint
@@ -203,6 +206,21 @@ fn a_capsule_without_an_end_is_not_read_for_long() {
         taken
     });
     assert!(taken < 40, "{taken} kB");
+}
+
+#[test]
+fn a_peer_whose_datagrams_could_carry_no_packet_gets_no_session() {
+    let mut listener = listen(QuicConfig::default());
+    for size in [None, Some(10), Some(100)] {
+        let mut transport = quinn::TransportConfig::default();
+        transport.datagram_receive_buffer_size(size);
+        let peer = ByHand(ByHand::new().0, transport.into());
+        let url = "https://localhost/".parse::<url::Url>().unwrap();
+        assert!(
+            peer.run(Session::connect(peer.quic(&listener), ConnectRequest::new(url))).is_err()
+        );
+        assert!(listener.accept().is_none());
+    }
 }
 
 #[test]

@@ -63,7 +63,8 @@ impl WebSocketConfig {
     /// The default is 256. Zero refuses everybody else.
     ///
     /// Past either limit TCP is closed without a reason, so the client finds the server unreachable.
-    /// As many connections again may wait a second for their peer to read why they have ended.
+    /// As many connections again may wait a second for their peer to close, once they have said why
+    /// they have ended. The rest close at once.
     pub fn max_handshakes_per_address(self, max_handshakes_per_address: u16) -> Self {
         Self { max_handshakes_per_address, ..self }
     }

@@ -312,6 +312,19 @@ fn a_request_for_a_page_is_told_what_the_port_is_for() {
 }
 
 #[test]
+fn a_reason_waits_for_a_full_socket_even_if_no_connection_may_linger() {
+    let config = WebSocketConfig::default().max_handshakes_per_address(0);
+    let mut listener = plain(config.trusted_proxies(["127.0.0.1"]));
+    let mut socket = by_hand(listener.local_address(), &[]);
+    let mut server = wait(|| listener.accept());
+    (0..2000).for_each(|_| server.send(&[0; 1200]));
+    server.close(&Disconnect::new(Cause::Kicked, ""));
+    // Meanwhile the server writes until the socket is full.
+    Bystander::new(&mut listener).assert_is_served();
+    assert_eq!(reason_told(&mut socket).cause(), Cause::Kicked);
+}
+
+#[test]
 fn bad_urls_and_settings_are_errors() {
     for url in [
         "",

@@ -365,3 +365,14 @@ fn the_rate_recovers_on_a_route_that_has_become_longer_and_jittery() {
         }
     }
 }
+
+#[test]
+fn a_deep_queue_that_drains_slowly_is_not_taken_for_a_longer_route() {
+    for (seed, jitter) in seeds(6).zip([0, 30].into_iter().cycle()) {
+        let mut swarm = Swarm::new(ServerConfig::default(), far(), seed);
+        swarm.sim.set_links(swarm.ann, far().bandwidth(3500).jitter(ms(jitter)), far());
+        swarm.run(1500);
+        let (age, _) = swarm.run(300);
+        assert!(age < 2000, "{age} ms");
+    }
+}

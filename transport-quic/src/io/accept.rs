@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use netrole::Disconnect;
-use netrole_io::{Entrance, PeerLimit, Place, Spawner, Turn};
+use netrole_io::{Entrance, Failure, PeerLimit, Place, Spawner, Turn, log_failure};
 
 use super::pump::{self, Pump};
 use super::session::Session;
@@ -58,37 +58,42 @@ impl Acceptor {
                 _ = incoming.retry();
                 continue;
             }
-            let turn = acceptor.handshakes.begin(Some(incoming.remote_address().ip()));
-            match turn.zip(acceptor.entrance.reserve()) {
-                Some((turn, place)) => {
-                    let (own, timeout) = (Arc::clone(&acceptor), acceptor.config.handshake_timeout);
-                    acceptor.spawner.spawn(async move {
-                        _ = tokio::time::timeout(timeout, own.shake_hands(incoming, turn, place))
-                            .await;
-                    });
+            let peer = incoming.remote_address();
+            let turn = acceptor.handshakes.begin(Some(peer.ip()));
+            let Some((turn, place)) = turn.zip(acceptor.entrance.reserve()) else {
+                log_failure(peer, &"too many are under way");
+                incoming.refuse();
+                continue;
+            };
+            let own = Arc::clone(&acceptor);
+            acceptor.spawner.spawn(async move {
+                let handshake = own.shake_hands(incoming, turn, place);
+                match tokio::time::timeout(own.config.handshake_timeout, handshake).await {
+                    Ok(Ok(())) => {}
+                    Ok(Err(failure)) => log_failure(peer, &failure),
+                    Err(_) => log_failure(peer, &"it took too long"),
                 }
-                None => incoming.refuse(),
-            }
+            });
         }
         endpoint.set_server_config(None);
         endpoint.wait_idle().await;
     }
 
-    async fn shake_hands(&self, incoming: quinn::Incoming, turn: Turn, place: Place) -> Option<()> {
-        let peer = incoming.remote_address();
-        // The peer may have written the text.
-        let log = |error: &quinn::ConnectionError| {
-            tracing::debug!("the handshake of {peer} failed: {:?}", error.to_string())
-        };
-        let connection = incoming.await.inspect_err(log).ok()?;
+    async fn shake_hands(
+        &self,
+        incoming: quinn::Incoming,
+        turn: Turn,
+        place: Place,
+    ) -> Result<(), Failure> {
+        let connection = incoming.await?;
         #[cfg(feature = "webtransport")]
         if webtransport::is_asked_for(&connection) {
             let (session, verdict) = webtransport::accept(connection, &self.origins).await?;
             self.start(session, verdict.map(|()| place), turn);
-            return Some(());
+            return Ok(());
         }
         self.start(connection, Ok(place), turn);
-        Some(())
+        Ok(())
     }
 
     fn start(&self, session: impl Session, place: Result<Place, Disconnect>, turn: Turn) {

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use netrole::transport::Path;
 use netrole::{Cause, Disconnect};
-use netrole_io::{Origins, unreachable};
+use netrole_io::{Failure, Origins, unreachable};
 use quinn::SendDatagramError;
 use quinn::crypto::rustls::HandshakeData;
 use web_transport_quinn::proto::ConnectRequest;
@@ -16,6 +16,8 @@ pub(crate) type WebSession = web_transport_quinn::Session;
 
 /// HTTP/3 keeps three, and may open one to test that unknown kinds are ignored. The rest are ours.
 const MAX_STREAMS: u8 = 7;
+/// With the longest header of a session.
+const MIN_DATAGRAM_BYTES: usize = netrole::transport::MIN_PACKET_SIZE + 8;
 
 pub(super) fn is_asked_for(connection: &quinn::Connection) -> bool {
     let data = connection.handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
@@ -27,17 +29,20 @@ pub(super) fn is_asked_for(connection: &quinn::Connection) -> bool {
 pub(super) async fn accept(
     connection: quinn::Connection,
     origins: &Origins,
-) -> Option<(WebSession, Result<(), Disconnect>)> {
-    connection.max_datagram_size()?;
+) -> Result<(WebSession, Result<(), Disconnect>), Failure> {
+    // Without datagrams, packets would go on streams, which the next line rules out.
+    if connection.max_datagram_size().is_none_or(|size| size < MIN_DATAGRAM_BYTES) {
+        return Err("it has no datagrams, or only tiny ones".into());
+    }
     // What the client was allowed at first is then all that it may ever send on streams. That is
     // enough for a request and a reason, and web-transport-proto buffers a bad capsule without end.
     connection.set_receive_window(0u8.into());
     connection.set_max_concurrent_uni_streams(MAX_STREAMS.into());
     // For the request.
     connection.set_max_concurrent_bi_streams(1u8.into());
-    let request = Request::accept(connection).await.ok()?;
+    let request = Request::accept(connection).await?;
     let verdict = origins.check(&request.headers);
-    Some((request.ok().await.ok()?, verdict))
+    Ok((request.ok().await?, verdict))
 }
 
 pub(crate) async fn request(

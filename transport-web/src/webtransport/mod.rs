@@ -108,7 +108,9 @@ async fn run(
     }
     js::set(&datagrams, "outgoingMaxAge", OUTGOING_MAX_AGE_MS);
 
-    let failure = |_| unreachable(format!("WebTransport to {url} did not open"));
+    let failure = |error| {
+        unreachable(format!("WebTransport to {url} did not open ({})", js::describe(&error)))
+    };
     await_handshake("WebTransport", mailbox, async { ready.await.map(drop).map_err(failure) })
         .await?;
     let leaving = transport.clone();

@@ -1,12 +1,11 @@
 //! Takes a listener's handshakes, within its limits.
 
-use std::fmt::Display;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use netrole::{Cause, Disconnect};
-use netrole_io::{Entrance, Origins, PeerLimit, Spawner, Turn};
+use netrole_io::{Entrance, Failure, Origins, PeerLimit, Spawner, Turn, log_failure};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_tungstenite::accept_hdr_async_with_config;
@@ -21,7 +20,8 @@ use crate::{Error, WebSocketConfig};
 /// After a failure to accept, which is mostly for lack of file descriptors.
 const PAUSE: Duration = Duration::from_millis(50);
 const UPGRADE_REQUIRED: &[u8] = b"HTTP/1.1 426 Upgrade Required\r\n\
-    Upgrade: websocket\r\nConnection: upgrade, close\r\nContent-Type: text/plain\r\n\r\n\
+    Upgrade: websocket\r\nSec-WebSocket-Version: 13\r\n\
+    Connection: upgrade, close\r\nContent-Type: text/plain\r\n\r\n\
     This port takes only WebSockets. A proxy must pass on the headers Upgrade and Connection.\n";
 
 pub(crate) struct Acceptor {
@@ -70,12 +70,17 @@ impl Acceptor {
             };
             // All of a proxy's clients have its address until their headers have been read.
             let address = Some(peer.ip()).filter(|address| !acceptor.proxies.contains(*address));
-            let Some(turn) = acceptor.handshakes.begin(address) else { continue };
+            let Some(turn) = acceptor.handshakes.begin(address) else {
+                log_failure(peer, &"too many are under way");
+                continue;
+            };
             let own = Arc::clone(&acceptor);
             acceptor.spawner.spawn(async move {
                 tokio::select! {
-                    _ = own.shake_hands(tcp, peer, turn) => {}
-                    () = tokio::time::sleep(own.config.handshake_timeout) => {}
+                    outcome = own.shake_hands(tcp, peer, turn) => if let Err(failure) = outcome {
+                        log_failure(peer, &failure);
+                    },
+                    () = tokio::time::sleep(own.config.handshake_timeout) => log_failure(peer, &"it took too long"),
                     () = own.entrance.closed() => {}
                 }
             });
@@ -84,12 +89,13 @@ impl Acceptor {
 
     /// A peer that is refused still gets its WebSocket, since a browser does not show a page why a
     /// request was rejected.
-    async fn shake_hands(&self, tcp: TcpStream, peer: SocketAddr, turn: Turn) -> Option<()> {
-        let log = |error: &dyn Display| {
-            // The peer may have written the text.
-            tracing::debug!("the handshake of {peer} failed: {:?}", error.to_string());
-        };
-        let mut stream = self.side.open(tcp).await.inspect_err(|error| log(error)).ok()?;
+    async fn shake_hands(
+        &self,
+        tcp: TcpStream,
+        peer: SocketAddr,
+        turn: Turn,
+    ) -> Result<(), Failure> {
+        let mut stream = self.side.open(tcp).await?;
         let mut client = Ok(peer);
         let read_headers = |request: &Request, response| {
             let headers = request.headers();
@@ -100,9 +106,9 @@ impl Acceptor {
         // It borrows the stream, so that a request for anything else can still be answered.
         let upgrade = accept_hdr_async_with_config(&mut stream, read_headers, limits);
         if let Err(error) = upgrade.await {
-            log(&error);
-            stream.write_all(UPGRADE_REQUIRED).await.ok()?;
-            return stream.shutdown().await.ok();
+            _ = stream.write_all(UPGRADE_REQUIRED).await;
+            _ = stream.shutdown().await;
+            return Err(error.into());
         }
         let socket = Socket::from_raw_socket(stream, Role::Server, limits).await;
 
@@ -114,6 +120,6 @@ impl Acceptor {
         let full = || Disconnect::new(Cause::Full, "too many connections wait for its next update");
         let place = client.and_then(|_| self.entrance.reserve().ok_or_else(full));
         self.spawner.admit(queues, place, turn, pump.run(socket, self.spawner.doorbell(), linger));
-        Some(())
+        Ok(())
     }
 }

@@ -6,6 +6,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use futures_util::future::try_join;
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use netrole::transport::{Mailbox, Path, QueuedConnection};
@@ -65,7 +66,7 @@ impl Pump {
         Self { mailbox, idle_timeout }
     }
 
-    /// Once the connection has ended, the socket stays open for the peer only if `linger` gives a
+    /// Once the reason has been written, the socket stays open for the peer only if `linger` gives a
     /// permit, which is held meanwhile.
     pub(crate) async fn run<P>(
         self,
@@ -76,17 +77,19 @@ impl Pump {
         let (mut sink, mut stream) = socket.split();
         let receive = async { self.mailbox.end(self.receive(&mut stream).await) };
         // A failure to send is left to the reading half, which may yet find the peer's reason.
-        let send = async { _ = self.send_and_say_why(&mut sink, doorbell).await };
+        let send = async {
+            _ = self.send_and_say_why(&mut sink, doorbell).await;
+            self.mailbox.ended().await;
+            linger().ok_or(())
+        };
         let deadline = async {
             self.mailbox.ended().await;
-            if let Some(_permit) = linger() {
-                sleep(FAREWELL_TIME).await;
-            }
+            sleep(FAREWELL_TIME).await;
         };
-        // Reading goes on to the end: closing with unread data resets TCP, and loses the reason.
+        // Reading goes on to the end if it may: closing with unread data resets TCP, which can
+        // lose the reason.
         tokio::select! {
-            biased;
-            ((), ()) = async { tokio::join!(receive, send) } => {}
+            _ = try_join(receive.map(Ok), send) => {}
             () = deadline => {}
         }
     }

@@ -63,6 +63,10 @@ impl QueueDelay {
         Some(newest.1.min(last.1).min(first.1) - base)
     }
 
+    pub(super) fn noise(&self) -> f64 {
+        TOLERANCE + NOISE_FACTOR * self.mean_of_all_falls
+    }
+
     pub(super) fn tolerance(&self) -> f64 {
         TOLERANCE + NOISE_FACTOR * self.mean_fall
     }

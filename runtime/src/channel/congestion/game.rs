@@ -19,7 +19,7 @@ const RESUME_SHARE: f64 = 0.85;
 /// A smaller change of the queue between two decisions is none.
 const STEADY: f64 = 0.01;
 /// Jitter keeps a longer route from looking steady. But at a rate this near the floor, the game's own
-/// queue would have fallen to this share of itself in one of so many decisions.
+/// queue would have fallen to this share of itself, or by more than the noise, within so many decisions.
 const NEAR_FLOOR: f64 = 2.0;
 const SHRUNK: f64 = 0.75;
 const MAX_FUTILE_ROUNDS: u32 = 4;
@@ -65,6 +65,8 @@ struct Episode {
     steady_rounds: u32,
     /// Decisions in a row, over any number of cuts, before which the queue had not shrunk.
     futile_rounds: u32,
+    /// The longest queue of those rounds, so that a slow drain adds up.
+    crest: f64,
 }
 
 #[derive(Default)]
@@ -169,6 +171,7 @@ impl GameRate {
             }
             return;
         };
+        let noise = path.noise();
         let is_clear = queue <= path.tolerance();
         let may_cut = !has_room || path.backlog().standing_for(PATIENCE).is_some();
         let Some(episode) = &mut self.episode else {
@@ -187,7 +190,9 @@ impl GameRate {
             return;
         }
         let is_steady = (queue - episode.queue).abs() <= STEADY;
-        let is_futile = is_near_floor && queue > SHRUNK * episode.queue;
+        let is_futile =
+            is_near_floor && queue > (SHRUNK * episode.crest).max(episode.crest - noise);
+        episode.crest = if is_futile { episode.crest.max(queue) } else { queue };
         episode.steady_rounds = if is_steady { episode.steady_rounds + 1 } else { 0 };
         episode.futile_rounds = if is_futile { episode.futile_rounds + 1 } else { 0 };
         episode.queue = queue;
@@ -206,7 +211,8 @@ impl GameRate {
         let share = 1.0 - queue / (DRAIN_TIME * stretch(path));
         self.limit = Some(capacity * share.clamp(DEEPEST_CUT, LIGHTEST_CUT));
         let futile_rounds = self.episode.as_ref().map_or(0, |episode| episode.futile_rounds);
-        self.episode = Some(Episode { capacity, queue, steady_rounds: 0, futile_rounds });
+        let crest = self.episode.as_ref().map_or(queue, |episode| episode.crest);
+        self.episode = Some(Episode { capacity, queue, steady_rounds: 0, futile_rounds, crest });
         self.decided_at = now;
         self.calm = 0.0;
     }

@@ -147,6 +147,11 @@ impl Path {
         self.delay.tolerance()
     }
 
+    /// What [`Self::tolerance`] would be if the present queue were none.
+    pub(super) fn noise(&self) -> f64 {
+        self.delay.noise()
+    }
+
     pub(super) fn backlog(&self) -> &Backlog {
         &self.backlog
     }
