@@ -1,6 +1,6 @@
 //! Real WebSockets on loopback, and peers made by hand. Each wait is bounded.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::time::{Duration, Instant};
 
@@ -297,7 +297,11 @@ fn an_address_that_never_closes_its_sockets_holds_only_a_few() {
     Bystander::new(&mut listener).assert_is_served();
     let open = sockets.iter_mut().map(WebSocket::get_mut).filter_map(|stream| {
         stream.set_nonblocking(true).unwrap();
-        stream.read_to_end(&mut Vec::new()).err()
+        // One that the server has closed may also have been reset.
+        stream
+            .read_to_end(&mut Vec::new())
+            .err()
+            .filter(|error| error.kind() == ErrorKind::WouldBlock)
     });
     assert!(open.count() <= 2);
 }
