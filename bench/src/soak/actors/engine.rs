@@ -30,7 +30,9 @@ impl Engine {
         // After a skip, the past ticks stand for others, and a rollback makes up for those left out.
         let offset = step.predicted_tick().wrapping_sub(tick);
         if std::mem::replace(&mut self.offset, offset) != offset {
-            self.saved_from = self.saved_from.map(|_| self.newest);
+            // A pause has ticks without steps, so the present may be later than the newest.
+            let present = self.newest.max(tick.saturating_sub(1));
+            self.saved_from = self.saved_from.map(|_| present);
         }
         if self.saved_from.is_some_and(|from| tick > from) {
             let follows = last + 1 == tick || (self.may_skip && last < tick);
