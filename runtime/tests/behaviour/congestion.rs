@@ -42,12 +42,16 @@ fn far() -> Link {
 
 impl Swarm {
     fn new(config: ServerConfig, link: Link, seed: u64) -> Self {
+        let mut swarm = Self::joined(config, link, seed);
+        swarm.run(90);
+        swarm
+    }
+
+    fn joined(config: ServerConfig, link: Link, seed: u64) -> Self {
         let (mut sim, [ann]) = game_with(&Schema::new("test").with::<Mote>(), config, link, seed);
         let motes = (0..MOTES).map(|_| sim.server_mut().spawn(Mote::default())).collect();
         sim.settle().unwrap();
-        let mut swarm = Self { sim, ann, motes, rng: Rng::new(seed) };
-        swarm.run(90);
-        swarm
+        Self { sim, ann, motes, rng: Rng::new(seed) }
     }
 
     /// Returns the greatest age of any state, in milliseconds, and the bytes a second.
@@ -237,6 +241,17 @@ fn where_stalls_end_at_full_speed_adapting_costs_no_freshness_after_the_first_fe
         });
         let is_as_fresh = adapting.iter().zip(fixed).all(|(age, fixed)| *age <= fixed);
         assert!(is_as_fresh, "{name}: {adapting:?} against {fixed:?}");
+    }
+}
+
+#[test]
+fn a_first_short_stall_of_acknowledgements_costs_a_few_ticks_even_on_a_new_connection() {
+    for ticks_connected in [15, 150] {
+        let mut swarm = Swarm::joined(ServerConfig::default(), far(), 0);
+        let (fresh, _) = swarm.run(ticks_connected);
+        swarm.sim.set_links(swarm.ann, far(), varying(&[(900, 0), (9000, 360_000)]));
+        let (age, _) = swarm.run(60);
+        assert!(age <= fresh + 170, "{age} ms against {fresh}, after {ticks_connected} ticks");
     }
 }
 

@@ -79,6 +79,10 @@ impl Backlog {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.run.is_none()
+    }
+
     /// Drops the present backlog, which has turned out to be none.
     pub(super) fn dismiss(&mut self) {
         self.run = None;

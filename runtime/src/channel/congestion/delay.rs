@@ -8,6 +8,8 @@ const TOLERANCE: f64 = 0.04;
 const NOISE_SMOOTHING: f64 = 32.0;
 /// How many times its mean fall a round trip may rise by chance.
 const NOISE_FACTOR: f64 = 4.0;
+/// A greater fall is the end of a stall. Counted in full, it would hide the next queue for seconds.
+const MAX_FALL: f64 = 0.3;
 /// Two samples that came this far apart say as much as three.
 const SPARSE: f64 = 0.06;
 
@@ -38,7 +40,7 @@ impl QueueDelay {
         let smoothing = NOISE_SMOOTHING.min(self.count as f64);
         self.mean_of_all_falls += (fall - self.mean_of_all_falls) / smoothing;
         if !is_draining {
-            self.mean_fall += (fall - self.mean_fall) / smoothing;
+            self.mean_fall += (fall.min(MAX_FALL) - self.mean_fall) / smoothing;
         }
         // The worst of three, so that one lucky packet does not make all others look late.
         let typical = round_trip.max(last.1).max(before.1);

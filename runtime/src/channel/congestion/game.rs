@@ -41,8 +41,12 @@ const SPARE: f64 = 1.25;
 const CATCH_UP_TIME: f64 = 2.0;
 /// It is this much of the game's sending at most, because the link may come back slower.
 const MAX_STALL_WINDOW: f64 = 3.0;
-/// The last third of the window is filled at a third of the rate, to outlast a longer stall.
-const TAIL: f64 = 1.0 / 3.0;
+/// The end of the window is filled at a share of the rate, to outlast a longer stall. The floor
+/// would make state many times older if only the acknowledgements have stalled.
+const TAIL: f64 = 1.0 / 6.0;
+const TAIL_RATE: f64 = 0.25;
+/// A link that falls silent with no record of stalls gets a tail alone, of so much of the game's sending.
+const FIRST_TAIL: f64 = 0.4;
 /// How long a queue must stand for a cut, while the stall window has room.
 const PATIENCE: f64 = 0.3;
 /// How long the backlog of a stall must stand for a cut. Two samples or more give its rate.
@@ -122,8 +126,10 @@ impl GameRate {
         if !path.is_overdue() || has_room || is_shielded && !path.is_stalled() {
             return self.limit;
         }
-        let throttle = if (flight.bytes as f64) < window {
-            TAIL * self.send_rate
+        let is_first_sign = self.limit.is_none() && path.has_fallen_silent(flight);
+        let first_tail = if is_first_sign { FIRST_TAIL * self.send_rate } else { 0.0 };
+        let throttle = if (flight.bytes as f64) < window.max(first_tail) {
+            TAIL_RATE * self.send_rate
         } else if path.is_stalled() {
             floor
         } else {

@@ -132,6 +132,11 @@ impl Path {
         self.is_stalled
     }
 
+    /// Whether acknowledgements have stopped, although the last one showed no queue.
+    pub(super) fn has_fallen_silent(&self, flight: InFlight) -> bool {
+        flight.silence > self.tolerance() + self.ack_delay.max() && self.backlog.is_empty()
+    }
+
     /// Whether a packet has waited for longer than usual, which a queue or a stall may cause.
     pub(super) fn is_overdue(&self) -> bool {
         self.is_overdue

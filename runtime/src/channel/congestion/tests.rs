@@ -10,6 +10,8 @@ const WANTED: f64 = 50_000.0;
 const FLOOR: f64 = 3000.0;
 const CEILING: f64 = 250_000.0;
 const WIDE: f64 = 1_000_000.0;
+/// The most of a stall of 2 s that is sent without a stall window: the first tail, and the floor.
+const WITHOUT_WINDOW: f64 = 0.4 / 2.0 + FLOOR / WANTED;
 
 struct Packet {
     sent_at: f64,
@@ -142,7 +144,7 @@ fn a_standing_queue_brings_the_rate_to_the_capacity_until_the_link_widens() {
 #[test]
 fn a_first_stall_drops_to_the_floor_and_leaves_no_lasting_cut() {
     let mut model = Model::new();
-    assert!(model.stall(2.0) < 0.2);
+    assert!(model.stall(2.0) < WITHOUT_WINDOW);
     assert!(model.congestion.is_stalled() && model.limit == Some(FLOOR));
     model.run(0.3);
     assert!(!model.congestion.is_stalled());
@@ -170,7 +172,7 @@ fn a_link_that_drained_slowly_gets_no_stall_window() {
     let mut model = Model::new();
     model.capacity = 1.1 * WANTED;
     model.recover_from_stalls();
-    assert!(model.stall(2.0) < 0.2);
+    assert!(model.stall(2.0) < WITHOUT_WINDOW);
 }
 
 #[test]
@@ -178,7 +180,7 @@ fn a_quick_drain_is_forgotten_in_time() {
     let mut model = Model::new();
     model.recover_from_stalls();
     model.run(125.0);
-    assert!(model.stall(2.0) < 0.2);
+    assert!(model.stall(2.0) < WITHOUT_WINDOW);
 }
 
 #[test]
@@ -190,7 +192,7 @@ fn a_link_that_stays_narrow_is_cut_and_loses_its_stall_window() {
     assert!(model.queue() < 0.2, "{}", model.queue());
     model.capacity = WIDE;
     model.run(4.0);
-    assert!(model.stall(2.0) < 0.2);
+    assert!(model.stall(2.0) < WITHOUT_WINDOW);
 }
 
 #[test]
@@ -205,6 +207,15 @@ fn a_backlog_that_takes_long_to_drain_does_not_become_the_base() {
         model.run(1.0);
         assert!(model.queue() < 0.3, "{} at {}", model.queue(), model.now);
     }
+}
+
+#[test]
+fn the_end_of_a_long_stall_is_not_taken_for_jitter() {
+    let mut model = Model::new();
+    model.stall(4.0);
+    model.run(0.2);
+    let tolerance = model.congestion.path.tolerance();
+    assert!(tolerance < 0.1, "{tolerance}");
 }
 
 #[test]
