@@ -18,6 +18,8 @@ mod wait;
 
 use netrole::transport::{Connection, Listener};
 
+pub use wait::{ending, wait};
+
 /// A test that the driver did not pass.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("the driver fails `{test}`: {problem}")]

@@ -4,6 +4,8 @@
 mod backlog;
 mod dial;
 mod doorbell;
+mod handshake;
+mod idle;
 #[cfg(feature = "origins")]
 mod origins;
 mod pacing;
@@ -21,19 +23,13 @@ use socket2::{Domain, Socket, Type};
 pub use backlog::{Backlog, Entrance, Place};
 pub use dial::{dial_addresses, unreachable};
 pub use doorbell::{Bell, Doorbell};
+pub use handshake::{Failure, finish_handshake, log_failure};
+pub use idle::IdleTimeout;
 #[cfg(feature = "origins")]
 pub use origins::Origins;
 pub use pacing::Dials;
 pub use peer_limit::{PeerLimit, Turn};
 pub use thread::{IoThread, Spawner};
-
-/// Why a listener's handshake came to nothing.
-pub type Failure = Box<dyn std::error::Error + Send + Sync>;
-
-/// Logs one. It is quoted, since the peer may have written some of it.
-pub fn log_failure(peer: SocketAddr, failure: &dyn std::fmt::Display) {
-    tracing::debug!("the handshake of {peer} failed: {:?}", failure.to_string());
-}
 
 /// No code panics while it holds one of these locks, and what they guard is valid at every step.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

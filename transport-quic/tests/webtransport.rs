@@ -1,10 +1,11 @@
 //! WebTransport on loopback, from a native client and from peers made by hand. Each wait is bounded.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use netrole::transport::{Connection, Listener, Path};
 use netrole::{Cause, Disconnect};
+use netrole_conformance::{ending, wait};
 use netrole_quic::{Error, Identity, QuicConfig, QuicConnection, QuicListener, Trust, connect};
 use quinn::crypto::rustls::QuicClientConfig;
 use tokio::runtime::Runtime;
@@ -12,22 +13,6 @@ use web_transport_quinn::Session;
 use web_transport_quinn::proto::{ConnectRequest, ConnectResponse, Settings};
 
 const LONG: Duration = Duration::from_secs(30);
-
-#[track_caller]
-fn wait<T>(mut result: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        assert!(start.elapsed() < LONG);
-        match result() {
-            Some(result) => return result,
-            None => std::thread::yield_now(),
-        }
-    }
-}
-
-fn ending(connection: &mut dyn Connection) -> Disconnect {
-    wait(|| connection.receive().err())
-}
 
 fn listen(config: QuicConfig) -> QuicListener {
     config.listen("127.0.0.1:0", &Identity::self_signed().unwrap()).unwrap()

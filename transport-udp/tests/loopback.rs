@@ -1,10 +1,11 @@
 //! The UDP driver on loopback, and datagrams made by hand. Each wait is bounded.
 
 use std::net::{SocketAddr, UdpSocket};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use netrole::Cause;
 use netrole::transport::{Connection, Listener};
-use netrole::{Cause, Disconnect};
+use netrole_conformance::{ending, wait};
 use netrole_udp::{Error, UdpConfig, connect_unencrypted, listen_unencrypted};
 
 const HELLO: u8 = 0;
@@ -13,22 +14,6 @@ const OPEN: u8 = 2;
 const MOVE: u8 = 3;
 const ALIVE: u8 = 4;
 const PACKET: u8 = 5;
-
-#[track_caller]
-fn wait<T>(mut result: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        assert!(start.elapsed() < Duration::from_secs(30));
-        match result() {
-            Some(result) => return result,
-            None => std::thread::yield_now(),
-        }
-    }
-}
-
-fn ending(connection: &mut dyn Connection) -> Disconnect {
-    wait(|| connection.receive().err())
-}
 
 fn datagram(kind: u8, id: u64, body: &[u8]) -> Vec<u8> {
     let rest = [&[kind][..], &id.to_le_bytes(), body].concat();

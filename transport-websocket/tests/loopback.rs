@@ -7,28 +7,13 @@ use std::time::{Duration, Instant};
 use netrole::prelude::*;
 use netrole::transport::{Connection, Fallback, Listener, Path};
 use netrole::{Cause, Disconnect};
+use netrole_conformance::{ending, wait};
 use netrole_quic::QuicConfig;
 use netrole_websocket::*;
 use tokio_tungstenite::tungstenite::client::ClientRequestBuilder;
 use tokio_tungstenite::tungstenite::{self, Message, WebSocket};
 
 const LONG: Duration = Duration::from_secs(30);
-
-#[track_caller]
-fn wait<T>(mut result: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        assert!(start.elapsed() < LONG);
-        match result() {
-            Some(result) => return result,
-            None => std::thread::yield_now(),
-        }
-    }
-}
-
-fn ending(connection: &mut dyn Connection) -> Disconnect {
-    wait(|| connection.receive().err())
-}
 
 fn plain(config: WebSocketConfig) -> WebSocketListener {
     config.listen_unencrypted("127.0.0.1:0").unwrap()

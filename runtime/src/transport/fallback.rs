@@ -167,12 +167,11 @@ impl Fallback {
 
 impl Attempt {
     fn start(&mut self) {
-        if let Self::Untried(_) = self {
-            let failed = |message| Self::Failed(Disconnect::new(Cause::Unreachable, message));
-            if let Self::Untried(dial) = std::mem::replace(self, failed(String::new())) {
-                *self = dial().map_or_else(failed, Self::Open);
-            }
-        }
+        let failed = |message| Self::Failed(Disconnect::new(Cause::Unreachable, message));
+        *self = match std::mem::replace(self, failed(String::new())) {
+            Self::Untried(dial) => dial().map_or_else(failed, Self::Open),
+            started => started,
+        };
     }
 }
 

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use netrole::Disconnect;
-use netrole_io::{Entrance, Failure, PeerLimit, Place, Spawner, Turn, log_failure};
+use netrole_io::{
+    Entrance, Failure, PeerLimit, Place, Spawner, Turn, finish_handshake, log_failure,
+};
 
 use super::pump::{self, Pump};
 use super::session::Session;
@@ -68,11 +70,7 @@ impl Acceptor {
             let own = Arc::clone(&acceptor);
             acceptor.spawner.spawn(async move {
                 let handshake = own.shake_hands(incoming, turn, place);
-                match tokio::time::timeout(own.config.handshake_timeout, handshake).await {
-                    Ok(Ok(())) => {}
-                    Ok(Err(failure)) => log_failure(peer, &failure),
-                    Err(_) => log_failure(peer, &"it took too long"),
-                }
+                finish_handshake(peer, own.config.handshake_timeout, handshake).await;
             });
         }
         endpoint.set_server_config(None);

@@ -5,6 +5,7 @@ use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
+use netrole_io::IdleTimeout;
 use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn::{AckFrequencyConfig, EndpointConfig, TransportConfig};
 use quinn_proto::RandomConnectionIdGenerator;
@@ -30,8 +31,7 @@ fn transport(config: &QuicConfig, [stream_window, window]: [u32; 2]) -> Arc<Tran
     // netrole has its own acknowledgements, so QUIC's may wait for a packet to ride on.
     let mut acks = AckFrequencyConfig::default();
     acks.ack_eliciting_threshold(8u8.into()).max_ack_delay(Some(MAX_ACK_DELAY));
-    let idle_timeout =
-        config.idle_timeout.clamp(Duration::from_millis(100), Duration::from_secs(86_400));
+    let idle_timeout = IdleTimeout::new(config.idle_timeout);
     let mut transport = TransportConfig::default();
     transport
         .congestion_controller_factory(Arc::new(Window::new()))
@@ -45,9 +45,9 @@ fn transport(config: &QuicConfig, [stream_window, window]: [u32; 2]) -> Arc<Tran
         .max_concurrent_uni_streams(MAX_STREAMS.into())
         .stream_receive_window(stream_window.into())
         .receive_window(window.into())
-        .max_idle_timeout(idle_timeout.try_into().ok())
+        .max_idle_timeout(idle_timeout.duration().try_into().ok())
         // A game that stops updating stays reachable, so that it can be told why it was dropped.
-        .keep_alive_interval(Some(idle_timeout / 6));
+        .keep_alive_interval(Some(idle_timeout.keep_alive_interval()));
     Arc::new(transport)
 }
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use netrole::{Cause, Disconnect};
-use netrole_io::{Entrance, Failure, Origins, PeerLimit, Spawner, Turn, log_failure};
+use netrole_io::{
+    Entrance, Failure, Origins, PeerLimit, Spawner, Turn, finish_handshake, log_failure,
+};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_tungstenite::accept_hdr_async_with_config;
@@ -76,11 +78,9 @@ impl Acceptor {
             };
             let own = Arc::clone(&acceptor);
             acceptor.spawner.spawn(async move {
+                let handshake = own.shake_hands(tcp, peer, turn);
                 tokio::select! {
-                    outcome = own.shake_hands(tcp, peer, turn) => if let Err(failure) = outcome {
-                        log_failure(peer, &failure);
-                    },
-                    () = tokio::time::sleep(own.config.handshake_timeout) => log_failure(peer, &"it took too long"),
+                    () = finish_handshake(peer, own.config.handshake_timeout, handshake) => {}
                     () = own.entrance.closed() => {}
                 }
             });

@@ -11,7 +11,7 @@ use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use netrole::transport::{Mailbox, Path, QueuedConnection};
 use netrole::{Bytes, Cause, Disconnect};
-use netrole_io::Doorbell;
+use netrole_io::{Doorbell, IdleTimeout};
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig as Limits;
@@ -55,15 +55,13 @@ fn explain(error: Error) -> Disconnect {
 
 pub(crate) struct Pump {
     mailbox: Mailbox,
-    idle_timeout: Duration,
+    idle_timeout: IdleTimeout,
 }
 
 impl Pump {
     pub(crate) fn new(mailbox: Mailbox, peer: SocketAddr, config: &WebSocketConfig) -> Self {
         mailbox.set_route(Path::WebSocket, PACKET_BYTES, Some(peer));
-        let idle_timeout =
-            config.idle_timeout.clamp(Duration::from_millis(100), Duration::from_secs(86_400));
-        Self { mailbox, idle_timeout }
+        Self { mailbox, idle_timeout: IdleTimeout::new(config.idle_timeout) }
     }
 
     /// Once the reason has been written, the socket stays open for the peer only if `linger` gives a
@@ -97,7 +95,7 @@ impl Pump {
     async fn receive(&self, stream: &mut SplitStream<Socket>) -> Disconnect {
         let closed = || Disconnect::new(Cause::Transport, "the peer closed the WebSocket");
         loop {
-            let message = match timeout(self.idle_timeout, stream.next()).await {
+            let message = match timeout(self.idle_timeout.duration(), stream.next()).await {
                 Ok(Some(Ok(message))) => message,
                 Ok(Some(Err(error))) => return explain(error),
                 Ok(None) => return closed(),
@@ -121,7 +119,7 @@ impl Pump {
         doorbell: Doorbell,
     ) -> Result<(), Error> {
         let bell = doorbell.bell().await;
-        let mut pings = interval(self.idle_timeout / 6);
+        let mut pings = interval(self.idle_timeout.keep_alive_interval());
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let reason = loop {
             let next = match self.mailbox.next_packet().now_or_never() {
