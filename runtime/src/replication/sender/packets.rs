@@ -5,7 +5,7 @@ use super::client::{ClientState, Handles};
 use super::encode::Encoder;
 use crate::channel::Payload;
 use crate::interest::Handle;
-use crate::replication::list::{AckedMasks, Cursor, MAX_PREFIX_BITS, handles_in, ones};
+use crate::replication::list::{AckedMasks, Cursor, MAX_PREFIX_BITS, handles_in, locate, ones};
 use crate::replication::{Host, Identity};
 use crate::wire::BitWriter;
 
@@ -98,8 +98,34 @@ impl Batch {
         &self.oversized
     }
 
+    /// Puts the updates from `handle` on before the others, if it has one.
+    fn start_with(&mut self, handle: Handle, cache: &Cache) {
+        let (block, bit) = locate(handle);
+        let place = self.runs.iter().position(|run| run.block == block && run.mask & bit != 0);
+        let Some(mut place) = place else { return };
+        let mut start = self.runs[..place].iter().map(|run| run.mask.count_ones() as usize).sum();
+        let run = self.runs[place];
+        let below = run.mask & (bit - 1);
+        if below != 0 {
+            let codes = &self.codes[start..][..below.count_ones() as usize];
+            let bits = codes.iter().map(|code| cache.len_bits(*code)).sum();
+            self.runs[place] = Run { mask: run.mask ^ below, bits: run.bits - bits, ..run };
+            self.runs.insert(place, Run { mask: below, bits, ..run });
+            (place, start) = (place + 1, start + codes.len());
+        }
+        self.runs.rotate_left(place);
+        self.codes.rotate_left(start);
+    }
+
     /// Sends the updates, after the client's messages. Any that find no packet stay pending.
     pub(super) fn transmit(&mut self, host: &impl Host, cache: &Cache, client: &mut ClientState) {
+        // A link with a short queue drops the last packets of every send, so in one order the same
+        // objects would starve.
+        if let Some(handle) = client.acks.take_stalest_lost()
+            && self.bits > client.outbox.channel().capacity_bits()
+        {
+            self.start_with(handle, cache);
+        }
         let tick = host.clock().tick;
         let mut packer = Packer {
             host,
@@ -253,6 +279,10 @@ impl<H: Host> Payload for Packer<'_, H> {
                 break;
             }
             self.runs.split_off_first_mut();
+            // The blocks of a packet ascend.
+            if self.runs.first().is_some_and(|next| next.block <= block) {
+                break;
+            }
         }
         self.remaining_bits = self.remaining_bits.saturating_sub(packet.len_bits() - start);
         if !is_empty {
