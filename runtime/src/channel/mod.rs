@@ -15,7 +15,6 @@ mod handshake;
 mod limits;
 mod ping;
 mod receive;
-mod send_rate;
 mod stream;
 mod transmit;
 mod unreliable;
@@ -146,7 +145,7 @@ pub(crate) struct Channel {
     unspent_time: Duration,
     transmitted_at: Duration,
     /// What the budget has paid for, fading over a second.
-    send_rate: send_rate::SendRate,
+    recent_bytes: f32,
     /// How far this end is into its tick.
     pub(crate) phase: Duration,
     pings: Box<ping::Pings>,
@@ -198,7 +197,7 @@ impl Channel {
             wall_step: Duration::ZERO,
             unspent_time: Duration::ZERO,
             transmitted_at: Duration::ZERO,
-            send_rate: send_rate::SendRate::default(),
+            recent_bytes: 0.0,
             phase: Duration::ZERO,
             pings: Box::new(ping::Pings::new()),
             limits,
@@ -261,7 +260,7 @@ impl Channel {
         let dt = std::mem::take(&mut self.unspent_time);
         let ceiling = self.limits.bytes_per_second;
         let demand = congestion::Demand {
-            send_rate: self.send_rate.bytes_per_second().into(),
+            send_rate: self.recent_bytes.into(),
             floor: self.limits.min_bytes_per_second.into(),
             ceiling: ceiling.into(),
         };
@@ -278,7 +277,7 @@ impl Channel {
             limit.map_or(BANK, |_| CONGESTED_BANK.max(since_send).max(2 * saving_time).min(BANK));
         self.budget.refill(dt, self.stats.send_limit, bank);
         self.control_budget.refill(dt, self.stats.send_limit / CONTROL_SHARE, BANK);
-        self.send_rate.advance(dt);
+        self.recent_bytes *= 1.0 - dt.as_secs_f32().min(1.0);
         if self.has_files {
             self.refill_files(dt);
         }
@@ -412,7 +411,7 @@ impl Channel {
     pub(crate) fn stats(&self) -> LinkStats {
         LinkStats {
             path: self.connection.path(),
-            budget_use: self.send_rate.bytes_per_second() / self.stats.send_limit.max(1) as f32,
+            budget_use: self.recent_bytes / self.stats.send_limit.max(1) as f32,
             round_trip: self.flight.round_trip(),
             ping: self.pings.ping,
             jitter: self.pings.jitter,

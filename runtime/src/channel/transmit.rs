@@ -306,7 +306,7 @@ impl Channel {
         if purpose == Purpose::Control {
             self.control_budget.spend(self.packet_bytes.len());
         }
-        self.send_rate.add(if is_of_files { 0 } else { self.packet_bytes.len() });
+        self.recent_bytes += if is_of_files { 0.0 } else { self.packet_bytes.len() as f32 };
         self.stats.packets_sent += 1;
         self.stats.bytes_sent += self.packet_bytes.len() as u64;
     }

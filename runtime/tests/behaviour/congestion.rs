@@ -102,6 +102,11 @@ impl Swarm {
         ages
     }
 
+    /// A link that is out for so many milliseconds from now, and then carries `bytes_per_second`.
+    fn out_from_now(&self, length: u64, bytes_per_second: u64) -> Link {
+        varying(&[(self.sim.elapsed().as_millis() as u64 + length, 0), (20_000, bytes_per_second)])
+    }
+
     fn throttle(&mut self, bytes_per_second: u64) {
         self.sim.set_links(self.ann, far().bandwidth(bytes_per_second as u32), far());
     }
@@ -245,13 +250,66 @@ fn where_stalls_end_at_full_speed_adapting_costs_no_freshness_after_the_first_fe
 }
 
 #[test]
-fn a_first_short_stall_of_acknowledgements_costs_a_few_ticks_even_on_a_new_connection() {
-    for ticks_connected in [15, 150] {
+fn a_first_short_stall_of_acknowledgements_costs_a_few_ticks_even_in_a_game_just_begun() {
+    for ticks_played in [10, 150] {
         let mut swarm = Swarm::joined(ServerConfig::default(), far(), 0);
-        let (fresh, _) = swarm.run(ticks_connected);
-        swarm.sim.set_links(swarm.ann, far(), varying(&[(900, 0), (9000, 360_000)]));
+        swarm.run(ticks_played);
+        let (fresh, _) = swarm.run(5);
+        let stall = swarm.out_from_now(900, 360_000);
+        swarm.sim.set_links(swarm.ann, far(), stall);
         let (age, _) = swarm.run(60);
-        assert!(age <= fresh + 170, "{age} ms against {fresh}, after {ticks_connected} ticks");
+        assert!(fresh < age && age <= fresh + 170, "{age} ms against {fresh} at {ticks_played}");
+    }
+}
+
+#[test]
+fn a_first_stall_after_a_burst_is_not_sent_a_share_of_the_burst() {
+    for pause in [0, 6, 15] {
+        let mut swarm = Swarm::new(ServerConfig::default(), far(), 0);
+        let (_, wanted) = swarm.run(30);
+        for _ in 0..6000 {
+            let noise = swarm.rng.bytes(6).try_into().unwrap();
+            swarm.sim.server_mut().spawn(Mote { tick: 0, noise });
+        }
+        swarm.ages(pause);
+        let stall = swarm.out_from_now(1500, 8000);
+        swarm.sim.set_links(swarm.ann, stall, far());
+        swarm.run(9);
+        let (_, rate) = swarm.run(21);
+        assert!(rate < wanted * 4 / 10, "{rate} of {wanted}, {pause} ticks after the burst");
+    }
+}
+
+#[test]
+fn no_actor_starves_where_a_short_queue_drops_the_end_of_every_send() {
+    for (seed, (bandwidth, queue)) in seeds(3).zip([(20_000, 0), (20_000, 30), (28_000, 30)]) {
+        let mut swarm = Swarm::new(ServerConfig::default(), far(), seed);
+        swarm.sim.set_links(swarm.ann, far().bandwidth(bandwidth).queue(ms(queue)), far());
+        let (age, _) = swarm.run(900);
+        assert!(age < 1000, "{age} ms at {bandwidth} B/s with a queue of {queue} ms");
+    }
+}
+
+#[test]
+fn a_download_does_not_keep_the_game_from_adapting() {
+    for queue in [20_000, 250] {
+        let mut swarm = Swarm::new(ServerConfig::default(), far(), 0);
+        swarm.throttle(300_000);
+        let size = 100_000_000;
+        swarm.sim.server_mut().send_file(swarm.ann, "level", size, std::io::repeat(7)).unwrap();
+        swarm.run(15);
+        let mut download = swarm.sim.client_mut(swarm.ann).drain_downloads().next().unwrap();
+        let mut oldest_in = |swarm: &mut Swarm, ticks| {
+            let ages = (0..ticks).map(|_| {
+                while download.next_chunk().is_some() {}
+                swarm.run(1).0
+            });
+            ages.max().unwrap()
+        };
+        oldest_in(&mut swarm, 150);
+        swarm.sim.set_links(swarm.ann, far().bandwidth(20_000).queue(ms(queue)), far());
+        let [at_first, later] = [450, 450].map(|ticks| oldest_in(&mut swarm, ticks));
+        assert!(at_first < 4000 && later < 1000, "{at_first} ms and then {later}, behind {queue}");
     }
 }
 

@@ -18,6 +18,8 @@ const LIGHTEST_CUT: f64 = 0.8;
 const RESUME_SHARE: f64 = 0.85;
 /// A smaller change of the queue between two decisions is none.
 const STEADY: f64 = 0.01;
+/// A steady queue is taken for a longer route only if it stays at this share of the game's sending.
+const PROBE_SHARE: f64 = 0.5;
 /// Jitter keeps a longer route from looking steady. But at a rate this near the floor, the game's own
 /// queue would have fallen to this share of itself, or by more than the noise, within so many decisions.
 const NEAR_FLOOR: f64 = 2.0;
@@ -45,8 +47,10 @@ const MAX_STALL_WINDOW: f64 = 3.0;
 /// would make state many times older if only the acknowledgements have stalled.
 const TAIL: f64 = 1.0 / 6.0;
 const TAIL_RATE: f64 = 0.25;
-/// A link that falls silent with no record of stalls gets a tail alone, of so much of the game's sending.
-const FIRST_TAIL: f64 = 0.4;
+/// A link that falls silent without a stall window gets a tail alone, for so long. Its rate has a
+/// bound of its own, because the game may have been in the burst of a join.
+const FIRST_TAIL_TIME: f64 = 1.0;
+const MAX_FIRST_TAIL_RATE: f64 = 12_000.0;
 /// How long a queue must stand for a cut, while the stall window has room.
 const PATIENCE: f64 = 0.3;
 /// How long the backlog of a stall must stand for a cut. Two samples or more give its rate.
@@ -71,6 +75,8 @@ struct Episode {
     futile_rounds: u32,
     /// The longest queue of those rounds, so that a slow drain adds up.
     crest: f64,
+    /// The rate has been cut from what was sent, and a faster delivery does not undo that.
+    is_probing: bool,
 }
 
 #[derive(Default)]
@@ -83,6 +89,8 @@ pub(super) struct GameRate {
     calm: f64,
     /// What the game sent in a second when no packet was overdue.
     send_rate: f64,
+    /// The same over the last round trip alone. A second's average is wrong just after a join.
+    latest_send_rate: f64,
 }
 
 impl GameRate {
@@ -106,6 +114,7 @@ impl GameRate {
     ) -> Option<f64> {
         if !path.is_overdue() {
             self.send_rate = send_rate;
+            self.latest_send_rate = flight.rate();
         }
         let window = self.stall_window(path);
         let has_room = (flight.bytes as f64) < (1.0 - TAIL) * window;
@@ -126,10 +135,13 @@ impl GameRate {
         if !path.is_overdue() || has_room || is_shielded && !path.is_stalled() {
             return self.limit;
         }
-        let is_first_sign = self.limit.is_none() && path.has_fallen_silent(flight);
-        let first_tail = if is_first_sign { FIRST_TAIL * self.send_rate } else { 0.0 };
-        let throttle = if (flight.bytes as f64) < window.max(first_tail) {
+        let is_in_first_tail = self.limit.is_none()
+            && path.has_fallen_silent(flight)
+            && flight.silence < FIRST_TAIL_TIME;
+        let throttle = if (flight.bytes as f64) < window {
             TAIL_RATE * self.send_rate
+        } else if is_in_first_tail {
+            (TAIL_RATE * self.latest_send_rate).min(MAX_FIRST_TAIL_RATE)
         } else if path.is_stalled() {
             floor
         } else {
@@ -150,6 +162,7 @@ impl GameRate {
     /// Undoes a cut as soon as the link delivers faster, without waiting for the queue to drain.
     fn follow_widening(&mut self, path: &Path) {
         if let Some(episode) = &mut self.episode
+            && !episode.is_probing
             && path.peak_delivery_rate() > episode.capacity
         {
             episode.capacity = path.peak_delivery_rate();
@@ -203,8 +216,12 @@ impl GameRate {
         episode.futile_rounds = if is_futile { episode.futile_rounds + 1 } else { 0 };
         episode.queue = queue;
         self.decided_at = now;
-        // Sending less does not shorten it, so it is a longer route or another's queue.
-        if episode.steady_rounds == 2 || episode.futile_rounds == MAX_FUTILE_ROUNDS {
+        if episode.steady_rounds == 2 && !episode.is_probing && !is_near_floor {
+            // Bursts overstate a link's capacity, so the cut may have been none.
+            (episode.is_probing, episode.steady_rounds) = (true, 0);
+            self.limit = self.limit.map(|limit| limit.min(PROBE_SHARE * self.send_rate));
+        } else if episode.steady_rounds == 2 || episode.futile_rounds == MAX_FUTILE_ROUNDS {
+            // Sending less does not shorten it, so it is a longer route or another's queue.
             path.rebase();
             self.end_episode();
         } else if has_grown {
@@ -218,7 +235,9 @@ impl GameRate {
         self.limit = Some(capacity * share.clamp(DEEPEST_CUT, LIGHTEST_CUT));
         let futile_rounds = self.episode.as_ref().map_or(0, |episode| episode.futile_rounds);
         let crest = self.episode.as_ref().map_or(queue, |episode| episode.crest);
-        self.episode = Some(Episode { capacity, queue, steady_rounds: 0, futile_rounds, crest });
+        let is_probing = false;
+        self.episode =
+            Some(Episode { capacity, queue, steady_rounds: 0, futile_rounds, crest, is_probing });
         self.decided_at = now;
         self.calm = 0.0;
     }

@@ -17,6 +17,9 @@ use files::FileRate;
 use game::GameRate;
 use path::Path;
 
+/// Files wait while packets are overdue, so a queue that stands for this long is the game's own.
+const MAX_SHIELD_TIME: f64 = 0.3;
+
 /// The packets that await a delivery status.
 #[derive(Clone, Copy, Default)]
 pub(super) struct InFlight {
@@ -26,6 +29,13 @@ pub(super) struct InFlight {
     pub(super) silence: f64,
     /// The game's bytes, without those of files.
     pub(super) bytes: usize,
+}
+
+impl InFlight {
+    /// The rate at which the game sent them.
+    fn rate(self) -> f64 {
+        if self.oldest > 0.0 { self.bytes as f64 / self.oldest } else { 0.0 }
+    }
 }
 
 /// The game's side of a decision.
@@ -74,8 +84,9 @@ impl Congestion {
     ) -> Option<f64> {
         self.path.check(now, flight);
         // Files give way first.
-        let is_shielded =
-            self.files.active_rate() > demand.floor.max(self.path.delivery_rate() / 2.0);
+        let is_shielded = self.files.active_rate()
+            > demand.floor.max(self.path.delivery_rate() / 2.0)
+            && self.path.backlog().standing_for(MAX_SHIELD_TIME).is_none();
         self.game.revise(&mut self.path, now, dt, flight, demand, is_shielded)
     }
 

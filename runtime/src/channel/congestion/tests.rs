@@ -10,8 +10,9 @@ const WANTED: f64 = 50_000.0;
 const FLOOR: f64 = 3000.0;
 const CEILING: f64 = 250_000.0;
 const WIDE: f64 = 1_000_000.0;
-/// The most of a stall of 2 s that is sent without a stall window: the first tail, and the floor.
-const WITHOUT_WINDOW: f64 = 0.4 / 2.0 + FLOOR / WANTED;
+/// The share that is sent in a stall of 2 s without a stall window: all until a packet is overdue,
+/// the first tail, and then the floor.
+const WITHOUT_WINDOW: f64 = (0.15 + 0.25 * 0.9 + FLOOR / WANTED) / 2.0;
 
 struct Packet {
     sent_at: f64,
