@@ -1,7 +1,9 @@
 //! The send rate follows the link.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
+use netrole::Download;
 use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
 
@@ -68,7 +70,7 @@ impl Swarm {
                 .sim
                 .client(self.ann)
                 .iter::<Mote>()
-                .map(|(_, mote)| tick - mote.tick)
+                .map(|(_, mote)| tick.saturating_sub(mote.tick))
                 .fold(oldest, u64::max);
         }
         (oldest * 1000 / 30, (self.sim.traffic(self.ann).down_bytes - before) * 30 / ticks)
@@ -282,33 +284,67 @@ fn a_first_stall_after_a_burst_is_not_sent_a_share_of_the_burst() {
 
 #[test]
 fn no_actor_starves_where_a_short_queue_drops_the_end_of_every_send() {
-    for (seed, (bandwidth, queue)) in seeds(3).zip([(20_000, 0), (20_000, 30), (28_000, 30)]) {
-        let mut swarm = Swarm::new(ServerConfig::default(), far(), seed);
-        swarm.sim.set_links(swarm.ann, far().bandwidth(bandwidth).queue(ms(queue)), far());
-        let (age, _) = swarm.run(900);
-        assert!(age < 1000, "{age} ms at {bandwidth} B/s with a queue of {queue} ms");
+    for (bandwidth, queue) in [(20_000, 0), (20_000, 30), (28_000, 0), (28_000, 30)] {
+        for spawns_per_tick in [0, 1] {
+            let mut swarm = Swarm::new(ServerConfig::default(), far(), 0);
+            swarm.sim.set_links(swarm.ann, far().bandwidth(bandwidth).queue(ms(queue)), far());
+            let mut sparks = VecDeque::new();
+            for _ in 0..600 {
+                let server = swarm.sim.server_mut();
+                // These are never updated, so they have no age.
+                let spark = |_| server.spawn(Mote { tick: u64::MAX, ..Mote::default() });
+                sparks.extend((0..spawns_per_tick).map(spark));
+                if sparks.len() > 3 {
+                    server.destroy(sparks.pop_front().unwrap()).unwrap();
+                }
+                let (age, _) = swarm.run(1);
+                assert!(age < 1000, "{age} ms at {bandwidth} B/s behind {queue} ms");
+            }
+        }
     }
+}
+
+/// The swarm, with a file that never ends.
+struct Downloading {
+    swarm: Swarm,
+    download: Download,
+}
+
+impl Downloading {
+    fn new(bytes_per_second: u64) -> Self {
+        let mut swarm = Swarm::new(ServerConfig::default(), far(), 0);
+        swarm.throttle(bytes_per_second);
+        let size = 1_000_000_000;
+        swarm.sim.server_mut().send_file(swarm.ann, "level", size, std::io::repeat(7)).unwrap();
+        swarm.run(15);
+        let download = swarm.sim.client_mut(swarm.ann).drain_downloads().next().unwrap();
+        Self { swarm, download }
+    }
+
+    /// Returns the greatest age and the lowest limit.
+    fn run(&mut self, ticks: u64) -> (u64, u32) {
+        (0..ticks).fold((0, u32::MAX), |(oldest, lowest), _| {
+            while self.download.next_chunk().is_some() {}
+            let (age, _) = self.swarm.run(1);
+            let limit = self.swarm.sim.server().stats(self.swarm.ann).unwrap().link.send_limit;
+            (oldest.max(age), lowest.min(limit))
+        })
+    }
+}
+
+#[test]
+fn a_download_on_a_steady_link_does_not_lower_the_games_rate() {
+    let (_, limit) = Downloading::new(300_000).run(900);
+    assert_eq!(limit, 250_000);
 }
 
 #[test]
 fn a_download_does_not_keep_the_game_from_adapting() {
     for queue in [20_000, 250] {
-        let mut swarm = Swarm::new(ServerConfig::default(), far(), 0);
-        swarm.throttle(300_000);
-        let size = 100_000_000;
-        swarm.sim.server_mut().send_file(swarm.ann, "level", size, std::io::repeat(7)).unwrap();
-        swarm.run(15);
-        let mut download = swarm.sim.client_mut(swarm.ann).drain_downloads().next().unwrap();
-        let mut oldest_in = |swarm: &mut Swarm, ticks| {
-            let ages = (0..ticks).map(|_| {
-                while download.next_chunk().is_some() {}
-                swarm.run(1).0
-            });
-            ages.max().unwrap()
-        };
-        oldest_in(&mut swarm, 150);
-        swarm.sim.set_links(swarm.ann, far().bandwidth(20_000).queue(ms(queue)), far());
-        let [at_first, later] = [450, 450].map(|ticks| oldest_in(&mut swarm, ticks));
+        let mut game = Downloading::new(300_000);
+        game.run(150);
+        game.swarm.sim.set_links(game.swarm.ann, far().bandwidth(20_000).queue(ms(queue)), far());
+        let [at_first, later] = [450, 450].map(|ticks| game.run(ticks).0);
         assert!(at_first < 4000 && later < 1000, "{at_first} ms and then {later}, behind {queue}");
     }
 }

@@ -17,8 +17,9 @@ use files::FileRate;
 use game::GameRate;
 use path::Path;
 
-/// Files wait while packets are overdue, so a queue that stands for this long is the game's own.
-const MAX_SHIELD_TIME: f64 = 0.3;
+/// A queue that stands for this long is too much for files to take the cut alone. Their ordinary
+/// search for the link's capacity keeps one for up to about half of it.
+const MAX_SHIELD_TIME: f64 = 1.0;
 
 /// The packets that await a delivery status.
 #[derive(Clone, Copy, Default)]

@@ -28,7 +28,7 @@ struct Run {
     bits: usize,
 }
 
-/// A client's updates for one send, encoded and in the order of their handles.
+/// A client's updates for one send, encoded and in the order of their handles until they are sent.
 #[derive(Default)]
 pub(super) struct Batch {
     runs: Vec<Run>,
@@ -98,14 +98,14 @@ impl Batch {
         &self.oversized
     }
 
-    /// Puts the updates from `handle` on before the others, if it has one.
+    /// Puts the updates from `handle` on before the others.
     fn start_with(&mut self, handle: Handle, cache: &Cache) {
         let (block, bit) = locate(handle);
-        let place = self.runs.iter().position(|run| run.block == block && run.mask & bit != 0);
-        let Some(mut place) = place else { return };
+        let reaches = |run: &Run| run.block > block || run.block == block && run.mask >= bit;
+        let Some(mut place) = self.runs.iter().position(reaches) else { return };
         let mut start = self.runs[..place].iter().map(|run| run.mask.count_ones() as usize).sum();
         let run = self.runs[place];
-        let below = run.mask & (bit - 1);
+        let below = if run.block == block { run.mask & (bit - 1) } else { 0 };
         if below != 0 {
             let codes = &self.codes[start..][..below.count_ones() as usize];
             let bits = codes.iter().map(|code| cache.len_bits(*code)).sum();
@@ -119,9 +119,7 @@ impl Batch {
 
     /// Sends the updates, after the client's messages. Any that find no packet stay pending.
     pub(super) fn transmit(&mut self, host: &impl Host, cache: &Cache, client: &mut ClientState) {
-        // A link with a short queue drops the last packets of every send, so in one order the same
-        // objects would starve.
-        if let Some(handle) = client.acks.take_stalest_lost()
+        if let Some(handle) = client.rotation.next_start()
             && self.bits > client.outbox.channel().capacity_bits()
         {
             self.start_with(handle, cache);

@@ -81,8 +81,6 @@ pub(crate) struct Acks {
     packets: VecDeque<(u64, u64)>,
     /// The history has every state from this tick on.
     floor: u64,
-    /// Of the updates lost since the last send, the one with the oldest base, and that base.
-    stalest_lost: Option<(u64, Handle)>,
 }
 
 impl Acks {
@@ -95,7 +93,6 @@ impl Acks {
             resolved: 0,
             packets: VecDeque::new(),
             floor: now.saturating_sub(window),
-            stalest_lost: None,
         }
     }
 
@@ -309,18 +306,11 @@ impl Acks {
         let block = usize::from(block);
         self.resolved += 1;
         if !is_acked {
-            let lost = handles_in(block, mask).map(|handle| (self.ticks(handle).base, handle));
-            self.stalest_lost = lost.chain(self.stalest_lost).min();
             let resent = self.entries(block).fold(0, |all, entry| all | entry.mask) & mask;
             return Some((block, Delivery::Lost { mask, resent }));
         }
         self.blocks[block].masks.push(mask);
         Some((block, Delivery::Acked { mask, first: self.acknowledge(block, mask, tick), tick }))
-    }
-
-    #[inline]
-    pub(crate) fn take_stalest_lost(&mut self) -> Option<Handle> {
-        self.stalest_lost.take().map(|(_, handle)| handle)
     }
 
     pub(crate) fn floor(&self) -> u64 {

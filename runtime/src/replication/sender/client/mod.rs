@@ -14,6 +14,7 @@ mod placements;
 mod priority;
 mod private;
 mod relevance;
+mod rotation;
 mod scheduler;
 mod sets;
 mod strays;
@@ -59,6 +60,7 @@ pub(super) struct ClientState {
     pub(super) visibilities: visibilities::Visibilities,
     pub(super) pending: pending::Pending,
     pub(super) acks: acks::Acks,
+    pub(super) rotation: rotation::Rotation,
     pub(super) private: private::PrivateStates,
     pub(super) motion: motion::Motion,
     pub(super) needs: needs::Needs,
@@ -104,6 +106,7 @@ impl ClientState {
             visibilities: Default::default(),
             pending: Default::default(),
             acks: acks::Acks::new(clock.tick, clock.prediction_window()),
+            rotation: Default::default(),
             private: Default::default(),
             motion: Default::default(),
             needs: Default::default(),
@@ -456,6 +459,7 @@ impl ClientState {
     }
 
     fn note_lost(&mut self, block: usize, mask: u64, resent: u64) {
+        self.rotation.note_loss(block as Handle * 64 + mask.trailing_zeros());
         // A later update has everything that the lost one had, but dead reckoning needs both.
         let reckoning = handles_in(block, resent & self.special.block(block))
             .filter(|handle| self.motion.is_reckoning(*handle))
