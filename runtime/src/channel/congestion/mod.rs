@@ -18,7 +18,7 @@ use game::GameRate;
 use path::Path;
 
 /// A queue that stands for this long is too much for files to take the cut alone. Their ordinary
-/// search for the link's capacity keeps one for up to about half of it.
+/// search for the link's capacity keeps one for over 0.3 s.
 const MAX_SHIELD_TIME: f64 = 1.0;
 
 /// The packets that await a delivery status.

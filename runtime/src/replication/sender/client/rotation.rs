@@ -5,7 +5,7 @@
 
 use crate::interest::Handle;
 
-/// A send that begins in the middle may take a packet more, so that ends after so many without a loss.
+/// How many sends a loss affects. One that begins in the middle may take an extra packet.
 const SENDS: u8 = 30;
 
 #[derive(Default)]
