@@ -11,6 +11,8 @@ use crate::common::*;
 
 /// About 36 kB/s in all.
 const MOTES: usize = 120;
+/// The tick of a mote that is never updated.
+const AGELESS: u64 = u64::MAX;
 
 #[derive(Actor, Default)]
 struct Mote {
@@ -70,7 +72,8 @@ impl Swarm {
                 .sim
                 .client(self.ann)
                 .iter::<Mote>()
-                .map(|(_, mote)| tick.saturating_sub(mote.tick))
+                .filter(|(_, mote)| mote.tick != AGELESS)
+                .map(|(_, mote)| tick - mote.tick)
                 .fold(oldest, u64::max);
         }
         (oldest * 1000 / 30, (self.sim.traffic(self.ann).down_bytes - before) * 30 / ticks)
@@ -291,8 +294,7 @@ fn no_actor_starves_where_a_short_queue_drops_the_end_of_every_send() {
             let mut sparks = VecDeque::new();
             for _ in 0..600 {
                 let server = swarm.sim.server_mut();
-                // These are never updated, so they have no age.
-                let spark = |_| server.spawn(Mote { tick: u64::MAX, ..Mote::default() });
+                let spark = |_| server.spawn(Mote { tick: AGELESS, ..Mote::default() });
                 sparks.extend((0..spawns_per_tick).map(spark));
                 if sparks.len() > 3 {
                     server.destroy(sparks.pop_front().unwrap()).unwrap();

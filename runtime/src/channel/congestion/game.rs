@@ -7,6 +7,7 @@
 //! then most likely mean another stall, perhaps only of the acknowledgements, and a cut would make
 //! the state older.
 
+use super::episode::{Episode, Verdict};
 use super::path::Path;
 use super::{Demand, InFlight};
 
@@ -16,15 +17,10 @@ const DEEPEST_CUT: f64 = 0.25;
 const LIGHTEST_CUT: f64 = 0.8;
 /// The share of capacity at which to go on once the queue has drained, or the link has widened.
 const RESUME_SHARE: f64 = 0.85;
-/// A smaller change of the queue between two decisions is none.
-const STEADY: f64 = 0.01;
 /// A steady queue is taken for a longer route only if it stays at this share of the game's sending.
 const PROBE_SHARE: f64 = 0.5;
-/// Jitter keeps a longer route from looking steady. But at a rate this near the floor, the game's own
-/// queue would have fallen to this share of itself, or by more than the noise, within so many decisions.
+/// Within this many times the floor, a further cut would show little.
 const NEAR_FLOOR: f64 = 2.0;
-const SHRUNK: f64 = 0.75;
-const MAX_FUTILE_ROUNDS: u32 = 4;
 /// The share by which the limit grows in a second without a queue.
 const GROWTH: f64 = 1.0;
 /// After so long without one the link has changed, and the growth itself grows, by so much a second.
@@ -63,20 +59,6 @@ pub(super) enum Phase {
     Draining,
     /// The limit is on its way back to the ceiling.
     Growing,
-}
-
-/// The time from a cut until its queue has drained.
-struct Episode {
-    /// What arrived in a second while the queue stood.
-    capacity: f64,
-    queue: f64,
-    steady_rounds: u32,
-    /// Decisions in a row, over any number of cuts, before which the queue had not shrunk.
-    futile_rounds: u32,
-    /// The longest queue of those rounds, so that a slow drain adds up.
-    crest: f64,
-    /// The rate has been cut from what was sent, and a faster delivery does not undo that.
-    is_probing: bool,
 }
 
 #[derive(Default)]
@@ -162,11 +144,9 @@ impl GameRate {
     /// Undoes a cut as soon as the link delivers faster, without waiting for the queue to drain.
     fn follow_widening(&mut self, path: &Path) {
         if let Some(episode) = &mut self.episode
-            && !episode.is_probing
-            && path.peak_delivery_rate() > episode.capacity
+            && episode.widen_to(path.peak_delivery_rate())
         {
-            episode.capacity = path.peak_delivery_rate();
-            self.limit = self.limit.map(|limit| limit.max(RESUME_SHARE * episode.capacity));
+            self.limit = self.limit.map(|limit| limit.max(RESUME_SHARE * episode.capacity()));
         }
     }
 
@@ -190,7 +170,6 @@ impl GameRate {
             }
             return;
         };
-        let noise = path.noise();
         let is_clear = queue <= path.tolerance();
         let may_cut = !has_room || path.backlog().standing_for(PATIENCE).is_some();
         let Some(episode) = &mut self.episode else {
@@ -204,28 +183,20 @@ impl GameRate {
         if is_clear {
             return self.end_episode();
         }
-        let has_grown = queue > episode.queue + STEADY;
-        if has_grown && !may_cut {
+        if episode.has_grown_to(queue) && !may_cut {
             return;
         }
-        let is_steady = (queue - episode.queue).abs() <= STEADY;
-        let is_futile =
-            is_near_floor && queue > (SHRUNK * episode.crest).max(episode.crest - noise);
-        episode.crest = if is_futile { episode.crest.max(queue) } else { queue };
-        episode.steady_rounds = if is_steady { episode.steady_rounds + 1 } else { 0 };
-        episode.futile_rounds = if is_futile { episode.futile_rounds + 1 } else { 0 };
-        episode.queue = queue;
         self.decided_at = now;
-        if episode.steady_rounds == 2 && !episode.is_probing && !is_near_floor {
-            // Bursts overstate a link's capacity, so the cut may have been none.
-            (episode.is_probing, episode.steady_rounds) = (true, 0);
-            self.limit = self.limit.map(|limit| limit.min(PROBE_SHARE * self.send_rate));
-        } else if episode.steady_rounds == 2 || episode.futile_rounds == MAX_FUTILE_ROUNDS {
-            // Sending less does not shorten it, so it is a longer route or another's queue.
-            path.rebase();
-            self.end_episode();
-        } else if has_grown {
-            self.cut(path, queue, now);
+        match episode.note_round(queue, path.noise(), is_near_floor) {
+            Verdict::Wait => {}
+            Verdict::Cut => self.cut(path, queue, now),
+            Verdict::Probe => {
+                self.limit = self.limit.map(|limit| limit.min(PROBE_SHARE * self.send_rate));
+            }
+            Verdict::Rebase => {
+                path.rebase();
+                self.end_episode();
+            }
         }
     }
 
@@ -233,11 +204,7 @@ impl GameRate {
         let capacity = path.delivery_rate();
         let share = 1.0 - queue / (DRAIN_TIME * stretch(path));
         self.limit = Some(capacity * share.clamp(DEEPEST_CUT, LIGHTEST_CUT));
-        let futile_rounds = self.episode.as_ref().map_or(0, |episode| episode.futile_rounds);
-        let crest = self.episode.as_ref().map_or(queue, |episode| episode.crest);
-        let is_probing = false;
-        self.episode =
-            Some(Episode { capacity, queue, steady_rounds: 0, futile_rounds, crest, is_probing });
+        self.episode = Some(Episode::new(capacity, queue, self.episode.take()));
         self.decided_at = now;
         self.calm = 0.0;
     }
@@ -249,7 +216,7 @@ impl GameRate {
     }
 
     fn end_episode(&mut self) {
-        let capacity = self.episode.take().map_or(0.0, |episode| episode.capacity);
+        let capacity = self.episode.take().map_or(0.0, |episode| episode.capacity());
         self.limit = self.limit.map(|limit| limit.max(RESUME_SHARE * capacity));
     }
 }

@@ -6,6 +6,7 @@
 
 mod backlog;
 mod delay;
+mod episode;
 mod files;
 mod game;
 mod meters;

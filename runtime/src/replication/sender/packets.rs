@@ -28,6 +28,17 @@ struct Run {
     bits: usize,
 }
 
+impl Run {
+    /// Takes out its lowest updates, which are those of `mask` and have `codes`.
+    #[inline]
+    fn split_off(&mut self, mask: u64, codes: &[Code], cache: &Cache) -> Self {
+        let bits = codes.iter().map(|code| cache.len_bits(*code)).sum();
+        self.mask ^= mask;
+        self.bits -= bits;
+        Self { mask, bits, ..*self }
+    }
+}
+
 /// A client's updates for one send, encoded and in the order of their handles until they are sent.
 #[derive(Default)]
 pub(super) struct Batch {
@@ -108,9 +119,8 @@ impl Batch {
         let below = if run.block == block { run.mask & (bit - 1) } else { 0 };
         if below != 0 {
             let codes = &self.codes[start..][..below.count_ones() as usize];
-            let bits = codes.iter().map(|code| cache.len_bits(*code)).sum();
-            self.runs[place] = Run { mask: run.mask ^ below, bits: run.bits - bits, ..run };
-            self.runs.insert(place, Run { mask: below, bits, ..run });
+            let lowest = self.runs[place].split_off(below, codes, cache);
+            self.runs.insert(place, lowest);
             (place, start) = (place + 1, start + codes.len());
         }
         self.runs.rotate_left(place);
@@ -248,8 +258,7 @@ impl<H: Host> Packer<'_, H> {
                 let written;
                 (written, self.codes) = self.codes.split_at(count);
                 if mask != run.mask {
-                    let bits = written.iter().map(|code| self.cache.len_bits(*code)).sum::<usize>();
-                    self.runs[0] = Run { mask: run.mask ^ mask, bits: run.bits - bits, ..run };
+                    self.runs[0].split_off(mask, written, self.cache);
                 }
                 *cursor = moved;
                 return mask;

@@ -459,7 +459,7 @@ impl ClientState {
     }
 
     fn note_lost(&mut self, block: usize, mask: u64, resent: u64) {
-        self.rotation.note_loss(block as Handle * 64 + mask.trailing_zeros());
+        self.rotation.note_loss(block, mask);
         // A later update has everything that the lost one had, but dead reckoning needs both.
         let reckoning = handles_in(block, resent & self.special.block(block))
             .filter(|handle| self.motion.is_reckoning(*handle))

@@ -4,6 +4,7 @@
 //! would starve. After a loss, sends therefore begin where the loss began.
 
 use crate::interest::Handle;
+use crate::replication::list::handles_in;
 
 /// How many sends a loss affects. One that begins in the middle may take an extra packet.
 const SENDS: u8 = 30;
@@ -15,10 +16,12 @@ pub(crate) struct Rotation {
 }
 
 impl Rotation {
-    /// Takes the first update of each lost block. The first since the last send counts.
-    pub(super) fn note_loss(&mut self, handle: Handle) {
-        if self.sends_left < SENDS {
-            *self = Self { start: handle, sends_left: SENDS };
+    /// Takes the lost updates of a block. The first since the last send counts.
+    pub(super) fn note_loss(&mut self, block: usize, mask: u64) {
+        if self.sends_left < SENDS
+            && let Some(start) = handles_in(block, mask).next()
+        {
+            *self = Self { start, sends_left: SENDS };
         }
     }
 
