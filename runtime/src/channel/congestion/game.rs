@@ -45,7 +45,7 @@ const TAIL: f64 = 1.0 / 6.0;
 const TAIL_RATE: f64 = 0.25;
 /// A link that falls silent without a stall window gets a tail alone, for so long. Its rate has a
 /// bound of its own, because the game may have been in the burst of a join.
-const FIRST_TAIL_TIME: f64 = 1.0;
+const FIRST_TAIL_TIME: f64 = 0.85;
 const MAX_FIRST_TAIL_RATE: f64 = 12_000.0;
 /// How long a queue must stand for a cut, while the stall window has room.
 const PATIENCE: f64 = 0.3;

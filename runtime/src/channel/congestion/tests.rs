@@ -10,9 +10,6 @@ const WANTED: f64 = 50_000.0;
 const FLOOR: f64 = 3000.0;
 const CEILING: f64 = 250_000.0;
 const WIDE: f64 = 1_000_000.0;
-/// The share that is sent in a stall of 2 s without a stall window: all until a packet is overdue,
-/// the first tail, and then the floor.
-const WITHOUT_WINDOW: f64 = (0.15 + 0.25 * 0.9 + FLOOR / WANTED) / 2.0;
 
 struct Packet {
     sent_at: f64,
@@ -145,7 +142,7 @@ fn a_standing_queue_brings_the_rate_to_the_capacity_until_the_link_widens() {
 #[test]
 fn a_first_stall_drops_to_the_floor_and_leaves_no_lasting_cut() {
     let mut model = Model::new();
-    assert!(model.stall(2.0) < WITHOUT_WINDOW);
+    assert!(model.stall(2.0) < 0.2);
     assert!(model.congestion.is_stalled() && model.limit == Some(FLOOR));
     model.run(0.3);
     assert!(!model.congestion.is_stalled());
@@ -173,7 +170,7 @@ fn a_link_that_drained_slowly_gets_no_stall_window() {
     let mut model = Model::new();
     model.capacity = 1.1 * WANTED;
     model.recover_from_stalls();
-    assert!(model.stall(2.0) < WITHOUT_WINDOW);
+    assert!(model.stall(2.0) < 0.2);
 }
 
 #[test]
@@ -181,7 +178,7 @@ fn a_quick_drain_is_forgotten_in_time() {
     let mut model = Model::new();
     model.recover_from_stalls();
     model.run(125.0);
-    assert!(model.stall(2.0) < WITHOUT_WINDOW);
+    assert!(model.stall(2.0) < 0.2);
 }
 
 #[test]
@@ -193,7 +190,7 @@ fn a_link_that_stays_narrow_is_cut_and_loses_its_stall_window() {
     assert!(model.queue() < 0.2, "{}", model.queue());
     model.capacity = WIDE;
     model.run(4.0);
-    assert!(model.stall(2.0) < WITHOUT_WINDOW);
+    assert!(model.stall(2.0) < 0.2);
 }
 
 #[test]
