@@ -57,6 +57,21 @@ pub fn derive_actor(input: TokenStream) -> TokenStream {
     actor::expand(&syn::parse_macro_input!(input)).into()
 }
 
+/// Makes a struct or an enum a component that `netrole-bevy` can replicate. It needs `Default`.
+///
+/// A struct's fields take the options of an [`Actor`](macro@Actor)'s, and one without `#[replicate]` never leaves the
+/// machine. An enum is sent whole, and needs `#[derive(Wire)]` too. There is no `notify`, `state` or `from = server`,
+/// and the method of `validate` is `fn(&self, new: &T) -> bool`.
+///
+/// | `#[replicate(..)]` on the type | Meaning |
+/// |---|---|
+/// | `predict` | Predicted systems may insert and remove it, and all of its fields are `predict` |
+/// | `crate = path` | For a renamed or re-exported netrole |
+#[proc_macro_derive(Replicate, attributes(replicate))]
+pub fn derive_replicate(input: TokenStream) -> TokenStream {
+    actor::component::expand(&syn::parse_macro_input!(input)).into()
+}
+
 /// Makes a struct or enum usable in a replicated field or an RPC argument.
 ///
 /// Its fields take `#[wire(..)]` with `quantize`, `max_len`, `serde` or `with`, as in

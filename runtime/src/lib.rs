@@ -56,6 +56,7 @@
 //! | `glam` (default) | The vectors and quaternions of glam 0.34 as fields, and `RigidBodyState` |
 //! | `glam032` | The same for glam 0.32, that of Bevy 0.19, with `glam032::RigidBodyState` |
 //! | `glam033` | The same for glam 0.33, that of Bevy 0.20 and rapier 0.36, with `glam033::RigidBodyState` |
+//! | `bevy019` | Bevy 0.19's `Entity` as a field. `netrole-bevy` turns it on |
 //! | `rayon` | `ServerConfig::parallel`, which shares a server's work for its clients among rayon's threads |
 
 // Lets the derives be used in here.
@@ -64,6 +65,8 @@ extern crate self as netrole;
 mod bounded;
 mod channel;
 mod client;
+#[doc(hidden)]
+pub mod ecs;
 mod files;
 mod glams;
 pub mod insight;
@@ -93,7 +96,7 @@ glams::glam_module!(glam033, "glam033", "0.33");
 pub use bytes::Bytes;
 #[cfg(feature = "glam")]
 pub use glam;
-pub use netrole_macros::{Actor, Wire, methods, on, rpc, simulated};
+pub use netrole_macros::{Actor, Replicate, Wire, methods, on, rpc, simulated};
 
 pub use channel::LinkStats;
 pub use client::{Client, ClientConfig};
@@ -110,8 +113,8 @@ pub use smoothing::Interpolate;
 pub use transport::disconnect::{Cause, Disconnect};
 pub use wire::{AnyFloat, Wire};
 pub use world::{
-    Actor, AnyActor, Authority, Change, Cx, Error, Owner, Physics, PhysicsStep, Reply, ReplyError,
-    Scene, Schema, SpawnOptions, Timer,
+    Actor, AnyActor, Authority, Change, Cx, Error, Owner, Physics, PhysicsStep, Replicate, Reply,
+    ReplyError, Scene, Schema, SpawnOptions, Timer,
 };
 
 /// The names that nearly every game needs.
@@ -127,7 +130,7 @@ pub mod prelude {
 pub mod __private {
     pub use crate::schema::{Access, Conversions, FieldOptions, is_vector};
     pub use crate::smoothing::{
-        Blend, Converted, Projection, Unconverted, between_angles, between_directions,
+        Blend, Converted, Overlay, Projection, Unconverted, between_angles, between_directions,
         between_rotations,
     };
     pub use crate::state::{Describer, Replicated, RowReader, RowWriter, typed, typed_mut};

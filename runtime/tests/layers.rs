@@ -20,6 +20,7 @@ const LAYERS: &[&[&str]] = &[
     &["session", "recording"],
     &["server", "client"],
     &["replay", "sim"],
+    &["ecs"],
 ];
 
 fn layer_of(module: &str) -> Option<usize> {

@@ -15,9 +15,9 @@ use crate::tokens::{as_float, at, private, replace};
 pub fn actor(actor: &Actor) -> TokenStream {
     let (private, ident) = (private(), &actor.input.ident);
     let name = ident.unraw().to_string();
-    let [settings, reach] = [settings(&actor.options), reach(&actor.fields)]
+    let [settings, reach] = [settings(&actor.options), reach(actor)]
         .map(|tokens| replace(tokens, &|name| (name == "Self").then(|| ident.to_token_stream())));
-    let numbered = numbered(&actor.fields);
+    let numbered = numbered(actor);
     let replicated = replicated(ident, &numbered, actor.options.lendable.is_present());
     let authority = authority(actor);
     let (notify, validate, casts) =
@@ -189,7 +189,7 @@ fn settings(options: &ActorOptions) -> TokenStream {
     })
 }
 
-fn reach(fields: &[Field]) -> TokenStream {
+pub fn reach(Actor { fields, is_component, .. }: &Actor) -> TokenStream {
     let (embedded, own): (Vec<_>, Vec<_>) =
         fields.iter().partition(|field| field.options.flatten.is_present());
     let having = |has: fn(&FieldOptions) -> bool| own.iter().filter(|it| has(&it.options)).count();
@@ -198,7 +198,10 @@ fn reach(fields: &[Field]) -> TokenStream {
     let rotations = having(|options| options.rotation.is_present());
     let notifies = having(|options| options.notify.is_some());
     let validators = having(|options| options.validate.is_some());
-    let embeds = embedded.iter().map(|Field { ty, .. }| quote_spanned!(at(ty)=> .embed::<#ty>()));
+    let embeds = embedded.iter().map(|Field { ty, .. }| match is_component {
+        true => quote_spanned!(at(ty)=> .plus(<#ty as __netrole::Replicate>::REACH)),
+        false => quote_spanned!(at(ty)=> .embed::<#ty>()),
+    });
     let (private, count) = (private(), own.len());
     quote! {
         #private::Reach {
@@ -214,12 +217,13 @@ fn reach(fields: &[Field]) -> TokenStream {
 }
 
 /// Each field with the index of its first part among all of the actor's.
-fn numbered<'a>(fields: &'a [Field<'a>]) -> Vec<(TokenStream, &'a Field<'a>)> {
+pub fn numbered<'a>(actor: &'a Actor<'a>) -> Vec<(TokenStream, &'a Field<'a>)> {
+    let (fields, derived) = (&actor.fields, actor.derived());
     let (mut own, mut embedded) = (0usize, TokenStream::new());
     let indices = fields.iter().map(|Field { ty, options, .. }| {
         let index = quote!((#own #embedded));
         match options.flatten.is_present() {
-            true => embedded.extend(quote!(+ <#ty as __netrole::Actor>::REACH.fields)),
+            true => embedded.extend(quote!(+ <#ty as #derived>::REACH.fields)),
             false => own += 1,
         }
         index
@@ -228,11 +232,15 @@ fn numbered<'a>(fields: &'a [Field<'a>]) -> Vec<(TokenStream, &'a Field<'a>)> {
 }
 
 /// Passes a call about one of an embedded struct's fields on to that struct.
-fn forward(index: &TokenStream, ty: &syn::Type, call: TokenStream) -> TokenStream {
+pub fn forward(
+    index: &TokenStream,
+    (ty, derived): (&syn::Type, TokenStream),
+    call: TokenStream,
+) -> TokenStream {
     quote! {
         if let ::core::option::Option::Some(field) = field.checked_sub(#index) {
-            if field < <#ty as __netrole::Actor>::REACH.fields {
-                return <#ty as __netrole::Actor>::#call;
+            if field < <#ty as #derived>::REACH.fields {
+                return <#ty as #derived>::#call;
             }
         }
     }
@@ -242,7 +250,7 @@ fn notify(index: &TokenStream, Field { member, ty, options, .. }: &Field) -> Opt
     if options.flatten.is_present() {
         return Some(forward(
             index,
-            ty,
+            (ty, quote!(__netrole::Actor)),
             quote!(notify(&mut actor.#member, &mut cx.retype(), field, old)),
         ));
     }
@@ -265,7 +273,7 @@ fn validator(
     if options.flatten.is_present() {
         return Some(forward(
             index,
-            ty,
+            (ty, quote!(__netrole::Actor)),
             quote!(validate(&actor.#member, &mut cx.retype(), field, new)),
         ));
     }

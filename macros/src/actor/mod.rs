@@ -1,5 +1,6 @@
-//! `#[derive(Actor)]`.
+//! `#[derive(Actor)]`, and `#[derive(Replicate)]`, which has the same fields.
 
+pub mod component;
 mod fields;
 mod generate;
 mod parse;

@@ -2,8 +2,11 @@
 
 use darling::FromMeta;
 use darling::util::{Flag, Override, PathList, SpannedValue};
-use quote::ToTokens;
-use syn::{Data, DeriveInput, Expr, ExprLit, Ident, Lit, Member, Path, Type, Visibility};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{
+    Data, DataStruct, DeriveInput, Expr, ExprLit, Ident, Lit, Member, Path, Type, Visibility,
+};
 
 use crate::encoding::{Encoding, EncodingOptions, QuantizeOptions};
 use crate::mistakes::Mistakes;
@@ -90,6 +93,15 @@ pub struct Actor<'a> {
     pub options: ActorOptions,
     /// The replicated ones.
     pub fields: Vec<Field<'a>>,
+    /// It derives `Replicate`, and so has no options.
+    pub is_component: bool,
+}
+
+impl Actor<'_> {
+    /// The trait that is derived, which the structs that it flattens must have too.
+    pub fn derived(&self) -> TokenStream {
+        if self.is_component { quote!(__netrole::Replicate) } else { quote!(__netrole::Actor) }
+    }
 }
 
 pub fn actor<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Actor<'a> {
@@ -99,11 +111,16 @@ pub fn actor<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Actor<'a> {
         "replicate",
         "`#[replicate]` goes on a field; the struct takes `#[actor(..)]`",
     );
-    let mut fields = Vec::new();
     let Data::Struct(data) = &input.data else {
         mistakes.add(&input.ident, "an actor is a struct; for a value inside one, derive `Wire`");
-        return Actor { input, options, fields };
+        return Actor { input, options, fields: Vec::new(), is_component: false };
     };
+    Actor { input, options, fields: fields(data, mistakes), is_component: false }
+}
+
+/// The replicated ones.
+pub fn fields<'a>(data: &'a DataStruct, mistakes: &mut Mistakes) -> Vec<Field<'a>> {
+    let mut fields = Vec::new();
     for (field, member) in data.fields.iter().zip(data.fields.members()) {
         mistakes.forbid(
             &field.attrs,
@@ -125,5 +142,5 @@ pub fn actor<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Actor<'a> {
             fields.push(Field { member, vis: &field.vis, ty: &field.ty, options, encoding });
         }
     }
-    Actor { input, options, fields }
+    fields
 }

@@ -49,7 +49,20 @@ pub fn projection(
     let places = parts.iter().filter_map(Part::place);
     let (rotations, turns): (Vec<_>, Vec<_>) = parts.iter().filter_map(Part::rotation).unzip();
     let debug = (role == "View").then(|| quote!(::core::fmt::Debug));
+    let writes = parts.iter().map(Part::write);
+    let overlay = actor.is_component.then(|| {
+        quote! {
+            #[automatically_derived]
+            impl #private::Overlay<#owner> for #name {
+                fn write_to(&self, value: &mut #owner) {
+                    #(#writes;)*
+                }
+            }
+        }
+    });
     let definition = quote! {
+        #overlay
+
         #[derive(::core::clone::Clone, #debug)]
         #[allow(dead_code)]
         #vis struct #name #body
@@ -104,6 +117,9 @@ impl<'a> Part<'a> {
             |name: &syn::Ident| (name == "Self").then(|| actor.input.ident.to_token_stream());
         let (source, role) = (replace(field.ty.to_token_stream(), &owner), format_ident!("{role}"));
         let ty = match field.options.flatten.is_present() {
+            true if actor.is_component => {
+                quote_spanned!(at(field.ty)=> <#source as __netrole::Replicate>::#role)
+            }
             true => quote_spanned!(at(field.ty)=> <#source as __netrole::Actor>::#role),
             false => source.clone(),
         };
@@ -117,6 +133,14 @@ impl<'a> Part<'a> {
                 quote_spanned!(at(source)=> __netrole::__private::Projection::<#source>::of(&actor.#member))
             }
             false => quote_spanned!(at(source)=> ::core::clone::Clone::clone(&actor.#member)),
+        }
+    }
+
+    fn write(&self) -> TokenStream {
+        let (private, member) = (private(), &self.field.member);
+        match self.field.options.flatten.is_present() {
+            true => quote!(#private::Overlay::write_to(&self.#member, &mut value.#member)),
+            false => quote!(::core::clone::Clone::clone_from(&mut value.#member, &self.#member)),
         }
     }
 

@@ -17,10 +17,11 @@ pub const REMOTE_ROLES: [(&str, &str); 4] = [
 ];
 
 pub fn actor(actor: &Actor, mistakes: &mut Mistakes) {
+    let noun = if actor.is_component { "a component" } else { "an actor" };
     if !actor.input.generics.params.is_empty() {
         mistakes.add(
             &actor.input.generics,
-            "an actor cannot be generic, because its name identifies it on the wire",
+            format!("{noun} cannot be generic, because its name identifies it on the wire"),
         );
     }
     settings(&actor.options, mistakes);
@@ -43,7 +44,7 @@ pub fn actor(actor: &Actor, mistakes: &mut Mistakes) {
         for extra in
             actor.fields.iter().map(|field| flag(&field.options)).filter(Flag::is_present).skip(1)
         {
-            mistakes.add_at(extra.span(), format!("an actor can have only one `{name}`"));
+            mistakes.add_at(extra.span(), format!("{noun} can have only one `{name}`"));
         }
     };
     at_most_one("location", |options| options.location);
@@ -52,7 +53,7 @@ pub fn actor(actor: &Actor, mistakes: &mut Mistakes) {
     at_most_one("state", |options| options.state);
     if let Some(extra) = actor.fields.get(MAX_FIELDS) {
         let message = format!(
-            "an actor can have {MAX_FIELDS} replicated fields at most; group some in a `Wire` struct"
+            "{noun} can have {MAX_FIELDS} replicated fields at most; group some in a `Wire` struct"
         );
         mistakes.add(&extra.member, message);
     }

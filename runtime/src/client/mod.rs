@@ -25,6 +25,7 @@ use crate::replication::{Host, Up};
 use crate::schema::{AnyId, ClientId, Id};
 use crate::session::{TickHooks, Ticker, insight_access, tick_hooks};
 use crate::transport::{Cause, ClosingThreads, Connection, Disconnect};
+use crate::world::moves::Reconciliation;
 use crate::world::{Actor, Cx, Error, Schema, World, copies, moves, read_access, write_access};
 
 /// Holds copies of the actors that are relevant to one player, and runs the game's code on them.
@@ -109,29 +110,61 @@ impl Client {
     }
 
     fn advance(&mut self, dt: Duration) {
-        self.advance_time(dt);
-        copies::note_all_writes(&mut self.world);
-        self.world.diagnostics_mut().revise();
-        let dt = dt.min(MAX_STEP);
-        self.while_open(|client| client.receive(dt));
-        self.while_open(Self::attend_to_outage);
-        self.while_open(|Self { mirror, world, views, .. }| {
-            Ok(mirror.undo_side_effects(world, |id| views.is_chosen(id))?)
-        });
-        self.views.follow(&mut self.world, &mut self.mirror);
+        self.begin_frame(dt);
         let ticks = self.take_due_ticks(dt);
         for _ in 0..ticks {
             self.world.time_mut().begin_tick();
             self.run_tick();
-            moves::finish_tick(&mut self.world);
-            self.views.follow(&mut self.world, &mut self.mirror);
-            self.views.record(&self.world);
+            self.end_tick();
         }
-        self.while_open(|client| client.send(ticks > 0));
+        self.transmit(ticks > 0);
         self.advance_views();
+        self.end_frame();
+    }
+
+    /// Reads packets, and applies what has arrived.
+    pub(crate) fn begin_frame(&mut self, dt: Duration) {
+        self.advance_time(dt);
+        copies::note_all_writes(&mut self.world);
+        self.world.diagnostics_mut().revise();
+        self.while_open(|client| client.receive(dt.min(MAX_STEP)));
+        self.while_open(Self::attend_to_outage);
+        self.while_open(|Self { mirror, world, views, .. }| {
+            Ok(mirror.undo_side_effects(world, |id| views.is_chosen(id))?)
+        });
+    }
+
+    /// Ends a reconciliation whose ticks an engine has run.
+    pub(crate) fn end_reconciliation(&mut self, reconciliation: Reconciliation) {
+        match reconciliation.finish(&mut self.world) {
+            Ok(corrected) => self.mirror.note_corrected(&self.world, &corrected),
+            Err(malformed) => self.while_open(|_| Err(malformed.into())),
+        }
+    }
+
+    pub(crate) fn end_tick(&mut self) {
+        moves::finish_tick(&mut self.world);
+        self.views.follow(&mut self.world, &mut self.mirror);
+        self.views.record(&self.world);
+    }
+
+    pub(crate) fn transmit(&mut self, has_ticked: bool) {
+        self.while_open(|client| client.send(has_ticked));
+    }
+
+    /// Comes last in an update, so that a call made in the next is judged by the frame that the player saw.
+    pub(crate) fn end_frame(&mut self) {
+        if let Some(shown) = self.views.shown_time() {
+            moves::note_viewpoint(&mut self.world, shown, self.timeline.newest_tick);
+        }
         self.flush_recording();
         self.world.diagnostics_mut().flush();
         self.world.publish_changes();
+    }
+
+    /// How far the client is into its tick, from 0 to 1.
+    pub(crate) fn tick_fraction(&self) -> f64 {
+        self.ticker.fraction()
     }
 
     /// A suspension counts as one second, as it does for a server that slept too. If the server ran
@@ -145,7 +178,10 @@ impl Client {
         }
     }
 
-    fn take_due_ticks(&mut self, dt: Duration) -> u64 {
+    /// Comes after all of a frame's corrections.
+    pub(crate) fn take_due_ticks(&mut self, dt: Duration) -> u64 {
+        self.views.follow(&mut self.world, &mut self.mirror);
+        let dt = dt.min(MAX_STEP);
         let (wall, has_ended) = (self.channel.wall(), self.ended.is_some());
         let link = self.clock.link_times(wall, has_ended, self.channel.stats());
         let Some((time, link)) = self.clock.advance(wall, has_ended).zip(link) else {
@@ -162,9 +198,7 @@ impl Client {
         self.ticker.advance(led.unwrap_or_else(|| self.pace.adjust(dt, passed)), clock.rate)
     }
 
-    /// Comes last in an update, so that a call made in the next is judged by the frame that the
-    /// player saw.
-    fn advance_views(&mut self) {
+    pub(crate) fn advance_views(&mut self) {
         let wall = self.channel.wall().as_secs_f64();
         let Some(buffered) =
             self.timeline.advance(wall, self.world.seconds_at(self.mirror.send_interval()))
@@ -172,7 +206,6 @@ impl Client {
             return;
         };
         self.views.advance(&mut self.world, buffered, wall, self.ticker.fraction());
-        moves::note_viewpoint(&mut self.world, buffered, self.timeline.newest_tick);
     }
 
     pub(crate) fn are_views_settled(&self) -> bool {

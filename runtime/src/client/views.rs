@@ -11,8 +11,9 @@ use super::mirror::Mirror;
 use crate::interest::{Population, Slot};
 use crate::replication::{Identity, Observation};
 use crate::schema::{AnyId, Erased, Id, Orientation, Pose, Role, Vector};
-use crate::smoothing::{AnyTrack, GLIDE, Moment, Projection, Sample, Track};
-use crate::world::{Actor, Error, Predicted, World};
+use crate::smoothing::{AnyTrack, EntityTrack, GLIDE, Moment, Projection, Sample, Track};
+use crate::state::Fields;
+use crate::world::{Actor, Error, Predicted, World, copies};
 
 /// In seconds: how far behind the views, and at most behind the clock, a lost base is remembered.
 const DEPARTED_MARGIN: f64 = 1.0;
@@ -32,7 +33,10 @@ pub(super) struct Views {
     chosen: BTreeSet<AnyId>,
     /// For each kind, an actor through which a state becomes a view.
     models: HashMap<usize, Box<Erased>>,
+    /// The entities whose views may differ from their components.
+    restless: BTreeSet<AnyId>,
     pub(super) now: Moment,
+    has_advanced: bool,
     /// The last update ended with a tick, with no time left over.
     was_aligned: bool,
     /// The newest time that any sample has, and the client's own when the last came.
@@ -41,11 +45,11 @@ pub(super) struct Views {
     eased_until: f64,
 }
 
-fn own_state(world: &World, slot: Slot, time: f64) -> Sample<&Erased> {
+fn own_state(world: &World, slot: Slot, time: f64) -> Sample<Fields<'_>> {
     let entry = world.entry(slot);
     Sample {
         time,
-        value: entry.at_rest(),
+        value: world.fields(slot),
         velocity: None,
         is_resting: true,
         attachment: entry.links.into(),
@@ -88,6 +92,9 @@ impl Views {
         track.restart(own_state(world, slot, time), (is_live, interval), easing, &self.now);
         self.eased_until = self.eased_until.max(self.now.wall + easing.unwrap_or_default());
         mirror.observe_again(world, id);
+        if kind.is_entity() {
+            self.restless.insert(id);
+        }
         _ = if is_live { self.live.insert(id) } else { self.live.remove(&id) };
     }
 
@@ -105,7 +112,7 @@ impl Views {
         for id in mirror.drain_rewritten().filter(|id| self.live.contains(id)) {
             if let Some((slot, track)) = world.find(id).zip(self.tracks.get_mut(&id)) {
                 let entry = world.entry(slot);
-                track.correct(entry.at_rest(), entry.links.into(), &self.now);
+                track.correct(world.fields(slot), entry.links.into(), &self.now);
                 self.newest = Some((self.newest.map_or(0.0, |(time, _)| time), self.now.wall));
             }
         }
@@ -117,7 +124,7 @@ impl Views {
         let mut observed = std::mem::take(mirror.observed_mut());
         observed.sort_by_key(|observation| observation.state.tick);
         for observation in
-            observed.drain(..).filter(|observation| mirror.holds(observation.identity))
+            observed.drain(..).filter(|observation| mirror.holds(observation.identity.id))
         {
             self.receive(world, &observation, send_interval);
         }
@@ -165,9 +172,15 @@ impl Views {
         let model = self.models.entry(*kind).or_insert_with(|| codec.default_actor());
         // A field that a condition hides keeps the value that the actor has.
         let hidden = Some(interpolated & !carried).filter(|hidden| *hidden != 0);
-        let kept = hidden.map(|hidden| (codec.row_of(world.entry(slot).at_rest(), hidden), hidden));
+        let kept = hidden.map(|hidden| (codec.row_of(&world.fields(slot), hidden), hidden));
         let sources = kept.iter().map(|(snapshot, fields)| (snapshot, *fields));
-        let mut sources = sources.chain([(&state.row, interpolated & carried)]);
+        let absences = codec.composition().map_or(0, |composition| composition.absence_fields());
+        // The components that are there come first, since a hidden field must have one to go into.
+        let mut sources = [(&state.row, absences)]
+            .into_iter()
+            .filter(|_| absences != 0)
+            .chain(sources)
+            .chain([(&state.row, interpolated & carried)]);
         if sources.any(|(snapshot, fields)| codec.apply(snapshot, &mut **model, fields).is_err()) {
             return;
         }
@@ -177,7 +190,7 @@ impl Views {
         let velocity = codec.motion(&state.row, carried).and_then(|(_, velocity)| velocity);
         let sample = Sample {
             time: world.seconds_at(tick),
-            value: &**model,
+            value: Fields::Struct(&**model),
             velocity: velocity.map(|velocity| velocity.map(|axis| axis * speed)),
             is_resting: state.timing.is_resting,
             attachment: state.header.links.into(),
@@ -186,6 +199,9 @@ impl Views {
             self.newest.map_or(sample.time, |(time, _)| time.max(sample.time)),
             self.now.wall,
         ));
+        if absences != 0 {
+            self.restless.insert(*id);
+        }
         if let Some(track) = self.tracks.get_mut(id) {
             return track.receive(sample, &self.now);
         }
@@ -211,9 +227,54 @@ impl Views {
             std::mem::replace(&mut self.was_aligned, fraction == 0.0) && fraction == 0.0;
         let behind = if is_aligned { 0.0 } else { (1.0 - fraction) * world.seconds_at(1) };
         self.now = Moment { buffered, live: world.seconds_at(world.tick()) - behind, wall };
+        self.has_advanced = true;
         self.fading.retain(|_, track| track.has_future(&self.now));
         let horizon = Duration::try_from_secs_f64(buffered - DEPARTED_MARGIN).unwrap_or_default();
         world.forget_departed(horizon.max(world.time().now().saturating_sub(MAX_DEPARTED_AGE)));
+    }
+
+    /// The server's time that is shown, once there is any.
+    pub(super) fn shown_time(&self) -> Option<f64> {
+        self.has_advanced.then_some(self.now.buffered)
+    }
+
+    fn entity_track(&mut self, id: AnyId) -> Option<&mut EntityTrack> {
+        (&mut **self.tracks.get_mut(&id)? as &mut dyn Any).downcast_mut()
+    }
+
+    /// The view of an entity that has changed its base, as an offset from the new one. An engine knows only that.
+    fn rebased_pose(&self, world: &World, slot: Slot) -> Option<Pose> {
+        let (id, new) = (world.entry(slot).id, world.entry(slot).links.base);
+        let (own, _) = self.tracks.get(&id)?.pose(&self.now).filter(|(_, shown)| *shown != new)?;
+        let base = new.map_or(Some(Pose::default()), |base| self.pose(world, base))?;
+        Some(base.relative(self.pose(world, id)?).limited_to(own))
+    }
+
+    /// Writes the views of entities into their components.
+    fn show(&mut self, world: &mut World) {
+        let restless = std::mem::take(&mut self.restless).into_iter();
+        let found = restless.filter_map(|id| Some((id, world.find(id)?)));
+        let poses: Vec<_> =
+            found.map(|(id, slot)| (id, slot, self.rebased_pose(world, slot))).collect();
+        let now = self.now;
+        let moving = poses.into_iter().filter(|&(id, slot, pose)| {
+            let is_owned = world.entry(slot).client.is_some() && world.client().control().steers();
+            let (_, entity) = copies::codec_and_copy(world, slot);
+            self.entity_track(id).is_some_and(|track| {
+                track.show(entity, &now, pose.unwrap_or_default(), is_owned) || track.is_live()
+            })
+        });
+        self.restless = moving.map(|(id, ..)| id).collect::<Vec<_>>().into_iter().collect();
+    }
+
+    fn hide(&mut self, world: &mut World) {
+        let restless = std::mem::take(&mut self.restless);
+        for &id in &restless {
+            if let Some((slot, track)) = world.find(id).zip(self.entity_track(id)) {
+                track.hide(copies::codec_and_copy(world, slot).1);
+            }
+        }
+        self.restless = restless;
     }
 
     /// An actor's own pose as it is shown, and the base to which that is relative.
@@ -224,7 +285,7 @@ impl Views {
             return shown.filter(|(pose, _)| pose.location.is_some()).or_else(last_known);
         };
         let entry = world.entry(slot);
-        let newest = world.codec(slot).pose(entry.at_rest());
+        let newest = world.codec(slot).pose(&world.fields(slot));
         let shown = self.tracks.get(&id).and_then(|track| track.pose(&self.now));
         let (shown, base) = shown.unwrap_or((newest, entry.links.base));
         // An offset that is not smoothed is the newest, and belongs with the newest base.
@@ -261,6 +322,19 @@ impl Views {
 }
 
 impl Client {
+    /// Writes the views of entities into their components, until [`Self::hide_views`].
+    pub(crate) fn show_views(&mut self) {
+        self.views.show(&mut self.world);
+    }
+
+    pub(crate) fn has_restless_views(&self) -> bool {
+        !self.views.restless.is_empty()
+    }
+
+    pub(crate) fn hide_views(&mut self) {
+        self.views.hide(&mut self.world);
+    }
+
     /// An actor's `interpolate` fields as they should be drawn in this frame, in a struct with
     /// the same field names. `None` if the actor is not here.
     ///

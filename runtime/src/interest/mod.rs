@@ -22,8 +22,8 @@ pub(crate) use watchers::{Handle, Watcher, Watchers};
 
 use crate::schema::{AnyId, ClientId, Links, Point, Quaternion, Settings};
 
-/// Where a host keeps one part of an object. An actor has one part; an entity would have one for
-/// each replicated component. Slots are reused, so only ids are kept across ticks without care.
+/// Where a host keeps an object: an actor or an entity. Slots are reused, so only ids are kept across ticks
+/// without care.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Slot(pub(crate) u32);
 
@@ -34,11 +34,11 @@ impl Slot {
     }
 }
 
-/// A part as the rules see it. All but `kind` and `is_gone` is the same for each part of an object.
+/// An object as the rules see it.
 #[derive(Clone, Copy)]
 pub(crate) struct Object<'a> {
     pub(crate) id: AnyId,
-    /// The part's type, as an index into the schema. One that is not registered lies beyond its end.
+    /// Its type, as an index into its host's.
     pub(crate) kind: usize,
     pub(crate) settings: &'a Settings,
     pub(crate) links: &'a Links,
@@ -61,7 +61,7 @@ pub(crate) struct Object<'a> {
     pub(crate) is_leaving_base: bool,
 }
 
-/// What is about to be asked of a part. A record comes first, since it may lead to the others.
+/// What is about to be asked of an object. A record comes first, since it may lead to the others.
 #[derive(Clone, Copy)]
 pub(crate) enum Fetch {
     Record,
@@ -72,21 +72,17 @@ pub(crate) enum Fetch {
 
 /// The objects and clients of a server.
 pub(crate) trait Population: Sync {
-    /// The part that stands for a live object when another names it: as a base, say.
+    /// The slot of a live object.
     fn find(&self, id: AnyId) -> Option<Slot>;
-    /// All the parts of a live object.
-    fn parts_of(&self, id: AnyId) -> impl Iterator<Item = Slot> {
-        self.find(id).into_iter()
-    }
     fn object(&self, slot: Slot) -> Object<'_>;
-    /// May prefetch some of what is kept about a part.
+    /// May prefetch some of what is kept about an object.
     fn prefetch(&self, _slot: Slot, _stage: Fetch) {}
     /// One more than the highest slot.
     fn slot_count(&self) -> usize;
-    /// Every part that is not gone.
+    /// Every object that is not gone.
     fn live_slots(&self) -> impl Iterator<Item = Slot>;
-    /// How many types the schema has.
-    fn kind_count(&self) -> usize;
+    /// Whether clients know the type.
+    fn is_registered(&self, kind: usize) -> bool;
     fn relations(&self) -> &Relations;
     fn members(&self) -> &Members;
     fn watchers(&self) -> &Watchers;

@@ -28,7 +28,7 @@ fn denial(game: &impl Rules, slot: Slot, index: ClientIndex) -> Option<Irrelevan
     let object = game.object(slot);
     if object.settings.remote_role == Role::None {
         return Some(Irrelevance::NoRemoteRole);
-    } else if object.kind >= game.kind_count() {
+    } else if !game.is_registered(object.kind) {
         return Some(Irrelevance::Unregistered);
     } else if object.is_torn_off {
         return Some(Irrelevance::TornOff);

@@ -122,7 +122,7 @@ pub(crate) trait Rules: Population + Sized {
     fn is_shared(&self, slot: Slot) -> bool {
         let object = self.object(slot);
         object.settings.remote_role != Role::None
-            && object.kind < self.kind_count()
+            && self.is_registered(object.kind)
             && !object.is_torn_off
             && !object.is_gone
     }
@@ -217,11 +217,7 @@ pub(crate) trait Rules: Population + Sized {
     fn with_owned(&self, mut slots: Vec<Slot>) -> Vec<Slot> {
         let mut next = 0;
         while let Some(&slot) = slots.get(next) {
-            let id = self.object(slot).id;
-            // One part stands for its object, or what that owns would be listed once for each.
-            if self.find(id).is_none_or(|first| first == slot) {
-                slots.extend(self.relations().of(Relation::OwnedByActor(id)));
-            }
+            slots.extend(self.relations().of(Relation::OwnedByActor(self.object(slot).id)));
             next += 1;
         }
         slots
@@ -239,7 +235,7 @@ pub(crate) trait Rules: Population + Sized {
         }
         let mut related = self.owned_by(member.id);
         let owned: Vec<_> = related.iter().map(|slot| self.object(*slot).id).collect();
-        related.extend(member.viewers.iter().flat_map(|id| self.parts_of(*id)));
+        related.extend(member.viewers.iter().filter_map(|id| self.find(*id)));
         // What a viewer has instigated counts even when the viewer has gone.
         for id in owned.iter().chain(&member.viewers) {
             related.extend(relations.of(Relation::InstigatedBy(*id)));

@@ -10,7 +10,7 @@ use super::{AuthoritativeState, PredictedState};
 use crate::interest::Slot;
 use crate::replication::{Clock, Forwarded};
 use crate::schema::{AnyId, Erased, FieldMask};
-use crate::state::StructCodec;
+use crate::state::{AsFields, AsFieldsMut, StructCodec};
 use crate::wire::SmallBytes;
 
 /// The exact predicted fields, in an actor that has defaults for all others.
@@ -74,7 +74,7 @@ impl Member {
     pub(crate) fn new(
         slot: Slot,
         codec: &StructCodec,
-        (actor, base): (&Erased, Option<AnyId>),
+        (actor, base): (&(impl AsFields + ?Sized), Option<AnyId>),
         tick: u64,
         born: u64,
     ) -> Self {
@@ -111,6 +111,16 @@ impl Member {
         self.state = Some(state);
     }
 
+    /// For an entity that has another type from now on. Its past holds whole components, and stays.
+    pub(crate) fn forget_state(&mut self) {
+        (self.state, self.checkpoint) = (None, None);
+    }
+
+    /// For an entity that the end of a tick has spawned, and that the next is the first to move.
+    pub(crate) fn delay_birth(&mut self) {
+        self.born += 1;
+    }
+
     pub(crate) fn hear(&mut self, state: AuthoritativeState) {
         (self.state, self.is_judged) = (Some(state), false);
     }
@@ -125,7 +135,7 @@ impl Member {
     pub(crate) fn save(
         &mut self,
         codec: &StructCodec,
-        (actor, base): (&Erased, Option<AnyId>),
+        (actor, base): (&(impl AsFields + ?Sized), Option<AnyId>),
         tick: u64,
     ) {
         self.first = self.first.min(tick);
@@ -146,7 +156,7 @@ impl Member {
     pub(crate) fn restore(
         &self,
         codec: &StructCodec,
-        actor: &mut Erased,
+        actor: &mut (impl AsFieldsMut + ?Sized),
         tick: u64,
     ) -> Option<AnyId> {
         let Snapshot { fields, base } = self.snapshot(tick);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::replication::{Clock, PARTS_PER_TICK, Viewpoint};
 use crate::schema::{AnyId, Erased};
 use crate::smoothing::{Attachment, Blend, MAX_SAMPLES, Projection, Sample, Samples};
-use crate::state::{Row, StructCodec};
+use crate::state::{ComponentIndex, Row, StructCodec, typed_mut};
 
 /// The viewpoint of a client whose views show the server's time `drawn_seconds`, and whose newest
 /// state is from the tick `newest`.
@@ -102,7 +102,27 @@ impl<V: Blend> States<V> {
 #[derive(Default)]
 pub(crate) struct RewindHistory(Option<Box<Erased>>);
 
+/// What an entity's history holds.
+type ByComponent = Vec<(ComponentIndex, RewindHistory)>;
+
 impl RewindHistory {
+    /// For an entity: the history of one of its components.
+    pub(crate) fn component(&self, component: ComponentIndex) -> Option<&Self> {
+        let all = self.0.as_deref()?.downcast_ref::<ByComponent>()?;
+        all.iter().find(|(other, _)| *other == component).map(|(_, history)| history)
+    }
+
+    /// As [`Self::component`], and starts one if there is none.
+    pub(crate) fn component_mut(&mut self, component: ComponentIndex) -> &mut Self {
+        let all: &mut ByComponent =
+            typed_mut(&mut **self.0.get_or_insert_with(|| Box::new(ByComponent::new())));
+        let place = all.iter().position(|(other, _)| *other == component).unwrap_or_else(|| {
+            all.push((component, Self::default()));
+            all.len() - 1
+        });
+        &mut all[place].1
+    }
+
     pub(crate) fn record<A: Send + Sync + 'static, V: Projection<A>>(
         &mut self,
         (actor, codec): (&A, &StructCodec),
@@ -115,7 +135,7 @@ impl RewindHistory {
         // Most clients get no sample for a change to a conditional field.
         let smoothed = descriptor.smoothed & (descriptor.rewound | !descriptor.conditional);
         let fields = smoothed | descriptor.rewound;
-        let captured = codec.update(actor, &mut states.sent, fields);
+        let captured = codec.update(actor as &Erased, &mut states.sent, fields);
         let is_new = states.newest.at(time.now).is_none_or(|(_, old)| *old != attachment);
         let value = || {
             if captured.clamped == 0 && captured.refused.is_empty() {

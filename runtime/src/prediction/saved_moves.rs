@@ -87,6 +87,14 @@ impl SavedMoves {
         self.undelivered.push_back(made);
     }
 
+    /// Counts what a move has spawned since it was kept, and says whether that will be sent with it. It will if
+    /// the move is from this `tick`.
+    pub(crate) fn note_spawns(&mut self, serial: u64, tick: u64, spawns: u8) -> bool {
+        let made =
+            self.undelivered.iter_mut().rfind(|made| (made.serial, made.tick) == (serial, tick));
+        made.map(|made| made.spawns = spawns).is_some()
+    }
+
     /// Keeps a move that has run, with the state that it left.
     pub(crate) fn save(&mut self, made: &Move, result: PredictedState) {
         let saved = self.unconfirmed.entry(made.actor).or_default();

@@ -50,6 +50,14 @@ impl PredictedSet {
         self.members.remove(&key)
     }
 
+    /// For an entity that has another type from now on.
+    pub(crate) fn change_kind(&mut self, (old, id): MemberKey, kind: usize) {
+        if let Some(mut member) = self.members.remove(&(old, id)) {
+            member.forget_state();
+            self.members.insert((kind, id), member);
+        }
+    }
+
     /// For an actor that has gone.
     pub(crate) fn forget(&mut self, key: MemberKey) {
         self.remove(key);

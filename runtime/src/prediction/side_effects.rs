@@ -78,11 +78,19 @@ impl SideEffects {
     pub(crate) fn note(&mut self, wait: Wait, changed: impl Fn(AnyId, &Row) -> FieldMask) {
         for (id, (before, watched)) in std::mem::take(&mut self.borrowed) {
             if let fields @ 1.. = changed(id, &before) & watched {
-                // The first change sets the time, so that one in every tick is put right too.
-                self.changed.entry(id).or_insert(SideEffect { fields, before, wait }).fields |=
-                    fields;
+                self.add(id, fields, before, wait);
             }
         }
+    }
+
+    /// For `fields` that are known to have changed. The first change sets the time, so that one in every tick is put
+    /// right too.
+    pub(crate) fn add(&mut self, id: AnyId, fields: FieldMask, before: Row, wait: Wait) {
+        self.changed.entry(id).or_insert(SideEffect { fields, before, wait }).fields |= fields;
+    }
+
+    pub(crate) fn forget(&mut self, id: AnyId) {
+        self.changed.remove(&id);
     }
 
     pub(crate) fn is_empty(&self) -> bool {

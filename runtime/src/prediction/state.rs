@@ -1,8 +1,8 @@
 //! What a client predicted of an actor, what the server computed, and how the two differ.
 
 use crate::insight::Correction;
-use crate::schema::{AnyId, Erased, FieldMask, bit, fields_of};
-use crate::state::{Row, RowCodec, StructCodec};
+use crate::schema::{AnyId, FieldMask, bit, fields_of};
+use crate::state::{AsFields, Row, RowCodec, StructCodec};
 use crate::wire::{Leeway, Value};
 
 /// An actor's `predict` fields and its base, as a move or a tick left them on the client.
@@ -16,13 +16,21 @@ pub(crate) struct PredictedState {
 }
 
 impl PredictedState {
-    pub(crate) fn of(codec: &StructCodec, actor: &Erased, base: Option<AnyId>) -> Self {
+    pub(crate) fn of(
+        codec: &StructCodec,
+        actor: &(impl AsFields + ?Sized),
+        base: Option<AnyId>,
+    ) -> Self {
         let (row, captured) = codec.rounded_row_of(actor, codec.descriptor().predicted);
         Self { row, rounded: captured.rounded, has_noise: false, base }
     }
 
     /// [`Self::of`] a member of the predicted set.
-    pub(crate) fn of_member(codec: &StructCodec, actor: &Erased, base: Option<AnyId>) -> Self {
+    pub(crate) fn of_member(
+        codec: &StructCodec,
+        actor: &(impl AsFields + ?Sized),
+        base: Option<AnyId>,
+    ) -> Self {
         Self { has_noise: true, ..Self::of(codec, actor, base) }
     }
 

@@ -7,9 +7,9 @@ use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
 use serde::{Deserialize, Serialize};
 
-use crate::schema::{FieldOptions, bit};
+use crate::schema::{Descriptor, FieldOptions, bit};
 use crate::wire::{Node, Shape};
-use crate::world::Schema;
+use crate::world::{EntityTypes, RpcInfo, Schema};
 
 /// Once unpacked. A schema's text has to fit the 1 MiB of a handshake to be of any use.
 const MAX_HEADER_BYTES: u64 = 16 << 20;
@@ -20,6 +20,17 @@ pub(crate) struct Header {
     pub(crate) schema: String,
     /// `None` if the file has the events that its packets meant.
     pub(crate) types: Option<Vec<TypeLayout>>,
+    /// `None` if the game has only actors.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) entities: Option<EntityLayout>,
+}
+
+/// All that is needed to decode what is sent about entities.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct EntityLayout {
+    /// Each with whether predicted code may insert and remove it.
+    pub(crate) components: Vec<(TypeLayout, bool)>,
+    pub(crate) rpcs: Vec<RpcLayout>,
 }
 
 /// All that is needed to decode what is sent about one actor type.
@@ -68,38 +79,72 @@ impl FieldLayout {
     }
 }
 
-impl Header {
-    pub(super) fn of(schema: &Schema) -> Self {
-        let types = schema.kinds().iter().map(|kind| {
-            let descriptor = kind.codec.descriptor();
-            let fields =
-                descriptor.encodings.iter().enumerate().map(|(field, (nodes, default))| {
-                    let is = |mask: u128| mask & bit(field) != 0;
-                    FieldLayout {
-                        name: descriptor.names[field].clone(),
-                        nodes: nodes.clone(),
-                        default: default.clone(),
-                        conditional: is(descriptor.conditional),
-                        from_owner: is(descriptor.from_owner),
-                        location: is(descriptor.location),
-                        velocity: is(descriptor.velocity),
-                        interpolate: is(descriptor.interpolated),
-                    }
-                });
-            let rpcs = kind.rpcs.iter().map(|rpc| {
-                let mut shape = Shape::default();
-                (rpc.describe)(&mut shape);
-                let has_result = rpc.reply_timeout.is_some();
-                RpcLayout { name: rpc.name.to_owned(), nodes: shape.nodes, has_result }
-            });
-            TypeLayout {
-                name: kind.name.to_owned(),
-                has_moves: kind.has_moves,
-                fields: fields.collect(),
-                rpcs: rpcs.collect(),
+impl TypeLayout {
+    fn of(name: &str, descriptor: &Descriptor, has_moves: bool, rpcs: &[RpcInfo]) -> Self {
+        let fields = descriptor.encodings.iter().enumerate().map(|(field, (nodes, default))| {
+            let is = |mask: u128| mask & bit(field) != 0;
+            FieldLayout {
+                name: descriptor.names[field].clone(),
+                nodes: nodes.clone(),
+                default: default.clone(),
+                conditional: is(descriptor.conditional),
+                from_owner: is(descriptor.from_owner),
+                location: is(descriptor.location),
+                velocity: is(descriptor.velocity),
+                interpolate: is(descriptor.interpolated),
             }
         });
-        Self { schema: schema.export().to_string(), types: Some(types.collect()) }
+        Self {
+            name: name.to_owned(),
+            has_moves,
+            fields: fields.collect(),
+            rpcs: rpcs.iter().map(RpcLayout::of).collect(),
+        }
+    }
+}
+
+impl RpcLayout {
+    fn of(rpc: &RpcInfo) -> Self {
+        let mut shape = Shape::default();
+        (rpc.describe)(&mut shape);
+        Self {
+            name: rpc.name.to_owned(),
+            nodes: shape.nodes,
+            has_result: rpc.reply_timeout.is_some(),
+        }
+    }
+}
+
+impl EntityLayout {
+    fn of(types: &EntityTypes) -> Self {
+        let components = types.components().iter().map(|component| {
+            let layout = TypeLayout::of(
+                &component.name,
+                component.codec.descriptor(),
+                component.has_moves,
+                &[],
+            );
+            (layout, component.is_predicted)
+        });
+        Self {
+            components: components.collect(),
+            rpcs: types.rpcs().iter().map(RpcLayout::of).collect(),
+        }
+    }
+}
+
+impl Header {
+    pub(super) fn of(schema: &Schema) -> Self {
+        let types = schema.kinds().iter();
+        let types = types.map(|kind| {
+            TypeLayout::of(kind.name, kind.codec.descriptor(), kind.has_moves, &kind.rpcs)
+        });
+        let entities = Some(schema.entities()).filter(|types| !types.components().is_empty());
+        Self {
+            schema: schema.export().to_string(),
+            types: Some(types.collect()),
+            entities: entities.map(EntityLayout::of),
+        }
     }
 
     pub(super) fn pack(&self) -> io::Result<Vec<u8>> {

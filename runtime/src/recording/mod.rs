@@ -14,7 +14,7 @@ mod writer;
 
 pub use error::ReplayError;
 
-pub(crate) use header::{Header, TypeLayout};
+pub(crate) use header::{EntityLayout, Header, RpcLayout, TypeLayout};
 pub(crate) use packet::Kept;
 pub(crate) use reader::{Bookmark, Reader, Source};
 pub(crate) use writer::Recorder;

@@ -119,7 +119,9 @@ impl Source {
         let mut reader = self.reader_at(PREFIX_BYTES as u64, Duration::ZERO);
         let header = match self.protocol {
             Protocol::V1 => match reader.next_of_format_1()? {
-                Some(format_1::Record::Schema(schema)) => Some(Header { schema, types: None }),
+                Some(format_1::Record::Schema(schema)) => {
+                    Some(Header { schema, types: None, entities: None })
+                }
                 _ => None,
             },
             Protocol::V2 => reader.blocks.next()?.and_then(|block| Header::unpack(&block)),

@@ -6,7 +6,7 @@ use super::catalogue::DescribedGame;
 use crate::channel::{Messages, Packet};
 use crate::insight::{Action, Event};
 use crate::interest::Slot;
-use crate::recording::{Known, TypeLayout};
+use crate::recording::{EntityLayout, Known, TypeLayout};
 use crate::replication::{
     Body, Catalogue, Header, Identity, Message, Receiver, StateEvent, Subject, Visibility,
 };
@@ -25,8 +25,8 @@ pub(super) struct Decoder {
 }
 
 impl Decoder {
-    pub(super) fn new(types: Vec<TypeLayout>) -> Result<Self, Malformed> {
-        let (game, receiver) = (DescribedGame::new(types)?, Receiver::default());
+    pub(super) fn new(types: Vec<TypeLayout>, entities: EntityLayout) -> Result<Self, Malformed> {
+        let (game, receiver) = (DescribedGame::new(types, entities)?, Receiver::default());
         Ok(Self { game, receiver, kinds: HashMap::default(), known: HashMap::default() })
     }
 

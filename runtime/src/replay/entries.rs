@@ -40,7 +40,9 @@ struct Walk {
 impl Walk {
     fn new(source: &Source) -> Result<Self, ReplayError> {
         let (header, reader) = source.read_from_start()?;
-        let decoder = header.types.map(Decoder::new).transpose().map_err(undecodable)?;
+        let decoder =
+            header.types.map(|types| Decoder::new(types, header.entities.unwrap_or_default()));
+        let decoder = decoder.transpose().map_err(undecodable)?;
         Ok(Self { reader, decoder, time: Duration::ZERO, bytes: 0 })
     }
 

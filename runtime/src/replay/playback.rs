@@ -7,7 +7,7 @@ use super::feed::Feed;
 use super::{Replay, ReplayError};
 use crate::client::{Client, ClientConfig};
 use crate::recording::{Bookmark, Kept};
-use crate::world::Schema;
+use crate::world::{Schema, entities};
 
 /// The most time in one update of the client, so that its ticks and the packets stay in step.
 const STEP: Duration = Duration::from_millis(50);
@@ -122,7 +122,12 @@ impl Playback {
             None => (Feed::from_start(&self.replay.source), None),
         };
         self.origin = start.map_or(Duration::ZERO, |start| start.time());
+        let mut ecs = entities::replace_ecs(&mut self.client.world, None);
+        if let Some(ecs) = &mut ecs {
+            ecs.clear();
+        }
         (self.client, self.feed, self.unrestored) = ((self.new_client)(), feed, None);
+        entities::replace_ecs(&mut self.client.world, ecs);
         (self.position, self.heard_at) = (self.origin, self.origin);
         if let Some(key_frame) = key_frame {
             let welcome = Kept::of_messages(key_frame.tick, key_frame.welcome);

@@ -9,14 +9,16 @@ use crate::state::{Captured, Refusals, Row, RowRef, RowTarget};
 /// What has happened in a game since the last send, besides changes to fields.
 #[derive(Default)]
 pub(crate) struct Journal {
-    /// Parts that have come or gone, or whose owner, links, groups, overrides or settings have changed.
-    /// The sender copies settings when it finds a part here, so a new one is here before it is dirty.
+    /// Objects that have come or gone, or whose owner, links, groups, overrides or settings have changed.
+    /// The sender copies settings when it finds an object here, so a new one is here before it is dirty.
     pub(crate) reviewed: Vec<Slot>,
     pub(crate) placed: Vec<Placed>,
     pub(crate) outgoing: Vec<Outgoing>,
-    /// Sets of parts whose changes clients must see together. The host has flushed them, with this
+    /// Sets of objects whose changes clients must see together. The host has flushed them, with this
     /// tick in their `Links::together`.
     pub(crate) together: Vec<Vec<Slot>>,
+    /// Entities that have outgrown their types, each with the next. They are among `reviewed`.
+    pub(crate) outgrown: Vec<(Slot, usize)>,
 }
 
 /// What the game's author should hear of.
@@ -38,8 +40,7 @@ pub(crate) enum Notice {
     },
 }
 
-/// A game that can be replicated. Each of its objects is an id with a set of parts, which may come and
-/// go. A part has a slot of its own, and a type with a descriptor.
+/// A game that can be replicated. Each of its objects has an id, a slot, and a type with a descriptor.
 ///
 /// No game code runs during a send, other than conditions, sight tests and priority functions.
 pub(crate) trait Host: Population + Catalogue + Sized {
@@ -57,27 +58,35 @@ pub(crate) trait Host: Population + Catalogue + Sized {
     fn watchers_mut(&mut self) -> &mut Watchers;
 
     fn take_journal(&mut self) -> Journal;
-    /// Swaps the empty `slots` for the parts that may have changed, each once. Each part is filed by its
-    /// object's place, so an object that has moved gives all of its parts.
+    /// Swaps the empty `slots` for the objects that may have changed, each once.
     fn take_dirty(&mut self, slots: &mut Vec<Slot>);
     /// Is called for each of those, and says whether the game has flushed it. One whose links have
     /// changed must be flushed or reviewed.
     fn clean(&mut self, slot: Slot) -> bool;
     /// Brings [`Object::offset`](crate::interest::Object) up to date, and returns it.
     fn locate(&mut self, slot: Slot) -> Option<Point>;
-    /// Brings a part's row up to date.
+    /// Brings an object's row up to date.
     fn capture(&self, slot: Slot, row: RowTarget) -> Captured;
-    /// The fields in which a part differs from a row.
+    /// [`Self::capture`] for the row that the last call of this was given.
+    #[inline]
+    fn capture_changes(&self, slot: Slot, row: RowTarget) -> Captured {
+        self.capture(slot, row)
+    }
+
+    /// For an entry of [`Journal::outgrown`], once nothing of its old type is left to be sent.
+    fn set_kind(&mut self, slot: Slot, kind: usize);
+
+    /// The fields in which an object differs from a row.
     fn changed(&self, slot: Slot, row: RowRef) -> FieldMask;
-    /// Takes a row of the part's type off a base that has the pose `base`.
+    /// Takes a row of the object's type off a base that has the pose `base`.
     fn detach(&self, slot: Slot, row: &mut Row, base: Pose);
     /// The fields whose conditions hold.
     fn visible(&self, slot: Slot, net: &Net) -> FieldMask;
-    /// For a part that is gone, and that nothing will ask about again.
+    /// For an object that is gone, and that nothing will ask about again.
     fn release(&mut self, slot: Slot);
     fn report(&mut self, notice: Notice);
 
-    /// These parts' present states are the ones that clients get from this send.
+    /// These objects' present states are the ones that clients get from this send.
     fn note_sent_states(&mut self, _slots: &[Slot]) {}
 
     /// Logs a call that is sent to a client.

@@ -3,6 +3,7 @@
 //! A receiver can write one of itself, and a sender one of a client that has acknowledged everything.
 //! It is a list of [`Item`]s, whose states are coded as updates are.
 
+use super::kinds;
 use super::list::{AckedMasks, Cursor};
 use super::update::{Acked, State, write_update};
 use super::{Catalogue, Clock, Down, Identity, Timing, Visibility};
@@ -154,7 +155,7 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
         let snapshot = SnapshotRef { row: row.into(), links: &Links::NONE, last_move: 0 };
         let (part, state) =
             (self.game.part_type(identity.kind), State { snapshot, visibility, tick: 0 });
-        self.previous.cursor.write_identity(identity, self.game.type_count(), &mut self.bits);
+        self.previous.cursor.write_identity(identity, self.game, &mut self.bits);
         write_update(part, &state, Timing::RESTING, &Acked::default(), &mut self.bits);
     }
 
@@ -173,11 +174,7 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
             self.bits.write_after(sequence, &mut self.previous.sequence);
             self.bits.write_after(state.tick, &mut self.previous.tick);
             if acked.base.is_none() {
-                self.previous.cursor.write_identity(
-                    identity,
-                    self.game.type_count(),
-                    &mut self.bits,
-                );
+                self.previous.cursor.write_identity(identity, self.game, &mut self.bits);
             }
             let window = self.clock.prediction_window();
             acked.older.take_if(|older| state.tick.saturating_sub(older.tick) > window);
@@ -200,7 +197,10 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
         (row, fields, tick): (&Row, FieldMask, u64),
     ) {
         let codec = self.game.part_type(kind).codec;
-        let mut message = Down::OversizedFields { handle, tick, kind, placed: None }.header(&mut 0);
+        let number = kinds::number(self.game, kind);
+        let mut message =
+            Down::OversizedFields { handle, tick, kind: number, placed: None }.header(&mut 0);
+        kinds::write_components(self.game, kind, &mut message);
         write_subset(fields, codec.descriptor().all, &mut message);
         let from = Baselines { tick, ..Baselines::default() };
         Delta::new(codec, &from).write_whole(row.into(), fields, &mut message);

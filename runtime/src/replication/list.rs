@@ -3,6 +3,7 @@
 //! Handles go in *blocks* of 64. A block's mask says which of them have an update, and is coded
 //! against the masks that the client is known to have, so the same movers cost one bit each time.
 
+use super::{Catalogue, Destination, kinds};
 use crate::interest::Handle;
 use crate::schema::{AnyId, Origin};
 use crate::wire::{BitReader, BitWriter, Malformed};
@@ -10,9 +11,13 @@ use crate::wire::{BitReader, BitWriter, Malformed};
 /// The most objects that one client can hold.
 pub(super) const MAX_HANDLES: usize = 1 << 22;
 const MAX_BLOCKS: usize = MAX_HANDLES / 64;
-/// The most that comes before an update that is alone in its packet: a block, a mask, a type and an id.
-pub(super) const MAX_PREFIX_BITS: usize = 28 + 20 + 16 + 76;
 const ID_GAP_ORDER: u32 = 3;
+
+/// The most that comes before an update that is alone in its packet: a block, a mask, a type and an id.
+#[inline]
+pub(super) fn max_prefix_bits(game: &impl Catalogue) -> usize {
+    28 + 20 + 16 + kinds::max_list_bits(game) + 76
+}
 
 /// The positions of the set bits, lowest first.
 #[inline(always)]
@@ -65,8 +70,7 @@ fn edges(mask: u64) -> u64 {
     mask ^ mask << 1
 }
 
-/// What an update names when the client has no state to build on. Two parts of one object have the
-/// same id.
+/// What an update names when the client has no state to build on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Identity {
     pub(crate) kind: usize,
@@ -78,6 +82,8 @@ pub(crate) struct Identity {
 pub(super) struct Cursor {
     next_block: usize,
     last_id: u64,
+    /// The type of the last entity.
+    last_entity: Option<usize>,
 }
 
 impl Cursor {
@@ -156,20 +162,32 @@ impl Cursor {
     pub(super) fn write_identity(
         &mut self,
         identity: Identity,
-        kinds: usize,
+        game: &impl Catalogue,
         writer: &mut BitWriter,
     ) {
-        writer.write_choice(identity.kind, kinds);
+        let Identity { kind, .. } = identity;
+        writer.write_choice(kinds::number(game, kind), kinds::count(game));
+        if kind >= game.type_count() && !writer.flag(self.last_entity.replace(kind) == Some(kind)) {
+            kinds::write_components(game, kind, writer);
+        }
         let last_id = std::mem::replace(&mut self.last_id, identity.id.0);
         writer.write_signed(identity.id.0.wrapping_sub(last_id).cast_signed(), ID_GAP_ORDER);
     }
 
     pub(super) fn read_identity(
         &mut self,
-        kinds: usize,
+        game: &mut impl Destination,
         reader: &mut BitReader,
     ) -> Result<Identity, Malformed> {
-        let kind = reader.read_choice(kinds)?;
+        let mut kind = reader.read_choice(kinds::count(game))?;
+        if kind == game.type_count() {
+            kind = match reader.flag()? {
+                true => {
+                    self.last_entity.ok_or(Malformed("an entity is like one that has not come"))?
+                }
+                false => *self.last_entity.insert(kinds::read_components(game, kind, reader)?),
+            };
+        }
         self.last_id = self.last_id.wrapping_add_signed(reader.read_signed(ID_GAP_ORDER)?);
         match AnyId::from_bits(self.last_id) {
             id if id.origin() == Origin::Client => Err(Malformed("an actor has a client's id")),

@@ -7,6 +7,7 @@ mod clock;
 mod forwarded;
 mod host;
 mod key_frame;
+mod kinds;
 mod list;
 mod message;
 mod moves;
@@ -26,6 +27,7 @@ pub(crate) use clock::{Clock, TimeScale};
 pub(crate) use forwarded::{Forwarded, InputChange, MAX_INPUT_CHANGES};
 pub(crate) use host::{Host, Journal, Notice};
 pub(crate) use key_frame::KeyFrame;
+pub(crate) use kinds::{MAX_COMPONENTS, MAX_COMPOSITIONS};
 pub(crate) use list::Identity;
 pub(crate) use message::{Down, Ending, MAX_TICK, MAX_TICK_RATE, Up, WriteStamp};
 pub(crate) use moves::{

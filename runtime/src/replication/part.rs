@@ -1,8 +1,8 @@
-//! A type of part as both ends of replication see it, and the events that they log about one.
+//! A type of object as both ends of replication see it, and the events that they log about one.
 
 use crate::insight::{Action, Diagnostics, Event, FieldChange};
 use crate::schema::{AnyId, ClientId, FieldMask};
-use crate::state::{Baselines, Delta, RowCodec, RowRef};
+use crate::state::{Baselines, ComponentIndex, Delta, RowCodec, RowRef};
 use crate::wire::Value;
 
 #[derive(Clone, Copy)]
@@ -15,8 +15,18 @@ pub(crate) struct PartType<'a> {
 
 /// What both ends need to know of a game.
 pub(crate) trait Catalogue {
-    /// How many types the schema has.
+    /// How many types of actor the schema has.
     fn type_count(&self) -> usize;
+
+    /// How many types of component it has.
+    fn component_count(&self) -> usize {
+        0
+    }
+
+    /// Those for which an entity's type has room, in ascending order.
+    fn components_of(&self, _kind: usize) -> &[ComponentIndex] {
+        &[]
+    }
     fn part_type(&self, kind: usize) -> PartType<'_>;
     fn diagnostics(&self) -> &Diagnostics;
 }

@@ -38,6 +38,8 @@ pub(crate) struct Descriptor {
     /// The fields that decide what a view shows: the interpolated ones, and their velocity.
     pub(crate) smoothed: FieldMask,
     pub(crate) rewound: FieldMask,
+    /// Those that hold an engine's entities, which are mapped to ids and back.
+    pub(crate) entities: FieldMask,
     /// Some condition may read `net.dirty`, which takes work for each client and change.
     pub(crate) reads_dirty: bool,
     /// How far a client's extrapolation of the location may be out.
@@ -49,6 +51,10 @@ pub(crate) struct Descriptor {
 impl Descriptor {
     pub(crate) fn push(&mut self, name: String, mut shape: String, options: &FieldOptions) {
         let field = bit(self.names.len());
+        // Each of an entity's components may have one of these, and the first counts.
+        let location = options.location && self.location == 0;
+        let velocity = options.velocity && self.velocity == 0;
+        let rotation = options.rotation && self.rotation == 0;
         // A notify is local, so two builds may differ in it.
         for (mask, is_set, word) in [
             (&mut self.all, true, ""),
@@ -56,9 +62,9 @@ impl Descriptor {
             (&mut self.conditional, options.condition.is_some(), ", conditional"),
             (&mut self.reset, options.reset, ", reset"),
             (&mut self.from_owner, options.from_owner, ", from owner"),
-            (&mut self.location, options.location, ", location"),
-            (&mut self.velocity, options.velocity, ", velocity"),
-            (&mut self.rotation, options.rotation, ", rotation"),
+            (&mut self.location, location, ", location"),
+            (&mut self.velocity, velocity, ", velocity"),
+            (&mut self.rotation, rotation, ", rotation"),
             (&mut self.predicted, options.predict, ", predict"),
             (&mut self.interpolated, options.interpolate, ", interpolate"),
             (&mut self.rewound, options.rewind, ", rewind"),
@@ -75,8 +81,9 @@ impl Descriptor {
             self.smoothed = self.interpolated | self.velocity;
         }
         self.reads_dirty |= options.reads_dirty;
-        self.tolerance = self.tolerance.or(options.tolerance);
-        self.snap = self.snap.or(options.snap);
+        if location {
+            (self.tolerance, self.snap) = (options.tolerance, options.snap);
+        }
         self.names.push(name);
         self.shapes.push(shape);
         self.conditions.push(options.condition);

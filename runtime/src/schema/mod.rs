@@ -1,6 +1,8 @@
 //! What an actor type is made of, as data: its fields, their conditions and its settings.
 
 mod descriptor;
+#[cfg(feature = "bevy019")]
+mod entity;
 mod export;
 mod field;
 mod id;
@@ -12,6 +14,8 @@ mod settings;
 mod stamps;
 mod vector;
 
+#[cfg(feature = "bevy019")]
+pub use entity::{EntityMap, Mapping};
 pub use export::{ExportedSchema, ParseSchemaError, SchemaDifference};
 pub use field::{Access, Conversions, FieldOptions, is_vector};
 pub use id::{AnyId, ClientId, Id};

@@ -32,8 +32,17 @@ use crate::session::{TickHooks, Ticker, insight_access, tick_hooks};
 use crate::transport::{Cause, ClosingThreads, Disconnect, Listener};
 use crate::world::{
     Actor, Error, Scene, Schema, ServerRules, SpawnOptions, World, authority_access, clients,
-    read_access, write_access,
+    entities, read_access, write_access,
 };
+
+/// One update of a server, between its steps.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Frame {
+    /// How many fixed ticks are due.
+    pub ticks: u64,
+    dt: Duration,
+    is_standstill: bool,
+}
 
 /// Owns the actors, and keeps each client's copies of them up to date.
 ///
@@ -119,11 +128,16 @@ impl Server {
     /// A client for the host's own player, over the [`memory`] driver. It logs in and is updated
     /// like any other. The server becomes standalone, or a listen server if it has a listener.
     pub fn connect_local(&mut self, config: ClientConfig) -> Client {
+        let connection = self.local_connection();
+        Client::new(self.world.schema(), config, connection)
+    }
+
+    pub(crate) fn local_connection(&mut self) -> memory::MemoryConnection {
         let (server_end, client_end) = memory::MemoryConnection::pair();
         self.take_connection(Box::new(server_end));
         self.has_local_player = true;
         self.revise_net_mode();
-        Client::new(self.world.schema(), config, client_end)
+        client_end
     }
 
     fn revise_net_mode(&mut self) {
@@ -159,9 +173,18 @@ impl Server {
     }
 
     fn advance(&mut self, dt: Duration) {
+        let frame = self.begin_frame(dt);
+        for ticks_to_come in (0..frame.ticks).rev() {
+            self.begin_tick(ticks_to_come);
+            self.run_tick();
+        }
+        self.end_frame(frame);
+    }
+
+    /// Reads packets, and admits clients.
+    pub(crate) fn begin_frame(&mut self, dt: Duration) -> Frame {
         self.world.diagnostics_mut().revise();
         self.world.batch(|_| ());
-
         let is_standstill = self.standstill.note(dt);
         let ended = self.inputs.receive(&mut self.world, &mut self.sender, dt, is_standstill);
         for (client, reason) in ended {
@@ -170,16 +193,20 @@ impl Server {
         self.accept_connections();
         self.attend_to_pending(dt);
         self.expire_sessions(dt.min(MAX_STEP));
+        Frame { ticks: self.ticker.advance(dt, self.config.tick_rate), dt, is_standstill }
+    }
 
-        for ticks_to_come in (0..self.ticker.advance(dt, self.config.tick_rate)).rev() {
-            self.world.time_mut().begin_tick();
-            self.world.time_mut().set_phase(Duration::ZERO);
-            for client in self.inputs.run_moves(&mut self.world, &mut self.sender, ticks_to_come) {
-                self.note(ConnectionEvent::TooFast(client));
-            }
-            self.run_tick();
+    /// Runs the clients' moves for a new tick. `ticks_to_come` are those that follow in this frame.
+    pub(crate) fn begin_tick(&mut self, ticks_to_come: u64) {
+        self.world.time_mut().begin_tick();
+        self.world.time_mut().set_phase(Duration::ZERO);
+        for client in self.inputs.run_moves(&mut self.world, &mut self.sender, ticks_to_come) {
+            self.note(ConnectionEvent::TooFast(client));
         }
+    }
 
+    /// Sends, if that is due.
+    pub(crate) fn end_frame(&mut self, Frame { dt, is_standstill, .. }: Frame) {
         let is_idle_tick = is_standstill && self.world.has_unsent_changes();
         if is_idle_tick {
             self.world.begin_idle_tick();
@@ -202,7 +229,7 @@ impl Server {
     }
 
     /// How far the server is into its tick.
-    fn phase(&self) -> Duration {
+    pub(crate) fn phase(&self) -> Duration {
         Duration::from_secs_f64(self.ticker.fraction()) / self.config.tick_rate
     }
 
@@ -212,7 +239,9 @@ impl Server {
         self.drain_ending_observer();
         self.inputs.forward(&self.world, &mut self.sender);
         let phase = self.phase();
-        self.sender.send(&mut self.world, phase)
+        let failures = self.sender.send(&mut self.world, phase);
+        entities::end_send(&mut self.world);
+        failures
     }
 
     /// What has still to happen before clients are up to date. Call it straight after a send.
@@ -325,7 +354,7 @@ impl Server {
         let (codec, entry) = (world.codec(slot), world.entry(slot));
         let mut row = codec.default_row().clone();
         let value = codec
-            .capture(entry.at_rest(), &mut row, bit(number))
+            .capture(&world.fields(slot), &mut row, bit(number))
             .pop()
             .map_or(Ok(row), |(_, why)| Err(why));
         let now = FieldNow { field: number, value, is_flushed: entry.is_flushed() };

@@ -63,7 +63,7 @@ macro_rules! tick_hooks {
         }
 
         /// Runs `update`, unless one is running or the world is broken, and raises any panic.
-        fn guard_update(&mut self, update: impl FnOnce(&mut Self)) {
+        pub(crate) fn guard_update(&mut self, update: impl FnOnce(&mut Self)) {
             if self.world.is_updating() {
                 return self.world.report($crate::Error::NestedUpdate);
             }

@@ -62,7 +62,11 @@ impl Comparison<'_> {
                 Ok(())
             };
         };
-        if world.entry(copy).kind != entry.kind {
+        // Each machine numbers the types of entities for itself.
+        let (ours, theirs) = (self.server.kind(original), world.kind(copy));
+        if ours.components() != theirs.components()
+            || !ours.is_entity() && world.entry(copy).kind != entry.kind
+        {
             return Err(format!("{} is a `{}` here", name(), world.kind(copy).name));
         }
         let is_replicated = world.entry(copy).is_replicated;
@@ -107,9 +111,9 @@ impl Comparison<'_> {
             groups: self.groups,
             asked: Cell::new(crate::schema::AskedGroups::None),
         };
-        let visible = codec.visible(ours.at_rest(), &net);
+        let visible = codec.visible(&self.server.fields(original), &net);
         let mut truth = codec.default_row().clone();
-        let unsendable = codec.capture(ours.at_rest(), &mut truth, visible);
+        let unsendable = codec.capture(&self.server.fields(original), &mut truth, visible);
         let checked = unsendable.iter().fold(visible, |fields, (field, _)| fields & !bit(*field));
         let mut wrong = self.differing(copy, &truth) & checked;
 
@@ -119,7 +123,9 @@ impl Comparison<'_> {
         let local = self.written(copy) & !shared;
         let received = self.client.mirror.last_received(&self.client.world, ours.id);
         wrong &= !local | received.map_or(0, |received| codec.diff(&received, &truth, local));
-        for (field, _) in codec.capture(theirs.at_rest(), &mut truth.clone(), wrong & shared) {
+        for (field, _) in
+            codec.capture(&self.client.world.fields(copy), &mut truth.clone(), wrong & shared)
+        {
             wrong &= !bit(field);
         }
         self.first_of(copy, wrong)?;
@@ -151,7 +157,7 @@ impl Comparison<'_> {
     /// The fields in which a copy is not what receiving `snapshot` would make it.
     fn differing(&self, copy: Slot, snapshot: &Row) -> FieldMask {
         let world = &self.client.world;
-        let (codec, actor) = (world.codec(copy), world.entry(copy).at_rest());
+        let (codec, actor) = (world.codec(copy), &world.fields(copy));
         let differing = codec.changed(actor, snapshot);
         if differing == 0 {
             return 0;

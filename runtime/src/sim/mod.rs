@@ -6,29 +6,25 @@ mod compare;
 mod impaired;
 mod line;
 mod link;
+pub(crate) mod network;
 mod oracle;
 mod pipe;
-mod settle;
+pub(crate) mod settle;
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use impaired::Impaired;
 pub use link::Link;
 pub use settle::SimError;
 
-use crate::channel::MAX_DT;
+use network::{Dialler, Network};
+
 use crate::client::{Client, ClientConfig};
 use crate::schema::ClientId;
 use crate::server::Server;
-use crate::sync::lock;
-use crate::transport::{Cause, Disconnect};
 use crate::world::Schema;
-use line::Line;
-
-const NANOS_PER_SECOND: u128 = 1_000_000_000;
 
 /// Running totals of the whole packets that were sent over one link, lost ones included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +46,6 @@ pub struct Traffic {
 
 struct Peer {
     client: Client,
-    line: Arc<Mutex<Line>>,
     is_paused: bool,
     clock_rate: f64,
     updated_at: Duration,
@@ -62,16 +57,14 @@ struct Peer {
 pub struct Sim {
     server: Server,
     peers: BTreeMap<ClientId, Peer>,
-    seed: u64,
-
-    now: Duration,
+    network: Network,
 }
 
 impl Sim {
     /// A simulation of `server`, without clients.
     pub fn new(mut server: Server, seed: u64) -> Self {
-        server.sessions.seed = Some(seed);
-        Self { server, peers: BTreeMap::new(), seed, now: Duration::ZERO }
+        let network = Network::new(&mut server, seed);
+        Self { server, peers: BTreeMap::new(), network }
     }
 
     /// Adds a client, and runs until it has been admitted.
@@ -102,31 +95,25 @@ impl Sim {
     /// Adds a client without running anything, so that it can be given its resources and hooks
     /// first, or join together with others.
     pub fn dial(&mut self, link: Link, config: ClientConfig) -> ClientId {
-        self.add(link, |schema, line| Client::new(schema, config, lock(&line).dial()))
+        self.add(link, |schema, dialler| Client::new(schema, config, dialler.dial()))
     }
 
     /// [`Self::dial`], with a [`Client::resumable`].
     pub fn dial_resumable(&mut self, link: Link, config: ClientConfig) -> ClientId {
-        self.add(link, |schema, line| {
+        self.add(link, |schema, dialler| {
             let Ok(client) =
-                Client::resumable(schema, config, move || Ok::<_, Infallible>(lock(&line).dial()));
+                Client::resumable(schema, config, move || Ok::<_, Infallible>(dialler.dial()));
             client
         })
     }
 
-    fn add(
-        &mut self,
-        link: Link,
-        start: impl FnOnce(&Schema, Arc<Mutex<Line>>) -> Client,
-    ) -> ClientId {
-        let line = Line::new(link, self.now, self.seed, self.peers.len() as u64);
-        let id = self.server.take_connection(Box::new(line.server_end()));
-        let line = Arc::new(Mutex::new(line));
-        let mut client = start(self.server.world.schema(), Arc::clone(&line));
+    fn add(&mut self, link: Link, start: impl FnOnce(&Schema, Dialler) -> Client) -> ClientId {
+        let (id, dialler) = self.network.add(&mut self.server, link);
+        let mut client = start(self.server.world.schema(), dialler);
         client.world.client_mut().track_local_writes();
         self.peers.insert(
             id,
-            Peer { client, line, is_paused: false, clock_rate: 1.0, updated_at: self.now },
+            Peer { client, is_paused: false, clock_rate: 1.0, updated_at: self.network.now() },
         );
         id
     }
@@ -137,30 +124,23 @@ impl Sim {
     }
 
     fn step(&mut self) {
-        let rate = u128::from(self.server.config.tick_rate);
-        let next_tick = self.now.as_nanos() * rate / NANOS_PER_SECOND + 1;
-        let nanos = (next_tick * NANOS_PER_SECOND).div_ceil(rate);
-        self.run_frame(Duration::from_nanos_u128(nanos) - self.now);
+        self.run_frame(self.network.until_tick(&self.server));
     }
 
     /// Updates everybody once, `dt` later, as a game's loop does in each frame. A `dt` of over a
     /// year counts as a year.
     pub fn run_frame(&mut self, dt: Duration) {
-        let dt = dt.min(MAX_DT);
-        self.now += dt;
-        for end in self.peers.values().flat_map(|peer| lock(&peer.line).advance(self.now)) {
-            self.server.take_connection(Box::new(end));
-        }
+        let (dt, now) = (self.network.advance(&mut self.server, dt), self.network.now());
         self.server.update(dt);
         for peer in self.peers.values_mut().filter(|peer| !peer.is_paused) {
-            let dt = self.now - std::mem::replace(&mut peer.updated_at, self.now);
+            let dt = now - std::mem::replace(&mut peer.updated_at, now);
             peer.client.update(dt.mul_f64(peer.clock_rate));
         }
     }
 
     /// The simulated time since the start.
     pub fn elapsed(&self) -> Duration {
-        self.now
+        self.network.now()
     }
 
     /// The server.
@@ -204,18 +184,13 @@ impl Sim {
     /// Changes a client's link from the server and to it. Each takes half of its own round trip.
     #[track_caller]
     pub fn set_links(&mut self, id: ClientId, down: Link, up: Link) {
-        let line = lock(&self.peer(id).line);
-        (lock(&line.down).link, lock(&line.up).link) = (down, up);
+        self.network.set_links(id, down, up);
     }
 
     /// Has a client's connection fail at both ends at once, with whatever is on its way.
     #[track_caller]
     pub fn break_connection(&mut self, id: ClientId) {
-        let line = lock(&self.peer(id).line);
-        for pipe in [&line.down, &line.up] {
-            lock(pipe)
-                .fail(Disconnect::new(Cause::Transport, "the simulation broke the connection"));
-        }
+        self.network.break_connection(id);
     }
 
     /// Stops or resumes a client's updates, as a frozen process would. Its packets wait for it.
@@ -238,24 +213,15 @@ impl Sim {
     /// What has been sent over a client's link.
     #[track_caller]
     pub fn traffic(&self, id: ClientId) -> Traffic {
-        let line = lock(&self.peer(id).line);
-        let (down, up) = (lock(&line.down), lock(&line.up));
-        Traffic {
-            down_bytes: down.bytes_sent,
-            up_bytes: up.bytes_sent,
-            down_packets: down.packets_sent,
-            up_packets: up.packets_sent,
-            down_digest: down.digest,
-            up_digest: up.digest,
-        }
+        self.network.traffic(id)
     }
 }
 
 impl std::fmt::Debug for Sim {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Sim")
-            .field("seed", &self.seed)
-            .field("elapsed", &self.now)
+            .field("seed", &self.network.seed())
+            .field("elapsed", &self.network.now())
             .finish_non_exhaustive()
     }
 }

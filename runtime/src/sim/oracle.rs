@@ -70,7 +70,7 @@ impl<'a> Oracle<'a> {
         );
         let place = |slot: Slot, base: Option<Place>| {
             let entry = world.entry(slot);
-            let own = world.codec(slot).pose(entry.at_rest());
+            let own = world.codec(slot).pose(&world.fields(slot));
             let is_unseen = entry.settings.dormant && server.sender.is_unexamined(slot);
             Place {
                 pose: base.map_or(own, |base| base.pose.carry(own)),
@@ -99,7 +99,7 @@ impl<'a> Oracle<'a> {
         let presence = |slot: Slot, of_base: Option<Presence>| {
             let entry = world.entry(slot);
             let (settings, is_owner) = (&entry.settings, self.owner(slot) == Some(client));
-            let is_registered = entry.kind < world.schema().kinds().len();
+            let is_registered = world.is_registered(entry.kind);
             let is_outsider = !entry.groups.is_empty()
                 && !entry.groups.iter().any(|group| groups.contains(group));
             let overridden = entry.overrides.iter().find(|(other, _)| *other == client);

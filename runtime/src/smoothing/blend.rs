@@ -34,6 +34,16 @@ pub trait Projection<A>: Blend {
     fn of(actor: &A) -> Self;
 }
 
+/// A projection that can be written back.
+pub trait Overlay<A>: Projection<A> {
+    /// Gives its fields to a whole value.
+    fn write_to(&self, value: &mut A);
+}
+
+impl<A> Overlay<A> for () {
+    fn write_to(&self, _: &mut A) {}
+}
+
 impl Blend for () {
     fn blend(_: &(), _: &(), _: f32, _: &()) {}
 

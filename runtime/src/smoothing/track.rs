@@ -5,6 +5,7 @@ use std::any::Any;
 use super::samples::distance;
 use super::{Attachment, Blend, Sample, Samples};
 use crate::schema::{AnyId, Erased, MAX_EXTRAPOLATION, Pose};
+use crate::state::Fields;
 
 /// The seconds in which a view makes up for a change of its path.
 pub(crate) const GLIDE: f64 = 0.15;
@@ -39,24 +40,24 @@ pub(crate) struct Track<V> {
     glide: Option<Glide<V>>,
 }
 
-/// A [`Track`] of any type. The values that it is given are actors.
+/// A [`Track`] of any type. The values that it is given are actors or entities.
 pub(crate) trait AnyTrack: Any + Send + Sync {
     fn is_live(&self) -> bool;
     /// Changes to the other kind of samples, which come `interval` apart. With an `easing`, the view
     /// takes so many seconds to get there, however far that is.
     fn restart(
         &mut self,
-        first: Sample<&Erased>,
+        first: Sample<Fields>,
         kind: (bool, f64),
         easing: Option<f64>,
         now: &Moment,
     );
     /// Adds a state from the server.
-    fn receive(&mut self, sample: Sample<&Erased>, now: &Moment);
+    fn receive(&mut self, sample: Sample<Fields>, now: &Moment);
     /// Adds the state after a tick of the client's.
-    fn record(&mut self, sample: Sample<&Erased>);
+    fn record(&mut self, sample: Sample<Fields>);
     /// Moves a live path so that it ends in the state to which the server has corrected it.
-    fn correct(&mut self, actor: &Erased, attachment: Attachment, now: &Moment);
+    fn correct(&mut self, actor: Fields, attachment: Attachment, now: &Moment);
     /// The base of its newest sample.
     fn base(&self) -> Option<AnyId>;
     /// Makes its path relative to `base`. `frames` has the world's poses of the old base and of the new.
@@ -99,8 +100,16 @@ impl<V: Blend> Track<V> {
         Some((V::blend(&value, &off_path, (left * left) as f32, &value), attachment))
     }
 
-    fn projected(&self, sample: Sample<&Erased>) -> Option<Sample<V>> {
-        let value = (self.project)(sample.value)?;
+    /// Whether it shows the server's newest state, and will until another comes.
+    pub(super) fn is_still(&self, now: &Moment) -> bool {
+        let has_arrived = |last: &Sample<V>| last.is_resting && last.time <= now.buffered;
+        !self.is_live
+            && self.samples.samples.back().is_none_or(has_arrived)
+            && self.glide.as_ref().is_none_or(|glide| now.wall - glide.since >= glide.seconds)
+    }
+
+    fn projected(&self, sample: Sample<Fields>) -> Option<Sample<V>> {
+        let value = (self.project)(sample.value.into_struct())?;
         Some(sample.map(|_| value))
     }
 
@@ -138,7 +147,7 @@ impl<V: Blend> AnyTrack for Track<V> {
 
     fn restart(
         &mut self,
-        first: Sample<&Erased>,
+        first: Sample<Fields>,
         (is_live, interval): (bool, f64),
         easing: Option<f64>,
         now: &Moment,
@@ -153,7 +162,7 @@ impl<V: Blend> AnyTrack for Track<V> {
         });
     }
 
-    fn receive(&mut self, sample: Sample<&Erased>, now: &Moment) {
+    fn receive(&mut self, sample: Sample<Fields>, now: &Moment) {
         let Some(sample) = self.projected(sample) else { return };
         if self.is_live {
             return self.standby.insert(sample, now.buffered);
@@ -166,15 +175,16 @@ impl<V: Blend> AnyTrack for Track<V> {
         if is_timely { insert(self) } else { self.reroute(now, None, insert) }
     }
 
-    fn record(&mut self, sample: Sample<&Erased>) {
+    fn record(&mut self, sample: Sample<Fields>) {
         if let Some(sample) = self.projected(sample) {
             let horizon = sample.time;
             self.samples.insert(sample, horizon);
         }
     }
 
-    fn correct(&mut self, actor: &Erased, attachment: Attachment, now: &Moment) {
-        let (Some(new), Some(old)) = ((self.project)(actor), self.samples.samples.back().cloned())
+    fn correct(&mut self, actor: Fields, attachment: Attachment, now: &Moment) {
+        let (Some(new), Some(old)) =
+            ((self.project)(actor.into_struct()), self.samples.samples.back().cloned())
         else {
             return;
         };

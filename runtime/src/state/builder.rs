@@ -2,10 +2,11 @@
 
 use super::codec::FieldLanes;
 use super::coder::{Coder, TypedCoder};
+use super::quantize::Position;
 use super::row::Stored;
 use super::{Row, RowCodec};
-use crate::schema::{Access, Descriptor, FieldOptions, fingerprint};
-use crate::wire::{BitWriter, Capture, LaneKind, Repr, Rule, Shape, Wire, is_flat};
+use crate::schema::{Access, Descriptor, FieldMask, FieldOptions, fingerprint};
+use crate::wire::{BitWriter, Capture, Exact, LaneKind, Repr, Rule, Shape, Wire, is_flat};
 
 /// Is told each replicated field of a type, in the order of declaration.
 #[derive(Default)]
@@ -80,6 +81,9 @@ impl Describer {
         // A holder writes as an owner does.
         let is_lent = self.is_lendable && !options.from_server && !options.reset;
         let options = FieldOptions { from_owner: options.from_owner || is_lent, ..*options };
+        // As for a notify, a client keeps track of what such a field names.
+        let options = FieldOptions { notify: options.notify || shape.has_entities, ..options };
+        self.descriptor.entities |= FieldMask::from(shape.has_entities) << field;
         self.descriptor.push(format!("{}{name}", self.prefix), shape.text, &options);
     }
 
@@ -94,6 +98,29 @@ impl Describer {
         self.prefix.extend([name, "."]);
         describe(self);
         self.prefix.truncate(outer);
+    }
+
+    /// Where the next field will lie.
+    pub(super) fn position(&self) -> Position {
+        Position { field: self.coders.len(), lane: self.lanes.len(), value: self.values.len() }
+    }
+
+    /// Adds the fields that follow an entity's components and say which are absent: one for those that only
+    /// the server inserts and removes, and one for any that are predicted. Returns each with which it is.
+    pub(crate) fn absences(&mut self, has_predicted: bool) -> Vec<(Position, bool)> {
+        let all = [("absent", false), ("absent_predicted", true)];
+        let mut added = Vec::new();
+        for (name, predict) in all.into_iter().take(1 + usize::from(has_predicted)) {
+            added.push((self.position(), predict));
+            self.field(
+                name,
+                Rule::new(Exact),
+                &FieldOptions { predict, ..FieldOptions::NONE },
+                (),
+                &0u64,
+            );
+        }
+        added
     }
 
     pub(crate) fn finish(self) -> RowCodec {

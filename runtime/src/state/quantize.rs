@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::row::Stored;
 use super::{RowTarget, Values};
 use crate::schema::{FieldMask, bit};
-use crate::wire::{Capture, MAX_FIELD_LANES, Repr, Rule, Wire, is_flat};
+use crate::wire::{Capture, Exact, MAX_FIELD_LANES, Repr, Rule, Wire, is_flat};
 
 /// Fields whose value cannot be sent, each with the reason.
 pub(crate) type Refusals = Vec<(usize, String)>;
@@ -37,6 +37,14 @@ pub(super) enum Task {
     Compare,
 }
 
+/// Where a field lies in a row: its number, its first lane if it is flat, and its shared slot if not.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    pub(super) field: usize,
+    pub(super) lane: usize,
+    pub(super) value: usize,
+}
+
 /// Is given each replicated field of a struct, in the order of declaration.
 pub struct RowWriter<'a> {
     row: RowTarget<'a>,
@@ -57,6 +65,31 @@ impl<'a> RowWriter<'a> {
     #[inline]
     pub(super) fn finish(self) -> Captured {
         self.captured
+    }
+
+    /// The fields that it does anything with.
+    #[inline]
+    pub(super) fn wanted(&self) -> FieldMask {
+        match self.task {
+            Task::Store { fields, .. } | Task::Round(fields) => fields,
+            Task::StoreAll | Task::Compare => FieldMask::MAX,
+        }
+    }
+
+    /// Has the field at `position` be the next.
+    #[inline]
+    pub(super) fn seek(&mut self, position: Position) {
+        (self.field, self.lane, self.value) = (position.field, position.lane, position.value);
+    }
+
+    /// Takes a `u64` field that has the `chosen` bits from `bits`, and the others as they are in the row.
+    #[inline]
+    pub(super) fn put_bits(&mut self, position: Position, chosen: u64, bits: u64) {
+        let old = u64::unpack(&self.row.lanes[position.lane..][..1]);
+        if (old ^ bits) & chosen != 0 {
+            self.seek(position);
+            self.put(Rule::new(Exact), &(old & !chosen | bits & chosen));
+        }
     }
 
     /// Takes the next field.

@@ -1,143 +1,25 @@
-//! Moves state between a game's structs and rows.
+//! Moves state between a game's structs or entities, and rows.
 
 use std::ops::Deref;
 
 use super::dequantize::OldValues;
 use super::quantize::Task;
 use super::{
-    Boxed, Captured, Describer, Refusals, Row, RowCodec, RowReader, RowRef, RowTarget, RowWriter,
+    AsFields, AsFieldsMut, Boxed, Captured, Component, Composition, Describer, Fields, Functions,
+    Refusals, Row, RowCodec, RowReader, RowRef, RowTarget, RowWriter,
 };
-use crate::schema::{Erased, FieldMask, Net, Point, Pose, Quaternion};
+use crate::schema::{Erased, FieldMask, Net, Point, Pose};
 use crate::wire::Malformed;
 
-/// All that a derive writes about a struct's replicated fields.
-// No method takes `self`, so that none can shadow the game's own.
-pub trait Replicated: Sized + Send + Sync + 'static {
-    /// Lists the fields, with the values that they have in `default`.
-    fn describe(default: &Self, fields: &mut Describer);
-    /// Gives each field to `row`.
-    fn quantize(this: &Self, row: &mut RowWriter);
-    /// Gives each field to `row`.
-    fn dequantize(this: &mut Self, row: &mut RowReader);
-
-    /// A bit for each field whose condition is false.
-    fn hidden(_this: &Self, _net: &Net) -> u128 {
-        0
-    }
-
-    /// The `location` field.
-    fn location(_this: &Self) -> Option<[f64; 3]> {
-        None
-    }
-
-    /// Sets the `location` field.
-    fn set_location(_this: &mut Self, _location: [f64; 3]) {}
-
-    /// The `rotation` field.
-    fn rotation(_this: &Self) -> Option<[f64; 4]> {
-        None
-    }
-
-    /// Sets the `rotation` field.
-    fn set_rotation(_this: &mut Self, _rotation: [f64; 4]) {}
-
-    /// Clones those of `fields` that are predicted and can be cloned, and says which they are.
-    fn clone_predicted(_from: &Self, _to: &mut Self, _fields: u128) -> u128 {
-        0
-    }
+enum Shape {
+    Struct(Functions),
+    Entity(Composition),
 }
 
-/// [`Replicated`] for values whose type is erased.
-#[derive(Clone, Copy)]
-pub(crate) struct Functions {
-    new: fn() -> Box<Erased>,
-    describe: fn(&Erased, &mut Describer),
-    quantize: fn(&Erased, &mut RowWriter),
-    dequantize: fn(&mut Erased, &mut RowReader),
-    hidden: fn(&Erased, &Net) -> FieldMask,
-    location: fn(&Erased) -> Option<Point>,
-    rotation: fn(&Erased) -> Option<Quaternion>,
-    set_pose: fn(&mut Erased, Pose),
-    clone_predicted: fn(&Erased, &mut Erased, FieldMask) -> FieldMask,
-}
-
-impl Functions {
-    /// Not closures, each of which would be compiled as two functions for every type.
-    pub(crate) const fn of<S: Replicated + Default>() -> Self {
-        fn new<S: Replicated + Default>() -> Box<Erased> {
-            Box::new(S::default())
-        }
-        fn describe<S: Replicated>(this: &Erased, fields: &mut Describer) {
-            S::describe(typed(this), fields);
-        }
-        fn quantize<S: Replicated>(this: &Erased, row: &mut RowWriter) {
-            S::quantize(typed(this), row);
-        }
-        fn dequantize<S: Replicated>(this: &mut Erased, row: &mut RowReader) {
-            S::dequantize(typed_mut(this), row);
-        }
-        fn hidden<S: Replicated>(this: &Erased, net: &Net) -> FieldMask {
-            S::hidden(typed(this), net)
-        }
-        fn location<S: Replicated>(this: &Erased) -> Option<Point> {
-            S::location(typed(this))
-        }
-        fn rotation<S: Replicated>(this: &Erased) -> Option<Quaternion> {
-            S::rotation(typed(this))
-        }
-        fn set_pose<S: Replicated>(this: &mut Erased, pose: Pose) {
-            let this = typed_mut(this);
-            if let Some(location) = pose.location {
-                S::set_location(this, location);
-            }
-            if let Some(rotation) = pose.rotation {
-                S::set_rotation(this, rotation);
-            }
-        }
-        fn clone_predicted<S: Replicated>(
-            from: &Erased,
-            to: &mut Erased,
-            fields: FieldMask,
-        ) -> FieldMask {
-            S::clone_predicted(typed(from), typed_mut(to), fields)
-        }
-        Self {
-            new: new::<S>,
-            describe: describe::<S>,
-            quantize: quantize::<S>,
-            dequantize: dequantize::<S>,
-            hidden: hidden::<S>,
-            location: location::<S>,
-            rotation: rotation::<S>,
-            set_pose: set_pose::<S>,
-            clone_predicted: clone_predicted::<S>,
-        }
-    }
-}
-
-/// A value that is known to be an `S`.
-#[inline]
-pub fn typed<S: 'static>(this: &Erased) -> &S {
-    let Some(this) = this.downcast_ref() else { wrong_type() };
-    this
-}
-
-/// As [`typed`].
-#[inline]
-pub fn typed_mut<S: 'static>(this: &mut Erased) -> &mut S {
-    let Some(this) = this.downcast_mut() else { wrong_type() };
-    this
-}
-
-#[cold]
-fn wrong_type() -> ! {
-    panic!("a type's code is given only its own values")
-}
-
-/// A [`RowCodec`], with the way from one Rust type to its rows and back.
+/// A [`RowCodec`], with the way to its rows and back from one Rust type, or from one set of components.
 pub(crate) struct StructCodec {
     rows: RowCodec,
-    functions: Functions,
+    shape: Shape,
 }
 
 impl Deref for StructCodec {
@@ -151,79 +33,147 @@ impl Deref for StructCodec {
 
 impl StructCodec {
     #[cfg(test)]
-    pub(crate) fn of<S: Replicated + Default>() -> Self {
+    pub(crate) fn of<S: super::Replicated + Default>() -> Self {
         Self::new(Functions::of::<S>())
     }
 
     pub(crate) fn new(functions: Functions) -> Self {
         let mut fields = Describer::default();
         (functions.describe)(&*(functions.new)(), &mut fields);
-        Self { rows: fields.finish(), functions }
+        Self { rows: fields.finish(), shape: Shape::Struct(functions) }
     }
 
-    pub(crate) fn default_actor(&self) -> Box<Erased> {
-        (self.functions.new)()
+    /// For the entities that have room for these components, which must not have too many fields.
+    pub(crate) fn of_components<'a>(components: impl Iterator<Item = Component<'a>>) -> Self {
+        let (composition, rows) = Composition::new(components);
+        Self { rows, shape: Shape::Entity(composition) }
     }
 
     #[inline]
-    fn run<'a>(&self, actor: &Erased, row: impl Into<RowTarget<'a>>, task: Task) -> Captured {
+    pub(crate) fn composition(&self) -> Option<&Composition> {
+        if let Shape::Entity(composition) = &self.shape { Some(composition) } else { None }
+    }
+
+    pub(crate) fn default_actor(&self) -> Box<Erased> {
+        match &self.shape {
+            Shape::Struct(functions) => (functions.new)(),
+            Shape::Entity(composition) => Box::new(composition.default_bundle()),
+        }
+    }
+
+    #[inline]
+    fn run<'a>(&self, actor: Fields, row: impl Into<RowTarget<'a>>, task: Task) -> Captured {
         let mut writer = RowWriter::new(row.into(), task);
-        (self.functions.quantize)(actor, &mut writer);
+        match &self.shape {
+            Shape::Struct(functions) => (functions.quantize)(actor.into_struct(), &mut writer),
+            Shape::Entity(composition) => composition.quantize(actor, u64::MAX, &mut writer),
+        }
         writer.finish()
     }
 
     /// Brings every field of `row` up to date. One that cannot be sent keeps its old value.
     #[inline]
-    pub(crate) fn capture_all(&self, actor: &Erased, row: RowTarget) -> Captured {
-        self.run(actor, row, Task::StoreAll)
+    pub(crate) fn capture_all(&self, actor: &(impl AsFields + ?Sized), row: RowTarget) -> Captured {
+        self.run(actor.as_fields(), row, Task::StoreAll)
+    }
+
+    /// [`Self::capture_all`] for a row that is up to date but for the components at these places.
+    #[inline]
+    pub(crate) fn capture_components(
+        &self,
+        entity: Fields,
+        row: RowTarget,
+        places: u64,
+    ) -> Captured {
+        let mut writer = RowWriter::new(row, Task::StoreAll);
+        if let Some(composition) = self.composition() {
+            composition.quantize(entity, places, &mut writer);
+        }
+        writer.finish()
     }
 
     /// Captures `fields`. One that cannot be sent is left as it was.
-    pub(crate) fn capture(&self, actor: &Erased, row: &mut Row, fields: FieldMask) -> Refusals {
-        self.run(actor, row, Task::Store { fields, finite: self.descriptor().from_owner }).refused
+    pub(crate) fn capture(
+        &self,
+        actor: &(impl AsFields + ?Sized),
+        row: &mut Row,
+        fields: FieldMask,
+    ) -> Refusals {
+        self.run(
+            actor.as_fields(),
+            row,
+            Task::Store { fields, finite: self.descriptor().from_owner },
+        )
+        .refused
     }
 
     /// Brings `fields` of `row` up to date as the server sends them.
-    pub(crate) fn update(&self, actor: &Erased, row: &mut Row, fields: FieldMask) -> Captured {
-        self.run(actor, row, Task::Store { fields, finite: 0 })
+    pub(crate) fn update(
+        &self,
+        actor: &(impl AsFields + ?Sized),
+        row: &mut Row,
+        fields: FieldMask,
+    ) -> Captured {
+        self.run(actor.as_fields(), row, Task::Store { fields, finite: 0 })
     }
 
     /// A new row of `fields`, with defaults for the others.
-    pub(crate) fn row_of(&self, actor: &Erased, fields: FieldMask) -> Row {
+    pub(crate) fn row_of(&self, actor: &(impl AsFields + ?Sized), fields: FieldMask) -> Row {
         let mut row = self.default_row().clone();
         self.capture(actor, &mut row, fields);
         row
     }
 
     /// The fields whose value no longer matches `row`.
-    pub(crate) fn changed<'a>(&self, actor: &Erased, row: impl Into<RowRef<'a>>) -> FieldMask {
-        self.run(actor, &mut row.into().to_row(), Task::Compare).changed
+    pub(crate) fn changed<'a>(
+        &self,
+        actor: &(impl AsFields + ?Sized),
+        row: impl Into<RowRef<'a>>,
+    ) -> FieldMask {
+        self.run(actor.as_fields(), &mut row.into().to_row(), Task::Compare).changed
     }
 
     /// [`Self::row_of`], and which fields lay between two of their quantiser's levels or were refused.
-    pub(crate) fn rounded_row_of(&self, actor: &Erased, fields: FieldMask) -> (Row, Captured) {
+    pub(crate) fn rounded_row_of(
+        &self,
+        actor: &(impl AsFields + ?Sized),
+        fields: FieldMask,
+    ) -> (Row, Captured) {
         let mut row = self.default_row().clone();
-        let captured = self.run(actor, &mut row, Task::Round(fields));
+        let captured = self.run(actor.as_fields(), &mut row, Task::Round(fields));
         (row, captured)
     }
 
     /// The fields whose condition holds.
     #[inline]
-    pub(crate) fn visible(&self, actor: &Erased, net: &Net) -> FieldMask {
-        self.descriptor().all & !(self.functions.hidden)(actor, net)
+    pub(crate) fn visible(&self, actor: &(impl AsFields + ?Sized), net: &Net) -> FieldMask {
+        let hidden = match &self.shape {
+            Shape::Struct(functions) => (functions.hidden)(actor.as_fields().into_struct(), net),
+            Shape::Entity(composition) => {
+                composition.hidden(actor.as_fields(), net) & self.descriptor().conditional
+            }
+        };
+        self.descriptor().all & !hidden
     }
 
     #[inline(always)]
     fn write_into(
         &self,
         row: RowRef,
-        actor: &mut Erased,
+        actor: &mut (impl AsFieldsMut + ?Sized),
         fields: FieldMask,
         kept: Option<&mut OldValues>,
     ) -> Result<(), Malformed> {
-        let mut reader = RowReader::new((row, self.layout()), fields, kept);
-        (self.functions.dequantize)(actor, &mut reader);
-        reader.finish()
+        match &self.shape {
+            Shape::Struct(functions) => {
+                let mut reader = RowReader::new((row, self.layout()), fields, kept);
+                (functions.dequantize)(actor.as_fields_mut().into_struct(), &mut reader);
+                reader.finish()
+            }
+            Shape::Entity(composition) => {
+                composition.dequantize((row, self.layout()), actor.as_fields_mut(), fields)
+            }
+        }
     }
 
     /// Writes `fields` into the actor.
@@ -231,7 +181,7 @@ impl StructCodec {
     pub(crate) fn apply<'a>(
         &self,
         row: impl Into<RowRef<'a>>,
-        actor: &mut Erased,
+        actor: &mut (impl AsFieldsMut + ?Sized),
         fields: FieldMask,
     ) -> Result<(), Malformed> {
         self.write_into(row.into(), actor, fields, None)
@@ -239,15 +189,17 @@ impl StructCodec {
 
     /// Clamps the numbers of `fields` that are outside their `range`, as far as their types can.
     pub(crate) fn clamp(&self, actor: &mut Erased, fields: FieldMask) {
-        let reader = RowReader::new((self.default_row().into(), self.layout()), fields, None);
-        (self.functions.dequantize)(actor, &mut reader.only_clamping());
+        if let Shape::Struct(functions) = &self.shape {
+            let reader = RowReader::new((self.default_row().into(), self.layout()), fields, None);
+            (functions.dequantize)(actor, &mut reader.only_clamping());
+        }
     }
 
     /// As [`Self::apply`], and returns the old values of the fields that have a notify.
     pub(crate) fn replace<'a>(
         &self,
         row: impl Into<RowRef<'a>>,
-        actor: &mut Erased,
+        actor: &mut (impl AsFieldsMut + ?Sized),
         fields: FieldMask,
     ) -> Result<Vec<Boxed>, Malformed> {
         let mut kept = OldValues { fields: self.descriptor().notified, values: Vec::new() };
@@ -255,18 +207,29 @@ impl StructCodec {
     }
 
     #[inline]
-    pub(crate) fn location(&self, actor: &Erased) -> Option<Point> {
-        (self.functions.location)(actor)
+    pub(crate) fn location(&self, actor: &(impl AsFields + ?Sized)) -> Option<Point> {
+        match &self.shape {
+            Shape::Struct(functions) => (functions.location)(actor.as_fields().into_struct()),
+            Shape::Entity(composition) => composition.location(actor.as_fields()),
+        }
     }
 
     #[inline]
-    pub(crate) fn pose(&self, actor: &Erased) -> Pose {
-        Pose::new(self.location(actor), (self.functions.rotation)(actor))
+    pub(crate) fn pose(&self, actor: &(impl AsFields + ?Sized)) -> Pose {
+        let rotation = match &self.shape {
+            Shape::Struct(functions) => (functions.rotation)(actor.as_fields().into_struct()),
+            Shape::Entity(composition) => composition.rotation(actor.as_fields()),
+        };
+        Pose::new(self.location(actor), rotation)
     }
 
     /// Sets the parts that both the pose and the type have.
-    pub(crate) fn set_pose(&self, actor: &mut Erased, pose: Pose) {
-        (self.functions.set_pose)(actor, pose);
+    pub(crate) fn set_pose(&self, actor: &mut (impl AsFieldsMut + ?Sized), pose: Pose) {
+        let actor = actor.as_fields_mut();
+        match &self.shape {
+            Shape::Struct(functions) => (functions.set_pose)(actor.into_struct(), pose),
+            Shape::Entity(composition) => composition.set_pose(actor, pose),
+        }
     }
 
     /// Takes a row's location and rotation off a base that has the pose `base`, as far as the result
@@ -283,8 +246,23 @@ impl StructCodec {
 
     /// Copies predicted `fields` exactly. One whose type is not `Clone` has the wire's precision.
     #[inline]
-    pub(crate) fn copy_predicted(&self, from: &Erased, to: &mut Erased, fields: FieldMask) {
-        let rest = fields & !(self.functions.clone_predicted)(from, to, fields);
+    pub(crate) fn copy_predicted(
+        &self,
+        from: &(impl AsFields + ?Sized),
+        to: &mut (impl AsFieldsMut + ?Sized),
+        fields: FieldMask,
+    ) {
+        let (source, target) = (from.as_fields(), to.as_fields_mut());
+        let cloned = match &self.shape {
+            Shape::Struct(functions) => {
+                (functions.clone_predicted)(source.into_struct(), target.into_struct(), fields)
+            }
+            // An entity in a field goes by its id, since what that stands for may have changed.
+            Shape::Entity(composition) => {
+                composition.clone_predicted(source, target, fields & !self.descriptor().entities)
+            }
+        };
+        let rest = fields & !cloned;
         if rest != 0 {
             // A field that cannot be restored keeps its value.
             _ = self.apply(&self.row_of(from, rest), to, rest);

@@ -82,8 +82,17 @@ impl<'a> BitReader<'a> {
     }
 
     /// A reader of other bytes, with what is left of this one's limit on memory.
-    pub(crate) fn followed_by(self, bytes: &'a [u8]) -> Self {
-        Self { bytes, position: 0, ..self }
+    pub(crate) fn followed_by<'b>(&self, bytes: &'b [u8]) -> BitReader<'b> {
+        BitReader {
+            bytes,
+            position: 0,
+            depth_left: self.depth_left,
+            max_len: self.max_len,
+            needs_finite: self.needs_finite,
+            is_from_client: self.is_from_client,
+            is_protocol_1: self.is_protocol_1,
+            allowance_bytes: self.allowance_bytes,
+        }
     }
 
     /// For a client's bytes.

@@ -38,6 +38,8 @@ pub(crate) enum Node {
 pub struct Shape {
     pub(crate) text: String,
     pub(crate) nodes: Vec<Node>,
+    /// It holds an engine's entities.
+    pub(crate) has_entities: bool,
     /// The lanes of each scalar among the nodes.
     scalars: Vec<&'static [LaneKind]>,
     /// The named types that are being described, with the indices of their nodes.

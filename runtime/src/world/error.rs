@@ -152,4 +152,9 @@ pub enum Error {
         /// The client that holds it.
         holder: ClientId,
     },
+    /// Some of an entity's components are not replicated.
+    #[error(
+        "entity {0} is not sent with all of its components: one may have 64 with 126 fields, and a server 16,384 sets of them"
+    )]
+    TooManyComponents(AnyId),
 }

@@ -17,12 +17,14 @@
 //! | `api` | The contexts, and the ways to reach actors that they share with `Server` and `Client` | Methods |
 //! | `rpc` | Routing, arguments and replies | Functions |
 //! | `moves` | Runs the game's code for the `prediction` layer | Functions |
+//! | `entities` | An engine's entities, which take the place of actors | Functions |
 //! | `physics` | The game's engine: its step, and its past | Functions |
 //! | `server_side`, `client_side` | What only one end has or does | Functions |
 
 mod actors;
 mod api;
 mod client_side;
+pub(crate) mod entities;
 mod error;
 mod kinds;
 mod level;
@@ -40,12 +42,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use actors::Change;
+pub use actors::{Change, Ecs};
 pub use api::{AnyActor, Authority, Cx, Scene};
 pub use error::Error;
 pub use kinds::{
-    Actor, Casts, Event, Fallback, Hook, HookInfo, Methods, NoFieldIsMarkedState, Predicted, Reach,
-    Rpc, RpcInfo, Schema, StandIn, Target,
+    Actor, CallType, Casts, ComponentType, Event, Fallback, Hook, HookInfo, Methods,
+    NoFieldIsMarkedState, Predicted, Reach, Replicate, Rpc, RpcInfo, Schema, StandIn, Target,
 };
 pub use lifecycle::SpawnOptions;
 pub use links::Owner;
@@ -58,11 +60,13 @@ pub(crate) use api::{
     audience_access, authority_access, links_access, read_access, sending_access, write_access,
 };
 pub(crate) use client_side::{Control, copies, owner_writes};
+pub(crate) use kinds::{ENTITY, EntityTypes};
 pub(crate) use running::{Panic, catch};
 pub(crate) use server_side::{ServerRules, clients};
 
 use actors::{Actors, DirtySet, Entry, Feed, Membership};
 use client_side::ClientSide;
+use entities::Entities;
 use kinds::{Kind, Kinds};
 use level::Level;
 use moves::Moves;
@@ -79,7 +83,7 @@ use crate::insight::Diagnostics;
 use crate::interest::{ClientIndex, Relations, Slot};
 use crate::replication::{Down, Outgoing, TimeScale};
 use crate::schema::{AnyId, ClientId, FieldMask, NetMode};
-use crate::state::{Refusals, StructCodec};
+use crate::state::{Fields, Refusals, StructCodec};
 
 /// Older ones are dropped, so a game that never looks does not grow. Each was logged.
 const MAX_KEPT_ERRORS: usize = 256;
@@ -89,6 +93,7 @@ pub(crate) struct World {
     time: Time,
     kinds: Kinds,
     actors: Actors,
+    entities: Entities,
     relations: Relations,
     level: Level,
     resources: Resources,
@@ -122,6 +127,7 @@ impl World {
             time: Time::new(0, 30),
             kinds: Kinds::new(schema),
             actors: Actors::default(),
+            entities: Entities::default(),
             relations: Relations::default(),
             level: Level::default(),
             resources: Resources::default(),
@@ -314,6 +320,28 @@ impl World {
     #[inline]
     pub(crate) fn kind(&self, slot: Slot) -> &Kind {
         &self.kinds[self.actors[slot].kind]
+    }
+
+    /// The values of an actor that is not running, or of an entity.
+    #[inline]
+    pub(crate) fn fields(&self, slot: Slot) -> Fields<'_> {
+        self.actors.fields(slot)
+    }
+
+    #[inline]
+    pub(crate) fn is_entity(&self, slot: Slot) -> bool {
+        self.actors.hosting().key(slot).is_some()
+    }
+
+    /// Whether clients know a type.
+    #[inline]
+    pub(crate) fn is_registered(&self, kind: usize) -> bool {
+        self.kinds.is_registered(kind)
+    }
+
+    /// A type by its index.
+    pub(crate) fn kind_at(&self, index: usize) -> &Kind {
+        &self.kinds[index]
     }
 
     /// The kind without a borrow of the world, for use while game code runs.

@@ -40,6 +40,9 @@ pub(super) fn apply_states(parts: &mut Parts, world: &mut World) -> Result<(), D
     for _ in 0..count {
         let (key, is_new) = match parts.receiver.next_state(world) {
             Some(StateEvent::State(key)) => (key, false),
+            Some(StateEvent::Spawn(spawn)) if world.kind_at(spawn.identity.kind).is_entity() => {
+                (spawn.key, super::entities::materialise(parts, world, &spawn)?)
+            }
             Some(StateEvent::Spawn(spawn)) => {
                 (spawn.key, materialise(&mut parts.receiver, world, &spawn)?)
             }
@@ -102,7 +105,7 @@ fn materialise(
         (None, false) if predicted.is_some() => None,
         (None, false) => Some(world.insert(id, kind, codec.default_actor())),
         (Some(slot), false) if let Some(predicted) = &predicted => {
-            let actor = world.entry(slot).at_rest();
+            let actor = &world.fields(slot);
             codec.capture(actor, &mut row, codec.descriptor().all);
             // A temporary actor is the client's to simulate, and it has had a head start.
             if spawn.is_released {
@@ -126,7 +129,7 @@ fn materialise(
             return Err(Disconnect::new(Cause::Incompatible, message));
         }
         (Some(slot), true) => {
-            codec.capture(world.entry(slot).at_rest(), &mut row, codec.descriptor().all);
+            codec.capture(&world.fields(slot), &mut row, codec.descriptor().all);
             Some(slot)
         }
     };
@@ -194,7 +197,7 @@ fn write_state(
     let (is_member, is_on_timeline) =
         (world.entry(slot).is_member(), world.moves().timeline().is_on());
     let (id, old_base) = (world.entry(slot).id, world.entry(slot).links.base);
-    let (codec, actor) = copies::codec_and_copy(world, slot);
+    let (codec, ref mut actor) = copies::codec_and_copy(world, slot);
     let descriptor = codec.descriptor();
     let (was_and_is_owned, owner_has_changed) =
         (old.is_owned && new.is_owned, old.is_owned != new.is_owned);
@@ -301,7 +304,7 @@ fn add_resolved_references(
     let restore = |id: AnyId, fields: FieldMask| {
         let Some(slot) = world.find(id) else { return Ok(Vec::new()) };
         let codec = world.codec(slot);
-        codec.restore(&codec.row_of(world.entry(slot).at_rest(), fields), fields)
+        codec.restore(&codec.row_of(&world.fields(slot), fields), fields)
     };
     for (id, old_values) in &mut reactions.notifies {
         let Some(fields) = resolved.remove(id) else { continue };

@@ -4,10 +4,10 @@ use crate::insight::Diagnostics;
 use crate::interest::{Fetch, Slot};
 use crate::replication::{Catalogue, Destination, PartType};
 use crate::schema::{AnyId, FieldMask};
-use crate::state::RowRef;
+use crate::state::{ComponentIndex, RowRef};
 use crate::tables::prefetch;
 use crate::wire::Malformed;
-use crate::world::{World, copies};
+use crate::world::{World, copies, entities};
 
 pub(super) struct WorldDestination<'a> {
     world: &'a mut World,
@@ -26,6 +26,10 @@ impl Catalogue for WorldDestination<'_> {
         self.world.schema().kinds().len()
     }
 
+    fn component_count(&self) -> usize {
+        self.world.component_count()
+    }
+
     #[inline]
     fn part_type(&self, kind: usize) -> PartType<'_> {
         self.world.part_type(kind)
@@ -38,6 +42,10 @@ impl Catalogue for WorldDestination<'_> {
 }
 
 impl Destination for WorldDestination<'_> {
+    fn compose(&mut self, components: &[ComponentIndex]) -> Option<usize> {
+        entities::compose(self.world, components)
+    }
+
     #[inline(always)]
     fn prefetch(&self, part: Slot, stage: Fetch) {
         match stage {

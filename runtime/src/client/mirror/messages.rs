@@ -7,6 +7,7 @@ use crate::replication::{Applied, Body, CopyKey, Despawn, Ending, Message, Subje
 use crate::schema::{AnyId, FieldMask, Origin, bit, read_subset};
 use crate::state::Delta;
 use crate::wire::{BitReader, Malformed};
+use crate::world::entities::{self, Succession};
 use crate::world::{Event, ReplyError, Target, World, copies, moves, owner_writes, rpc};
 
 const MAX_DESTROYED_LEVEL_ACTORS: usize = 1 << 22;
@@ -77,7 +78,7 @@ fn correct(
     let written = parts.writes.note_correction(key);
     let Some((slot, _)) = live_copy(&parts.receiver, world, key) else { return Ok(()) };
     let id = world.entry(slot).id;
-    let (codec, actor) = copies::codec_and_copy(world, slot);
+    let (codec, ref mut actor) = copies::codec_and_copy(world, slot);
     let fields = read_subset(codec.descriptor().from_owner, &mut reader)?;
     let values = Delta::from_default(codec).read_whole(fields, &mut reader)?;
     reader.finish()?;
@@ -151,15 +152,28 @@ fn close(
     let slot = live_copy(&parts.receiver, world, key).map(|(slot, _)| slot);
     parts.writes.close(key);
     // A predicted spawn still waits if too little of the server's actor came to take its place.
-    if let Some(identity) = parts.receiver.identity(key) {
+    // So does an entity whose last handle was replaced.
+    if let Some(identity) =
+        parts.receiver.identity(key).filter(|_| !parts.receiver.is_replaced(key))
+    {
         moves::refuse_spawn(world, identity.id);
+        entities::give_up(world, identity.id);
     }
     let Some(Despawn { identity, ending, applied }) = parts.receiver.despawn(key) else {
         return Ok(());
     };
     let (id, part, diagnostics) =
-        (identity.id, world.schema().kinds()[identity.kind].part_type(), world.diagnostics());
+        (identity.id, world.kind_at(identity.kind).part_type(), world.diagnostics());
     Subject { diagnostics, part, actor: id, client: None }.note_close(diagnostics.server_tick);
+    if let Ending::Replaced { is_overruled } = ending {
+        if slot.is_some_and(|slot| !world.is_entity(slot)) {
+            return Err(Malformed("only an entity can be replaced"));
+        }
+        if slot.is_some() {
+            entities::await_successor(world, id, Succession { is_overruled });
+        }
+        return Ok(());
+    }
     world.moves_mut().saved_mut().forget(id);
     // A level actor that is only out of range goes on naming what it named.
     if id.origin() != Origin::Level || ending != Ending::Gone {
@@ -181,7 +195,7 @@ fn close(
             copies::set_replicated(world, slot, false);
         }
         Ending::Gone if id.origin() == Origin::Level => let_rest(parts, world, slot, &applied)?,
-        Ending::Gone => world.doom(slot),
+        Ending::Gone | Ending::Replaced { .. } => world.doom(slot),
     }
     if let Some(slot) = world.find(id).filter(|_| ticks_to_live.is_some()) {
         world.set_expiry(slot, ticks_to_live);
@@ -202,7 +216,7 @@ fn let_rest(
     // The server may not have accepted the owner's last moves and writes, so they are undone.
     let steered =
         world.kind(slot).steered() & if was_owned { FieldMask::MAX } else { applied.untold };
-    let (codec, actor) = copies::codec_and_copy(world, slot);
+    let (codec, ref mut actor) = copies::codec_and_copy(world, slot);
     let reset = applied.header.visibility.fields & codec.descriptor().reset;
     let mut resting = applied.row.clone();
     codec.copy(codec.default_row(), &mut resting, reset);

@@ -5,6 +5,7 @@
 
 mod apply;
 mod destination;
+mod entities;
 mod levels;
 mod messages;
 mod moves;
@@ -67,7 +68,7 @@ fn live_copy<'a>(
 
 /// The copy that an actor in the world belongs to.
 fn holder(receiver: &Receiver, world: &World, id: AnyId) -> Option<CopyKey> {
-    receiver.holder(Identity { id, kind: world.entry(world.find(id)?).kind })
+    receiver.holder(id).filter(|_| world.find(id).is_some())
 }
 
 impl Mirror {
@@ -237,8 +238,8 @@ impl Mirror {
     }
 
     /// Whether the server is telling this client about the actor.
-    pub(crate) fn holds(&self, identity: Identity) -> bool {
-        self.parts.receiver.holder(identity).is_some()
+    pub(crate) fn holds(&self, id: AnyId) -> bool {
+        self.parts.receiver.holder(id).is_some()
     }
 
     pub(crate) fn observed_mut(&mut self) -> &mut Vec<Observation> {

@@ -7,7 +7,7 @@ use crate::replication::{Applied, CopyKey, Forwarded};
 use crate::schema::{AnyId, Descriptor, FieldMask};
 use crate::wire::Malformed;
 use crate::world::moves::{self, Corrected};
-use crate::world::{World, copies};
+use crate::world::{World, copies, entities};
 
 /// Nothing can be said of a field that its condition hides.
 fn known_fields(descriptor: &Descriptor, applied: &Applied) -> FieldMask {
@@ -50,16 +50,27 @@ pub(super) fn reconcile(
         for (actor, rpc, body) in parts.receiver.take_forwarded() {
             moves::hear_input(world, actor, rpc, Forwarded::read(body.reader())?)?;
         }
-        corrected.extend(moves::reconcile_set(world)?);
-        // The view of one that has left the set changes over by itself.
-        let is_member =
-            |id: &AnyId| world.find(*id).is_some_and(|slot| world.entry(slot).is_member());
-        parts.rewritten.extend(corrected.iter().map(|it| it.actor).filter(is_member));
+        // An engine runs the ticks of a rollback itself, once all that has come is applied.
+        if entities::ecs(world).is_none() {
+            corrected.extend(moves::reconcile_set(world)?);
+        }
+        parts.rewritten.extend(members_among(world, &corrected));
     }
     Ok(corrected)
 }
 
+/// The view of one that has left the set changes over by itself.
+fn members_among(world: &World, corrected: &[Corrected]) -> impl Iterator<Item = AnyId> {
+    let is_member = |id: &AnyId| world.find(*id).is_some_and(|slot| world.entry(slot).is_member());
+    corrected.iter().map(|it| it.actor).filter(is_member)
+}
+
 impl Mirror {
+    /// For a rollback that an engine has run.
+    pub(crate) fn note_corrected(&mut self, world: &World, corrected: &[Corrected]) {
+        self.parts.rewritten.extend(members_among(world, corrected));
+    }
+
     /// Gives the server's values back to the fields that predicted code has changed and the server has not.
     /// That leaves out the actors that the game `simulates` for itself.
     pub(crate) fn undo_side_effects(
@@ -73,7 +84,7 @@ impl Mirror {
                 continue;
             }
             let applied = self.applied(world, id);
-            let (codec, actor) = copies::codec_and_copy(world, slot);
+            let (codec, ref mut actor) = copies::codec_and_copy(world, slot);
             let (row, fields) = match &applied {
                 Some(applied) => {
                     (&applied.row, effect.fields & known_fields(codec.descriptor(), applied))

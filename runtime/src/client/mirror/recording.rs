@@ -50,7 +50,7 @@ impl Mirror {
         for id in self.parts.levels.rested().filter(|id| holder(receiver, world, *id).is_none()) {
             let Some(slot) = world.find(id) else { continue };
             let (entry, codec) = (world.entry(slot), world.codec(slot));
-            let row = codec.row_of(entry.at_rest(), codec.descriptor().all);
+            let row = codec.row_of(&world.fields(slot), codec.descriptor().all);
             // A `reset` field that still has its loaded value is left out, or it would be reset.
             let fields = codec.descriptor().all & !codec.resettable(&row);
             writer.resting(Identity { id, kind: entry.kind }, &row, fields);

@@ -83,7 +83,7 @@ impl OwnerWrites {
         else {
             return;
         };
-        let (actor, codec) = (world.entry(slot).at_rest(), world.codec(slot));
+        let (actor, codec) = (&world.fields(slot), world.codec(slot));
         if let Some(values) = values {
             written.write(codec, values, codec.descriptor().from_owner);
         } else if let changed @ 1.. =

@@ -1,8 +1,7 @@
 //! What an owner has written to one actor's `from = owner` fields, and how far that has got.
 
-use crate::schema::{Erased, FieldMask, FieldStamps};
-use crate::state::Row;
-use crate::state::StructCodec;
+use crate::schema::{FieldMask, FieldStamps};
+use crate::state::{AsFields, Row, StructCodec};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Progress {
@@ -57,7 +56,12 @@ impl Written {
     }
 
     /// Takes the values that the server has given to the actor's `fields`.
-    pub(super) fn overrule(&mut self, codec: &StructCodec, actor: &Erased, fields: FieldMask) {
+    pub(super) fn overrule(
+        &mut self,
+        codec: &StructCodec,
+        actor: &impl AsFields,
+        fields: FieldMask,
+    ) {
         codec.capture(actor, &mut self.snapshot, fields);
         self.forget(fields);
     }

@@ -26,9 +26,40 @@ pub(crate) enum Ending {
     TornOff,
     /// It is temporary, and the client's from here on.
     Released,
+    /// It is an entity that has outgrown its type, and comes again under another handle.
+    Replaced {
+        /// The server disagrees with the owner's writes.
+        is_overruled: bool,
+    },
 }
 
-const ENDINGS: [Ending; 3] = [Ending::Gone, Ending::TornOff, Ending::Released];
+impl Ending {
+    /// Whether the client keeps the object for itself, and so must have its last state.
+    pub(crate) fn is_kept(self) -> bool {
+        matches!(self, Self::TornOff | Self::Released)
+    }
+
+    fn write(self, writer: &mut BitWriter) {
+        match self {
+            Self::Gone => writer.write(0, 2),
+            Self::TornOff => writer.write(1, 2),
+            Self::Released => writer.write(2, 2),
+            Self::Replaced { is_overruled } => {
+                writer.write(3, 2);
+                writer.flag(is_overruled);
+            }
+        }
+    }
+
+    fn read(reader: &mut BitReader) -> Result<Self, Malformed> {
+        Ok(match reader.read(2)? {
+            0 => Self::Gone,
+            1 => Self::TornOff,
+            2 => Self::Released,
+            _ => Self::Replaced { is_overruled: reader.flag()? },
+        })
+    }
+}
 
 /// The ticks that a client's copy must have reached before a message about it is acted on. Zero
 /// asks only that the copy exists.
@@ -239,7 +270,7 @@ impl Down {
             }
             Self::Close { handle, tick, ending, ticks_to_live, has_state } => {
                 writer = about(6, handle, &[tick], clock);
-                writer.write_choice(ending as usize, ENDINGS.len());
+                ending.write(&mut writer);
                 write_optional(ticks_to_live, &mut writer);
                 writer.flag(has_state);
             }
@@ -329,7 +360,7 @@ impl Down {
             6 => Self::Close {
                 handle: read_handle(reader)?,
                 tick: read_tick(clock, reader)?,
-                ending: ENDINGS[reader.read_choice(ENDINGS.len())?],
+                ending: Ending::read(reader)?,
                 ticks_to_live: read_optional(reader)?,
                 has_state: reader.flag()?,
             },

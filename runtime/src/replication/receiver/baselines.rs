@@ -2,11 +2,11 @@
 
 use super::oversized::Arrived;
 use super::ring::{Ring, Stamp};
-use crate::replication::Catalogue;
 use crate::replication::list::Cursor;
 use crate::replication::update::{
     Acked, Reading, State, read_steady_update, read_update, steady_fields,
 };
+use crate::replication::{Catalogue, Destination};
 use crate::replication::{Clock, Header, Identity, PartType, Protocol, Subject, Timing};
 use crate::schema::{AnyId, FieldMask};
 use crate::state::{Row, RowCodec, RowRef, SnapshotRef, SteadyDelta, Values};
@@ -203,7 +203,7 @@ impl Baselines {
     #[inline(never)]
     pub(super) fn read(
         &mut self,
-        game: &impl Catalogue,
+        game: &mut impl Destination,
         arrival: &Arrival,
         (cursor, scratch): (&mut Cursor, &mut Vec<i64>),
         reader: &mut BitReader,
@@ -264,11 +264,11 @@ impl Baselines {
 
     fn read_identity(
         &mut self,
-        game: &impl Catalogue,
+        game: &mut impl Destination,
         cursor: &mut Cursor,
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
-        let identity = cursor.read_identity(game.type_count(), reader)?;
+        let identity = cursor.read_identity(game, reader)?;
         if !self.variants.is_empty() && identity != self.identity() {
             return Err(Malformed("one handle names two actors"));
         }

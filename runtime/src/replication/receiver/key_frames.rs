@@ -204,7 +204,7 @@ impl Receiver {
 
     fn restore_owner_fields(
         &mut self,
-        game: &impl Catalogue,
+        game: &mut impl Destination,
         handle: Handle,
         previous: &mut Previous,
         reader: &mut BitReader,
@@ -229,7 +229,7 @@ impl Receiver {
     /// Reads a state that is older than any real one, and that nothing builds on.
     fn read_row(
         &self,
-        game: &impl Catalogue,
+        game: &mut impl Destination,
         cursor: &mut Cursor,
         reader: &mut BitReader,
     ) -> Result<(Identity, Received), Malformed> {

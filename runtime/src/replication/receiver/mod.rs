@@ -26,7 +26,7 @@ pub(crate) use updates::{Destination, Observation};
 
 use super::list::Cursor;
 use super::message::{Ending, Need, check_tick};
-use super::{Catalogue, Clock, Down, Header, Identity, Protocol};
+use super::{Catalogue, Clock, Down, Header, Identity, Protocol, kinds};
 use crate::channel::{Lane, Messages, Packet};
 use crate::interest::{Handle, Slot};
 use crate::schema::{AnyId, FieldMask, Origin};
@@ -73,8 +73,8 @@ pub(crate) struct Receiver {
     clocks: [u64; 2],
     updates: updates::Updates,
     copies: Copies,
-    /// The copy that each part in the game belongs to, by its id and type.
-    holders: HashMap<(AnyId, usize), CopyKey>,
+    /// The copy that each object in the game belongs to, by its id.
+    holders: HashMap<AnyId, CopyKey>,
     queue: queue::ReliableQueue,
     unreliable_calls: Vec<(AnyId, usize, Body)>,
     forwarded: Vec<(AnyId, usize, Body)>,
@@ -194,7 +194,8 @@ impl Receiver {
                 )?;
                 reader.finish()
             }
-            Down::OversizedFields { handle, tick, kind, placed } if kind < game.type_count() => {
+            Down::OversizedFields { handle, tick, kind, placed } if kind < kinds::count(game) => {
+                let kind = kinds::read_components(game, kind, &mut reader)?;
                 let (key, position) = (self.copy_of(handle), reader.position());
                 let message = Undecoded { tick, placed, body: Body::new(bytes, position) };
                 self.copies[key].oversized_mut(kind)?.push(message);
@@ -207,7 +208,7 @@ impl Receiver {
     /// Returns the message if it concerns the session.
     fn read_main(
         &mut self,
-        game: &impl Catalogue,
+        game: &mut impl Destination,
         bytes: Vec<u8>,
     ) -> Result<Option<Down>, Malformed> {
         let mut reader = BitReader::new(&bytes);
@@ -331,11 +332,12 @@ impl Receiver {
             return None;
         }
         let is_released = copy.ending() == Some(Ending::Released);
-        let Some(holder) = self.holder(identity) else {
+        let Some(holder) = self.holder(identity.id) else {
             return Some(StateEvent::Spawn(Spawn { key, identity, is_released }));
         };
         // The object has another stay: a later one, or an earlier one that has yet to end.
         self.catch_up(game, holder);
+        let is_alike = self.copies[holder].identity() == Some(identity);
         // A level actor's later stay may lack fields that a call needs, and that this one's close brings.
         let is_placed = identity.id.origin() == Origin::Level;
         let awaits_close = is_placed && self.copies[key].ending().is_none();
@@ -344,7 +346,7 @@ impl Receiver {
             return None;
         }
         self.refuse(key);
-        is_placed.then(|| {
+        (is_placed && is_alike).then(|| {
             for values in self.copies[key].unapplied() {
                 self.copies[holder].inherit(values);
             }
@@ -357,10 +359,10 @@ impl Receiver {
         self.copies[key].newest()
     }
 
-    /// The game has made the part, or had it already, with the values of `row`. [`Self::advance`] follows.
+    /// The game has made the object, or had it already, with the values of `row`. [`Self::advance`] follows.
     pub(crate) fn begin(&mut self, spawn: &Spawn, slot: Slot, row: Row, header: Header) {
         self.copies[spawn.key].begin(slot, row, header);
-        self.holders.insert((spawn.identity.id, spawn.identity.kind), spawn.key);
+        self.holders.insert(spawn.identity.id, spawn.key);
     }
 
     /// The game is to be asked again.
@@ -422,9 +424,14 @@ impl Receiver {
         self.copies[key].identity()
     }
 
-    /// The copy that a part in the game belongs to.
-    pub(crate) fn holder(&self, Identity { id, kind }: Identity) -> Option<CopyKey> {
-        self.holders.get(&(id, kind)).copied()
+    /// Whether a copy has been closed to make way for another of the same entity.
+    pub(crate) fn is_replaced(&self, key: CopyKey) -> bool {
+        matches!(self.copies[key].ending(), Some(Ending::Replaced { .. }))
+    }
+
+    /// The copy that an object in the game belongs to.
+    pub(crate) fn holder(&self, id: AnyId) -> Option<CopyKey> {
+        self.holders.get(&id).copied()
     }
 
     /// The next reliable message, if its object is ready for it.
@@ -475,7 +482,7 @@ impl Receiver {
         self.placed.forget_copy(key);
         self.together.forget(key);
         let (identity, ending, applied) = (copy.identity()?, copy.ending()?, copy.into_applied()?);
-        self.holders.remove(&(identity.id, identity.kind));
+        self.holders.remove(&identity.id);
         Some(Despawn { identity, ending, applied })
     }
 

@@ -111,7 +111,7 @@ pub(super) struct ReliableQueue {
 fn blocker((message, need): &(Message, Need), copies: &Copies) -> Option<CopyKey> {
     let key = match *message {
         // What is left to the client must first exist there.
-        Message::Close { key, .. } if copies[key].ending() != Some(Ending::Gone) => key,
+        Message::Close { key, .. } if copies[key].ending().is_some_and(Ending::is_kept) => key,
         _ => message.target()?,
     };
     (!copies[key].satisfies(*need)).then_some(key)

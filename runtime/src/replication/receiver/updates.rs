@@ -1,4 +1,4 @@
-//! Decodes updates against their baselines, and writes each into its part or leaves it to its copy.
+//! Decodes updates against their baselines, and writes each into its object or leaves it to its copy.
 
 use super::baselines::{Arrival, Baselines, Decoded, Received};
 use super::copies::Copies;
@@ -14,8 +14,8 @@ use crate::wire::{BitReader, Malformed};
 
 /// A game that a [`Receiver`](super::Receiver) can write to while it decodes.
 pub(crate) trait Destination: Catalogue {
-    /// Writes the `changed` fields of an update into a part while both are in the processor's cache.
-    /// None of them has a notify. It says no if the game has ended the part, or must
+    /// Writes the `changed` fields of an update into an object while both are in the processor's cache.
+    /// None of them has a notify. It says no if the game has ended the object, or must
     /// see each of its states.
     fn write_now(
         &mut self,
@@ -24,6 +24,11 @@ pub(crate) trait Destination: Catalogue {
         changed: FieldMask,
         tick: u64,
     ) -> Result<bool, Malformed>;
+
+    /// The type of the entities that have room for these components, unless that would pass a limit.
+    fn compose(&mut self, _components: &[crate::state::ComponentIndex]) -> Option<usize> {
+        None
+    }
 
     /// May prefetch for [`Self::write_now`].
     fn prefetch(&self, _part: Slot, _stage: Fetch) {}
@@ -104,7 +109,7 @@ impl Updates {
     /// Reads the state that comes with a close, which builds on nothing.
     pub(super) fn read_last(
         &mut self,
-        game: &impl Catalogue,
+        game: &mut impl Destination,
         arrival: &Arrival,
         reader: &mut BitReader,
     ) -> Result<(Identity, Received), Malformed> {
@@ -152,7 +157,7 @@ impl Updates {
                 let codec = game.part_type(kind).codec;
                 steady = slot.baselines.read_steady(codec, (arrival, sequence), reader)?;
                 let Descriptor { smoothed, notified, .. } = *codec.descriptor();
-                // Most updates end here: they go into their part, and no game code or view needs them.
+                // Most updates end here: they go into their object, and no game code or view needs them.
                 if let (Some((changed, timing)), Some((part, last_timing))) =
                     (steady, &mut slot.direct)
                     && smoothed | notified & FieldMask::from(changed) == 0
@@ -231,7 +236,7 @@ fn observe(
     }
 }
 
-/// Writes an update into its part at once, and says whether that is all there is to do: no game code
+/// Writes an update into its object at once, and says whether that is all there is to do: no game code
 /// may be due to run for it. State comes first in an update of the client, so nothing can tell.
 #[inline(never)]
 fn write_directly(

@@ -7,8 +7,8 @@ use super::sources::Sources;
 use super::transmit::{asks_the_game, note_update};
 use crate::channel::Lane;
 use crate::interest::Handle;
-use crate::replication::list::{Cursor, MAX_PREFIX_BITS, locate};
-use crate::replication::{Down, Host, Identity};
+use crate::replication::list::{Cursor, locate, max_prefix_bits};
+use crate::replication::{Down, Host, Identity, kinds};
 use crate::schema::{FieldMask, bit, write_subset};
 use crate::state::{Baseline, Baselines, Delta};
 use crate::wire::BitWriter;
@@ -17,8 +17,8 @@ use crate::wire::BitWriter;
 const HEADER_BITS: usize = 40;
 
 /// The most that one update may take in a packet.
-pub(super) fn max_update_bits(client: &ClientState) -> usize {
-    client.outbox.channel().capacity_bits().saturating_sub(MAX_PREFIX_BITS)
+pub(super) fn max_update_bits(host: &impl Host, client: &ClientState) -> usize {
+    client.outbox.channel().capacity_bits().saturating_sub(max_prefix_bits(host))
 }
 
 /// The fields of an object's next update that are each too large for a packet.
@@ -32,7 +32,7 @@ pub(super) fn large_fields(
     let codec = host.type_of(client.handles.slot(handle)).codec;
     let delta = Delta::new(codec, &acked.baselines(state.tick));
     let sizes = delta.measure(state.snapshot.row, state.visibility.carried());
-    let large = sizes.iter().filter(|(_, bits)| *bits > max_update_bits(client));
+    let large = sizes.iter().filter(|(_, bits)| *bits > max_update_bits(host, client));
     large.fold(0, |all, (field, _)| all | bit(*field))
 }
 
@@ -96,7 +96,7 @@ impl<'a, H: Host> BulkSend<'a, H> {
         if !client.acks.has_base(handle) {
             let object = self.host.object(client.handles.slot(handle));
             let identity = Identity { kind: object.kind, id: object.id };
-            Cursor::default().write_identity(identity, self.host.kind_count(), &mut body);
+            Cursor::default().write_identity(identity, self.host, &mut body);
         }
         let code = Encoder::new(self.host, self.sources, client, self.cache).encode(handle);
         self.cache.write(code, &mut body);
@@ -154,6 +154,7 @@ impl<'a, H: Host> BulkSend<'a, H> {
             Delta::new(codec, &from).write_whole(row, fields, writer);
         });
         let mut body = BitWriter::default();
+        kinds::write_components(self.host, object.kind, &mut body);
         self.cache.write(code, &mut body);
         if self.host.diagnostics().is_on {
             self.host.subject(slot, Some(client.id)).note_state(
@@ -166,7 +167,7 @@ impl<'a, H: Host> BulkSend<'a, H> {
         let message = Down::OversizedFields {
             handle,
             tick,
-            kind: object.kind,
+            kind: kinds::number(self.host, object.kind),
             placed: placed.map(|_| object.id),
         };
         let together = client.snapshot(self.sources, handle).links.together;

@@ -79,7 +79,13 @@ pub(super) fn open_handles(
 
 /// Tells each watcher of these sets which of their objects it holds. That comes before the closes of
 /// this send, so that those wait for the others' changes too.
-pub(super) fn announce_together(host: &impl Host, clients: &mut Clients, sets: &[Vec<Slot>]) {
+pub(super) fn announce_together(
+    host: &impl Host,
+    clients: &mut Clients,
+    sets: &[Vec<Slot>],
+    successors: &[Watcher],
+) {
+    let replaced: BTreeSet<_> = successors.iter().map(|it| (it.index, it.handle)).collect();
     let mut by_client = BTreeMap::<ClientIndex, Vec<Vec<Handle>>>::new();
     for set in sets {
         let mut held = BTreeMap::<ClientIndex, Vec<Handle>>::new();
@@ -88,7 +94,8 @@ pub(super) fn announce_together(host: &impl Host, clients: &mut Clients, sets: &
             let is_placed = host.object(slot).id.origin() == Origin::Level;
             for &Watcher { index, handle } in host.watchers().of(slot) {
                 let handles = held.entry(index).or_default();
-                if is_placed || !clients[index].pending.unsent().contains(handle) {
+                let is_sent = !clients[index].pending.unsent().contains(handle);
+                if is_placed || is_sent || replaced.contains(&(index, handle)) {
                     handles.push(handle);
                 }
             }

@@ -52,6 +52,10 @@ impl<'a, H: Host> Encoder<'a, H> {
         Self { host, sources, client, cache, clock, answers: &[], recent }
     }
 
+    pub(super) fn host(&self) -> &'a H {
+        self.host
+    }
+
     /// For encoding the very blocks that were given to [`Self::request`].
     pub(super) fn with_answers(self, answers: &'a [Code]) -> Self {
         Self { answers, ..self }

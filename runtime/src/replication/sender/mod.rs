@@ -23,6 +23,7 @@ mod owner_values;
 mod packets;
 mod passes;
 mod prefetch;
+mod replace;
 mod requests;
 mod review;
 mod riders;
@@ -200,22 +201,23 @@ impl Sender {
         host: &mut impl Host,
         phase: Duration,
     ) -> Vec<(ClientId, Disconnect)> {
-        let Journal { mut reviewed, placed, outgoing, together } = host.take_journal();
+        let Journal { mut reviewed, placed, outgoing, together, outgrown } = host.take_journal();
         self.sources.make_room(host.slot_count());
         self.marks.make_room(host.slot_count());
         upstream::adopt_placed(host, &mut self.sources, &mut self.clients, placed);
+        let successors = replace::replace(host, (&mut self.sources, &mut self.clients), &outgrown);
         self.take_changes(host, &mut reviewed);
         calls::report_early(host, &outgoing, &mut self.called_early);
         calls::open_handles(host, &self.sources, &mut self.clients, &outgoing);
-        calls::announce_together(host, &mut self.clients, &together);
+        calls::announce_together(host, &mut self.clients, &together, &successors);
         // Closing comes before capturing, so that a client learns nothing after losing the right.
         let timing = (&self.pacing, self.throttle.previous_tick());
         self.reviewer.apply_rules(host, (&self.sources, &mut self.clients), &reviewed, timing);
         self.capture(host, &reviewed);
-        calls::send(
-            &mut Capturer { host, sources: &mut self.sources, clients: &mut self.clients },
-            outgoing,
-        );
+        let mut capturer =
+            Capturer { host, sources: &mut self.sources, clients: &mut self.clients };
+        replace::require(&mut capturer, &successors);
+        calls::send(&mut capturer, outgoing);
         // A close must know whether the client has yet to hear that its object has stopped.
         for index in self.reviewer.closing_last() {
             self.clients[index].queue_stopped(&self.throttle, host.clock());

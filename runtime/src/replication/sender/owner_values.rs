@@ -46,6 +46,14 @@ impl OwnerValues {
         changed
     }
 
+    pub(crate) fn believed(&self) -> RowRef<'_> {
+        (&self.believed).into()
+    }
+
+    pub(crate) fn base(&self) -> Option<AnyId> {
+        self.base
+    }
+
     pub(crate) fn accepted(&self) -> RowRef<'_> {
         (&self.accepted).into()
     }

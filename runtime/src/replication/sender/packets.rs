@@ -5,7 +5,7 @@ use super::client::{ClientState, Handles};
 use super::encode::Encoder;
 use crate::channel::Payload;
 use crate::interest::Handle;
-use crate::replication::list::{AckedMasks, Cursor, MAX_PREFIX_BITS, handles_in, locate, ones};
+use crate::replication::list::{AckedMasks, Cursor, handles_in, locate, max_prefix_bits, ones};
 use crate::replication::{Host, Identity};
 use crate::wire::BitWriter;
 
@@ -79,7 +79,7 @@ impl Batch {
                 for (handle, code) in codes.filter(|(_, code)| code.short().is_none()) {
                     let own = encoder.len_bits(*code);
                     bits += own.min(capacity_bits);
-                    if own + MAX_PREFIX_BITS > capacity_bits {
+                    if own + max_prefix_bits(encoder.host()) > capacity_bits {
                         self.oversized.push(handle);
                     }
                 }
@@ -176,11 +176,7 @@ struct Packer<'a, H> {
 impl<H: Host> Packer<'_, H> {
     fn write_identity(&self, handle: Handle, cursor: &mut Cursor, packet: &mut BitWriter) {
         let object = self.host.object(self.handles.slot(handle));
-        cursor.write_identity(
-            Identity { kind: object.kind, id: object.id },
-            self.host.kind_count(),
-            packet,
-        );
+        cursor.write_identity(Identity { kind: object.kind, id: object.id }, self.host, packet);
     }
 
     /// Writes the updates of `mask`, which are the lowest of the run's, and returns how many they are.

@@ -315,7 +315,7 @@ impl<'a, H: Host> Transmission<'a, H> {
     /// Sets apart each field that alone is too large for a packet, and says whether the rest fit.
     fn shrink_to_fit(&mut self, handle: Handle) -> bool {
         let (client, clock) = (&*self.client, self.host.clock());
-        let (slot, limit_bits) = (client.handles.slot(handle), max_update_bits(client));
+        let (slot, limit_bits) = (client.handles.slot(handle), max_update_bits(self.host, client));
         let code =
             Encoder::new(self.host, self.sources, client, &mut self.space.cache).encode(handle);
         let measure = || large_fields(self.host, self.sources, client, handle);

@@ -78,7 +78,7 @@ pub(super) fn read_placements(
     let descriptor_of = |kind| host.part_type(kind).codec.descriptor();
     let mut previous = 0;
     while let Some((key, theirs)) =
-        Placement::read(previous, host.kind_count(), descriptor_of, &mut reader)?
+        Placement::read(previous, host.type_count(), descriptor_of, &mut reader)?
     {
         previous = key;
         let id = AnyId::placed(epoch, key);

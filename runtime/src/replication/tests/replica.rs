@@ -1,4 +1,4 @@
-//! A client's game, which holds the parts that a `Receiver` yields.
+//! A client's game, which holds the objects that a `Receiver` yields.
 
 use std::collections::BTreeMap;
 
@@ -12,15 +12,13 @@ use crate::schema::{AnyId, FieldMask, Links, Role};
 use crate::state::RowRef;
 use crate::wire::Malformed;
 
-/// By id and kind.
-pub(super) type Parts = BTreeMap<(AnyId, usize), Part>;
+type Parts = BTreeMap<AnyId, Part>;
 
-/// Parts are found by their ids, so a slot has only to say which kind is meant.
+/// Objects are found by their ids, so a slot has only to say which kind is meant.
 #[derive(Default)]
 pub(super) struct Replica {
     types: Types,
     parts: Parts,
-    spawns: usize,
 }
 
 impl Replica {
@@ -28,15 +26,10 @@ impl Replica {
         &self.parts
     }
 
-    /// How many parts have ever been made.
-    pub(super) fn spawns(&self) -> usize {
-        self.spawns
-    }
-
     /// Acts on all that has arrived.
     pub(super) fn apply(&mut self, receiver: &mut Receiver) {
         receiver.observed_mut().clear();
-        // A close can make way for a part that was removed and added again, hence the loop.
+        // A close can make way for an object that has left and come back, hence the loop.
         loop {
             for _ in 0..receiver.begin_states() {
                 if let Some(event) = receiver.next_state(self) {
@@ -46,7 +39,7 @@ impl Replica {
             let Some(message) = receiver.next_message(self) else { return };
             let Message::Close { key, .. } = message else { panic!("these games make no calls") };
             if let Some(despawn) = receiver.despawn(key) {
-                self.parts.remove(&(despawn.identity.id, despawn.identity.kind)).unwrap();
+                self.parts.remove(&despawn.identity.id).unwrap();
             }
         }
     }
@@ -57,8 +50,7 @@ impl Replica {
             StateEvent::Withheld(_) => return,
             StateEvent::Spawn(spawn) => {
                 let Identity { id, kind } = spawn.identity;
-                assert_eq!(self.parts.insert((id, kind), Part::default_of(kind)), None);
-                self.spawns += 1;
+                assert_eq!(self.parts.insert(id, Part::default_of(kind)), None);
                 let visibility = Visibility::blank(Role::SimulatedProxy);
                 let row = self.types.codec(kind).default_row().clone();
                 let header = Header { visibility, links: Links::NONE };
@@ -95,7 +87,7 @@ impl Destination for Replica {
         changed: FieldMask,
         _tick: u64,
     ) -> Result<bool, Malformed> {
-        let part = self.parts.get_mut(&(id, slot.index())).unwrap();
+        let part = self.parts.get_mut(&id).unwrap();
         self.types.codec(slot.index()).apply(row, part.erased_mut(), changed).map(|_| true)
     }
 }

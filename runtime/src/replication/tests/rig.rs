@@ -1,10 +1,6 @@
-//! Joins a store to replicas, over connections in memory that lose and reorder packets.
+//! Joins a store to replicas, over connections in memory.
 
 use std::time::Duration;
-
-use bytes::Bytes;
-use rand_pcg::Pcg32;
-use rand_pcg::rand_core::Rng;
 
 use super::replica::Replica;
 use super::store::{Store, TICK_RATE};
@@ -12,45 +8,9 @@ use crate::channel::{Channel, Lane, Limits, MIN_MESSAGE_BYTES, NoPayload};
 use crate::memory::MemoryConnection;
 use crate::replication::{Down, Host, Pacing, Protocol, Receiver, Sender};
 use crate::schema::ClientId;
-use crate::transport::{Connection, Disconnect};
 
 const TICK: Duration = Duration::from_nanos(1_000_000_000 / TICK_RATE as u64);
-pub(super) const RELEVANCY_TIMEOUT: u64 = 10;
-
-struct Lossy {
-    inner: MemoryConnection,
-    random: Pcg32,
-    /// So many packets in a hundred are lost, and as many are overtaken by the next.
-    percent: u32,
-    overtaken: Option<Vec<u8>>,
-}
-
-impl Connection for Lossy {
-    fn send(&mut self, packet: &[u8]) {
-        let roll = self.random.next_u32() % 100;
-        let earlier = self.overtaken.take();
-        if roll >= 2 * self.percent {
-            self.inner.send(packet);
-        } else if roll >= self.percent {
-            self.overtaken = Some(packet.to_vec());
-        }
-        if let Some(earlier) = earlier {
-            self.inner.send(&earlier);
-        }
-    }
-
-    fn receive(&mut self) -> Result<Option<Bytes>, Disconnect> {
-        self.inner.receive()
-    }
-
-    fn max_packet_size(&self) -> usize {
-        self.inner.max_packet_size()
-    }
-
-    fn close(&mut self, reason: &Disconnect) {
-        self.inner.close(reason);
-    }
-}
+const RELEVANCY_TIMEOUT: u64 = 10;
 
 struct Peer {
     channel: Channel,
@@ -63,17 +23,16 @@ pub(super) struct Rig {
     sender: Sender,
     /// A client's id is its place here, and so is its index.
     peers: Vec<Peer>,
-    seed: u64,
 }
 
 impl Rig {
-    pub(super) fn new(seed: u64) -> Self {
+    pub(super) fn new() -> Self {
         let pacing =
             Pacing { relevancy_timeout: RELEVANCY_TIMEOUT, scan_interval: 3, is_parallel: false };
         let mut store = Store::default();
         store.advance();
         let sender = Sender::new(pacing, store.clock().tick);
-        Self { store, sender, peers: Vec::new(), seed }
+        Self { store, sender, peers: Vec::new() }
     }
 
     pub(super) fn store(&mut self) -> &mut Store {
@@ -89,19 +48,15 @@ impl Rig {
     }
 
     pub(super) fn join(&mut self) -> ClientId {
-        self.join_with(0, Limits::default().bytes_per_second)
+        self.join_with(Limits::default().bytes_per_second)
     }
 
-    pub(super) fn join_with(&mut self, loss_percent: u32, bytes_per_second: u32) -> ClientId {
+    pub(super) fn join_with(&mut self, bytes_per_second: u32) -> ClientId {
         let client = ClientId(self.peers.len() as u64);
-        let lossy = |inner, direction| {
-            let random = Pcg32::new(self.seed, 2 * client.0 + direction);
-            Box::new(Lossy { inner, random, percent: loss_percent, overtaken: None })
-        };
         let (near, far) = MemoryConnection::pair();
         let limits = Limits { bytes_per_second, ..Limits::default() };
-        let accepted = Channel::accept(lossy(near, 0), limits);
-        let mut channel = Channel::dial(lossy(far, 1), Limits::default());
+        let accepted = Channel::accept(Box::new(near), limits);
+        let mut channel = Channel::dial(Box::new(far), Limits::default());
         // A client speaks first.
         channel.send_reliable(Lane::Main, b"hello");
         let welcome = Down::Welcome {

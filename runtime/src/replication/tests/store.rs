@@ -1,9 +1,9 @@
-//! A server's game whose entities are ids with sets of parts.
+//! A server's game whose objects are never destroyed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::parts::{KINDS, POSITION, Part, Types};
+use super::parts::{KINDS, Part, Types};
 use crate::insight::Diagnostics;
 use crate::interest::{Members, Object, Population, Relation, Relations, Sighting, Slot, Watchers};
 use crate::replication::{Catalogue, Clock, Host, Journal, Notice, PartType};
@@ -13,12 +13,12 @@ use crate::state::{Captured, Row, RowRef, RowTarget};
 pub(super) const TICK_RATE: u32 = 30;
 pub(super) const CULL_DISTANCE: f32 = 50.0;
 
-/// What the rules of relevancy ask of an entity, besides its place.
+/// What the rules of relevancy ask of an object, besides its place.
 #[derive(Clone, Default)]
 pub(super) struct Ties {
     pub(super) settings: Settings,
     pub(super) links: Links,
-    /// The client at the top of the owner chain, and the next entity up that chain.
+    /// The client at the top of the owner chain, and the next object up that chain.
     pub(super) owner: Option<ClientId>,
     pub(super) parent: Option<AnyId>,
     pub(super) group: Option<u64>,
@@ -35,28 +35,19 @@ impl Ties {
     }
 }
 
-#[derive(Default)]
-struct Entity {
-    ties: Ties,
-    offset: Option<Point>,
-    /// By kind.
-    parts: [Option<Slot>; KINDS],
-}
-
 struct Entry {
     id: AnyId,
     part: Part,
-    is_gone: bool,
+    ties: Ties,
+    offset: Option<Point>,
 }
 
 #[derive(Default)]
 pub(super) struct Store {
     types: Types,
     tick: u64,
-    /// One that has no parts stays here, unseen.
-    entities: BTreeMap<AnyId, Entity>,
+    /// An id's number is its slot plus one.
     entries: Vec<Entry>,
-    free: Vec<Slot>,
     relations: Relations,
     members: Members,
     watchers: Watchers,
@@ -70,107 +61,56 @@ impl Store {
         self.tick += 1;
     }
 
-    /// How often replication has looked at a part since the last call.
+    /// How often replication has looked at an object since the last call.
     pub(super) fn take_lookups(&mut self) -> usize {
         std::mem::take(self.lookups.get_mut())
     }
 
-    pub(super) fn spawn(&mut self, parts: impl IntoIterator<Item = Part>) -> AnyId {
-        let id = AnyId::new(Origin::Server, self.entities.len() as u64 + 1);
-        self.entities.entry(id).or_default().ties.settings.cull_distance = Some(CULL_DISTANCE);
-        for part in parts {
-            self.set(id, part);
-        }
+    pub(super) fn spawn(&mut self, part: Part) -> AnyId {
+        let (slot, id) = (
+            Slot(self.entries.len() as u32),
+            AnyId::new(Origin::Server, self.entries.len() as u64 + 1),
+        );
+        let ties = Ties {
+            settings: Settings { cull_distance: Some(CULL_DISTANCE), ..Settings::DEFAULT },
+            ..Ties::default()
+        };
+        self.entries.push(Entry { id, part, ties, offset: None });
+        self.reviewed.insert(slot);
         id
     }
 
-    pub(super) fn despawn(&mut self, id: AnyId) {
-        for kind in 0..KINDS {
-            self.remove(id, kind);
-        }
-    }
-
-    /// Changes a part, or adds it.
     pub(super) fn set(&mut self, id: AnyId, part: Part) {
-        let (kind, entity) = (part.kind(), self.entities.get_mut(&id).unwrap());
-        if kind == POSITION {
-            entity.offset = self.types.codec(kind).location(part.erased());
-        }
-        if let Some(slot) = entity.parts[kind] {
-            self.entries[slot.index()].part = part;
-            self.dirty.insert(slot);
-            if kind == POSITION {
-                self.dirty.extend(entity.parts.into_iter().flatten());
-            }
-            return;
-        }
-        let slot = self.free.pop().unwrap_or(Slot(self.entries.len() as u32));
-        let entry = Entry { id, part, is_gone: false };
-        match self.entries.get_mut(slot.index()) {
-            Some(free) => *free = entry,
-            None => self.entries.push(entry),
-        }
-        entity.parts[kind] = Some(slot);
-        for relation in entity.ties.relations() {
-            self.relations.replace(slot, None, relation);
-        }
-        self.reviewed.insert(slot);
-        if kind == POSITION {
-            self.reviewed.extend(entity.parts.into_iter().flatten());
-        }
-    }
-
-    pub(super) fn remove(&mut self, id: AnyId, kind: usize) {
-        let entity = self.entities.get_mut(&id).unwrap();
-        let Some(slot) = entity.parts[kind].take() else { return };
-        self.entries[slot.index()].is_gone = true;
-        for relation in entity.ties.relations() {
-            self.relations.replace(slot, relation, None);
-        }
-        self.dirty.remove(&slot);
-        self.reviewed.insert(slot);
-        if kind == POSITION {
-            entity.offset = None;
-            self.reviewed.extend(entity.parts.into_iter().flatten());
-        }
+        let slot = self.find(id).unwrap();
+        self.entries[slot.index()].part = part;
+        self.dirty.insert(slot);
     }
 
     pub(super) fn tie(&mut self, id: AnyId, change: impl FnOnce(&mut Ties)) {
-        let entity = self.entities.get_mut(&id).unwrap();
-        let old = entity.ties.relations();
-        change(&mut entity.ties);
-        for slot in entity.parts.into_iter().flatten() {
-            for (old, new) in old.into_iter().zip(entity.ties.relations()) {
-                self.relations.replace(slot, old, new);
-            }
-            self.reviewed.insert(slot);
+        let slot = self.find(id).unwrap();
+        let ties = &mut self.entries[slot.index()].ties;
+        let old = ties.relations();
+        change(ties);
+        for (old, new) in old.into_iter().zip(ties.relations()) {
+            self.relations.replace(slot, old, new);
         }
+        self.reviewed.insert(slot);
     }
 
     pub(super) fn set_viewer(&mut self, client: ClientId, viewer: AnyId) {
         let index = self.members.index_of(client).unwrap();
         self.members.edit(index, |member| member.viewers = vec![viewer]);
     }
-
-    pub(super) fn join_group(&mut self, client: ClientId, group: u64) {
-        let index = self.members.index_of(client).unwrap();
-        self.members.edit(index, |member| member.groups.push(group));
-    }
 }
 
 impl Population for Store {
     fn find(&self, id: AnyId) -> Option<Slot> {
-        self.parts_of(id).next()
-    }
-
-    fn parts_of(&self, id: AnyId) -> impl Iterator<Item = Slot> {
-        self.entities.get(&id).into_iter().flat_map(|entity| entity.parts).flatten()
+        Some(Slot((id.0 >> 2) as u32 - 1))
     }
 
     fn object(&self, slot: Slot) -> Object<'_> {
         self.lookups.fetch_add(1, Ordering::Relaxed);
-        let Entry { id, part, is_gone } = &self.entries[slot.index()];
-        let Entity { ties, offset, .. } = &self.entities[id];
+        let Entry { id, part, ties, offset } = &self.entries[slot.index()];
         Object {
             id: *id,
             kind: part.kind(),
@@ -184,7 +124,7 @@ impl Population for Store {
             offset,
             rotation: &None,
             facing: &None,
-            is_gone: *is_gone,
+            is_gone: false,
             is_torn_off: ties.is_torn_off,
             is_leaving_base: false,
         }
@@ -195,11 +135,11 @@ impl Population for Store {
     }
 
     fn live_slots(&self) -> impl Iterator<Item = Slot> {
-        self.entities.values().flat_map(|entity| entity.parts).flatten()
+        (0..self.entries.len() as u32).map(Slot)
     }
 
-    fn kind_count(&self) -> usize {
-        KINDS
+    fn is_registered(&self, kind: usize) -> bool {
+        kind < KINDS
     }
 
     fn relations(&self) -> &Relations {
@@ -268,6 +208,8 @@ impl Host for Store {
     }
 
     fn locate(&mut self, slot: Slot) -> Option<Point> {
+        let entry = &mut self.entries[slot.index()];
+        entry.offset = self.types.codec(entry.part.kind()).location(entry.part.erased());
         *self.object(slot).offset
     }
 
@@ -290,8 +232,12 @@ impl Host for Store {
         self.types.codec(part.kind()).visible(part.erased(), net)
     }
 
-    fn release(&mut self, slot: Slot) {
-        self.free.push(slot);
+    fn set_kind(&mut self, _: Slot, _: usize) {
+        panic!("these objects keep their types");
+    }
+
+    fn release(&mut self, _: Slot) {
+        panic!("these objects are never destroyed");
     }
 
     fn report(&mut self, _: Notice) {

@@ -6,10 +6,11 @@ use super::{Allowances, Input};
 use crate::channel::Lane;
 use crate::interest::{ClientIndex, Rules, Slot};
 use crate::replication::{Proposal, Sender, Up, WriteStamp, read_last_move, read_viewpoint};
-use crate::schema::{AnyId, ClientId, bit};
+use crate::schema::{AnyId, ClientId, FieldMask, bit};
+use crate::state::Row;
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
-use crate::world::{ReplyError, Target, World, moves, rpc};
+use crate::world::{ReplyError, Target, World, entities, moves, rpc};
 
 /// With more than this waiting, a call runs ahead of the moves before it.
 const MAX_HELD_BYTES: usize = 64 << 10;
@@ -207,20 +208,33 @@ impl Inbox<'_> {
         else {
             return Ok(());
         };
-        let kind = self.world.shared_kind(slot);
-        let values = kind.codec.restore(&row, fields)?;
-        let outcome = self.world.run(slot, |actor, cx| {
-            let valid = values
-                .iter()
-                .filter(|(field, value)| (kind.dispatch.validate)(actor, cx, *field, &**value));
-            let valid = valid.fold(0, |fields, (field, _)| fields | bit(*field));
-            kind.codec.apply(&row, actor, valid)?;
-            kind.codec.capture(actor, &mut row, valid);
-            Ok(valid)
-        });
-        let valid = outcome.unwrap_or(Ok(0))?;
+        let valid = match self.world.is_entity(slot) {
+            true => entities::accept_write(self.world, slot, &mut row, fields)?,
+            false => accept_write(self.world, slot, &mut row, fields)?,
+        };
         self.sender.note_accepted(self.world, slot, &row, valid);
         self.input.counts.rejected += u64::from(valid != fields);
         Ok(())
     }
+}
+
+/// Writes those of an owner's `fields` that the actor's validators let through, and returns them.
+fn accept_write(
+    world: &mut World,
+    slot: Slot,
+    row: &mut Row,
+    fields: FieldMask,
+) -> Result<FieldMask, Malformed> {
+    let kind = world.shared_kind(slot);
+    let values = kind.codec.restore(row, fields)?;
+    let outcome = world.run(slot, |actor, cx| {
+        let valid = values
+            .iter()
+            .filter(|(field, value)| (kind.dispatch.validate)(actor, cx, *field, &**value));
+        let valid = valid.fold(0, |fields, (field, _)| fields | bit(*field));
+        kind.codec.apply(&*row, actor, valid)?;
+        kind.codec.capture(actor, row, valid);
+        Ok(valid)
+    });
+    outcome.unwrap_or(Ok(0))
 }

@@ -34,7 +34,8 @@ pub(crate) enum Membership {
 #[repr(C, align(64))]
 pub(crate) struct Entry {
     pub(crate) id: AnyId,
-    /// Taken out while the actor is running, which is what lets its methods borrow the world.
+    /// Taken out while the actor is running, which is what lets its methods borrow the world. An entity has
+    /// none: its values are in its engine.
     pub(in crate::world) value: Option<Box<Erased>>,
     pub(crate) kind: usize,
     /// The last update in which the change feed named it.
@@ -109,10 +110,15 @@ impl DerefMut for Entry {
 }
 
 impl Entry {
-    pub(super) fn new(id: AnyId, kind: usize, value: Box<Erased>, details: Box<Details>) -> Self {
+    pub(super) fn new(
+        id: AnyId,
+        kind: usize,
+        value: Option<Box<Erased>>,
+        details: Box<Details>,
+    ) -> Self {
         Self {
             id,
-            value: Some(value),
+            value,
             kind,
             fed_in: 0,
             state_tick: 0,
@@ -183,15 +189,5 @@ impl Entry {
             }
             Fetch::Fields => prefetch_if_any(self.value.as_deref()),
         }
-    }
-
-    /// The actor. It may be called only between calls into game code.
-    #[inline]
-    pub(crate) fn at_rest(&self) -> &Erased {
-        self.value.as_deref().expect("replication runs between calls into game code")
-    }
-
-    pub(in crate::world) fn at_rest_mut(&mut self) -> &mut Erased {
-        self.value.as_deref_mut().expect("replication runs between calls into game code")
     }
 }

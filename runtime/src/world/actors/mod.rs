@@ -2,6 +2,7 @@
 
 mod dirty;
 mod disjoint;
+mod engine;
 mod entry;
 mod feed;
 
@@ -9,6 +10,7 @@ use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
 
+pub use engine::Ecs;
 pub use feed::Change;
 
 pub(super) use dirty::DirtySet;
@@ -16,11 +18,15 @@ pub(super) use entry::{Entry, Membership};
 pub(super) use feed::Feed;
 
 use disjoint::Disjoint;
+use engine::Hosting;
 use entry::{Details, Life};
 
 use crate::interest::{Fetch, Slot};
 use crate::schema::{AnyId, Erased, Origin, Settings};
+use crate::state::{Fields, FieldsMut};
 use crate::tables::{LEAD, ahead, grow_by};
+
+const AT_REST: &str = "replication runs between calls into game code";
 
 /// The live actors of one type.
 #[derive(Default)]
@@ -43,6 +49,7 @@ pub(super) struct Actors {
     likely_slots: Vec<Slot>,
     by_kind: Vec<OfKind>,
     ids_issued: u64,
+    hosting: Hosting,
     /// Allocated ahead in batches. One allocation after each actor's would spread the actors over
     /// several times the memory, which each tick's passes then pay for.
     #[expect(clippy::vec_box, reason = "the boxes are what is kept")]
@@ -60,7 +67,7 @@ impl Actors {
         &mut self,
         id: AnyId,
         kind: usize,
-        value: Box<Erased>,
+        value: Option<Box<Erased>>,
         settings: Settings,
     ) -> Entry {
         if self.spare_details.is_empty() {
@@ -71,12 +78,8 @@ impl Actors {
         Entry::new(id, kind, value, details)
     }
 
-    pub(super) fn insert(&mut self, mut entry: Entry) -> Slot {
-        let (id, kind) = (entry.id, entry.kind);
-        if self.by_kind.len() <= kind {
-            self.by_kind.resize_with(kind + 1, OfKind::default);
-        }
-        entry.place_in_kind = self.by_kind[kind].slots.len();
+    pub(super) fn insert(&mut self, entry: Entry) -> Slot {
+        let id = entry.id;
         let slot = match self.free.pop() {
             Some(slot) => {
                 self[slot] = entry;
@@ -98,8 +101,25 @@ impl Actors {
         }
         let place = self.likely_place(id.0);
         self.likely_slots[place] = slot;
-        self.by_kind[kind].slots.push(slot);
+        self.list(slot);
         slot
+    }
+
+    /// Adds an entry to those of its type.
+    fn list(&mut self, slot: Slot) {
+        let entry = &mut self.entries[slot.index()];
+        if self.by_kind.len() <= entry.kind {
+            self.by_kind.resize_with(entry.kind + 1, OfKind::default);
+        }
+        entry.place_in_kind = self.by_kind[entry.kind].slots.len();
+        self.by_kind[entry.kind].slots.push(slot);
+    }
+
+    /// For an entity.
+    pub(super) fn set_kind(&mut self, slot: Slot, kind: usize) {
+        self.unlist(slot);
+        self[slot].kind = kind;
+        self.list(slot);
     }
 
     /// Puts an actor out of the game's reach. Its entry keeps its slot until [`Self::release`].
@@ -107,6 +127,11 @@ impl Actors {
         let entry = &mut self.entries[slot.index()];
         entry.life = Life::Gone;
         self.slots.remove(&entry.id.0);
+        self.unlist(slot);
+    }
+
+    fn unlist(&mut self, slot: Slot) {
+        let entry = &self.entries[slot.index()];
         let (place, siblings) = (entry.place_in_kind, &mut self.by_kind[entry.kind].slots);
         siblings.swap_remove(place);
         if let Some(moved) = siblings.get(place) {
@@ -116,9 +141,43 @@ impl Actors {
 
     /// Drops an actor that was removed, and lets its slot be reused.
     pub(super) fn release(&mut self, slot: Slot) {
-        debug_assert!(self[slot].is_gone() && self[slot].value.is_some());
+        debug_assert!(self[slot].is_gone() && self.try_fields(slot).is_some());
         self[slot].value = None;
+        self.hosting.release(slot);
         self.free.push(slot);
+    }
+
+    #[inline]
+    pub(super) fn hosting(&self) -> &Hosting {
+        &self.hosting
+    }
+
+    #[inline]
+    pub(super) fn hosting_mut(&mut self) -> &mut Hosting {
+        &mut self.hosting
+    }
+
+    /// `None` for an actor that is running.
+    #[inline]
+    pub(super) fn try_fields(&self, slot: Slot) -> Option<Fields<'_>> {
+        match self[slot].value.as_deref() {
+            Some(actor) => Some(Fields::Struct(actor)),
+            None => self.hosting.fields(slot),
+        }
+    }
+
+    /// It may be called only between calls into game code.
+    #[inline]
+    pub(super) fn fields(&self, slot: Slot) -> Fields<'_> {
+        self.try_fields(slot).expect(AT_REST)
+    }
+
+    #[inline]
+    pub(super) fn fields_mut(&mut self, slot: Slot) -> FieldsMut<'_> {
+        match self.entries[slot.index()].value.as_deref_mut() {
+            Some(actor) => FieldsMut::Struct(actor),
+            None => self.hosting.fields_mut(slot).expect(AT_REST),
+        }
     }
 
     /// The live actor with this id's number, whatever type the id claims.
@@ -192,7 +251,7 @@ mod tests {
 
     pub(super) fn spawn(actors: &mut Actors, kind: usize) -> Slot {
         let id = actors.new_id(Origin::Server);
-        let entry = actors.new_entry(id, kind, Box::new(()), Settings::default());
+        let entry = actors.new_entry(id, kind, Some(Box::new(())), Settings::default());
         actors.insert(entry)
     }
 

@@ -2,8 +2,8 @@
 
 use super::LocalWrites;
 use crate::interest::Slot;
-use crate::schema::{AnyId, ClientId, Erased, FieldMask, Links, Role};
-use crate::state::{RowRef, StructCodec};
+use crate::schema::{AnyId, ClientId, FieldMask, Links, Role};
+use crate::state::{FieldsMut, RowRef, StructCodec};
 use crate::wire::Malformed;
 use crate::world::World;
 
@@ -40,9 +40,8 @@ pub(crate) fn note_all_writes(world: &mut World) {
 
 /// A copy's fields, for replication to write to. That does not mark it.
 #[inline]
-pub(crate) fn codec_and_copy(world: &mut World, slot: Slot) -> (&StructCodec, &mut Erased) {
-    let entry = &mut world.actors[slot];
-    (&world.kinds[entry.kind].codec, entry.at_rest_mut())
+pub(crate) fn codec_and_copy(world: &mut World, slot: Slot) -> (&StructCodec, FieldsMut<'_>) {
+    (&world.kinds[world.actors[slot].kind].codec, world.actors.fields_mut(slot))
 }
 
 /// Writes the `changed` fields of the server's `tick` into a copy, and returns its codec. `None` if the
@@ -59,10 +58,10 @@ pub(crate) fn write_received<'a>(
         return Ok(None);
     }
     let codec = &world.kinds[entry.kind].codec;
-    codec.apply(row, entry.at_rest_mut(), changed)?;
     entry.state_tick = tick;
     world.feed.note_change(entry);
     world.stack.defer_state_check(entry);
+    codec.apply(row, &mut world.actors.fields_mut(slot), changed)?;
     Ok(Some(codec))
 }
 

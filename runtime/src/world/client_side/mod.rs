@@ -39,7 +39,7 @@ impl ClientSide {
         self.id
     }
 
-    pub(super) fn is_cut_off(&self) -> bool {
+    pub(in crate::world) fn is_cut_off(&self) -> bool {
         self.is_cut_off
     }
 

@@ -4,6 +4,7 @@
 use crate::interest::Slot;
 use crate::replication::Outgoing;
 use crate::schema::{AnyId, Erased};
+use crate::state::Fields;
 use crate::world::World;
 
 /// Takes the owned actors that may have been written since the last call of this.
@@ -18,16 +19,18 @@ pub(crate) fn take_borrowed(world: &mut World) -> Vec<Slot> {
     slots
 }
 
-/// Queues the writes so far, ahead of a call on `caller`, which is lent out of `slot`.
-pub(in crate::world) fn queue_writes(world: &mut World, slot: Slot, caller: &Erased) {
+/// Queues the writes so far, ahead of a call on `caller`, which is lent out of `slot` unless that is an
+/// entity's.
+pub(in crate::world) fn queue_writes(world: &mut World, slot: Slot, caller: Option<&Erased>) {
     world.note_borrow(slot);
     for other in take_borrowed(world) {
         let (entry, fields) = (&world.actors[other], world.writable_fields(other));
-        let actor = if other == slot { Some(caller) } else { entry.value.as_deref() };
+        let actor =
+            caller.filter(|_| other == slot).map(Fields::Struct).or(world.actors.try_fields(other));
         // A value that cannot be sent is left to the send, which reports it.
         let values = actor.and_then(|actor| {
             let mut values = world.codec(other).default_row().clone();
-            world.codec(other).capture(actor, &mut values, fields).is_empty().then_some(values)
+            world.codec(other).capture(&actor, &mut values, fields).is_empty().then_some(values)
         });
         world.outgoing.push(Outgoing::Write { actor: entry.id, values });
     }

@@ -87,13 +87,18 @@ impl Reach {
             B::METHODS.rpcs.is_empty() && B::METHODS.hooks.is_empty(),
             "a flattened struct cannot have `#[rpc]` or `#[on]` methods; put them on the actor"
         );
+        self.plus(B::REACH)
+    }
+
+    /// Adds a struct that a component flattens.
+    pub const fn plus(self, other: Self) -> Self {
         let sum = Self {
-            fields: self.fields + B::REACH.fields,
-            locations: self.locations + B::REACH.locations,
-            velocities: self.velocities + B::REACH.velocities,
-            rotations: self.rotations + B::REACH.rotations,
-            notifies: self.notifies + B::REACH.notifies,
-            validators: self.validators + B::REACH.validators,
+            fields: self.fields + other.fields,
+            locations: self.locations + other.locations,
+            velocities: self.velocities + other.velocities,
+            rotations: self.rotations + other.rotations,
+            notifies: self.notifies + other.notifies,
+            validators: self.validators + other.validators,
         };
         assert!(sum.fields <= MAX_FIELDS, "an actor can have 128 replicated fields at most");
         assert!(sum.locations <= 1, "an actor can have only one `location`");

@@ -2,21 +2,26 @@
 
 use std::any::{Any, TypeId};
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::EntityTypes;
 use super::actor::Cast;
 use crate::interest::Slot;
 use crate::prediction::SendTime;
 use crate::replication::PartType;
 use crate::schema::{AnyId, Erased, FieldMask, Pose, Settings};
-use crate::smoothing::{AnyTrack, Projection, Track};
-use crate::state::{Functions, StructCodec, typed, typed_mut};
+use crate::smoothing::{AnyTrack, EntityTrack, Projection, Track, Viewed};
+use crate::state::{Bundle, ComponentIndex, Functions, StructCodec, typed, typed_mut};
 use crate::wire::Shape;
 use crate::world::moves::{record_rewind, seen_pose};
 use crate::world::{
     Actor, Casts, Cx, Entry, Event, HookInfo, Methods, Predicted, Rpc, RpcInfo, World,
 };
+
+/// The name of every entity's type.
+pub(crate) const ENTITY: &str = "Entity";
 
 type SeenPose = fn(&World, Slot) -> Option<(Pose, Option<AnyId>)>;
 
@@ -129,7 +134,7 @@ pub(crate) struct Kind {
     pub(crate) predicted: Predicted,
     pub(crate) is_lendable: bool,
     pub(crate) codec: StructCodec,
-    pub(crate) rpcs: Vec<RpcInfo>,
+    pub(crate) rpcs: Arc<[RpcInfo]>,
     pub(in crate::world) hooks: Vec<HookInfo>,
     pub(in crate::world) has_states: bool,
     /// It has a predicted RPC.
@@ -137,6 +142,8 @@ pub(crate) struct Kind {
     pub(super) has_forwarded_moves: bool,
     pub(crate) dispatch: Dispatch,
     casts: HashMap<TypeId, Box<Erased>>,
+    /// For an entity, the types of component that have views.
+    viewed: Option<Arc<[Viewed]>>,
     /// All that two builds must agree on, as names and their descriptions.
     pub(super) description: Vec<(String, String)>,
 }
@@ -159,10 +166,43 @@ impl Kind {
             has_forwarded_moves: rpcs.iter().any(|rpc| rpc.info.is_forwarded),
             dispatch: blueprint.dispatch,
             casts: (blueprint.casts)(),
+            viewed: None,
             description: Vec::new(),
         };
         kind.description = kind.describe();
         kind
+    }
+
+    /// That of the entities that have room for these components.
+    pub(super) fn of_entity(types: &EntityTypes, components: &[ComponentIndex]) -> Self {
+        Self {
+            name: ENTITY,
+            path: ENTITY,
+            type_id: TypeId::of::<Bundle>(),
+            settings: Settings::DEFAULT,
+            predicted: Predicted::IfNamed,
+            is_lendable: false,
+            codec: types.codec_of(components),
+            rpcs: Arc::clone(types.rpcs()),
+            hooks: Vec::new(),
+            has_states: false,
+            has_moves: components.iter().any(|index| types.component(*index).has_moves),
+            has_forwarded_moves: false,
+            dispatch: IDLE,
+            casts: HashMap::default(),
+            viewed: Some(types.viewed()),
+            description: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_entity(&self) -> bool {
+        self.viewed.is_some()
+    }
+
+    /// Those for which an entity has room. An actor has none.
+    pub(crate) fn components(&self) -> &[ComponentIndex] {
+        self.codec.composition().map_or(&[], |composition| composition.components())
     }
 
     #[inline]
@@ -187,7 +227,10 @@ impl Kind {
     }
 
     pub(crate) fn new_track(&self) -> Box<dyn AnyTrack> {
-        (self.dispatch.track)(self.codec.descriptor().snap)
+        match &self.viewed {
+            Some(viewed) => Box::new(EntityTrack::new(Arc::clone(viewed))),
+            None => (self.dispatch.track)(self.codec.descriptor().snap),
+        }
     }
 
     /// The seconds between two updates of an actor that keeps changing, as far as a client can know.
@@ -206,26 +249,34 @@ impl Kind {
     }
 
     fn describe(&self) -> Vec<(String, String)> {
-        let descriptor = self.codec.descriptor();
-        let fields = descriptor
-            .names
-            .iter()
-            .zip(&descriptor.shapes)
-            .map(|(name, shape)| (format!("{}.{name}", self.name), shape.clone()));
-        let rpcs = self.rpcs.iter().map(|rpc| {
-            let mut shape = Shape::default();
-            let reliability = match (rpc.is_predicted, rpc.is_reliable) {
-                (true, _) => "predicted",
-                (_, true) => "reliable",
-                _ => "unreliable",
-            };
-            shape.push(format!("{:?} {reliability} ", rpc.target).to_lowercase());
-            (rpc.describe)(&mut shape);
-            (format!("{}::{}", self.name, rpc.name), shape.text)
-        });
         std::iter::once((self.name.to_owned(), "an actor".to_owned()))
-            .chain(fields)
-            .chain(rpcs)
+            .chain(describe_fields(self.name, &self.codec))
+            .chain(describe_rpcs(self.name, &self.rpcs))
             .collect()
     }
+}
+
+pub(super) fn describe_fields(
+    type_name: &str,
+    codec: &StructCodec,
+) -> impl Iterator<Item = (String, String)> {
+    let fields = codec.descriptor().names.iter().zip(&codec.descriptor().shapes);
+    fields.map(move |(name, shape)| (format!("{type_name}.{name}"), shape.clone()))
+}
+
+pub(super) fn describe_rpcs(
+    type_name: &str,
+    rpcs: &[RpcInfo],
+) -> impl Iterator<Item = (String, String)> {
+    rpcs.iter().map(move |rpc| {
+        let mut shape = Shape::default();
+        let reliability = match (rpc.is_predicted, rpc.is_reliable) {
+            (true, _) => "predicted",
+            (_, true) => "reliable",
+            _ => "unreliable",
+        };
+        shape.push(format!("{:?} {reliability} ", rpc.target).to_lowercase());
+        (rpc.describe)(&mut shape);
+        (format!("{type_name}::{}", rpc.name), shape.text)
+    })
 }

@@ -1,6 +1,8 @@
 //! The actor types that a world knows.
 
 mod actor;
+mod component;
+mod entity_types;
 mod kind;
 mod schema;
 
@@ -14,15 +16,24 @@ pub use actor::{
     Actor, Casts, Event, Fallback, Hook, HookInfo, Methods, NoFieldIsMarkedState, Predicted, Reach,
     Rpc, RpcInfo, StandIn, Target,
 };
+pub use component::{CallType, ComponentType, Replicate};
 pub use schema::Schema;
+
+pub(crate) use entity_types::EntityTypes;
+pub(crate) use kind::ENTITY;
 
 pub(super) use kind::Kind;
 
-/// The types of the schema, and after them any that the game has spawned without registering.
+use crate::replication::MAX_COMPOSITIONS;
+use crate::state::ComponentIndex;
+
+/// The types of the schema, and after them those of entities and any that the game has spawned without
+/// registering, as they come.
 pub(super) struct Kinds {
     schema: Schema,
     all: Vec<Arc<Kind>>,
     indices: HashMap<TypeId, usize>,
+    compositions: HashMap<Box<[ComponentIndex]>, usize>,
     has_rewind: bool,
     needs_timeline: bool,
 }
@@ -30,10 +41,13 @@ pub(super) struct Kinds {
 impl Kinds {
     pub(super) fn new(schema: &Schema) -> Self {
         let all = schema.kinds().to_vec();
+        let components = schema.entities().components().iter().map(|component| &component.codec);
+        let mut codecs = schema.kinds().iter().map(|kind| &kind.codec).chain(components);
         Self {
             schema: schema.clone(),
             indices: all.iter().map(|kind| kind.type_id).zip(0..).collect(),
-            has_rewind: all.iter().any(|kind| kind.codec.descriptor().rewound != 0),
+            compositions: HashMap::default(),
+            has_rewind: codecs.any(|codec| codec.descriptor().rewound != 0),
             needs_timeline: schema.needs_timeline(),
             all,
         }
@@ -64,7 +78,27 @@ impl Kinds {
 
     /// The indices of the types that are not in the schema.
     pub(super) fn unregistered(&self) -> impl Iterator<Item = usize> {
-        self.schema.kinds().len()..self.all.len()
+        (0..self.all.len()).filter(|index| !self.is_registered(*index))
+    }
+
+    #[inline]
+    pub(super) fn is_registered(&self, index: usize) -> bool {
+        index < self.schema.kinds().len() || self.all[index].is_entity()
+    }
+
+    /// The type of the entities that have room for these components, which are in ascending order. `None` if
+    /// that would pass a limit.
+    pub(super) fn compose(&mut self, components: &[ComponentIndex]) -> Option<usize> {
+        if let Some(index) = self.compositions.get(components) {
+            return Some(*index);
+        }
+        let types = self.schema.entities();
+        if !types.fit(components) || self.compositions.len() == MAX_COMPOSITIONS {
+            return None;
+        }
+        self.compositions.insert(components.into(), self.all.len());
+        self.all.push(Arc::new(Kind::of_entity(types, components)));
+        Some(self.all.len() - 1)
     }
 
     /// Adds a type that is not in the schema, and returns its index.

@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use super::kind::Blueprint;
-use super::{Actor, Kind, Predicted};
+use super::{Actor, CallType, ComponentType, EntityTypes, Kind, Predicted, RpcInfo};
 use crate::schema::{ExportedSchema, SchemaDifference};
 
 /// The actor types of one game. A server and its clients must have the same.
@@ -15,12 +15,21 @@ use crate::schema::{ExportedSchema, SchemaDifference};
 pub struct Schema {
     game: String,
     kinds: Vec<Arc<Kind>>,
+    entities: Arc<EntityTypes>,
 }
 
 impl Schema {
     /// A schema without types, for the game called `game`.
     pub fn new(game: impl Into<String>) -> Self {
-        Self { game: game.into(), kinds: Vec::new() }
+        Self { game: game.into(), kinds: Vec::new(), entities: Arc::default() }
+    }
+
+    pub(crate) fn of_entities(
+        game: String,
+        components: Vec<ComponentType>,
+        calls: Vec<CallType>,
+    ) -> Self {
+        Self { entities: Arc::new(EntityTypes::new(components, calls)), ..Self::new(game) }
     }
 
     /// Adds an actor type. Adding one twice changes nothing.
@@ -43,21 +52,30 @@ impl Schema {
         &self.kinds
     }
 
+    #[inline]
+    pub(crate) fn entities(&self) -> &EntityTypes {
+        &self.entities
+    }
+
     pub(crate) fn has_forwarded_moves(&self) -> bool {
         self.kinds.iter().any(|kind| kind.has_forwarded_moves)
+            || self.entities.rpcs().iter().any(|rpc| rpc.is_forwarded)
     }
 
     /// Whether anything in it makes sense only for clients that are on the server's timeline.
     pub(crate) fn needs_timeline(&self) -> bool {
-        self.kinds.iter().any(|kind| {
-            kind.predicted != Predicted::IfNamed
-                || kind.rpcs.iter().any(|rpc| rpc.is_forwarded || rpc.stand_in.is_some())
-        })
+        let any_needs =
+            |rpcs: &[RpcInfo]| rpcs.iter().any(|rpc| rpc.is_forwarded || rpc.stand_in.is_some());
+        self.kinds.iter().any(|kind| kind.predicted != Predicted::IfNamed || any_needs(&kind.rpcs))
+            || any_needs(self.entities.rpcs())
     }
 
     pub(crate) fn description(&self) -> Vec<(String, String)> {
         let kinds = self.kinds.iter().flat_map(|kind| kind.description.iter().cloned());
-        std::iter::once(("game".to_owned(), self.game.clone())).chain(kinds).collect()
+        std::iter::once(("game".to_owned(), self.game.clone()))
+            .chain(kinds)
+            .chain(self.entities.description())
+            .collect()
     }
 
     /// The schema apart from the game: to keep in a file, and to compare with another build's.

@@ -20,7 +20,7 @@ impl World {
         let slot = self.insert(id, kind, Box::new(actor));
         let codec = self.codec(slot);
         // A field that cannot be captured is reported later, by the send.
-        let row = codec.row_of(self.actors[slot].at_rest(), codec.descriptor().all);
+        let row = codec.row_of(&self.fields(slot), codec.descriptor().all);
         if let Some(writes) = self.client.local_writes_mut() {
             writes.note_placed(slot, row.clone());
         }

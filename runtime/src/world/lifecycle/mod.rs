@@ -7,7 +7,8 @@ pub use spawn_options::SpawnOptions;
 
 use crate::interest::Slot;
 use crate::schema::{AnyId, Erased, Id, Origin, Role, Settings};
-use crate::world::{Actor, Error, Event, World, moves};
+use crate::state::EntityKey;
+use crate::world::{Actor, Error, Event, World, entities, moves};
 
 impl World {
     /// A type that is not in the schema still works, on this machine alone. That is an error only
@@ -46,11 +47,25 @@ impl World {
 
     /// Adds an actor without running any of its code.
     pub(crate) fn insert(&mut self, id: AnyId, kind: usize, actor: Box<Erased>) -> Slot {
+        self.add(id, kind, Some(actor), None)
+    }
+
+    /// Adds an actor, or the entity that its engine knows by `key`.
+    pub(in crate::world) fn add(
+        &mut self,
+        id: AnyId,
+        kind: usize,
+        actor: Option<Box<Erased>>,
+        key: Option<EntityKey>,
+    ) -> Slot {
         let mut entry = self.actors.new_entry(id, kind, actor, self.kinds[kind].settings);
 
         entry.has_states = self.kinds[kind].has_states;
         self.feed.note_spawn(&mut entry);
         let slot = self.actors.insert(entry);
+        if let Some(key) = key {
+            self.actors.hosting_mut().insert(slot, key);
+        }
 
         self.refresh_offset(slot);
         self.mark(slot);
@@ -96,6 +111,7 @@ impl World {
             writes.forget(slot);
         }
         self.note_level_loss(id);
+        entities::note_removed(self, slot);
         if self.is_server() {
             self.review(slot);
         } else {
@@ -109,6 +125,7 @@ impl World {
 
     /// Notes that an actor's view may need another kind of track.
     pub(crate) fn revise_view(&mut self, slot: Slot) {
+        entities::note_revised(self, slot);
         if self.has_view(slot) {
             self.client.note_stale_view(self.actors[slot].id);
         }

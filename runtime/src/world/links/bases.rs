@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::interest::{Relation, Slot};
 use crate::schema::{AnyId, FieldMask, Pose, Role};
-use crate::world::{Error, World};
+use crate::world::{Error, World, entities};
 
 impl World {
     pub(crate) fn attach(&mut self, id: AnyId, base: AnyId) -> Result<(), Error> {
@@ -56,6 +56,7 @@ impl World {
             self.strand(slot);
         }
         self.review(slot);
+        entities::note_revised(self, slot);
     }
 
     pub(crate) fn detach(&mut self, id: AnyId) -> Result<(), Error> {
@@ -74,7 +75,8 @@ impl World {
         if self.actors[slot].links.base.is_none() {
             return;
         }
-        let pose = self.pose(slot);
+        // An entity's values are its engine's to change.
+        let pose = self.pose(slot).filter(|_| !self.is_entity(slot));
         self.link_base(slot, None);
         // Each actor with the pose that it had in the world, and that which its base has now.
         let mut moving = Vec::from_iter(pose.map(|pose| (slot, pose, Pose::default())));
@@ -109,8 +111,7 @@ impl World {
     }
 
     fn put_at(&mut self, slot: Slot, pose: Pose) {
-        let entry = &mut self.actors[slot];
-        self.kinds[entry.kind].codec.set_pose(entry.at_rest_mut(), pose);
+        self.kinds[self.actors[slot].kind].codec.set_pose(&mut self.actors.fields_mut(slot), pose);
         self.refresh_offset(slot);
         self.mark(slot);
     }
@@ -179,8 +180,8 @@ impl World {
     /// An actor's fields, or if it is running, what they were before that.
     pub(in crate::world) fn own_pose(&self, slot: Slot) -> Pose {
         let entry = &self.actors[slot];
-        match entry.value.as_deref() {
-            Some(actor) => self.codec(slot).pose(actor),
+        match self.actors.try_fields(slot) {
+            Some(actor) => self.codec(slot).pose(&actor),
             None => Pose { location: entry.offset, rotation: entry.rotation },
         }
     }
@@ -204,8 +205,8 @@ impl World {
 
     #[inline]
     pub(in crate::world) fn refresh_offset(&mut self, slot: Slot) {
-        let (entry, codec) = (&self.actors[slot], self.codec(slot));
-        let Some(actor) = entry.value.as_deref() else { return };
+        let codec = self.codec(slot);
+        let Some(actor) = &self.actors.try_fields(slot) else { return };
         match codec.descriptor().rotation {
             0 => self.actors[slot].offset = codec.location(actor),
             _ => self.note_pose(slot, codec.pose(actor)),

@@ -9,7 +9,7 @@ use crate::prediction::{AuthoritativeState, Member, MemberKey};
 use crate::replication::Forwarded;
 use crate::schema::{AnyId, Role};
 use crate::wire::Malformed;
-use crate::world::{Error, Membership, Predicted, World};
+use crate::world::{Error, Membership, Predicted, World, copies};
 
 /// How long a touched actor stays, after the time in which the server's answer comes.
 const TOUCH_LINGER: Duration = Duration::from_secs(1);
@@ -83,7 +83,7 @@ pub(super) fn admit(world: &mut World, slot: Slot) {
 /// Says no if the actor is running.
 fn join(world: &mut World, slot: Slot) -> bool {
     let (entry, codec) = (&world.actors[slot], world.codec(slot));
-    let Some(actor) = entry.value.as_deref() else { return false };
+    let Some(actor) = &world.actors.try_fields(slot) else { return false };
     let (present, is_unsent) =
         (world.moves.timeline.present(), world.moves.spawns.contains(entry.id));
     // Like the server's, an actor that a move spawns is there for the rest of that tick.
@@ -140,9 +140,9 @@ fn remove(world: &mut World, slot: Slot) -> Option<Member> {
 pub(crate) fn release(world: &mut World, slot: Slot) -> Result<Option<Corrected>, Malformed> {
     let member = remove(world, slot);
     let Some(state) = member.as_ref().and_then(Member::state) else { return Ok(None) };
-    let before = Before::of(world, slot, world.actors[slot].at_rest());
-    let entry = &mut world.actors[slot];
-    world.kinds[entry.kind].codec.apply(&state.row, entry.at_rest_mut(), state.fields)?;
+    let before = Before::of(world, slot);
+    let (codec, mut actor) = copies::codec_and_copy(world, slot);
+    codec.apply(&state.row, &mut actor, state.fields)?;
     world.link_base(slot, state.base);
     world.mark(slot);
     before.changes(world, slot, state.fields)
@@ -167,6 +167,7 @@ pub(crate) fn hand_over(world: &mut World, slot: Slot) {
 pub(in crate::world) fn forget(world: &mut World, slot: Slot) {
     let id = world.actors[slot].id;
     world.moves.saved.forget(id);
+    world.moves.inputs.forget(id);
     if world.moves.timeline.is_on() {
         world.actors[slot].membership = Membership::None;
         world.moves.log.forget(id);
@@ -180,6 +181,12 @@ pub(crate) fn set_named(world: &mut World, id: AnyId, is_named: bool) -> Result<
     if is_named && world.codec(slot).descriptor().predicted == 0 {
         return Err(Error::NothingToPredict(world.kind(slot).name));
     }
+    name(world, id, is_named);
+    Ok(())
+}
+
+/// Has an actor that is here predicted for as long as it is, or no longer.
+pub(crate) fn name(world: &mut World, id: AnyId, is_named: bool) {
     if is_named && !world.moves.timeline.is_on() && world.client.control().steers() {
         start_timeline(world);
     }
@@ -187,7 +194,6 @@ pub(crate) fn set_named(world: &mut World, id: AnyId, is_named: bool) -> Result<
         world.moves.set.set_named(id, is_named);
         world.moves.set.propose(id);
     }
-    Ok(())
 }
 
 /// For a client that has been predicting only its own moves.

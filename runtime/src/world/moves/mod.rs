@@ -6,12 +6,14 @@
 //! | Module | Job |
 //! |---|---|
 //! | `run`, `spawns` | One move, and what it spawns |
+//! | `inputs` | The same for an entity, whose engine runs the code |
 //! | `replay` | Corrects an owner that predicts only its own actors, move by move |
 //! | `timeline`, `members` | The ticks of a client that predicts a set of actors, and who is in that |
 //! | `rollback` | Corrects such a set, tick by tick |
 //! | `side_effects` | Watches what predicted code changes outside the predicted fields |
 //! | `rewind` | Lag compensation |
 
+pub(crate) mod inputs;
 mod members;
 mod replay;
 mod rewind;
@@ -24,11 +26,11 @@ mod timeline;
 pub use run::predict;
 
 pub(crate) use members::{
-    hand_over, hear, hear_input, note_withheld, propose, release, revise_set, set_named,
+    hand_over, hear, hear_input, name, note_withheld, propose, release, revise_set, set_named,
 };
 pub(crate) use replay::{Corrected, reconcile};
 pub(crate) use rewind::note_viewpoint;
-pub(crate) use rollback::reconcile_set;
+pub(crate) use rollback::{Reconciliation, reconcile_set};
 pub(crate) use run::{run_move, run_stand_in, seen_from};
 pub(crate) use side_effects::take_side_effects;
 pub(crate) use spawns::refuse_spawn;
@@ -55,6 +57,7 @@ pub(crate) struct Moves {
     running: Option<RunningMove>,
     /// What a client has on its screen: its own, or on the server that of the caller being served.
     viewpoint: Option<Viewpoint>,
+    inputs: inputs::Inputs,
     // The rest is used only on a client.
     is_replaying: bool,
     saved: SavedMoves,
@@ -79,7 +82,7 @@ impl Moves {
     }
 
     #[inline]
-    pub(super) fn is_replaying(&self) -> bool {
+    pub(crate) fn is_replaying(&self) -> bool {
         self.is_replaying
     }
 

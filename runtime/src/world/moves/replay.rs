@@ -8,7 +8,7 @@ use crate::schema::{AnyId, ClientId, Erased, FieldMask};
 use crate::state::{Boxed, Row};
 use crate::wire::Malformed;
 use crate::world::running::{assume_states, follow_states};
-use crate::world::{Cx, World};
+use crate::world::{Cx, World, copies};
 
 /// An actor that a rollback has changed.
 pub(crate) struct Corrected {
@@ -25,10 +25,10 @@ pub(super) struct Before {
 }
 
 impl Before {
-    pub(super) fn of(world: &World, slot: Slot, actor: &Erased) -> Self {
+    pub(super) fn of(world: &World, slot: Slot) -> Self {
         let (codec, entry) = (world.codec(slot), &world.actors[slot]);
         Self {
-            row: codec.row_of(actor, codec.descriptor().all),
+            row: codec.row_of(&world.fields(slot), codec.descriptor().all),
             states: entry.states,
             base: entry.links.base,
         }
@@ -55,8 +55,7 @@ impl Before {
         slot: Slot,
         restored: FieldMask,
     ) -> Result<(), Malformed> {
-        let entry = &mut world.actors[slot];
-        let (codec, actor) = (&world.kinds[entry.kind].codec, entry.at_rest_mut());
+        let (codec, ref mut actor) = copies::codec_and_copy(world, slot);
         if codec.descriptor().all == restored {
             return Ok(());
         }
@@ -72,7 +71,7 @@ impl Before {
         restored: FieldMask,
     ) -> Result<Option<Corrected>, Malformed> {
         let (entry, codec) = (&world.actors[slot], world.codec(slot));
-        let changed = codec.changed(entry.at_rest(), &self.row) & restored;
+        let changed = codec.changed(&world.fields(slot), &self.row) & restored;
         let old_values = codec.restore(&self.row, changed & codec.descriptor().notified)?;
         Ok((changed != 0 || entry.links.base != self.base)
             .then_some(Corrected { actor: entry.id, old_values }))
@@ -106,15 +105,15 @@ pub(crate) fn reconcile(
     if let Some(remainder) = &mut world.actors[slot].remainder {
         remainder.confirm(state.last_move);
     }
-    let (entry, kind) = (&world.actors[slot], &world.kinds[world.actors[slot].kind]);
+    let kind = &world.kinds[world.actors[slot].kind];
     let Some(mut replay) = world.moves.saved.reconcile(state, &kind.codec) else {
         return Ok(None);
     };
     let predicted = match replay.mispredicted() {
         Some(predicted) => predicted,
-        None => &predicted_state(world, slot, entry.at_rest()),
+        None => &predicted_state(world, slot, world.fields(slot).into_struct()),
     };
-    let before = Before::of(world, slot, entry.at_rest());
+    let before = Before::of(world, slot);
     let (fields, depth) =
         (describe(world, slot, state, (predicted, replay.mismatch())), replay.len() as u64);
     if let Some(first) = fields.first() {

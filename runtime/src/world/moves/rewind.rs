@@ -6,11 +6,11 @@ use crate::replication::Turns;
 use crate::schema::{AnyId, Id, Pose};
 use crate::smoothing::{Blend, Projection};
 use crate::state::StructCodec;
-use crate::world::{Actor, Entry, World};
+use crate::world::{Actor, Entry, World, entities};
 
 pub(crate) fn record_rewind<A: Actor>(entry: &mut Entry, codec: &StructCodec, time: &SendTime) {
     let mut history = std::mem::take(&mut entry.history);
-    if let Some(actor) = entry.at_rest().downcast_ref() {
+    if let Some(actor) = entry.value.as_deref().and_then(|actor| actor.downcast_ref()) {
         history.record::<A, A::Rewound>((actor, codec), entry.links.into(), time);
     }
     entry.history = history;
@@ -51,7 +51,10 @@ pub(in crate::world) fn record_histories(world: &mut World, slots: &[Slot]) {
         let (interval, is_turn) =
             (kind.update_interval(send_interval), turns.has_one_since(previous_tick, clock));
         let time = SendTime { now, previous, interval, is_turn, rest_notice, horizon };
-        (kind.dispatch.record_rewind)(entry, &kind.codec, &time);
+        match kind.is_entity() {
+            true => entities::record_rewind(world, *slot, &time),
+            false => (kind.dispatch.record_rewind)(entry, &kind.codec, &time),
+        }
     }
 }
 

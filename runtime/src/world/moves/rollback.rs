@@ -14,25 +14,94 @@ use crate::world::{Event, Membership, World, physics};
 /// Compares the members with what the server has said, and rolls back if any was wrong.
 /// It comes after all of an update's state has been written, since moves may read other actors.
 pub(crate) fn reconcile_set(world: &mut World) -> Result<Vec<Corrected>, Malformed> {
-    let mut corrected = Vec::new();
-    let Some(review) = world.moves.timeline.review() else { return Ok(corrected) };
-    let surprise = world.moves.timeline.take_surprise(review);
-    let (mispredicted, unheard) = judge(world, review);
-    if let Some((tick, cause)) =
-        mispredicted.into_iter().chain(surprise).min_by_key(|(tick, _)| *tick)
-    {
-        let depth = review.present - tick;
-        world.moves.stats.rollbacks += 1;
-        world.moves.stats.replayed_ticks += depth;
-        world.diagnostics.last_rollback = Some(Rollback { cause, depth });
-        corrected.extend(roll_back(world, review, tick)?);
+    let Some(mut reconciliation) = Reconciliation::begin(world) else { return Ok(Vec::new()) };
+    while reconciliation.next_tick(world) {
+        run_tick(world);
     }
-    // Such an actor may be out of range, and the server would then never confirm a prediction of it.
-    for slot in unheard {
-        corrected.extend(members::release(world, slot)?);
+    reconciliation.finish(world)
+}
+
+/// The steps of [`reconcile_set`]. An engine takes them itself, and runs its own systems for each tick.
+pub(crate) struct Reconciliation {
+    review: Review,
+    unheard: Vec<Slot>,
+    rewound: Option<Rewound>,
+}
+
+/// A rollback that is under way.
+struct Rewound {
+    start: u64,
+    /// The tick that has been begun, until the last has ended.
+    running: Option<u64>,
+    befores: Vec<(Slot, Before)>,
+    outcome: Result<(), Malformed>,
+}
+
+impl Reconciliation {
+    /// Takes the members back if any was wrong. `None` if the client is not yet on the server's timeline.
+    pub(crate) fn begin(world: &mut World) -> Option<Self> {
+        let review = world.moves.timeline.review()?;
+        let surprise = world.moves.timeline.take_surprise(review);
+        let (mispredicted, unheard) = judge(world, review);
+        let earliest = mispredicted.into_iter().chain(surprise).min_by_key(|(tick, _)| *tick);
+        let rewound = earliest.map(|(start, cause)| {
+            let depth = review.present - start;
+            world.moves.stats.rollbacks += 1;
+            world.moves.stats.replayed_ticks += depth;
+            world.diagnostics.last_rollback = Some(Rollback { cause, depth });
+            let befores =
+                world.moves.members().map(|slot| (slot, Before::of(world, slot))).collect();
+            world.moves.is_replaying = true;
+            restore(world, start);
+            world.time.revisit(start, review.server_tick(start));
+            Rewound { start, running: Some(start), befores, outcome: Ok(()) }
+        });
+        Some(Self { review, unheard, rewound })
     }
-    trim(world, review.heard);
-    Ok(corrected)
+
+    /// The tick to whose end the members have been taken back, if they have.
+    pub(crate) fn start(&self) -> Option<u64> {
+        Some(self.rewound.as_ref()?.start)
+    }
+
+    /// Ends a tick, and begins the next that the game must run again with its moves. Says whether there is one.
+    pub(crate) fn next_tick(&mut self, world: &mut World) -> bool {
+        let (Some(rewound), review) = (&mut self.rewound, self.review) else { return false };
+        while let Some(ended) = rewound.running {
+            if ended > rewound.start {
+                physics::save(world, ended);
+            }
+            rewound.outcome = rewound.outcome.and(pass_checkpoints(world, review, ended));
+            save_members(world, ended);
+            rewound.running = (ended < review.present).then_some(ended + 1);
+            let Some(tick) = rewound.running else { break };
+            world.time.revisit(tick, review.server_tick(tick));
+            if !world.time.is_standing() {
+                run_logged_moves(world, tick);
+                run_forwarded_moves(world);
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Comes after the last tick, and returns the actors that have changed.
+    pub(crate) fn finish(self, world: &mut World) -> Result<Vec<Corrected>, Malformed> {
+        let mut corrected = Vec::new();
+        if let Some(Rewound { befores, outcome, .. }) = self.rewound {
+            // The game may have made moves since the last tick.
+            run_logged_moves(world, self.review.present + 1);
+            world.moves.is_replaying = false;
+            outcome?;
+            corrected = world.batch(|world| find_changes(world, &befores))?;
+        }
+        // Such an actor may be out of range, and the server would then never confirm a prediction of it.
+        for slot in self.unheard {
+            corrected.extend(members::release(world, slot)?);
+        }
+        trim(world, self.review.heard);
+        Ok(corrected)
+    }
 }
 
 /// Returns the earliest misprediction, and the mispredicted level actors that the server has never sent.
@@ -75,37 +144,31 @@ fn judge(world: &mut World, review: Review) -> (Option<(u64, RollbackCause)>, Ve
     (earliest, unheard)
 }
 
-fn roll_back(world: &mut World, review: Review, start: u64) -> Result<Vec<Corrected>, Malformed> {
-    let slots: Vec<_> = world.moves.members().collect();
-    let befores: Vec<_> =
-        slots.iter().map(|slot| Before::of(world, *slot, world.actors[*slot].at_rest())).collect();
-    world.moves.is_replaying = true;
-    restore(world, start);
-    let outcome = run_again(world, review, start);
-    world.moves.is_replaying = false;
-    outcome?;
-    world.batch(|world| {
-        let mut corrected = Vec::new();
-        for (&slot, before) in slots.iter().zip(&befores) {
-            let predicted = world.codec(slot).descriptor().predicted;
-            before.undo_repeats(world, slot, predicted)?;
-            if world.actors[slot].has_states && world.actors[slot].has_begun {
-                _ = world.run(slot, |actor, cx| before.follow_states(cx, actor, predicted));
-            }
-            if let Some(changes) = before.changes(world, slot, predicted)? {
-                world.mark(slot);
-                corrected.push(changes);
-            }
+fn find_changes(
+    world: &mut World,
+    befores: &[(Slot, Before)],
+) -> Result<Vec<Corrected>, Malformed> {
+    let mut corrected = Vec::new();
+    for &(slot, ref before) in befores {
+        let predicted = world.codec(slot).descriptor().predicted;
+        before.undo_repeats(world, slot, predicted)?;
+        if world.actors[slot].has_states && world.actors[slot].has_begun {
+            _ = world.run(slot, |actor, cx| before.follow_states(cx, actor, predicted));
         }
-        Ok(corrected)
-    })
+        if let Some(changes) = before.changes(world, slot, predicted)? {
+            world.mark(slot);
+            corrected.push(changes);
+        }
+    }
+    Ok(corrected)
 }
 
 fn restore(world: &mut World, tick: u64) {
     let mut bases = Vec::new();
     for member in world.moves.set.iter() {
-        let entry = &mut world.actors[member.slot()];
-        let base = member.restore(&world.kinds[entry.kind].codec, entry.at_rest_mut(), tick);
+        let codec = &world.kinds[world.actors[member.slot()].kind].codec;
+        let base = member.restore(codec, &mut world.actors.fields_mut(member.slot()), tick);
+        let entry = &world.actors[member.slot()];
         if base != entry.links.base || entry.has_states {
             bases.push((member.slot(), base));
         }
@@ -124,24 +187,6 @@ fn settle_states(world: &mut World, slot: Slot) {
     }
 }
 
-fn run_again(world: &mut World, review: Review, start: u64) -> Result<(), Malformed> {
-    let mut outcome = Ok(());
-    for tick in start..=review.present {
-        world.time.revisit(tick, review.server_tick(tick));
-        if tick > start {
-            if !world.time.is_standing() {
-                run_tick(world, tick);
-            }
-            physics::save(world, tick);
-        }
-        outcome = outcome.and(pass_checkpoints(world, review, tick));
-        save_members(world, tick);
-    }
-    // The game may have made moves since the last tick.
-    run_logged_moves(world, review.present + 1);
-    outcome
-}
-
 fn run_logged_moves(world: &mut World, tick: u64) {
     for logged in world.moves.log.of_tick(tick).cloned().collect::<Vec<_>>() {
         world.moves.stats.replayed += 1;
@@ -149,9 +194,8 @@ fn run_logged_moves(world: &mut World, tick: u64) {
     }
 }
 
-fn run_tick(world: &mut World, tick: u64) {
-    run_logged_moves(world, tick);
-    run_forwarded_moves(world);
+fn run_tick(world: &mut World) {
+    let tick = world.tick();
     let ticking = world.moves.set.iter().filter(|member| {
         let entry = &world.actors[member.slot()];
         world.kinds[entry.kind].has_hooks(Event::Tick)
@@ -169,14 +213,23 @@ fn pass_checkpoints(world: &mut World, review: Review, tick: u64) -> Result<(), 
     let mut changed = Vec::new();
     for member in world.moves.set.iter() {
         let Some((state, moving)) = member.checkpoint(tick) else { continue };
-        let entry = &mut world.actors[member.slot()];
+        let entry = &world.actors[member.slot()];
         let kind = &world.kinds[entry.kind];
-        let predicted = PredictedState::of_member(&kind.codec, entry.at_rest(), entry.links.base);
+        let predicted = PredictedState::of_member(
+            &kind.codec,
+            &world.actors.fields(member.slot()),
+            entry.links.base,
+        );
         let mismatch = state.compare(&predicted, &kind.codec, moving);
         if mismatch.is_any() {
-            kind.codec.apply(&state.row, entry.at_rest_mut(), mismatch.fields)?;
+            kind.codec.apply(
+                &state.row,
+                &mut world.actors.fields_mut(member.slot()),
+                mismatch.fields,
+            )?;
             changed.push((member.slot(), state.base));
         }
+        let entry = &world.actors[member.slot()];
         if entry.client.is_some() {
             let wait =
                 |rpc: usize| Some(world.time.clock().ticks_in(kind.rpcs[rpc].stand_in?.wait()));

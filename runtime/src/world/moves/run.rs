@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::side_effects;
+use super::{inputs, side_effects};
 use crate::insight::DropReason;
 use crate::interest::Slot;
 use crate::prediction::{LoggedMove, PredictedState, Remainder, RunningMove, clamp_predicted};
@@ -13,7 +13,7 @@ use crate::world::running::follow_states;
 use crate::world::{Arguments, Callee, Cx, Error, Event, Incoming, Panic, World, catch, rpc};
 
 /// How long a client waits for the server's copy of what a delayed move has spawned.
-const DELAYED_SPAWN_WAIT: Duration = Duration::from_secs(2);
+pub(super) const DELAYED_SPAWN_WAIT: Duration = Duration::from_secs(2);
 
 /// What the router of a predicted method does.
 pub fn predict(actor: &mut Erased, mut cx: Cx, callee: &Callee, write: &dyn Fn(&mut Arguments)) {
@@ -53,22 +53,27 @@ fn call_predicted(cx: &mut Cx, actor: &mut Erased, rpc: usize, arguments: SmallB
     rpc::report_undeliverable(world, slot, world.kind(slot).rpc_name(rpc), reason);
 }
 
+/// The serial of a new move, unless that is refused.
+pub(super) fn number_move(world: &mut World, id: AnyId, rpc: usize) -> Option<u64> {
+    let serial = match world.time.scale().is_paused {
+        true => Err(DropReason::Paused),
+        false => world.moves.saved.begin(id, rpc, world.tick()),
+    };
+    match serial {
+        Ok(_) => world.moves.stats.moves += 1,
+        Err(reason) => {
+            world.moves.stats.refused += 1;
+            rpc::note_dropped(world, id, rpc, None, reason);
+        }
+    }
+    serial.ok()
+}
+
 /// Runs a new move on its owner, unless an input delay puts that off, and keeps it to be sent and replayed.
 fn make_move(cx: &mut Cx, actor: &mut Erased, client: ClientId, rpc: usize, arguments: SmallBytes) {
     let (world, slot) = (&mut *cx.world, cx.slot);
     let (id, tick, viewpoint) = (world.actors[slot].id, world.tick(), world.moves.viewpoint);
-    let serial = match world.time.scale().is_paused {
-        true => Err(DropReason::Paused),
-        false => world.moves.saved.begin(id, rpc, tick),
-    };
-    let serial = match serial {
-        Ok(serial) => serial,
-        Err(reason) => {
-            world.moves.stats.refused += 1;
-            return rpc::note_dropped(world, id, rpc, None, reason);
-        }
-    };
-    world.moves.stats.moves += 1;
+    let Some(serial) = number_move(world, id, rpc) else { return };
     let (runs_in, due) = world.moves.timeline.next_move(world.time.clock());
     let has_run = runs_in == world.moves.timeline.present() + 1;
     let (spawns, panic) = match has_run {
@@ -135,6 +140,9 @@ fn mover(world: &World, logged: &LoggedMove) -> Option<RunningMove> {
 /// Runs a move whose input delay has ended.
 pub(super) fn run_delayed(world: &mut World, logged: &LoggedMove) {
     let Some(running) = mover(world, logged) else { return };
+    if world.is_entity(running.slot()) {
+        return run_logged(world, logged);
+    }
     let ran = world.run(running.slot(), |actor, cx| {
         run_first(cx, actor, running, logged.rpc, &logged.arguments)
     });
@@ -153,11 +161,29 @@ pub(super) fn run_delayed(world: &mut World, logged: &LoggedMove) {
 /// Runs one of this client's moves again.
 pub(super) fn run_logged(world: &mut World, logged: &LoggedMove) {
     if let Some(running) = mover(world, logged) {
-        // A panic is held for later, and the arguments were written here.
-        _ = world.run(running.slot(), |actor, cx| {
-            run_body(cx, actor, logged.rpc, &logged.arguments, Some(running))
-        });
+        // The arguments were written here.
+        _ = run_alone(world, running, logged.rpc, &logged.arguments);
     }
+}
+
+/// Runs a move outside any other, and says whether its validator let it through.
+fn run_alone(
+    world: &mut World,
+    running: RunningMove,
+    rpc: usize,
+    arguments: &[u8],
+) -> Result<bool, Malformed> {
+    if world.is_entity(running.slot()) {
+        return inputs::deliver(world, running, rpc, arguments).map(|()| true);
+    }
+    let outcome = world.run(running.slot(), |actor, cx| {
+        if !cx.world.is_server() && running.client().is_none() {
+            side_effects::watch(cx.world, running.slot(), Some(actor));
+        }
+        run_body(cx, actor, rpc, arguments, Some(running))
+    });
+    // A panic is held for later, and does not count against the client.
+    outcome.map_or(Ok(true), |ran| Ok(ran?.was_accepted))
 }
 
 /// Runs the moves that other clients are taken to make in this tick.
@@ -178,12 +204,7 @@ pub(super) fn run_forwarded_moves(world: &mut World) {
 /// Runs a move that no client has made just so: the server's stand-in, or a client's guess at another's.
 pub(crate) fn run_stand_in(world: &mut World, slot: Slot, rpc: usize, arguments: &[u8]) {
     // Malformed arguments are their sender's fault, and end its connection when they reach the server's run.
-    _ = world.run(slot, |actor, cx| {
-        if !cx.world.is_server() {
-            side_effects::watch(cx.world, slot, Some(actor));
-        }
-        run_body(cx, actor, rpc, arguments, Some(RunningMove::unnamed(slot)))
-    });
+    _ = run_alone(world, RunningMove::unnamed(slot), rpc, arguments);
 }
 
 /// Runs a member's tick methods, which like a move leave calls and spawns to the server's run.
@@ -300,12 +321,8 @@ pub(crate) fn run_move(
     client: ClientId,
     made: &Move,
 ) -> Result<bool, Malformed> {
-    let running = Some(RunningMove::new(slot, client, made.serial));
-    let outcome = seen_from(world, made.viewpoint, |world| {
-        world.run(slot, |actor, cx| run_body(cx, actor, made.rpc, &made.arguments, running))
-    });
-    // A panic is held for later, and does not count against the client.
-    outcome.map_or(Ok(true), |ran| Ok(ran?.was_accepted))
+    let running = RunningMove::new(slot, client, made.serial);
+    seen_from(world, made.viewpoint, |world| run_alone(world, running, made.rpc, &made.arguments))
 }
 
 /// On the server: does `work` for a client that had `viewpoint`, to which `rewound` goes back.

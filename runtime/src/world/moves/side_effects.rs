@@ -56,7 +56,7 @@ pub(super) fn watch(world: &mut World, slot: Slot, actor: Option<&Erased>) {
 }
 
 /// The fields that this client neither predicts in its set nor writes as their owner.
-fn unrestored(world: &World, slot: Slot) -> FieldMask {
+pub(super) fn unrestored(world: &World, slot: Slot) -> FieldMask {
     let descriptor = world.codec(slot).descriptor();
     let predicted = if world.actors[slot].is_member() { descriptor.predicted } else { 0 };
     descriptor.all & !predicted & !world.writable_fields(slot)

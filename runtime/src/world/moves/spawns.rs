@@ -38,18 +38,24 @@ pub(in crate::world) fn spawn_from<A: Actor>(
     };
     let slot = world.insert(id, kind, Box::new(actor));
     if !world.is_server() {
-        let (codec, entry) = (&world.kinds[kind].codec, &mut world.actors[slot]);
-        let as_spawned = codec.row_of(entry.at_rest(), codec.descriptor().all);
-        entry.role = A::SETTINGS.role_for(false);
-        entry.is_replicated = !A::SETTINGS.temporary;
-        world.moves.spawns.insert(id, PredictedSpawn { kind, as_spawned });
-        members::admit(world, slot);
+        await_server(world, slot);
     }
     world.start(slot, instigator);
     if world.actors[slot].is_replicated {
         world.set_expiry(slot, None);
     }
     Id::new(id)
+}
+
+/// On a client, for what a move has just spawned.
+pub(super) fn await_server(world: &mut World, slot: Slot) {
+    let codec = world.codec(slot);
+    let as_spawned = codec.row_of(&world.fields(slot), codec.descriptor().all);
+    let entry = &mut world.actors[slot];
+    entry.role = entry.settings.role_for(false);
+    entry.is_replicated = !entry.settings.temporary;
+    world.moves.spawns.insert(entry.id, PredictedSpawn { kind: entry.kind, as_spawned });
+    members::admit(world, slot);
 }
 
 /// Ends a predicted actor that the server will not send.

@@ -48,6 +48,11 @@ impl Timeline {
         (self.is_on, self.oldest) = (true, self.present);
     }
 
+    /// The earliest tick that a rollback can go back to.
+    pub(crate) fn oldest(&self) -> u64 {
+        self.oldest
+    }
+
     pub(super) fn present(&self) -> u64 {
         self.present
     }
@@ -156,7 +161,11 @@ pub(super) fn save_members(world: &mut World, tick: u64) {
     world.moves.timeline.present = tick;
     for member in world.moves.set.iter_mut() {
         let entry = &world.actors[member.slot()];
-        member.save(&world.kinds[entry.kind].codec, (entry.at_rest(), entry.links.base), tick);
+        member.save(
+            &world.kinds[entry.kind].codec,
+            (&world.actors.fields(member.slot()), entry.links.base),
+            tick,
+        );
     }
 }
 
@@ -186,7 +195,8 @@ pub(super) fn trim(world: &mut World, tick: u64) {
 pub(crate) fn outstanding(world: &World) -> Option<&'static str> {
     let is_ahead = |member: &Member| {
         let (entry, codec) = (&world.actors[member.slot()], world.codec(member.slot()));
-        let predicted = PredictedState::of_member(codec, entry.at_rest(), entry.links.base);
+        let predicted =
+            PredictedState::of_member(codec, &world.fields(member.slot()), entry.links.base);
         member.state().is_some_and(|state| state.compare(&predicted, codec, 0).is_any())
     };
     let moves = &world.moves;

@@ -3,10 +3,10 @@
 use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MAX_UNRELIABLE_BYTES};
 use crate::insight::{Action, DropReason, DroppedCall};
 use crate::interest::Slot;
-use crate::replication::{Host, MAX_MOVE_BYTES, Outgoing};
+use crate::replication::{Host, Identity, MAX_MOVE_BYTES, Outgoing};
 use crate::schema::{AnyId, ClientId};
 use crate::wire::{BitReader, BitWriter, Capture, Malformed, Rule, SmallBytes, Value, Wire};
-use crate::world::{Error, World};
+use crate::world::{Entry, Error, World, entities};
 
 /// Left free in a message for what precedes the arguments.
 const HEADER_BYTES: usize = 64;
@@ -98,13 +98,25 @@ pub(in crate::world) fn seal(
     slot: Slot,
     rpc: usize,
     is_reliable: bool,
+    arguments: Arguments,
+) -> Option<BitWriter> {
+    let Entry { id, kind, .. } = world.actors[slot];
+    seal_for(world, Identity { id, kind }, rpc, is_reliable, arguments)
+}
+
+/// [`seal`] for an object that may have gone.
+pub(in crate::world) fn seal_for(
+    world: &mut World,
+    Identity { id: actor, kind }: Identity,
+    rpc: usize,
+    is_reliable: bool,
     mut arguments: Arguments,
 ) -> Option<BitWriter> {
     if !world.is_server() {
         arguments.capture.refuse_non_finite();
     }
     let limit = match (is_reliable, world.is_server()) {
-        _ if world.kind(slot).rpcs[rpc].is_predicted => MAX_MOVE_BYTES,
+        _ if world.kinds[kind].rpcs[rpc].is_predicted => MAX_MOVE_BYTES,
         (false, true) => MAX_UNRELIABLE_BYTES - HEADER_BYTES,
         (false, false) => MAX_UNRELIABLE_BYTES.min(world.max_client_message_bytes) - HEADER_BYTES,
         (true, true) => MAX_SERVER_MESSAGE_BYTES - HEADER_BYTES,
@@ -116,7 +128,7 @@ pub(in crate::world) fn seal(
         None if bytes > limit => format!("it takes {bytes} bytes and the limit is {limit}"),
         None => return Some(arguments.bits),
     };
-    let (actor, name) = (world.actors[slot].id, world.kind(slot).rpc_name(rpc));
+    let name = world.kinds[kind].rpc_name(rpc);
     world.report(Error::Unsendable { actor, name, reason });
     None
 }
@@ -131,6 +143,9 @@ pub(crate) fn deliver(
     request: Option<u64>,
     reader: BitReader,
 ) -> Result<bool, Malformed> {
+    if world.is_entity(slot) {
+        return entities::receive_call(world, slot, rpc, (caller, request), reader).map(|()| true);
+    }
     world.batch(|world| {
         let mut call = Incoming::new(world, reader);
         let run = world.kind(slot).dispatch.rpc(rpc).run;

@@ -10,6 +10,6 @@ pub use route::{Callee, Routed, request, send, skipped};
 
 pub(crate) use call::{answer, deliver, note_call, note_dropped, note_unauthorised};
 
-pub(super) use call::seal;
+pub(super) use call::{seal, seal_for};
 pub(super) use replies::PendingReplies;
-pub(super) use route::report_undeliverable;
+pub(super) use route::{call_entity, expect_reply, report_undeliverable};

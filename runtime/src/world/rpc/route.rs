@@ -61,16 +61,16 @@ impl Cx<'_> {
         if !self.check_callee(actor, callee) {
             return None;
         }
-        route(self.world, self.slot, actor, callee.rpc)
+        route(self.world, self.slot, Some(actor), callee.rpc)
     }
 }
 
 /// Sends a call where it must go, and says whether the body also runs here.
 pub fn send(actor: &Erased, mut cx: Cx, callee: &Callee, write: &dyn Fn(&mut Arguments)) -> bool {
     let Some(route) = cx.route(actor, callee) else { return false };
-    let call = route
-        .recipients
-        .and_then(|recipients| compose(cx.world, cx.slot, actor, callee.rpc, recipients, write));
+    let call = route.recipients.and_then(|recipients| {
+        compose(cx.world, cx.slot, Some(actor), callee.rpc, recipients, write)
+    });
     cx.world.outgoing.extend(call.map(Outgoing::Call));
     route.runs_here
 }
@@ -87,17 +87,47 @@ pub fn request<R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
     if route.as_ref().is_some_and(|route| route.runs_here) {
         return Routed::Here;
     }
-    let Some(call) =
-        route.and_then(|route| compose(cx.world, cx.slot, actor, rpc, route.recipients?, write))
+    let Some(call) = route
+        .and_then(|route| compose(cx.world, cx.slot, Some(actor), rpc, route.recipients?, write))
     else {
         return Routed::Away(Reply::ready(Err(ReplyError::NotSent)));
     };
-    let timeout = cx.world.kind(cx.slot).rpcs[rpc].reply_timeout.unwrap_or_default();
-    let (tick, timeout) = (cx.world.tick(), cx.world.ticks_in(timeout));
+    Routed::Away(expect_reply(cx.world, call, rule))
+}
+
+/// Sends a call that has a result.
+pub(in crate::world) fn expect_reply<R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
+    world: &mut World,
+    call: Call,
+    rule: Rule<Q>,
+) -> Reply<R> {
+    let timeout = world.kind(call.slot).rpcs[call.rpc].reply_timeout.unwrap_or_default();
+    let (tick, timeout) = (world.tick(), world.ticks_in(timeout));
     let (reply, request) =
-        cx.world.replies.expect(rule, call.recipients.first().copied(), tick, timeout);
-    cx.world.outgoing.push(Outgoing::Call(Call { request: Some(request), ..call }));
-    Routed::Away(reply)
+        world.replies.expect(rule, call.recipients.first().copied(), tick, timeout);
+    world.outgoing.push(Outgoing::Call(Call { request: Some(request), ..call }));
+    reply
+}
+
+/// The call to send for one on an entity. None runs where it was made.
+pub(in crate::world) fn call_entity(
+    world: &mut World,
+    slot: Slot,
+    rpc: usize,
+    write: &dyn Fn(&mut Arguments),
+) -> Option<Call> {
+    let reason = match (world.kind(slot).rpcs[rpc].target, world.is_server()) {
+        (Target::Server, true) => "it goes to the server, so only a client can make it",
+        (Target::Client | Target::Multicast, false) => {
+            "it goes to clients, so only the server can make it"
+        }
+        _ => {
+            let recipients = route(world, slot, None, rpc)?.recipients?;
+            return compose(world, slot, None, rpc, recipients, write);
+        }
+    };
+    report_undeliverable(world, slot, world.kind(slot).rpc_name(rpc), reason);
+    None
 }
 
 /// What a method can return where it does not run.
@@ -122,7 +152,7 @@ pub fn skipped<T: Skippable>() -> T {
     T::skipped()
 }
 
-fn route(world: &mut World, slot: Slot, actor: &Erased, rpc: usize) -> Option<Route> {
+fn route(world: &mut World, slot: Slot, actor: Option<&Erased>, rpc: usize) -> Option<Route> {
     let info = world.kind(slot).rpcs[rpc];
     let route = match world.moves.running() {
         _ if world.is_server() => route_on_server(world, slot, actor, info),
@@ -160,14 +190,17 @@ pub(in crate::world) fn report_undeliverable(
 fn route_on_server(
     world: &mut World,
     slot: Slot,
-    actor: &Erased,
+    actor: Option<&Erased>,
     info: RpcInfo,
 ) -> Result<Route, &'static str> {
     const ALREADY_SENT: &str = "the actor is temporary and has already been sent";
     if info.target == Target::Server {
         return Ok(HERE);
     }
-    world.note_pose(slot, world.codec(slot).pose(actor));
+    match actor {
+        Some(actor) => world.note_pose(slot, world.codec(slot).pose(actor)),
+        None => world.refresh_offset(slot),
+    }
     let entry = &world.actors[slot];
     if info.target == Target::Client {
         let owner = entry.client.ok_or("the actor has no owner")?;
@@ -218,7 +251,7 @@ fn route_on_client(world: &World, slot: Slot, info: RpcInfo) -> Result<Route, &'
 fn compose(
     world: &mut World,
     slot: Slot,
-    actor: &Erased,
+    actor: Option<&Erased>,
     rpc: usize,
     recipients: Vec<ClientId>,
     write: &dyn Fn(&mut Arguments),
@@ -236,7 +269,9 @@ fn compose(
         actor: world.actors[slot].id,
         rpc,
         is_reliable,
-        is_early: !world.actors[slot].has_begun && !world.actors[slot].is_doomed(),
+        is_early: actor.is_some()
+            && !world.actors[slot].has_begun
+            && !world.actors[slot].is_doomed(),
         request: None,
         arguments,
         shown,

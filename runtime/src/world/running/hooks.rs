@@ -2,9 +2,9 @@
 
 use super::states::check_states;
 use crate::interest::Slot;
-use crate::schema::{AnyId, Role};
+use crate::schema::{AnyId, Role, bit};
 use crate::state::Boxed;
-use crate::world::{Event, HookInfo, Membership, World, moves};
+use crate::world::{Event, HookInfo, Membership, World, entities, moves};
 
 impl World {
     /// Runs one fixed tick: timers, then each actor's tick methods, type by type.
@@ -85,6 +85,14 @@ impl World {
     /// Runs the notifies of the fields that had `old_values`.
     pub(crate) fn notify(&mut self, id: AnyId, old_values: Vec<Boxed>) {
         let Some(slot) = self.find(id).filter(|_| !old_values.is_empty()) else { return };
+        if self.is_entity(slot) {
+            // An entity's only such fields are those that name others, which may have just come.
+            return entities::remap(
+                self,
+                slot,
+                old_values.iter().fold(0, |all, (field, _)| all | bit(*field)),
+            );
+        }
         let notify = self.kind(slot).dispatch.notify;
         let outcome = self.run(slot, |actor, cx| {
             old_values.into_iter().for_each(|(field, old)| notify(actor, cx, field, old));

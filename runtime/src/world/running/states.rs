@@ -10,7 +10,7 @@ const MAX_STATE_CHANGES: usize = 64;
 pub(super) fn check_states(world: &mut World, slot: Slot) {
     // Running the actor marks it, which must not queue another check.
     world.actors[slot].awaits_state_check = true;
-    if matching_states(world, slot, world.actors[slot].at_rest()) != world.actors[slot].states {
+    if matching_states(world, slot, world.fields(slot).into_struct()) != world.actors[slot].states {
         world
             .run(slot, |actor, cx| follow_states(cx, actor))
             .unwrap_or_else(|error| world.report(error));

@@ -58,7 +58,13 @@ pub(crate) fn answer_predicted_spawns(world: &mut World, by: ClientId, made: &Mo
 pub(crate) fn dismiss(world: &mut World, client: ClientId) {
     world.batch(|world| {
         world.take_back_all(client);
-        for slot in world.owned_by(client) {
+        // An engine despawns its own entities, once the game has had its say.
+        for slot in world
+            .owned_by(client)
+            .into_iter()
+            .filter(|slot| !world.is_entity(*slot))
+            .collect::<Vec<_>>()
+        {
             world.doom(slot);
         }
     });
@@ -73,5 +79,6 @@ pub(crate) fn dismiss(world: &mut World, client: ClientId) {
         world.link_subscriber(slot, client, false);
     }
     world.server.members.remove(client);
+    world.entities.forget_client(client);
     world.replies.fail_all_from(Some(client));
 }

@@ -4,8 +4,8 @@ use crate::insight::{Diagnostics, DropReason};
 use crate::interest::{Fetch, Members, Object, Population, Relations, Sighting, Slot, Watchers};
 use crate::replication::{Call, Candidate, Catalogue, Clock, Host, Journal, Notice, PartType};
 use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Pose, Role};
-use crate::state::{Captured, Row, RowRef, RowTarget};
-use crate::world::{DirtySet, Error, Scene, World, moves, rpc};
+use crate::state::{Captured, ComponentIndex, Row, RowRef, RowTarget};
+use crate::world::{DirtySet, Error, Scene, World, entities, moves, rpc};
 
 impl Population for World {
     #[inline]
@@ -49,8 +49,8 @@ impl Population for World {
     }
 
     #[inline]
-    fn kind_count(&self) -> usize {
-        self.schema().kinds().len()
+    fn is_registered(&self, kind: usize) -> bool {
+        self.is_registered(kind)
     }
 
     #[inline]
@@ -81,6 +81,14 @@ impl Population for World {
 impl Catalogue for World {
     fn type_count(&self) -> usize {
         self.schema().kinds().len()
+    }
+
+    fn component_count(&self) -> usize {
+        self.schema().entities().components().len()
+    }
+
+    fn components_of(&self, kind: usize) -> &[ComponentIndex] {
+        self.kinds[kind].components()
     }
 
     #[inline]
@@ -126,6 +134,7 @@ impl Host for World {
         }
         Journal {
             together,
+            outgrown: entities::take_outgrown(self),
             reviewed: self.dirty.take_unreviewed(&mut self.actors),
             placed: self.level.take_newly_placed(),
             outgoing: self.take_outgoing(),
@@ -150,11 +159,26 @@ impl Host for World {
 
     #[inline]
     fn capture(&self, slot: Slot, row: RowTarget) -> Captured {
-        self.codec(slot).capture_all(self.actors[slot].at_rest(), row)
+        match self.actors[slot].value.as_deref() {
+            Some(actor) => self.codec(slot).capture_all(actor, row),
+            None => self.codec(slot).capture_all(&entities::last_fields(self, slot), row),
+        }
+    }
+
+    #[inline]
+    fn capture_changes(&self, slot: Slot, row: RowTarget) -> Captured {
+        match self.actors[slot].value.as_deref() {
+            Some(actor) => self.codec(slot).capture_all(actor, row),
+            None => entities::capture_changes(self, slot, row),
+        }
+    }
+
+    fn set_kind(&mut self, slot: Slot, kind: usize) {
+        self.actors.set_kind(slot, kind);
     }
 
     fn changed(&self, slot: Slot, row: RowRef) -> FieldMask {
-        self.codec(slot).changed(self.actors[slot].at_rest(), row)
+        self.codec(slot).changed(&self.fields(slot), row)
     }
 
     fn detach(&self, slot: Slot, row: &mut Row, base: Pose) {
@@ -163,7 +187,7 @@ impl Host for World {
 
     #[inline]
     fn visible(&self, slot: Slot, net: &Net) -> FieldMask {
-        self.codec(slot).visible(self.actors[slot].at_rest(), net)
+        self.codec(slot).visible(&self.fields(slot), net)
     }
 
     fn release(&mut self, slot: Slot) {

@@ -190,7 +190,9 @@ impl ClientState {
                 && !self.pending.is_dirty(handle)
                 && self.visibilities.get(handle).oversized == 0
         };
-        let has_state = holds_up_a_call || (ending != Ending::Gone && !is_current());
+        // What is replaced must not complete a set without its changes.
+        let is_in_set = matches!(ending, Ending::Replaced { .. }) && self.together.awaits(handle);
+        let has_state = holds_up_a_call || ((ending.is_kept() || is_in_set) && !is_current());
         let Object { id, kind, is_gone, .. } = host.object(slot);
         // The close completes its set, and would by itself leave a level actor standing.
         if is_gone && id.origin() == Origin::Level && self.together.awaits(handle) {
@@ -203,7 +205,7 @@ impl ClientState {
             || self.together.awaits(handle)
         {
             let body = has_state.then(|| self.whole_state(host, sources, handle));
-            let expiry = host.expiry(slot).filter(|_| ending != Ending::Gone);
+            let expiry = host.expiry(slot).filter(|_| ending.is_kept());
             let ticks_to_live = expiry.map(|expiry| expiry.saturating_sub(tick));
             let close = Down::Close { handle, tick, ending, ticks_to_live, has_state };
             self.outbox.send(Lane::Main, &close, body.as_ref());
@@ -242,7 +244,7 @@ impl ClientState {
         let (slot, tick) = (self.handles.slot(handle), host.clock().tick);
         let (object, mut writer) = (host.object(slot), BitWriter::default());
         let identity = Identity { kind: object.kind, id: object.id };
-        Cursor::default().write_identity(identity, host.kind_count(), &mut writer);
+        Cursor::default().write_identity(identity, host, &mut writer);
         let visibility = &Visibility { oversized: 0, ..*self.visibilities.get(handle) };
         let state = State { snapshot: self.snapshot(sources, handle), visibility, tick };
         let (start, nothing) = (writer.len_bits(), Acked::default());

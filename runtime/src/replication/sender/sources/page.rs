@@ -107,7 +107,7 @@ impl Page {
             let links = Some(object.links).filter(|links| !keeps_links && *links != old.links);
             (changes.links, changes.moves) = (links.is_some(), old.last_move != last_move);
             history.advance(within(slot), host.clock().tick, (links, last_move), |row| {
-                if is_fresh { Default::default() } else { host.capture(slot, row) }
+                if is_fresh { Default::default() } else { host.capture_changes(slot, row) }
             })
         } else {
             let mut row = part.codec.default_row().clone();

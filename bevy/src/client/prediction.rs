@@ -1,0 +1,135 @@
+//! Runs [`Simulate`](crate::Simulate) on a client: for a new tick, and again in a rollback.
+
+use bevy_ecs::change_detection::Tick as ChangeTick;
+use bevy_ecs::entity_disabling::Disabled;
+use bevy_ecs::prelude::*;
+use netrole::AnyId;
+use netrole::ecs::Tick;
+use netrole::ecs::client::{self as steps, Rollback};
+
+use super::{ClientMachine, NetClient, Source, copies};
+use crate::components::NetId;
+use crate::error::NetError;
+use crate::machine::{self, SetInputs, entity_of, key_of};
+use crate::registry::{CallAccess, LocalHistories};
+
+/// Makes a new tick's moves, and simulates it.
+pub(super) fn predict(world: &mut World, tick: Tick) -> Option<()> {
+    machine::with::<NetClient, _>(world, |ClientMachine { source, types, owned, .. }, world| {
+        let Source::Server(client) = source else { return };
+        for (index, access) in types.calls() {
+            let CallAccess::Input { make_move, .. } = access else { continue };
+            for (id, entity) in &*owned {
+                make_move(client, world, (*entity, *id), index);
+            }
+        }
+        steps::take_inputs(client);
+    })?;
+    let since = world.increment_change_tick();
+    simulate(world, tick, false)?;
+    note_side_effects(world, since)
+}
+
+/// Simulates a tick whose inputs netrole has listed.
+fn simulate(world: &mut World, tick: Tick, is_replaying: bool) -> Option<()> {
+    let machine = machine::get::<NetClient>(world)?;
+    let (types, owned) = (machine.types.clone(), Vec::from_iter(machine.owned.values().copied()));
+    // What the player holds now is not this tick's input, even if the tick has none.
+    for (input, _) in types.calls() {
+        for entity in &owned {
+            SetInputs::set(world, &types, (*entity, input), None);
+        }
+    }
+    if copies::act(world, true).is_some() {
+        machine::simulate(world, tick, is_replaying);
+    }
+    SetInputs::undo(world, &types);
+    let client = machine::get::<NetClient>(world)?.client();
+    if let Some(oldest) = steps::oldest_tick(client) {
+        LocalHistories::save(world, tick.own, oldest);
+    }
+    Some(())
+}
+
+/// Compares the predicted entities with the server's word, and runs the ticks since again if any was wrong.
+pub(super) fn roll_back(world: &mut World) -> Option<()> {
+    let mut rollback =
+        machine::lend::<NetClient, _>(world, |machine| Rollback::begin(machine.client_mut()))??;
+    if let Some(start) = rollback.start() {
+        copies::act(world, true)?;
+        LocalHistories::restore(world, start);
+        let (since, mut disabled) = (world.increment_change_tick(), Vec::new());
+        while let Some(tick) = machine::lend::<NetClient, _>(world, |machine| {
+            rollback.next_tick(machine.client_mut())
+        })? {
+            let unborn = steps::unborn(machine::get::<NetClient>(world)?.client())
+                .filter_map(entity_of)
+                .collect();
+            disable_only(world, &mut disabled, unborn);
+            simulate(world, tick, true)?;
+        }
+        disable_only(world, &mut disabled, Vec::new());
+        copies::act(world, true)?;
+        note_side_effects(world, since)?;
+    }
+    machine::lend::<NetClient, _>(world, |machine| rollback.finish(machine.client_mut()))?;
+    copies::act(world, true)
+}
+
+/// Keeps predicted spawns out of the ticks from before they were made. `disabled` are those that this has disabled.
+fn disable_only(world: &mut World, disabled: &mut Vec<Entity>, unborn: Vec<Entity>) {
+    for entity in disabled.extract_if(.., |entity| !unborn.contains(entity)) {
+        if let Ok(mut entity) = world.get_entity_mut(entity) {
+            entity.remove::<Disabled>();
+        }
+    }
+    for entity in unborn {
+        if let Some(mut entity) =
+            world.get_entity_mut(entity).ok().filter(|it| !it.contains::<Disabled>())
+        {
+            disabled.push(entity.id());
+            entity.insert(Disabled);
+        }
+    }
+}
+
+/// Has netrole put back what predicted systems have written to the server's fields, unless the server does the same.
+fn note_side_effects(world: &mut World, since: ChangeTick) -> Option<()> {
+    let changed = machine::with::<NetClient, _>(world, |machine, world| {
+        let (mut changed, mut ids) = (Vec::new(), Vec::new());
+        // A client that predicts nothing runs nothing ahead of the server.
+        if steps::oldest_tick(machine.client()).is_some() {
+            world.last_change_tick_scope(since, |world| {
+                for (component, scan) in (0..).zip(&mut machine.scans) {
+                    scan(world, &mut ids);
+                    changed.extend(ids.drain(..).map(|id| (id, component)));
+                }
+            });
+        }
+        changed
+    })?;
+    if changed.is_empty() {
+        return Some(());
+    }
+    machine::lend::<NetClient, _>(world, |machine| {
+        for (id, component) in changed {
+            steps::note_side_effect(machine.client_mut(), id, component);
+        }
+    })
+}
+
+/// For an entity that a move has just spawned under this id.
+pub(crate) fn add_predicted(world: &mut World, entity: Entity, id: AnyId) -> Option<()> {
+    let machine = machine::get::<NetClient>(world)?;
+    machine.ids.insert(entity, id);
+    let types = machine.types.clone();
+    world.get_entity_mut(entity).ok()?.insert(NetId(id));
+    let components = types.components_of(world.get_entity(entity).ok()?);
+    let outcome = machine::lend::<NetClient, _>(world, |machine| {
+        steps::add_predicted(machine.client_mut(), key_of(entity), id, &components)
+    })?;
+    if let Err(error) = outcome {
+        NetError::from(error).report(world);
+    }
+    copies::act(world, true)
+}

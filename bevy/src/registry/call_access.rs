@@ -1,0 +1,119 @@
+//! Sends and triggers one type of call or input.
+
+use bevy_ecs::component::Mutable;
+use bevy_ecs::prelude::*;
+use netrole::ecs::{self, Entities, ReceivedCall};
+use netrole::{AnyId, Client, Error, Wire};
+
+use super::Erased;
+use super::component_access::unboxed;
+use crate::calls::{FromClient, FromServer, Replied, Request, To};
+
+/// Triggers the reply to a request once that has come, and says whether it has.
+pub(crate) type Poll = Box<dyn FnMut(&mut World) -> bool + Send + Sync>;
+/// A call's entity, with its id.
+type Callee = (Entity, AnyId);
+
+#[derive(Clone, Copy)]
+pub(crate) enum CallAccess {
+    Call {
+        to: To,
+        /// It is given the call's index.
+        send: fn(Entities, Callee, usize, Box<Erased>) -> Result<Option<Poll>, Error>,
+        /// It is given the caller's entity on the server, and returns any reply.
+        trigger: fn(&mut World, Entity, Option<Entity>, Box<Erased>) -> Option<Box<Erased>>,
+        answer: fn(Entities, &ReceivedCall, &Erased),
+    },
+    Input {
+        /// It is given the input's index.
+        make_move: fn(&mut Client, &World, Callee, usize),
+        /// Gives an entity's input a value or the default, and returns what it had.
+        swap: fn(&mut World, Entity, Option<Box<Erased>>) -> Option<Box<Erased>>,
+    },
+}
+
+fn trigger<T: Send + Sync + 'static>(
+    world: &mut World,
+    entity: Entity,
+    client: Option<Entity>,
+    call: Box<Erased>,
+) -> Option<Box<Erased>> {
+    let (call, reply) = (unboxed::<T>(call), None);
+    let reply = match client {
+        Some(client) => {
+            let mut event = FromClient { entity, client, call, reply };
+            world.trigger_ref(&mut event);
+            event.reply
+        }
+        None => {
+            let mut event = FromServer { entity, call, reply };
+            world.trigger_ref(&mut event);
+            event.reply
+        }
+    };
+    // The next call must see what this one's observers have done.
+    world.flush();
+    reply
+}
+
+fn request<T: Request>(
+    entities: Entities,
+    (entity, id): Callee,
+    index: usize,
+    request: Box<Erased>,
+) -> Result<Option<Poll>, Error> {
+    let request = unboxed::<T>(request);
+    let mut reply = entities.request::<T, T::Reply>(id, index, &request)?;
+    let mut request = Some(request);
+    Ok(Some(Box::new(move |world| {
+        let Some(result) = reply.poll() else { return false };
+        if let Some(request) = request.take() {
+            world.trigger(Replied { entity, request, result });
+            world.flush();
+        }
+        true
+    })))
+}
+
+impl CallAccess {
+    pub(super) fn call<T: Wire + Send + Sync>(to: To) -> Self {
+        Self::Call {
+            to,
+            send: |entities, (_, id), index, call| {
+                entities.call(id, index, &unboxed::<T>(call)).map(|()| None)
+            },
+            trigger: trigger::<T>,
+            // Only a peer that breaks the protocol waits for an answer to this.
+            answer: |entities, call, _| entities.refuse(call),
+        }
+    }
+
+    pub(super) fn request<T: Request>(to: To) -> Self {
+        Self::Call {
+            to,
+            send: request::<T>,
+            trigger: trigger::<T>,
+            answer: |entities, call, reply| match reply.downcast_ref::<T::Reply>() {
+                Some(reply) => entities.answer(call, reply),
+                None => entities.refuse(call),
+            },
+        }
+    }
+
+    pub(super) fn input<I: Component<Mutability = Mutable> + Wire + Default>() -> Self {
+        Self::Input {
+            make_move: |client, world, (entity, id), index| {
+                if let Some(input) = world.get::<I>(entity) {
+                    ecs::client::make_move(client, id, index, input);
+                }
+            },
+            swap: |world, entity, value| {
+                let mut input = world.get_mut::<I>(entity)?;
+                Some(Box::new(std::mem::replace(
+                    &mut *input,
+                    value.map_or_else(I::default, unboxed),
+                )))
+            },
+        }
+    }
+}
