@@ -9,7 +9,6 @@ use glam::{Vec2, Vec3};
 use netrole::prelude::*;
 use netrole::{GameMode, Options};
 
-use crate::link::Arrivals;
 use crate::{Body, Contender, Network, TICK, TICK_RATE, Workload};
 
 /// A [`Body`] as an actor.
@@ -46,14 +45,14 @@ impl Unit {
         Schema::new("arena").with::<Self>()
     }
 
-    /// A server with the workload's actors. It sends every change, and checks sight, in each tick.
+    /// Has a server send every change, and check sight, in each tick.
+    pub fn server_config(config: ServerConfig) -> ServerConfig {
+        config.tick_rate(TICK_RATE).bandwidth(u32::MAX).relevancy_interval(Duration::ZERO).relevancy_timeout(Duration::ZERO)
+    }
+
+    /// Such a server, with the workload's actors.
     pub fn server(workload: &Workload, config: ServerConfig) -> (Server, Vec<Id<Self>>) {
-        let config = config
-            .tick_rate(TICK_RATE)
-            .bandwidth(u32::MAX)
-            .relevancy_interval(Duration::ZERO)
-            .relevancy_timeout(Duration::ZERO);
-        let mut server = Server::new(&Self::schema(), config);
+        let mut server = Server::new(&Self::schema(), Self::server_config(config));
         let ids = workload.bodies.iter().cloned().map(
             |Body { position, velocity, yaw, health, ammo, name }| {
                 let id = server.spawn(Self { position, velocity, yaw, health, ammo, name });
@@ -118,13 +117,10 @@ impl Netrole {
     pub fn new(workload: &Workload, network: Network, config: ServerConfig) -> Self {
         let ((mut server, ids), count) = (Unit::server(workload, config), workload.scene.clients);
         let (schema, tick) = (Unit::schema(), Arc::default());
-        let (arrivals, clients) = (0..count)
-            .map(|seat| {
-                let [server_end, client_end] = network.pair(seat, count, &tick);
-                (server_end, Client::new(&schema, Unit::client_config(seat), client_end))
-            })
-            .unzip();
-        server.listen(Arrivals(arrivals));
+        let (listener, connections) = network.connect(count, &tick);
+        let join = |(seat, connection)| Client::new(&schema, Unit::client_config(seat), connection);
+        let clients = connections.into_iter().enumerate().map(join).collect();
+        server.listen(listener);
         Self { server: Some(server), ids, clients, tick }
     }
 

@@ -2,6 +2,7 @@
 
 mod chart;
 mod naia;
+mod plugin;
 mod replicon;
 mod sight;
 mod whole_state;
@@ -38,6 +39,8 @@ struct Arguments {
 #[derive(Clone, Copy, ValueEnum)]
 enum Library {
     Netrole,
+    /// netrole-bevy, with one component for each field.
+    Plugin,
     /// With one component for each field.
     Replicon,
     /// bevy_replicon, with position, velocity and yaw in one component.
@@ -52,6 +55,7 @@ fn run(library: Library, scene: Scene, ticks: usize) -> Result<Figures> {
         Library::Netrole => measure(named("netrole"), scene, ticks, |workload| {
             Netrole::new(workload, Network::Perfect, ServerConfig::default())
         }),
+        Library::Plugin => measure(named("plugin"), scene, ticks, plugin::BevyPlugin::new),
         Library::Replicon => measure(named("replicon"), scene, ticks, |workload| {
             replicon::Replicon::new(workload, false)
         }),
@@ -63,9 +67,12 @@ fn run(library: Library, scene: Scene, ticks: usize) -> Result<Figures> {
     }
 }
 
-fn ratios(all: &[Figures]) -> Result<String> {
-    let mut table = "\ntimes netrole's\nlibrary     scene            server   client    bytes     join     heap\n".to_owned();
-    for ours in all.iter().filter(|figures| figures.library == "netrole") {
+fn ratios(all: &[Figures], base: &str) -> Result<String> {
+    if all.iter().all(|figures| figures.library != base) {
+        return Ok(String::new());
+    }
+    let mut table = format!("\ntimes {base}'s\nlibrary     scene            server   client    bytes     join     heap\n");
+    for ours in all.iter().filter(|figures| figures.library == base) {
         for theirs in
             all.iter().filter(|other| other.scene == ours.scene && other.library != ours.library)
         {
@@ -107,5 +114,5 @@ fn main() -> Result<()> {
                 .with_context(|| format!("cannot write {path:?}"))?;
         }
     }
-    Ok(stdout.write_all(ratios(&all)?.as_bytes())?)
+    Ok(stdout.write_all((ratios(&all, "netrole")? + &ratios(&all, "plugin")?).as_bytes())?)
 }
