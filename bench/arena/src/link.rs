@@ -24,7 +24,11 @@ pub enum Network {
 
 impl Network {
     /// The listener of a server, and the connections of its clients. `tick` is the link's clock.
-    pub fn connect(self, clients: usize, tick: &Arc<AtomicU64>) -> (impl Listener + use<>, Vec<impl Connection + use<>>) {
+    pub fn connect(
+        self,
+        clients: usize,
+        tick: &Arc<AtomicU64>,
+    ) -> (impl Listener + use<>, Vec<impl Connection + use<>>) {
         let pairs = (0..clients).map(|seat| self.pair(seat, clients, tick).into());
         let (arrivals, connections): (_, Vec<End>) = pairs.unzip::<End, End, _, _>();
         (Arrivals(arrivals), connections)

@@ -47,7 +47,11 @@ impl Unit {
 
     /// Has a server send every change, and check sight, in each tick.
     pub fn server_config(config: ServerConfig) -> ServerConfig {
-        config.tick_rate(TICK_RATE).bandwidth(u32::MAX).relevancy_interval(Duration::ZERO).relevancy_timeout(Duration::ZERO)
+        config
+            .tick_rate(TICK_RATE)
+            .bandwidth(u32::MAX)
+            .relevancy_interval(Duration::ZERO)
+            .relevancy_timeout(Duration::ZERO)
     }
 
     /// Such a server, with the workload's actors.

@@ -7,7 +7,9 @@ fn distance_sight_groups_and_overrides_decide_who_has_an_entity() {
     spawn(&mut sim, (Transform::default(), ViewerOf(anns)));
     let eye = spawn(&mut sim, (Transform::from_xyz(100.0, 0.0, 0.0), ViewerOf(bobs)));
     let wolf = spawn(&mut sim, (Transform::from_xyz(5.0, 0.0, 0.0), CullDistance(20.0)));
-    sim.server_mut().resource_mut::<NetServer>().set_sight_test(|world, sight| world.get::<Shield>(sight.entity).is_none());
+    sim.server_mut()
+        .resource_mut::<NetServer>()
+        .set_sight_test(|world, sight| world.get::<Shield>(sight.entity).is_none());
     let mut after = |change: &dyn Fn(&mut World)| {
         change(sim.server_mut());
         sim.run(200);
@@ -15,12 +17,21 @@ fn distance_sight_groups_and_overrides_decide_who_has_an_entity() {
         [ann, bob].map(|id| sim.copy_of(wolf, id).is_some())
     };
     assert_eq!(after(&|_| ()), [true, false]);
-    assert_eq!(after(&|world| _ = world.entity_mut(eye).insert(Transform::default())), [true, true]);
+    assert_eq!(
+        after(&|world| _ = world.entity_mut(eye).insert(Transform::default())),
+        [true, true]
+    );
     assert_eq!(after(&|world| _ = world.entity_mut(wolf).insert(Groups(vec![1]))), [false, false]);
     assert_eq!(after(&|world| _ = world.entity_mut(bobs).insert(Groups(vec![1]))), [false, true]);
-    assert_eq!(after(&|world| _ = world.entity_mut(wolf).insert(VisibleTo(vec![anns]))), [true, true]);
+    assert_eq!(
+        after(&|world| _ = world.entity_mut(wolf).insert(VisibleTo(vec![anns]))),
+        [true, true]
+    );
     assert_eq!(after(&|world| _ = world.entity_mut(wolf).insert(Shield(1))), [true, false]);
-    assert_eq!(after(&|world| _ = world.entity_mut(wolf).insert(HiddenFrom(vec![anns]))), [false, false]);
+    assert_eq!(
+        after(&|world| _ = world.entity_mut(wolf).insert(HiddenFrom(vec![anns]))),
+        [false, false]
+    );
     assert_eq!(after(&|world| _ = world.entity_mut(wolf).insert(AlwaysRelevant)), [false, true]);
 }
 

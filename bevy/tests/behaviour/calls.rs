@@ -35,7 +35,9 @@ fn calls(app: &mut App) -> &mut App {
                 ask.reply(number / 2);
             }
         })
-        .add_observer(|it: On<Replied<Halve>>, mut log: ResMut<Log>| log.add(format!("{} {:?}", it.request.0, it.result)))
+        .add_observer(|it: On<Replied<Halve>>, mut log: ResMut<Log>| {
+            log.add(format!("{} {:?}", it.request.0, it.result))
+        })
 }
 
 #[test]
@@ -53,7 +55,10 @@ fn reliable_calls_reach_the_server_in_order_with_their_sender_and_mapped_entitie
     }
     sim.settle().unwrap();
     let client = sim.client_entity(ann);
-    assert_eq!(log(sim.server_mut()), Vec::from_iter((0..30).map(|number| format!("{client} {wolf} {number} {deer}"))));
+    assert_eq!(
+        log(sim.server_mut()),
+        Vec::from_iter((0..30).map(|number| format!("{client} {wolf} {number} {deer}")))
+    );
 }
 
 #[test]
@@ -106,5 +111,8 @@ fn a_mistaken_call_is_an_error_that_says_why() {
     sim.server_mut().call(Whisper);
     let local = sim.server_mut().spawn_empty().call(Howl(1)).id();
     let unregistered = "`behaviour::calls::Whisper` is not registered; call `app.add_call`";
-    assert_eq!(errors(sim.server_mut()), [unregistered.to_owned(), format!("entity {local} is not replicated")]);
+    assert_eq!(
+        errors(sim.server_mut()),
+        [unregistered.to_owned(), format!("entity {local} is not replicated")]
+    );
 }

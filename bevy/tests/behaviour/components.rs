@@ -9,10 +9,16 @@ fn a_copy_keeps_its_entity_and_its_own_components_through_insertions_and_removal
     for round in 0..3 {
         sim.server_mut().entity_mut(wolf).insert((Shield(round), Burning)).remove::<Health>();
         sim.settle().unwrap();
-        assert_eq!((seen::<Health>(&sim, wolf, ann), seen(&sim, wolf, ann)), (None, Some(Shield(round))));
+        assert_eq!(
+            (seen::<Health>(&sim, wolf, ann), seen(&sim, wolf, ann)),
+            (None, Some(Shield(round)))
+        );
         sim.server_mut().entity_mut(wolf).insert(Health(round)).remove::<(Shield, Burning)>();
         sim.settle().unwrap();
-        assert_eq!((seen(&sim, wolf, ann), has::<Burning>(&sim, wolf, ann)), (Some(Health(round)), false));
+        assert_eq!(
+            (seen(&sim, wolf, ann), has::<Burning>(&sim, wolf, ann)),
+            (Some(Health(round)), false)
+        );
     }
     assert_eq!(sim.copy_of(wolf, ann), Some(first));
     assert!(has::<Name>(&sim, wolf, ann));
@@ -44,12 +50,17 @@ fn a_client_sees_only_whole_ticks_of_an_entity_and_sees_them_in_order() {
 
 #[test]
 fn only_what_has_changed_is_marked_as_changed_and_idle_entities_send_nothing() {
-    fn note(health: Query<(), Changed<Health>>, shields: Query<(), Changed<Shield>>, mut log: ResMut<Log>) {
+    fn note(
+        health: Query<(), Changed<Health>>,
+        shields: Query<(), Changed<Shield>>,
+        mut log: ResMut<Log>,
+    ) {
         health.iter().for_each(|()| log.add("health"));
         shields.iter().for_each(|()| log.add("shield"));
     }
     let (mut sim, ann, _) = game(slow(), |app| app.add_systems(Update, note));
-    let wolves: Vec<_> = (0..200).map(|number| spawn(&mut sim, (Health(number), Shield(1)))).collect();
+    let wolves: Vec<_> =
+        (0..200).map(|number| spawn(&mut sim, (Health(number), Shield(1)))).collect();
     sim.settle().unwrap();
     assert_eq!(log(sim.client_mut(ann)).len(), 400);
     sim.server_mut().entity_mut(wolves[5]).insert(Health(900));
@@ -64,7 +75,11 @@ fn only_what_has_changed_is_marked_as_changed_and_idle_entities_send_nothing() {
 
 #[test]
 fn an_observer_of_remote_finds_all_that_the_entity_came_with() {
-    fn note(added: On<Add, Remote>, all: Query<(&Health, Has<Burning>, Has<Owned>)>, mut log: ResMut<Log>) {
+    fn note(
+        added: On<Add, Remote>,
+        all: Query<(&Health, Has<Burning>, Has<Owned>)>,
+        mut log: ResMut<Log>,
+    ) {
         all.get(added.entity).into_iter().for_each(|all| log.add(format!("{all:?}")));
     }
     let (mut sim, ann, _) = game(lossy(), |app| app.add_observer(note));
@@ -96,7 +111,10 @@ fn fields_have_the_options_of_an_actor() {
     assert_eq!(sim.server().get::<Hand>(hand).unwrap().cursor, 4);
     let public = Hand { cards: vec![], cursor: 4, bet: 1.5, unsent: 0 };
     let private = Hand { cards: vec![1, 2], ..public.clone() };
-    assert_eq!([ann, bob].map(|id| seen(&sim, hand, id)), [Some(private.clone()), Some(public.clone())]);
+    assert_eq!(
+        [ann, bob].map(|id| seen(&sim, hand, id)),
+        [Some(private.clone()), Some(public.clone())]
+    );
     let owner = OwnedBy(sim.client_entity(bob));
     sim.server_mut().entity_mut(hand).insert(owner);
     sim.settle().unwrap();
@@ -136,7 +154,8 @@ struct Score(#[replicate] u32);
 
 #[test]
 fn immutable_enums_and_resources_come_change_and_go() {
-    let (mut sim, ann, _) = game(lossy(), |app| app.replicate::<Team>().replicate_resource::<Score>());
+    let (mut sim, ann, _) =
+        game(lossy(), |app| app.replicate::<Team>().replicate_resource::<Score>());
     let wolf = spawn(&mut sim, ());
     for round in 1..4 {
         for step in [round, round + 10] {
@@ -189,7 +208,11 @@ fn entities_that_are_sent_together_change_in_one_frame() {
     let pair = [wolves[0], wolves[399]];
     for tick in 1..100u32 {
         for (wolf, number) in wolves.iter().zip(1u32..) {
-            let value = if pair.contains(wolf) { tick } else { (tick * number).wrapping_mul(2_654_435_761) };
+            let value = if pair.contains(wolf) {
+                tick
+            } else {
+                (tick * number).wrapping_mul(2_654_435_761)
+            };
             sim.server_mut().entity_mut(*wolf).insert(Health(value));
         }
         if tick == 50 {
@@ -200,4 +223,26 @@ fn entities_that_are_sent_together_change_in_one_frame() {
         assert_eq!(seen::<Health>(&sim, pair[0], ann), seen(&sim, pair[1], ann));
     }
     sim.settle().unwrap();
+}
+
+#[test]
+fn an_owner_gets_a_new_component_with_the_servers_values_and_loses_no_write_as_others_follow() {
+    let (mut sim, ann, _) = game(slow(), |app| app.replicate::<Hand>());
+    let hand = spawn_for(&mut sim, ann, ());
+    sim.settle().unwrap();
+    sim.server_mut().entity_mut(hand).insert(Hand { cursor: 35, ..default() });
+    for (write, expected) in [(None, 35), (Some(36), 36)] {
+        if let Some(cursor) = write {
+            copy(&mut sim, hand, ann).get_mut::<Hand>().unwrap().cursor = cursor;
+            sim.server_mut().entity_mut(hand).insert(Health(0));
+        }
+        // The new type's first state and later ones arrive in one frame.
+        for _ in 0..4 {
+            sim.run(1);
+            sim.server_mut().get_mut::<Hand>(hand).unwrap().bet += 1.0;
+        }
+        sim.run_frame(Duration::from_millis(300));
+        sim.settle().unwrap();
+        assert_eq!(seen::<Hand>(&sim, hand, ann).unwrap().cursor, expected);
+    }
 }

@@ -31,7 +31,9 @@ fn the_profile_names_fields_and_the_diagnostics_have_the_ping() {
     sim.run(100);
     let profile = format!("{:?}", sim.server().resource::<NetServer>().profile().unwrap());
     assert!(profile.contains("Health.0"), "{profile}");
-    let value = |world: &World, path| world.resource::<DiagnosticsStore>().get(&path).unwrap().value().unwrap();
+    let value = |world: &World, path| {
+        world.resource::<DiagnosticsStore>().get(&path).unwrap().value().unwrap()
+    };
     assert!((190.0..240.0).contains(&value(sim.client(ann), NetDiagnosticsPlugin::PING)));
     assert_eq!(value(sim.server(), NetDiagnosticsPlugin::CLIENTS), 2.0);
 }
@@ -48,21 +50,28 @@ fn a_recording_plays_and_seeks_in_an_app() {
         if second == 20 {
             sim.server_mut().entity_mut(wolf).insert(Burning).with_child((Replicated, Shield(1)));
         }
-        sim.run_until(|sim| sim.elapsed() - start >= Duration::from_secs(u64::from(second) + 1)).unwrap();
+        sim.run_until(|sim| sim.elapsed() - start >= Duration::from_secs(u64::from(second) + 1))
+            .unwrap();
     }
     drop(sim);
 
     let mut app = App::new();
     base(&mut app)
         .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_millis(10)))
-        .insert_resource(Connect::replay(ClientConfig::default(), Replay::open(file.reopen().unwrap()).unwrap()));
+        .insert_resource(Connect::replay(
+            ClientConfig::default(),
+            Replay::open(file.reopen().unwrap()).unwrap(),
+        ));
     let mut shown = |seek: Option<u64>, frames| {
         if let Some(second) = seek {
-            app.world_mut().resource_mut::<NetReplay>().seek(Duration::from_millis(second * 1000 + 500));
+            app.world_mut()
+                .resource_mut::<NetReplay>()
+                .seek(Duration::from_millis(second * 1000 + 500));
         }
         (0..frames).for_each(|_| app.update());
         let world = app.world_mut();
-        let (health, is_burning, has_child) = world.query::<(&Health, Has<Burning>, Has<Children>)>().single(world).unwrap();
+        let (health, is_burning, has_child) =
+            world.query::<(&Health, Has<Burning>, Has<Children>)>().single(world).unwrap();
         (health.0, is_burning, has_child)
     };
     assert_eq!(shown(None, 150), (1, false, false));

@@ -15,7 +15,8 @@ struct Hunters(Vec<Entity>);
 
 #[test]
 fn a_field_and_a_relationship_resolve_whenever_their_target_is_there() {
-    let (mut sim, ann, _) = game(lossy(), |app| app.replicate::<Party>().replicate_relationship::<Hunts>());
+    let (mut sim, ann, _) =
+        game(lossy(), |app| app.replicate::<Party>().replicate_relationship::<Hunts>());
     let deer = sim.server_mut().spawn(Health(1)).id();
     let wolf = spawn(&mut sim, (Party(vec![deer]), Hunts(deer)));
     let hidden = HiddenFrom(vec![sim.client_entity(ann)]);
@@ -31,7 +32,11 @@ fn a_field_and_a_relationship_resolve_whenever_their_target_is_there() {
         sim.settle().unwrap();
         let (expected, Party(named)) = (sim.copy_of(deer, ann), seen(&sim, wolf, ann).unwrap());
         assert_eq!(expected.is_some(), step % 2 == 1);
-        assert_eq!(sim.client(ann).get_entity(named[0]).ok().map(|it| it.id()), expected, "step {step}");
+        assert_eq!(
+            sim.client(ann).get_entity(named[0]).ok().map(|it| it.id()),
+            expected,
+            "step {step}"
+        );
         assert_eq!(seen(&sim, wolf, ann), expected.map(Hunts), "step {step}");
     }
 }

@@ -133,7 +133,9 @@ fn a_predicted_spawn_becomes_the_servers_or_goes() {
             sim.server_mut().entity_mut(pawn).remove::<Transform>();
         }
         hold(&mut sim, pawn, ann, 0, 1);
-        let bullets = |world: &mut World| Vec::from_iter(world.query_filtered::<Entity, With<Bullet>>().iter(world));
+        let bullets = |world: &mut World| {
+            Vec::from_iter(world.query_filtered::<Entity, With<Bullet>>().iter(world))
+        };
         let early = bullets(sim.client_mut(ann));
         assert_eq!((early.len(), count::<Bullet>(sim.server_mut())), (1, 0));
         sim.run(60);
@@ -153,7 +155,10 @@ fn others_are_drawn_smoothly_between_ticks() {
         drawn.push(x(&sim, pawn, bob));
     }
     let mean = (drawn[200] - drawn[0]) / 200.0;
-    assert!(mean > 0.1 && drawn.windows(2).all(|pair| (pair[1] - pair[0] - mean).abs() < mean / 4.0), "{drawn:?}");
+    assert!(
+        mean > 0.1 && drawn.windows(2).all(|pair| (pair[1] - pair[0] - mean).abs() < mean / 4.0),
+        "{drawn:?}"
+    );
 }
 
 #[test]
@@ -165,11 +170,19 @@ fn a_target_is_rewound_to_where_the_shooter_saw_it() {
             .add_systems(FixedUpdate, |mut all: Query<&mut Transform, With<Replicated>>| {
                 all.iter_mut().for_each(|mut it| it.translation.x += 1.0);
             })
-            .add_observer(|shot: On<FromClient<Shoot>>, server: Res<NetServer>, all: Query<&Transform>, mut log: ResMut<Log>| {
-                let (Shoot(aim, target), now) = (&shot.call, all.get(shot.call.1).unwrap());
-                let then = server.rewound(shot.client, *target, now).unwrap();
-                log.add(format!("{:?}", [then, *now].map(|it| (it.translation.x - aim).abs() < 0.05)));
-            })
+            .add_observer(
+                |shot: On<FromClient<Shoot>>,
+                 server: Res<NetServer>,
+                 all: Query<&Transform>,
+                 mut log: ResMut<Log>| {
+                    let (Shoot(aim, target), now) = (&shot.call, all.get(shot.call.1).unwrap());
+                    let then = server.rewound(shot.client, *target, now).unwrap();
+                    log.add(format!(
+                        "{:?}",
+                        [then, *now].map(|it| (it.translation.x - aim).abs() < 0.05)
+                    ));
+                },
+            )
     });
     let deer = spawn(&mut sim, Transform::default());
     sim.run(120);

@@ -49,13 +49,21 @@ fn a_client_that_leaves_or_is_kicked_takes_what_it_owns_along() {
     assert_eq!(log(sim.server_mut()), ["left", "left"]);
     assert_eq!(count::<Health>(sim.server_mut()), 0);
     assert_eq!(*sim.client(bob).resource::<State<ClientState>>(), ClientState::Disconnected);
-    assert!(sim.client(bob).resource::<NetClient>().disconnect_reason().unwrap().to_string().contains("bed time"));
+    assert!(
+        sim.client(bob)
+            .resource::<NetClient>()
+            .disconnect_reason()
+            .unwrap()
+            .to_string()
+            .contains("bed time")
+    );
 }
 
 #[test]
 fn a_client_resumes_with_the_same_entities() {
     let (mut sim, ..) = game(slow(), |app| app);
-    let (cy, wolf) = (sim.dial_resumable(slow(), ClientConfig::default()), spawn(&mut sim, Health(1)));
+    let (cy, wolf) =
+        (sim.dial_resumable(slow(), ClientConfig::default()), spawn(&mut sim, Health(1)));
     sim.settle().unwrap();
     let (before, client) = (sim.copy_of(wolf, cy), sim.client_entity(cy));
     sim.break_connection(cy);
@@ -75,14 +83,18 @@ fn app(role: impl Resource) -> App {
 
 #[test]
 fn a_host_plays_as_a_remote_client_does_and_can_host_again() {
-    let hosting = || Connect::host(ClientConfig::default(), app(Serve::new(ServerConfig::default())));
+    let hosting =
+        || Connect::host(ClientConfig::default(), app(Serve::new(ServerConfig::default())));
     let mut host = app(TimeUpdateStrategy::ManualDuration(Duration::from_millis(16)));
     for _ in 0..2 {
         host.insert_resource(hosting());
         (0..30).for_each(|_| host.update());
         let world = host.world_mut();
         assert_eq!(log(world), ["connecting", "connected"]);
-        assert_eq!(world.query_filtered::<&Health, (With<Owned>, With<Remote>)>().single(world).unwrap(), &Health(9));
+        assert_eq!(
+            world.query_filtered::<&Health, (With<Owned>, With<Remote>)>().single(world).unwrap(),
+            &Health(9)
+        );
         assert_eq!(count::<ClientInfo>(world.resource_mut::<LocalServer>().world_mut()), 1);
         world.remove_resource::<NetClient>();
         host.update();
@@ -106,12 +118,16 @@ fn join_over(listener: impl Listener, connection: impl Connection) {
 #[test]
 fn each_native_driver_carries_a_game() {
     let quic = netrole_quic::listen_self_signed("127.0.0.1:0").unwrap();
-    let connection = netrole_quic::connect(&quic.local_address().to_string(), netrole_quic::Trust::Pinned(quic.fingerprint()));
+    let connection = netrole_quic::connect(
+        &quic.local_address().to_string(),
+        netrole_quic::Trust::Pinned(quic.fingerprint()),
+    );
     join_over(quic, connection.unwrap());
     let udp = netrole_udp::listen_unencrypted("127.0.0.1:0").unwrap();
     let connection = netrole_udp::connect_unencrypted(&udp.local_address().to_string());
     join_over(udp, connection.unwrap());
     let websocket = netrole_websocket::listen_unencrypted("127.0.0.1:0").unwrap();
-    let connection = netrole_websocket::connect_unencrypted(&format!("ws://{}", websocket.local_address()));
+    let connection =
+        netrole_websocket::connect_unencrypted(&format!("ws://{}", websocket.local_address()));
     join_over(websocket, connection.unwrap());
 }

@@ -73,7 +73,10 @@ fn walk(mut walkers: Query<(Entity, &Stick, &mut Place), With<Simulated>>, mut c
     }
 }
 
-fn fade(mut sparks: Query<(Entity, &mut Spark, Has<Replicated>), With<Simulated>>, mut commands: Commands) {
+fn fade(
+    mut sparks: Query<(Entity, &mut Spark, Has<Replicated>), With<Simulated>>,
+    mut commands: Commands,
+) {
     for (entity, mut spark, is_original) in &mut sparks {
         spark.0 = spark.0.saturating_sub(1);
         if spark.0 == 0 && is_original {
@@ -100,7 +103,11 @@ pub fn game(app: &mut App) {
         .add_call::<Up>(To::Server, Delivery::Reliable)
         .add_call::<Down>(To::Owner, Delivery::Reliable)
         .init_resource::<Heard>()
-        .add_observer(|up: On<FromClient<Up>>, mut heard: ResMut<Heard>| heard.0.push((Some(up.client), up.call.0)))
-        .add_observer(|down: On<FromServer<Down>>, mut heard: ResMut<Heard>| heard.0.push((None, down.call.0)))
+        .add_observer(|up: On<FromClient<Up>>, mut heard: ResMut<Heard>| {
+            heard.0.push((Some(up.client), up.call.0))
+        })
+        .add_observer(|down: On<FromServer<Down>>, mut heard: ResMut<Heard>| {
+            heard.0.push((None, down.call.0))
+        })
         .add_systems(Simulate, (fade, walk).chain());
 }

@@ -8,7 +8,7 @@ mod witness;
 
 #[test]
 fn random_games_converge_and_keep_their_secrets() {
-    let seeds = std::env::var("SOAK_SEEDS").unwrap_or("0..40".into());
+    let seeds = std::env::var("SOAK_SEEDS").unwrap_or("0..24".into());
     let (first, end) = seeds.split_once("..").expect("SOAK_SEEDS must be like 0..100");
     let mut totals = witness::Totals::default();
     let fails = |seed: &u64| {

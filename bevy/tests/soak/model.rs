@@ -54,7 +54,12 @@ impl Model {
 
     /// Removes a node with its descendants.
     pub fn despawn(&mut self, root: usize) {
-        let doomed: Vec<_> = self.nodes.keys().copied().filter(|node| self.ancestry(*node).any(|it| it == root)).collect();
+        let doomed: Vec<_> = self
+            .nodes
+            .keys()
+            .copied()
+            .filter(|node| self.ancestry(*node).any(|it| it == root))
+            .collect();
         self.nodes.retain(|node, _| !doomed.contains(node));
         for node in self.nodes.values_mut() {
             node.prey.take_if(|prey| doomed.contains(prey));

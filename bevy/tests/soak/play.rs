@@ -88,10 +88,15 @@ impl Table {
     fn change(&mut self, number: usize) {
         let Self { sim, dice, model, entities, players, .. } = self;
         let others = Vec::from_iter(model.nodes.keys().copied().filter(|other| *other != number));
-        let parent = dice.maybe(others.iter().copied().filter(|other| model.ancestry(*other).all(|it| it != number)));
+        let parent = dice.maybe(
+            others.iter().copied().filter(|other| model.ancestry(*other).all(|it| it != number)),
+        );
         let (other, player) = (dice.maybe(others), dice.maybe(0..players.len()));
         let (value, is_set) = (dice.0.next_u32() | 1, !dice.one_in(3));
-        let (node, entity) = (model.nodes.get_mut(&number).unwrap(), &mut sim.server_mut().entity_mut(entities[number]));
+        let (node, entity) = (
+            model.nodes.get_mut(&number).unwrap(),
+            &mut sim.server_mut().entity_mut(entities[number]),
+        );
         match dice.below(17) {
             0 | 1 => {
                 node.public.health = is_set.then_some(value);
@@ -149,7 +154,9 @@ impl Table {
         let mut changed = BTreeSet::new();
         for _ in 0..self.dice.below(5) {
             match (self.dice.below(30), self.dice.pick(self.model.nodes.keys().copied())) {
-                (0..3, _) | (_, None) if self.model.nodes.len() < MAX_NODES => _ = changed.insert(self.spawn()),
+                (0..3, _) | (_, None) if self.model.nodes.len() < MAX_NODES => {
+                    _ = changed.insert(self.spawn())
+                }
                 (3, Some(node)) => {
                     self.model.despawn(node);
                     self.sim.server_mut().despawn(self.entities[node]);
@@ -159,13 +166,18 @@ impl Table {
         }
         changed.retain(|node| self.model.nodes.contains_key(node));
         for node in changed {
-            self.sim.server_mut().entity_mut(self.entities[node]).insert(Version(self.model.revise(node)));
+            self.sim
+                .server_mut()
+                .entity_mut(self.entities[node])
+                .insert(Version(self.model.revise(node)));
         }
     }
 
     fn change_players(&mut self) {
         let Self { sim, dice, model, players, joining, .. } = self;
-        if players.len() + joining.len() < MAX_PLAYERS && dice.one_in(1 + 40 * (players.len() + joining.len())) {
+        if players.len() + joining.len() < MAX_PLAYERS
+            && dice.one_in(1 + 40 * (players.len() + joining.len()))
+        {
             joining.push(sim.dial_resumable(dice.link(), ClientConfig::default()));
         }
         for (player, group) in players.iter_mut().zip(&mut model.players) {
@@ -177,7 +189,9 @@ impl Table {
                 1 => sim.set_link(player.id, dice.link()),
                 2..5 => {
                     *group = dice.maybe(0..2);
-                    sim.server_mut().entity_mut(player.entity).insert(Groups(Vec::from_iter(*group)));
+                    sim.server_mut()
+                        .entity_mut(player.entity)
+                        .insert(Groups(Vec::from_iter(*group)));
                 }
                 5..25 => {
                     sim.client_mut(player.id).call(Up(player.calls[0]));
@@ -219,10 +233,14 @@ impl Table {
         self.tick(totals);
         for player in &self.players {
             player.witness.check_at_rest(self.sim.client_mut(player.id), &self.model, totals);
-            let ends = [(self.sim.server(), Some(player.entity)), (self.sim.client(player.id), None)];
+            let ends =
+                [(self.sim.server(), Some(player.entity)), (self.sim.client(player.id), None)];
             for ((world, sender), count) in ends.into_iter().zip(player.calls) {
                 let heard = world.resource::<Heard>().0.iter().filter(|(from, _)| *from == sender);
-                assert!(heard.map(|(_, number)| *number).eq(0..count), "calls from {sender:?} were lost or repeated");
+                assert!(
+                    heard.map(|(_, number)| *number).eq(0..count),
+                    "calls from {sender:?} were lost or repeated"
+                );
             }
         }
     }
@@ -230,7 +248,8 @@ impl Table {
 
 /// Sets a client's inputs, and writes its cursors.
 fn steer(world: &mut World, mut choice: impl FnMut() -> i8) {
-    let mut owned = world.query_filtered::<(Option<&mut Stick>, Option<&mut Cursor>), With<Owned>>();
+    let mut owned =
+        world.query_filtered::<(Option<&mut Stick>, Option<&mut Cursor>), With<Owned>>();
     for (stick, cursor) in owned.iter_mut(world) {
         stick.into_iter().for_each(|mut stick| stick.0 = choice());
         cursor.into_iter().for_each(|mut cursor| cursor.0 = cursor.0.wrapping_add_signed(choice()));
@@ -244,7 +263,8 @@ pub fn play(seed: u64, totals: &mut Totals) {
         .bandwidth(dice.pick([1500, 4000, 100_000]).unwrap())
         .resume_grace(Duration::from_secs(60));
     let (sim, model) = (Sim::new(game, config, seed), Model::default());
-    let mut table = Table { sim, dice, model, entities: Vec::new(), players: Vec::new(), joining: Vec::new() };
+    let mut table =
+        Table { sim, dice, model, entities: Vec::new(), players: Vec::new(), joining: Vec::new() };
     for _ in 0..2 {
         for _ in 0..250 {
             table.change_world();
@@ -255,6 +275,7 @@ pub fn play(seed: u64, totals: &mut Totals) {
     }
     for player in &table.players {
         totals.calls += u64::from(player.calls[0] + player.calls[1]);
-        totals.rollbacks += table.sim.client(player.id).resource::<NetClient>().prediction_stats().rollbacks;
+        totals.rollbacks +=
+            table.sim.client(player.id).resource::<NetClient>().prediction_stats().rollbacks;
     }
 }

@@ -14,7 +14,7 @@ use crate::state::{Boxed, Row};
 use crate::transport::{Cause, Disconnect};
 use crate::wire::Malformed;
 use crate::world::moves::Corrected;
-use crate::world::{Event, World, copies, moves, owner_writes};
+use crate::world::{Event, World, copies, entities, moves, owner_writes};
 
 /// The game code that new state calls for.
 #[derive(Default)]
@@ -216,6 +216,12 @@ fn write_state(
     if retold & steered != 0 {
         changed |= codec.changed(actor, &applied.row) & steered & retold;
     }
+    // The owner of an entity that has a new type keeps its values, and sends those that the server lacks.
+    let keeps_writes = is_first && was_and_is_owned && descriptor.from_owner != 0;
+    if keeps_writes {
+        changed &= !descriptor.from_owner;
+        parts.writes.restart(key, Some(applied.row.clone()));
+    }
     let is_predicted = is_member || has_moves && was_and_is_owned;
     let predicted = if is_predicted { descriptor.predicted } else { 0 };
     let has_new_writer = owner_has_changed || old_header.links.is_lent != links.is_lent;
@@ -251,6 +257,9 @@ fn write_state(
     }
     if owner_has_changed {
         owner_writes::withdraw_writes(world, id);
+    }
+    if keeps_writes {
+        entities::note_writable(world, slot);
     }
     if may_join {
         moves::propose(world, slot);

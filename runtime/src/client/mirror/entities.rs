@@ -46,12 +46,6 @@ pub(super) fn materialise(
             || new.oversized & descriptor.from_owner != 0;
         // An owner that is overruled starts afresh, as a new one does.
         visibility.is_owned = world.entry(slot).client.is_some() && !(new.is_owned && is_overruled);
-        // Any other keeps its own values, and sends those again that the server has not had.
-        if visibility.is_owned && new.is_owned && descriptor.from_owner != 0 {
-            codec.copy(&newest.row, &mut row, descriptor.from_owner & new.carried());
-            parts.writes.restart(spawn.key, Some(row.clone()));
-            entities::note_writable(world, slot);
-        }
     }
     copies::set_replicated(world, slot, !spawn.is_released);
     let links = if is_new { Links::NONE } else { world.entry(slot).links };

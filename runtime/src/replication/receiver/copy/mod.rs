@@ -363,7 +363,7 @@ impl ObjectCopy {
         }
         // While the client owns the object, the server's word on these comes as corrections.
         let was_lost = self.owner_fields.was_lost();
-        let stays_owned = was_owned && new.is_owned && !was_lost;
+        let stays_owned = was_owned && new.is_owned && !was_lost && !is_first;
         let writable = if stays_owned { 0 } else { descriptor.from_owner };
         let oversized = self.oversized.as_ref().and_then(|fields| fields.newest());
         let kept = !descriptor.reset;
