@@ -1,146 +1,148 @@
-//! Two headless Bevy apps, one with a `Server` and one with a `Client`, in made-up time.
+//! Bumpers: a Bevy game in which every client predicts avian's physics. `rules.rs` is the game.
 
-mod client;
-mod mirror;
+mod bot;
+mod check;
 mod rules;
-mod server;
+mod session;
+#[cfg(test)]
+mod tests;
+#[cfg(feature = "window")]
+mod window;
 
+use std::io::{Write, stdout};
+use std::net::Ipv4Addr;
+use std::process::ExitCode;
 use std::time::Duration;
 
-use bevy::prelude::*;
-use bevy::time::TimeUpdateStrategy;
-use netrole::memory::Hub;
-use netrole::{Client, ClientConfig, Server, ServerConfig};
+use anyhow::Result;
+use clap::Parser;
+use netrole::sim::Link;
+use netrole_quic::{Fingerprint, Identity, QuicConfig, QuicListener, Trust};
 
-const FRAME: Duration = Duration::from_millis(10);
+use session::{Route, Session};
 
-/// The server's and the client's. With `netrole-quic` in place of the hub, they are two programs.
-fn apps() -> [App; 2] {
-    let (schema, hub) = (rules::schema(), Hub::new());
-    let mut server = Server::new(&schema, ServerConfig::default());
-    server.listen(hub.listener());
-    let client = Client::new(&schema, ClientConfig::default(), hub.dial());
-    [server::app(server), client::app(client)].map(|mut app| {
-        app.insert_resource(TimeUpdateStrategy::ManualDuration(FRAME));
-        app
-    })
+const BOTS: u64 = 2;
+const HEADLESS_TIME: Duration = Duration::from_secs(10);
+
+/// Without a command, hosts a game with bots over QUIC on loopback, and plays in it.
+#[derive(Parser)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Adds this round trip, in milliseconds, for the players in this process.
+    #[arg(long, global = true, value_name = "MS", default_value_t = 0, value_parser = clap::value_parser!(u64).range(..=5000))]
+    rtt: u64,
+    /// Loses this share of their packets, each way.
+    #[arg(long, global = true, value_name = "P", default_value_t = 0.0, value_parser = chance)]
+    loss: f64,
+    /// Opens no window: bots play, and a report is printed.
+    #[arg(long, global = true)]
+    headless: bool,
+    /// Stops after this long. Headless, the default is 10.
+    #[arg(long, global = true, value_name = "N", value_parser = seconds)]
+    seconds: Option<Duration>,
 }
 
-fn play(apps: &mut [App; 2], frames: u32) {
-    for _ in 0..frames {
-        apps.iter_mut().for_each(App::update);
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Runs a server, and prints the command that joins it.
+    Serve {
+        /// Where to listen; `[::]:7777` takes connections from other machines.
+        #[arg(default_value = "127.0.0.1:7777")]
+        address: String,
+    },
+    /// Joins a server.
+    Join {
+        /// The server, as host:port.
+        address: String,
+        /// The fingerprint that the server printed. Without it, the server needs a real certificate.
+        #[arg(long)]
+        fingerprint: Option<Fingerprint>,
+    },
+}
+
+fn chance(text: &str) -> Result<f64, &'static str> {
+    let chance = text.parse().ok().filter(|chance| (0.0..1.0).contains(chance));
+    chance.ok_or("expected a fraction from 0 to below 1, such as 0.05")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.filter(|seconds| !seconds.is_zero()).ok_or("expected a number of seconds above zero")
+}
+
+/// A listener, and the route to it from this machine.
+fn listen(address: &str, link: Link) -> Result<(QuicListener, Route)> {
+    let listener = QuicConfig::default().listen(address, &Identity::self_signed()?)?;
+    let mut address = listener.local_address();
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    let route =
+        Route { address: address.to_string(), trust: Trust::Pinned(listener.fingerprint()), link };
+    Ok((listener, route))
+}
+
+#[cfg(feature = "window")]
+fn play_in_window(
+    listener: Option<QuicListener>,
+    route: Route,
+    limit: Option<Duration>,
+) -> Result<()> {
+    let (connect, (window, closed)) = (route.connect(0)?, std::sync::mpsc::channel::<()>());
+    let is_open =
+        move |_: &Session, _| closed.try_recv() == Err(std::sync::mpsc::TryRecvError::Empty);
+    let bots = if listener.is_some() { BOTS } else { 0 };
+    let hosting =
+        std::thread::spawn(move || Session::new(listener, &route, bots)?.run_while(is_open));
+    let played = window::play(connect, limit);
+    drop(window);
+    hosting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(played)
+}
+
+#[cfg(not(feature = "window"))]
+fn play_in_window(_: Option<QuicListener>, _: Route, _: Option<Duration>) -> Result<()> {
+    anyhow::bail!("this build lacks the feature `window`; use `--headless` or `serve`")
+}
+
+fn run(Arguments { command, rtt, loss, headless, seconds }: Arguments) -> Result<()> {
+    let link = Link::new().rtt(Duration::from_millis(rtt)).loss(loss);
+    let (listener, route) = match &command {
+        None => listen("127.0.0.1:0", link).map(|(listener, route)| (Some(listener), route))?,
+        Some(Command::Serve { address }) => {
+            let (listener, route) = listen(address, link)?;
+            writeln!(
+                stdout(),
+                "join with: bumpers join {} --fingerprint {}",
+                route.address,
+                listener.fingerprint()
+            )?;
+            (Some(listener), route)
+        }
+        Some(Command::Join { address, fingerprint }) => {
+            let trust = fingerprint.map_or(Trust::SystemRoots, Trust::Pinned);
+            (None, Route { address: address.clone(), trust, link })
+        }
+    };
+    if headless {
+        let bots = if listener.is_some() { BOTS } else { 1 };
+        let report = Session::new(listener, &route, bots)?
+            .play_and_check(seconds.unwrap_or(HEADLESS_TIME))?;
+        Ok(stdout().write_all(report.as_bytes())?)
+    } else if let Some(Command::Serve { .. }) = command {
+        Session::new(listener, &route, 0)?
+            .run_while(|_, played| seconds.is_none_or(|limit| played < limit))
+    } else {
+        play_in_window(listener, route, seconds)
     }
 }
 
-/// Where a renderer would draw the actors of one type.
-fn places<A: 'static>(app: &mut App) -> Vec<Vec3> {
-    let mut query = app.world_mut().query_filtered::<&GlobalTransform, With<mirror::Mirrors<A>>>();
-    query.iter(app.world()).map(GlobalTransform::translation).collect()
-}
-
-fn main() {
-    let mut apps = apps();
-    for second in 1..=4 {
-        play(&mut apps, 100);
-        for (name, app) in ["server", "client"].into_iter().zip(&mut apps) {
-            let (pickers, apples) =
-                (places::<rules::Picker>(app), places::<rules::Apple>(app).len());
-            println!("{second} s, {name}: {apples} apples, pickers at {pickers:.2?}");
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("bumpers: {error:#}");
+            ExitCode::FAILURE
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::mirror::Owned;
-    use crate::rules::{Apple, Basket, Picker};
-    use crate::server::BASKET_OFFSET;
-
-    fn server(apps: &mut [App; 2]) -> Mut<'_, server::Net> {
-        apps[0].world_mut().resource_mut()
-    }
-
-    fn first<A: netrole::Actor>(apps: &mut [App; 2]) -> netrole::Id<A> {
-        server(apps).iter::<A>().next().unwrap().0
-    }
-
-    #[track_caller]
-    fn assert_baskets_at(apps: &mut [App; 2], expected: Vec3) {
-        for app in apps {
-            let baskets = places::<Basket>(app);
-            assert!(baskets.len() == 1 && baskets[0].distance(expected) < 0.02, "{baskets:?}");
-        }
-    }
-
-    #[test]
-    fn entities_come_move_change_hands_and_go_with_their_actors() {
-        let mut apps = apps();
-        let owned = |app: &mut App| app.world_mut().query::<&Owned>().iter(app.world()).count();
-        play(&mut apps, 20);
-        assert_eq!(
-            apps.each_mut().map(|app| (places::<Apple>(app).len(), owned(app))),
-            [(5, 1); 2]
-        );
-
-        play(&mut apps, 600);
-        assert_eq!(apps.each_mut().map(|app| places::<Apple>(app).len()), [0, 0]);
-        let [on_server, on_client] = apps.each_mut().map(|app| places::<Picker>(app)[0]);
-        assert!(on_server.length() > 2.0 && on_server.distance(on_client) < 0.01);
-        let client = apps[1].world().resource::<client::Net>();
-        let (id, picker) = client.iter::<Picker>().next().unwrap();
-        assert_eq!(picker.apples, server::APPLES.into());
-
-        apps[0].world_mut().resource_mut::<server::Net>().clear_owner(id).unwrap();
-        play(&mut apps, 20);
-        assert_eq!(apps.each_mut().map(owned), [0, 0]);
-    }
-
-    #[test]
-    fn each_frame_draws_that_frames_view() {
-        let mut apps = apps();
-        play(&mut apps, 20);
-        let (picker, start) = (first::<Picker>(&mut apps), places::<Picker>(&mut apps[1])[0]);
-        for _ in 0..20 {
-            play(&mut apps, 1);
-            let view = apps[1].world().resource::<client::Net>().view(picker).unwrap();
-            assert_eq!(places::<Picker>(&mut apps[1]), [view.position]);
-        }
-        assert!(places::<Picker>(&mut apps[1])[0].distance(start) > 0.5);
-    }
-
-    #[test]
-    fn an_attached_actor_keeps_its_offset_from_a_moving_base() {
-        let mut apps = apps();
-        play(&mut apps, 20);
-        for _ in 0..100 {
-            play(&mut apps, 1);
-            for app in &mut apps {
-                let offset = places::<Basket>(app)[0] - places::<Picker>(app)[0];
-                assert!(offset.distance(BASKET_OFFSET) < 0.001, "{offset}");
-            }
-        }
-        assert!(places::<Picker>(&mut apps[0])[0].length() > 1.0);
-    }
-
-    #[test]
-    fn an_attached_actor_neither_turns_nor_goes_with_its_base() {
-        let mut apps = apps();
-        play(&mut apps, 20);
-        // Without its picker, nothing takes the spinning apple away.
-        let (picker, basket) = (first::<Picker>(&mut apps), first::<Basket>(&mut apps));
-        let apple = first::<Apple>(&mut apps);
-        server(&mut apps).attach(basket, apple).unwrap();
-        server(&mut apps).destroy(picker).unwrap();
-        let expected = server(&mut apps).get(apple).unwrap().position + BASKET_OFFSET;
-        play(&mut apps, 100);
-        assert_baskets_at(&mut apps, expected);
-
-        server(&mut apps).destroy(apple).unwrap();
-        for _ in 0..50 {
-            play(&mut apps, 1);
-            assert_baskets_at(&mut apps, expected);
-        }
-        assert_eq!(places::<Apple>(&mut apps[1]).len(), usize::from(server::APPLES) - 1);
     }
 }
