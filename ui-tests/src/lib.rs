@@ -12,6 +12,9 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     actors: "docs/actors.md",
+    bevy: "docs/bevy.md",
+    bevy_migration: "docs/bevy-migration.md",
+    bevy_prediction: "docs/bevy-prediction.md",
     conditions: "docs/conditions.md",
     debugging: "docs/debugging.md",
     deployment: "docs/deployment.md",

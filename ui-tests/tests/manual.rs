@@ -83,3 +83,10 @@ fn two_players_run_the_tutorials_race() {
         assert!(terminal.0.wait().unwrap().success());
     }
 }
+
+#[test]
+fn the_first_bevy_program_has_at_most_sixty_lines() {
+    let (_, rest) = include_str!("../../docs/bevy.md").split_once("```rust").unwrap();
+    let (program, _) = rest.split_once("```").unwrap();
+    assert!(program.contains("fn main()") && program.trim().lines().count() <= 60);
+}

@@ -71,7 +71,9 @@ fn ratios(all: &[Figures], base: &str) -> Result<String> {
     if all.iter().all(|figures| figures.library != base) {
         return Ok(String::new());
     }
-    let mut table = format!("\ntimes {base}'s\nlibrary     scene            server   client    bytes     join     heap\n");
+    let mut table = format!(
+        "\ntimes {base}'s\nlibrary     scene            server   client    bytes     join     heap\n"
+    );
     for ours in all.iter().filter(|figures| figures.library == base) {
         for theirs in
             all.iter().filter(|other| other.scene == ours.scene && other.library != ours.library)

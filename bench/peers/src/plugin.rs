@@ -64,7 +64,8 @@ impl BevyPlugin {
     pub fn new(workload: &Workload) -> Self {
         let tick = Arc::default();
         let (listener, connections) = Network::Perfect.connect(workload.scene.clients, &tick);
-        let mut server = app(Serve::new(Unit::server_config(ServerConfig::default())).listen(listener));
+        let mut server =
+            app(Serve::new(Unit::server_config(ServerConfig::default())).listen(listener));
         let entities = workload.bodies.iter().map(|body| {
             let motion = (position(body), velocity(body), Yaw(body.yaw));
             let rest = (Health(body.health), Ammo(body.ammo), Label(body.name.clone()));
@@ -76,11 +77,17 @@ impl BevyPlugin {
         });
         let entities: Vec<_> = entities.collect();
         let viewers: Vec<_> = workload.viewers.iter().map(|index| entities[*index]).collect();
-        server.add_observer(move |joined: On<Add, ClientInfo>, clients: Query<&ClientInfo>, mut commands: Commands| -> Result {
-            let seat: usize = clients.get(joined.entity)?.options.get("seat").ok_or("no seat")?.parse()?;
-            commands.entity(viewers[seat]).insert(ViewerOf(joined.entity));
-            Ok(())
-        });
+        server.add_observer(
+            move |joined: On<Add, ClientInfo>,
+                  clients: Query<&ClientInfo>,
+                  mut commands: Commands|
+                  -> Result {
+                let seat: usize =
+                    clients.get(joined.entity)?.options.get("seat").ok_or("no seat")?.parse()?;
+                commands.entity(viewers[seat]).insert(ViewerOf(joined.entity));
+                Ok(())
+            },
+        );
         let join = |(seat, connection)| app(Connect::new(Unit::client_config(seat), connection));
         let clients = connections.into_iter().enumerate().map(join).collect();
         Self { server, entities, clients, tick }
@@ -110,7 +117,9 @@ impl Contender for BevyPlugin {
 
     fn bytes_sent(&self) -> u64 {
         let server = self.server.world().get_resource::<NetServer>();
-        let stats = server.into_iter().flat_map(|server| server.clients().filter_map(|client| server.stats(client)));
+        let stats = server
+            .into_iter()
+            .flat_map(|server| server.clients().filter_map(|client| server.stats(client)));
         stats.map(|stats| stats.link.bytes_sent).sum()
     }
 
