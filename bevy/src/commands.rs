@@ -195,6 +195,7 @@ type CallType = (TypeId, &'static str);
 fn call(world: &mut World, entity: Option<Entity>, of: CallType, value: Box<Erased>) {
     let is_predicting = world.get_resource::<NetTick>().is_some_and(NetTick::is_simulating);
     let outcome = if world.contains_resource::<NetServer>() {
+        server::keep_session(world);
         server::sync(world);
         machine::lend::<NetServer, _>(world, |machine| {
             let (types, entity) = (machine.types.clone(), entity.unwrap_or(machine.session()));
@@ -254,7 +255,11 @@ fn spawn_predicted(world: &mut World, spawner: Entity, bundle: impl Bundle) {
         if let Some(id) = id {
             server::add_predicted(world, entity, id);
         }
-        world.entity_mut(entity).insert(bundle).insert_if_new(Replicated);
+        // This goes first, since an observer of the bundle may make a call on it or despawn it.
+        world.entity_mut(entity).insert(Replicated);
+        if let Ok(mut entity) = world.get_entity_mut(entity) {
+            entity.insert(bundle);
+        }
         server::sync(world);
     } else if let Some(machine) = machine::get::<NetClient>(world)
         && let Some(id) =

@@ -92,10 +92,10 @@ pub mod prelude {
 
     pub use crate::{
         AlwaysRelevant, ClientInfo, ClientLeft, ClientState, Connect, ConnectedClient,
-        CullDistance, Delivery, FromClient, FromServer, Groups, HiddenFrom, InputOptions, Login,
-        NetAppExt, NetClient, NetCommands, NetEntityCommands, NetServer, NetSystems, NetTick,
-        NetrolePlugin, Owned, OwnedBy, OwnerOnly, Owns, Predicted, Priority, Remote, Replicated,
-        Replied, Request, Serve, ServerState, Simulate, Simulated, Subscribers, To, UpdateRate,
-        ViewerOf, VisibleTo,
+        CullDistance, Delivery, FromClient, FromServer, Groups, HiddenFrom, InputOptions,
+        LocalServer, Login, NetAppExt, NetClient, NetCommands, NetEntityCommands, NetError,
+        NetServer, NetSystems, NetTick, NetrolePlugin, Owned, OwnedBy, OwnerOnly, Owns, Predicted,
+        Priority, Remote, Replicated, Replied, Request, Serve, ServerState, Simulate, Simulated,
+        Subscribers, To, UpdateRate, ViewerOf, VisibleTo,
     };
 }

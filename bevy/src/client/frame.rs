@@ -102,6 +102,8 @@ pub(crate) fn run_ticks(world: &mut World) -> Option<()> {
             machine::run_fixed_main(world, tick);
             copies::sync(world);
             prediction::predict(world, tick)?;
+        } else if is_ticking {
+            machine::skip_fixed_main(world);
         }
         machine::lend::<NetClient, _>(world, |machine| steps::end_tick(machine.client_mut()))?;
         copies::act(world, true)?;

@@ -13,6 +13,11 @@ use netrole::ecs::{EntityMap, id_from_bits, id_to_bits};
 const FIRST_STAND_IN: u32 = 1 << 31;
 const STAND_IN_COUNT: u32 = 1 << 30;
 
+/// `Commands::get_entity` takes `PLACEHOLDER` for an entity that has yet to be spawned, and a command on it
+/// then panics. It refuses this one.
+const NOWHERE: Entity =
+    Entity::from_index_and_generation(Entity::PLACEHOLDER.index(), EntityGeneration::from_bits(1));
+
 #[derive(Default)]
 struct Tables {
     ids: EntityHashMap<AnyId>,
@@ -128,11 +133,12 @@ impl EntityMap for EntityIds {
         self.id_of(entity).or_else(|| stood_for(entity).filter(|_| self.is_client))
     }
 
-    fn to_entity(&self, id: AnyId) -> Entity {
-        // A server keeps no id that a client has made up, since it could come to name something.
-        self.entity_of(id)
-            .or_else(|| stand_in(id).filter(|_| self.is_client))
-            .unwrap_or(Entity::PLACEHOLDER)
+    fn to_entity(&self, id: Option<AnyId>) -> Entity {
+        id.and_then(|id| self.entity_of(id)).unwrap_or_else(|| match self.is_client {
+            true => id.and_then(stand_in).unwrap_or(Entity::PLACEHOLDER),
+            // A server keeps no id that a client has made up, since it could come to name something.
+            false => NOWHERE,
+        })
     }
 }
 
@@ -143,7 +149,7 @@ impl EntityMap for ForHolder {
         tables.ids.get(&entity).copied()
     }
 
-    fn to_entity(&self, id: AnyId) -> Entity {
+    fn to_entity(&self, id: Option<AnyId>) -> Entity {
         self.0.to_entity(id)
     }
 }
@@ -156,11 +162,11 @@ mod tests {
     fn a_stand_in_gives_its_id_back_and_is_never_alive() {
         let (ids, world) = (EntityIds::new(true), World::new());
         for bits in [4, 7, 1 << 32, (1 << 62) - 1] {
-            let entity = ids.to_entity(id_from_bits(bits));
+            let entity = ids.to_entity(Some(id_from_bits(bits)));
             assert_eq!(ids.to_id(entity), Some(id_from_bits(bits)));
             assert!(world.get_entity(entity).is_err());
         }
-        assert_eq!(ids.to_entity(id_from_bits(u64::MAX)), Entity::PLACEHOLDER);
+        assert_eq!(ids.to_entity(Some(id_from_bits(u64::MAX))), Entity::PLACEHOLDER);
         assert_eq!(ids.to_id(Entity::PLACEHOLDER), None);
     }
 

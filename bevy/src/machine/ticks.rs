@@ -18,6 +18,12 @@ pub(crate) fn run_fixed_main(world: &mut World, tick: Tick) {
     _ = world.try_run_schedule(FixedMain);
 }
 
+/// For a tick of a pause. Bevy keeps all messages until `FixedMain` has run, or says that it has.
+pub(crate) fn skip_fixed_main(world: &mut World) {
+    // It cannot fail, since its one parameter is optional.
+    _ = world.run_system_cached(bevy_ecs::message::signal_message_update_system);
+}
+
 /// `Time` is the server's game time here, which is the same for a tick wherever and however often that runs.
 pub(crate) fn simulate(world: &mut World, tick: Tick, is_replaying: bool) {
     let mut time = Time::<()>::default();

@@ -20,25 +20,24 @@ impl Default for Link {
     }
 }
 
-/// Takes the place of an `R` whose target is not here, which Bevy would remove.
+/// On a client: the server's target. Bevy removes an `R` whose target is not here, or that another entity has taken.
 #[derive(Component)]
-struct Unresolved<R: Relationship>(Entity, PhantomData<R>);
+struct Told<R: Relationship>(Entity, PhantomData<R>);
 
 fn link_of<R: Relationship>(world: &World, entity: Entity) -> Option<Link> {
-    let target = world
-        .get::<R>(entity)
-        .map(R::get)
-        .or_else(|| Some(world.get::<Unresolved<R>>(entity)?.0))?;
+    let target =
+        world.get::<R>(entity).map(R::get).or_else(|| Some(world.get::<Told<R>>(entity)?.0))?;
     Some(Link { target })
 }
 
 fn relate<R: Relationship>(world: &mut World, entity: Entity, Link { target }: Link) {
     let is_here = world.get_entity(target).is_ok();
     let Ok(mut entity) = world.get_entity_mut(entity) else { return };
+    entity.insert(Told::<R>(target, PhantomData));
     if !is_here {
-        entity.insert(Unresolved::<R>(target, PhantomData)).remove::<R>();
+        entity.remove::<R>();
     } else if entity.get::<R>().is_none_or(|old| old.get() != target) {
-        entity.remove::<Unresolved<R>>().insert(R::from(target));
+        entity.insert(R::from(target));
     }
 }
 
@@ -52,7 +51,7 @@ pub(super) fn access<R: Relationship>(world: &mut World) -> ComponentAccess {
         },
         remove: |world, entity| {
             if let Ok(mut entity) = world.get_entity_mut(entity) {
-                entity.remove::<(R, Unresolved<R>)>();
+                entity.remove::<(R, Told<R>)>();
             }
         },
         ..ComponentAccess::changing::<R, Link>(world, |world, entity, link| {

@@ -81,6 +81,8 @@ pub(crate) fn run_ticks(world: &mut World) -> Option<()> {
             machine::run_fixed_main(world, tick);
             sync(world);
             machine::simulate(world, tick, false);
+        } else {
+            machine::skip_fixed_main(world);
         }
         SetInputs::undo(world, &types);
         steps::end_tick(&mut machine::get::<NetServer>(world)?.server);

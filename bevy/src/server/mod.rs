@@ -127,6 +127,20 @@ impl ServerMachine {
     }
 }
 
+fn spawn_session(world: &mut World) -> Entity {
+    world.spawn((Session, Replicated, AlwaysRelevant)).id()
+}
+
+/// A game that clears its level despawns the session's entity too, since it cannot tell that from its own.
+pub(crate) fn keep_session(world: &mut World) -> Option<()> {
+    let session = crate::machine::get::<NetServer>(world)?.session;
+    if world.get::<Replicated>(session).is_none() {
+        let session = spawn_session(world);
+        crate::machine::get::<NetServer>(world)?.session = session;
+    }
+    Some(())
+}
+
 impl NetServer {
     fn start(world: &mut World, Serve { config, listeners }: Serve) {
         let types = Registry::types(world);
@@ -138,7 +152,7 @@ impl NetServer {
         for listen in listeners {
             listen(&mut server);
         }
-        let session = world.spawn((Session, Replicated, AlwaysRelevant)).id();
+        let session = spawn_session(world);
         let (changes, clients) =
             (originals::Changes::start(world, &types), clients::Clients::default());
         let machine = ServerMachine {

@@ -117,18 +117,15 @@ pub(crate) fn add_predicted(world: &mut World, entity: Entity, id: AnyId) {
 /// Tells netrole of all changes but those to components. It costs nothing if there are none.
 pub(crate) fn sync(world: &mut World) {
     // Inserting an id runs the game's observers, which may cause more.
-    while let Some(revisions) =
-        world.get_resource_mut::<Revisions>().map(|mut it| std::mem::take(&mut *it))
+    while machine::get::<NetServer>(world).is_some()
+        && let Some(revisions) =
+            world.get_resource_mut::<Revisions>().map(|mut it| std::mem::take(&mut *it))
         && !(revisions.revised.is_empty() && revisions.removed.is_empty())
     {
         let mut outcome = Outcome::default();
-        if machine::with::<NetServer, _>(world, |machine, world| {
+        machine::with::<NetServer, _>(world, |machine, world| {
             revisions.apply(machine, world, &mut outcome)
-        })
-        .is_none()
-        {
-            return;
-        }
+        });
         for entity in outcome.removed {
             unname(world, entity);
         }

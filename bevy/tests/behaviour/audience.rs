@@ -61,3 +61,14 @@ fn an_update_rate_limits_the_changes_that_a_client_sees() {
     }
     assert!((9..=11).contains(&values.len()), "{values:?}");
 }
+
+#[test]
+fn a_change_of_audience_survives_a_command_while_the_server_is_out_of_its_world() {
+    let (mut sim, ann, _) = game(slow(), |app| app);
+    let bag = spawn(&mut sim, Health(1));
+    sim.settle().unwrap();
+    sim.server_mut().entity_mut(bag).insert(OwnerOnly);
+    sim.server_mut().resource_scope(|world, _: Mut<NetServer>| world.send_together([bag]));
+    sim.settle().unwrap();
+    assert_eq!(sim.copy_of(bag, ann), None);
+}

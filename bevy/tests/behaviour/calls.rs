@@ -116,3 +116,38 @@ fn a_mistaken_call_is_an_error_that_says_why() {
         [unregistered.to_owned(), format!("entity {local} is not replicated")]
     );
 }
+
+#[test]
+fn an_entity_that_the_server_does_not_know_fails_get_entity() {
+    let (mut sim, ann, _) = game(slow(), |app| {
+        app.add_call::<Bite>(To::Server, Delivery::Reliable).add_observer(
+            |bite: On<FromClient<Bite>>, mut commands: Commands, mut log: ResMut<Log>| {
+                log.add(commands.get_entity(bite.call.1).is_ok());
+            },
+        )
+    });
+    let deer = spawn(&mut sim, Health(1));
+    sim.settle().unwrap();
+    for target in [sim.copy_of(deer, ann).unwrap(), Entity::PLACEHOLDER] {
+        sim.client_mut(ann).call(Bite(0, target));
+    }
+    sim.server_mut().despawn(deer);
+    sim.settle().unwrap();
+    assert_eq!(log(sim.server_mut()), ["false", "false"]);
+}
+
+#[test]
+fn calls_outlive_the_clearing_of_a_level_and_bring_their_entitys_last_change() {
+    let (mut sim, ann, _) = game(slow(), calls);
+    let wolf = spawn(&mut sim, Health(4));
+    sim.settle().unwrap();
+    let world = sim.server_mut();
+    world.entity_mut(wolf).insert(Health(0)).call(Howl(1));
+    let mut level = world.query_filtered::<Entity, (With<Replicated>, Without<ClientInfo>)>();
+    for entity in Vec::from_iter(level.iter(world)) {
+        world.despawn(entity);
+    }
+    world.call(Howl(2));
+    sim.settle().unwrap();
+    assert_eq!(log(sim.client_mut(ann)), ["howl 1 Some(Health(0))", "howl 2 None"]);
+}

@@ -70,3 +70,31 @@ fn a_child_is_hidden_with_its_parent() {
     assert_eq!([ann, bob].map(|id| has::<ChildOf>(&sim, coin, id)), [true, false]);
     assert_eq!(sim.copy_of(coin, bob), None);
 }
+
+#[derive(Component, Clone, Debug, PartialEq)]
+#[relationship(relationship_target = Sitter)]
+struct SitsIn(Entity);
+
+#[derive(Component)]
+#[relationship_target(relationship = SitsIn)]
+struct Sitter(Entity);
+
+#[test]
+fn two_entities_can_swap_one_to_one_relationships_in_different_frames() {
+    let (mut sim, ann, _) = game(slow(), |app| app.replicate_relationship::<SitsIn>());
+    let mut seats = [(); 2].map(|()| spawn(&mut sim, ()));
+    let sitters =
+        [spawn(&mut sim, SitsIn(seats[0])), spawn(&mut sim, (SitsIn(seats[1]), UpdateRate(1.0)))];
+    for _ in 0..3 {
+        sim.run(10);
+        seats.reverse();
+        for (sitter, seat) in sitters.into_iter().zip(seats) {
+            sim.server_mut().entity_mut(sitter).insert(SitsIn(seat));
+        }
+    }
+    sim.settle().unwrap();
+    assert_eq!(
+        sitters.map(|it| seen(&sim, it, ann)),
+        seats.map(|it| sim.copy_of(it, ann).map(SitsIn))
+    );
+}

@@ -208,3 +208,24 @@ fn prediction_converges_on_a_terrible_link_and_follows_the_owner() {
     sim.settle().unwrap();
     assert!((20.0..40.0).contains(&(before - true_x(&sim, pawn))));
 }
+
+#[test]
+fn an_observer_on_the_server_may_use_or_despawn_a_predicted_spawn() {
+    for despawns in [false, true] {
+        let (mut sim, ann, _, pawn) = walking(slow());
+        sim.server_mut().add_observer(move |added: On<Add, Bullet>, mut commands: Commands| {
+            commands.entity(added.entity).teleport();
+            if despawns {
+                commands.entity(added.entity).despawn();
+            }
+        });
+        copy(&mut sim, pawn, ann).insert(Stick { walk: 0, fires: true });
+        sim.run(1);
+        hold(&mut sim, pawn, ann, 0, 1);
+        let world = sim.client_mut(ann);
+        let early = world.query_filtered::<Entity, With<Bullet>>().single(world).unwrap();
+        sim.run(60);
+        sim.settle().unwrap();
+        assert_eq!(sim.client(ann).get_entity(early).is_err(), despawns);
+    }
+}

@@ -1,6 +1,5 @@
 use bevy::time::TimeUpdateStrategy;
 use netrole::transport::{Connection, Listener};
-use netrole_bevy::LocalServer;
 
 use crate::support::*;
 
@@ -130,4 +129,19 @@ fn each_native_driver_carries_a_game() {
     let connection =
         netrole_websocket::connect_unencrypted(&format!("ws://{}", websocket.local_address()));
     join_over(websocket, connection.unwrap());
+}
+
+#[test]
+fn bevy_drops_old_messages_during_a_pause() {
+    #[derive(Message)]
+    struct Note;
+    let (mut sim, ann, _) = game(slow(), |app| {
+        app.add_message::<Note>()
+            .add_systems(Update, |mut notes: MessageWriter<Note>| _ = notes.write(Note))
+    });
+    sim.server_mut().resource_mut::<NetServer>().set_paused(true);
+    sim.run(200);
+    for world in [sim.server(), sim.client(ann)] {
+        assert!(world.resource::<Messages<Note>>().len() < 10);
+    }
 }

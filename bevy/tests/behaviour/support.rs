@@ -2,7 +2,6 @@ pub use std::time::Duration;
 
 pub use bevy::prelude::*;
 pub use netrole::{ClientId, Options};
-pub use netrole_bevy::NetError;
 pub use netrole_bevy::prelude::*;
 pub use netrole_bevy::sim::{Link, Sim};
 

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use bevy::prelude::*;
 use netrole::ClientId;
-use netrole_bevy::NetError;
 use netrole_bevy::prelude::*;
 use netrole_bevy::sim::{Link, Sim};
 use rand_pcg::Pcg32;

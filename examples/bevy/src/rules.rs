@@ -1,6 +1,5 @@
 //! The game: push the balls into the hole. The server and every client run this same plugin.
 
-use avian2d::dynamics::solver::SolverConfig;
 use avian2d::physics_transform::PhysicsTransformConfig;
 use avian2d::prelude::*;
 use bevy::prelude::*;
@@ -90,7 +89,9 @@ fn physics(app: &mut App) {
     .insert_resource(DefaultFriction(Friction::ZERO))
     .insert_resource(DefaultRestitution(Restitution::new(0.8)))
     .insert_resource(SubstepCount(2))
-    .insert_resource(SolverConfig { warm_start_coefficient: 0.0, ..default() })
+    // Each step starts without the last one's impulses. A `warm_start_coefficient` of 0 would not do,
+    // since that makes contacts stick.
+    .insert_resource(NarrowPhaseConfig { match_contacts: false, ..default() })
     // A `Transform` holds what was drawn, which must not find its way back.
     .insert_resource(PhysicsTransformConfig {
         propagate_before_physics: false,

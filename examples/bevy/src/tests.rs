@@ -53,3 +53,17 @@ fn a_lone_player_predicts_its_collisions() {
         "{rollbacks} rollbacks for {goals} goals"
     );
 }
+
+#[test]
+fn clients_agree_wherever_play_stops() {
+    let (mut sim, bots) = game(2, Link::new().rtt(Duration::from_millis(100)).loss(0.1));
+    for round in 0..6 {
+        bots.iter().for_each(|bot| _ = sim.client_mut(*bot).remove_resource::<Resting>());
+        sim.run(130);
+        bots.iter().for_each(|bot| sim.client_mut(*bot).insert_resource(Resting));
+        sim.run(350);
+        for bot in &bots {
+            assert_eq!(difference(sim.server(), sim.client(*bot)), None, "round {round}");
+        }
+    }
+}

@@ -17,7 +17,7 @@ pub trait EntityMap: Send + Sync {
     fn to_id(&self, entity: Entity) -> Option<AnyId>;
 
     /// For an id that names nothing here, an entity that is never alive.
-    fn to_entity(&self, id: AnyId) -> Entity;
+    fn to_entity(&self, id: Option<AnyId>) -> Entity;
 }
 
 thread_local! {
@@ -64,8 +64,7 @@ impl Wire for Entity {
     fn restore(_: Rule<Exact>, number: &u64) -> Result<Self, Malformed> {
         let id = Some(AnyId::from_bits(*number)).filter(|id| *id != AnyId::NOBODY);
         Ok(CURRENT
-            .with_borrow(|map| Some(map.as_ref()?.to_entity(id?)))
-            .unwrap_or(Self::PLACEHOLDER))
+            .with_borrow(|map| map.as_ref().map_or(Self::PLACEHOLDER, |map| map.to_entity(id))))
     }
 
     fn write(rule: Rule<Exact>, number: &u64, writer: &mut BitWriter) {

@@ -71,6 +71,10 @@ fn keep_values(world: &mut World, slot: Slot) {
     let (all, mut bundle) = (codec.descriptor().all, codec.default_actor());
     if codec.apply(&codec.row_of(&world.fields(slot), all), &mut *bundle, all).is_ok() {
         world.entities.called.insert(slot, bundle);
+        // The engine cannot report the changes to an entity that has gone.
+        for component in world.shared_kind(slot).components() {
+            super::touch(world, slot, *component);
+        }
     }
 }
 
