@@ -13,22 +13,25 @@ use crate::calls::{FromClient, FromServer, Replied, Request, To};
 pub(crate) type Poll = Box<dyn FnMut(&mut World) -> bool + Send + Sync>;
 /// A call's entity, with its id.
 type Callee = (Entity, AnyId);
+type SwapInput = fn(&mut World, Entity, Option<Box<Erased>>) -> Option<Box<Erased>>;
+type TriggerCall = fn(&mut World, Entity, Option<Entity>, Box<Erased>) -> Option<Box<Erased>>;
+type SendCall = fn(Entities, Callee, usize, Box<Erased>) -> Result<Option<Poll>, Error>;
 
 #[derive(Clone, Copy)]
 pub(crate) enum CallAccess {
     Call {
         to: To,
         /// It is given the call's index.
-        send: fn(Entities, Callee, usize, Box<Erased>) -> Result<Option<Poll>, Error>,
+        send: SendCall,
         /// It is given the caller's entity on the server, and returns any reply.
-        trigger: fn(&mut World, Entity, Option<Entity>, Box<Erased>) -> Option<Box<Erased>>,
+        trigger: TriggerCall,
         answer: fn(Entities, &ReceivedCall, &Erased),
     },
     Input {
         /// It is given the input's index.
         make_move: fn(&mut Client, &World, Callee, usize),
         /// Gives an entity's input a value or the default, and returns what it had.
-        swap: fn(&mut World, Entity, Option<Box<Erased>>) -> Option<Box<Erased>>,
+        swap: SwapInput,
     },
 }
 

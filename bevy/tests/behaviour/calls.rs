@@ -31,7 +31,7 @@ fn calls(app: &mut App) -> &mut App {
         .add_observer(|_: On<FromServer<Flash>>, mut log: ResMut<Log>| log.add("flash"))
         .add_observer(|mut ask: On<FromClient<Halve>>| {
             let number = ask.call.0;
-            if number % 2 == 0 {
+            if number.is_multiple_of(2) {
                 ask.reply(number / 2);
             }
         })

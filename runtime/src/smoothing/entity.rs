@@ -133,7 +133,7 @@ impl EntityTrack {
     ) -> bool {
         let (store, entity) = entity.into_entity();
         for Part { of, track, was_moving } in &mut self.parts {
-            let is_moving = !track.is_still(now) && !(is_owned && of.is_written_by_owner);
+            let is_moving = !(track.is_still(now) || is_owned && of.is_written_by_owner);
             // After the last frame of a motion, the game must notice that the true values are back.
             if std::mem::replace(was_moving, is_moving) || is_moving {
                 store.write(entity, of.component, &mut |value| {

@@ -1,0 +1,7 @@
+use netrole::Replicate;
+
+#[derive(Replicate, Default)]
+#[replicate(interpolate)]
+struct OnTheType(#[replicate] f32);
+
+fn main() {}
