@@ -30,7 +30,7 @@ fn lend_for_views(world: &mut World, step: fn(&mut netrole::Client)) {
 
 /// Starts or stops the client, applies what has come, and rolls back if it must.
 pub(crate) fn receive(world: &mut World) {
-    let connect = world.remove_resource::<Connect>();
+    let connect = machine::take_resource::<Connect>(world);
     if connect.is_some() {
         world.remove_resource::<NetClient>();
     }

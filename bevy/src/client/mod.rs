@@ -82,7 +82,7 @@ impl Machine for ClientMachine {
 
 impl ClientMachine {
     fn new(world: &mut World, types: Arc<Types>, source: Source) -> Self {
-        let store = WorldStore::new(Arc::clone(&types), true);
+        let store = WorldStore::new(world, Arc::clone(&types), true);
         let (ids, scans) = (Arc::clone(store.ids()), types.scans(world));
         let mut machine = Self {
             source,

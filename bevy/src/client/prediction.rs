@@ -96,13 +96,12 @@ fn disable_only(world: &mut World, disabled: &mut Vec<Entity>, unborn: Vec<Entit
 /// Has netrole put back what predicted systems have written to the server's fields, unless the server does the same.
 fn note_side_effects(world: &mut World, since: ChangeTick) -> Option<()> {
     let changed = machine::with::<NetClient, _>(world, |machine, world| {
-        let (mut changed, mut ids) = (Vec::new(), Vec::new());
+        let mut changed = Vec::new();
         // A client that predicts nothing runs nothing ahead of the server.
         if steps::oldest_tick(machine.client()).is_some() {
             world.last_change_tick_scope(since, |world| {
                 for (component, scan) in (0..).zip(&mut machine.scans) {
-                    scan(world, &mut ids);
-                    changed.extend(ids.drain(..).map(|id| (id, component)));
+                    scan(world, &mut |found| changed.extend(found.iter().map(|(id, _)| (*id, component))));
                 }
             });
         }

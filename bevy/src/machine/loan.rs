@@ -11,28 +11,19 @@ use super::{Machine, Side};
 pub(crate) struct Loan<'w, S: Side> {
     world: &'w mut World,
     machine: Option<Box<S::Machine>>,
-    /// The world is in the machine's store, and the store's empty one has its place.
-    has_world: bool,
 }
 
 impl<'w, S: Side> Loan<'w, S> {
     fn new(world: &'w mut World) -> Option<Self> {
         let machine = world.get_resource_mut::<S>()?.bypass_change_detection().contents().take();
-        machine.is_some().then_some(Self { world, machine, has_world: false })
+        machine.is_some().then_some(Self { world, machine })
     }
 
     /// A machine that can reach components.
     pub(crate) fn with_world(world: &'w mut World) -> Option<Self> {
         let mut loan = Self::new(world)?;
-        loan.swap_worlds();
+        loan.machine.as_mut()?.store().borrow_world(loan.world);
         Some(loan)
-    }
-
-    fn swap_worlds(&mut self) {
-        if let Some(machine) = &mut self.machine {
-            machine.store().swap_world(self.world);
-            self.has_world ^= true;
-        }
     }
 
     /// Has entities in fields and calls mapped by this machine, until the result is dropped.
@@ -57,8 +48,8 @@ impl<S: Side> DerefMut for Loan<'_, S> {
 
 impl<S: Side> Drop for Loan<'_, S> {
     fn drop(&mut self) {
-        if self.has_world {
-            self.swap_worlds();
+        if let Some(machine) = &mut self.machine {
+            machine.store().return_world(self.world);
         }
         if let Some(mut side) = self.world.get_resource_mut::<S>() {
             *side.bypass_change_detection().contents() = self.machine.take();

@@ -46,6 +46,11 @@ pub(crate) fn get<S: Side>(world: &mut World) -> Option<&mut S::Machine> {
     world.get_resource_mut::<S>()?.into_inner().contents().as_deref_mut()
 }
 
+/// `World::remove_resource`, which is slow for a resource that the world has had before and lacks now.
+pub(crate) fn take_resource<R: Resource>(world: &mut World) -> Option<R> {
+    world.contains_resource::<R>().then(|| world.remove_resource())?
+}
+
 /// Makes the insertions and removals that netrole has asked for, and so runs the game's observers.
 pub(crate) fn apply_staged<S: Side>(world: &mut World, types: &Types) {
     // One at a time, so that an observer which calls into netrole finds the rest.

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use bevy_ecs::archetype::ArchetypeGeneration;
 use bevy_ecs::prelude::*;
 use netrole::AnyId;
-use netrole::ecs::{ComponentIndex, Ecs, EntityKey, Mapping, Store};
+use netrole::ecs::{ComponentIndex, Ecs, EntityKey, Mapping, RowWriter, Store, Writes};
 
 use super::EntityIds;
-use crate::registry::{Erased, Types, Written};
+use crate::registry::{Column, Erased, Types, Written};
 
 pub(crate) fn key_of(entity: Entity) -> EntityKey {
     EntityKey(entity.to_bits())
@@ -35,7 +36,11 @@ type Place = (u32, Entity, Phase, ComponentIndex);
 pub(crate) struct WorldStore {
     /// The game's during a call into netrole, and an empty one otherwise.
     world: World,
+    has_world: bool,
     types: Arc<Types>,
+    columns: Vec<Option<Box<dyn Column>>>,
+    /// How far those know the game's archetypes.
+    archetypes: ArchetypeGeneration,
     ids: Arc<EntityIds>,
     /// Insertions and removals run the game's observers, so they wait here until netrole has returned.
     staged: BTreeMap<Place, Option<Box<Erased>>>,
@@ -44,13 +49,34 @@ pub(crate) struct WorldStore {
 }
 
 impl WorldStore {
-    pub(crate) fn new(types: Arc<Types>, is_client: bool) -> Self {
-        let ids = Arc::new(EntityIds::new(is_client));
-        Self { world: World::new(), types, ids, staged: BTreeMap::new(), abandoned: Vec::new() }
+    pub(crate) fn new(world: &mut World, types: Arc<Types>, is_client: bool) -> Self {
+        Self {
+            world: World::new(),
+            has_world: false,
+            columns: types.columns(world),
+            archetypes: ArchetypeGeneration::initial(),
+            types,
+            ids: Arc::new(EntityIds::new(is_client)),
+            staged: BTreeMap::new(),
+            abandoned: Vec::new(),
+        }
     }
 
-    pub(super) fn swap_world(&mut self, world: &mut World) {
+    /// Takes the game's world, and leaves an empty one in its place.
+    pub(super) fn borrow_world(&mut self, world: &mut World) {
+        let archetypes = world.archetypes().generation();
+        if std::mem::replace(&mut self.archetypes, archetypes) != archetypes {
+            self.columns.iter_mut().flatten().for_each(|column| column.update(world));
+        }
         std::mem::swap(&mut self.world, world);
+        self.has_world = true;
+    }
+
+    /// Undoes that, if it has been done.
+    pub(super) fn return_world(&mut self, world: &mut World) {
+        if std::mem::take(&mut self.has_world) {
+            std::mem::swap(&mut self.world, world);
+        }
     }
 
     /// The game's world, for a callback from netrole.
@@ -69,6 +95,12 @@ impl WorldStore {
 
     pub(crate) fn take_abandoned(&mut self) -> Vec<Entity> {
         std::mem::take(&mut self.abandoned)
+    }
+
+    /// Whether every component is in the world that the columns are of.
+    #[inline]
+    fn is_direct(&self) -> bool {
+        self.has_world && self.staged.is_empty()
     }
 
     /// Those of a component's insertion and of its removal.
@@ -123,6 +155,7 @@ impl Store for WorldStore {
         entity_of(key).is_some_and(|entity| self.world.get_entity(entity).is_ok())
     }
 
+    #[inline(never)]
     fn read(
         &self,
         key: EntityKey,
@@ -137,6 +170,19 @@ impl Store for WorldStore {
         match self.staged_place(entity, component) {
             Some(place) => self.staged[&place].as_deref().map(visit).is_some(),
             None => (access.read)(&self.world, entity, visit),
+        }
+    }
+
+    fn quantize(
+        &self,
+        key: EntityKey,
+        component: ComponentIndex,
+        row: &mut RowWriter,
+        quantize: fn(&Erased, &mut RowWriter),
+    ) -> bool {
+        match (&self.columns[usize::from(component)], entity_of(key)) {
+            (Some(column), Some(entity)) if self.is_direct() => column.quantize(&self.world, entity, row),
+            _ => self.read(key, component, &mut |value| quantize(value, row)),
         }
     }
 
@@ -156,6 +202,17 @@ impl Store for WorldStore {
         visit: &mut dyn FnMut(&mut Erased),
     ) -> bool {
         self.change(key, component, true, visit)
+    }
+
+    fn write_all(&mut self, component: ComponentIndex, writes: &mut Writes) {
+        if self.is_direct()
+            && let Some(column) = &mut self.columns[usize::from(component)]
+        {
+            return column.write_all(&mut self.world, writes);
+        }
+        for (index, key) in writes.entities().iter().enumerate() {
+            self.change(*key, component, false, &mut |value| writes.apply_erased(index, value));
+        }
     }
 
     fn insert(&mut self, key: EntityKey, component: ComponentIndex, value: Box<Erased>) {

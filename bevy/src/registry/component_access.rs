@@ -5,15 +5,13 @@ use std::any::Any;
 use bevy_ecs::component::{ComponentId, ComponentMutability, Immutable, Mutable};
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
-use bevy_ecs::query::QueryFilter;
 use netrole::ecs::{self, ComponentIndex};
 use netrole::{AnyId, ClientId, Replicate, Server};
 
 use super::Erased;
+use super::column::{self, Column, Form, Scan, scan_ids, scan_values};
 use crate::components::{NetId, Replicated};
 
-/// Gives the ids of the entities whose component has changed since the world's last change tick.
-pub(crate) type Scan = Box<dyn FnMut(&World, &mut Vec<AnyId>) + Send + Sync>;
 type Rewind = fn(&Server, (AnyId, ComponentIndex), ClientId, &mut dyn Any) -> bool;
 type Visit<'a> = &'a mut dyn FnMut(&Erased);
 type VisitMut<'a> = &'a mut dyn FnMut(&mut Erased);
@@ -41,6 +39,7 @@ pub(crate) struct ComponentAccess {
     /// Gives a copy of the component its `rewind` fields as a client saw them, and says whether that had any.
     pub(crate) rewind: Rewind,
     pub(super) new_scan: fn(&mut World) -> Scan,
+    pub(super) new_column: fn(&mut World) -> Option<Box<dyn Column>>,
 }
 
 /// The components that have been taken from a server's entities since it last looked.
@@ -56,6 +55,47 @@ pub trait Mutability<C>: ComponentMutability {
         is_quiet: bool,
         change: impl FnOnce(&mut C),
     ) -> Option<Option<C>>;
+
+    /// `None` if it cannot be changed in place.
+    fn column<F: Form<C>>(_world: &mut World) -> Option<Box<dyn Column>> {
+        None
+    }
+}
+
+/// The form of a component that is sent as it is.
+struct Own;
+
+impl<C: Replicate> Form<C> for Own {
+    type Sent = C;
+
+    #[inline]
+    fn read(component: &C, visit: impl FnOnce(&Self::Sent)) {
+        visit(component);
+    }
+
+    #[inline]
+    fn write(component: &mut C, visit: impl FnOnce(&mut Self::Sent)) {
+        visit(component);
+    }
+}
+
+/// The form of one that is sent as an `S`.
+struct Converted<S>(std::marker::PhantomData<S>);
+
+impl<C, S: Replicate + for<'a> From<&'a C> + Into<C>> Form<C> for Converted<S> {
+    type Sent = S;
+
+    #[inline]
+    fn read(component: &C, visit: impl FnOnce(&Self::Sent)) {
+        visit(&S::from(component));
+    }
+
+    #[inline]
+    fn write(component: &mut C, visit: impl FnOnce(&mut Self::Sent)) {
+        let mut sent = S::from(component);
+        visit(&mut sent);
+        *component = sent.into();
+    }
 }
 
 #[inline]
@@ -73,6 +113,10 @@ impl<C: Component<Mutability = Self>> Mutability<C> for Mutable {
     ) -> Option<Option<C>> {
         unwrap(world.get_mut(entity)?, is_quiet, change);
         Some(None)
+    }
+
+    fn column<F: Form<C>>(world: &mut World) -> Option<Box<dyn Column>> {
+        Some(column::new::<C, F>(world))
     }
 }
 
@@ -105,11 +149,6 @@ fn insert(world: &mut World, entity: Entity, component: impl Component) {
     if let Ok(mut entity) = world.get_entity_mut(entity) {
         entity.insert(component);
     }
-}
-
-fn scan<F: QueryFilter + 'static>(world: &mut World) -> Scan {
-    let mut changed = world.query_filtered::<&NetId, (F, Allow<Disabled>)>();
-    Box::new(move |world, ids| changed.iter(world).for_each(|id| ids.push(id.0)))
 }
 
 fn note_removal<C: Component>(
@@ -148,7 +187,8 @@ impl ComponentAccess {
                 }
             },
             rewind: |_, _, _, _| true,
-            new_scan: scan::<Added<C>>,
+            new_scan: scan_ids::<Added<C>>,
+            new_column: |_| None,
         }
     }
 
@@ -157,7 +197,7 @@ impl ComponentAccess {
         world: &mut World,
         insert: fn(&mut World, Entity, Box<Erased>),
     ) -> Self {
-        Self { new_scan: scan::<Changed<C>>, ..Self::presence::<C, S>(world, insert) }
+        Self { new_scan: scan_ids::<Changed<C>>, ..Self::presence::<C, S>(world, insert) }
     }
 
     pub(super) fn own<C: Component<Mutability: Mutability<C>> + Replicate>(
@@ -177,6 +217,8 @@ impl ComponentAccess {
                 copy.downcast_mut::<C>()
                     .is_some_and(|copy| ecs::server::rewind(server, of, client, copy))
             },
+            new_scan: scan_values::<C>,
+            new_column: C::Mutability::column::<Own>,
             ..Self::changing::<C, C>(world, |world, entity, value| {
                 insert(world, entity, unboxed::<C>(value))
             })
@@ -194,9 +236,7 @@ impl ComponentAccess {
             },
             write: |world, entity, is_quiet, visit| {
                 let outcome = C::Mutability::change(world, entity, is_quiet, |component| {
-                    let mut sent = S::from(component);
-                    visit(&mut sent);
-                    *component = sent.into();
+                    Converted::<S>::write(component, |sent| visit(sent))
                 });
                 written(outcome, |component| S::from(&component))
             },
@@ -207,6 +247,7 @@ impl ComponentAccess {
                 *copy = sent.into();
                 was_seen
             },
+            new_column: C::Mutability::column::<Converted<S>>,
             ..Self::changing::<C, S>(world, |world, entity, value| {
                 insert(world, entity, unboxed::<S>(value).into())
             })

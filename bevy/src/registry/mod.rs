@@ -2,6 +2,7 @@
 
 mod app;
 mod call_access;
+mod column;
 mod component_access;
 mod local_history;
 mod relationship;
@@ -19,7 +20,8 @@ use netrole::ecs::{self, CallType, ComponentIndex, ComponentType};
 pub use app::{InputOptions, NetAppExt};
 
 pub(crate) use call_access::{CallAccess, Poll};
-pub(crate) use component_access::{ComponentAccess, Removals, Scan, Written};
+pub(crate) use column::{Column, Scan};
+pub(crate) use component_access::{ComponentAccess, Removals, Written};
 pub(crate) use local_history::LocalHistories;
 
 pub(crate) type Erased = dyn Any + Send + Sync;
@@ -109,6 +111,13 @@ impl Types {
     /// The registered components that an entity has.
     pub(crate) fn components_of(&self, entity: EntityRef) -> Vec<ComponentIndex> {
         entity.archetype().components().iter().filter_map(|id| self.index_of(*id)).collect()
+    }
+
+    /// The quick way to each type of component that has one, in the order of their indices.
+    pub(crate) fn columns(&self, world: &mut World) -> Vec<Option<Box<dyn Column>>> {
+        // The store sets the map of entities for each read of a component that has any.
+        let column = |access: &ComponentAccess| (!access.has_entities).then(|| (access.new_column)(world))?;
+        self.components.iter().map(column).collect()
     }
 
     /// A way to find the changes to each type of component, in the order of their indices.

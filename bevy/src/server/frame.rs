@@ -13,7 +13,7 @@ use crate::schedule::{self, ServerState};
 
 /// Starts or stops the server, reads packets, and acts on logins and calls.
 pub(crate) fn receive(world: &mut World) {
-    let serve = world.remove_resource::<Serve>();
+    let serve = machine::take_resource::<Serve>(world);
     if serve.is_some() {
         world.remove_resource::<NetServer>();
     }

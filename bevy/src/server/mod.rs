@@ -145,7 +145,7 @@ impl NetServer {
     fn start(world: &mut World, Serve { config, listeners }: Serve) {
         let types = Registry::types(world);
         let (mut server, store) =
-            (Server::new(types.schema(), config), WorldStore::new(Arc::clone(&types), false));
+            (Server::new(types.schema(), config), WorldStore::new(world, Arc::clone(&types), false));
         let ids = Arc::clone(store.ids());
         ecs::Machine::entities(&mut server).set_ecs(store);
         server.set_game_mode(clients::Gate::default(), &Options::new());

@@ -71,8 +71,6 @@ pub(super) struct Changes {
     scans: Vec<Scan>,
     /// The world's change tick at the last look.
     since: Tick,
-    /// Reused, to avoid allocating in each send.
-    found: Vec<AnyId>,
 }
 
 impl Changes {
@@ -84,7 +82,7 @@ impl Changes {
             .collect();
         world.insert_resource(Revisions { revised, ..Revisions::default() });
         world.init_resource::<Removals>();
-        Self { scans: types.scans(world), since: world.increment_change_tick(), found: Vec::new() }
+        Self { scans: types.scans(world), since: world.increment_change_tick() }
     }
 }
 
@@ -222,7 +220,7 @@ fn touch_holders(machine: &mut ServerMachine, world: &World, target: Entity) {
         };
         for component in machine.types.components_of(holder) {
             if machine.types.component(component).has_entities {
-                steps::touch(&mut machine.server, id, component);
+                steps::touch(&mut machine.server, component, &[(id, None)]);
             }
         }
     }
@@ -312,15 +310,12 @@ pub(super) fn note_changes(world: &mut World) {
         |ServerMachine { server, types, ids, changes, .. }, world| {
             for (id, component) in world.resource_mut::<Removals>().0.drain(..) {
                 if let Some(component) = types.index_of(component) {
-                    steps::touch(server, id, component);
+                    steps::touch(server, component, &[(id, None)]);
                 }
             }
             world.last_change_tick_scope(changes.since, |world| {
                 for (component, scan) in (0..).zip(&mut changes.scans) {
-                    scan(world, &mut changes.found);
-                    for id in changes.found.drain(..) {
-                        steps::touch(server, id, component);
-                    }
+                    scan(world, &mut |changed| steps::touch(server, component, changed));
                 }
             });
             changes.since = world.increment_change_tick();

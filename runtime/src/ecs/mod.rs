@@ -15,7 +15,7 @@ use std::time::Duration;
 pub use crate::schema::{EntityMap, Mapping};
 pub use crate::sim::network::{Dialler, Network};
 pub use crate::sim::settle::{Settling, Verifier, check_wait};
-pub use crate::state::{ComponentIndex, EntityKey, Store};
+pub use crate::state::{ComponentIndex, EntityKey, RowWriter, Store, Writes};
 pub use crate::world::entities::{Happening, ReceivedCall};
 pub use crate::world::{CallType, ComponentType, Ecs, Target};
 

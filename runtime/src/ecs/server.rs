@@ -8,7 +8,7 @@ use super::{ComponentIndex, EntityKey, ReceivedCall, Tick};
 use crate::insight::DropReason;
 use crate::interest::Rules;
 use crate::memory::MemoryConnection;
-use crate::schema::{AnyId, ClientId};
+use crate::schema::{AnyId, ClientId, Erased};
 use crate::server::Server;
 use crate::world::{Error, Replicate, clients, entities, moves, rpc};
 
@@ -57,12 +57,10 @@ pub fn add(
     Ok(server.world.entry(slot).id)
 }
 
-/// For a component that may have been changed, inserted or removed.
-#[inline]
-pub fn touch(server: &mut Server, id: AnyId, component: ComponentIndex) {
-    if let Some(slot) = server.world.find(id) {
-        entities::touch(&mut server.world, slot, component);
-    }
+/// For the entities whose `component` may have been changed, inserted or removed. Each may come with its value, as the
+/// struct that is sent, which must not change again without another call.
+pub fn touch(server: &mut Server, component: ComponentIndex, changed: &[(AnyId, Option<&Erased>)]) {
+    entities::touch_all(&mut server.world, component, changed);
 }
 
 /// Whom an entity goes to, besides its settings and links.

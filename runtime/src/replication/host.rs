@@ -67,10 +67,16 @@ pub(crate) trait Host: Population + Catalogue + Sized {
     fn locate(&mut self, slot: Slot) -> Option<Point>;
     /// Brings an object's row up to date.
     fn capture(&self, slot: Slot, row: RowTarget) -> Captured;
-    /// [`Self::capture`] for the row that the last call of this was given.
+    /// [`Self::capture`] for the row that the last call of this was given. What it finds is not returned, since
+    /// moving that takes a tenth of a capture's time.
     #[inline]
-    fn capture_changes(&self, slot: Slot, row: RowTarget) -> Captured {
-        self.capture(slot, row)
+    fn capture_changes(&self, slot: Slot, row: RowTarget, captured: &mut Captured) {
+        *captured = self.capture(slot, row);
+    }
+
+    /// Whether that looks at every field, so that all of a row is worth prefetching.
+    fn captures_whole(&self) -> bool {
+        true
     }
 
     /// For an entry of [`Journal::outgrown`], once nothing of its old type is left to be sent.

@@ -97,8 +97,15 @@ impl Cursor {
         writer: &mut BitWriter,
     ) {
         let gap = block - std::mem::replace(&mut self.next_block, block + 1);
-        writer.write_golomb(gap as u64, 0);
         let toggles = mask ^ acked.prediction();
+        // The two commonest cases, with the bits that they have below.
+        if gap == 0 && toggles == 0 {
+            return writer.write(0b11, 2);
+        } else if gap == 0 && toggles & (toggles - 1) == 0 {
+            writer.write(0b1101, 4);
+            return writer.write_golomb(toggles.trailing_zeros().into(), acked.order(1));
+        }
+        writer.write_golomb(gap as u64, 0);
         if writer.flag(toggles == 0) {
             return;
         }

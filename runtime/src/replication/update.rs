@@ -2,7 +2,7 @@
 
 use super::{PartType, Protocol};
 use crate::schema::{AnyId, Descriptor, FieldMask, Links, Role, read_subset, write_subset};
-use crate::state::{Baseline, Baselines, Delta, RowMut, SnapshotRef, SteadyDelta};
+use crate::state::{Baseline, Baselines, CoastingDelta, Delta, RowMut, SnapshotRef, SteadyDelta};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 const PROXY_ROLES: [Role; 3] = [Role::SimulatedProxy, Role::AutonomousProxy, Role::DumbProxy];
@@ -191,6 +191,34 @@ pub(super) fn write_steady_update(
         write_changes(descriptor, masks, is_unusual.then_some(timing), writer);
     }
     delta.write(lanes, changed, writer);
+}
+
+/// The bits of [`write_steady_update`] and their count, if it is routine and `delta` has a code for the rows.
+#[inline(always)]
+pub(super) fn coasting_update(
+    descriptor: &Descriptor,
+    delta: CoastingDelta,
+    (rows, timing): ([&[i64]; 3], Timing),
+) -> Option<(u64, u32)> {
+    if descriptor.smoothed != 0 && timing != Timing::usual(descriptor, delta.changes().into(), true) {
+        return None;
+    }
+    delta.code(rows).map(|(code, bits)| (code << 1 | 1, bits + 1))
+}
+
+/// [`read_steady_update`] for baselines that differ by `delta`. It reads nothing unless the update is routine.
+#[inline(always)]
+pub(super) fn read_coasting_update(
+    descriptor: &Descriptor,
+    delta: CoastingDelta,
+    lanes: &mut [i64],
+    reader: &mut BitReader,
+) -> Result<Option<(u64, Timing)>, Malformed> {
+    if !reader.flag()? {
+        reader.rewind(reader.position() - 1);
+        return Ok(None);
+    }
+    Ok(Some((delta.read(lanes, reader)?, Timing::usual(descriptor, delta.changes().into(), true))))
 }
 
 /// Reads an update into `lanes`, which start as those of the base, and returns what it changed. `None`

@@ -35,10 +35,22 @@ struct Member {
     functions: Functions,
     default: Box<Erased>,
     start: Position,
+    lane_count: usize,
     fields: FieldMask,
     /// The field that says whether it is absent.
     absence: FieldMask,
     is_predicted: bool,
+}
+
+/// One component's share of some fields of a row.
+#[derive(Clone, Copy)]
+pub(super) struct Portion {
+    pub(super) component: ComponentIndex,
+    /// Where all its lanes are.
+    pub(super) first_lane: usize,
+    pub(super) width: usize,
+    /// As the component numbers them.
+    pub(super) fields: u64,
 }
 
 /// A field with a bit for each absent member, by its place.
@@ -56,6 +68,8 @@ pub(crate) struct Composition {
     /// The places of the members that have the entity's location and its rotation.
     location: Option<usize>,
     rotation: Option<usize>,
+    /// Of the first 64 fields, the members' that lie in lanes.
+    flat: u64,
 }
 
 impl Member {
@@ -97,6 +111,7 @@ impl Composition {
                 functions,
                 default,
                 start,
+                lane_count: describer.position().lane - start.lane,
                 fields,
                 absence: 0,
                 is_predicted,
@@ -120,6 +135,7 @@ impl Composition {
             components: members.iter().map(|member| member.component).collect(),
             location: having(rows.descriptor().location),
             rotation: having(rows.descriptor().rotation),
+            flat: (members.iter().fold(0, |all, it| all | it.fields) & !rows.shared_fields()) as u64,
             members,
             absences,
         };
@@ -147,6 +163,37 @@ impl Composition {
         self.absences.iter().fold(0, |all, absence| all | bit(absence.position.field))
     }
 
+    /// The share of each component that has any of `fields`. `None` unless they all lie in lanes.
+    pub(super) fn split(&self, fields: FieldMask) -> Option<impl Iterator<Item = Portion>> {
+        let fields = u64::try_from(fields).ok().filter(|fields| fields & !self.flat == 0)?;
+        let members = self.members.iter().filter(move |member| member.fields as u64 & fields != 0);
+        Some(members.map(move |member| Portion {
+            component: member.component,
+            first_lane: member.start.lane,
+            width: member.lane_count,
+            fields: member.own(fields.into()) as u64,
+        }))
+    }
+
+    /// Reads the entity's pose from `value`, its component at `place`, and says whether that has all of it.
+    #[inline]
+    pub(crate) fn read_pose(
+        &self,
+        (place, value): (usize, &Erased),
+        location: &mut Option<Point>,
+        set_rotation: impl FnOnce(Option<Quaternion>),
+    ) -> bool {
+        if self.location != Some(place) || self.rotation.is_some_and(|other| other != place) {
+            return false;
+        }
+        let functions = &self.members[place].functions;
+        (functions.locate)(value, location);
+        if self.rotation.is_some() {
+            set_rotation(Pose::new(None, (functions.rotation)(value)).rotation);
+        }
+        true
+    }
+
     pub(super) fn default_bundle(&self) -> Bundle {
         let mut bundle = Bundle::default();
         for member in &self.members {
@@ -156,17 +203,21 @@ impl Composition {
     }
 
     /// Looks only at the members that are among `places`. An entity that has gone leaves the row as it is.
+    #[inline(always)]
     pub(super) fn quantize(&self, entity: Fields, places: u64, row: &mut RowWriter) {
         let ((store, key), wanted) = (entity.into_entity(), row.wanted());
         let (mut seen, mut absent) = (0, 0);
-        for (place, member) in self.members.iter().enumerate() {
-            if places >> place & 1 == 0 || wanted & (member.fields | member.absence) == 0 {
+        let mut left = places;
+        while let Some(member) = self.members.get(left.trailing_zeros() as usize) {
+            let place = left.trailing_zeros();
+            left &= left - 1;
+            if wanted & (member.fields | member.absence) == 0 {
                 continue;
             }
             seen |= 1 << place;
             row.seek(member.start);
             let quantize = member.functions.quantize;
-            if !store.read(key, member.component, &mut |value| quantize(value, row)) {
+            if !store.quantize(key, member.component, row, quantize) {
                 if !store.contains(key) {
                     return;
                 }
@@ -246,7 +297,7 @@ impl Composition {
 
     #[inline]
     pub(super) fn location(&self, entity: Fields) -> Option<Point> {
-        self.ask(entity, self.location, |functions, value| (functions.location)(value))
+        self.ask(entity, self.location, |functions, value| functions.location(value))
     }
 
     pub(super) fn rotation(&self, entity: Fields) -> Option<Quaternion> {

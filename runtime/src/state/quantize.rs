@@ -53,18 +53,13 @@ pub struct RowWriter<'a> {
     field: usize,
     lane: usize,
     value: usize,
-    captured: Captured,
+    captured: &'a mut Captured,
 }
 
 impl<'a> RowWriter<'a> {
     #[inline]
-    pub(super) fn new(row: RowTarget<'a>, task: Task) -> Self {
-        Self { row, task, field: 0, lane: 0, value: 0, captured: Captured::default() }
-    }
-
-    #[inline]
-    pub(super) fn finish(self) -> Captured {
-        self.captured
+    pub(super) fn new((row, captured): (RowTarget<'a>, &'a mut Captured), task: Task) -> Self {
+        Self { row, task, field: 0, lane: 0, value: 0, captured }
     }
 
     /// The fields that it does anything with.

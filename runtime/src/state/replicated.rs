@@ -48,7 +48,8 @@ pub(crate) struct Functions {
     pub(super) quantize: fn(&Erased, &mut RowWriter),
     pub(super) dequantize: fn(&mut Erased, &mut RowReader),
     pub(super) hidden: fn(&Erased, &Net) -> FieldMask,
-    pub(super) location: fn(&Erased) -> Option<Point>,
+    /// It is not returned, since copying it at once would wait for the stores that made it.
+    pub(super) locate: fn(&Erased, &mut Option<Point>),
     pub(super) rotation: fn(&Erased) -> Option<Quaternion>,
     pub(super) set_pose: fn(&mut Erased, Pose),
     pub(super) clone_predicted: fn(&Erased, &mut Erased, FieldMask) -> FieldMask,
@@ -72,8 +73,8 @@ impl Functions {
         fn hidden<S: Replicated>(this: &Erased, net: &Net) -> FieldMask {
             S::hidden(typed(this), net)
         }
-        fn location<S: Replicated>(this: &Erased) -> Option<Point> {
-            S::location(typed(this))
+        fn locate<S: Replicated>(this: &Erased, location: &mut Option<Point>) {
+            *location = S::location(typed(this));
         }
         fn rotation<S: Replicated>(this: &Erased) -> Option<Quaternion> {
             S::rotation(typed(this))
@@ -100,11 +101,18 @@ impl Functions {
             quantize: quantize::<S>,
             dequantize: dequantize::<S>,
             hidden: hidden::<S>,
-            location: location::<S>,
+            locate: locate::<S>,
             rotation: rotation::<S>,
             set_pose: set_pose::<S>,
             clone_predicted: clone_predicted::<S>,
         }
+    }
+
+    #[inline]
+    pub(super) fn location(&self, this: &Erased) -> Option<Point> {
+        let mut location = None;
+        (self.locate)(this, &mut location);
+        location
     }
 }
 

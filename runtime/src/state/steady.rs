@@ -14,6 +14,8 @@ use crate::wire::{BitReader, BitWriter, Coasting, Hint, Malformed, Past, Span, T
 pub(super) struct LaneTable {
     /// For each lane, the bit of its field.
     bits: Box<[u64]>,
+    /// For each lane, all ones unless it is the location's.
+    unmoving: Box<[i64]>,
     /// The fields that have lanes.
     flat: u64,
     location: u64,
@@ -39,6 +41,7 @@ impl LaneTable {
         Some(Self {
             coasting: motion.and_then(|(location, velocity)| Coasting::new(location, velocity)),
             flat: bits.iter().fold(0, |all, bit| all | bit),
+            unmoving: bits.iter().map(|bit| -i64::from(*bit != descriptor.location as u64)).collect(),
             bits,
             location: descriptor.location as u64,
             velocity: descriptor.velocity as u64,
@@ -51,6 +54,59 @@ impl LaneTable {
         let lanes = a.iter().zip(b).zip(&self.bits);
         // Without a branch, because which lanes differ is hard to predict.
         lanes.fold(0, |all, ((a, b), bit)| all | bit & u64::from(a != b).wrapping_neg())
+    }
+}
+
+/// The commonest steady delta: only the location has changed, and so it had between the two baselines.
+#[derive(Clone, Copy)]
+pub(crate) struct CoastingDelta<'a> {
+    table: &'a LaneTable,
+    coasting: &'a Coasting,
+    elapsed: (u32, u32),
+}
+
+impl<'a> CoastingDelta<'a> {
+    /// `None` unless `fields` has a location, and a velocity that predicts it.
+    #[inline(always)]
+    pub(crate) fn new(
+        codec: &'a RowCodec,
+        fields: u64,
+        base_tick: u64,
+        (tick, tick_rate): (u64, u32),
+    ) -> Option<Self> {
+        let table = codec.lane_table()?;
+        let can_coast = (table.location | table.velocity) & !fields == 0 && tick_rate > 0;
+        let coasting = table.coasting.as_ref().filter(|_| can_coast)?;
+        Some(Self { table, coasting, elapsed: (span(tick, base_tick, None).ahead, tick_rate) })
+    }
+
+    /// The location's bit.
+    #[inline(always)]
+    pub(crate) fn changes(self) -> u64 {
+        self.table.location
+    }
+
+    /// What [`SteadyDelta::write`] would write, if the rows have such a delta and the velocity is a good guess.
+    #[inline(always)]
+    pub(crate) fn code(self, [lanes, base, older]: [&[i64]; 3]) -> Option<(u64, u32)> {
+        let all = lanes.iter().zip(base).zip(older).zip(&self.table.unmoving);
+        let [others, new, old] = all.fold([0; 3], |[others, new, old], (((a, b), c), mask)| {
+            [others | (a ^ b | b ^ c) & mask, new | a ^ b, old | b ^ c]
+        });
+        let has_only_moved = others == 0 && new != 0 && old != 0;
+        if has_only_moved { self.coasting.tiny_code(lanes, base, self.elapsed) } else { None }
+    }
+
+    /// As [`SteadyDelta::read`].
+    #[inline(always)]
+    pub(crate) fn read(self, lanes: &mut [i64], reader: &mut BitReader) -> Result<u64, Malformed> {
+        Ok(if self.coasting.read(lanes, self.elapsed, reader)? { self.changes() } else { 0 })
+    }
+
+    /// The fields in which two rows differ.
+    #[inline(always)]
+    pub(crate) fn diff(self, lanes: &[i64], other: &[i64]) -> u64 {
+        self.table.diff(lanes, other)
     }
 }
 
@@ -97,10 +153,10 @@ impl<'a> SteadyDelta<'a> {
         span(self.ticks[0], self.ticks[1], Some(self.ticks[2]))
     }
 
-    /// The time since the base.
+    /// The ticks since the base, and how many there are in a second.
     #[inline(always)]
-    fn seconds(&self) -> f64 {
-        f64::from(self.span().ahead) / f64::from(self.tick_rate)
+    fn elapsed(&self) -> (u32, u32) {
+        (self.span().ahead, self.tick_rate)
     }
 
     /// As [`Delta::likely_changes`](super::Delta::likely_changes).
@@ -228,7 +284,7 @@ impl<'a> SteadyDelta<'a> {
     #[inline(always)]
     pub(crate) fn write(&self, lanes: &[i64], changed: u64, writer: &mut BitWriter) {
         match self.coasting(changed) {
-            Some(coasting) => coasting.write(lanes, self.base, self.seconds(), writer),
+            Some(coasting) => coasting.write(lanes, self.base, self.elapsed(), writer),
             None => self.write_fields(lanes, changed, writer),
         }
     }
@@ -259,7 +315,7 @@ impl<'a> SteadyDelta<'a> {
     ) -> Result<u64, Malformed> {
         match self.coasting(changed) {
             Some(coasting) => {
-                Ok(if coasting.read(lanes, self.seconds(), reader)? { changed } else { 0 })
+                Ok(if coasting.read(lanes, self.elapsed(), reader)? { changed } else { 0 })
             }
             None => self.read_fields(lanes, changed, reader),
         }

@@ -1,5 +1,6 @@
 //! The components of entities, which stay where an engine keeps them.
 
+use super::{RowWriter, Writes};
 use crate::schema::Erased;
 
 /// A type of component, by its place among the schema's.
@@ -28,6 +29,17 @@ pub trait Store: Send + Sync {
         visit: &mut dyn FnMut(&Erased),
     ) -> bool;
 
+    /// [`Self::read`] with `quantize`, which a store that knows the component's type can do without.
+    fn quantize(
+        &self,
+        entity: EntityKey,
+        component: ComponentIndex,
+        row: &mut RowWriter,
+        quantize: fn(&Erased, &mut RowWriter),
+    ) -> bool {
+        self.read(entity, component, &mut |value| quantize(value, row))
+    }
+
     /// As [`Self::read`], and the component counts as changed.
     fn write(
         &mut self,
@@ -44,6 +56,13 @@ pub trait Store: Send + Sync {
         visit: &mut dyn FnMut(&mut Erased),
     ) -> bool {
         self.write(entity, component, visit)
+    }
+
+    /// Makes each of `writes` whose entity has the component.
+    fn write_all(&mut self, component: ComponentIndex, writes: &mut Writes) {
+        for (index, entity) in writes.entities().iter().enumerate() {
+            self.write(*entity, component, &mut |value| writes.apply_erased(index, value));
+        }
     }
 
     /// Adds a component that the entity lacks.

@@ -63,12 +63,17 @@ impl StructCodec {
 
     #[inline]
     fn run<'a>(&self, actor: Fields, row: impl Into<RowTarget<'a>>, task: Task) -> Captured {
-        let mut writer = RowWriter::new(row.into(), task);
+        let mut captured = Captured::default();
+        self.quantize(actor, &mut RowWriter::new((row.into(), &mut captured), task));
+        captured
+    }
+
+    #[inline(always)]
+    fn quantize(&self, actor: Fields, writer: &mut RowWriter) {
         match &self.shape {
-            Shape::Struct(functions) => (functions.quantize)(actor.into_struct(), &mut writer),
-            Shape::Entity(composition) => composition.quantize(actor, u64::MAX, &mut writer),
+            Shape::Struct(functions) => (functions.quantize)(actor.into_struct(), writer),
+            Shape::Entity(composition) => composition.quantize(actor, u64::MAX, writer),
         }
-        writer.finish()
     }
 
     /// Brings every field of `row` up to date. One that cannot be sent keeps its old value.
@@ -77,19 +82,23 @@ impl StructCodec {
         self.run(actor.as_fields(), row, Task::StoreAll)
     }
 
-    /// [`Self::capture_all`] for a row that is up to date but for the components at these places.
+    /// [`Self::capture_all`], with a place for what it finds.
     #[inline]
-    pub(crate) fn capture_components(
+    pub(crate) fn capture_into<'a>(&self, actor: &Erased, to: (RowTarget<'a>, &'a mut Captured)) {
+        self.quantize(Fields::Struct(actor), &mut RowWriter::new(to, Task::StoreAll));
+    }
+
+    /// [`Self::capture_into`] for a row that is up to date but for the components at these places.
+    #[inline]
+    pub(crate) fn capture_components<'a>(
         &self,
         entity: Fields,
-        row: RowTarget,
+        to: (RowTarget<'a>, &'a mut Captured),
         places: u64,
-    ) -> Captured {
-        let mut writer = RowWriter::new(row, Task::StoreAll);
+    ) {
         if let Some(composition) = self.composition() {
-            composition.quantize(entity, places, &mut writer);
+            composition.quantize(entity, places, &mut RowWriter::new(to, Task::StoreAll));
         }
-        writer.finish()
     }
 
     /// Captures `fields`. One that cannot be sent is left as it was.
@@ -209,7 +218,7 @@ impl StructCodec {
     #[inline]
     pub(crate) fn location(&self, actor: &(impl AsFields + ?Sized)) -> Option<Point> {
         match &self.shape {
-            Shape::Struct(functions) => (functions.location)(actor.as_fields().into_struct()),
+            Shape::Struct(functions) => functions.location(actor.as_fields().into_struct()),
             Shape::Entity(composition) => composition.location(actor.as_fields()),
         }
     }

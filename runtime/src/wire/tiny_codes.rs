@@ -32,18 +32,25 @@ static TINY_CODES: [TinyCodes; 512] = {
     table
 };
 
+/// The bits of [`BitWriter::write_few_signed`] and their count, if each value is -1, 0 or 1.
+#[inline(always)]
+pub(super) fn tiny_code<const N: usize>(values: [i64; N]) -> Option<(u64, u32)> {
+    let (mut all, mut len) = (0, 0);
+    for value in values {
+        let (code, bits) = TINY.get(value.wrapping_add(1) as usize)?;
+        (all, len) = (all | code << len, len + bits);
+    }
+    Some((all, len))
+}
+
 impl BitWriter {
     /// [`Self::write_signed`] with order zero for up to three values, which are mostly -1, 0 or 1.
     #[inline(always)]
     pub(crate) fn write_few_signed<const N: usize>(&mut self, values: [i64; N]) {
-        let (mut all, mut len) = (0, 0);
-        for value in values {
-            let Some((code, bits)) = TINY.get(value.wrapping_add(1) as usize) else {
-                return values.iter().for_each(|value| self.write_signed(*value, 0));
-            };
-            (all, len) = (all | code << len, len + bits);
+        match tiny_code(values) {
+            Some((code, bits)) => self.write(code, bits),
+            None => values.into_iter().for_each(|value| self.write_signed(value, 0)),
         }
-        self.write(all, len);
     }
 }
 

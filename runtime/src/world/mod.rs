@@ -330,7 +330,7 @@ impl World {
 
     #[inline]
     pub(crate) fn is_entity(&self, slot: Slot) -> bool {
-        self.actors.hosting().key(slot).is_some()
+        self.kind(slot).is_entity()
     }
 
     /// Whether clients know a type.

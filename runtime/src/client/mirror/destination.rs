@@ -51,6 +51,7 @@ impl Destination for WorldDestination<'_> {
         match stage {
             // An update reads only the first line of an entry.
             Fetch::Record => prefetch(&self.world.entry(part).id),
+            _ if entities::ecs(self.world).is_some() => {}
             _ => self.world.entry(part).prefetch(stage),
         }
     }
@@ -63,13 +64,10 @@ impl Destination for WorldDestination<'_> {
         changed: FieldMask,
         tick: u64,
     ) -> Result<bool, Malformed> {
-        let Some(codec) = copies::write_received(self.world, (slot, id), (row, changed), tick)?
-        else {
-            return Ok(false);
-        };
-        if changed & codec.descriptor().smoothed != 0 {
-            self.rewritten.push(id);
-        }
-        Ok(true)
+        copies::write_received(self.world, (slot, id), (row, changed), tick)
+    }
+
+    fn note_rewritten(&mut self, id: AnyId) {
+        self.rewritten.push(id);
     }
 }

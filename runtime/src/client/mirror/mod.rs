@@ -89,9 +89,10 @@ impl Mirror {
         world.diagnostics_mut().server_tick = world.diagnostics().server_tick.max(packet.tick);
         world.moves_mut().timeline_mut().note_packet(packet.tick);
         let Parts { receiver, rewritten, .. } = &mut self.parts;
-        for message in
-            receiver.read_packet(&mut WorldDestination::new(world, rewritten), packet, messages)?
-        {
+        let of_the_session =
+            receiver.read_packet(&mut WorldDestination::new(world, rewritten), packet, messages);
+        crate::world::entities::write_batch(world)?;
+        for message in of_the_session? {
             match message {
                 Down::Welcome {
                     client,

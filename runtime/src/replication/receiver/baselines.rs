@@ -4,12 +4,12 @@ use super::oversized::Arrived;
 use super::ring::{Ring, Stamp};
 use crate::replication::list::Cursor;
 use crate::replication::update::{
-    Acked, Reading, State, read_steady_update, read_update, steady_fields,
+    Acked, Reading, State, read_coasting_update, read_steady_update, read_update, steady_fields,
 };
 use crate::replication::{Catalogue, Destination};
 use crate::replication::{Clock, Header, Identity, PartType, Protocol, Subject, Timing};
 use crate::schema::{AnyId, FieldMask};
-use crate::state::{Row, RowCodec, RowRef, SnapshotRef, SteadyDelta, Values};
+use crate::state::{CoastingDelta, Row, RowCodec, RowRef, SnapshotRef, SteadyDelta, Values};
 use crate::tables::copy_words;
 use crate::wire::{BitReader, Malformed};
 
@@ -62,6 +62,14 @@ pub(super) struct Decoded {
     pub(super) timing: Timing,
     /// The fields in which it differs from the state before it, if that was its base.
     changed: Option<FieldMask>,
+}
+
+/// A state that [`Baselines::read_steady`] has added.
+pub(super) struct Steady<'a> {
+    pub(super) row: RowRef<'a>,
+    /// From the state before it.
+    pub(super) changes: u64,
+    pub(super) timing: Timing,
 }
 
 #[derive(Default)]
@@ -137,14 +145,14 @@ impl Baselines {
     }
 
     /// As [`Self::read`] if the update is a steady one in the latest packet, and otherwise reads nothing.
-    /// It is given as its changes from the state before it, which there must be.
+    /// There must be a state before it.
     #[inline(always)]
     pub(super) fn read_steady(
         &mut self,
         codec: &RowCodec,
         (arrival, sequence): (&Arrival, u64),
         reader: &mut BitReader,
-    ) -> Result<Option<(u64, Timing)>, Malformed> {
+    ) -> Result<Option<Steady<'_>>, Malformed> {
         if self.steady_fields == 0 || self.ring.len() == MAX_STATES {
             return Ok(None);
         }
@@ -169,29 +177,29 @@ impl Baselines {
         if !is_alike || last.sequence > sequence {
             return Ok(None);
         }
-        let from = ((base_lanes, base.tick), older.map(|(older, lanes)| (lanes, older.tick)));
-        let fields = (self.steady_fields, base.changes);
-        let Some(delta) = SteadyDelta::new(codec, fields, from, (clock.tick, clock.rate)) else {
-            return Ok(None);
-        };
         copy_words(vacancy.lanes, base_lanes);
-        let start = reader.position();
-        let Some((changed, timing)) =
-            read_steady_update(codec.descriptor(), &delta, vacancy.lanes, reader)?
-        else {
-            reader.rewind(start);
-            return Ok(None);
+        let (descriptor, fields, now) = (codec.descriptor(), self.steady_fields, (clock.tick, clock.rate));
+        let (changes, timing) = if older.is_some()
+            && let Some(delta) = CoastingDelta::new(codec, fields, base.tick, now)
+            && base.changes == delta.changes()
+            && let Some((changed, timing)) = read_coasting_update(descriptor, delta, vacancy.lanes, reader)?
+        {
+            (if follows_base { changed } else { delta.diff(vacancy.lanes, last_lanes) & fields }, timing)
+        } else {
+            let from = ((base_lanes, base.tick), older.map(|(older, lanes)| (lanes, older.tick)));
+            let Some(delta) = SteadyDelta::new(codec, (fields, base.changes), from, now) else {
+                return Ok(None);
+            };
+            let start = reader.position();
+            let Some((changed, timing)) = read_steady_update(descriptor, &delta, vacancy.lanes, reader)? else {
+                reader.rewind(start);
+                return Ok(None);
+            };
+            (if follows_base { changed } else { delta.diff(vacancy.lanes, last_lanes) }, timing)
         };
-        let changes = if follows_base { changed } else { delta.diff(vacancy.lanes, last_lanes) };
-        vacancy.fill(Stamp { sequence, variant, tick: clock.tick, changes });
-        Ok(Some((changes, timing)))
-    }
-
-    /// The row of the state that [`Self::read_steady`] has just added.
-    #[inline(always)]
-    pub(super) fn steady_row(&self) -> RowRef<'_> {
-        let (_, lanes) = self.ring.get(self.ring.len() - 1);
-        RowRef::new(lanes, &self.variants[self.variants.len() - 1].values)
+        let lanes = vacancy.fill(Stamp { sequence, variant, tick: clock.tick, changes });
+        let row = RowRef::new(lanes, &self.variants[self.variants.len() - 1].values);
+        Ok(Some(Steady { row, changes, timing }))
     }
 
     /// Where [`Self::read_steady`] has just put a state.

@@ -16,7 +16,9 @@ use crate::wire::Malformed;
 /// A sender has half a window in flight at most, so this is twice what it can reach.
 const MAX_RECENT_MASKS: usize = 2 * WINDOW as usize;
 
+/// It is aligned so that it never reaches into a third line of the cache.
 #[derive(Default)]
+#[repr(align(32))]
 pub(super) struct HandleSlot {
     /// Where updates are written as soon as they are decoded, and the timing of the last. Meanwhile
     /// the copy's applied state is the last of the baselines, and the copy itself is not touched.

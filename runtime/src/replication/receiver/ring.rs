@@ -75,12 +75,13 @@ pub(super) struct Vacancy<'a> {
     len: &'a mut u16,
 }
 
-impl Vacancy<'_> {
-    /// Makes its lanes the last state.
+impl<'a> Vacancy<'a> {
+    /// Makes its lanes the last state, and returns them.
     #[inline(always)]
-    pub(super) fn fill(self, stamp: Stamp) {
+    pub(super) fn fill(self, stamp: Stamp) -> &'a [i64] {
         write_header(self.header, stamp);
         *self.len += 1;
+        self.lanes
     }
 }
 

@@ -1,6 +1,6 @@
 //! Decodes updates against their baselines, and writes each into its object or leaves it to its copy.
 
-use super::baselines::{Arrival, Baselines, Decoded, Received};
+use super::baselines::{Arrival, Baselines, Decoded, Received, Steady};
 use super::copies::Copies;
 use super::copy::ObjectCopy;
 use super::handles::{HandleSlot, HandleSlots, Masks};
@@ -24,6 +24,9 @@ pub(crate) trait Destination: Catalogue {
         changed: FieldMask,
         tick: u64,
     ) -> Result<bool, Malformed>;
+
+    /// Follows [`Self::write_now`] if that has changed a field that a view shows.
+    fn note_rewritten(&mut self, _id: AnyId) {}
 
     /// The type of the entities that have room for these components, unless that would pass a limit.
     fn compose(&mut self, _components: &[crate::state::ComponentIndex]) -> Option<usize> {
@@ -155,18 +158,19 @@ impl Updates {
                 && slot.baselines.last().is_some()
             {
                 let codec = game.part_type(kind).codec;
-                steady = slot.baselines.read_steady(codec, (arrival, sequence), reader)?;
                 let Descriptor { smoothed, notified, .. } = *codec.descriptor();
-                // Most updates end here: they go into their object, and no game code or view needs them.
-                if let (Some((changed, timing)), Some((part, last_timing))) =
-                    (steady, &mut slot.direct)
-                    && smoothed | notified & FieldMask::from(changed) == 0
+                if let Some(Steady { row, changes, timing }) =
+                    slot.baselines.read_steady(codec, (arrival, sequence), reader)?
                 {
-                    let row = slot.baselines.steady_row();
-                    if game.write_now((*part, id), row, changed.into(), arrival.clock.tick)? {
+                    // Most updates end here: they go into their object, and no game code or view needs them.
+                    if let Some((part, last_timing)) = &mut slot.direct
+                        && smoothed | notified & FieldMask::from(changes) == 0
+                        && game.write_now((*part, id), row, changes.into(), arrival.clock.tick)?
+                    {
                         *last_timing = timing;
                         continue;
                     }
+                    steady = Some((changes, timing));
                 }
             }
             let decoded = match steady {
@@ -251,7 +255,7 @@ fn write_directly(
     }
     let (Identity { kind, id }, state) =
         (slot.baselines.identity(), slot.baselines.state(decoded.index));
-    let notified = game.part_type(kind).codec.descriptor().notified;
+    let Descriptor { smoothed, notified, .. } = *game.part_type(kind).codec.descriptor();
     let Some(changed) =
         slot.baselines.changes(game, decoded).filter(|changed| changed & notified == 0)
     else {
@@ -260,6 +264,9 @@ fn write_directly(
     let is_written = game.write_now((*part, id), state.snapshot.row, changed, state.tick)?;
     if is_written {
         *timing = decoded.timing;
+        if changed & smoothed != 0 {
+            game.note_rewritten(id);
+        }
     }
     Ok(is_written)
 }

@@ -4,6 +4,7 @@
 use foldhash::HashMap;
 
 use super::keys::{Key, KeyId, Keys};
+use super::numbering::Numbering;
 use crate::interest::Slot;
 use crate::replication::Visibility;
 use crate::replication::list::ones;
@@ -23,6 +24,12 @@ const KEPT_ARENA_WORDS: usize = 1 << 14;
 pub(super) struct Code(u64);
 
 impl Code {
+    /// For at most `MAX_SHORT_BITS`.
+    #[inline(always)]
+    pub(super) fn of_short((bits, count): (u64, u32)) -> Self {
+        Self(bits << LENGTH_BITS | u64::from(count))
+    }
+
     /// The bits and their count, unless it is long.
     #[inline(always)]
     pub(super) fn short(self) -> Option<(u64, u32)> {
@@ -62,13 +69,18 @@ pub(super) struct Run<'a> {
     pub(super) are_short: bool,
 }
 
-/// Where a [`Run`] is kept.
+/// Stands for a [`Run`] in one send.
 #[derive(Clone, Copy)]
-pub(super) struct RunPlace {
+pub(super) struct RunId(u32);
+
+/// Where a [`Run`] is kept.
+struct RunPlace {
     start: u32,
     bits: u16,
     len: u8,
     are_short: bool,
+    /// Its updates end to end, once a second client has wanted them.
+    joined: Option<BitRange>,
 }
 
 /// All that a message with oversized fields depends on in one send.
@@ -104,7 +116,8 @@ pub(super) struct Cache {
     used: usize,
     arena: BitWriter,
     long: Vec<BitRange>,
-    runs: HashMap<RunKey, RunPlace>,
+    run_keys: Numbering<RunKey>,
+    runs: Vec<RunPlace>,
     run_codes: Vec<Code>,
     fields: HashMap<FieldsKey, Code>,
 }
@@ -118,7 +131,8 @@ impl Default for Cache {
             used: 0,
             arena: BitWriter::default(),
             long: Vec::new(),
-            runs: HashMap::default(),
+            run_keys: Numbering::default(),
+            runs: Vec::new(),
             run_codes: Vec::new(),
             fields: HashMap::default(),
         }
@@ -140,6 +154,7 @@ impl Cache {
         self.used = 0;
         self.keys.clear();
         self.long.clear();
+        self.run_keys.clear();
         self.runs.clear();
         self.run_codes.clear();
         self.fields.clear();
@@ -193,33 +208,50 @@ impl Cache {
         self.entries[place] = Entry { key, slot: slot.0, code };
     }
 
-    /// Makes a run, and keeps it for other clients.
-    pub(super) fn insert_run(
-        &mut self,
-        key: RunKey,
-        mut encode: impl FnMut(&mut Self, Slot) -> Code,
-    ) -> RunPlace {
+    /// Finds a run, or makes it with `encode` and keeps it for other clients.
+    #[inline(always)]
+    pub(super) fn run_id(&mut self, key: RunKey, encode: impl FnMut(&mut Self, Slot) -> Code) -> RunId {
+        let number = self.run_keys.number(key, (key.first / 64).wrapping_add(key.key.0 * 167) as usize);
+        match self.runs.get(number as usize) {
+            None => self.insert_run(key, encode),
+            Some(RunPlace { joined: None, are_short: true, .. }) => self.join(RunId(number)),
+            Some(_) => {}
+        }
+        RunId(number)
+    }
+
+    #[inline(never)]
+    fn insert_run(&mut self, key: RunKey, mut encode: impl FnMut(&mut Self, Slot) -> Code) {
         let start = self.run_codes.len();
         for slot in key.slots() {
             let code = encode(self, slot);
             self.run_codes.push(code);
         }
         let (bits, are_short) = Code::sum(&self.run_codes[start..]);
-        let len = (self.run_codes.len() - start) as u8;
-        let place = RunPlace { start: start as u32, bits: bits as u16, len, are_short };
-        self.runs.insert(key, place);
-        place
+        let (len, bits) = ((self.run_codes.len() - start) as u8, bits as u16);
+        self.runs.push(RunPlace { start: start as u32, bits, len, are_short, joined: None });
+    }
+
+    #[inline(never)]
+    fn join(&mut self, id: RunId) {
+        let (place, start) = (&mut self.runs[id.0 as usize], self.arena.len_bits());
+        let codes = &self.run_codes[place.start as usize..][..place.len.into()];
+        self.arena.write_all(codes.iter().map_while(|code| code.short()));
+        place.joined = Some(self.arena.end_range(start));
     }
 
     #[inline]
-    pub(super) fn find_run(&self, key: &RunKey) -> Option<RunPlace> {
-        self.runs.get(key).copied()
-    }
-
-    #[inline]
-    pub(super) fn run(&self, place: RunPlace) -> Run<'_> {
+    pub(super) fn run(&self, id: RunId) -> Run<'_> {
+        let place = &self.runs[id.0 as usize];
         let codes = &self.run_codes[place.start as usize..][..place.len.into()];
         Run { codes, bits: place.bits.into(), are_short: place.are_short }
+    }
+
+    /// Writes all the updates of a run if they are at hand end to end, and says whether it has.
+    #[inline(always)]
+    pub(super) fn write_run(&self, id: RunId, writer: &mut BitWriter) -> bool {
+        let joined = self.runs[id.0 as usize].joined;
+        joined.map(|range| writer.append_range(&self.arena, range)).is_some()
     }
 
     #[cold]
@@ -255,8 +287,8 @@ impl Cache {
 
     #[inline(always)]
     fn keep_from(&mut self, start: usize) -> Code {
-        if let Some((bits, count)) = self.arena.take_short(start, MAX_SHORT_BITS) {
-            return Code(bits << LENGTH_BITS | u64::from(count));
+        if let Some(short) = self.arena.take_short(start, MAX_SHORT_BITS) {
+            return Code::of_short(short);
         }
         self.long.push(self.arena.end_range(start));
         Code((self.long.len() as u64 - 1) << LENGTH_BITS | LONG)

@@ -3,9 +3,11 @@
 
 use super::marks::Mark;
 use super::passes::for_each_share;
+use super::prefetch::is_dense;
 use super::sources::{Changes, Page, Sources, page_of};
 use crate::interest::{Fetch, Slot, Watcher};
 use crate::replication::Host;
+use crate::schema::{Descriptor, FieldMask};
 use crate::tables::{LEAD, ahead, prefetch};
 
 /// An object for which a mark is not enough.
@@ -14,6 +16,24 @@ pub(super) struct Exception {
     pub(super) changes: Changes,
     /// The one watcher that needs a look, which is its owner. `None` if they all do.
     pub(super) only: Option<Watcher>,
+}
+
+/// What a pass needs to know of a type. Neighbours mostly have the same.
+#[derive(Clone, Copy)]
+struct Plainness {
+    kind: usize,
+    /// A change to it means the same for all, owner or not.
+    is_plain: bool,
+    smoothed: FieldMask,
+}
+
+impl Plainness {
+    fn of(host: &impl Host, kind: usize) -> Self {
+        let part = host.part_type(kind);
+        let Descriptor { conditional, from_owner, reads_dirty, tolerance, smoothed, .. } = *part.codec.descriptor();
+        let is_plain = conditional | from_owner == 0 && !reads_dirty && tolerance.is_none() && !part.has_moves;
+        Self { kind, is_plain, smoothed }
+    }
 }
 
 /// One page's due objects, and what capturing them found.
@@ -56,10 +76,24 @@ impl DueCaptures {
 
 impl PageWork {
     fn capture(&mut self, host: &impl Host, page: &mut Page) {
+        let is_dense = is_dense(host, self.slots.len(), page.len());
+        let mut last = None;
         for index in 0..self.slots.len() {
-            prefetch_ahead(host, page, &self.slots, index);
+            if !is_dense {
+                prefetch_ahead(host, page, &self.slots, index);
+            }
             let slot = self.slots[index];
-            if let Some(changes) = page.capture(host, slot, true) {
+            let (kind, watcher_count) = (page[slot].kind(), host.watchers().of(slot).len() as u32);
+            let Plainness { is_plain, smoothed, .. } = match last {
+                Some(last @ Plainness { kind: other, .. }) if other == kind => last,
+                _ => *last.insert(Plainness::of(host, kind)),
+            };
+            if is_plain && watcher_count > 0 && page[slot].is_ordinary() {
+                let changed = page.capture_fields(host, slot);
+                if changed != 0 {
+                    self.marks.push(Mark { slot, watcher_count, has_moved: changed & smoothed != 0, exempt: None });
+                }
+            } else if let Some(changes) = page.capture(host, slot, true) {
                 self.sort_out(host, page, slot, changes);
             }
         }
@@ -95,18 +129,19 @@ fn owner_among_watchers(host: &impl Host, slot: Slot) -> Option<Watcher> {
 
 #[inline(always)]
 fn prefetch_ahead(host: &impl Host, page: &Page, slots: &[Slot], index: usize) {
+    let is_whole = host.captures_whole();
     for slot in ahead(slots, index, 3 * LEAD) {
         page.prefetch(*slot);
         host.prefetch(*slot, Fetch::Record);
         host.watchers().prefetch(*slot);
     }
     for slot in ahead(slots, index, 2 * LEAD) {
-        page.prefetch_state(*slot);
+        page.prefetch_state(*slot, is_whole);
         host.prefetch(*slot, Fetch::Fields);
         if page[*slot].outcomes().is_some() {
             host.prefetch(*slot, Fetch::Rules);
             prefetch(host.watchers().of(*slot));
         }
     }
-    ahead(slots, index, LEAD).for_each(|slot| page.prefetch_values(*slot));
+    ahead(slots, index, LEAD).for_each(|slot| page.prefetch_values(*slot, is_whole));
 }

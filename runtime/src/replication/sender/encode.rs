@@ -1,18 +1,18 @@
 //! Encodes one client's updates, through the cache wherever another client could have the same.
 
-use super::cache::{Cache, Code, RunKey, RunPlace};
+use super::cache::{Cache, Code, RunId, RunKey};
 use super::client::{ClientState, Ticks, VisibilityId};
 use super::keys::{Key, KeyId, SharedVisibility};
 use super::requests::Requests;
 use super::sources::Sources;
 use crate::interest::{Handle, Slot};
 use crate::replication::list::{handles_in, locate, ones};
-use crate::replication::update::{Acked, State, steady_fields, write_steady_update, write_update};
+use crate::replication::update::{Acked, State, coasting_update, steady_fields, write_steady_update, write_update};
 use crate::replication::{Clock, Host, PartType, Timing, Visibility};
-use crate::state::SteadyDelta;
+use crate::state::{CoastingDelta, SteadyDelta};
 use crate::wire::BitWriter;
 
-/// How many visibilities and keys are remembered, by the id of the visibility.
+/// How many visibilities are remembered, by their ids.
 const RECENT: usize = 8;
 /// The most updates that one client requests ahead. If it has more, its budget will hardly pay for all.
 const MAX_REQUESTS: usize = 4096;
@@ -29,6 +29,15 @@ struct Ways {
     private: u64,
 }
 
+/// What a block's updates come to.
+pub(super) struct Encoded {
+    /// Of the short ones.
+    pub(super) bits: usize,
+    pub(super) are_short: bool,
+    /// The run that has them all, if one has.
+    pub(super) run: Option<RunId>,
+}
+
 pub(super) struct Encoder<'a, H> {
     host: &'a H,
     sources: &'a Sources,
@@ -37,8 +46,7 @@ pub(super) struct Encoder<'a, H> {
     clock: Clock,
     /// The answers to [`Self::request`] that have yet to be used.
     answers: &'a [Code],
-    /// Neighbours mostly have the same key, so this spares hashing it.
-    recent: [Option<(VisibilityId, Key, KeyId)>; RECENT],
+    recent: [Option<(VisibilityId, SharedVisibility)>; RECENT],
 }
 
 impl<'a, H: Host> Encoder<'a, H> {
@@ -68,29 +76,12 @@ impl<'a, H: Host> Encoder<'a, H> {
 
     #[inline(always)]
     fn key_id(&mut self, ticks: Ticks, own: VisibilityId, timing: Timing) -> KeyId {
-        match self.recent[own.index() % RECENT] {
-            Some((id, key, key_id)) if id == own && (key.ticks, key.timing) == (ticks, timing) => {
-                key_id
-            }
-            Some((id, key, _)) if id == own => {
-                self.look_up(ticks, (own, Some(key.visibility)), timing)
-            }
-            _ => self.look_up(ticks, (own, None), timing),
-        }
-    }
-
-    fn look_up(
-        &mut self,
-        ticks: Ticks,
-        (own, shared): (VisibilityId, Option<SharedVisibility>),
-        timing: Timing,
-    ) -> KeyId {
-        let keys = self.cache.keys_mut();
-        let visibility = shared.unwrap_or_else(|| keys.share(self.client.visibilities.by_id(own)));
-        let key = Key { ticks, visibility, timing };
-        let id = keys.id_of(key);
-        self.recent[own.index() % RECENT] = Some((own, key, id));
-        id
+        let (keys, recent) = (self.cache.keys_mut(), &mut self.recent[own.index() % RECENT]);
+        let visibility = match *recent {
+            Some((id, shared)) if id == own => shared,
+            _ => recent.insert((own, keys.share(self.client.visibilities.by_id(own)))).1,
+        };
+        keys.id_of(Key { ticks, visibility, timing })
     }
 
     #[inline(always)]
@@ -149,32 +140,37 @@ impl<'a, H: Host> Encoder<'a, H> {
         }
     }
 
-    /// Appends the updates of a block's handles to `codes`, and returns the bits of the short ones and
-    /// whether all are.
-    #[inline]
+    /// Appends the updates of a block's handles to `codes`.
+    #[inline(always)]
     pub(super) fn encode_block(
         &mut self,
         block: usize,
         mask: u64,
         codes: &mut Vec<Code>,
-    ) -> (usize, bool) {
+    ) -> Encoded {
         let (client, start) = (self.client, codes.len());
         let requested =
             if self.answers.is_empty() { 0 } else { client.handles.scattered(block, mask) };
         if requested == mask && mask & self.private_in(block) == 0 {
             let answers = self.answers.split_off(..mask.count_ones() as usize);
             codes.extend_from_slice(answers.expect(ANSWERED));
-            return Code::sum(&codes[start..]);
+            let (bits, are_short) = Code::sum(&codes[start..]);
+            return Encoded { bits, are_short, run: None };
         }
         let Ways { alike, key, run, private } = self.ways(block, mask & !requested);
         let private = private | requested & self.private_in(block);
         let (mut bits, mut are_short) = (0, true);
         if run != 0 {
-            let run = RunKey { key, first: client.handles.in_order(block).1, mask: run };
-            let place = self.cache.find_run(&run).unwrap_or_else(|| self.encode_run(run));
-            let run = self.cache.run(place);
-            codes.extend_from_slice(run.codes);
-            (bits, are_short) = (run.bits, run.are_short);
+            // A run's objects are neighbours in the history, so prefetching them costs more than it saves.
+            let (game, first) = ((self.host, self.sources), client.handles.in_order(block).1);
+            let encode = |cache: &mut Cache, slot| encode_cached(game, cache, key, slot);
+            let id = self.cache.run_id(RunKey { key, first, mask: run }, encode);
+            let found = self.cache.run(id);
+            codes.extend_from_slice(found.codes);
+            (bits, are_short) = (found.bits, found.are_short);
+            if run == mask {
+                return Encoded { bits, are_short, run: Some(id) };
+            }
         }
         for bit in ones(mask & !run) {
             let handle = block as Handle * 64 + bit;
@@ -199,14 +195,7 @@ impl<'a, H: Host> Encoder<'a, H> {
                 later => codes.insert(codes.len() - later.count_ones() as usize, code),
             }
         }
-        (bits, are_short)
-    }
-
-    #[inline(never)]
-    fn encode_run(&mut self, run: RunKey) -> RunPlace {
-        // A run's objects are neighbours in the history, so prefetching them costs more than it saves.
-        let game = (self.host, self.sources);
-        self.cache.insert_run(run, |cache, slot| encode_cached(game, cache, run.key, slot))
+        Encoded { bits, are_short, run: None }
     }
 
     #[inline(never)]
@@ -243,18 +232,24 @@ pub(super) fn encode_shared(
     slot: Slot,
 ) -> Code {
     let (part, clock) = (host.part_type(sources[slot].kind()), host.clock());
-    cache.store_for(key, |key, visibility, writer| {
-        let Ticks { base, older } = key.ticks;
-        if base != 0
-            && let Some(fields) = steady_fields(part, visibility)
-            && let Some((lanes, base, older)) =
-                sources.lanes(slot, base, (older != 0).then_some(older))
-            && let Some(delta) =
-                SteadyDelta::new(part.codec, (fields, 0), (base, older), (clock.tick, clock.rate))
-        {
-            write_steady_update(part.codec.descriptor(), &delta, (lanes, key.timing), writer);
-        } else {
+    let (&Key { ticks: Ticks { base, older }, timing, .. }, visibility) = cache.keys().get(key);
+    let steady = steady_fields(part, visibility).filter(|_| base != 0);
+    let steady = steady.and_then(|fields| Some((fields, sources.lanes(slot, base, (older != 0).then_some(older))?)));
+    let Some((fields, (lanes, base, older))) = steady else {
+        return cache.store_for(key, |key, visibility, writer| {
             write_unsteady((part, sources, clock), slot, (key, visibility), writer);
+        });
+    };
+    if let Some((older, _)) = older
+        && let Some(delta) = CoastingDelta::new(part.codec, fields, base.1, (clock.tick, clock.rate))
+        && let Some(code) = coasting_update(part.codec.descriptor(), delta, ([lanes, base.0, older], timing))
+    {
+        return Code::of_short(code);
+    }
+    cache.store_for(key, |key, visibility, writer| {
+        match SteadyDelta::new(part.codec, (fields, 0), (base, older), (clock.tick, clock.rate)) {
+            Some(delta) => write_steady_update(part.codec.descriptor(), &delta, (lanes, timing), writer),
+            None => write_unsteady((part, sources, clock), slot, (key, visibility), writer),
         }
     })
 }

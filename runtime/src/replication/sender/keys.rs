@@ -1,8 +1,7 @@
 //! Numbers the points at which clients can be with an object, for the length of one send.
 
-use foldhash::HashMap;
-
 use super::client::Ticks;
+use super::numbering::Numbering;
 use crate::replication::{Timing, Visibility};
 
 /// All that an update depends on in one send, besides its object.
@@ -23,17 +22,13 @@ pub(super) struct SharedVisibility(u32);
 
 #[derive(Default)]
 pub(super) struct Keys {
-    ids: HashMap<Key, KeyId>,
-    keys: Vec<Key>,
-    visibility_ids: HashMap<Visibility, SharedVisibility>,
-    visibilities: Vec<Visibility>,
+    keys: Numbering<Key>,
+    visibilities: Numbering<Visibility>,
 }
 
 impl Keys {
     pub(super) fn clear(&mut self) {
-        self.ids.clear();
         self.keys.clear();
-        self.visibility_ids.clear();
         self.visibilities.clear();
     }
 
@@ -44,29 +39,25 @@ impl Keys {
     /// The tick of the older baseline of a key, or of its only one. With none it is `u64::MAX`.
     #[inline]
     pub(super) fn oldest_tick(&self, id: KeyId) -> u64 {
-        let Ticks { base, older } = self.keys[id.0 as usize].ticks;
+        let Ticks { base, older } = self.keys.get(id.0).ticks;
         [older, base].into_iter().find(|tick| *tick != 0).unwrap_or(u64::MAX)
     }
 
+    #[inline(never)]
     pub(super) fn share(&mut self, visibility: &Visibility) -> SharedVisibility {
-        *self.visibility_ids.entry(*visibility).or_insert_with(|| {
-            self.visibilities.push(*visibility);
-            SharedVisibility(self.visibilities.len() as u32 - 1)
-        })
+        SharedVisibility(self.visibilities.number(*visibility, visibility.fields as usize % 509))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn id_of(&mut self, key: Key) -> KeyId {
-        *self.ids.entry(key).or_insert_with(|| {
-            self.keys.push(key);
-            KeyId(self.keys.len() as u32 - 1)
-        })
+        let hint = key.ticks.base.wrapping_add(key.ticks.older.wrapping_mul(36)) as usize;
+        KeyId(self.keys.number(key, hint.wrapping_add(key.visibility.0 as usize * 131)))
     }
 
     #[inline]
     pub(super) fn get(&self, id: KeyId) -> (&Key, &Visibility) {
-        let key = &self.keys[id.0 as usize];
-        (key, &self.visibilities[key.visibility.0 as usize])
+        let key = self.keys.get(id.0);
+        (key, self.visibilities.get(key.visibility.0))
     }
 }
 

@@ -152,7 +152,8 @@ impl Marks {
                 }
                 None => {
                     let first = client.handles.in_order(block).1;
-                    (self.changed.window(first) & open, self.moved.window(first) & open)
+                    let moved = if self.is_any_moved { self.moved.window(first) } else { 0 };
+                    (self.changed.window(first) & open, moved & open)
                 }
             };
             note(client, block, changed, moved);
@@ -160,7 +161,7 @@ impl Marks {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn note(client: &mut ClientState, block: usize, changed: u64, moved: u64) {
     client.pending.queue_block(block, changed);
     if moved != 0 {

@@ -19,6 +19,7 @@ mod explain;
 mod key_frames;
 mod keys;
 mod marks;
+mod numbering;
 mod owner_values;
 mod packets;
 mod passes;
@@ -249,14 +250,17 @@ impl Sender {
         }
         let mut dirty = std::mem::take(&mut self.dirty);
         host.take_dirty(&mut dirty);
+        let is_dense = prefetch::is_dense(host, dirty.len(), host.slot_count());
         for (index, slot) in dirty.iter().enumerate() {
-            for slot in ahead(&dirty, index, 4 * LEAD) {
-                host.prefetch(*slot, Fetch::Record);
-                prefetch(&self.sources[*slot]);
-                self.throttle.prefetch(*slot);
-                self.reviewer.index_mut().prefetch(*slot);
+            if !is_dense {
+                for slot in ahead(&dirty, index, 4 * LEAD) {
+                    host.prefetch(*slot, Fetch::Record);
+                    prefetch(&self.sources[*slot]);
+                    self.throttle.prefetch(*slot);
+                    self.reviewer.index_mut().prefetch(*slot);
+                }
+                ahead(&dirty, index, 2 * LEAD).for_each(|slot| host.prefetch(*slot, Fetch::Fields));
             }
-            ahead(&dirty, index, 2 * LEAD).for_each(|slot| host.prefetch(*slot, Fetch::Fields));
             self.note_dirty(host, *slot);
         }
         dirty.clear();

@@ -1,8 +1,8 @@
 //! Packs one client's chosen updates into packets.
 
-use super::cache::{Cache, Code};
+use super::cache::{Cache, Code, RunId};
 use super::client::{ClientState, Handles};
-use super::encode::Encoder;
+use super::encode::{Encoded, Encoder};
 use crate::channel::Payload;
 use crate::interest::Handle;
 use crate::replication::list::{AckedMasks, Cursor, handles_in, locate, max_prefix_bits, ones};
@@ -24,8 +24,12 @@ struct Run {
     /// Those without a base, which name their objects.
     first: u64,
     acked: AckedMasks,
+    /// How many `mask` has.
+    count: usize,
     /// Of the updates alone.
     bits: usize,
+    /// Where the cache has just these updates, if it does.
+    cached: Option<RunId>,
 }
 
 impl Run {
@@ -35,7 +39,9 @@ impl Run {
         let bits = codes.iter().map(|code| cache.len_bits(*code)).sum();
         self.mask ^= mask;
         self.bits -= bits;
-        Self { mask, bits, ..*self }
+        self.count -= codes.len();
+        self.cached = None;
+        Self { mask, count: codes.len(), bits, ..*self }
     }
 }
 
@@ -73,7 +79,7 @@ impl Batch {
         let capacity_bits = client.outbox.channel().capacity_bits();
         for (block, mask) in blocks.filter(|(_, mask)| *mask != 0) {
             let start = self.codes.len();
-            let (mut bits, are_short) = encoder.encode_block(block, mask, &mut self.codes);
+            let Encoded { mut bits, are_short, run: cached } = encoder.encode_block(block, mask, &mut self.codes);
             if !are_short {
                 let codes = handles_in(block, mask).zip(&self.codes[start..]);
                 for (handle, code) in codes.filter(|(_, code)| code.short().is_none()) {
@@ -85,9 +91,9 @@ impl Batch {
                 }
             }
             let (first, acked) = (mask & !client.acks.based(block), client.acks.masks(block));
-            self.runs.push(Run { block, mask, first, acked, bits });
+            self.runs.push(Run { block, mask, first, acked, count: self.codes.len() - start, bits, cached });
             self.bits += bits + 2 + ones(first).count() * IDENTITY_BITS;
-            self.bits += (ones(mask ^ acked.prediction()).take(16).count()) * HANDLE_BITS;
+            self.bits += ones(mask ^ acked.prediction()).take(16).count() * HANDLE_BITS;
             if self.bits > allowance_bits {
                 return false;
             }
@@ -114,7 +120,7 @@ impl Batch {
         let (block, bit) = locate(handle);
         let reaches = |run: &Run| run.block > block || run.block == block && run.mask >= bit;
         let Some(mut place) = self.runs.iter().position(reaches) else { return };
-        let mut start = self.runs[..place].iter().map(|run| run.mask.count_ones() as usize).sum();
+        let mut start = self.runs[..place].iter().map(|run| run.count).sum();
         let run = self.runs[place];
         let below = if run.block == block { run.mask & (bit - 1) } else { 0 };
         if below != 0 {
@@ -189,9 +195,12 @@ impl<H: Host> Packer<'_, H> {
         packet: &mut BitWriter,
     ) -> usize {
         cursor.write_block(run.block, mask, run.acked, packet);
-        let count = mask.count_ones() as usize;
+        let count = if mask == run.mask { run.count } else { mask.count_ones() as usize };
         let mut codes = &self.codes[..count];
         if run.first & mask == 0 {
+            if mask == run.mask && run.cached.is_some_and(|id| self.cache.write_run(id, packet)) {
+                return count;
+            }
             while let Some((long, rest)) =
                 codes[packet.write_all(codes.iter().map_while(|code| code.short()))..].split_first()
             {
@@ -234,7 +243,7 @@ impl<H: Host> Packer<'_, H> {
         limit_bits: usize,
         is_empty: bool,
     ) -> u64 {
-        let (run, start) = (self.runs[0], packet.len_bits());
+        let (run, start) = (&self.runs[0], packet.len_bits());
         let room_bits = limit_bits.saturating_sub(start);
         let mut mask = run.mask;
         let mut may_be_whole = run.bits < room_bits;
@@ -243,13 +252,13 @@ impl<H: Host> Packer<'_, H> {
                 if !is_empty && run.first == 0 && run.bits < limit_bits / UNSPLIT_SHARE {
                     return 0;
                 }
-                mask &= self.fitting(&run, *cursor, room_bits);
+                mask &= self.fitting(run, *cursor, room_bits);
                 if mask == 0 {
                     return 0;
                 }
             }
             let mut moved = *cursor;
-            let count = self.write_updates(&run, mask, &mut moved, packet);
+            let count = self.write_updates(run, mask, &mut moved, packet);
             if packet.len_bits() <= limit_bits {
                 let written;
                 (written, self.codes) = self.codes.split_at(count);

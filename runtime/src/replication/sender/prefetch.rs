@@ -7,6 +7,12 @@ use crate::replication::Host;
 use crate::replication::list::locate;
 use crate::tables::prefetch;
 
+/// Whether a pass over so many of so many slots needs no prefetching. The processor sees by itself where such a pass is
+/// going, but not where actors' boxes are.
+pub(super) fn is_dense(host: &impl Host, visited: usize, slots: usize) -> bool {
+    !host.captures_whole() && visited * 2 > slots
+}
+
 #[inline]
 fn is_busy(client: &ClientState) -> bool {
     !client.pending.queued().is_empty() || client.motion.is_any_moving()
@@ -33,7 +39,7 @@ pub(super) fn for_assessing(client: &ClientState, handle: Handle) {
 
 #[inline]
 pub(super) fn for_requests(client: &ClientState) {
-    if is_busy(client) {
+    if is_busy(client) && !client.handles.are_in_order() {
         client.pending.prefetch();
         client.handles.prefetch();
         client.acks.prefetch();
@@ -46,6 +52,9 @@ pub(super) fn for_requests(client: &ClientState) {
 /// Comes some time after [`for_requests`].
 #[inline]
 pub(super) fn queued(client: &ClientState) {
+    if client.handles.are_in_order() {
+        return;
+    }
     for (block, mask) in client.pending.queued().blocks() {
         let mask = client.handles.scattered(block, mask);
         if mask != 0 {
@@ -83,6 +92,9 @@ pub(super) fn for_packets(client: &ClientState) {
         client.handles.prefetch();
         client.pending.prefetch();
         client.motion.prefetch_all();
+        if client.handles.are_in_order() {
+            client.visibilities.prefetch();
+        }
         client.visibilities.prefetch_for_sending();
         client.special.prefetch();
     }

@@ -51,7 +51,7 @@ impl Workspace {
     /// Asks for what a client is about to be sent. Clients are then to be sent to in the same order.
     #[inline]
     pub(super) fn request(&mut self, host: &impl Host, sources: &Sources, client: &ClientState) {
-        if !is_sending(client) {
+        if !is_sending(client) || client.handles.are_in_order() {
             return;
         }
         // Most first updates of a client that is short of budget would go unused.

@@ -3,7 +3,7 @@
 //! Writes are sequential, and nothing is counted or freed for each row: the log is dropped from its old
 //! end. Each entry points back to two earlier ones of its object.
 
-use crate::tables::prefetch;
+use crate::tables::{copy_words, prefetch};
 
 /// In lanes. The widest row fits in one.
 const CHUNK: usize = 1 << 13;
@@ -84,7 +84,9 @@ impl Walks {
 }
 
 struct Chunk {
-    lanes: Vec<i64>,
+    lanes: Box<[i64; CHUNK]>,
+    /// How many of those are in use.
+    len: usize,
     /// None of its entries held in this tick or later.
     until: u64,
 }
@@ -94,26 +96,34 @@ pub(super) struct Log {
     chunks: Vec<Chunk>,
     /// How many chunks have been dropped.
     dropped: u64,
-    spare: Vec<Vec<i64>>,
+    spare: Vec<Box<[i64; CHUNK]>>,
 }
 
 impl Log {
     /// Appends a state that may end in `tick`, and returns its position. [`Self::settle`] must follow.
-    #[inline]
+    #[inline(always)]
     pub(super) fn append(&mut self, (header, lanes): Place, tick: u64) -> u64 {
-        if self.chunks.last().is_none_or(|last| last.lanes.len() + HEADER + lanes.len() > CHUNK) {
-            let lanes = self.spare.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK));
-            self.chunks.push(Chunk { lanes, until: tick });
+        if self.chunks.last().is_none_or(|last| last.len + HEADER + lanes.len() > CHUNK) {
+            self.add_chunk(tick);
         }
         let last = self.chunks.len() - 1;
-        let chunk = &mut self.chunks[last].lanes;
+        let chunk = &mut self.chunks[last];
         // Positions start at one chunk, so that zero can mean none.
-        let position = (self.dropped + last as u64 + 1) * CHUNK as u64 + chunk.len() as u64;
+        let position = (self.dropped + last as u64 + 1) * CHUNK as u64 + chunk.len as u64;
         let back = |to: u64| if to == 0 { 0 } else { u32::try_from(position - to).unwrap_or(0) };
         let backs = u64::from(back(header.previous)) | u64::from(back(header.skip)) << 32;
-        chunk.extend([header.since, header.last_move, backs].map(u64::cast_signed));
-        chunk.extend_from_slice(lanes);
+        let (packed, own) = chunk.lanes[chunk.len..][..HEADER + lanes.len()].split_at_mut(HEADER);
+        packed.copy_from_slice(&[header.since, header.last_move, backs].map(u64::cast_signed));
+        copy_words(own, lanes);
+        chunk.len += HEADER + lanes.len();
         position
+    }
+
+    #[cold]
+    fn add_chunk(&mut self, tick: u64) {
+        let new = || vec![0; CHUNK].try_into().expect("it has that length");
+        let lanes = self.spare.pop().unwrap_or_else(new);
+        self.chunks.push(Chunk { lanes, len: 0, until: tick });
     }
 
     /// Keeps the newest entry if its state has `ended` in some tick, and takes it back if not.
@@ -122,7 +132,7 @@ impl Log {
         let chunk = self.chunks.last_mut().expect("an entry has just been appended");
         match ended {
             Some(tick) => chunk.until = tick,
-            None => chunk.lanes.truncate(position as usize % CHUNK),
+            None => chunk.len = position as usize % CHUNK,
         }
     }
 
@@ -166,10 +176,7 @@ impl Log {
     /// Drops the chunks whose states had all ended by the tick `horizon`.
     pub(super) fn trim(&mut self, horizon: u64) {
         let ended = self.chunks.iter().take_while(|chunk| chunk.until <= horizon).count();
-        for mut chunk in self.chunks.drain(..ended) {
-            chunk.lanes.clear();
-            self.spare.push(chunk.lanes);
-        }
+        self.spare.extend(self.chunks.drain(..ended).map(|chunk| chunk.lanes));
         self.dropped += ended as u64;
         // The horizon moves in steps, so about half of the log is free at times.
         self.spare.truncate(self.chunks.len() + 1);

@@ -104,12 +104,14 @@ impl History {
         prefetch_if_any(self.heads.get(object));
     }
 
-    /// Prefetches for [`Self::advance`].
+    /// Prefetches for [`Self::advance`]: the lanes, and the shared slots too if it `is_whole`.
     #[inline(always)]
-    pub(crate) fn prefetch_row(&self, object: usize) {
+    pub(crate) fn prefetch_row(&self, object: usize, is_whole: bool) {
         if let Some(head) = self.head(object) {
             prefetch(&self.current[head.lanes]);
-            prefetch(&*head.values);
+            if is_whole {
+                prefetch(&*head.values);
+            }
         }
     }
 
@@ -144,19 +146,20 @@ impl History {
 
     /// Has `capture` bring the row up to date. If anything differs, that is the state from `tick` on.
     /// `links` are given if they have changed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn advance(
         &mut self,
         object: usize,
         tick: u64,
         (links, last_move): (Option<&Links>, u64),
-        capture: impl FnOnce(RowTarget) -> Captured,
-    ) -> Captured {
+        captured: &mut Captured,
+        capture: impl FnOnce(RowTarget, &mut Captured),
+    ) {
         let head = self.heads[object].as_mut().expect(NOT_STARTED);
         let lanes = &mut self.current[head.lanes];
         // Most captures find a change, so the old lanes are logged first and taken back if not.
         let position = self.log.append((head.header, lanes), tick);
-        let mut captured = capture(RowTarget { lanes, values: &mut head.values });
+        capture(RowTarget { lanes, values: &mut head.values }, captured);
 
         if captured.old_values.is_some() || links.is_some() {
             let values = captured.old_values.take().unwrap_or_else(|| Arc::clone(&head.values));
@@ -173,7 +176,6 @@ impl History {
             let skip = if head.entries == 0 { position } else { head.header.skip };
             head.header = Header { since: tick, last_move, previous: position, skip };
         }
-        captured
     }
 
     /// The object's state in `tick`. For a tick before the horizon it is some state between that
@@ -251,16 +253,12 @@ mod tests {
     }
 
     fn write(history: &mut History, object: usize, tick: u64, (number, value): (i64, u32)) {
-        history.advance(object, tick, (None, 0), |old| {
+        history.advance(object, tick, (None, 0), &mut Captured::default(), |old, captured| {
             let has_new_value = *old.values[0].get::<u32>() != value;
             let changed = FieldMask::from(old.lanes[0] != number || has_new_value);
             old.lanes.fill(number);
             let old_values = std::mem::replace(old.values, row(number, value).values);
-            Captured {
-                changed,
-                old_values: has_new_value.then_some(old_values),
-                ..Captured::default()
-            }
+            (captured.changed, captured.old_values) = (changed, has_new_value.then_some(old_values));
         });
     }
 

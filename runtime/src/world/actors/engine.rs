@@ -1,11 +1,10 @@
-//! The engine that holds the values of a world's entities, and which entity has which slot.
+//! The engine that holds the values of a world's entities, and which of those have changed.
 
 use std::any::Any;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
-use crate::interest::Slot;
 use crate::schema::AnyId;
-use crate::state::{EntityKey, Fields, FieldsMut, Store};
+use crate::state::{EntityKey, Store};
 
 /// An engine's entities, as a server or a client reaches them.
 pub trait Ecs: Store + Any {
@@ -16,78 +15,44 @@ pub trait Ecs: Store + Any {
     fn clear(&mut self);
 }
 
-struct Hosted {
-    key: EntityKey,
-    /// The places of the components that may have changed since the last capture for all clients. It is atomic
-    /// because entities are captured on several threads.
-    touched: AtomicU64,
+/// The places of an entity's components that may have changed since the last capture for all clients.
+///
+/// The last bit stands for all later places too, so that this fits in an entry. It is atomic because entities are
+/// captured on several threads, though only one is at an entity at a time.
+pub(crate) struct Touched(AtomicU32);
+
+impl Touched {
+    pub(super) fn all() -> Self {
+        Self(AtomicU32::new(u32::MAX))
+    }
+
+    #[inline]
+    pub(crate) fn insert(&mut self, place: usize) {
+        *self.0.get_mut() |= 1 << place.min(31);
+    }
+
+    #[inline]
+    pub(crate) fn places(&self) -> u64 {
+        i64::from(self.0.load(Ordering::Relaxed).cast_signed()).cast_unsigned()
+    }
+
+    #[inline]
+    pub(crate) fn clear(&self) {
+        self.0.store(0, Ordering::Relaxed);
+    }
 }
 
-#[derive(Default)]
-pub(crate) struct Hosting {
-    ecs: Option<Box<dyn Ecs>>,
-    /// By slot. It stays empty in a world of actors.
-    entities: Vec<Option<Hosted>>,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Hosting {
-    pub(crate) fn replace_ecs(&mut self, ecs: Option<Box<dyn Ecs>>) -> Option<Box<dyn Ecs>> {
-        std::mem::replace(&mut self.ecs, ecs)
-    }
-
-    pub(crate) fn ecs(&self) -> Option<&dyn Ecs> {
-        self.ecs.as_deref()
-    }
-
-    pub(crate) fn ecs_mut(&mut self) -> Option<&mut dyn Ecs> {
-        self.ecs.as_deref_mut()
-    }
-
-    #[inline]
-    fn get(&self, slot: Slot) -> Option<&Hosted> {
-        self.entities.get(slot.index())?.as_ref()
-    }
-
-    /// `None` for an actor.
-    #[inline]
-    pub(crate) fn key(&self, slot: Slot) -> Option<EntityKey> {
-        Some(self.get(slot)?.key)
-    }
-
-    pub(crate) fn insert(&mut self, slot: Slot, key: EntityKey) {
-        if self.entities.len() <= slot.index() {
-            self.entities.resize_with(slot.index() + 1, || None);
-        }
-        self.entities[slot.index()] = Some(Hosted { key, touched: AtomicU64::new(u64::MAX) });
-    }
-
-    pub(super) fn release(&mut self, slot: Slot) {
-        if let Some(hosted) = self.entities.get_mut(slot.index()) {
-            *hosted = None;
-        }
-    }
-
-    #[inline]
-    pub(super) fn fields(&self, slot: Slot) -> Option<Fields<'_>> {
-        Some(Fields::Entity(self.ecs.as_deref()?, self.key(slot)?))
-    }
-
-    #[inline]
-    pub(super) fn fields_mut(&mut self, slot: Slot) -> Option<FieldsMut<'_>> {
-        let key = self.key(slot)?;
-        Some(FieldsMut::Entity(self.ecs.as_deref_mut()?, key))
-    }
-
-    #[inline]
-    pub(crate) fn touched(&self, slot: Slot) -> u64 {
-        self.get(slot).map_or(u64::MAX, |hosted| hosted.touched.load(Ordering::Relaxed))
-    }
-
-    /// Only one thread is at a slot at a time.
-    #[inline]
-    pub(crate) fn set_touched(&self, slot: Slot, places: u64) {
-        if let Some(hosted) = self.get(slot) {
-            hosted.touched.store(places, Ordering::Relaxed);
+    #[test]
+    fn every_place_that_was_touched_is_given() {
+        for place in 0..64 {
+            let mut touched = Touched::all();
+            touched.clear();
+            touched.insert(place);
+            assert_eq!(touched.places(), if place < 31 { 1 << place } else { u64::MAX << 31 });
         }
     }
 }

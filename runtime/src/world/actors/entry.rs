@@ -2,9 +2,11 @@
 
 use std::ops::{Deref, DerefMut};
 
+use super::engine::Touched;
 use crate::interest::Fetch;
 use crate::prediction::{Remainder, RewindHistory};
 use crate::schema::{AnyId, ClientId, Erased, Links, Point, Quaternion, Role, Settings};
+use crate::state::{Composition, EntityKey};
 use crate::tables::{prefetch, prefetch_if_any};
 use crate::world::Owner;
 use crate::world::running::TimerKey;
@@ -29,14 +31,45 @@ pub(crate) enum Membership {
     Whole,
 }
 
+/// Where an entry's fields are.
+pub(crate) enum Value {
+    Actor(Box<Erased>),
+    /// In the engine's entity of this name.
+    Elsewhere(EntityKey),
+}
+
+impl Value {
+    /// Of an entity that has gone, and of an actor while it is running, which is what lets its methods borrow the world.
+    pub(in crate::world) const NONE: Self = Self::Elsewhere(EntityKey::NONE);
+
+    #[inline]
+    pub(in crate::world) fn actor(&self) -> Option<&Erased> {
+        if let Self::Actor(actor) = self { Some(&**actor) } else { None }
+    }
+
+    #[inline]
+    pub(in crate::world) fn actor_mut(&mut self) -> Option<&mut Erased> {
+        if let Self::Actor(actor) = self { Some(&mut **actor) } else { None }
+    }
+
+    #[inline]
+    pub(in crate::world) fn take_actor(&mut self) -> Option<Box<Erased>> {
+        self.actor()?;
+        if let Self::Actor(actor) = std::mem::replace(self, Self::NONE) { Some(actor) } else { None }
+    }
+
+    #[inline]
+    pub(in crate::world) fn key(&self) -> EntityKey {
+        if let Self::Elsewhere(key) = self { *key } else { EntityKey::NONE }
+    }
+}
+
 /// An actor, with the bookkeeping that each tick touches. That takes two cache lines, and a client's
 /// updates need only the first. The cold data is in [`Details`], to which it dereferences.
 #[repr(C, align(64))]
 pub(crate) struct Entry {
     pub(crate) id: AnyId,
-    /// Taken out while the actor is running, which is what lets its methods borrow the world. An entity has
-    /// none: its values are in its engine.
-    pub(in crate::world) value: Option<Box<Erased>>,
+    pub(in crate::world) value: Value,
     pub(crate) kind: usize,
     /// The last update in which the change feed named it.
     pub(super) fed_in: u64,
@@ -57,8 +90,13 @@ pub(crate) struct Entry {
     /// The client at the top of the owner chain. A client knows only of itself.
     pub(crate) client: Option<ClientId>,
     pub(crate) is_torn_off: bool,
+    /// On the server: an entity's `offset` has been brought up to date for the next send.
+    pub(in crate::world) is_located: bool,
+    pub(in crate::world) touched: Touched,
     details: Box<Details>,
 }
+
+const _: () = assert!(size_of::<Entry>() == 128);
 
 /// What the rules of relevancy read comes first, and lies together.
 #[derive(Default)]
@@ -113,7 +151,7 @@ impl Entry {
     pub(super) fn new(
         id: AnyId,
         kind: usize,
-        value: Option<Box<Erased>>,
+        value: Value,
         details: Box<Details>,
     ) -> Self {
         Self {
@@ -133,8 +171,17 @@ impl Entry {
             offset: None,
             client: None,
             is_torn_off: false,
+            is_located: false,
+            touched: Touched::all(),
             details,
         }
+    }
+
+    /// Takes an entity's pose from one of its components, if that has it.
+    #[inline]
+    pub(in crate::world) fn locate(&mut self, composition: &Composition, component: (usize, &Erased)) {
+        let set_rotation = |rotation| self.details.rotation = rotation;
+        self.is_located |= composition.read_pose(component, &mut self.offset, set_rotation);
     }
 
     /// Condemns a live actor, and says whether it was alive.
@@ -187,7 +234,7 @@ impl Entry {
                 prefetch(&self.settings);
                 prefetch(&self.last_move);
             }
-            Fetch::Fields => prefetch_if_any(self.value.as_deref()),
+            Fetch::Fields => prefetch_if_any(self.value.actor()),
         }
     }
 }

@@ -14,15 +14,14 @@ pub use engine::Ecs;
 pub use feed::Change;
 
 pub(super) use dirty::DirtySet;
-pub(super) use entry::{Entry, Membership};
+pub(super) use entry::{Entry, Membership, Value};
 pub(super) use feed::Feed;
 
 use disjoint::Disjoint;
-use engine::Hosting;
 use entry::{Details, Life};
 
 use crate::interest::{Fetch, Slot};
-use crate::schema::{AnyId, Erased, Origin, Settings};
+use crate::schema::{AnyId, Origin, Settings};
 use crate::state::{Fields, FieldsMut};
 use crate::tables::{LEAD, ahead, grow_by};
 
@@ -49,7 +48,7 @@ pub(super) struct Actors {
     likely_slots: Vec<Slot>,
     by_kind: Vec<OfKind>,
     ids_issued: u64,
-    hosting: Hosting,
+    ecs: Option<Box<dyn Ecs>>,
     /// Allocated ahead in batches. One allocation after each actor's would spread the actors over
     /// several times the memory, which each tick's passes then pay for.
     #[expect(clippy::vec_box, reason = "the boxes are what is kept")]
@@ -67,7 +66,7 @@ impl Actors {
         &mut self,
         id: AnyId,
         kind: usize,
-        value: Option<Box<Erased>>,
+        value: Value,
         settings: Settings,
     ) -> Entry {
         if self.spare_details.is_empty() {
@@ -142,27 +141,26 @@ impl Actors {
     /// Drops an actor that was removed, and lets its slot be reused.
     pub(super) fn release(&mut self, slot: Slot) {
         debug_assert!(self[slot].is_gone() && self.try_fields(slot).is_some());
-        self[slot].value = None;
-        self.hosting.release(slot);
+        self[slot].value = Value::NONE;
         self.free.push(slot);
     }
 
     #[inline]
-    pub(super) fn hosting(&self) -> &Hosting {
-        &self.hosting
+    pub(super) fn ecs(&self) -> Option<&dyn Ecs> {
+        self.ecs.as_deref()
     }
 
     #[inline]
-    pub(super) fn hosting_mut(&mut self) -> &mut Hosting {
-        &mut self.hosting
+    pub(super) fn ecs_mut(&mut self) -> &mut Option<Box<dyn Ecs>> {
+        &mut self.ecs
     }
 
     /// `None` for an actor that is running.
     #[inline]
     pub(super) fn try_fields(&self, slot: Slot) -> Option<Fields<'_>> {
-        match self[slot].value.as_deref() {
-            Some(actor) => Some(Fields::Struct(actor)),
-            None => self.hosting.fields(slot),
+        match &self[slot].value {
+            Value::Actor(actor) => Some(Fields::Struct(&**actor)),
+            Value::Elsewhere(key) => Some(Fields::Entity(self.ecs()?, *key)),
         }
     }
 
@@ -174,9 +172,9 @@ impl Actors {
 
     #[inline]
     pub(super) fn fields_mut(&mut self, slot: Slot) -> FieldsMut<'_> {
-        match self.entries[slot.index()].value.as_deref_mut() {
-            Some(actor) => FieldsMut::Struct(actor),
-            None => self.hosting.fields_mut(slot).expect(AT_REST),
+        match &mut self.entries[slot.index()].value {
+            Value::Actor(actor) => FieldsMut::Struct(&mut **actor),
+            Value::Elsewhere(key) => FieldsMut::Entity(self.ecs.as_deref_mut().expect(AT_REST), *key),
         }
     }
 
@@ -186,6 +184,14 @@ impl Actors {
         let likely = *self.likely_slots.get(self.likely_place(id.0))?;
         let is_right = self[likely].id.0 == id.0 && !self[likely].is_gone();
         if is_right { Some(likely) } else { self.slots.get(&id.0).copied() }
+    }
+
+    /// Comes some time before [`Self::slot_of`].
+    #[inline(always)]
+    pub(super) fn prefetch_id(&self, id: AnyId) {
+        if let Some(likely) = self.likely_slots.get(self.likely_place(id.0)) {
+            self[*likely].prefetch(Fetch::Record);
+        }
     }
 
     /// The lowest two bits of an id are its origin.
@@ -251,7 +257,7 @@ mod tests {
 
     pub(super) fn spawn(actors: &mut Actors, kind: usize) -> Slot {
         let id = actors.new_id(Origin::Server);
-        let entry = actors.new_entry(id, kind, Some(Box::new(())), Settings::default());
+        let entry = actors.new_entry(id, kind, Value::Actor(Box::new(())), Settings::default());
         actors.insert(entry)
     }
 

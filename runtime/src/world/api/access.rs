@@ -11,7 +11,7 @@ use crate::world::{Actor, Error, World, moves};
 impl World {
     #[inline]
     pub(crate) fn get<A: Actor>(&self, id: Id<A>) -> Option<&A> {
-        self.actors[self.find(id.unchecked())?].value.as_deref()?.downcast_ref()
+        self.actors[self.find(id.unchecked())?].value.actor()?.downcast_ref()
     }
 
     #[inline]
@@ -22,14 +22,14 @@ impl World {
         }
         self.watch_writes(slot, None);
         self.mark(slot);
-        self.actors[slot].value.as_deref_mut()?.downcast_mut()
+        self.actors[slot].value.actor_mut()?.downcast_mut()
     }
 
     pub(crate) fn iter<A: Actor>(&self) -> impl Iterator<Item = (Id<A>, &A)> {
         let slots = self.kinds.index_of::<A>().map_or(&[][..], |kind| self.actors.of_kind(kind));
         slots.iter().filter_map(|slot| {
             let entry = &self.actors[*slot];
-            Some((Id::new(entry.id), entry.value.as_deref()?.downcast_ref()?))
+            Some((Id::new(entry.id), entry.value.actor()?.downcast_ref()?))
         })
     }
 
@@ -39,11 +39,11 @@ impl World {
         let Self { kinds, actors, feed, dirty, stack, .. } = self;
         actors.of_kind_mut(kinds.index_of::<A>()).filter_map(|(slot, entry)| {
             // A running actor is not yielded, so it is not marked.
-            entry.value.as_ref()?;
+            entry.value.actor()?;
             feed.note_change(entry);
             dirty.mark(slot, entry);
             stack.defer_state_check(entry);
-            Some((Id::new(entry.id), entry.value.as_deref_mut()?.downcast_mut()?))
+            Some((Id::new(entry.id), entry.value.actor_mut()?.downcast_mut()?))
         })
     }
 
@@ -76,7 +76,7 @@ impl World {
 
     pub(crate) fn get_as<T: ?Sized + 'static>(&self, id: AnyId) -> Option<&T> {
         let slot = self.find(id)?;
-        self.kind(slot).cast::<T>()?.shared(self.actors[slot].value.as_deref()?)
+        self.kind(slot).cast::<T>()?.shared(self.actors[slot].value.actor()?)
     }
 
     pub(crate) fn iter_as<T: ?Sized + 'static>(&self) -> impl Iterator<Item = (AnyId, &T)> {
@@ -84,7 +84,7 @@ impl World {
         casts.flat_map(move |(kind, cast)| {
             self.actors.of_kind(kind).iter().filter_map(move |slot| {
                 let entry = &self.actors[*slot];
-                Some((entry.id, cast.shared(entry.value.as_deref()?)?))
+                Some((entry.id, cast.shared(entry.value.actor()?)?))
             })
         })
     }

@@ -5,7 +5,7 @@ use crate::interest::Slot;
 use crate::schema::{AnyId, ClientId, FieldMask, Links, Role};
 use crate::state::{FieldsMut, RowRef, StructCodec};
 use crate::wire::Malformed;
-use crate::world::World;
+use crate::world::{World, entities};
 
 /// Takes the terms on which the server has admitted this client.
 pub(crate) fn note_admitted(
@@ -44,25 +44,28 @@ pub(crate) fn codec_and_copy(world: &mut World, slot: Slot) -> (&StructCodec, Fi
     (&world.kinds[world.actors[slot].kind].codec, world.actors.fields_mut(slot))
 }
 
-/// Writes the `changed` fields of the server's `tick` into a copy, and returns its codec. `None` if the
-/// game has ended the copy, or predicts it.
+/// Writes the `changed` fields of the server's `tick` into a copy. It says no if the game has ended the
+/// copy, or predicts it.
 #[inline(always)]
-pub(crate) fn write_received<'a>(
-    world: &'a mut World,
+pub(crate) fn write_received(
+    world: &mut World,
     (slot, id): (Slot, AnyId),
     (row, changed): (RowRef, FieldMask),
     tick: u64,
-) -> Result<Option<&'a StructCodec>, Malformed> {
+) -> Result<bool, Malformed> {
     let entry = &mut world.actors[slot];
     if entry.id != id || entry.is_gone() || entry.is_member() {
-        return Ok(None);
+        return Ok(false);
     }
-    let codec = &world.kinds[entry.kind].codec;
     entry.state_tick = tick;
-    world.feed.note_change(entry);
-    world.stack.defer_state_check(entry);
-    codec.apply(row, &mut world.actors.fields_mut(slot), changed)?;
-    Ok(Some(codec))
+    if entry.value.actor().is_some() {
+        world.feed.note_change(entry);
+        world.stack.defer_state_check(entry);
+    } else if entities::batch(world, slot, (row, changed))? {
+        return Ok(true);
+    }
+    let (codec, mut copy) = codec_and_copy(world, slot);
+    codec.apply(row, &mut copy, changed).map(|()| true)
 }
 
 /// Takes the header of an update, all but its base: that is predicted, or set with `link_base`.

@@ -73,7 +73,7 @@ fn keep_values(world: &mut World, slot: Slot) {
         world.entities.called.insert(slot, bundle);
         // The engine cannot report the changes to an entity that has gone.
         for component in world.shared_kind(slot).components() {
-            super::touch(world, slot, *component);
+            super::originals::touch(world, slot, *component, None);
         }
     }
 }

@@ -1,9 +1,11 @@
 //! A client's entities, and how one outlives a change of type.
 
 use super::{ecs_mut, first_kind};
+use crate::world::actors::Value;
 use crate::interest::Slot;
 use crate::schema::{AnyId, FieldMask};
-use crate::state::{ComponentIndex, EntityKey};
+use crate::state::{ComponentIndex, EntityKey, RowRef};
+use crate::wire::Malformed;
 use crate::world::moves::inputs;
 use crate::world::{Error, World, copies, owner_writes};
 
@@ -17,7 +19,7 @@ pub(crate) struct Succession {
 /// Has the engine make an entity for one of the server's.
 pub(crate) fn add_copy(world: &mut World, id: AnyId, kind: usize) -> Option<Slot> {
     let key = ecs_mut(world)?.spawn(id);
-    Some(world.add(id, kind, None, Some(key)))
+    Some(world.add(id, kind, Value::Elsewhere(key)))
 }
 
 /// For an entity that a move has spawned, and for which the server is to send its own under the same id.
@@ -28,7 +30,7 @@ pub(crate) fn add_predicted(
     components: &[ComponentIndex],
 ) -> Result<(), Error> {
     let kind = first_kind(world, id, components)?;
-    let slot = world.add(id, kind, None, Some(key));
+    let slot = world.add(id, kind, Value::Elsewhere(key));
     inputs::await_server(world, slot);
     Ok(())
 }
@@ -73,4 +75,23 @@ pub(crate) fn remap(world: &mut World, slot: Slot, fields: FieldMask) {
 /// Has the next send look for writes to the `from = owner` fields of an entity.
 pub(crate) fn note_writable(world: &mut World, slot: Slot) {
     world.note_borrow(slot);
+}
+
+/// Leaves the `changed` fields of a received row to [`write_batch`] if it can. If not, they may be written at once.
+#[inline(always)]
+pub(crate) fn batch(world: &mut World, slot: Slot, update: (RowRef, FieldMask)) -> Result<bool, Malformed> {
+    let (entry, batch) = (&world.actors[slot], &mut world.entities.received);
+    let is_batched = batch.add(entry.value.key(), (entry.kind, || &world.kinds[entry.kind].codec), update);
+    if !is_batched || batch.is_full() {
+        write_batch(world)?;
+    }
+    Ok(is_batched)
+}
+
+/// Comes after each packet, before anything else uses a component.
+#[inline(never)]
+pub(crate) fn write_batch(world: &mut World) -> Result<(), Malformed> {
+    let Some(ecs) = world.actors.ecs_mut().as_deref_mut() else { return Ok(()) };
+    let types = world.kinds.schema().entities();
+    world.entities.received.write(ecs, |component| &types.component(component).codec)
 }

@@ -23,18 +23,19 @@ pub use calls::ReceivedCall;
 pub(crate) use calls::{answer, call, request};
 pub(crate) use copies::{
     Succession, add_copy, add_predicted, await_successor, change_kind, give_up, note_writable,
-    remap, succession,
+    remap, succession, batch, write_batch,
 };
-pub(crate) use originals::{accept_write, add_original, rewind, touch};
+pub(crate) use originals::{accept_write, add_original, rewind, touch_all};
 
 pub(super) use calls::receive_call;
 pub(super) use originals::{capture_changes, last_fields, record_rewind, take_outgrown};
 
 use super::{Ecs, Error, World};
+use crate::world::actors::Value;
 use crate::interest::Slot;
 use crate::replication::Viewpoint;
 use crate::schema::{AnyId, ClientId, Erased};
-use crate::state::{ComponentIndex, EntityKey};
+use crate::state::{ComponentIndex, EntityKey, WriteBatch};
 
 /// What an engine is to act on, in this order, once netrole has returned.
 pub enum Happening {
@@ -66,6 +67,8 @@ pub(crate) struct Entities {
     viewpoints: HashMap<ClientId, Viewpoint>,
     /// On a client: the entities that are between two handles.
     awaited: HashMap<AnyId, Succession>,
+    /// On a client: what has been decoded from the packet that is being read, and has yet to be written.
+    received: WriteBatch,
 }
 
 impl Entities {
@@ -85,19 +88,19 @@ impl Entities {
 }
 
 pub(crate) fn replace_ecs(world: &mut World, ecs: Option<Box<dyn Ecs>>) -> Option<Box<dyn Ecs>> {
-    world.actors.hosting_mut().replace_ecs(ecs)
+    std::mem::replace(world.actors.ecs_mut(), ecs)
 }
 
 pub(crate) fn ecs(world: &World) -> Option<&dyn Ecs> {
-    world.actors.hosting().ecs()
+    world.actors.ecs()
 }
 
 pub(crate) fn ecs_mut(world: &mut World) -> Option<&mut dyn Ecs> {
-    world.actors.hosting_mut().ecs_mut()
+    world.actors.ecs_mut().as_deref_mut()
 }
 
 pub(crate) fn key_of(world: &World, slot: Slot) -> Option<EntityKey> {
-    world.actors.hosting().key(slot)
+    world.is_entity(slot).then(|| world.actors[slot].value.key())
 }
 
 /// See [`Kinds::compose`](super::kinds::Kinds::compose).
@@ -170,7 +173,7 @@ pub(super) fn note_removed(world: &mut World, slot: Slot) {
     }
     if world.is_server() {
         // The engine's entity may live on, and what becomes of it is no client's business.
-        world.actors.hosting_mut().insert(slot, EntityKey::NONE);
+        world.actors[slot].value = Value::NONE;
     } else {
         let id = world.actors[slot].id;
         world.entities.awaited.remove(&id);

@@ -1,9 +1,10 @@
 //! A server's entities: their types, their changes and their past.
 
 use super::{first_kind, kind_for};
+use crate::world::actors::Value;
 use crate::interest::Slot;
 use crate::prediction::SendTime;
-use crate::schema::{AnyId, ClientId, FieldMask, Origin, bit};
+use crate::schema::{AnyId, ClientId, Erased, FieldMask, Origin, bit};
 use crate::smoothing::Overlay;
 use crate::state::{Captured, ComponentIndex, EntityKey, Fields, Row, RowTarget};
 use crate::wire::Malformed;
@@ -18,23 +19,36 @@ pub(crate) fn add_original(
 ) -> Result<Slot, Error> {
     let id = id.unwrap_or_else(|| world.actors.new_id(Origin::Server));
     let kind = first_kind(world, id, components)?;
-    Ok(world.add(id, kind, None, Some(key)))
+    Ok(world.add(id, kind, Value::Elsewhere(key)))
 }
 
-/// For a component that may have been changed, inserted or removed.
-#[inline]
-pub(crate) fn touch(world: &mut World, slot: Slot, component: ComponentIndex) {
+/// For a component that may have been changed, inserted or removed. Its `value` spares the next send a look for it.
+#[inline(always)]
+pub(super) fn touch(world: &mut World, slot: Slot, component: ComponentIndex, value: Option<&Erased>) {
     let entry = &mut world.actors[slot];
     let composition = world.kinds[entry.kind].codec.composition();
-    match composition.and_then(|composition| composition.place_of(component)) {
-        Some(place) => {
+    match composition.and_then(|it| Some((it, it.place_of(component)?))) {
+        Some((composition, place)) => {
             world.dirty.mark(slot, entry);
-            let hosting = world.actors.hosting();
-            hosting.set_touched(slot, hosting.touched(slot) | 1 << place);
+            entry.touched.insert(place);
+            match value {
+                Some(value) => entry.locate(composition, (place, value)),
+                None => entry.is_located = false,
+            }
         }
         None => {
             world.entities.growing.insert((slot, component));
             world.review(slot);
+        }
+    }
+}
+
+/// [`touch`] for each of these that is there.
+pub(crate) fn touch_all(world: &mut World, component: ComponentIndex, changed: &[(AnyId, Option<&Erased>)]) {
+    changed.iter().for_each(|(id, _)| world.actors.prefetch_id(*id));
+    for &(id, value) in changed {
+        if let Some(slot) = world.actors.slot_of(id) {
+            touch(world, slot, component, value);
         }
     }
 }
@@ -64,21 +78,23 @@ pub(in crate::world) fn take_outgrown(world: &mut World) -> Vec<(Slot, usize)> {
 /// An entity's values, or what is left of them if it has gone.
 #[inline]
 pub(in crate::world) fn last_fields(world: &World, slot: Slot) -> Fields<'_> {
-    let last = world.actors[slot].is_gone().then(|| world.entities.called.get(&slot)).flatten();
-    last.map_or_else(|| world.fields(slot), |bundle| Fields::Struct(&**bundle))
+    if world.actors[slot].is_gone() { remains(world, slot) } else { world.fields(slot) }
+}
+
+#[cold]
+fn remains(world: &World, slot: Slot) -> Fields<'_> {
+    world.entities.called.get(&slot).map_or_else(|| world.fields(slot), |it| Fields::Struct(&**it))
 }
 
 /// Captures the components that have been touched since the last call.
 #[inline]
-pub(in crate::world) fn capture_changes(world: &World, slot: Slot, row: RowTarget) -> Captured {
-    let hosting = world.actors.hosting();
-    let captured =
-        world.codec(slot).capture_components(last_fields(world, slot), row, hosting.touched(slot));
+pub(in crate::world) fn capture_changes(world: &World, slot: Slot, row: RowTarget, captured: &mut Captured) {
+    let touched = &world.actors[slot].touched;
+    world.codec(slot).capture_components(last_fields(world, slot), (row, captured), touched.places());
     // A value that cannot be sent must be found so each time, or it would count as sent.
     if captured.refused.is_empty() {
-        hosting.set_touched(slot, 0);
+        touched.clear();
     }
-    captured
 }
 
 /// Writes those of an owner's `fields` that their validators let through, and returns them. `row` is left with

@@ -5,9 +5,9 @@ mod spawn_options;
 
 pub use spawn_options::SpawnOptions;
 
+use crate::world::actors::Value;
 use crate::interest::Slot;
 use crate::schema::{AnyId, Erased, Id, Origin, Role, Settings};
-use crate::state::EntityKey;
 use crate::world::{Actor, Error, Event, World, entities, moves};
 
 impl World {
@@ -47,7 +47,7 @@ impl World {
 
     /// Adds an actor without running any of its code.
     pub(crate) fn insert(&mut self, id: AnyId, kind: usize, actor: Box<Erased>) -> Slot {
-        self.add(id, kind, Some(actor), None)
+        self.add(id, kind, Value::Actor(actor))
     }
 
     /// Adds an actor, or the entity that its engine knows by `key`.
@@ -55,17 +55,12 @@ impl World {
         &mut self,
         id: AnyId,
         kind: usize,
-        actor: Option<Box<Erased>>,
-        key: Option<EntityKey>,
+        value: Value,
     ) -> Slot {
-        let mut entry = self.actors.new_entry(id, kind, actor, self.kinds[kind].settings);
-
+        let mut entry = self.actors.new_entry(id, kind, value, self.kinds[kind].settings);
         entry.has_states = self.kinds[kind].has_states;
         self.feed.note_spawn(&mut entry);
         let slot = self.actors.insert(entry);
-        if let Some(key) = key {
-            self.actors.hosting_mut().insert(slot, key);
-        }
 
         self.refresh_offset(slot);
         self.mark(slot);

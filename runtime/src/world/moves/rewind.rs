@@ -10,7 +10,7 @@ use crate::world::{Actor, Entry, World, entities};
 
 pub(crate) fn record_rewind<A: Actor>(entry: &mut Entry, codec: &StructCodec, time: &SendTime) {
     let mut history = std::mem::take(&mut entry.history);
-    if let Some(actor) = entry.value.as_deref().and_then(|actor| actor.downcast_ref()) {
+    if let Some(actor) = entry.value.actor().and_then(|actor| actor.downcast_ref()) {
         history.record::<A, A::Rewound>((actor, codec), entry.links.into(), time);
     }
     entry.history = history;
@@ -67,7 +67,7 @@ pub(in crate::world) fn rewound<A: Actor>(world: &World, id: Id<A>) -> Option<A:
     let slot = world.find(id.any())?;
     match world.moves.viewpoint {
         Some(_) => Some(as_seen(world, slot)?.0),
-        None => world.actors[slot].value.as_deref()?.downcast_ref().map(A::Rewound::of),
+        None => world.actors[slot].value.actor()?.downcast_ref().map(A::Rewound::of),
     }
 }
 

@@ -24,7 +24,7 @@ pub(in crate::world) fn note_borrow(world: &mut World, slot: Slot) {
 
 fn guard(world: &mut World, slot: Slot) {
     let (entry, fields) = (&world.actors[slot], world.writable_fields(slot));
-    if let Some(actor) = entry.value.as_deref() {
+    if let Some(actor) = entry.value.actor() {
         world.moves.side_effects.guard(entry.id, &world.kinds[entry.kind].codec, actor, fields);
     }
 }
@@ -34,7 +34,7 @@ fn restore_guarded(world: &mut World) {
     for (id, (before, fields)) in world.moves.side_effects.take_guarded() {
         let Some(slot) = world.find(id) else { continue };
         let codec = &world.kinds[world.actors[slot].kind].codec;
-        if let Some(actor) = world.actors[slot].value.as_deref_mut() {
+        if let Some(actor) = world.actors[slot].value.actor_mut() {
             let changed = codec.changed(actor, &before) & fields;
             // A field that cannot be restored keeps its value.
             _ = codec.apply(&before, actor, changed);
@@ -49,7 +49,7 @@ pub(super) fn watch(world: &mut World, slot: Slot, actor: Option<&Erased>) {
     if entry.is_member() && world.moves.is_replaying {
         return;
     }
-    if let Some(actor) = actor.or(entry.value.as_deref()) {
+    if let Some(actor) = actor.or(entry.value.actor()) {
         let fields = unrestored(world, slot);
         world.moves.side_effects.watch(entry.id, &world.kinds[entry.kind].codec, actor, fields);
     }
@@ -77,7 +77,7 @@ pub(super) fn note_changes(world: &mut World, running: RunningMove, actor: Optio
     effects.note(wait, |id, before| {
         let Some(slot) = world.find(id) else { return 0 };
         let actor =
-            actor.filter(|_| slot == running.slot()).or(world.actors[slot].value.as_deref());
+            actor.filter(|_| slot == running.slot()).or(world.actors[slot].value.actor());
         actor.map_or(0, |actor| world.codec(slot).changed(actor, before))
     });
     world.moves.side_effects = effects;

@@ -70,7 +70,7 @@ impl World {
                     |actor| entry.states >> index & 1 == 1 && dispatch.is_in_state(actor, index);
                 if event == Event::Tick
                     && entry.has_states
-                    && !entry.value.as_deref().is_some_and(is_in_state)
+                    && !entry.value.actor().is_some_and(is_in_state)
                 {
                     continue;
                 }

@@ -20,6 +20,7 @@ pub(super) use timers::{TimerKey, Timers};
 
 use stack::task_for;
 
+use crate::world::actors::Value;
 use crate::interest::{Rules, Slot};
 use crate::schema::{AnyId, Erased, FieldMask, Id, Role};
 use crate::wire::short_type_name;
@@ -59,14 +60,14 @@ impl World {
             self.note_borrow(slot);
         }
         let (entry, was_in_move) = (&mut self.actors[slot], self.moves.running().is_some());
-        let mut actor = entry.value.take().ok_or(Error::Running(entry.id))?;
+        let mut actor = entry.value.take_actor().ok_or(Error::Running(entry.id))?;
         Ok(self.batch(|world| {
             let address = std::ptr::from_ref(&*actor).addr();
             let result = catch(|| call(&mut *actor, &mut Cx::new(world, slot, address)));
             if result.is_err() && !was_in_move {
                 world.moves.abort();
             }
-            world.actors[slot].value = Some(actor);
+            world.actors[slot].value = Value::Actor(actor);
             world.note_writes(slot, None, 0);
             world.mark(slot);
             result
@@ -82,7 +83,7 @@ impl World {
         if entry.is_member() && self.moves.is_replaying() {
             return;
         }
-        if let Some(actor) = actor.or(entry.value.as_deref()) {
+        if let Some(actor) = actor.or(entry.value.actor()) {
             writes.watch(slot, &self.kinds[entry.kind].codec, actor);
         }
     }
@@ -92,7 +93,7 @@ impl World {
     pub(super) fn note_writes(&mut self, slot: Slot, actor: Option<&Erased>, excused: FieldMask) {
         let Some(writes) = self.client.local_writes_mut() else { return };
         let entry = &self.actors[slot];
-        if let Some(actor) = actor.or(entry.value.as_deref()) {
+        if let Some(actor) = actor.or(entry.value.actor()) {
             let codec = &self.kinds[entry.kind].codec;
             let predicted = if entry.is_member() { codec.descriptor().predicted } else { 0 };
             writes.note(slot, codec, actor, excused | predicted);

@@ -151,26 +151,33 @@ impl Host for World {
         DirtySet::unmark(&mut self.actors[slot])
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate(&mut self, slot: Slot) -> Option<Point> {
-        self.refresh_offset(slot);
+        if !std::mem::take(&mut self.actors[slot].is_located) {
+            self.refresh_offset(slot);
+        }
         self.actors[slot].offset
     }
 
     #[inline]
     fn capture(&self, slot: Slot, row: RowTarget) -> Captured {
-        match self.actors[slot].value.as_deref() {
+        match self.actors[slot].value.actor() {
             Some(actor) => self.codec(slot).capture_all(actor, row),
             None => self.codec(slot).capture_all(&entities::last_fields(self, slot), row),
         }
     }
 
-    #[inline]
-    fn capture_changes(&self, slot: Slot, row: RowTarget) -> Captured {
-        match self.actors[slot].value.as_deref() {
-            Some(actor) => self.codec(slot).capture_all(actor, row),
-            None => entities::capture_changes(self, slot, row),
+    #[inline(always)]
+    fn capture_changes(&self, slot: Slot, row: RowTarget, captured: &mut Captured) {
+        match self.actors[slot].value.actor() {
+            Some(actor) => self.codec(slot).capture_into(actor, (row, captured)),
+            None => entities::capture_changes(self, slot, row, captured),
         }
+    }
+
+    #[inline]
+    fn captures_whole(&self) -> bool {
+        self.actors.ecs().is_none()
     }
 
     fn set_kind(&mut self, slot: Slot, kind: usize) {

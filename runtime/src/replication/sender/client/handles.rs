@@ -141,6 +141,12 @@ impl Handles {
         self.listed.len()
     }
 
+    /// Whether next to all handles follow their slots, as they do for a client that has got everything at once.
+    #[inline]
+    pub(crate) fn are_in_order(&self) -> bool {
+        self.listed.len() * 8 <= self.blocks.len()
+    }
+
     /// Comes some time after [`Self::prefetch`].
     #[inline]
     pub(crate) fn prefetch_block(&self, block: usize, mask: u64) {

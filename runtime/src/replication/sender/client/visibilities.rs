@@ -178,6 +178,11 @@ impl Visibilities {
             self.common.resize(block + 1, Default::default());
         }
         let (mask, common) = &mut self.common[block];
+        // One odd object at the start of a block must not make all the others odd.
+        if (*mask & !bit).is_power_of_two() && *common != new {
+            self.others.set(block as Handle * 64 + (*mask & !bit).trailing_zeros(), *common);
+            *mask = 0;
+        }
         if *mask & !bit == 0 || *common == new {
             (*mask, *common) = (*mask | bit, new);
         } else {

@@ -6,7 +6,8 @@ use std::ops::{Index, IndexMut};
 use super::source::{Changes, Freshness, Source};
 use crate::interest::Slot;
 use crate::replication::{Host, Notice};
-use crate::state::{History, Snapshot};
+use crate::schema::FieldMask;
+use crate::state::{Captured, History, RowTarget, Snapshot};
 use crate::tables::prefetch;
 
 pub(super) const PAGE_SLOTS: usize = 4096;
@@ -33,6 +34,11 @@ pub(crate) struct Page {
 impl Page {
     pub(super) fn make_room(&mut self, slots: usize) {
         self.sources.resize_with(slots, Source::default);
+    }
+
+    /// How many slots it has.
+    pub(crate) fn len(&self) -> usize {
+        self.sources.len()
     }
 
     #[inline]
@@ -67,15 +73,17 @@ impl Page {
 
     /// Comes some time after [`Self::prefetch`].
     #[inline(always)]
-    pub(crate) fn prefetch_state(&self, slot: Slot) {
-        self.history.prefetch_row(within(slot));
+    pub(crate) fn prefetch_state(&self, slot: Slot, is_whole: bool) {
+        self.history.prefetch_row(within(slot), is_whole);
         self[slot].prefetch_cold();
     }
 
     /// Comes some time after [`Self::prefetch_state`].
     #[inline(always)]
-    pub(crate) fn prefetch_values(&self, slot: Slot) {
-        self.history.prefetch_values(within(slot));
+    pub(crate) fn prefetch_values(&self, slot: Slot, is_whole: bool) {
+        if is_whole {
+            self.history.prefetch_values(within(slot));
+        }
         if let Some(outcomes) = self[slot].outcomes() {
             outcomes.prefetch();
         }
@@ -101,27 +109,41 @@ impl Page {
         // A review captures nothing while nobody is watching.
         let keeps_links = keeps_links && freshness != Freshness::Unwatched;
         let last_move = if part.has_moves { last_move_of(host, slot) } else { 0 };
-        let mut changes = Changes::default();
-        let captured = if history.contains(within(slot)) {
+        let (mut changes, mut captured) = (Changes::default(), Captured::default());
+        if history.contains(within(slot)) {
             let old = history.current(within(slot));
             let links = Some(object.links).filter(|links| !keeps_links && *links != old.links);
             (changes.links, changes.moves) = (links.is_some(), old.last_move != last_move);
-            history.advance(within(slot), host.clock().tick, (links, last_move), |row| {
-                if is_fresh { Default::default() } else { host.capture_changes(slot, row) }
-            })
+            let capture = |row: RowTarget, captured: &mut Captured| {
+                if !is_fresh {
+                    host.capture_changes(slot, row, captured);
+                }
+            };
+            history.advance(within(slot), host.clock().tick, (links, last_move), &mut captured, capture);
         } else {
             let mut row = part.codec.default_row().clone();
-            let captured = host.capture(slot, (&mut row).into());
+            captured = host.capture(slot, (&mut row).into());
             changes.links = *object.links != Default::default();
             history.start(within(slot), Snapshot { row, links: *object.links, last_move });
-            captured
-        };
+        }
         changes.fields = captured.changed;
         if !is_fresh {
-            source.note_refusals(slot, captured.refused, &mut self.notices);
+            source.note_refusals(slot, &mut captured.refused, &mut self.notices);
         }
         source.note_capture(part.codec, || history.current(within(slot)), &mut changes);
         Some(changes)
+    }
+
+    /// [`Self::capture`] for a watched object that is [ordinary](Source::is_ordinary), keeps its links, and has no
+    /// moves and no fields of an owner's. Only its fields can have changed, and it returns those.
+    #[inline(always)]
+    pub(crate) fn capture_fields(&mut self, host: &impl Host, slot: Slot) -> FieldMask {
+        let (source, mut captured) = (&mut self.sources[within(slot)], Captured::default());
+        source.set_freshness(Freshness::Fresh);
+        let capture = |row: RowTarget, captured: &mut Captured| host.capture_changes(slot, row, captured);
+        self.history.advance(within(slot), host.clock().tick, (None, 0), &mut captured, capture);
+        source.note_refusals(slot, &mut captured.refused, &mut self.notices);
+        captured.changed
     }
 
     /// Captures an object for one client alone, which has `from`. Only a capture for the owner finds
@@ -135,12 +157,12 @@ impl Page {
     ) -> (Option<Snapshot>, Changes) {
         let (part, was_private) = (host.type_of(slot), from.is_some());
         let mut now = from.unwrap_or_else(|| self.history.current(within(slot)).to_snapshot());
-        let captured = host.capture(slot, (&mut now.row).into());
+        let mut captured = host.capture(slot, (&mut now.row).into());
         let last_move = if part.has_moves { last_move_of(host, slot) } else { 0 };
         let moves = std::mem::replace(&mut now.last_move, last_move) != last_move;
         let mut changes = Changes { fields: captured.changed, moves, ..Changes::default() };
         let source = &mut self.sources[within(slot)];
-        source.note_refusals(slot, captured.refused, &mut self.notices);
+        source.note_refusals(slot, &mut captured.refused, &mut self.notices);
         if is_for_owner {
             source.find_disputes(part.codec, || now.as_ref(), &mut changes);
         }

@@ -92,6 +92,12 @@ impl Source {
         std::mem::replace(&mut self.freshness, freshness)
     }
 
+    /// Whether it was captured for all before it changed, and has nothing about it that sets a watcher apart.
+    #[inline]
+    pub(crate) fn is_ordinary(&self) -> bool {
+        self.freshness == Freshness::Stale && !self.has_special_watcher && self.cold.is_none()
+    }
+
     pub(crate) fn note_special_watcher(&mut self) {
         self.has_special_watcher = true;
     }
@@ -147,7 +153,7 @@ impl Source {
     pub(super) fn note_refusals(
         &mut self,
         slot: Slot,
-        mut refused: Refusals,
+        refused: &mut Refusals,
         notices: &mut Vec<Notice>,
     ) {
         if self.cold.is_none() && refused.is_empty() {
@@ -157,7 +163,7 @@ impl Source {
         let reported = std::mem::replace(&mut self.cold.get_or_insert_default().refused, fields);
         if fields & !reported != 0 {
             refused.retain(|(field, _)| reported & bit(*field) == 0);
-            notices.push(Notice::Unsendable(slot, refused));
+            notices.push(Notice::Unsendable(slot, std::mem::take(refused)));
         }
     }
 

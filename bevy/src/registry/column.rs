@@ -1,0 +1,117 @@
+//! Quick ways to all the components of one type, by queries that are kept from frame to frame.
+//!
+//! `World::get` hashes a component's type at each call, which takes as long as decoding its update.
+
+use bevy_ecs::component::Mutable;
+use bevy_ecs::entity_disabling::Disabled;
+use bevy_ecs::prelude::*;
+use bevy_ecs::query::QueryFilter;
+use netrole::ecs::{RowWriter, Writes};
+use netrole::{AnyId, Replicate};
+
+use super::Erased;
+use crate::components::NetId;
+
+/// How many changes are given at a time: enough for netrole to prefetch for, and few enough to stay in the cache.
+const FOUND_AT_ONCE: usize = 64;
+
+/// An entity's id, with its component if that is sent as it is.
+type Found<'a> = (AnyId, Option<&'a Erased>);
+
+/// Gives the entities whose component has changed since the world's last change tick, some at a time.
+pub(crate) type Scan = Box<dyn FnMut(&World, &mut dyn FnMut(&[Found])) + Send + Sync>;
+
+fn give<'a>(all: impl Iterator<Item = Found<'a>>, take: &mut dyn FnMut(&[Found])) {
+    let mut some = Vec::new();
+    all.for_each(|found| {
+        if some.len() == FOUND_AT_ONCE {
+            take(&some);
+            some.clear();
+        }
+        some.reserve(FOUND_AT_ONCE - some.len());
+        some.push(found);
+    });
+    take(&some);
+}
+
+pub(super) fn scan_ids<F: QueryFilter + 'static>(world: &mut World) -> Scan {
+    let mut changed = world.query_filtered::<&NetId, (F, Allow<Disabled>)>();
+    Box::new(move |world, take| give(changed.iter(world).map(|id| (id.0, None)), take))
+}
+
+pub(super) fn scan_values<C: Component>(world: &mut World) -> Scan {
+    let mut changed = world.query_filtered::<(&NetId, &C), (Changed<C>, Allow<Disabled>)>();
+    Box::new(move |world, take| {
+        give(changed.iter(world).map(|(id, component)| (id.0, Some(component as &Erased))), take);
+    })
+}
+
+/// The mutable components of one type, as the struct that is sent for it.
+pub trait Column: Send + Sync {
+    /// Takes in the world's new archetypes, which makes reading from them quicker.
+    fn update(&mut self, world: &World);
+
+    /// Says whether the entity has one.
+    fn quantize(&self, world: &World, entity: Entity, row: &mut RowWriter) -> bool;
+
+    /// Leaves out the entities that lack one.
+    fn write_all(&mut self, world: &mut World, writes: &mut Writes);
+}
+
+/// How a `C` is shown to netrole.
+pub trait Form<C>: 'static {
+    type Sent: Replicate;
+
+    fn read(component: &C, visit: impl FnOnce(&Self::Sent));
+    fn write(component: &mut C, visit: impl FnOnce(&mut Self::Sent));
+}
+
+/// A query misses entities that the game has disabled in a way of its own, so each miss is looked up again.
+struct Queried<C: Component<Mutability = Mutable>, F> {
+    query: QueryState<&'static mut C, Allow<Disabled>>,
+    form: std::marker::PhantomData<fn() -> F>,
+}
+
+pub(super) fn new<C: Component<Mutability = Mutable>, F: Form<C>>(world: &mut World) -> Box<dyn Column> {
+    Box::new(Queried::<C, F> { query: world.query_filtered(), form: std::marker::PhantomData })
+}
+
+impl<C: Component<Mutability = Mutable>, F: Form<C>> Column for Queried<C, F> {
+    fn update(&mut self, world: &World) {
+        self.query.update_archetypes(world);
+    }
+
+    fn quantize(&self, world: &World, entity: Entity, row: &mut RowWriter) -> bool {
+        let component = self.query.get_manual(world, entity).ok().or_else(|| look_up(world, entity));
+        component.map(|component| F::read(component, |sent| quantize(sent, row))).is_some()
+    }
+
+    fn write_all(&mut self, world: &mut World, writes: &mut Writes) {
+        let entities = writes.entities().iter().enumerate();
+        let entities = entities.filter_map(|(index, key)| Some((index, Entity::try_from_bits(key.0)?)));
+        // This loop is short enough for the processor to fetch many entities' locations at once.
+        std::hint::black_box(entities.clone().filter(|(_, it)| world.entities().contains_spawned(*it)).count());
+        let (mut query, mut missed) = (self.query.query_mut(world), Vec::new());
+        for (index, entity) in entities {
+            match query.get_mut(entity) {
+                Ok(mut component) => F::write(&mut component, |sent| writes.apply(index, sent)),
+                Err(_) => missed.push((index, entity)),
+            }
+        }
+        for (index, entity) in missed {
+            if let Some(mut component) = world.get_mut(entity) {
+                F::write(&mut component, |sent| writes.apply(index, sent));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn quantize<S: Replicate>(sent: &S, row: &mut RowWriter) {
+    S::quantize(sent, row);
+}
+
+#[cold]
+fn look_up<C: Component>(world: &World, entity: Entity) -> Option<&C> {
+    world.get(entity)
+}
