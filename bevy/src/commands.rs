@@ -64,8 +64,8 @@ pub trait NetEntityCommands {
     /// In [`Simulate`](crate::Simulate): spawns a replicated entity because of this one's input.
     ///
     /// The owner has the new entity at once, and predicts it. The server's takes its place, as the same `Entity`, and
-    /// it is despawned if the server spawns none. On other clients, in a replay of a tick, and on an owner whose input
-    /// is and was the default, this does nothing.
+    /// it is despawned if the server spawns none. Nothing is spawned on other clients, in a replay of a tick, or on an
+    /// owner whose input is and was the default.
     ///
     /// ```
     /// # use bevy::prelude::*;
@@ -261,11 +261,9 @@ fn spawn_predicted(world: &mut World, spawner: Entity, bundle: impl Bundle) {
             entity.insert(bundle);
         }
         server::sync(world);
-    } else if let Some(machine) = machine::get::<NetClient>(world)
-        && let Some(id) =
-            machine.ids.id_of(spawner).and_then(|spawner| machine.entities().next_spawn_id(spawner))
-    {
-        let entity = world.spawn(bundle).id();
-        client::add_predicted(world, entity, id);
+    } else if world.get_resource::<NetTick>().is_some_and(NetTick::is_simulating) {
+        client::spawn_predicted(world, spawner, bundle);
+    } else {
+        NetError::NotSimulating("spawn_predicted").report(world);
     }
 }

@@ -33,6 +33,9 @@ pub enum NetError {
     /// What was asked for needs a server.
     #[error("`{0}` needs a running server")]
     NoServer(&'static str),
+    /// A client can do this only in [`Simulate`](crate::Simulate).
+    #[error("on a client, `{0}` works only in the `Simulate` schedule")]
+    NotSimulating(&'static str),
     /// A call was made without a server, or before the client was connected.
     #[error("`{0}` went nowhere: this app is neither a server nor a connected client")]
     Offline(&'static str),

@@ -23,7 +23,7 @@ pub use replay::NetReplay;
 pub(crate) use copies::observe;
 pub(crate) use frame::{is_ticking, receive, restore, run_ticks, send, smooth};
 pub(crate) use local_server::update_local_server;
-pub(crate) use prediction::add_predicted;
+pub(crate) use prediction::spawn_predicted;
 
 use crate::machine::{EntityIds, Machine, Side, WorldStore};
 use crate::registry::{Scan, Types};
@@ -63,6 +63,8 @@ pub(crate) struct ClientMachine {
     owned: BTreeMap<AnyId, Entity>,
     /// Its copy of the server's entity for it.
     own_entity: Option<Entity>,
+    /// The predicted spawns that a rollback has disabled.
+    unborn: Vec<Entity>,
     has_ticked: bool,
 }
 
@@ -91,6 +93,7 @@ impl ClientMachine {
             scans,
             owned: BTreeMap::new(),
             own_entity: None,
+            unborn: Vec::new(),
             has_ticked: false,
         };
         machine.entities().set_ecs(store);

@@ -10,8 +10,9 @@ use netrole::ecs::client::{self as steps, Rollback};
 use super::{ClientMachine, NetClient, Source, copies};
 use crate::components::NetId;
 use crate::error::NetError;
-use crate::machine::{self, SetInputs, entity_of, key_of};
+use crate::machine::{self, Machine, SetInputs, entity_of, key_of};
 use crate::registry::{CallAccess, LocalHistories};
+use crate::schedule::NetTick;
 
 /// Makes a new tick's moves, and simulates it.
 pub(super) fn predict(world: &mut World, tick: Tick) -> Option<()> {
@@ -58,17 +59,17 @@ pub(super) fn roll_back(world: &mut World) -> Option<()> {
     if let Some(start) = rollback.start() {
         copies::act(world, true)?;
         LocalHistories::restore(world, start);
-        let (since, mut disabled) = (world.increment_change_tick(), Vec::new());
+        let since = world.increment_change_tick();
         while let Some(tick) = machine::lend::<NetClient, _>(world, |machine| {
             rollback.next_tick(machine.client_mut())
         })? {
             let unborn = steps::unborn(machine::get::<NetClient>(world)?.client())
                 .filter_map(entity_of)
                 .collect();
-            disable_only(world, &mut disabled, unborn);
+            disable_only(world, unborn)?;
             simulate(world, tick, true)?;
         }
-        disable_only(world, &mut disabled, Vec::new());
+        disable_only(world, Vec::new())?;
         copies::act(world, true)?;
         note_side_effects(world, since)?;
     }
@@ -76,21 +77,27 @@ pub(super) fn roll_back(world: &mut World) -> Option<()> {
     copies::act(world, true)
 }
 
-/// Keeps predicted spawns out of the ticks from before they were made. `disabled` are those that this has disabled.
-fn disable_only(world: &mut World, disabled: &mut Vec<Entity>, unborn: Vec<Entity>) {
-    for entity in disabled.extract_if(.., |entity| !unborn.contains(entity)) {
-        if let Ok(mut entity) = world.get_entity_mut(entity) {
-            entity.remove::<Disabled>();
-        }
+/// Keeps predicted spawns out of the ticks from before they were made.
+fn disable_only(world: &mut World, unborn: Vec<Entity>) -> Option<()> {
+    let disabled = machine::get::<NetClient>(world)?.unborn.clone();
+    for entity in disabled.into_iter().filter(|entity| !unborn.contains(entity)) {
+        enable(world, entity);
     }
     for entity in unborn {
-        if let Some(mut entity) =
-            world.get_entity_mut(entity).ok().filter(|it| !it.contains::<Disabled>())
-        {
-            disabled.push(entity.id());
-            entity.insert(Disabled);
+        if world.get_entity(entity).is_ok_and(|it| !it.contains::<Disabled>()) {
+            machine::get::<NetClient>(world)?.unborn.push(entity);
+            world.entity_mut(entity).insert(Disabled);
         }
     }
+    Some(())
+}
+
+/// Undoes that for one. It leaves an entity that the game has disabled as it is.
+fn enable(world: &mut World, entity: Entity) -> Option<()> {
+    let unborn = &mut machine::get::<NetClient>(world)?.unborn;
+    unborn.remove(unborn.iter().position(|other| *other == entity)?);
+    world.get_entity_mut(entity).ok()?.remove::<Disabled>();
+    Some(())
 }
 
 /// Has netrole put back what predicted systems have written to the server's fields, unless the server does the same.
@@ -101,7 +108,9 @@ fn note_side_effects(world: &mut World, since: ChangeTick) -> Option<()> {
         if steps::oldest_tick(machine.client()).is_some() {
             world.last_change_tick_scope(since, |world| {
                 for (component, scan) in (0..).zip(&mut machine.scans) {
-                    scan(world, &mut |found| changed.extend(found.iter().map(|(id, _)| (*id, component))));
+                    scan(world, &mut |found| {
+                        changed.extend(found.iter().map(|(id, _)| (*id, component)))
+                    });
                 }
             });
         }
@@ -117,8 +126,25 @@ fn note_side_effects(world: &mut World, since: ChangeTick) -> Option<()> {
     })
 }
 
-/// For an entity that a move has just spawned under this id.
-pub(crate) fn add_predicted(world: &mut World, entity: Entity, id: AnyId) -> Option<()> {
+/// Spawns an entity for a move of `spawner`. In a replay, the one from the first run takes part from here on.
+pub(crate) fn spawn_predicted(
+    world: &mut World,
+    spawner: Entity,
+    bundle: impl Bundle,
+) -> Option<()> {
+    let is_replaying = world.resource::<NetTick>().is_replaying();
+    let machine = machine::get::<NetClient>(world)?;
+    let spawner = machine.ids.id_of(spawner)?;
+    let id = machine.entities().next_spawn_id(spawner)?;
+    if is_replaying {
+        let entity = machine.ids.entity_of(id)?;
+        return enable(world, entity);
+    }
+    let entity = world.spawn(bundle).id();
+    add_predicted(world, entity, id)
+}
+
+fn add_predicted(world: &mut World, entity: Entity, id: AnyId) -> Option<()> {
     let machine = machine::get::<NetClient>(world)?;
     machine.ids.insert(entity, id);
     let types = machine.types.clone();

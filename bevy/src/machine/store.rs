@@ -181,7 +181,9 @@ impl Store for WorldStore {
         quantize: fn(&Erased, &mut RowWriter),
     ) -> bool {
         match (&self.columns[usize::from(component)], entity_of(key)) {
-            (Some(column), Some(entity)) if self.is_direct() => column.quantize(&self.world, entity, row),
+            (Some(column), Some(entity)) if self.is_direct() => {
+                column.quantize(&self.world, entity, row)
+            }
             _ => self.read(key, component, &mut |value| quantize(value, row)),
         }
     }

@@ -2,7 +2,7 @@
 
 use bevy_app::FixedMain;
 use bevy_ecs::prelude::*;
-use bevy_time::{Fixed, Time, Virtual};
+use bevy_time::{Fixed, Time};
 use netrole::ecs::Tick;
 
 use crate::schedule::{NetTick, Simulate};
@@ -12,10 +12,11 @@ pub(crate) fn run_fixed_main(world: &mut World, tick: Tick) {
     fixed.set_timestep(tick.length);
     fixed.advance_by(tick.dt);
     let time = fixed.as_generic();
-    *world.resource_mut::<Time>() = time;
+    let outer = std::mem::replace(&mut *world.resource_mut::<Time>(), time);
     *world.resource_mut::<NetTick>() = NetTick::new(tick.server);
     // A game need not have the schedule.
     _ = world.try_run_schedule(FixedMain);
+    *world.resource_mut::<Time>() = outer;
 }
 
 /// For a tick of a pause. Bevy keeps all messages until `FixedMain` has run, or says that it has.
@@ -36,11 +37,10 @@ pub(crate) fn simulate(world: &mut World, tick: Tick, is_replaying: bool) {
     *world.resource_mut::<Time>() = outer;
 }
 
-/// Leaves the clocks as Bevy's own loop would, with this `fraction` of a tick left over.
+/// Leaves the fixed clock as Bevy's own loop would, with this `fraction` of a tick left over.
 pub(crate) fn end_fixed_loop(world: &mut World, fraction: f64) {
     let mut fixed = world.resource_mut::<Time<Fixed>>();
     let (old, new) = (fixed.overstep(), fixed.timestep().mul_f64(fraction));
     fixed.discard_overstep(old);
     fixed.accumulate_overstep(new);
-    *world.resource_mut::<Time>() = world.resource::<Time<Virtual>>().as_generic();
 }

@@ -6,7 +6,7 @@ use bevy_ecs::component::Mutable;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::QueryFilter;
-use netrole::ecs::{RowWriter, Writes};
+use netrole::ecs::{EntityKey, RowWriter, Writes};
 use netrole::{AnyId, Replicate};
 
 use super::Erased;
@@ -22,16 +22,15 @@ type Found<'a> = (AnyId, Option<&'a Erased>);
 pub(crate) type Scan = Box<dyn FnMut(&World, &mut dyn FnMut(&[Found])) + Send + Sync>;
 
 fn give<'a>(all: impl Iterator<Item = Found<'a>>, take: &mut dyn FnMut(&[Found])) {
-    let mut some = Vec::new();
+    let (mut some, mut len) = ([(netrole::ecs::id_from_bits(0), None); FOUND_AT_ONCE], 0);
     all.for_each(|found| {
-        if some.len() == FOUND_AT_ONCE {
+        some[len % FOUND_AT_ONCE] = found;
+        len += 1;
+        if len % FOUND_AT_ONCE == 0 {
             take(&some);
-            some.clear();
         }
-        some.reserve(FOUND_AT_ONCE - some.len());
-        some.push(found);
     });
-    take(&some);
+    take(&some[..len % FOUND_AT_ONCE]);
 }
 
 pub(super) fn scan_ids<F: QueryFilter + 'static>(world: &mut World) -> Scan {
@@ -72,7 +71,9 @@ struct Queried<C: Component<Mutability = Mutable>, F> {
     form: std::marker::PhantomData<fn() -> F>,
 }
 
-pub(super) fn new<C: Component<Mutability = Mutable>, F: Form<C>>(world: &mut World) -> Box<dyn Column> {
+pub(super) fn new<C: Component<Mutability = Mutable>, F: Form<C>>(
+    world: &mut World,
+) -> Box<dyn Column> {
     Box::new(Queried::<C, F> { query: world.query_filtered(), form: std::marker::PhantomData })
 }
 
@@ -82,15 +83,24 @@ impl<C: Component<Mutability = Mutable>, F: Form<C>> Column for Queried<C, F> {
     }
 
     fn quantize(&self, world: &World, entity: Entity, row: &mut RowWriter) -> bool {
-        let component = self.query.get_manual(world, entity).ok().or_else(|| look_up(world, entity));
+        let component =
+            self.query.get_manual(world, entity).ok().or_else(|| look_up(world, entity));
         component.map(|component| F::read(component, |sent| quantize(sent, row))).is_some()
     }
 
     fn write_all(&mut self, world: &mut World, writes: &mut Writes) {
         let entities = writes.entities().iter().enumerate();
-        let entities = entities.filter_map(|(index, key)| Some((index, Entity::try_from_bits(key.0)?)));
-        // This loop is short enough for the processor to fetch many entities' locations at once.
-        std::hint::black_box(entities.clone().filter(|(_, it)| world.entities().contains_spawned(*it)).count());
+        let entities =
+            entities.filter_map(|(index, key)| Some((index, Entity::try_from_bits(key.0)?)));
+        // This loop is short enough for the processor to fetch many scattered entities' locations at once.
+        let index_of =
+            |key: Option<&EntityKey>| Some(Entity::try_from_bits(key?.0)?.index_u32() as usize);
+        let ends = index_of(writes.entities().first()).zip(index_of(writes.entities().last()));
+        if ends.is_some_and(|(first, last)| first.abs_diff(last) > 2 * writes.entities().len()) {
+            std::hint::black_box(
+                entities.clone().filter(|(_, it)| world.entities().contains_spawned(*it)).count(),
+            );
+        }
         let (mut query, mut missed) = (self.query.query_mut(world), Vec::new());
         for (index, entity) in entities {
             match query.get_mut(entity) {

@@ -7,10 +7,12 @@ use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 
 use crate::components::Simulated;
+use crate::schedule::NetTick;
 
 trait History: Send + Sync {
     fn save(&mut self, world: &mut World, tick: u64, oldest: u64);
     fn restore(&mut self, world: &mut World, tick: u64);
+    fn backdate(&mut self, world: &World, entity: Entity);
     fn clear(&mut self);
 }
 
@@ -19,6 +21,8 @@ struct Snapshots<T> {
     past: VecDeque<(u64, T)>,
     take: Box<dyn FnMut(&World) -> T + Send + Sync>,
     put: fn(&mut World, &T),
+    /// Takes one entity's part again.
+    amend: fn(&World, Entity, &mut T),
 }
 
 impl<T: Send + Sync> History for Snapshots<T> {
@@ -34,6 +38,10 @@ impl<T: Send + Sync> History for Snapshots<T> {
             *kept = tick.min(*kept);
             (self.put)(world, snapshot);
         }
+    }
+
+    fn backdate(&mut self, world: &World, entity: Entity) {
+        self.past.iter_mut().for_each(|(_, snapshot)| (self.amend)(world, entity, snapshot));
     }
 
     fn clear(&mut self) {
@@ -63,6 +71,17 @@ fn put_components<C: Component<Mutability = Mutable> + Clone>(
     }
 }
 
+fn amend_component<C: Component + Clone>(
+    world: &World,
+    entity: Entity,
+    snapshot: &mut Vec<(Entity, Option<C>)>,
+) {
+    if world.get::<Simulated>(entity).is_some() {
+        snapshot.retain(|(other, _)| *other != entity);
+        snapshot.push((entity, world.get::<C>(entity).cloned()));
+    }
+}
+
 fn put_resource<R: Resource<Mutability = Mutable> + Clone>(world: &mut World, old: &Option<R>) {
     match (old, world.get_resource_mut::<R>()) {
         (Some(old), Some(mut resource)) => R::clone_from(&mut resource, old),
@@ -72,13 +91,41 @@ fn put_resource<R: Resource<Mutability = Mutable> + Clone>(world: &mut World, ol
 }
 
 impl LocalHistories {
-    fn add<T: Send + Sync + 'static>(
+    /// Returns its place. `C` is the component or the resource.
+    fn add<C: Component, T: Send + Sync + 'static>(
         world: &mut World,
-        take: impl FnMut(&World) -> T + Send + Sync + 'static,
-        put: fn(&mut World, &T),
+        snapshots: Snapshots<T>,
+    ) -> usize {
+        world.init_resource::<NetTick>();
+        let all = &mut world.get_resource_or_init::<Self>().into_inner().0;
+        let place = all.len();
+        all.push(Box::new(snapshots));
+        // A replay would not insert or remove it again.
+        let is_lasting = |tick: &NetTick| !tick.is_simulating();
+        Self::backdate_on::<Add, C>(world, place, is_lasting);
+        Self::backdate_on::<Remove, C>(world, place, is_lasting);
+        place
+    }
+
+    /// After such an event, has the past of the history at `place` show its entity as that is then.
+    fn backdate_on<E: EntityEvent, C: Component>(
+        world: &mut World,
+        place: usize,
+        is_due: fn(&NetTick) -> bool,
     ) {
-        let snapshots = Snapshots { past: VecDeque::new(), take: Box::new(take), put };
-        world.get_resource_or_init::<Self>().0.push(Box::new(snapshots));
+        world.add_observer(move |event: On<E, C>, tick: Res<NetTick>, mut commands: Commands| {
+            let entity = event.event_target();
+            if is_due(&tick) {
+                commands.queue(move |world: &mut World| {
+                    Self::with_all(world, |all, world| {
+                        // There are none while they are being restored.
+                        if let Some(history) = all.get_mut(place) {
+                            history.backdate(world, entity);
+                        }
+                    });
+                });
+            }
+        });
     }
 
     pub(super) fn add_component<C: Component<Mutability = Mutable> + Clone>(world: &mut World) {
@@ -87,23 +134,41 @@ impl LocalHistories {
         let take = move |world: &World| {
             query.iter(world).map(|(entity, it)| (entity, it.cloned())).collect::<Vec<_>>()
         };
-        Self::add(world, take, |world, snapshot| put_components(world, snapshot));
+        let snapshots = Snapshots {
+            past: VecDeque::new(),
+            take: Box::new(take),
+            put: |world, snapshot| put_components(world, snapshot),
+            amend: amend_component::<C>,
+        };
+        let place = Self::add::<C, _>(world, snapshots);
+        // A rollback to before an entity was predicted finds it as it began.
+        Self::backdate_on::<Add, Simulated>(world, place, |_| true);
     }
 
     pub(super) fn add_resource<R: Resource<Mutability = Mutable> + Clone>(world: &mut World) {
-        Self::add(world, |world| world.get_resource::<R>().cloned(), put_resource);
+        let snapshots = Snapshots {
+            past: VecDeque::new(),
+            take: Box::new(|world| world.get_resource::<R>().cloned()),
+            put: put_resource,
+            amend: |world, _, snapshot| *snapshot = world.get_resource::<R>().cloned(),
+        };
+        Self::add::<R, _>(world, snapshots);
     }
 
-    fn each(world: &mut World, mut work: impl FnMut(&mut dyn History, &mut World)) {
+    fn with_all(world: &mut World, work: impl FnOnce(&mut [Box<dyn History>], &mut World)) {
         let Some(mut all) =
             world.get_resource_mut::<Self>().map(|mut it| std::mem::take(&mut it.0))
         else {
             return;
         };
-        for history in &mut all {
-            work(&mut **history, world);
-        }
+        work(&mut all, world);
         world.resource_mut::<Self>().0 = all;
+    }
+
+    fn each(world: &mut World, mut work: impl FnMut(&mut dyn History, &mut World)) {
+        Self::with_all(world, |all, world| {
+            all.iter_mut().for_each(|history| work(&mut **history, world))
+        });
     }
 
     /// Keeps everything as `tick` has left it, and forgets what is from before `oldest`.

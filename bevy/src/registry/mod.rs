@@ -113,10 +113,22 @@ impl Types {
         entity.archetype().components().iter().filter_map(|id| self.index_of(*id)).collect()
     }
 
+    /// Those, and the ones that they require. A client gets those from Bevy, so it must hear if they are absent.
+    pub(crate) fn room_for(&self, world: &World, entity: EntityRef) -> Vec<ComponentIndex> {
+        let mut all = self.components_of(entity);
+        let infos =
+            all.iter().filter_map(|index| world.components().get_info(self.component(*index).id));
+        let required = infos.flat_map(|info| info.required_components().iter_ids());
+        all.extend(Vec::from_iter(required.filter_map(|id| self.index_of(id))));
+        all
+    }
+
     /// The quick way to each type of component that has one, in the order of their indices.
     pub(crate) fn columns(&self, world: &mut World) -> Vec<Option<Box<dyn Column>>> {
         // The store sets the map of entities for each read of a component that has any.
-        let column = |access: &ComponentAccess| (!access.has_entities).then(|| (access.new_column)(world))?;
+        let column = |access: &ComponentAccess| {
+            (!access.has_entities).then(|| (access.new_column)(world))?
+        };
         self.components.iter().map(column).collect()
     }
 

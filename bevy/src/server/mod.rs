@@ -4,6 +4,7 @@ mod clients;
 mod explain;
 mod frame;
 mod originals;
+mod rules;
 
 use std::any::TypeId;
 use std::ops::{Deref, DerefMut};
@@ -144,8 +145,10 @@ pub(crate) fn keep_session(world: &mut World) -> Option<()> {
 impl NetServer {
     fn start(world: &mut World, Serve { config, listeners }: Serve) {
         let types = Registry::types(world);
-        let (mut server, store) =
-            (Server::new(types.schema(), config), WorldStore::new(world, Arc::clone(&types), false));
+        let (mut server, store) = (
+            Server::new(types.schema(), config),
+            WorldStore::new(world, Arc::clone(&types), false),
+        );
         let ids = Arc::clone(store.ids());
         ecs::Machine::entities(&mut server).set_ecs(store);
         server.set_game_mode(clients::Gate::default(), &Options::new());

@@ -1,27 +1,20 @@
-//! Tells netrole which entities a server replicates, who may have them, and which components have changed.
+//! Tells netrole which entities a server replicates, when their rules change, and which components have changed.
+
+use std::collections::VecDeque;
 
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
-use netrole::ecs::server::{self as steps, Audience};
-use netrole::{AnyId, Error, Owner};
+use netrole::ecs::server as steps;
+use netrole::{AnyId, Error};
 
+use super::rules::{Rules, address, configure, link, unlink};
 use super::{NetServer, ServerMachine};
-use crate::components::{
-    AlwaysRelevant, ClientInfo, CullDistance, Groups, HiddenFrom, NetId, OwnedBy, OwnerOnly, Owns,
-    Priority, Replicated, Session, Simulated, Subscribers, UpdateRate, ViewerOf, Viewers,
-    VisibleTo,
-};
+use crate::components::{ClientInfo, NetId, Owns, Replicated, Session, Simulated, ViewerOf};
 use crate::error::NetError;
 use crate::machine::{self, Machine, key_of};
 use crate::registry::{Removals, Scan, Types};
-
-/// The components that say who gets an entity.
-type Rules = (
-    (Replicated, ChildOf, OwnedBy, Groups, VisibleTo, HiddenFrom, Subscribers),
-    (AlwaysRelevant, OwnerOnly, CullDistance, Priority, UpdateRate),
-);
 
 /// What has happened since the last [`sync`]. It is there only while a server runs.
 #[derive(Resource, Default)]
@@ -35,12 +28,14 @@ pub(crate) struct Revisions {
 }
 
 pub(crate) fn observe(world: &mut World) {
+    /// A parent that is not replicated still passes on its own parent.
+    type Concerned = (Or<(With<Replicated>, With<Children>)>, Allow<Disabled>);
     fn revise<E: EntityEvent>(
         event: On<E, Rules>,
-        replicated: Query<(), (With<Replicated>, Allow<Disabled>)>,
+        concerned: Query<(), Concerned>,
         revisions: Option<ResMut<Revisions>>,
     ) {
-        if let Some(mut revisions) = revisions.filter(|_| replicated.contains(event.event_target()))
+        if let Some(mut revisions) = revisions.filter(|_| concerned.contains(event.event_target()))
         {
             revisions.revised.push(event.event_target());
         }
@@ -169,7 +164,7 @@ impl Revisions {
             if machine.ids.id_of(entity.id()).is_some() {
                 continue;
             }
-            let (key, components) = (key_of(entity.id()), machine.types.components_of(entity));
+            let (key, components) = (key_of(entity.id()), machine.types.room_for(world, entity));
             match steps::add(
                 &mut machine.server,
                 key,
@@ -185,23 +180,37 @@ impl Revisions {
                 Err(error) => outcome.errors.push(error),
             }
         }
-        let mut seen = EntityHashSet::default();
-        let revised = revised.into_iter().filter(|entity| seen.insert(*entity));
-        let revised: Vec<_> = revised
-            .filter_map(|it| Some((world.get_entity(it).ok()?, machine.ids.id_of(it)?)))
-            .collect();
+        let revised = with_ids(machine, world, revised);
         // All old links go first, or a swap of parent and child would be a loop for a moment.
         for (entity, id) in &revised {
-            outcome.errors.extend(unlink(machine, *entity, *id).err());
+            outcome.errors.extend(unlink(machine, world, *entity, *id).err());
         }
         for (entity, id) in revised {
-            outcome.errors.extend(
-                [link, configure, address]
-                    .into_iter()
-                    .filter_map(|step| step(machine, entity, id).err()),
-            );
+            outcome.errors.extend(link(machine, world, entity, id).err());
+            outcome.errors.extend(configure(machine, world, entity, id).err());
+            outcome.errors.extend(address(machine, entity, id).err());
         }
     }
+}
+
+/// Each of the entities once. The children of one that has no id take its place.
+fn with_ids<'w>(
+    machine: &ServerMachine,
+    world: &'w World,
+    entities: Vec<Entity>,
+) -> Vec<(EntityRef<'w>, AnyId)> {
+    let (mut left, mut seen, mut found) =
+        (VecDeque::from(entities), EntityHashSet::default(), Vec::new());
+    while let Some(entity) = left.pop_front() {
+        let Some(entity) = world.get_entity(entity).ok().filter(|_| seen.insert(entity)) else {
+            continue;
+        };
+        match machine.ids.id_of(entity.id()) {
+            Some(id) => found.push((entity, id)),
+            None => left.extend(entity.get::<Children>().into_iter().flatten()),
+        }
+    }
+    found
 }
 
 /// The entities whose rules name this one.
@@ -224,83 +233,6 @@ fn touch_holders(machine: &mut ServerMachine, world: &World, target: Entity) {
             }
         }
     }
-}
-
-/// An entity's owner and its base. One that is not replicated counts as none.
-fn links(machine: &ServerMachine, entity: EntityRef) -> (Option<Owner>, Option<AnyId>) {
-    let owner = match machine.clients.id_of(entity.id()) {
-        Some(client) => machine.server.stats(client).map(|_| Owner::Client(client)),
-        None => {
-            entity.get::<OwnedBy>().and_then(|owner| machine.ids.id_of(owner.0)).map(Owner::Actor)
-        }
-    };
-    (owner, entity.get::<ChildOf>().and_then(|parent| machine.ids.id_of(parent.0)))
-}
-
-fn unlink(machine: &mut ServerMachine, entity: EntityRef, id: AnyId) -> Result<(), Error> {
-    let ((owner, base), server) = (links(machine, entity), &mut machine.server);
-    if server.direct_owner_of(id) != owner {
-        server.clear_owner(id)?;
-    }
-    if server.base_of(id) != base {
-        server.detach(id)?;
-    }
-    Ok(())
-}
-
-fn link(machine: &mut ServerMachine, entity: EntityRef, id: AnyId) -> Result<(), Error> {
-    let ((owner, base), server) = (links(machine, entity), &mut machine.server);
-    let attached = base.map_or(Ok(()), |base| server.attach(id, base));
-    owner.map_or(Ok(()), |owner| server.set_owner(id, owner)).and(attached)
-}
-
-fn configure(machine: &mut ServerMachine, entity: EntityRef, id: AnyId) -> Result<(), Error> {
-    // These go first and alone, so that a bad number cannot leave a secret entity open to all.
-    machine.server.configure(id, |settings| {
-        settings.always_relevant = entity.contains::<AlwaysRelevant>();
-        settings.owner_only = entity.contains::<OwnerOnly>();
-    })?;
-    let server = &mut machine.server;
-    let distance = server.configure(id, |it| {
-        it.cull_distance = entity.get().map(|CullDistance(distance)| *distance)
-    });
-    let priority = server
-        .configure(id, |it| it.priority = entity.get().map_or(1.0, |Priority(priority)| *priority));
-    let rate =
-        server.configure(id, |it| it.update_rate = entity.get().map(|UpdateRate(rate)| *rate));
-    distance.and(priority).and(rate)
-}
-
-/// Sets an entity's groups, overrides and subscribers, and a client's own groups and viewers.
-fn address(machine: &mut ServerMachine, entity: EntityRef, id: AnyId) -> Result<(), Error> {
-    let groups = entity.get::<Groups>().map_or(Vec::new(), |groups| groups.0.clone());
-    let connected = |entity: &Entity| {
-        machine.clients.id_of(*entity).filter(|id| machine.server.stats(*id).is_some())
-    };
-    let clients = |list: Option<&Vec<Entity>>| {
-        list.into_iter().flatten().filter_map(connected).collect::<Vec<_>>()
-    };
-    let hidden = clients(entity.get().map(|HiddenFrom(list)| list));
-    let shown = clients(entity.get().map(|VisibleTo(list)| list));
-    let shown =
-        shown.into_iter().filter(|client| !hidden.contains(client)).map(|client| (client, true));
-    let overrides = shown.chain(hidden.iter().map(|client| (*client, false))).collect();
-    let subscribers = clients(entity.get().map(|Subscribers(list)| list));
-    let Some(client) = connected(&entity.id()) else {
-        return steps::set_audience(
-            &mut machine.server,
-            id,
-            Audience { groups, overrides, subscribers },
-        );
-    };
-    steps::set_audience(
-        &mut machine.server,
-        id,
-        Audience { groups: Vec::new(), overrides, subscribers },
-    )?;
-    let viewers = entity.get::<Viewers>().into_iter().flat_map(|viewers| viewers.iter());
-    let viewers = viewers.filter_map(|viewer| machine.ids.id_of(viewer)).collect();
-    steps::set_membership(&mut machine.server, client, groups, viewers)
 }
 
 /// Tells netrole of the components that have been changed, inserted and removed since the last call.

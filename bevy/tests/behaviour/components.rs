@@ -246,3 +246,24 @@ fn an_owner_gets_a_new_component_with_the_servers_values_and_loses_no_write_as_o
         assert_eq!(seen::<Hand>(&sim, hand, ann).unwrap().cursor, expected);
     }
 }
+
+#[test]
+fn a_client_lacks_a_required_component_that_the_server_has_removed() {
+    #[derive(Component, Replicate, Default)]
+    #[require(Shield)]
+    struct Knight;
+    let (mut sim, ann, _) = game(slow(), |app| app.replicate::<Knight>());
+    let mut all = vec![spawn(&mut sim, Health(1))];
+    for _ in 0..2 {
+        sim.settle().unwrap();
+        all.push(spawn(&mut sim, ()));
+        for entity in &all {
+            sim.server_mut().entity_mut(*entity).insert(Knight).remove::<Shield>();
+        }
+        sim.settle().unwrap();
+        for entity in all.clone() {
+            assert!(has::<Knight>(&sim, entity, ann) && !has::<Shield>(&sim, entity, ann));
+            sim.server_mut().entity_mut(entity).remove::<Knight>();
+        }
+    }
+}

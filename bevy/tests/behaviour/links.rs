@@ -98,3 +98,50 @@ fn two_entities_can_swap_one_to_one_relationships_in_different_frames() {
         seats.map(|it| sim.copy_of(it, ann).map(SitsIn))
     );
 }
+
+#[test]
+fn an_ancestor_that_is_not_replicated_is_skipped_and_passes_on_secrecy() {
+    let (mut sim, ann, bob) = game(lossy(), |app| app);
+    let (bag, table) = (spawn_for(&mut sim, ann, OwnerOnly), spawn(&mut sim, ()));
+    let lining = sim.server_mut().spawn(ChildOf(bag)).id();
+    let pocket = sim.server_mut().spawn(ChildOf(lining)).id();
+    let coin = spawn(&mut sim, ChildOf(pocket));
+    let mut after = |entity, change: &dyn Fn(EntityWorldMut), parent: Entity, is_public| {
+        change(sim.server_mut().entity_mut(entity));
+        sim.settle().unwrap();
+        assert_eq!(seen(&sim, coin, ann), Some(ChildOf(sim.copy_of(parent, ann).unwrap())));
+        assert_eq!(sim.copy_of(coin, bob).is_some(), is_public);
+    };
+    after(lining, &|_| (), bag, false);
+    after(lining, &|mut it| _ = it.insert(ChildOf(table)), table, true);
+    after(lining, &|mut it| _ = it.insert(ChildOf(bag)), bag, false);
+    after(lining, &|mut it| _ = it.insert(Replicated), lining, false);
+    after(lining, &|mut it| _ = it.remove::<Replicated>(), bag, false);
+}
+
+#[test]
+fn the_child_of_an_entity_that_is_refused_goes_to_nobody() {
+    macro_rules! wide {
+        ($($name:ident)*) => {
+            $(wide!($name: a b c d e f g h i j k l m n o p q r s t u v w x y z);)*
+            type Wide = ($($name,)*);
+            fn register(app: &mut App) -> &mut App {
+                app$(.replicate::<$name>())*
+            }
+        };
+        ($name:ident: $($field:ident)*) => {
+            #[derive(Component, Replicate, Default)]
+            struct $name {
+                $(#[replicate] $field: u8,)*
+            }
+        };
+    }
+    wide!(A B C D E);
+    let (mut sim, ann, _) = game(slow(), register);
+    let bag = spawn(&mut sim, (Wide::default(), OwnerOnly));
+    let coin = spawn(&mut sim, ChildOf(bag));
+    sim.run(1);
+    assert_eq!(errors(sim.server_mut()).len(), 1);
+    sim.settle().unwrap();
+    assert_eq!(sim.copy_of(coin, ann), None);
+}

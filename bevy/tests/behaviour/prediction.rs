@@ -229,3 +229,64 @@ fn an_observer_on_the_server_may_use_or_despawn_a_predicted_spawn() {
         assert_eq!(sim.client(ann).get_entity(early).is_err(), despawns);
     }
 }
+
+#[test]
+fn a_replayed_spawn_takes_part_in_the_rest_of_its_tick_and_starts_afresh() {
+    fn age(mut bullets: Query<(&Bullet, &mut Steps), With<Simulated>>) {
+        bullets.iter_mut().filter(|(it, _)| it.0 > 0).for_each(|(_, mut steps)| steps.0 += 1);
+    }
+    let (mut sim, ann, _) = game(slow(), |app| {
+        app.register_required_components::<Bullet, Steps>();
+        app.add_input::<Stick>().replicate::<Bullet>().roll_back::<Steps>();
+        app.add_systems(Simulate, (walk, age, fly).chain())
+    });
+    let pawn = spawn_for(&mut sim, ann, (Transform::default(), Stick::default()));
+    let other = spawn_for(&mut sim, ann, (Transform::default(), Stick::default()));
+    sim.run(90);
+    sim.server_mut().get_mut::<Transform>(other).unwrap().translation.x = 9.0;
+    sim.run(2);
+    copy(&mut sim, pawn, ann).insert(Stick { walk: 0, fires: true });
+    sim.run(1);
+    assert_eq!(rollbacks(&sim, ann), 0);
+    hold(&mut sim, pawn, ann, 0, 60);
+    let world = sim.client_mut(ann);
+    let steps = world.query::<&Steps>().single(world).unwrap().0;
+    assert_eq!((rollbacks(&sim, ann), steps), (1, 20));
+}
+
+#[test]
+fn a_rollback_keeps_what_was_inserted_or_removed_outside_simulate() {
+    #[derive(Resource, Clone)]
+    struct Wind;
+    let (mut sim, ann, _) = game(slow(), |app| {
+        app.add_input::<Stick>().roll_back::<Steps>().roll_back_resource::<Wind>()
+    });
+    let pawn = spawn_for(&mut sim, ann, (Transform::default(), Stick::default()));
+    sim.run(90);
+    for (count, is_there) in [(1, true), (2, false)] {
+        sim.server_mut().get_mut::<Transform>(pawn).unwrap().translation.x += 9.0;
+        sim.run(2);
+        assert_eq!(rollbacks(&sim, ann), count - 1);
+        if is_there {
+            copy(&mut sim, pawn, ann).insert(Steps(3));
+            sim.client_mut(ann).insert_resource(Wind);
+        } else {
+            copy(&mut sim, pawn, ann).remove::<Steps>();
+            sim.client_mut(ann).remove_resource::<Wind>();
+        }
+        sim.run(40);
+        assert_eq!(rollbacks(&sim, ann), count);
+        assert_eq!(seen(&sim, pawn, ann), is_there.then_some(Steps(3)));
+        assert_eq!(sim.client(ann).contains_resource::<Wind>(), is_there);
+    }
+}
+
+#[test]
+fn a_predicted_spawn_outside_simulate_is_reported() {
+    let (mut sim, ann, _, pawn) = walking(slow());
+    copy(&mut sim, pawn, ann).spawn_predicted(Bullet(1));
+    assert_eq!(
+        errors(sim.client_mut(ann)),
+        ["on a client, `spawn_predicted` works only in the `Simulate` schedule"]
+    );
+}

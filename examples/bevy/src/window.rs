@@ -63,10 +63,12 @@ fn set_stage(
     commands.spawn((Status, Text2d::default(), Transform::from_xyz(0.0, size.y / 2.0 + 25.0, 0.0)));
 }
 
+type Body<'a> = AnyOf<(&'a Player, &'a Ball)>;
+
 /// Gives each of the server's bodies its looks.
 fn dress(
     added: On<Add, Remote>,
-    bodies: Query<(AnyOf<(&Player, &Ball)>, Has<Owned>)>,
+    bodies: Query<(Body, Has<Owned>)>,
     (mut meshes, mut materials): (ResMut<Assets<Mesh>>, ResMut<Assets<ColorMaterial>>),
     mut commands: Commands,
 ) {

@@ -31,12 +31,14 @@ impl Rollback {
 
     /// The next tick to run again. Its inputs are among the happenings.
     pub fn next_tick(&mut self, client: &mut Client) -> Option<Tick> {
+        moves::inputs::end_tick(&mut client.world);
         self.0.next_tick(&mut client.world).then(|| Tick::of(&client.world))
     }
 
     /// Comes once there is no next tick.
     pub fn finish(self, client: &mut Client) {
         client.end_reconciliation(self.0);
+        moves::inputs::end_tick(&mut client.world);
     }
 }
 

@@ -150,7 +150,8 @@ impl<'a> Entities<'a> {
         }
     }
 
-    /// The id of the next entity that is spawned for `spawner`, if its owner has made a move for this tick.
+    /// The id of the next entity that is spawned for `spawner`, if its owner has made a move for this tick. In a
+    /// replay, that entity is there already.
     pub fn next_spawn_id(self, spawner: AnyId) -> Option<AnyId> {
         moves::inputs::next_spawn_id(self.0, spawner)
     }

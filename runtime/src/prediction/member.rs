@@ -116,7 +116,7 @@ impl Member {
         (self.state, self.checkpoint) = (None, None);
     }
 
-    /// For an entity that the end of a tick has spawned, and that the next is the first to move.
+    /// For an entity that has been spawned in the middle of a tick, and so is missing from that tick's start.
     pub(crate) fn delay_birth(&mut self) {
         self.born += 1;
     }

@@ -197,28 +197,25 @@ pub(super) fn write_steady_update(
 #[inline(always)]
 pub(super) fn coasting_update(
     descriptor: &Descriptor,
-    delta: CoastingDelta,
+    (delta, ticks): (&CoastingDelta, (u64, u64)),
     (rows, timing): ([&[i64]; 3], Timing),
 ) -> Option<(u64, u32)> {
-    if descriptor.smoothed != 0 && timing != Timing::usual(descriptor, delta.changes().into(), true) {
+    if descriptor.smoothed != 0 && timing != Timing::usual(descriptor, delta.changes().into(), true)
+    {
         return None;
     }
-    delta.code(rows).map(|(code, bits)| (code << 1 | 1, bits + 1))
+    delta.code(rows, ticks).map(|(code, bits)| (code << 1 | 1, bits + 1))
 }
 
-/// [`read_steady_update`] for baselines that differ by `delta`. It reads nothing unless the update is routine.
+/// Reads the start of an update that has a base only if that is routine, and says whether it is.
 #[inline(always)]
-pub(super) fn read_coasting_update(
-    descriptor: &Descriptor,
-    delta: CoastingDelta,
-    lanes: &mut [i64],
-    reader: &mut BitReader,
-) -> Result<Option<(u64, Timing)>, Malformed> {
-    if !reader.flag()? {
-        reader.rewind(reader.position() - 1);
-        return Ok(None);
+pub(super) fn read_routine_flag(reader: &mut BitReader) -> bool {
+    let start = reader.position();
+    let is_routine = reader.flag() == Ok(true);
+    if !is_routine {
+        reader.rewind(start);
     }
-    Ok(Some((delta.read(lanes, reader)?, Timing::usual(descriptor, delta.changes().into(), true))))
+    is_routine
 }
 
 /// Reads an update into `lanes`, which start as those of the base, and returns what it changed. `None`

@@ -6,11 +6,12 @@
 use super::composition::Portion;
 use super::{ComponentIndex, EntityKey, Replicated, RowReader, RowRef, Store, StructCodec};
 use crate::schema::{Erased, FieldMask};
-use crate::tables::copy_words;
 use crate::wire::Malformed;
 
 /// The writes to so many entities stay in the processor's nearest cache.
 const MAX_WRITES: usize = 128;
+/// In lanes.
+const NARROW: usize = 4;
 
 /// The writes to one type of component.
 struct Queue {
@@ -68,7 +69,7 @@ pub(crate) struct WriteBatch {
     /// How many entities it has.
     len: usize,
     /// The last type and fields that lay in one component. Most updates are like the one before.
-    last: Option<((usize, FieldMask), Portion)>,
+    last: Option<((usize, u64), Portion)>,
 }
 
 impl WriteBatch {
@@ -81,6 +82,7 @@ impl WriteBatch {
         (kind, codec): (usize, impl FnOnce() -> &'a StructCodec),
         (row, fields): (RowRef, FieldMask),
     ) -> bool {
+        let Ok(fields) = u64::try_from(fields) else { return false };
         match self.last {
             Some((last, portion)) if last == (kind, fields) => self.push(entity, row, portion),
             _ => {
@@ -98,7 +100,7 @@ impl WriteBatch {
         &mut self,
         entity: EntityKey,
         (kind, codec): (usize, &StructCodec),
-        (row, fields): (RowRef, FieldMask),
+        (row, fields): (RowRef, u64),
     ) -> bool {
         let Some(portions) = codec.composition().and_then(|it| it.split(fields)) else {
             return false;
@@ -107,11 +109,12 @@ impl WriteBatch {
             let place = usize::from(portion.component);
             self.by_component.resize_with(self.by_component.len().max(place + 1), || None);
             self.by_component[place].get_or_insert_with(|| {
-                let (entities, lanes) = ([EntityKey::NONE; MAX_WRITES], vec![0; portion.width * MAX_WRITES]);
+                let (entities, lanes) =
+                    ([EntityKey::NONE; MAX_WRITES], vec![0; portion.width * MAX_WRITES + NARROW]);
                 Box::new(Queue { len: 0, entities, fields: [0; MAX_WRITES], lanes: lanes.into() })
             });
             self.push(entity, row, portion);
-            if portion.fields.count_ones() == fields.count_ones() {
+            if portion.is_all {
                 self.last = Some(((kind, fields), portion));
             }
         }
@@ -120,14 +123,19 @@ impl WriteBatch {
 
     #[inline(always)]
     fn push(&mut self, entity: EntityKey, row: RowRef, portion: Portion) {
-        let Portion { component, first_lane, width, fields } = portion;
+        let Portion { component, first_lane, width, fields, .. } = portion;
         let queue = self.by_component[usize::from(component)].as_deref_mut().expect(MADE);
-        let index = queue.len;
+        let index = queue.len % MAX_WRITES;
         if index == 0 {
             self.components.push(component);
         }
         (queue.entities[index], queue.fields[index], queue.len) = (entity, fields, index + 1);
-        copy_words(&mut queue.lanes[index * width..][..width], &row.lanes[first_lane..][..width]);
+        // Most components are narrow, and a copy of a fixed size needs no choices. The next write covers what is too much.
+        match row.lanes[first_lane..].first_chunk::<NARROW>().filter(|_| width <= NARROW) {
+            Some(lanes) => queue.lanes[index * width..][..NARROW].copy_from_slice(lanes),
+            None => queue.lanes[index * width..][..width]
+                .copy_from_slice(&row.lanes[first_lane..][..width]),
+        }
     }
 
     #[inline]

@@ -51,6 +51,8 @@ pub(super) struct Portion {
     pub(super) width: usize,
     /// As the component numbers them.
     pub(super) fields: u64,
+    /// No other component has any.
+    pub(super) is_all: bool,
 }
 
 /// A field with a bit for each absent member, by its place.
@@ -135,7 +137,8 @@ impl Composition {
             components: members.iter().map(|member| member.component).collect(),
             location: having(rows.descriptor().location),
             rotation: having(rows.descriptor().rotation),
-            flat: (members.iter().fold(0, |all, it| all | it.fields) & !rows.shared_fields()) as u64,
+            flat: (members.iter().fold(0, |all, it| all | it.fields) & !rows.shared_fields())
+                as u64,
             members,
             absences,
         };
@@ -164,14 +167,15 @@ impl Composition {
     }
 
     /// The share of each component that has any of `fields`. `None` unless they all lie in lanes.
-    pub(super) fn split(&self, fields: FieldMask) -> Option<impl Iterator<Item = Portion>> {
-        let fields = u64::try_from(fields).ok().filter(|fields| fields & !self.flat == 0)?;
+    pub(super) fn split(&self, fields: u64) -> Option<impl Iterator<Item = Portion>> {
+        (fields & !self.flat == 0).then_some(())?;
         let members = self.members.iter().filter(move |member| member.fields as u64 & fields != 0);
         Some(members.map(move |member| Portion {
             component: member.component,
             first_lane: member.start.lane,
             width: member.lane_count,
             fields: member.own(fields.into()) as u64,
+            is_all: fields & !(member.fields as u64) == 0,
         }))
     }
 

@@ -14,8 +14,6 @@ use crate::wire::{BitReader, BitWriter, Coasting, Hint, Malformed, Past, Span, T
 pub(super) struct LaneTable {
     /// For each lane, the bit of its field.
     bits: Box<[u64]>,
-    /// For each lane, all ones unless it is the location's.
-    unmoving: Box<[i64]>,
     /// The fields that have lanes.
     flat: u64,
     location: u64,
@@ -41,7 +39,6 @@ impl LaneTable {
         Some(Self {
             coasting: motion.and_then(|(location, velocity)| Coasting::new(location, velocity)),
             flat: bits.iter().fold(0, |all, bit| all | bit),
-            unmoving: bits.iter().map(|bit| -i64::from(*bit != descriptor.location as u64)).collect(),
             bits,
             location: descriptor.location as u64,
             velocity: descriptor.velocity as u64,
@@ -57,56 +54,62 @@ impl LaneTable {
     }
 }
 
-/// The commonest steady delta: only the location has changed, and so it had between the two baselines.
+/// The commonest steady delta: only the location has changed, and so it had between the two baselines. The velocity,
+/// which predicts it, is among the rows' fields.
 #[derive(Clone, Copy)]
-pub(crate) struct CoastingDelta<'a> {
-    table: &'a LaneTable,
-    coasting: &'a Coasting,
-    elapsed: (u32, u32),
+pub(crate) struct CoastingDelta {
+    coasting: Coasting,
+    location: u64,
+    tick_rate: u32,
 }
 
-impl<'a> CoastingDelta<'a> {
-    /// `None` unless `fields` has a location, and a velocity that predicts it.
+impl CoastingDelta {
+    /// `None` unless the type has such a velocity, and `fields` has it and the location.
     #[inline(always)]
-    pub(crate) fn new(
-        codec: &'a RowCodec,
-        fields: u64,
-        base_tick: u64,
-        (tick, tick_rate): (u64, u32),
-    ) -> Option<Self> {
+    pub(crate) fn new(codec: &RowCodec, fields: u64, tick_rate: u32) -> Option<Self> {
         let table = codec.lane_table()?;
         let can_coast = (table.location | table.velocity) & !fields == 0 && tick_rate > 0;
-        let coasting = table.coasting.as_ref().filter(|_| can_coast)?;
-        Some(Self { table, coasting, elapsed: (span(tick, base_tick, None).ahead, tick_rate) })
+        Some(Self {
+            coasting: table.coasting.filter(|_| can_coast)?,
+            location: table.location,
+            tick_rate,
+        })
     }
 
     /// The location's bit.
     #[inline(always)]
-    pub(crate) fn changes(self) -> u64 {
-        self.table.location
+    pub(crate) fn changes(&self) -> u64 {
+        self.location
     }
 
-    /// What [`SteadyDelta::write`] would write, if the rows have such a delta and the velocity is a good guess.
+    /// The location in a row's lanes, with zeros for axes that it lacks.
     #[inline(always)]
-    pub(crate) fn code(self, [lanes, base, older]: [&[i64]; 3]) -> Option<(u64, u32)> {
-        let all = lanes.iter().zip(base).zip(older).zip(&self.table.unmoving);
-        let [others, new, old] = all.fold([0; 3], |[others, new, old], (((a, b), c), mask)| {
-            [others | (a ^ b | b ^ c) & mask, new | a ^ b, old | b ^ c]
-        });
-        let has_only_moved = others == 0 && new != 0 && old != 0;
-        if has_only_moved { self.coasting.tiny_code(lanes, base, self.elapsed) } else { None }
+    pub(crate) fn location(&self, lanes: &[i64]) -> [i64; 3] {
+        self.coasting.place(lanes)
     }
 
-    /// As [`SteadyDelta::read`].
     #[inline(always)]
-    pub(crate) fn read(self, lanes: &mut [i64], reader: &mut BitReader) -> Result<u64, Malformed> {
-        Ok(if self.coasting.read(lanes, self.elapsed, reader)? { self.changes() } else { 0 })
+    fn elapsed(&self, (base, tick): (u64, u64)) -> (u32, u32) {
+        (span(tick, base, None).ahead, self.tick_rate)
     }
 
-    /// The fields in which two rows differ.
+    /// What [`SteadyDelta::write`] would write, for a row and two baselines that differ in nothing but their locations.
+    /// `None` unless each of those differs from the next, and the velocity is a good guess. `ticks` are the base's and
+    /// the row's.
     #[inline(always)]
-    pub(crate) fn diff(self, lanes: &[i64], other: &[i64]) -> u64 {
-        self.table.diff(lanes, other)
+    pub(crate) fn code(&self, rows: [&[i64]; 3], ticks: (u64, u64)) -> Option<(u64, u32)> {
+        self.coasting.tiny_code(rows, self.elapsed(ticks))
+    }
+
+    /// Reads into `lanes`, which start as those of the base, and says whether they have changed.
+    #[inline(always)]
+    pub(crate) fn read(
+        &self,
+        lanes: &mut [i64],
+        ticks: (u64, u64),
+        reader: &mut BitReader,
+    ) -> Result<bool, Malformed> {
+        self.coasting.read(lanes, self.elapsed(ticks), reader)
     }
 }
 
@@ -270,6 +273,12 @@ impl<'a> SteadyDelta<'a> {
             *value = steps.read_axis(self.past_lane(first + axis, hint.for_axis(axis)), reader)?;
         }
         Ok(())
+    }
+
+    /// Whether a delta of `changed` is a [`CoastingDelta`]'s.
+    #[inline(always)]
+    pub(crate) fn is_coasting(&self, changed: u64) -> bool {
+        self.coasting(changed).is_some()
     }
 
     /// The codec for a location that alone has changed, and that the velocity predicts. Most updates of

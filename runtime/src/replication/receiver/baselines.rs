@@ -4,7 +4,7 @@ use super::oversized::Arrived;
 use super::ring::{Ring, Stamp};
 use crate::replication::list::Cursor;
 use crate::replication::update::{
-    Acked, Reading, State, read_coasting_update, read_steady_update, read_update, steady_fields,
+    Acked, Reading, State, read_routine_flag, read_steady_update, read_update, steady_fields,
 };
 use crate::replication::{Catalogue, Destination};
 use crate::replication::{Clock, Header, Identity, PartType, Protocol, Subject, Timing};
@@ -81,6 +81,8 @@ pub(super) struct Baselines {
     kind: u16,
     /// How many states came after the base of the last steady update. The next is likely to have as many.
     lag: u16,
+    /// How many of the last states have each differed from the one before only by coasting, at the least.
+    coasted: u16,
     /// The [`steady_fields`] of the last variant, or zero. It spares most updates a look at that.
     steady_fields: u64,
 }
@@ -177,29 +179,66 @@ impl Baselines {
         if !is_alike || last.sequence > sequence {
             return Ok(None);
         }
-        copy_words(vacancy.lanes, base_lanes);
-        let (descriptor, fields, now) = (codec.descriptor(), self.steady_fields, (clock.tick, clock.rate));
-        let (changes, timing) = if older.is_some()
-            && let Some(delta) = CoastingDelta::new(codec, fields, base.tick, now)
-            && base.changes == delta.changes()
-            && let Some((changed, timing)) = read_coasting_update(descriptor, delta, vacancy.lanes, reader)?
-        {
-            (if follows_base { changed } else { delta.diff(vacancy.lanes, last_lanes) & fields }, timing)
-        } else {
-            let from = ((base_lanes, base.tick), older.map(|(older, lanes)| (lanes, older.tick)));
-            let Some(delta) = SteadyDelta::new(codec, (fields, base.changes), from, now) else {
-                return Ok(None);
-            };
-            let start = reader.position();
-            let Some((changed, timing)) = read_steady_update(descriptor, &delta, vacancy.lanes, reader)? else {
-                reader.rewind(start);
-                return Ok(None);
-            };
-            (if follows_base { changed } else { delta.diff(vacancy.lanes, last_lanes) }, timing)
+        let from = ((base_lanes, base.tick), older.map(|(older, lanes)| (lanes, older.tick)));
+        let fields = (self.steady_fields, base.changes);
+        let Some(delta) = SteadyDelta::new(codec, fields, from, (clock.tick, clock.rate)) else {
+            return Ok(None);
         };
+        copy_words(vacancy.lanes, base_lanes);
+        let start = reader.position();
+        let Some((changed, timing)) =
+            read_steady_update(codec.descriptor(), &delta, vacancy.lanes, reader)?
+        else {
+            reader.rewind(start);
+            return Ok(None);
+        };
+        let changes = if follows_base { changed } else { delta.diff(vacancy.lanes, last_lanes) };
+        self.coasted = if delta.is_coasting(changes) { self.coasted.saturating_add(1) } else { 0 };
         let lanes = vacancy.fill(Stamp { sequence, variant, tick: clock.tick, changes });
         let row = RowRef::new(lanes, &self.variants[self.variants.len() - 1].values);
         Ok(Some(Steady { row, changes, timing }))
+    }
+
+    /// Whether the next update is likely to be for [`Self::read_coasting`].
+    #[inline(always)]
+    pub(super) fn is_coasting(&self) -> bool {
+        self.coasted > self.lag
+    }
+
+    /// [`Self::read_steady`] in half the time, for an object that [is coasting](Self::is_coasting). It reads nothing
+    /// unless the update is routine, and its base lags as the last one's did.
+    #[inline(always)]
+    pub(super) fn read_coasting(
+        &mut self,
+        delta: &CoastingDelta,
+        (arrival, sequence): (&Arrival, u64),
+        reader: &mut BitReader,
+    ) -> Result<Option<(RowRef<'_>, u64)>, Malformed> {
+        let Some(older) = self.ring.len().checked_sub(usize::from(self.lag) + 2) else {
+            return Ok(None);
+        };
+        let (clock, base) = (arrival.clock, self.ring.stamp(older + 1));
+        let is_base = base.sequence <= arrival.resolved
+            && match self.lag {
+                0 => base.sequence <= sequence,
+                _ => {
+                    self.ring.sequence(older + 2) > arrival.resolved
+                        && self.ring.sequence(self.ring.len() - 1) <= sequence
+                }
+            };
+        let is_recent =
+            clock.tick.saturating_sub(self.ring.stamp(older).tick) <= clock.prediction_window();
+        if !is_base || !is_recent || self.ring.len() == MAX_STATES || !read_routine_flag(reader) {
+            return Ok(None);
+        }
+        let last = (self.lag > 0).then(|| delta.location(self.ring.get(self.ring.len() - 1).1));
+        let vacancy = self.ring.open_copy(self.lag, arrival.horizon);
+        let has_moved = delta.read(vacancy.lanes, (base.tick, clock.tick), reader)?;
+        let has_moved = last.map_or(has_moved, |last| last != delta.location(vacancy.lanes));
+        let changes = if has_moved { delta.changes() } else { 0 };
+        self.coasted = if has_moved { self.coasted.saturating_add(1) } else { 0 };
+        let lanes = vacancy.fill(Stamp { sequence, tick: clock.tick, changes, ..base });
+        Ok(Some((RowRef::new(lanes, &self.variants[usize::from(base.variant)].values), changes)))
     }
 
     /// Where [`Self::read_steady`] has just put a state.
@@ -216,6 +255,7 @@ impl Baselines {
         (cursor, scratch): (&mut Cursor, &mut Vec<i64>),
         reader: &mut BitReader,
     ) -> Result<Decoded, Malformed> {
+        self.coasted = 0;
         let resolved = self.resolve(arrival);
         if resolved == 0 {
             self.read_identity(game, cursor, reader)?;

@@ -15,6 +15,7 @@ use crate::wire::Malformed;
 /// A block has one mask in a packet, and the horizon trails by two round trips of packets in flight.
 /// A sender has half a window in flight at most, so this is twice what it can reach.
 const MAX_RECENT_MASKS: usize = 2 * WINDOW as usize;
+const BLOCKS_AT_ONCE: usize = 32;
 
 /// It is aligned so that it never reaches into a third line of the cache.
 #[derive(Default)]
@@ -90,11 +91,19 @@ struct BlockMasks {
 pub(super) struct Masks(Vec<BlockMasks>);
 
 impl Masks {
+    /// Many blocks get their memory at once, so that it lies together and not among their objects'.
+    #[cold]
+    fn make_room(&mut self, block: usize) {
+        let (len, first) = (self.0.len(), block / BLOCKS_AT_ONCE * BLOCKS_AT_ONCE);
+        self.0.resize_with(len.max(first + BLOCKS_AT_ONCE), BlockMasks::default);
+        self.0[first..][..BLOCKS_AT_ONCE].iter_mut().for_each(|masks| masks.recent.reserve(1));
+    }
+
     /// Those that the server knew to have arrived.
     #[inline]
     pub(super) fn acked(&mut self, block: usize, arrival: &Arrival) -> AckedMasks {
         if block >= self.0.len() {
-            self.0.resize_with(block + 1, BlockMasks::default);
+            self.make_room(block);
         }
         let BlockMasks { settled, recent } = &mut self.0[block];
         while let Some((_, mask)) =
@@ -138,7 +147,7 @@ impl Masks {
     }
 
     pub(super) fn settle(&mut self, block: usize, settled: AckedMasks) {
-        self.0.resize_with(self.0.len().max(block + 1), BlockMasks::default);
+        self.make_room(block);
         self.0[block].settled = settled;
     }
 

@@ -3,7 +3,7 @@
 //! A client decodes a thousand updates in a frame, and the time goes on fetching memory. So a state
 //! has only its lanes here, and names the *variant* that has what seldom changes.
 
-use crate::tables::prefetch;
+use crate::tables::{copy_words, prefetch};
 
 /// A state has these before its lanes: its sequence number above its variant, its tick and its `changes`.
 const HEADER: usize = 3;
@@ -118,6 +118,11 @@ impl Ring {
     }
 
     #[inline(always)]
+    pub(super) fn stamp(&self, index: usize) -> Stamp {
+        unpack(&self.lanes[self.offset(index)..]).0
+    }
+
+    #[inline(always)]
     pub(super) fn get(&self, index: usize) -> (Stamp, &[i64]) {
         unpack(&self.lanes[self.offset(index)..][..self.stride.into()])
     }
@@ -174,14 +179,38 @@ impl Ring {
         index
     }
 
-    /// The states, and room for the next. That is the room of one that `horizon` has passed, if there
-    /// is no other. The ring must not be empty: its first state gives it its stride.
+    /// Where the next state goes. That is the room of one that `horizon` has passed, if there is no other. The ring must
+    /// not be empty: its first state gives it its stride.
+    #[inline(always)]
+    fn make_room(&mut self, horizon: u64) -> usize {
+        let offset = self.offset(self.len());
+        if offset != self.start as usize || self.pop_passed(horizon) {
+            return offset;
+        }
+        self.grow();
+        self.offset(self.len())
+    }
+
+    /// Room for the next state, with the lanes of the one that has `lag` after it.
+    #[inline(always)]
+    pub(super) fn open_copy(&mut self, lag: u16, horizon: u64) -> Vacancy<'_> {
+        let (offset, stride) = (self.make_room(horizon), usize::from(self.stride));
+        let back = usize::from(lag + 1) * stride;
+        let (newer, rest) = self.lanes.split_at_mut(offset);
+        let (vacant, older) = rest.split_at_mut(stride);
+        let source = match offset.checked_sub(back) {
+            Some(start) => &newer[start..],
+            None => &older[older.len() + offset - back..],
+        };
+        let (header, lanes) = vacant.split_at_mut(HEADER);
+        copy_words(lanes, &source[HEADER..stride]);
+        Vacancy { header, lanes, len: &mut self.len }
+    }
+
+    /// The states, and room for the next.
     #[inline(always)]
     pub(super) fn open(&mut self, horizon: u64) -> (Recent<'_>, Vacancy<'_>) {
-        if self.is_full() && !self.pop_passed(horizon) {
-            self.grow();
-        }
-        let (offset, stride) = (self.offset(self.len()), usize::from(self.stride));
+        let (offset, stride) = (self.make_room(horizon), usize::from(self.stride));
         let (newer, rest) = self.lanes.split_at_mut(offset);
         let (vacant, older) = rest.split_at_mut(stride);
         let (header, lanes) = vacant.split_at_mut(HEADER);

@@ -6,9 +6,9 @@ use super::copy::ObjectCopy;
 use super::handles::{HandleSlot, HandleSlots, Masks};
 use crate::interest::{Fetch, Handle, Slot};
 use crate::replication::list::{Cursor, GapList, locate, ones};
-use crate::replication::{Catalogue, Identity, Protocol};
+use crate::replication::{Catalogue, Identity, Protocol, Timing};
 use crate::schema::{AnyId, Descriptor, FieldMask};
-use crate::state::RowRef;
+use crate::state::{CoastingDelta, RowCodec, RowRef};
 use crate::tables::LEAD;
 use crate::wire::{BitReader, Malformed};
 
@@ -142,50 +142,98 @@ impl Updates {
         // Replays of protocol 1 and updates that are logged take the long way.
         let is_plain = arrival.protocol != Protocol::V1 && !game.diagnostics().is_on;
         let sequence = arrival.sequence.filter(|_| is_plain);
+        let (mut last_kind, mut coasting) = (None, None);
         for bit in ones(mask) {
             lookahead.step(game, slots);
-            let (slot, scratch) = (&mut slots[bit as usize], &mut self.scratch);
-            if arrival.clock.tick < slot.closed_in {
-                let previous = slot.previous.get_or_insert_default();
-                previous.read(game, arrival, (cursor, scratch), reader)?;
-                continue;
-            }
-            if slot.previous.is_some() {
-                slot.previous = None;
-            }
-            let (mut steady, Identity { kind, id }) = (None, slot.baselines.identity());
+            let (slot, mut steady) = (&mut slots[bit as usize % 64], None);
+            // Most updates end here: they go into their object, and no game code or view needs them.
             if let Some(sequence) = sequence
-                && slot.baselines.last().is_some()
+                && slot.baselines.is_coasting()
+                && arrival.clock.tick >= slot.closed_in
+                && let Some((part, _)) = slot.direct
             {
-                let codec = game.part_type(kind).codec;
-                let Descriptor { smoothed, notified, .. } = *codec.descriptor();
-                if let Some(Steady { row, changes, timing }) =
-                    slot.baselines.read_steady(codec, (arrival, sequence), reader)?
+                let Identity { kind, id } = slot.baselines.identity();
+                if last_kind.replace(kind) != Some(kind) {
+                    coasting = unobserved_coasting(game.part_type(kind).codec, arrival);
+                }
+                if let Some(delta) = &coasting
+                    && let Some((row, changes)) =
+                        slot.baselines.read_coasting(delta, (arrival, sequence), reader)?
                 {
-                    // Most updates end here: they go into their object, and no game code or view needs them.
-                    if let Some((part, last_timing)) = &mut slot.direct
-                        && smoothed | notified & FieldMask::from(changes) == 0
-                        && game.write_now((*part, id), row, changes.into(), arrival.clock.tick)?
-                    {
-                        *last_timing = timing;
+                    if game.write_now((part, id), row, changes.into(), arrival.clock.tick)? {
                         continue;
                     }
-                    steady = Some((changes, timing));
+                    steady = Some((changes, Timing::RESTING));
                 }
             }
-            let decoded = match steady {
-                Some(steady) => slot.baselines.steady_place(steady),
-                None => slot.baselines.read(game, arrival, (cursor, scratch), reader)?,
-            };
-            observe(&mut self.observed, game, &slot.baselines, decoded);
-            if !write_directly(game, slot, decoded)? {
-                let key = *slot.copy.get_or_insert_with(|| copies.add(block as Handle * 64 + bit));
-                offer(game, slot, &mut copies[key], decoded)?;
-                copies.freshen(key);
-            }
+            let (handle, buffers) =
+                (block as Handle * 64 + bit, (&mut self.observed, &mut self.scratch));
+            read_any(
+                (game, copies),
+                (handle, slot, steady),
+                (arrival, sequence),
+                buffers,
+                (cursor, reader),
+            )?;
         }
         Ok(())
     }
+}
+
+/// `None` if a type's objects cannot coast, or if a view or a notify must see when they do.
+fn unobserved_coasting(codec: &RowCodec, arrival: &Arrival) -> Option<CoastingDelta> {
+    let Descriptor { smoothed, notified, location, .. } = *codec.descriptor();
+    CoastingDelta::new(codec, u64::MAX, arrival.clock.rate)
+        .filter(|_| smoothed | notified & location == 0)
+}
+
+/// Reads one update, unless it has been read as `steady`, and sees to it. It may be steady if `sequence` is given.
+#[inline(never)]
+fn read_any(
+    (game, copies): (&mut impl Destination, &mut Copies),
+    (handle, slot, mut steady): (Handle, &mut HandleSlot, Option<(u64, Timing)>),
+    (arrival, sequence): (&Arrival, Option<u64>),
+    (observed, scratch): (&mut Vec<Observation>, &mut Vec<i64>),
+    (cursor, reader): (&mut Cursor, &mut BitReader),
+) -> Result<(), Malformed> {
+    if arrival.clock.tick < slot.closed_in {
+        let previous = slot.previous.get_or_insert_default();
+        return previous.read(game, arrival, (cursor, scratch), reader).map(drop);
+    }
+    if slot.previous.is_some() {
+        slot.previous = None;
+    }
+    let Identity { kind, id } = slot.baselines.identity();
+    if let Some(sequence) = sequence
+        && steady.is_none()
+        && slot.baselines.last().is_some()
+    {
+        let codec = game.part_type(kind).codec;
+        let Descriptor { smoothed, notified, .. } = *codec.descriptor();
+        if let Some(Steady { row, changes, timing }) =
+            slot.baselines.read_steady(codec, (arrival, sequence), reader)?
+        {
+            if let Some((part, last_timing)) = &mut slot.direct
+                && smoothed | notified & FieldMask::from(changes) == 0
+                && game.write_now((*part, id), row, changes.into(), arrival.clock.tick)?
+            {
+                *last_timing = timing;
+                return Ok(());
+            }
+            steady = Some((changes, timing));
+        }
+    }
+    let decoded = match steady {
+        Some(steady) => slot.baselines.steady_place(steady),
+        None => slot.baselines.read(game, arrival, (cursor, scratch), reader)?,
+    };
+    observe(observed, game, &slot.baselines, decoded);
+    if !write_directly(game, slot, decoded)? {
+        let key = *slot.copy.get_or_insert_with(|| copies.add(handle));
+        offer(game, slot, &mut copies[key], decoded)?;
+        copies.freshen(key);
+    }
+    Ok(())
 }
 
 /// Prefetches for the updates of a block, some way ahead of the one that is being decoded.

@@ -210,8 +210,13 @@ impl Cache {
 
     /// Finds a run, or makes it with `encode` and keeps it for other clients.
     #[inline(always)]
-    pub(super) fn run_id(&mut self, key: RunKey, encode: impl FnMut(&mut Self, Slot) -> Code) -> RunId {
-        let number = self.run_keys.number(key, (key.first / 64).wrapping_add(key.key.0 * 167) as usize);
+    pub(super) fn run_id(
+        &mut self,
+        key: RunKey,
+        encode: impl FnMut(&mut Self, Slot) -> Code,
+    ) -> RunId {
+        let number =
+            self.run_keys.number(key, (key.first / 64).wrapping_add(key.key.0 * 167) as usize);
         match self.runs.get(number as usize) {
             None => self.insert_run(key, encode),
             Some(RunPlace { joined: None, are_short: true, .. }) => self.join(RunId(number)),

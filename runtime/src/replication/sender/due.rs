@@ -25,14 +25,18 @@ struct Plainness {
     /// A change to it means the same for all, owner or not.
     is_plain: bool,
     smoothed: FieldMask,
+    location: FieldMask,
 }
 
 impl Plainness {
     fn of(host: &impl Host, kind: usize) -> Self {
         let part = host.part_type(kind);
-        let Descriptor { conditional, from_owner, reads_dirty, tolerance, smoothed, .. } = *part.codec.descriptor();
-        let is_plain = conditional | from_owner == 0 && !reads_dirty && tolerance.is_none() && !part.has_moves;
-        Self { kind, is_plain, smoothed }
+        let Descriptor {
+            conditional, from_owner, reads_dirty, tolerance, smoothed, location, ..
+        } = *part.codec.descriptor();
+        let is_plain =
+            conditional | from_owner == 0 && !reads_dirty && tolerance.is_none() && !part.has_moves;
+        Self { kind, is_plain, smoothed, location }
     }
 }
 
@@ -84,14 +88,19 @@ impl PageWork {
             }
             let slot = self.slots[index];
             let (kind, watcher_count) = (page[slot].kind(), host.watchers().of(slot).len() as u32);
-            let Plainness { is_plain, smoothed, .. } = match last {
+            let Plainness { is_plain, smoothed, location, .. } = match last {
                 Some(last @ Plainness { kind: other, .. }) if other == kind => last,
                 _ => *last.insert(Plainness::of(host, kind)),
             };
             if is_plain && watcher_count > 0 && page[slot].is_ordinary() {
-                let changed = page.capture_fields(host, slot);
+                let changed = page.capture_fields(host, slot, location);
                 if changed != 0 {
-                    self.marks.push(Mark { slot, watcher_count, has_moved: changed & smoothed != 0, exempt: None });
+                    self.marks.push(Mark {
+                        slot,
+                        watcher_count,
+                        has_moved: changed & smoothed != 0,
+                        exempt: None,
+                    });
                 }
             } else if let Some(changes) = page.capture(host, slot, true) {
                 self.sort_out(host, page, slot, changes);

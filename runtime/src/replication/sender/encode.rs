@@ -7,7 +7,9 @@ use super::requests::Requests;
 use super::sources::Sources;
 use crate::interest::{Handle, Slot};
 use crate::replication::list::{handles_in, locate, ones};
-use crate::replication::update::{Acked, State, coasting_update, steady_fields, write_steady_update, write_update};
+use crate::replication::update::{
+    Acked, State, coasting_update, steady_fields, write_steady_update, write_update,
+};
 use crate::replication::{Clock, Host, PartType, Timing, Visibility};
 use crate::state::{CoastingDelta, SteadyDelta};
 use crate::wire::BitWriter;
@@ -47,6 +49,8 @@ pub(super) struct Encoder<'a, H> {
     /// The answers to [`Self::request`] that have yet to be used.
     answers: &'a [Code],
     recent: [Option<(VisibilityId, SharedVisibility)>; RECENT],
+    /// The last cohort and its key. Neighbouring blocks mostly have the same.
+    last_cohort: Option<((Ticks, VisibilityId), KeyId)>,
 }
 
 impl<'a, H: Host> Encoder<'a, H> {
@@ -57,7 +61,7 @@ impl<'a, H: Host> Encoder<'a, H> {
         cache: &'a mut Cache,
     ) -> Self {
         let (clock, recent) = (host.clock(), [None; RECENT]);
-        Self { host, sources, client, cache, clock, answers: &[], recent }
+        Self { host, sources, client, cache, clock, answers: &[], recent, last_cohort: None }
     }
 
     pub(super) fn host(&self) -> &'a H {
@@ -108,11 +112,18 @@ impl<'a, H: Host> Encoder<'a, H> {
         if alike == 0 {
             return Ways { alike, key: KeyId::default(), run: 0, private };
         }
-        let ticks = ticks.at(self.clock.tick, self.clock.prediction_window());
+        let key = match self.last_cohort {
+            Some((last, key)) if last == (ticks, visibility) => key,
+            _ => {
+                let usable = ticks.at(self.clock.tick, self.clock.prediction_window());
+                let key = self.key_id(usable, visibility, Timing::MOVING);
+                self.last_cohort.insert(((ticks, visibility), key)).1
+            }
+        };
         let in_order = alike & client.handles.in_order(block).0;
         // Any one handle is in order by itself.
         let run = if in_order == alike || !in_order.is_power_of_two() { in_order } else { 0 };
-        Ways { alike, key: self.key_id(ticks, visibility, Timing::MOVING), run, private }
+        Ways { alike, key, run, private }
     }
 
     /// Asks for the scattered updates of `blocks`, or of as many as are worth it.
@@ -234,21 +245,30 @@ pub(super) fn encode_shared(
     let (part, clock) = (host.part_type(sources[slot].kind()), host.clock());
     let (&Key { ticks: Ticks { base, older }, timing, .. }, visibility) = cache.keys().get(key);
     let steady = steady_fields(part, visibility).filter(|_| base != 0);
-    let steady = steady.and_then(|fields| Some((fields, sources.lanes(slot, base, (older != 0).then_some(older))?)));
+    let steady = steady.and_then(|fields| {
+        Some((fields, sources.lanes(slot, base, (older != 0).then_some(older))?))
+    });
     let Some((fields, (lanes, base, older))) = steady else {
         return cache.store_for(key, |key, visibility, writer| {
             write_unsteady((part, sources, clock), slot, (key, visibility), writer);
         });
     };
-    if let Some((older, _)) = older
-        && let Some(delta) = CoastingDelta::new(part.codec, fields, base.1, (clock.tick, clock.rate))
-        && let Some(code) = coasting_update(part.codec.descriptor(), delta, ([lanes, base.0, older], timing))
+    if let Some((older, older_tick)) = older
+        && sources.has_only_moved(slot, older_tick)
+        && let Some(delta) = CoastingDelta::new(part.codec, fields, clock.rate)
+        && let Some(code) = coasting_update(
+            part.codec.descriptor(),
+            (&delta, (base.1, clock.tick)),
+            ([lanes, base.0, older], timing),
+        )
     {
         return Code::of_short(code);
     }
     cache.store_for(key, |key, visibility, writer| {
         match SteadyDelta::new(part.codec, (fields, 0), (base, older), (clock.tick, clock.rate)) {
-            Some(delta) => write_steady_update(part.codec.descriptor(), &delta, (lanes, timing), writer),
+            Some(delta) => {
+                write_steady_update(part.codec.descriptor(), &delta, (lanes, timing), writer)
+            }
             None => write_unsteady((part, sources, clock), slot, (key, visibility), writer),
         }
     })

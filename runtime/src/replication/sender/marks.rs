@@ -132,6 +132,7 @@ impl Marks {
         }
     }
 
+    #[inline(never)]
     fn deliver_to(&self, client: &mut ClientState) {
         let index = client.index;
         let start = self.exempt.partition_point(|watcher| watcher.index < index);

@@ -40,7 +40,11 @@ impl<T: Copy + Eq + Hash> Numbering<T> {
     #[inline(always)]
     pub(super) fn number(&mut self, value: T, hint: usize) -> u32 {
         let likely = self.likely[hint % HINTS];
-        if self.values.get(likely as usize) == Some(&value) { likely } else { self.look_up(value, hint) }
+        if self.values.get(likely as usize) == Some(&value) {
+            likely
+        } else {
+            self.look_up(value, hint)
+        }
     }
 
     #[inline(never)]
@@ -63,7 +67,8 @@ mod tests {
         let mut numbering = Numbering::default();
         for values in [['a', 'b', 'a', 'c', 'b'], ['c', 'a', 'c', 'b', 'a']] {
             let asked = values.into_iter().zip([7, 7, 7, 0, 9]);
-            let numbers: Vec<_> = asked.map(|(value, hint)| numbering.number(value, hint)).collect();
+            let numbers: Vec<_> =
+                asked.map(|(value, hint)| numbering.number(value, hint)).collect();
             assert_eq!(numbers, [0, 1, 0, 2, 1]);
             assert_eq!(*numbering.get(1), values[1]);
             numbering.clear();

@@ -79,7 +79,8 @@ impl Batch {
         let capacity_bits = client.outbox.channel().capacity_bits();
         for (block, mask) in blocks.filter(|(_, mask)| *mask != 0) {
             let start = self.codes.len();
-            let Encoded { mut bits, are_short, run: cached } = encoder.encode_block(block, mask, &mut self.codes);
+            let Encoded { mut bits, are_short, run: cached } =
+                encoder.encode_block(block, mask, &mut self.codes);
             if !are_short {
                 let codes = handles_in(block, mask).zip(&self.codes[start..]);
                 for (handle, code) in codes.filter(|(_, code)| code.short().is_none()) {
@@ -91,7 +92,15 @@ impl Batch {
                 }
             }
             let (first, acked) = (mask & !client.acks.based(block), client.acks.masks(block));
-            self.runs.push(Run { block, mask, first, acked, count: self.codes.len() - start, bits, cached });
+            self.runs.push(Run {
+                block,
+                mask,
+                first,
+                acked,
+                count: self.codes.len() - start,
+                bits,
+                cached,
+            });
             self.bits += bits + 2 + ones(first).count() * IDENTITY_BITS;
             self.bits += ones(mask ^ acked.prediction()).take(16).count() * HANDLE_BITS;
             if self.bits > allowance_bits {

@@ -41,6 +41,8 @@ struct Head {
     header: Header,
     /// How many entries it has logged since the last that a skip leads to.
     entries: u8,
+    /// For how many ticks before the header's nothing has changed but its location, at the least.
+    calm: u8,
     cold: Option<Box<Cold>>,
 }
 
@@ -75,6 +77,7 @@ impl History {
             values: row.values,
             header: Header { last_move, ..Header::default() },
             entries: 0,
+            calm: 0,
             cold: (links != Links::NONE).then(|| Box::new(Cold { links, ..Cold::default() })),
         });
     }
@@ -145,11 +148,11 @@ impl History {
     }
 
     /// Has `capture` bring the row up to date. If anything differs, that is the state from `tick` on.
-    /// `links` are given if they have changed.
+    /// `links` are given if they have changed. `location` is the bit of that field.
     #[inline(always)]
     pub(crate) fn advance(
         &mut self,
-        object: usize,
+        (object, location): (usize, FieldMask),
         tick: u64,
         (links, last_move): (Option<&Links>, u64),
         captured: &mut Captured,
@@ -172,6 +175,9 @@ impl History {
         let has_changed = captured.changed != 0 || last_move != head.header.last_move;
         self.log.settle(position, has_changed.then_some(tick));
         if has_changed {
+            let calm = tick.saturating_sub(head.header.since).saturating_add(head.calm.into());
+            head.calm =
+                if captured.changed & !location == 0 { calm.min(u8::MAX.into()) as u8 } else { 0 };
             head.entries = (head.entries + 1) % SKIP;
             let skip = if head.entries == 0 { position } else { head.header.skip };
             head.header = Header { since: tick, last_move, previous: position, skip };
@@ -211,6 +217,13 @@ impl History {
         let now = self.place(head);
         let then = self.log.rewind(now, base);
         Some((now.1, (then.1, base), older.map(|older| (self.log.rewind(then, older).1, older))))
+    }
+
+    /// Whether it is known that no field but the object's location has changed after the tick `since`.
+    #[inline(always)]
+    pub(crate) fn has_only_moved(&self, object: usize, since: u64) -> bool {
+        self.head(object)
+            .is_some_and(|head| head.header.since <= since.saturating_add(head.calm.into()))
     }
 
     /// Frees the values that `fields` had before the last change, if nobody will ask for them.
@@ -253,12 +266,13 @@ mod tests {
     }
 
     fn write(history: &mut History, object: usize, tick: u64, (number, value): (i64, u32)) {
-        history.advance(object, tick, (None, 0), &mut Captured::default(), |old, captured| {
+        history.advance((object, 0), tick, (None, 0), &mut Captured::default(), |old, captured| {
             let has_new_value = *old.values[0].get::<u32>() != value;
             let changed = FieldMask::from(old.lanes[0] != number || has_new_value);
             old.lanes.fill(number);
             let old_values = std::mem::replace(old.values, row(number, value).values);
-            (captured.changed, captured.old_values) = (changed, has_new_value.then_some(old_values));
+            (captured.changed, captured.old_values) =
+                (changed, has_new_value.then_some(old_values));
         });
     }
 

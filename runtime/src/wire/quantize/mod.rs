@@ -73,8 +73,20 @@ const MAX_STEPS: i64 = 1 << 52;
 /// The nearest integer, halves away from zero, within [`MAX_STEPS`]; zero for NaN.
 ///
 /// `f64::round` is a library call on the baseline x86-64 target, and this is the hottest code.
-#[inline]
+#[inline(always)]
 fn round(value: f64) -> i64 {
+    // A float this large has no bits for a fraction, so adding it rounds. That takes a tie to the even side.
+    const SHIFT: f64 = (3_u64 << 51) as f64;
+    let shifted = value + SHIFT;
+    let whole = shifted.to_bits().wrapping_sub(SHIFT.to_bits()).cast_signed();
+    if i32::try_from(whole).is_ok() && (shifted - SHIFT - value).abs() < 0.5 {
+        return whole;
+    }
+    round_any(value)
+}
+
+#[cold]
+fn round_any(value: f64) -> i64 {
     // Adding a whole half would carry the float just below a half up to one.
     let half = 0.5f64.next_down().copysign(value);
     (value.clamp(-MAX_STEPS as f64, MAX_STEPS as f64) + half) as i64
@@ -96,4 +108,20 @@ fn normalize<const N: usize>(vector: [f64; N]) -> Option<[f64; N]> {
 #[inline]
 fn is_unit<const N: usize>(vector: [f64; N]) -> bool {
     (vector.iter().map(|part| part * part).sum::<f64>() - 1.0).abs() < 1e-4
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_agrees_with_the_standard_library_around_each_tie() {
+        let sizes =
+            (0..51).flat_map(|shift| [0, 1, 2].map(|less| ((1_i64 << shift) - less) as f64));
+        let ties = sizes.flat_map(|size| [size, size + 0.5]).flat_map(|size| [size, -size]);
+        for value in ties.flat_map(|tie| [tie.next_down(), tie, tie.next_up()]) {
+            assert_eq!(round(value), value.round() as i64, "{value}");
+        }
+        assert_eq!([f64::NAN, f64::INFINITY, f64::MIN].map(round), [0, MAX_STEPS, -MAX_STEPS]);
+    }
 }

@@ -79,7 +79,7 @@ impl Steps {
     }
 
     #[inline(always)]
-    fn axis(self, steps: Option<&i64>) -> f64 {
+    pub(super) fn axis(self, steps: Option<&i64>) -> f64 {
         let Some(steps) = steps else { return 0.0 };
         let value = *steps as f64 * self.step.step;
         if self.is_f32 { f32::narrow(value).widen() } else { f64::narrow(value) }

@@ -55,7 +55,11 @@ impl Value {
     #[inline]
     pub(in crate::world) fn take_actor(&mut self) -> Option<Box<Erased>> {
         self.actor()?;
-        if let Self::Actor(actor) = std::mem::replace(self, Self::NONE) { Some(actor) } else { None }
+        if let Self::Actor(actor) = std::mem::replace(self, Self::NONE) {
+            Some(actor)
+        } else {
+            None
+        }
     }
 
     #[inline]
@@ -148,12 +152,7 @@ impl DerefMut for Entry {
 }
 
 impl Entry {
-    pub(super) fn new(
-        id: AnyId,
-        kind: usize,
-        value: Value,
-        details: Box<Details>,
-    ) -> Self {
+    pub(super) fn new(id: AnyId, kind: usize, value: Value, details: Box<Details>) -> Self {
         Self {
             id,
             value,
@@ -179,7 +178,11 @@ impl Entry {
 
     /// Takes an entity's pose from one of its components, if that has it.
     #[inline]
-    pub(in crate::world) fn locate(&mut self, composition: &Composition, component: (usize, &Erased)) {
+    pub(in crate::world) fn locate(
+        &mut self,
+        composition: &Composition,
+        component: (usize, &Erased),
+    ) {
         let set_rotation = |rotation| self.details.rotation = rotation;
         self.is_located |= composition.read_pose(component, &mut self.offset, set_rotation);
     }

@@ -174,7 +174,9 @@ impl Actors {
     pub(super) fn fields_mut(&mut self, slot: Slot) -> FieldsMut<'_> {
         match &mut self.entries[slot.index()].value {
             Value::Actor(actor) => FieldsMut::Struct(&mut **actor),
-            Value::Elsewhere(key) => FieldsMut::Entity(self.ecs.as_deref_mut().expect(AT_REST), *key),
+            Value::Elsewhere(key) => {
+                FieldsMut::Entity(self.ecs.as_deref_mut().expect(AT_REST), *key)
+            }
         }
     }
 

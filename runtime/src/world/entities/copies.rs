@@ -1,11 +1,11 @@
 //! A client's entities, and how one outlives a change of type.
 
 use super::{ecs_mut, first_kind};
-use crate::world::actors::Value;
 use crate::interest::Slot;
 use crate::schema::{AnyId, FieldMask};
 use crate::state::{ComponentIndex, EntityKey, RowRef};
 use crate::wire::Malformed;
+use crate::world::actors::Value;
 use crate::world::moves::inputs;
 use crate::world::{Error, World, copies, owner_writes};
 
@@ -79,9 +79,14 @@ pub(crate) fn note_writable(world: &mut World, slot: Slot) {
 
 /// Leaves the `changed` fields of a received row to [`write_batch`] if it can. If not, they may be written at once.
 #[inline(always)]
-pub(crate) fn batch(world: &mut World, slot: Slot, update: (RowRef, FieldMask)) -> Result<bool, Malformed> {
+pub(crate) fn batch(
+    world: &mut World,
+    slot: Slot,
+    update: (RowRef, FieldMask),
+) -> Result<bool, Malformed> {
     let (entry, batch) = (&world.actors[slot], &mut world.entities.received);
-    let is_batched = batch.add(entry.value.key(), (entry.kind, || &world.kinds[entry.kind].codec), update);
+    let is_batched =
+        batch.add(entry.value.key(), (entry.kind, || &world.kinds[entry.kind].codec), update);
     if !is_batched || batch.is_full() {
         write_batch(world)?;
     }

@@ -22,8 +22,8 @@ pub use calls::ReceivedCall;
 
 pub(crate) use calls::{answer, call, request};
 pub(crate) use copies::{
-    Succession, add_copy, add_predicted, await_successor, change_kind, give_up, note_writable,
-    remap, succession, batch, write_batch,
+    Succession, add_copy, add_predicted, await_successor, batch, change_kind, give_up,
+    note_writable, remap, succession, write_batch,
 };
 pub(crate) use originals::{accept_write, add_original, rewind, touch_all};
 
@@ -31,11 +31,11 @@ pub(super) use calls::receive_call;
 pub(super) use originals::{capture_changes, last_fields, record_rewind, take_outgrown};
 
 use super::{Ecs, Error, World};
-use crate::world::actors::Value;
 use crate::interest::Slot;
 use crate::replication::Viewpoint;
 use crate::schema::{AnyId, ClientId, Erased};
 use crate::state::{ComponentIndex, EntityKey, WriteBatch};
+use crate::world::actors::Value;
 
 /// What an engine is to act on, in this order, once netrole has returned.
 pub enum Happening {

@@ -1,13 +1,13 @@
 //! A server's entities: their types, their changes and their past.
 
 use super::{first_kind, kind_for};
-use crate::world::actors::Value;
 use crate::interest::Slot;
 use crate::prediction::SendTime;
 use crate::schema::{AnyId, ClientId, Erased, FieldMask, Origin, bit};
 use crate::smoothing::Overlay;
 use crate::state::{Captured, ComponentIndex, EntityKey, Fields, Row, RowTarget};
 use crate::wire::Malformed;
+use crate::world::actors::Value;
 use crate::world::{Error, Replicate, World};
 
 /// Starts to replicate an entity that has these components. It gets a new id, unless a move has given it one.
@@ -24,7 +24,12 @@ pub(crate) fn add_original(
 
 /// For a component that may have been changed, inserted or removed. Its `value` spares the next send a look for it.
 #[inline(always)]
-pub(super) fn touch(world: &mut World, slot: Slot, component: ComponentIndex, value: Option<&Erased>) {
+pub(super) fn touch(
+    world: &mut World,
+    slot: Slot,
+    component: ComponentIndex,
+    value: Option<&Erased>,
+) {
     let entry = &mut world.actors[slot];
     let composition = world.kinds[entry.kind].codec.composition();
     match composition.and_then(|it| Some((it, it.place_of(component)?))) {
@@ -44,7 +49,11 @@ pub(super) fn touch(world: &mut World, slot: Slot, component: ComponentIndex, va
 }
 
 /// [`touch`] for each of these that is there.
-pub(crate) fn touch_all(world: &mut World, component: ComponentIndex, changed: &[(AnyId, Option<&Erased>)]) {
+pub(crate) fn touch_all(
+    world: &mut World,
+    component: ComponentIndex,
+    changed: &[(AnyId, Option<&Erased>)],
+) {
     changed.iter().for_each(|(id, _)| world.actors.prefetch_id(*id));
     for &(id, value) in changed {
         if let Some(slot) = world.actors.slot_of(id) {
@@ -67,7 +76,9 @@ pub(in crate::world) fn take_outgrown(world: &mut World) -> Vec<(Slot, usize)> {
             continue;
         }
         present.extend(kind.components().iter().copied().filter(is_present));
-        match kind_for(world, &present, kind.components()) {
+        // One that has come and gone may be required by another, and so come on a client too.
+        let spare = added.iter().map(|(_, component)| component).chain(kind.components());
+        match kind_for(world, &present, &Vec::from_iter(spare.copied())) {
             Some(kind) => outgrown.push((slot, kind)),
             None => world.report(Error::TooManyComponents(world.actors[slot].id)),
         }
@@ -88,9 +99,18 @@ fn remains(world: &World, slot: Slot) -> Fields<'_> {
 
 /// Captures the components that have been touched since the last call.
 #[inline]
-pub(in crate::world) fn capture_changes(world: &World, slot: Slot, row: RowTarget, captured: &mut Captured) {
+pub(in crate::world) fn capture_changes(
+    world: &World,
+    slot: Slot,
+    row: RowTarget,
+    captured: &mut Captured,
+) {
     let touched = &world.actors[slot].touched;
-    world.codec(slot).capture_components(last_fields(world, slot), (row, captured), touched.places());
+    world.codec(slot).capture_components(
+        last_fields(world, slot),
+        (row, captured),
+        touched.places(),
+    );
     // A value that cannot be sent must be found so each time, or it would count as sent.
     if captured.refused.is_empty() {
         touched.clear();

@@ -5,9 +5,9 @@ mod spawn_options;
 
 pub use spawn_options::SpawnOptions;
 
-use crate::world::actors::Value;
 use crate::interest::Slot;
 use crate::schema::{AnyId, Erased, Id, Origin, Role, Settings};
+use crate::world::actors::Value;
 use crate::world::{Actor, Error, Event, World, entities, moves};
 
 impl World {
@@ -51,12 +51,7 @@ impl World {
     }
 
     /// Adds an actor, or the entity that its engine knows by `key`.
-    pub(in crate::world) fn add(
-        &mut self,
-        id: AnyId,
-        kind: usize,
-        value: Value,
-    ) -> Slot {
+    pub(in crate::world) fn add(&mut self, id: AnyId, kind: usize, value: Value) -> Slot {
         let mut entry = self.actors.new_entry(id, kind, value, self.kinds[kind].settings);
         entry.has_states = self.kinds[kind].has_states;
         self.feed.note_spawn(&mut entry);

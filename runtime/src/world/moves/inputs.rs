@@ -80,10 +80,12 @@ pub(super) fn deliver(
     let limits = if is_server { world.server.decode_limits() } else { DecodeLimits::default() };
     let mut call = Incoming::new(world, BitReader::new(arguments).limited_by(limits));
     let value = (world.schema().entities().calls()[rpc].read)(&mut call)?;
-    if let Some(client) = running.client().filter(|_| !world.moves.is_replaying) {
-        rpc::note_call(world, slot, is_server.then_some(client), rpc, call.taken(), is_server);
+    if let Some(client) = running.client() {
         world.moves.inputs.moves.insert(world.actors[slot].id, running);
-        world.entities.note_viewpoint(client, world.moves.viewpoint);
+        if !world.moves.is_replaying {
+            rpc::note_call(world, slot, is_server.then_some(client), rpc, call.taken(), is_server);
+            world.entities.note_viewpoint(client, world.moves.viewpoint);
+        }
     }
     entities::happen(world, slot, |entity| Happening::Input { entity, call: rpc, value });
     Ok(())
@@ -94,10 +96,13 @@ pub(crate) fn end_tick(world: &mut World) {
 }
 
 /// The id of the next entity that is spawned for `spawner` in this tick. `None` unless its owner has made a move
-/// for this tick, since only then can both ends name it.
+/// for this tick, since only then can both ends name it. In a replay it is that of an entity which is there already.
 pub(crate) fn next_spawn_id(world: &mut World, spawner: AnyId) -> Option<AnyId> {
     let running = world.moves.inputs.moves.get_mut(&spawner)?;
     let (id, serial, spawns) = (running.next_spawn_id()?, running.serial()?, running.spawns());
+    if world.moves.is_replaying {
+        return world.find(id).map(|_| id);
+    }
     if !world.is_server() && !world.moves.saved.note_spawns(serial, world.tick(), spawns) {
         world.moves.spawns.set_deadline(id, world.tick() + world.ticks_in(DELAYED_SPAWN_WAIT));
     }

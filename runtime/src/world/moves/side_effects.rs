@@ -76,8 +76,7 @@ pub(super) fn note_changes(world: &mut World, running: RunningMove, actor: Optio
     let mut effects = std::mem::take(&mut world.moves.side_effects);
     effects.note(wait, |id, before| {
         let Some(slot) = world.find(id) else { return 0 };
-        let actor =
-            actor.filter(|_| slot == running.slot()).or(world.actors[slot].value.actor());
+        let actor = actor.filter(|_| slot == running.slot()).or(world.actors[slot].value.actor());
         actor.map_or(0, |actor| world.codec(slot).changed(actor, before))
     });
     world.moves.side_effects = effects;

@@ -20,10 +20,10 @@ pub(super) use timers::{TimerKey, Timers};
 
 use stack::task_for;
 
-use crate::world::actors::Value;
 use crate::interest::{Rules, Slot};
 use crate::schema::{AnyId, Erased, FieldMask, Id, Role};
 use crate::wire::short_type_name;
+use crate::world::actors::Value;
 use crate::world::{Actor, Cx, Error, World, moves};
 
 /// One level of [`World::batch`], which notices if a panic unwinds through it.

@@ -25,12 +25,22 @@ impl HandleSet {
         if mask == 0 {
             return;
         }
-        if block >= self.words.len() {
-            self.words.resize(block + 1, 0);
+        let old = match self.words.get_mut(block) {
+            Some(word) => std::mem::replace(word, *word | mask),
+            None => self.grow(block, mask),
+        };
+        if old == 0 {
+            self.first = if self.used == 0 { block as u32 } else { self.first.min(block as u32) };
+            self.used += 1;
         }
-        self.first = if self.used == 0 { block as u32 } else { self.first.min(block as u32) };
-        self.used += u32::from(self.words[block] == 0);
-        self.words[block] |= mask;
+    }
+
+    /// Adds a last word, and returns what that was before.
+    #[cold]
+    fn grow(&mut self, block: usize, mask: u64) -> u64 {
+        self.words.resize(block, 0);
+        self.words.push(mask);
+        0
     }
 
     /// Returns those that were there.

@@ -96,6 +96,12 @@ impl Sources {
         self.page(slot).history().lanes(within(slot), base, older)
     }
 
+    /// See [`History::has_only_moved`].
+    #[inline(always)]
+    pub(crate) fn has_only_moved(&self, slot: Slot, since: u64) -> bool {
+        self.page(slot).history().has_only_moved(within(slot), since)
+    }
+
     /// Starts to prefetch for [`Self::lanes`], for each object back to a tick.
     #[inline]
     pub(crate) fn start_walks(&self, slots: impl Iterator<Item = (Slot, u64)>, walks: &mut Walks) {

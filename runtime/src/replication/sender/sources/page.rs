@@ -119,7 +119,13 @@ impl Page {
                     host.capture_changes(slot, row, captured);
                 }
             };
-            history.advance(within(slot), host.clock().tick, (links, last_move), &mut captured, capture);
+            history.advance(
+                (within(slot), part.codec.descriptor().location),
+                host.clock().tick,
+                (links, last_move),
+                &mut captured,
+                capture,
+            );
         } else {
             let mut row = part.codec.default_row().clone();
             captured = host.capture(slot, (&mut row).into());
@@ -135,13 +141,26 @@ impl Page {
     }
 
     /// [`Self::capture`] for a watched object that is [ordinary](Source::is_ordinary), keeps its links, and has no
-    /// moves and no fields of an owner's. Only its fields can have changed, and it returns those.
+    /// moves and no fields of an owner's. Only its fields can have changed, and it returns those. `location` is
+    /// the bit of that field.
     #[inline(always)]
-    pub(crate) fn capture_fields(&mut self, host: &impl Host, slot: Slot) -> FieldMask {
+    pub(crate) fn capture_fields(
+        &mut self,
+        host: &impl Host,
+        slot: Slot,
+        location: FieldMask,
+    ) -> FieldMask {
         let (source, mut captured) = (&mut self.sources[within(slot)], Captured::default());
         source.set_freshness(Freshness::Fresh);
-        let capture = |row: RowTarget, captured: &mut Captured| host.capture_changes(slot, row, captured);
-        self.history.advance(within(slot), host.clock().tick, (None, 0), &mut captured, capture);
+        let capture =
+            |row: RowTarget, captured: &mut Captured| host.capture_changes(slot, row, captured);
+        self.history.advance(
+            (within(slot), location),
+            host.clock().tick,
+            (None, 0),
+            &mut captured,
+            capture,
+        );
         source.note_refusals(slot, &mut captured.refused, &mut self.notices);
         captured.changed
     }
