@@ -1,14 +1,21 @@
 //! Codes a location that has moved by a velocity that has not changed. Most updates are of this kind.
 
+use super::round_to_even;
 use super::scalar::{Steps, within_limit};
 use crate::wire::tiny_codes::tiny_code;
 use crate::wire::{BitReader, BitWriter, Malformed};
+
+/// An estimate of fewer steps than this is out by less than [`MAX_DOUBT`], since an `f32` has 24 bits.
+const MAX_ESTIMATE: f64 = 4096.0;
+const MAX_DOUBT: f64 = 1.0 / 1024.0;
 
 /// A location of two or three axes and its velocity, each as its first lane and its steps.
 #[derive(Clone, Copy)]
 pub(crate) struct Coasting {
     location: (usize, Steps),
     velocity: (usize, Steps),
+    /// The location's steps in a second, at one of the velocity's.
+    ratio: f64,
 }
 
 /// Calls a method with the number of the location's axes, and of those that the velocity has too.
@@ -29,10 +36,12 @@ impl Coasting {
     /// `None` for other numbers of axes.
     pub(crate) fn new(location: (usize, Steps), velocity: (usize, Steps)) -> Option<Self> {
         let fits = |(_, steps): (usize, Steps)| (2..=3).contains(&steps.axes());
-        (fits(location) && fits(velocity)).then_some(Self { location, velocity })
+        let ratio = velocity.1.ratio_to(location.1);
+        (fits(location) && fits(velocity)).then_some(Self { location, velocity, ratio })
     }
 
-    /// The steps that each axis goes from `base`. It must round as the general codec does.
+    /// The steps that each axis goes from `base`. It must round as the general codec does, which divides
+    /// and goes through the velocity's own type. That is slow, and only matters near a tie.
     #[inline(always)]
     fn travel<const AXES: usize, const MOVING: usize>(
         &self,
@@ -41,7 +50,13 @@ impl Coasting {
     ) -> [i64; AXES] {
         let (seconds, mut travel) = (f64::from(ticks) / f64::from(rate), [0; AXES]);
         for (travel, speed) in travel.iter_mut().zip(&base[self.velocity.0..][..MOVING]) {
-            *travel = self.location.1.count(self.velocity.1.axis(Some(speed)) * seconds);
+            let estimate = *speed as f64 * (self.ratio * seconds);
+            let (whole, error) = round_to_even(estimate);
+            *travel = if estimate.abs() < MAX_ESTIMATE && error.abs() < 0.5 - MAX_DOUBT {
+                whole
+            } else {
+                self.location.1.count(self.velocity.1.axis(Some(speed)) * seconds)
+            };
         }
         travel
     }
@@ -109,10 +124,8 @@ impl Coasting {
         [lanes, base, older]: [&[i64]; 3],
         elapsed: Elapsed,
     ) -> Option<(u64, u32)> {
-        let has_moved = |from| {
-            self.location::<AXES>(from).iter().zip(self.location::<AXES>(base)).any(|(a, b)| a != b)
-        };
-        (has_moved(lanes) && has_moved(older)).then_some(())?;
+        let [new, old] = [self.location::<AXES>(lanes), self.location(base)];
+        (differs(new, old) && differs(old, self.location(older))).then_some(())?;
         tiny_code(self.misses::<AXES, MOVING>(lanes, base, elapsed))
     }
 
@@ -143,5 +156,32 @@ impl Coasting {
             moved |= step;
         }
         Ok(moved != 0)
+    }
+}
+
+#[inline(always)]
+fn differs<const AXES: usize>(a: &[i64; AXES], b: &[i64; AXES]) -> bool {
+    (0..AXES).fold(0, |any, axis| any | a[axis] ^ b[axis]) != 0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::{Rule, Step, Wire};
+
+    #[test]
+    fn travel_is_what_the_general_codec_guesses() {
+        let steps = |step| <[f32; 2]>::steps(Rule::new(Step::new(step))).unwrap();
+        let pairs = [(0.01, 0.01), (0.001, 0.1), (0.125, 0.03), (1e-47, 1e-47), (1e37, 1e37)];
+        for (location, velocity) in pairs.map(|(a, b)| (steps(a), steps(b))) {
+            let coasting = Coasting::new((0, location), (0, velocity)).unwrap();
+            for (ticks, rate) in [(1, 30), (3, 60), (7, 64)] {
+                for speeds in (-9000..9000).map(|speed| [speed, speed * 997]) {
+                    let seconds = f64::from(ticks) / f64::from(rate);
+                    let [x, y, _] = velocity.vector(&speeds).map(|it| location.count(it * seconds));
+                    assert_eq!(coasting.travel::<2, 2>(&speeds, (ticks, rate)), [x, y]);
+                }
+            }
+        }
     }
 }

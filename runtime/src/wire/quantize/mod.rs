@@ -75,14 +75,17 @@ const MAX_STEPS: i64 = 1 << 52;
 /// `f64::round` is a library call on the baseline x86-64 target, and this is the hottest code.
 #[inline(always)]
 fn round(value: f64) -> i64 {
-    // A float this large has no bits for a fraction, so adding it rounds. That takes a tie to the even side.
+    let (whole, error) = round_to_even(value);
+    if i32::try_from(whole).is_ok() && error.abs() < 0.5 { whole } else { round_any(value) }
+}
+
+/// The nearest integer, and how much more it is. Both are nonsense beyond 2^51.
+#[inline(always)]
+fn round_to_even(value: f64) -> (i64, f64) {
+    // A float this large has no bits for a fraction, so adding it rounds.
     const SHIFT: f64 = (3_u64 << 51) as f64;
     let shifted = value + SHIFT;
-    let whole = shifted.to_bits().wrapping_sub(SHIFT.to_bits()).cast_signed();
-    if i32::try_from(whole).is_ok() && (shifted - SHIFT - value).abs() < 0.5 {
-        return whole;
-    }
-    round_any(value)
+    (shifted.to_bits().wrapping_sub(SHIFT.to_bits()).cast_signed(), shifted - SHIFT - value)
 }
 
 #[cold]

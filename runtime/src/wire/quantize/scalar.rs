@@ -64,6 +64,12 @@ impl Steps {
         self.axes.into()
     }
 
+    /// How many of the `other`'s steps one of these is. NaN if an `f32` might not hold a multiple of it to 24 bits.
+    pub(super) fn ratio_to(self, other: Self) -> f64 {
+        let step = self.step.step;
+        if (1e-20..1e20).contains(&step) { step / other.step.step } else { f64::NAN }
+    }
+
     /// The steps in a `distance`.
     #[inline(always)]
     pub(super) fn count(self, distance: f64) -> i64 {
