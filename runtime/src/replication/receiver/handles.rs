@@ -42,30 +42,38 @@ impl HandleSlot {
     }
 }
 
+/// The slots of 64 handles, by bit.
+pub(super) type Block = [HandleSlot; 64];
+
 /// A server could name any handle, so only blocks that have some take room.
 #[derive(Default)]
-pub(super) struct HandleSlots(Vec<Option<Box<[HandleSlot; 64]>>>);
+pub(super) struct HandleSlots(Vec<Option<Box<Block>>>);
 
 impl HandleSlots {
-    /// Those of a block, by bit.
     #[inline]
-    pub(super) fn block(&mut self, block: usize) -> &mut [HandleSlot; 64] {
+    pub(super) fn block_and_next(&mut self, block: usize) -> (&mut Block, Option<&Block>) {
         if block >= self.0.len() {
             self.0.resize_with(block + 1, || None);
         }
-        self.0[block]
-            .get_or_insert_with(|| Box::new(std::array::from_fn(|_| HandleSlot::default())))
+        let (this, later) = self.0[block..].split_first_mut().expect("there is room for it");
+        let new = || Box::new(std::array::from_fn(|_| HandleSlot::default()));
+        (this.get_or_insert_with(new), later.first().and_then(Option::as_deref))
+    }
+
+    #[inline]
+    pub(super) fn peek_block(&self, block: usize) -> Option<&Block> {
+        self.0.get(block)?.as_deref()
     }
 
     #[inline]
     pub(super) fn prefetch(&self, block: usize, mask: u64) {
-        if let Some(Some(slots)) = self.0.get(block) {
+        if let Some(slots) = self.peek_block(block) {
             ones(mask).for_each(|bit| prefetch(&slots[bit as usize]));
         }
     }
 
     pub(super) fn get(&mut self, handle: Handle) -> &mut HandleSlot {
-        &mut self.block(handle as usize / 64)[handle as usize % 64]
+        &mut self.block_and_next(handle as usize / 64).0[handle as usize % 64]
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (Handle, &HandleSlot)> {
@@ -74,7 +82,7 @@ impl HandleSlots {
     }
 
     pub(super) fn peek(&self, handle: Handle) -> Option<&HandleSlot> {
-        Some(&self.0.get(handle as usize / 64)?.as_ref()?[handle as usize % 64])
+        Some(&self.peek_block(handle as usize / 64)?[handle as usize % 64])
     }
 }
 

@@ -8,6 +8,7 @@ mod copies;
 mod copy;
 mod handles;
 mod key_frames;
+mod lookahead;
 mod oversized;
 mod owner_fields;
 mod placed;

@@ -4,12 +4,12 @@ use super::baselines::{Arrival, Baselines, Decoded, Received, Steady};
 use super::copies::Copies;
 use super::copy::ObjectCopy;
 use super::handles::{HandleSlot, HandleSlots, Masks};
+use super::lookahead::Lookahead;
 use crate::interest::{Fetch, Handle, Slot};
 use crate::replication::list::{Cursor, GapList, locate, ones};
 use crate::replication::{Catalogue, Identity, Protocol, Timing};
 use crate::schema::{AnyId, Descriptor, FieldMask};
 use crate::state::{CoastingDelta, RowCodec, RowRef};
-use crate::tables::LEAD;
 use crate::wire::{BitReader, Malformed};
 
 /// A game that a [`Receiver`](super::Receiver) can write to while it decodes.
@@ -50,8 +50,7 @@ pub(super) struct Updates {
     observed: Vec<Observation>,
     /// The lanes of the update that is being decoded.
     scratch: Vec<i64>,
-    /// The block that is expected next, and those of its handles that have been prefetched.
-    prefetched: (usize, u64),
+    lookahead: Lookahead,
 }
 
 impl Updates {
@@ -132,19 +131,14 @@ impl Updates {
         cursor: &mut Cursor,
         reader: &mut BitReader,
     ) -> Result<(), Malformed> {
-        let (expected, likely) = (self.prefetched, self.masks.likely(block + 1));
-        self.handles.prefetch(block, if expected.0 == block { mask & !expected.1 } else { mask });
-        self.handles.prefetch(block + 1, likely);
-        self.prefetched = (block + 1, likely);
-        self.masks.prefetch(block + 1);
-        let slots = self.handles.block(block);
-        let mut lookahead = Lookahead::start(mask, game, slots);
+        let mut lookahead = self.lookahead.enter((block, mask), (&self.handles, &self.masks), game);
+        let (slots, next_slots) = self.handles.block_and_next(block);
         // Replays of protocol 1 and updates that are logged take the long way.
         let is_plain = arrival.protocol != Protocol::V1 && !game.diagnostics().is_on;
         let sequence = arrival.sequence.filter(|_| is_plain);
         let (mut last_kind, mut coasting) = (None, None);
         for bit in ones(mask) {
-            lookahead.step(game, slots);
+            lookahead.step((slots, next_slots), game);
             let (slot, mut steady) = (&mut slots[bit as usize % 64], None);
             // Most updates end here: they go into their object, and no game code or view needs them.
             if let Some(sequence) = sequence
@@ -176,6 +170,7 @@ impl Updates {
                 (cursor, reader),
             )?;
         }
+        self.lookahead = lookahead;
         Ok(())
     }
 }
@@ -234,42 +229,6 @@ fn read_any(
         copies.freshen(key);
     }
     Ok(())
-}
-
-/// Prefetches for the updates of a block, some way ahead of the one that is being decoded.
-struct Lookahead {
-    /// The handles that have yet to be prefetched for: their baselines and records, and then their fields.
-    far: u64,
-    near: u64,
-}
-
-impl Lookahead {
-    #[inline(always)]
-    fn start(mask: u64, game: &impl Destination, slots: &[HandleSlot; 64]) -> Self {
-        let mut this = Self { far: mask, near: 0 };
-        (0..LEAD).for_each(|_| this.step(game, slots));
-        this.near = mask;
-        (0..LEAD).for_each(|_| this.step(game, slots));
-        this
-    }
-
-    #[inline(always)]
-    fn step(&mut self, game: &impl Destination, slots: &[HandleSlot; 64]) {
-        let next = |mask: &mut u64| {
-            let slot = slots.get(mask.trailing_zeros() as usize);
-            *mask &= mask.wrapping_sub(1);
-            slot
-        };
-        if let Some(slot) = next(&mut self.far) {
-            slot.baselines.prefetch();
-            if let Some((part, _)) = slot.direct {
-                game.prefetch(part, Fetch::Record);
-            }
-        }
-        if let Some((part, _)) = next(&mut self.near).and_then(|slot| slot.direct) {
-            game.prefetch(part, Fetch::Fields);
-        }
-    }
 }
 
 #[inline(never)]
