@@ -11,7 +11,7 @@ use crate::client::{self, NetClient};
 use crate::components::Replicated;
 use crate::error::NetError;
 use crate::machine::{self, Machine, Requests};
-use crate::registry::{CallAccess, Erased, Poll, Types};
+use crate::registry::{CallAccess, Erased, Poll, Registry, Types};
 use crate::schedule::NetTick;
 use crate::server::{self, NetServer, ServerMachine};
 
@@ -193,6 +193,7 @@ fn kick(world: &mut World, entity: Entity, message: String) {
 type CallType = (TypeId, &'static str);
 
 fn call(world: &mut World, entity: Option<Entity>, of: CallType, value: Box<Erased>) {
+    let mut value = Some(value);
     let is_predicting = world.get_resource::<NetTick>().is_some_and(NetTick::is_simulating);
     let outcome = if world.contains_resource::<NetServer>() {
         server::keep_session(world);
@@ -200,7 +201,7 @@ fn call(world: &mut World, entity: Option<Entity>, of: CallType, value: Box<Eras
         machine::lend::<NetServer, _>(world, |machine| {
             let (types, entity) = (machine.types.clone(), entity.unwrap_or(machine.session()));
             let id = id_of(machine, entity)?;
-            send(machine, &types, (entity, id), of, value)
+            send(machine, &types, (entity, id), of, &mut value)
         })
     } else {
         machine::lend::<NetClient, _>(world, |machine| {
@@ -212,13 +213,23 @@ fn call(world: &mut World, entity: Option<Entity>, of: CallType, value: Box<Eras
             let entity = entity.or(machine.own_entity()).ok_or(NetError::Offline(of.1))?;
             let id = machine.ids.id_of(entity).ok_or(NetError::NotReplicated(entity))?;
             machine.note_writable();
-            send(machine, &types, (entity, id), of, value)
+            send(machine, &types, (entity, id), of, &mut value)
         })
     };
-    match outcome.unwrap_or(Err(NetError::Offline(of.1))) {
-        Ok(Some(request)) => world.resource_mut::<Requests>().push(request),
-        Ok(None) => {}
-        Err(error) => error.report(world),
+    let request = outcome.unwrap_or(Err(NetError::Offline(of.1))).unwrap_or_else(|error| {
+        error.report(world);
+        fail(world, entity, of, value?)
+    });
+    if let Some(request) = request {
+        world.resource_mut::<Requests>().push(request);
+    }
+}
+
+/// The reply to a call that was not sent, if it is a request.
+fn fail(world: &World, entity: Option<Entity>, of: CallType, value: Box<Erased>) -> Option<Poll> {
+    match world.get_resource::<Registry>()?.call(of.0)? {
+        CallAccess::Call { fail, .. } => fail(entity.unwrap_or(Entity::PLACEHOLDER), value),
+        CallAccess::Input { .. } => None,
     }
 }
 
@@ -237,7 +248,7 @@ fn send(
     types: &Types,
     callee: (Entity, AnyId),
     of: CallType,
-    value: Box<Erased>,
+    value: &mut Option<Box<Erased>>,
 ) -> Result<Option<Poll>, NetError> {
     let (index, CallAccess::Call { send, .. }) = find(types, of)? else {
         return Err(unregistered(of));

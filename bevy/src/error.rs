@@ -42,6 +42,9 @@ pub enum NetError {
     /// A connection, a local server or a replay could not be started.
     #[error("the client did not start: {0}")]
     NotStarted(String),
+    /// The file of a replay has failed since it was opened. Time runs on without it, until a seek.
+    #[error("the rest of the replay cannot be read: {0}")]
+    Replay(String),
     /// netrole's own. What it calls an actor is an entity here, and its id is the [`NetId`](crate::NetId).
     #[error(transparent)]
     Netrole(#[from] netrole::Error),

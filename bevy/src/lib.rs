@@ -94,8 +94,8 @@ pub mod prelude {
         AlwaysRelevant, ClientInfo, ClientLeft, ClientState, Connect, ConnectedClient,
         CullDistance, Delivery, FromClient, FromServer, Groups, HiddenFrom, InputOptions,
         LocalServer, Login, NetAppExt, NetClient, NetCommands, NetEntityCommands, NetError,
-        NetServer, NetSystems, NetTick, NetrolePlugin, Owned, OwnedBy, OwnerOnly, Owns, Predicted,
-        Priority, Remote, Replicated, Replied, Request, Serve, ServerState, Simulate, Simulated,
-        Subscribers, To, UpdateRate, ViewerOf, VisibleTo,
+        NetReplay, NetServer, NetSystems, NetTick, NetrolePlugin, Owned, OwnedBy, OwnerOnly, Owns,
+        Predicted, Priority, Remote, Replicated, Replied, Request, Serve, ServerState, Simulate,
+        Simulated, Subscribers, To, UpdateRate, ViewerOf, VisibleTo,
     };
 }

@@ -96,6 +96,77 @@ fn a_dump_has_every_value_as_json() {
     assert_eq!((&lines[90]["rpc"], &lines[90]["arguments"]), (&json!("shout"), &json!([SHOUT])));
 }
 
+mod entities {
+    use bevy::prelude::*;
+    use netrole_bevy::prelude::*;
+    use netrole_bevy::sim::Sim;
+
+    use super::{File, TempDir, Value, json, netrole};
+
+    #[derive(Component, Replicate, Default)]
+    struct Hull {
+        #[replicate]
+        sway: f32,
+        #[replicate]
+        leaks: u8,
+    }
+
+    #[derive(Component, Replicate, Default)]
+    struct Moored;
+
+    fn recorded() -> TempDir {
+        let folder = TempDir::new().unwrap();
+        let game = |app: &mut App| {
+            app.add_plugins(NetrolePlugin::new("boats")).replicate::<Hull>().replicate::<Moored>();
+        };
+        let mut sim = Sim::new(game, ServerConfig::default(), 1);
+        sim.run(1);
+        let file = File::create(folder.path().join("game")).unwrap();
+        sim.server_mut().resource_mut::<NetServer>().record(file).unwrap();
+        sim.run(10);
+        let boat = sim.server_mut().spawn((Replicated, Hull::default())).id();
+        for tick in 1..=100_u8 {
+            let mut boat = sim.server_mut().entity_mut(boat);
+            boat.get_mut::<Hull>().unwrap().sway = f32::from(tick).sin();
+            match tick {
+                20 | 60 => _ = boat.insert(Moored),
+                40 => _ = boat.remove::<Moored>(),
+                _ => {}
+            }
+            sim.run(1);
+        }
+        sim.server_mut().despawn(boat);
+        sim.run(10);
+        folder
+    }
+
+    #[test]
+    fn a_profile_knows_the_fields_of_components() {
+        let (_, out, _) = netrole(&recorded(), "profile game");
+        let is_advice = |line: &str| line.contains("Hull.sway") && line.contains("unquantised");
+        assert!(out.lines().any(is_advice), "{out}");
+        assert!(out.lines().any(|line| line.ends_with("always the default: Hull.leaks")), "{out}");
+    }
+
+    #[test]
+    fn a_dump_names_components_and_closes_an_entity_once() {
+        let (_, out, _) = netrole(&recorded(), "dump game");
+        let lines = out.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let story = lines
+            .skip_while(|line| line["fields"]["components"] != json!(["Hull"]))
+            .map(|line| json!([line["event"], line["fields"]["components"]]))
+            .filter(|step| *step != json!(["update", null]));
+        let expected = json!([
+            ["spawn", ["Hull"]],
+            ["spawn", ["Hull", "Moored"]],
+            ["update", ["Hull"]],
+            ["update", ["Hull", "Moored"]],
+            ["close", null]
+        ]);
+        assert_eq!(Value::from_iter(story), expected);
+    }
+}
+
 /// A folder with the replays that release 0.1.0 recorded, as `client` and `server`.
 fn kept() -> TempDir {
     let folder = TempDir::new().unwrap();

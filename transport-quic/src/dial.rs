@@ -94,7 +94,8 @@ fn explain_handshake(error: ConnectionError) -> Disconnect {
     match error {
         ConnectionError::TimedOut | ConnectionError::VersionMismatch => unreachable(error),
         ConnectionError::TransportError(error) if is_from_tls(error.code) => {
-            Disconnect::new(Cause::Untrusted, error.reason)
+            // rustls puts this before the words of a verifier of ours.
+            Disconnect::new(Cause::Untrusted, error.reason.trim_start_matches("unexpected error: "))
         }
         ConnectionError::ConnectionClosed(close)
             if close.error_code == TransportErrorCode::CONNECTION_REFUSED =>

@@ -284,6 +284,7 @@ fn a_certificate_other_than_the_pinned_one_is_refused() {
     let (cause, message) = Game::over_quic(|_| Trust::Pinned(other)).reason();
     assert_eq!(cause, Cause::Untrusted);
     assert!(message.contains(&format!("not the pinned {other}")), "{message}");
+    assert!(!message.contains("unexpected"), "{message}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A client's part in each frame.
 
 use bevy_ecs::prelude::*;
+use bevy_state::state::NextState;
 use bevy_time::{Real, Time};
 use netrole::ecs::client as steps;
 
@@ -31,7 +32,8 @@ fn lend_for_views(world: &mut World, step: fn(&mut netrole::Client)) {
 /// Starts or stops the client, applies what has come, and rolls back if it must.
 pub(crate) fn receive(world: &mut World) {
     let connect = machine::take_resource::<Connect>(world);
-    if connect.is_some() {
+    let is_new = connect.is_some();
+    if is_new {
         world.remove_resource::<NetClient>();
     }
     if world.contains_resource::<copies::Copies>() && !world.contains_resource::<NetClient>() {
@@ -57,7 +59,11 @@ pub(crate) fn receive(world: &mut World) {
             }
             _ => ClientState::Connecting,
         });
-    schedule::enter(world, state);
+    // Each client begins by entering `Connecting`, whatever state the last one was in.
+    match is_new && state != ClientState::Disconnected {
+        true => world.resource_mut::<NextState<_>>().set(ClientState::Connecting),
+        false => schedule::enter(world, state),
+    }
 }
 
 fn read(world: &mut World) -> Option<()> {
@@ -74,7 +80,10 @@ fn read(world: &mut World) -> Option<()> {
             controls.as_mut().is_some_and(|controls| controls.play(playback, dt))
         }
     })?;
-    if let Some(controls) = controls {
+    if let Some(mut controls) = controls {
+        if let Some(error) = controls.take_error() {
+            error.report(world);
+        }
         world.insert_resource(controls);
     }
     copies::act(world, !has_sought)?;

@@ -5,6 +5,8 @@ use std::time::Duration;
 use bevy_ecs::prelude::*;
 use netrole::replay::Playback;
 
+use crate::error::NetError;
+
 /// Controls the replay that [`Connect::replay`](crate::Connect::replay) has started. Changes take effect in the next frame.
 ///
 /// ```
@@ -23,6 +25,8 @@ pub struct NetReplay {
     position: Duration,
     length: Duration,
     goal: Option<Duration>,
+    /// What has yet to be reported.
+    error: Option<NetError>,
 }
 
 impl NetReplay {
@@ -33,6 +37,7 @@ impl NetReplay {
             position: playback.position(),
             length: playback.length(),
             goal: None,
+            error: None,
         }
     }
 
@@ -46,6 +51,11 @@ impl NetReplay {
         self.length
     }
 
+    /// Whether it has reached its length.
+    pub fn is_over(&self) -> bool {
+        self.position >= self.length
+    }
+
     /// Goes to a time from the start. Calls on the way are not triggered. Going back, or far ahead, despawns all of the
     /// server's entities and spawns them anew.
     pub fn seek(&mut self, position: Duration) {
@@ -56,12 +66,18 @@ impl NetReplay {
     pub(super) fn play(&mut self, playback: &mut Playback, dt: Duration) -> bool {
         playback.set_paused(self.is_paused);
         playback.set_speed(self.speed);
-        let goal = self.goal.take();
+        let (goal, had_failed) = (self.goal.take(), playback.error().is_some());
         match goal {
             Some(goal) => playback.seek(goal),
             None => playback.update(dt),
         }
         self.position = playback.position();
+        let error = playback.error().filter(|_| !had_failed);
+        self.error = error.map(|error| NetError::Replay(error.to_string()));
         goal.is_some()
+    }
+
+    pub(super) fn take_error(&mut self) -> Option<NetError> {
+        self.error.take()
     }
 }

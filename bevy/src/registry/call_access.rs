@@ -3,7 +3,7 @@
 use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
 use netrole::ecs::{self, Entities, ReceivedCall};
-use netrole::{AnyId, Client, Error, Wire};
+use netrole::{AnyId, Client, Error, ReplyError, Wire};
 
 use super::Erased;
 use super::component_access::unboxed;
@@ -15,14 +15,17 @@ pub(crate) type Poll = Box<dyn FnMut(&mut World) -> bool + Send + Sync>;
 type Callee = (Entity, AnyId);
 type SwapInput = fn(&mut World, Entity, Option<Box<Erased>>) -> Option<Box<Erased>>;
 type TriggerCall = fn(&mut World, Entity, Option<Entity>, Box<Erased>) -> Option<Box<Erased>>;
-type SendCall = fn(Entities, Callee, usize, Box<Erased>) -> Result<Option<Poll>, Error>;
+type SendCall =
+    fn(Entities, Callee, usize, &mut Option<Box<Erased>>) -> Result<Option<Poll>, Error>;
 
 #[derive(Clone, Copy)]
 pub(crate) enum CallAccess {
     Call {
         to: To,
-        /// It is given the call's index.
+        /// It is given the call's index, and takes the value if a reply will be triggered with it.
         send: SendCall,
+        /// For a request that has gone nowhere, since the game waits for a reply to each.
+        fail: fn(Entity, Box<Erased>) -> Option<Poll>,
         /// It is given the caller's entity on the server, and returns any reply.
         trigger: TriggerCall,
         answer: fn(Entities, &ReceivedCall, &Erased),
@@ -63,19 +66,30 @@ fn request<T: Request>(
     entities: Entities,
     (entity, id): Callee,
     index: usize,
-    request: Box<Erased>,
+    request: &mut Option<Box<Erased>>,
 ) -> Result<Option<Poll>, Error> {
-    let request = unboxed::<T>(request);
-    let mut reply = entities.request::<T, T::Reply>(id, index, &request)?;
-    let mut request = Some(request);
-    Ok(Some(Box::new(move |world| {
-        let Some(result) = reply.poll() else { return false };
+    let mut reply = entities.request::<T, T::Reply>(id, index, borrowed(request))?;
+    Ok(request.take().map(|request| await_reply::<T>(entity, request, move || reply.poll())))
+}
+
+fn borrowed<T: 'static>(call: &Option<Box<Erased>>) -> &T {
+    call.as_deref().and_then(Erased::downcast_ref).expect("a call is looked up by its type")
+}
+
+fn await_reply<T: Request>(
+    entity: Entity,
+    request: Box<Erased>,
+    mut poll: impl FnMut() -> Option<Result<T::Reply, ReplyError>> + Send + Sync + 'static,
+) -> Poll {
+    let mut request = Some(unboxed::<T>(request));
+    Box::new(move |world| {
+        let Some(result) = poll() else { return false };
         if let Some(request) = request.take() {
             world.trigger(Replied { entity, request, result });
             world.flush();
         }
         true
-    })))
+    })
 }
 
 impl CallAccess {
@@ -83,8 +97,9 @@ impl CallAccess {
         Self::Call {
             to,
             send: |entities, (_, id), index, call| {
-                entities.call(id, index, &unboxed::<T>(call)).map(|()| None)
+                entities.call(id, index, borrowed::<T>(call)).map(|()| None)
             },
+            fail: |_, _| None,
             trigger: trigger::<T>,
             // Only a peer that breaks the protocol waits for an answer to this.
             answer: |entities, call, _| entities.refuse(call),
@@ -95,6 +110,9 @@ impl CallAccess {
         Self::Call {
             to,
             send: request::<T>,
+            fail: |entity, request| {
+                Some(await_reply::<T>(entity, request, || Some(Err(ReplyError::NotSent))))
+            },
             trigger: trigger::<T>,
             answer: |entities, call, reply| match reply.downcast_ref::<T::Reply>() {
                 Some(reply) => entities.answer(call, reply),

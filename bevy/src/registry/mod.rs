@@ -84,6 +84,14 @@ impl Registry {
         });
         Arc::clone(types)
     }
+
+    /// A type of call, also while more can be registered.
+    pub(crate) fn call(&self, of: TypeId) -> Option<&CallAccess> {
+        match &self.frozen {
+            Some(types) => ecs::call_index(&types.schema, of).map(|index| types.call(index)),
+            None => self.calls.iter().find(|(id, ..)| *id == of).map(|(.., access)| access),
+        }
+    }
 }
 
 impl Types {

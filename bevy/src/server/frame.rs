@@ -1,6 +1,7 @@
 //! A server's part in each frame.
 
 use bevy_ecs::prelude::*;
+use bevy_state::state::State;
 use bevy_time::{Real, Time};
 use netrole::ecs::Happening;
 use netrole::ecs::server as steps;
@@ -13,14 +14,16 @@ use crate::schedule::{self, ServerState};
 
 /// Starts or stops the server, reads packets, and acts on logins and calls.
 pub(crate) fn receive(world: &mut World) {
-    let serve = machine::take_resource::<Serve>(world);
-    if serve.is_some() {
+    if world.contains_resource::<Serve>() {
         world.remove_resource::<NetServer>();
     }
     if world.contains_resource::<Revisions>() && !world.contains_resource::<NetServer>() {
         originals::stop(world);
     }
-    if let Some(serve) = serve {
+    // The game gets a frame in `Stopped`, to clear the last server's level away.
+    if *world.resource::<State<ServerState>>() == ServerState::Stopped
+        && let Some(serve) = machine::take_resource::<Serve>(world)
+    {
         NetServer::start(world, serve);
     }
     let is_running = world.contains_resource::<NetServer>();

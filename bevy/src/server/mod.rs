@@ -28,7 +28,8 @@ use crate::registry::{Registry, Types};
 
 type Listen = Box<dyn FnOnce(&mut Server) + Send + Sync>;
 
-/// Insert this resource to start a server. In the next frame, a [`NetServer`] takes its place.
+/// Insert this resource to start a server. In the next frame, a [`NetServer`] takes its place. If a server is running,
+/// that frame stops it, and the one after starts the new one.
 ///
 /// ```no_run
 /// # use bevy::prelude::*;

@@ -95,7 +95,7 @@ fn the_servers_calls_go_to_whom_they_name_and_find_their_entity() {
 
 #[test]
 fn every_request_is_replied_to() {
-    let (mut sim, ann, _) = game(slow(), calls);
+    let (mut sim, ann, bob) = game(slow(), calls);
     sim.client_mut(ann).call(Halve(8));
     sim.client_mut(ann).call(Halve(7));
     sim.settle().unwrap();
@@ -103,6 +103,16 @@ fn every_request_is_replied_to() {
     sim.client_mut(ann).remove_resource::<NetClient>();
     sim.run(2);
     assert_eq!(log(sim.client_mut(ann)), ["8 Ok(4)", "7 Err(Refused)", "2 Err(Disconnected)"]);
+    sim.client_mut(ann).call(Halve(4));
+    sim.client_mut(bob).spawn_empty().call(Halve(6));
+    sim.run(1);
+    assert_eq!(log(sim.client_mut(ann)), ["4 Err(NotSent)"]);
+    assert_eq!(log(sim.client_mut(bob)), ["6 Err(NotSent)"]);
+
+    let mut menu = App::new();
+    calls(base(&mut menu)).world_mut().call(Halve(10));
+    menu.update();
+    assert_eq!(log(menu.world_mut()), ["10 Err(NotSent)"]);
 }
 
 #[test]

@@ -1,9 +1,13 @@
 //! Explanations, profiles, diagnostics and replays.
 
+use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use bevy::diagnostic::DiagnosticsStore;
 use bevy::time::TimeUpdateStrategy;
 use netrole::replay::Replay;
-use netrole_bevy::{NetDiagnosticsPlugin, NetReplay, explain};
+use netrole_bevy::{NetDiagnosticsPlugin, explain};
 
 use crate::support::*;
 
@@ -21,6 +25,9 @@ fn explain_says_why_a_client_lacks_a_value() {
     assert_eq!(why(&mut sim, ann), "AboutToBeSent");
     sim.run(1);
     assert_eq!(why(&mut sim, ann), "AwaitingAck");
+    let client = sim.client_entity(ann);
+    let error = explain::<Health>(sim.server_mut(), bag, "hp", client).unwrap_err().to_string();
+    assert!(error.contains("Health.0") && !error.contains("absent"), "{error}");
 }
 
 #[test]
@@ -36,6 +43,24 @@ fn the_profile_names_fields_and_the_diagnostics_have_the_ping() {
     };
     assert!((190.0..240.0).contains(&value(sim.client(ann), NetDiagnosticsPlugin::PING)));
     assert_eq!(value(sim.server(), NetDiagnosticsPlugin::CLIENTS), 2.0);
+}
+
+/// A file, and whether its drive is unplugged.
+struct Removable(std::fs::File, Arc<AtomicBool>);
+
+impl Read for Removable {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.1.load(Ordering::Relaxed) {
+            true => Err(io::Error::other("unplugged")),
+            false => self.0.read(buffer),
+        }
+    }
+}
+
+impl Seek for Removable {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
+    }
 }
 
 #[test]
@@ -55,12 +80,12 @@ fn a_recording_plays_and_seeks_in_an_app() {
     }
     drop(sim);
 
-    let mut app = App::new();
+    let (mut app, is_unplugged) = (App::new(), Arc::new(AtomicBool::new(false)));
     base(&mut app)
         .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_millis(10)))
         .insert_resource(Connect::replay(
             ClientConfig::default(),
-            Replay::open(file.reopen().unwrap()).unwrap(),
+            Replay::open(Removable(file.reopen().unwrap(), Arc::clone(&is_unplugged))).unwrap(),
         ));
     let mut shown = |seek: Option<u64>, frames| {
         if let Some(second) = seek {
@@ -78,4 +103,14 @@ fn a_recording_plays_and_seeks_in_an_app() {
     assert_eq!(shown(Some(35), 1), (35, true, true));
     assert_eq!(shown(Some(19), 1), (19, false, false));
     assert_eq!(shown(None, 100), (20, true, true));
+    assert!(!app.world().resource::<NetReplay>().is_over());
+    app.world_mut().resource_mut::<NetReplay>().seek(Duration::MAX);
+    app.update();
+    assert!(app.world().resource::<NetReplay>().is_over());
+
+    is_unplugged.store(true, Ordering::Relaxed);
+    app.world_mut().resource_mut::<NetReplay>().seek(Duration::from_secs(1));
+    (0..2).for_each(|_| app.update());
+    let errors = errors(app.world_mut());
+    assert!(errors.len() == 1 && errors[0].contains("unplugged"), "{errors:?}");
 }

@@ -290,3 +290,17 @@ fn a_predicted_spawn_outside_simulate_is_reported() {
         ["on a client, `spawn_predicted` works only in the `Simulate` schedule"]
     );
 }
+
+#[test]
+fn an_entity_that_loses_its_input_stops_and_is_predicted_until_it_loses_its_owner() {
+    let (mut sim, ann, _, pawn) = walking(slow());
+    hold(&mut sim, pawn, ann, 1, 30);
+    sim.server_mut().entity_mut(pawn).remove::<Stick>();
+    let stop = true_x(&sim, pawn);
+    sim.run(60);
+    assert_eq!((true_x(&sim, pawn), x(&sim, pawn, ann)), (stop, stop));
+    assert!(has::<Simulated>(&sim, pawn, ann) && !has::<Stick>(&sim, pawn, ann));
+    sim.server_mut().entity_mut(pawn).remove::<OwnedBy>();
+    sim.settle().unwrap();
+    assert!(!has::<Simulated>(&sim, pawn, ann));
+}

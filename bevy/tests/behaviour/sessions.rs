@@ -102,6 +102,38 @@ fn a_host_plays_as_a_remote_client_does_and_can_host_again() {
     }
 }
 
+#[test]
+fn a_server_that_replaces_another_at_once_starts_with_a_new_level() {
+    let serve = || Serve::new(ServerConfig::default());
+    let mut server = app(serve());
+    server.add_systems(OnEnter(ServerState::Running), |mut commands: Commands| {
+        commands.spawn((Replicated, Shield(0), DespawnOnExit(ServerState::Running)));
+    });
+    for is_removed in [false, true, false] {
+        (0..3).for_each(|_| server.update());
+        let world = server.world_mut();
+        assert!(world.contains_resource::<NetServer>());
+        let mut level = world.query::<&mut Shield>().single_mut(world).unwrap();
+        assert_eq!(std::mem::replace(&mut level.0, 1), 0);
+        if is_removed {
+            world.remove_resource::<NetServer>();
+        }
+        world.insert_resource(serve());
+    }
+}
+
+#[test]
+fn a_client_that_replaces_another_at_once_enters_its_own_states() {
+    let mut host = app(TimeUpdateStrategy::ManualDuration(Duration::from_millis(16)));
+    for frames in [30, 1, 30] {
+        let server = app(Serve::new(ServerConfig::default()));
+        host.insert_resource(Connect::host(ClientConfig::default(), server));
+        (0..frames).for_each(|_| host.update());
+    }
+    let states = ["connecting", "connected", "connecting", "connecting", "connected"];
+    assert_eq!(log(host.world_mut()), states);
+}
+
 fn join_over(listener: impl Listener, connection: impl Connection) {
     let mut server = app(Serve::new(ServerConfig::default()).listen(listener));
     let mut client = app(Connect::new(ClientConfig::default(), connection));

@@ -68,11 +68,22 @@ fn escaped(text: &str) -> String {
     text.escape_debug().to_string()
 }
 
+/// What the schema calls a type's field or RPC. An entity's fields are there under their components' names alone.
+fn schema_name(
+    owner: &str,
+    separator: &str,
+    member: &str,
+    shapes: &BTreeMap<&str, &str>,
+) -> String {
+    let whole = format!("{owner}{separator}{member}");
+    if shapes.contains_key(&*whole) { whole } else { member.to_owned() }
+}
+
 fn parts(name: &str, profile: &TypeProfile, shapes: &BTreeMap<&str, &str>) -> Vec<Part> {
     let part = |kind, separator: &str, (member, cost): (&String, &Cost)| Part {
         kind,
         name: escaped(&format!("{separator}{member}")),
-        shape: escaped(shapes.get(&*format!("{name}{separator}{member}")).unwrap_or(&"")),
+        shape: escaped(shapes.get(&*schema_name(name, separator, member, shapes)).unwrap_or(&"")),
         count: cost.count,
         bits: cost.bits as f64,
     };
@@ -139,12 +150,12 @@ impl Report {
             });
         let mut types: Vec<_> = types.collect();
         types.sort_by(|a, b| b.bits.total_cmp(&a.bits));
-        let silent = replay.schema().iter().filter(|(name, _)| {
-            let field = name.split_once('.');
-            field.is_some_and(|(owner, field)| {
-                !profile.types.get(owner).is_some_and(|profile| profile.fields.contains_key(field))
-            })
-        });
+        let mut sent = HashSet::new();
+        for (name, profile) in &profile.types {
+            sent.extend(profile.fields.keys().map(|field| schema_name(name, ".", field, &shapes)));
+        }
+        let silent =
+            replay.schema().iter().filter(|(name, _)| name.contains('.') && !sent.contains(*name));
         let silent =
             silent.map(|(name, shape)| (escaped(name), shape.contains(", conditional"))).collect();
         let game = escaped(shapes.get("game").unwrap_or(&""));

@@ -103,9 +103,9 @@ impl Display for Irrelevance {
             }
             Self::OwnerOnly => f.write_str("it is `owner_only`"),
             Self::Hidden => f.write_str("it is hidden"),
-            Self::NoViewer => {
-                f.write_str("the client has no viewer with a location; see `set_viewer`")
-            }
+            Self::NoViewer => f.write_str(
+                "the client has no viewer with a location; see `set_viewer`, or `ViewerOf` in Bevy",
+            ),
             Self::OutOfRange { distance, limit } => {
                 write!(f, "it is {distance:.1} away and its cull distance is {limit}")
             }

@@ -164,7 +164,8 @@ impl Destination for DescribedGame {
         for (component, _) in &all {
             describer.flatten(&component.layout.name, &|describer| component.describe(describer));
         }
-        describer.absences(all.iter().any(|(_, is_predicted)| *is_predicted));
+        let names = all.iter().map(|(component, _)| component.layout.name.clone()).collect();
+        describer.absences(names, all.iter().any(|(_, is_predicted)| *is_predicted));
         let has_moves = all.iter().any(|(component, _)| component.layout.has_moves);
         let (name, rpcs) = (ENTITY.to_owned(), Arc::clone(&self.entity_rpcs));
         self.compositions.insert(components.into(), self.types.len());

@@ -86,7 +86,8 @@ impl Decoder {
             for key in closes {
                 if let Some(despawn) = self.receiver.despawn(key) {
                     self.kinds.remove(&despawn.identity.id);
-                    self.subject(despawn.identity).note_close(self.game.diagnostics.server_tick);
+                    self.subject(despawn.identity)
+                        .note_close(self.game.diagnostics.server_tick, despawn.ending);
                 }
             }
         }

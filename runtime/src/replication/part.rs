@@ -1,7 +1,8 @@
 //! A type of object as both ends of replication see it, and the events that they log about one.
 
+use super::Ending;
 use crate::insight::{Action, Diagnostics, Event, FieldChange};
-use crate::schema::{AnyId, ClientId, FieldMask};
+use crate::schema::{AnyId, ClientId, Descriptor, FieldMask, bit};
 use crate::state::{Baselines, ComponentIndex, Delta, RowCodec, RowRef};
 use crate::wire::Value;
 
@@ -58,23 +59,43 @@ impl Subject<'_> {
         bits: usize,
     ) {
         let codec = self.part.codec;
-        let change = |(field, bits): (usize, usize)| FieldChange {
-            name: codec.descriptor().names[field].clone(),
+        let Descriptor { names, absences, .. } = codec.descriptor();
+        let change = |name: &str, bits: usize, show: &dyn Fn() -> Value| FieldChange {
+            name: name.to_owned(),
             bits: bits as u64,
-            value: match self.diagnostics.wants_values {
-                true => codec.show(row, field),
-                false => Value::Nothing,
-            },
+            value: if self.diagnostics.wants_values { show() } else { Value::Nothing },
         };
-        let changes =
-            Delta::new(codec, from).measure(row, fields).into_iter().map(change).collect();
+        let (mut changes, mut absence_bits) =
+            (Vec::new(), (is_first && *absences != 0).then_some(0));
+        for (field, bits) in Delta::new(codec, from).measure(row, fields) {
+            match absences & bit(field) {
+                0 => changes.push(change(&names[field], bits, &|| codec.show(row, field))),
+                _ => *absence_bits.get_or_insert(0) += bits,
+            }
+        }
+        changes.extend(
+            absence_bits.map(|bits| change("components", bits, &|| show_components(codec, row))),
+        );
         let action = if is_first { Action::Spawn(changes) } else { Action::Update(changes) };
         self.note(from.tick, bits, action, self.client.is_none());
     }
 
-    pub(crate) fn note_close(self, tick: u64) {
-        if self.diagnostics.is_on {
+    /// An entity whose handle is replaced lives on, so that is no event.
+    pub(crate) fn note_close(self, tick: u64, ending: Ending) {
+        if self.diagnostics.is_on && !matches!(ending, Ending::Replaced { .. }) {
             self.note(tick, 0, Action::Close, self.client.is_none());
         }
     }
+}
+
+/// The names of the components that an entity has.
+fn show_components(codec: &RowCodec, row: RowRef) -> Value {
+    let Descriptor { names, components, absences, .. } = codec.descriptor();
+    let fields = (0..names.len()).filter(|field| absences & bit(*field) != 0);
+    let absent = fields.fold(0, |all, field| match codec.show(row, field) {
+        Value::Unsigned(places) => all | places,
+        _ => all,
+    });
+    let present = components.iter().enumerate().filter(|(place, _)| absent >> place & 1 == 0);
+    Value::List(present.map(|(_, name)| Value::Text(name.clone())).collect())
 }

@@ -24,6 +24,9 @@ pub(crate) struct Descriptor {
     /// With these a field can be decoded without its Rust type: its nodes, and its default as written.
     pub(crate) encodings: Vec<(Vec<Node>, Vec<u8>)>,
     pub(crate) conditions: Vec<Option<&'static str>>,
+    /// Of an entity: the names of the components that it has room for, and the fields that say which are absent.
+    pub(crate) components: Vec<String>,
+    pub(crate) absences: FieldMask,
     pub(crate) all: FieldMask,
     pub(crate) conditional: FieldMask,
     pub(crate) reset: FieldMask,

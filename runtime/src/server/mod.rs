@@ -344,12 +344,15 @@ impl Server {
     ) -> Result<Explanation, Error> {
         let (world, actor) = (&self.world, actor.into());
         let (slot, index) = (world.slot(actor)?, world.index_of(client)?);
-        let (type_name, names) = (world.kind(slot).name, &world.codec(slot).descriptor().names);
+        let (type_name, descriptor) = (world.kind(slot).name, world.codec(slot).descriptor());
+        // The fields that say which components an entity lacks come last, and are not the game's.
+        let names =
+            &descriptor.names[..descriptor.names.len() - descriptor.absences.count_ones() as usize];
         let number = names.iter().position(|name| name == field);
         let number = number.ok_or_else(|| Error::NoSuchField {
             type_name,
             name: field.to_owned(),
-            fields: names.clone(),
+            fields: names.to_vec(),
         })?;
         let (codec, entry) = (world.codec(slot), world.entry(slot));
         let mut row = codec.default_row().clone();

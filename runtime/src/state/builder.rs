@@ -5,7 +5,7 @@ use super::coder::{Coder, TypedCoder};
 use super::quantize::Position;
 use super::row::Stored;
 use super::{Row, RowCodec};
-use crate::schema::{Access, Descriptor, FieldMask, FieldOptions, fingerprint};
+use crate::schema::{Access, Descriptor, FieldMask, FieldOptions, bit, fingerprint};
 use crate::wire::{BitWriter, Capture, Exact, LaneKind, Repr, Rule, Shape, Wire, is_flat};
 
 /// Is told each replicated field of a type, in the order of declaration.
@@ -107,11 +107,17 @@ impl Describer {
 
     /// Adds the fields that follow an entity's components and say which are absent: one for those that only
     /// the server inserts and removes, and one for any that are predicted. Returns each with which it is.
-    pub(crate) fn absences(&mut self, has_predicted: bool) -> Vec<(Position, bool)> {
+    pub(crate) fn absences(
+        &mut self,
+        components: Vec<String>,
+        has_predicted: bool,
+    ) -> Vec<(Position, bool)> {
+        self.descriptor.components = components;
         let all = [("absent", false), ("absent_predicted", true)];
         let mut added = Vec::new();
         for (name, predict) in all.into_iter().take(1 + usize::from(has_predicted)) {
             added.push((self.position(), predict));
+            self.descriptor.absences |= bit(self.position().field);
             self.field(
                 name,
                 Rule::new(Exact),

@@ -103,10 +103,12 @@ impl Member {
 
 impl Composition {
     pub(super) fn new<'a>(components: impl Iterator<Item = Component<'a>>) -> (Self, RowCodec) {
-        let (mut describer, mut members) = (Describer::default(), Vec::new());
+        let (mut describer, mut members, mut names) =
+            (Describer::default(), Vec::new(), Vec::new());
         for Component { index: component, name, functions, is_predicted } in components {
             let (default, start) = ((functions.new)(), describer.position());
             describer.flatten(name, &|describer| (functions.describe)(&*default, describer));
+            names.push(name.to_owned());
             let fields = bit(describer.position().field) - bit(start.field);
             members.push(Member {
                 component,
@@ -121,7 +123,7 @@ impl Composition {
         }
         let mut absences = Vec::new();
         let has_predicted = members.iter().any(|member| member.is_predicted);
-        for (position, is_predicted) in describer.absences(has_predicted) {
+        for (position, is_predicted) in describer.absences(names, has_predicted) {
             let mut places = 0;
             for (place, member) in members.iter_mut().enumerate() {
                 if member.is_predicted == is_predicted {

@@ -164,7 +164,8 @@ fn close(
     };
     let (id, part, diagnostics) =
         (identity.id, world.kind_at(identity.kind).part_type(), world.diagnostics());
-    Subject { diagnostics, part, actor: id, client: None }.note_close(diagnostics.server_tick);
+    Subject { diagnostics, part, actor: id, client: None }
+        .note_close(diagnostics.server_tick, ending);
     if let Ending::Replaced { is_overruled } = ending {
         if slot.is_some_and(|slot| !world.is_entity(slot)) {
             return Err(Malformed("only an entity can be replaced"));

@@ -17,7 +17,7 @@ use crate::world::{Arguments, Incoming};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be replicated",
     label = "needs `#[derive(Replicate)]`",
-    note = "for another crate's component, use `replicate_with` and a struct of your own"
+    note = "for another crate's component, use `replicate_with` and a struct of your own; for a relationship, use `replicate_relationship`"
 )]
 pub trait Replicate: Replicated + Default {
     #[doc(hidden)]

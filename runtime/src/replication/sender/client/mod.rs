@@ -209,7 +209,7 @@ impl ClientState {
             let ticks_to_live = expiry.map(|expiry| expiry.saturating_sub(tick));
             let close = Down::Close { handle, tick, ending, ticks_to_live, has_state };
             self.outbox.send(Lane::Main, &close, body.as_ref());
-            host.subject(slot, Some(self.id)).note_close(tick);
+            host.subject(slot, Some(self.id)).note_close(tick, ending);
         }
         if has_state && id.origin() == Origin::Level && self.id == ClientId::OBSERVER {
             let snapshot = self.snapshot(sources, handle);
