@@ -8,7 +8,7 @@ use bevy_time::TimePlugin;
 use crate::client::{self, LocalServer, NetClient};
 use crate::components::{ConnectedClient, Session};
 use crate::error::NetError;
-use crate::machine::{Requests, SetInputs};
+use crate::machine::{self, Requests, SetInputs};
 use crate::registry::{NetAppExt, Registry};
 use crate::schedule::{ClientState, NetSystems, NetTick, ServerState, Simulate};
 use crate::server::{self, NetServer};
@@ -106,8 +106,9 @@ fn refuse_both(world: &mut World) {
 }
 
 fn run_ticks(world: &mut World) {
-    server::run_ticks(world);
-    client::run_ticks(world);
+    if server::run_ticks(world).or(client::run_ticks(world)).is_none() {
+        machine::restore_timestep(world);
+    }
 }
 
 fn send(world: &mut World) {

@@ -9,7 +9,7 @@ use super::{Connect, LocalServer, NetClient, NetReplay, Source, copies, predicti
 use crate::error::NetError;
 use crate::machine;
 use crate::registry::LocalHistories;
-use crate::schedule::{self, ClientState};
+use crate::schedule::{self, ClientState, NetTick};
 
 pub(crate) fn restore(world: &mut World) {
     lend_for_views(world, steps::hide_views);
@@ -39,7 +39,7 @@ pub(crate) fn receive(world: &mut World) {
     if world.contains_resource::<copies::Copies>() && !world.contains_resource::<NetClient>() {
         copies::stop(world);
         LocalHistories::clear(world);
-        world.remove_resource::<LocalServer>();
+        world.remove_resource::<LocalServer>().into_iter().for_each(LocalServer::stop);
         world.remove_resource::<NetReplay>();
     }
     if let Some(connect) = connect {
@@ -71,13 +71,13 @@ fn read(world: &mut World) -> Option<()> {
     copies::sync(world);
     let dt = world.resource::<Time<Real>>().delta();
     let mut controls = is_replay.then(|| world.remove_resource::<NetReplay>()).flatten();
-    let has_sought = machine::lend::<NetClient, _>(world, |machine| match &mut machine.source {
+    let left_by_seek = machine::lend::<NetClient, _>(world, |machine| match &mut machine.source {
         Source::Server(client) => {
             steps::begin_frame(client, dt);
-            false
+            None
         }
         Source::Replay(playback) => {
-            controls.as_mut().is_some_and(|controls| controls.play(playback, dt))
+            controls.as_mut().and_then(|controls| controls.play(playback, dt))
         }
     })?;
     if let Some(mut controls) = controls {
@@ -85,8 +85,16 @@ fn read(world: &mut World) -> Option<()> {
             error.report(world);
         }
         world.insert_resource(controls);
+        let machine = machine::get::<NetClient>(world)?;
+        let (types, tick) = (machine.types.clone(), machine.client().predicted_tick());
+        *world.resource_mut::<NetTick>() = NetTick::new(tick);
+        // A resource outlives the entity that stood for it, but must not be there before its time.
+        let left = left_by_seek.iter().flatten().map(|index| types.component(*index));
+        for access in left.filter(|access| access.is_resource) {
+            (access.remove)(world, Entity::PLACEHOLDER);
+        }
     }
-    copies::act(world, !has_sought)?;
+    copies::act(world, left_by_seek.is_none())?;
     copies::sync(world);
     prediction::roll_back(world)
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bevy_app::{App, Main};
 use bevy_ecs::prelude::*;
+use bevy_ecs::system::NonSendMarker;
 use bevy_time::{Real, Time, TimeUpdateStrategy};
 use netrole::ecs;
 use netrole::memory::MemoryConnection;
@@ -28,6 +29,12 @@ impl LocalServer {
         Some(ecs::server::local_connection(&mut *self.0.get_resource_mut::<NetServer>()?))
     }
 
+    /// Runs a last frame, in which the game sees its players go and its server stop.
+    pub(super) fn stop(mut self) {
+        self.0.remove_resource::<NetServer>();
+        self.update(Duration::ZERO);
+    }
+
     fn update(&mut self, dt: Duration) {
         self.0.insert_resource(TimeUpdateStrategy::ManualDuration(dt));
         // An empty app has no schedule.
@@ -46,6 +53,11 @@ impl LocalServer {
     }
 }
 
-pub(crate) fn update_local_server(mut server: ResMut<LocalServer>, time: Res<Time<Real>>) {
+/// It stays on the main thread, since the server's world may have data that cannot leave that.
+pub(crate) fn update_local_server(
+    mut server: ResMut<LocalServer>,
+    time: Res<Time<Real>>,
+    _: NonSendMarker,
+) {
     server.update(time.delta());
 }

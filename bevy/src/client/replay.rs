@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use bevy_ecs::prelude::*;
+use netrole::ecs::ComponentIndex;
+use netrole::ecs::client as steps;
 use netrole::replay::Playback;
 
 use crate::error::NetError;
@@ -62,11 +64,17 @@ impl NetReplay {
         self.goal = Some(position);
     }
 
-    /// Plays one frame, and says whether that was a seek.
-    pub(super) fn play(&mut self, playback: &mut Playback, dt: Duration) -> bool {
+    /// Plays one frame. If that was a seek, it returns the types of component that are no longer in use.
+    pub(super) fn play(
+        &mut self,
+        playback: &mut Playback,
+        dt: Duration,
+    ) -> Option<Vec<ComponentIndex>> {
         playback.set_paused(self.is_paused);
         playback.set_speed(self.speed);
         let (goal, had_failed) = (self.goal.take(), playback.error().is_some());
+        let in_use = |playback: &Playback| steps::components_in_use(playback.client());
+        let before = goal.map(|_| in_use(playback));
         match goal {
             Some(goal) => playback.seek(goal),
             None => playback.update(dt),
@@ -74,7 +82,7 @@ impl NetReplay {
         self.position = playback.position();
         let error = playback.error().filter(|_| !had_failed);
         self.error = error.map(|error| NetError::Replay(error.to_string()));
-        goal.is_some()
+        before.map(|before| before.difference(&in_use(playback)).copied().collect())
     }
 
     pub(super) fn take_error(&mut self) -> Option<NetError> {

@@ -20,7 +20,9 @@ pub(crate) use inputs::SetInputs;
 pub(crate) use loan::{Loan, lend, with};
 pub(crate) use requests::Requests;
 pub(crate) use store::{WorldStore, entity_of, key_of};
-pub(crate) use ticks::{end_fixed_loop, run_fixed_main, simulate, skip_fixed_main};
+pub(crate) use ticks::{
+    end_fixed_loop, restore_timestep, run_fixed_main, simulate, skip_fixed_main,
+};
 
 use crate::registry::{CallAccess, Types};
 

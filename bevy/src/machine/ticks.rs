@@ -1,5 +1,7 @@
 //! Runs the game's schedules for one of netrole's ticks, with Bevy's clocks set for it.
 
+use std::time::Duration;
+
 use bevy_app::FixedMain;
 use bevy_ecs::prelude::*;
 use bevy_time::{Fixed, Time};
@@ -7,11 +9,26 @@ use netrole::ecs::Tick;
 
 use crate::schedule::{NetTick, Simulate};
 
+/// The game's own fixed timestep, while netrole's stands in for it.
+#[derive(Resource)]
+struct OwnTimestep(Duration);
+
+/// For a frame that has none of netrole's ticks to run.
+pub(crate) fn restore_timestep(world: &mut World) {
+    if let Some(OwnTimestep(own)) = super::take_resource(world) {
+        world.resource_mut::<Time<Fixed>>().set_timestep(own);
+    }
+}
+
 pub(crate) fn run_fixed_main(world: &mut World, tick: Tick) {
     let mut fixed = world.resource_mut::<Time<Fixed>>();
+    let timestep = fixed.timestep();
     fixed.set_timestep(tick.length);
     fixed.advance_by(tick.dt);
     let time = fixed.as_generic();
+    if timestep != tick.length {
+        world.get_resource_or_insert_with(|| OwnTimestep(timestep));
+    }
     let outer = std::mem::replace(&mut *world.resource_mut::<Time>(), time);
     *world.resource_mut::<NetTick>() = NetTick::new(tick.server);
     // A game need not have the schedule.

@@ -3,13 +3,12 @@
 //! `World::get` hashes a component's type at each call, which takes as long as decoding its update.
 
 use bevy_ecs::component::Mutable;
-use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::QueryFilter;
 use netrole::ecs::{EntityKey, RowWriter, Writes};
 use netrole::{AnyId, Replicate};
 
-use super::Erased;
+use super::{Erased, query_all};
 use crate::components::NetId;
 
 /// How many changes are given at a time: enough for netrole to prefetch for, and few enough to stay in the cache.
@@ -34,12 +33,12 @@ fn give<'a>(all: impl Iterator<Item = Found<'a>>, take: &mut dyn FnMut(&[Found])
 }
 
 pub(super) fn scan_ids<F: QueryFilter + 'static>(world: &mut World) -> Scan {
-    let mut changed = world.query_filtered::<&NetId, (F, Allow<Disabled>)>();
+    let mut changed = query_all::<&NetId, F>(world);
     Box::new(move |world, take| give(changed.iter(world).map(|id| (id.0, None)), take))
 }
 
 pub(super) fn scan_values<C: Component>(world: &mut World) -> Scan {
-    let mut changed = world.query_filtered::<(&NetId, &C), (Changed<C>, Allow<Disabled>)>();
+    let mut changed = query_all::<(&NetId, &C), Changed<C>>(world);
     Box::new(move |world, take| {
         give(changed.iter(world).map(|(id, component)| (id.0, Some(component as &Erased))), take);
     })
@@ -65,16 +64,15 @@ pub trait Form<C>: 'static {
     fn write(component: &mut C, visit: impl FnOnce(&mut Self::Sent));
 }
 
-/// A query misses entities that the game has disabled in a way of its own, so each miss is looked up again.
 struct Queried<C: Component<Mutability = Mutable>, F> {
-    query: QueryState<&'static mut C, Allow<Disabled>>,
+    query: QueryState<&'static mut C>,
     form: std::marker::PhantomData<fn() -> F>,
 }
 
 pub(super) fn new<C: Component<Mutability = Mutable>, F: Form<C>>(
     world: &mut World,
 ) -> Box<dyn Column> {
-    Box::new(Queried::<C, F> { query: world.query_filtered(), form: std::marker::PhantomData })
+    Box::new(Queried::<C, F> { query: query_all(world), form: std::marker::PhantomData })
 }
 
 impl<C: Component<Mutability = Mutable>, F: Form<C>> Column for Queried<C, F> {
@@ -101,15 +99,9 @@ impl<C: Component<Mutability = Mutable>, F: Form<C>> Column for Queried<C, F> {
                 entities.clone().filter(|(_, it)| world.entities().contains_spawned(*it)).count(),
             );
         }
-        let (mut query, mut missed) = (self.query.query_mut(world), Vec::new());
+        let mut query = self.query.query_mut(world);
         for (index, entity) in entities {
-            match query.get_mut(entity) {
-                Ok(mut component) => F::write(&mut component, |sent| writes.apply(index, sent)),
-                Err(_) => missed.push((index, entity)),
-            }
-        }
-        for (index, entity) in missed {
-            if let Some(mut component) = world.get_mut(entity) {
+            if let Ok(mut component) = query.get_mut(entity) {
                 F::write(&mut component, |sent| writes.apply(index, sent));
             }
         }
@@ -121,6 +113,7 @@ fn quantize<S: Replicate>(sent: &S, row: &mut RowWriter) {
     S::quantize(sent, row);
 }
 
+/// For an entity whose archetype may be newer than the query.
 #[cold]
 fn look_up<C: Component>(world: &World, entity: Entity) -> Option<&C> {
     world.get(entity)

@@ -3,8 +3,8 @@
 use std::any::Any;
 
 use bevy_ecs::component::{ComponentId, ComponentMutability, Immutable, Mutable};
-use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
+use bevy_ecs::world::DeferredWorld;
 use netrole::ecs::{self, ComponentIndex};
 use netrole::{AnyId, ClientId, Replicate, Server};
 
@@ -30,6 +30,7 @@ pub(crate) struct ComponentAccess {
     pub(crate) has_entities: bool,
     /// It has no data.
     pub(crate) is_marker: bool,
+    pub(crate) is_resource: bool,
     pub(crate) read: fn(&World, Entity, Visit) -> bool,
     /// The flag says that change detection is bypassed.
     pub(crate) write: fn(&mut World, Entity, bool, VisitMut) -> Written,
@@ -153,11 +154,13 @@ fn insert(world: &mut World, entity: Entity, component: impl Component) {
 
 fn note_removal<C: Component>(
     removed: On<Remove, C>,
-    ids: Query<&NetId, (With<Replicated>, Allow<Disabled>)>,
     component: bevy_ecs::component::ComponentIdFor<C>,
-    removals: Option<ResMut<Removals>>,
+    mut world: DeferredWorld,
 ) {
-    if let Some((id, mut removals)) = ids.get(removed.entity).ok().zip(removals) {
+    if world.get::<Replicated>(removed.entity).is_some()
+        && let Some(&id) = world.get::<NetId>(removed.entity)
+        && let Some(mut removals) = world.get_resource_mut::<Removals>()
+    {
         removals.0.push((id.0, component.get()));
     }
 }
@@ -174,6 +177,7 @@ impl ComponentAccess {
             id: world.register_component::<C>(),
             has_entities: false,
             is_marker: size_of::<C>() == 0,
+            is_resource: false,
             read: |world, entity, visit| {
                 world.get::<C>(entity).map(|_| visit(&S::default())).is_some()
             },
@@ -272,6 +276,7 @@ impl ComponentAccess {
             commands.entity(added.entity).try_insert_if_new(Replicated);
         });
         Self {
+            is_resource: true,
             read: |world, _, visit| {
                 world.get_resource::<R>().map(|resource| visit(resource)).is_some()
             },

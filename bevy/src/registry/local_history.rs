@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use bevy_ecs::component::Mutable;
-use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 
+use super::query_all;
 use crate::components::Simulated;
 use crate::schedule::NetTick;
 
@@ -129,8 +129,7 @@ impl LocalHistories {
     }
 
     pub(super) fn add_component<C: Component<Mutability = Mutable> + Clone>(world: &mut World) {
-        let mut query =
-            world.query_filtered::<(Entity, Option<&C>), (With<Simulated>, Allow<Disabled>)>();
+        let mut query = query_all::<(Entity, Option<&C>), With<Simulated>>(world);
         let take = move |world: &World| {
             query.iter(world).map(|(entity, it)| (entity, it.cloned())).collect::<Vec<_>>()
         };

@@ -7,6 +7,7 @@ mod component_access;
 mod local_history;
 mod relationship;
 mod transform;
+mod unfiltered;
 
 use std::any::{Any, TypeId};
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub(crate) use call_access::{CallAccess, Poll};
 pub(crate) use column::{Column, Scan};
 pub(crate) use component_access::{ComponentAccess, Removals, Written};
 pub(crate) use local_history::LocalHistories;
+pub(crate) use unfiltered::query_all;
 
 pub(crate) type Erased = dyn Any + Send + Sync;
 

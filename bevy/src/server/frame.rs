@@ -97,8 +97,9 @@ pub(crate) fn run_ticks(world: &mut World) -> Option<()> {
 
 pub(crate) fn send(world: &mut World) -> Option<()> {
     let machine = machine::get::<NetServer>(world)?;
-    // Only a frame with a tick sends, or one in which time stands still.
-    let may_send = machine.frame.ticks > 0 || !machine.has_time;
+    // Only a frame with a tick sends, or one in which time stands still or a recording must end.
+    let may_send =
+        machine.frame.ticks > 0 || !machine.has_time || steps::has_shut_down(&machine.server);
     sync(world);
     if may_send {
         originals::note_changes(world);

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::entity::EntityHashSet;
-use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
+use bevy_ecs::world::DeferredWorld;
 use netrole::ecs::server as steps;
 use netrole::{AnyId, Error};
 
@@ -14,7 +14,7 @@ use super::{NetServer, ServerMachine};
 use crate::components::{ClientInfo, NetId, Owns, Replicated, Session, Simulated, ViewerOf};
 use crate::error::NetError;
 use crate::machine::{self, Machine, key_of};
-use crate::registry::{Removals, Scan, Types};
+use crate::registry::{Removals, Scan, Types, query_all};
 
 /// What has happened since the last [`sync`]. It is there only while a server runs.
 #[derive(Resource, Default)]
@@ -28,26 +28,21 @@ pub(crate) struct Revisions {
 }
 
 pub(crate) fn observe(world: &mut World) {
-    /// A parent that is not replicated still passes on its own parent.
-    type Concerned = (Or<(With<Replicated>, With<Children>)>, Allow<Disabled>);
-    fn revise<E: EntityEvent>(
-        event: On<E, Rules>,
-        concerned: Query<(), Concerned>,
-        revisions: Option<ResMut<Revisions>>,
-    ) {
-        if let Some(mut revisions) = revisions.filter(|_| concerned.contains(event.event_target()))
+    // These have no queries, which would miss disabled entities.
+    fn revise<E: EntityEvent>(event: On<E, Rules>, mut world: DeferredWorld) {
+        // A parent that is not replicated still passes on its own parent.
+        let is_concerned = |it: EntityRef| it.contains::<Replicated>() || it.contains::<Children>();
+        if world.get_entity(event.event_target()).is_ok_and(is_concerned)
+            && let Some(mut revisions) = world.get_resource_mut::<Revisions>()
         {
             revisions.revised.push(event.event_target());
         }
     }
-    fn revise_client<E: EntityEvent>(
-        event: On<E, ViewerOf>,
-        viewers: Query<&ViewerOf, Allow<Disabled>>,
-        revisions: Option<ResMut<Revisions>>,
-    ) {
-        if let Some((viewer, mut revisions)) = viewers.get(event.event_target()).ok().zip(revisions)
+    fn revise_client<E: EntityEvent>(event: On<E, ViewerOf>, mut world: DeferredWorld) {
+        if let Some(&ViewerOf(client)) = world.get(event.event_target())
+            && let Some(mut revisions) = world.get_resource_mut::<Revisions>()
         {
-            revisions.revised.push(viewer.0);
+            revisions.revised.push(client);
         }
     }
     world.add_observer(revise::<Insert>);
@@ -71,10 +66,7 @@ pub(super) struct Changes {
 impl Changes {
     /// For a server that starts. What is replicated already is new to it.
     pub(super) fn start(world: &mut World, types: &Types) -> Self {
-        let revised = world
-            .query_filtered::<Entity, (With<Replicated>, Allow<Disabled>)>()
-            .iter(world)
-            .collect();
+        let revised = query_all::<Entity, With<Replicated>>(world).iter(world).collect();
         world.insert_resource(Revisions { revised, ..Revisions::default() });
         world.init_resource::<Removals>();
         Self { scans: types.scans(world), since: world.increment_change_tick() }
@@ -85,12 +77,11 @@ impl Changes {
 pub(super) fn stop(world: &mut World) {
     world.remove_resource::<Revisions>();
     world.remove_resource::<Removals>();
-    let mut own =
-        world.query_filtered::<Entity, (Or<(With<ClientInfo>, With<Session>)>, Allow<Disabled>)>();
+    let mut own = query_all::<Entity, Or<(With<ClientInfo>, With<Session>)>>(world);
     for entity in own.iter(world).collect::<Vec<_>>() {
         _ = world.try_despawn(entity);
     }
-    let mut named = world.query_filtered::<Entity, (With<NetId>, Allow<Disabled>)>();
+    let mut named = query_all::<Entity, With<NetId>>(world);
     for entity in named.iter(world).collect::<Vec<_>>() {
         unname(world, entity);
     }

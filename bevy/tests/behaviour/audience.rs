@@ -72,3 +72,30 @@ fn a_change_of_audience_survives_a_command_while_the_server_is_out_of_its_world(
     sim.settle().unwrap();
     assert_eq!(sim.copy_of(bag, ann), None);
 }
+
+#[test]
+fn an_entity_that_the_game_has_disabled_in_its_own_way_keeps_its_changes_and_its_secrets() {
+    #[derive(Component)]
+    struct Pooled;
+    let game = |app: &mut App| {
+        app.world_mut().register_disabling_component::<Pooled>();
+        base(app).replicate::<Cards>();
+    };
+    let mut sim = Sim::new(game, ServerConfig::default(), 7);
+    let (ann, bob) = (sim.connect(slow()).unwrap(), sim.connect(slow()).unwrap());
+    let bag = spawn_for(&mut sim, ann, (Cards(1), Health(1), Burning));
+    sim.settle().unwrap();
+    copy(&mut sim, bag, bob).insert(Pooled);
+    let bobs = OwnedBy(sim.client_entity(bob));
+    sim.server_mut().entity_mut(bag).insert(Pooled).insert((bobs, Health(2))).remove::<Burning>();
+    let late = spawn(&mut sim, (Health(3), Pooled));
+    sim.run(5);
+    for entity in [bag, late] {
+        sim.server_mut().entity_mut(entity).remove::<Pooled>();
+    }
+    sim.server_mut().entity_mut(bag).insert(Cards(99));
+    sim.run(60);
+    assert_eq!([ann, bob].map(|id| seen(&sim, bag, id)), [Some(Cards(0)), Some(Cards(99))]);
+    assert_eq!([bag, late].map(|it| seen(&sim, it, bob)), [Some(Health(2)), Some(Health(3))]);
+    assert!(!has::<Burning>(&sim, bag, bob));
+}

@@ -2,9 +2,11 @@
 
 mod audience;
 mod calls;
+mod coasting;
 mod components;
 mod insight;
 mod links;
 mod prediction;
+mod replays;
 mod sessions;
 mod support;

@@ -1,3 +1,5 @@
+use std::sync::mpsc;
+
 use bevy::time::TimeUpdateStrategy;
 use netrole::transport::{Connection, Listener};
 
@@ -132,6 +134,34 @@ fn a_client_that_replaces_another_at_once_enters_its_own_states() {
     }
     let states = ["connecting", "connected", "connecting", "connecting", "connected"];
     assert_eq!(log(host.world_mut()), states);
+}
+
+#[test]
+fn a_host_that_stops_lets_its_server_see_the_players_go() {
+    let (mut server, (sender, notes)) = (app(Serve::new(ServerConfig::default())), mpsc::channel());
+    let other = sender.clone();
+    server
+        .add_observer(move |_: On<Remove, ClientInfo>| sender.send("gone").unwrap())
+        .add_systems(OnExit(ServerState::Running), move || other.send("stopped").unwrap());
+    let mut host = app(TimeUpdateStrategy::ManualDuration(Duration::from_millis(16)));
+    host.insert_resource(Connect::host(ClientConfig::default(), server));
+    (0..30).for_each(|_| host.update());
+    host.world_mut().remove_resource::<NetClient>();
+    host.update();
+    assert_eq!(Vec::from_iter(notes.try_iter()), ["gone", "stopped"]);
+}
+
+#[test]
+fn the_fixed_timestep_is_the_games_own_again_after_a_stop() {
+    let (mut sim, ann, _) = game(slow(), |app| app.insert_resource(Time::<Fixed>::from_hz(50.0)));
+    let steps = |sim: &Sim| {
+        [sim.server(), sim.client(ann)]
+            .map(|it| it.resource::<Time<Fixed>>().timestep().as_millis())
+    };
+    assert_eq!(steps(&sim), [33, 33]);
+    sim.server_mut().remove_resource::<NetServer>();
+    sim.run(30);
+    assert_eq!(steps(&sim), [20, 20]);
 }
 
 fn join_over(listener: impl Listener, connection: impl Connection) {

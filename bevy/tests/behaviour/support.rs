@@ -28,6 +28,9 @@ pub fn log(world: &mut World) -> Vec<String> {
     std::mem::take(&mut world.resource_mut::<Log>().0)
 }
 
+#[derive(Component, Replicate, Default, Clone, Debug, PartialEq)]
+pub struct Cards(#[replicate(if = "net.owner || net.replay", reset)] pub u32);
+
 pub fn base(app: &mut App) -> &mut App {
     app.add_plugins(NetrolePlugin::new("test"))
         .init_resource::<Log>()
@@ -72,6 +75,10 @@ pub fn has<C: Component>(sim: &Sim, entity: Entity, client: ClientId) -> bool {
 pub fn copy(sim: &mut Sim, entity: Entity, client: ClientId) -> EntityWorldMut<'_> {
     let copy = sim.copy_of(entity, client).unwrap();
     sim.client_mut(client).entity_mut(copy)
+}
+
+pub fn all<C: Component + Clone>(world: &mut World) -> Vec<C> {
+    world.query::<&C>().iter(world).cloned().collect()
 }
 
 pub fn count<C: Component>(world: &mut World) -> usize {

@@ -1,5 +1,6 @@
 //! The steps of a client's update, and what only a client does with entities.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{ComponentIndex, EntityKey, Tick, arguments};
@@ -19,7 +20,7 @@ pub fn begin_frame(client: &mut Client, dt: Duration) {
 pub struct Rollback(Reconciliation);
 
 impl Rollback {
-    /// Takes the predicted entities back, if any was wrong.
+    /// Takes the predicted entities back, if any was wrong. `None` if there is nothing to compare.
     pub fn begin(client: &mut Client) -> Option<Self> {
         client.is_connected().then(|| Reconciliation::begin(&mut client.world)).flatten().map(Self)
     }
@@ -61,6 +62,16 @@ pub fn take_due_ticks(client: &mut Client, dt: Duration) -> u64 {
 pub fn begin_tick(client: &mut Client) -> Option<Tick> {
     client.world.time_mut().begin_tick();
     Tick::begin(&mut client.world)
+}
+
+/// The components for which any of its entities has room.
+pub fn components_in_use(client: &Client) -> BTreeSet<ComponentIndex> {
+    client
+        .world
+        .live_slots()
+        .flat_map(|slot| client.world.kind(slot).components())
+        .copied()
+        .collect()
 }
 
 /// Makes this tick's move for an input of an entity that the client owns.

@@ -36,6 +36,11 @@ pub fn tick_fraction(server: &Server) -> f64 {
     server.phase().as_secs_f64() * f64::from(server.world.tick_rate())
 }
 
+/// Whether [`end_frame`] may send although the frame has had time and no tick.
+pub fn has_shut_down(server: &Server) -> bool {
+    server.has_shut_down()
+}
+
 /// Sends, if that is due.
 pub fn end_frame(server: &mut Server, frame: Frame) {
     server.guard_update(|server| server.end_frame(frame));

@@ -228,6 +228,10 @@ impl Server {
         self.world.publish_changes();
     }
 
+    pub(crate) fn has_shut_down(&self) -> bool {
+        self.shutdown.is_some()
+    }
+
     /// How far the server is into its tick.
     pub(crate) fn phase(&self) -> Duration {
         Duration::from_secs_f64(self.ticker.fraction()) / self.config.tick_rate
@@ -282,7 +286,8 @@ impl Server {
             self.sender.channel_mut(index).close(&reason);
         }
         self.shutdown = Some(reason);
-        if !self.world.is_updating() {
+        // An engine's entities can be read only in a frame, so their recording ends with the next, or as it stands.
+        if !self.world.is_updating() && entities::ecs(&self.world).is_none() {
             self.finish_recording();
         }
     }

@@ -130,7 +130,7 @@ impl WriteBatch {
             self.components.push(component);
         }
         (queue.entities[index], queue.fields[index], queue.len) = (entity, fields, index + 1);
-        // Most components are narrow, and a copy of a fixed size needs no choices. The next write covers what is too much.
+        // Most components are narrow, and a copy of a fixed size needs no choices. The next write overwrites the spare lanes.
         match row.lanes[first_lane..].first_chunk::<NARROW>().filter(|_| width <= NARROW) {
             Some(lanes) => queue.lanes[index * width..][..NARROW].copy_from_slice(lanes),
             None => queue.lanes[index * width..][..width]

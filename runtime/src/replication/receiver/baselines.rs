@@ -82,6 +82,7 @@ pub(super) struct Baselines {
     /// How many states came after the base of the last steady update. The next is likely to have as many.
     lag: u16,
     /// How many of the last states have each differed from the one before only by coasting, at the least.
+    /// So many share one variant, and a routine update after them has only the location.
     coasted: u16,
     /// The [`steady_fields`] of the last variant, or zero. It spares most updates a look at that.
     steady_fields: u64,
@@ -241,7 +242,7 @@ impl Baselines {
         Ok(Some((RowRef::new(lanes, &self.variants[usize::from(base.variant)].values), changes)))
     }
 
-    /// Where [`Self::read_steady`] has just put a state.
+    /// Where [`Self::read_steady`] or [`Self::read_coasting`] has just put a state.
     pub(super) fn steady_place(&self, (changed, timing): (u64, Timing)) -> Decoded {
         Decoded { index: self.ring.len() - 1, timing, changed: Some(changed.into()) }
     }

@@ -15,7 +15,7 @@ use crate::wire::{BitReader, Malformed};
 /// A game that a [`Receiver`](super::Receiver) can write to while it decodes.
 pub(crate) trait Destination: Catalogue {
     /// Writes the `changed` fields of an update into an object while both are in the processor's cache.
-    /// None of them has a notify. It says no if the game has ended the object, or must
+    /// An entity's may wait for the end of the packet. None of them has a notify. It says no if the game has ended the object, or must
     /// see each of its states.
     fn write_now(
         &mut self,
@@ -140,7 +140,8 @@ impl Updates {
         for bit in ones(mask) {
             lookahead.step((slots, next_slots), game);
             let (slot, mut steady) = (&mut slots[bit as usize % 64], None);
-            // Most updates end here: they go into their object, and no game code or view needs them.
+            // Most updates end here: they go into their object, and no game code or view needs them. Without a view
+            // the timing never changes, and the update that began the coasting has dropped `previous`.
             if let Some(sequence) = sequence
                 && slot.baselines.is_coasting()
                 && arrival.clock.tick >= slot.closed_in

@@ -45,7 +45,7 @@ pub(crate) fn codec_and_copy(world: &mut World, slot: Slot) -> (&StructCodec, Fi
 }
 
 /// Writes the `changed` fields of the server's `tick` into a copy. It says no if the game has ended the
-/// copy, or predicts it.
+/// copy, or predicts it. An entity's may wait for [`entities::write_batch`].
 #[inline(always)]
 pub(crate) fn write_received(
     world: &mut World,
