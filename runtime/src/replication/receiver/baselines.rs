@@ -206,7 +206,7 @@ impl Baselines {
         self.coasted > self.lag
     }
 
-    /// [`Self::read_steady`] in half the time, for an object that [is coasting](Self::is_coasting). It reads nothing
+    /// A shorter [`Self::read_steady`], for an object that [is coasting](Self::is_coasting). It reads nothing
     /// unless the update is routine, and its base lags as the last one's did.
     #[inline(always)]
     pub(super) fn read_coasting(
