@@ -153,15 +153,18 @@ fn a_host_that_stops_lets_its_server_see_the_players_go() {
 
 #[test]
 fn the_fixed_timestep_is_the_games_own_again_after_a_stop() {
-    let (mut sim, ann, _) = game(slow(), |app| app.insert_resource(Time::<Fixed>::from_hz(50.0)));
-    let steps = |sim: &Sim| {
-        [sim.server(), sim.client(ann)]
-            .map(|it| it.resource::<Time<Fixed>>().timestep().as_millis())
-    };
-    assert_eq!(steps(&sim), [33, 33]);
-    sim.server_mut().remove_resource::<NetServer>();
-    sim.run(30);
-    assert_eq!(steps(&sim), [20, 20]);
+    let serve = || Serve::new(ServerConfig::default());
+    for mut app in [app(serve()), app(Connect::host(ClientConfig::default(), app(serve())))] {
+        app.insert_resource(Time::<Fixed>::from_hz(50.0))
+            .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_millis(16)));
+        let step = |app: &App| app.world().resource::<Time<Fixed>>().timestep().as_millis();
+        (0..30).for_each(|_| app.update());
+        assert_eq!(step(&app), 33);
+        app.world_mut().remove_resource::<NetServer>();
+        app.world_mut().remove_resource::<NetClient>();
+        app.update();
+        assert_eq!(step(&app), 20);
+    }
 }
 
 fn join_over(listener: impl Listener, connection: impl Connection) {
