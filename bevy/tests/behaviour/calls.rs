@@ -161,3 +161,18 @@ fn calls_outlive_the_clearing_of_a_level_and_bring_their_entitys_last_change() {
     sim.settle().unwrap();
     assert_eq!(log(sim.client_mut(ann)), ["howl 1 Some(Health(0))", "howl 2 None"]);
 }
+
+#[test]
+fn a_call_on_a_new_entity_arrives_although_the_next_ticks_insertion_overtakes_it() {
+    let link = slow().loss(0.4).reorder(0.3, Duration::from_millis(150));
+    let (mut sim, ann, bob) = game(link, calls);
+    for number in 0..60 {
+        let wolf = sim.server_mut().spawn((Replicated, Health(number))).call(Howl(number)).id();
+        sim.run(1);
+        sim.server_mut().entity_mut(wolf).insert(Burning);
+        sim.run(10);
+    }
+    sim.settle().unwrap();
+    let all = Vec::from_iter((0..60).map(|it| format!("howl {it} Some(Health({it}))")));
+    assert_eq!([ann, bob].map(|id| log(sim.client_mut(id))), [all.clone(), all]);
+}

@@ -17,6 +17,8 @@ mod ring;
 mod together;
 mod updates;
 
+use std::cmp::Ordering;
+
 use foldhash::HashMap;
 
 pub(crate) use baselines::Received;
@@ -342,7 +344,12 @@ impl Receiver {
         // A level actor's later stay may lack fields that a call needs, and that this one's close brings.
         let is_placed = identity.id.origin() == Origin::Level;
         let awaits_close = is_placed && self.copies[key].ending().is_none();
-        if self.copies[holder].newest_tick() <= tick || awaits_close {
+        // An entity's stay can begin in the tick of the last one's last state. The one that closes first is the earlier.
+        let is_later = match tick.cmp(&self.copies[holder].newest_tick()) {
+            Ordering::Equal => !(self.is_replaced(key) && self.queue.closes_first(key, holder)),
+            order => order.is_gt(),
+        };
+        if is_later || awaits_close {
             self.postpone(key);
             return None;
         }

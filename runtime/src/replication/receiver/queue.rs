@@ -136,6 +136,15 @@ impl ReliableQueue {
         blocker(self.messages.front()?, copies)
     }
 
+    /// Whether a copy's close is waiting, with none for `other` before it.
+    pub(super) fn closes_first(&self, copy: CopyKey, other: CopyKey) -> bool {
+        let first = self.messages.iter().find_map(|(message, _)| match *message {
+            Message::Close { key, .. } if key == copy || key == other => Some(key),
+            _ => None,
+        });
+        first == Some(copy)
+    }
+
     pub(super) fn front(&self) -> Option<&Message> {
         self.messages.front().map(|(message, _)| message)
     }
