@@ -174,7 +174,7 @@ impl Views {
         let hidden = Some(interpolated & !carried).filter(|hidden| *hidden != 0);
         let kept = hidden.map(|hidden| (codec.row_of(&world.fields(slot), hidden), hidden));
         let sources = kept.iter().map(|(snapshot, fields)| (snapshot, *fields));
-        let absences = codec.composition().map_or(0, |composition| composition.absence_fields());
+        let absences = codec.descriptor().absences;
         // The components that are there come first, since a hidden field must have one to go into.
         let mut sources = [(&state.row, absences)]
             .into_iter()

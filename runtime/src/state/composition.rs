@@ -163,11 +163,6 @@ impl Composition {
         self.place_of(component).map_or(0, |place| self.members[place].fields)
     }
 
-    /// The fields that say which components are there.
-    pub(crate) fn absence_fields(&self) -> FieldMask {
-        self.absences.iter().fold(0, |all, absence| all | bit(absence.position.field))
-    }
-
     /// The share of each component that has any of `fields`. `None` unless they all lie in lanes.
     pub(super) fn split(&self, fields: u64) -> Option<impl Iterator<Item = Portion>> {
         (fields & !self.flat == 0).then_some(())?;
@@ -335,7 +330,7 @@ impl Composition {
         // A snapshot must say what was absent. The game's entity keeps what only the server adds and removes.
         let is_snapshot = matches!(to, FieldsMut::Struct(_));
         let ((source, from), (target, to)) = (from.into_entity(), to.into_entity());
-        let mut done = self.absence_fields();
+        let mut done = self.absences.iter().fold(0, |all, it| all | bit(it.position.field));
         for member in self.members.iter().filter(|it| (it.fields | it.absence) & fields != 0) {
             let follows = is_snapshot || fields & member.absence != 0;
             let is_present = source.read(from, member.component, &mut |value| {

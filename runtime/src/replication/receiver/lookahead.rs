@@ -4,8 +4,8 @@
 //! Where few objects move, a block has too few updates to hide those waits, so the first two steps run on into the
 //! next blocks by a guess at their masks.
 
+use super::destination::Destination;
 use super::handles::{Block, HandleSlots, Masks};
-use super::updates::Destination;
 use crate::interest::Fetch;
 use crate::tables::LEAD;
 

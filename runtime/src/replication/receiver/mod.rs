@@ -6,6 +6,7 @@
 mod baselines;
 mod copies;
 mod copy;
+mod destination;
 mod handles;
 mod key_frames;
 mod lookahead;
@@ -24,8 +25,9 @@ use foldhash::HashMap;
 pub(crate) use baselines::Received;
 pub(crate) use copies::CopyKey;
 pub(crate) use copy::{Applied, StateChange};
+pub(crate) use destination::Destination;
 pub(crate) use queue::{Body, Message};
-pub(crate) use updates::{Destination, Observation};
+pub(crate) use updates::Observation;
 
 use super::list::Cursor;
 use super::message::{Ending, Need, check_tick};

@@ -3,39 +3,15 @@
 use super::baselines::{Arrival, Baselines, Decoded, Received, Steady};
 use super::copies::Copies;
 use super::copy::ObjectCopy;
+use super::destination::Destination;
 use super::handles::{HandleSlot, HandleSlots, Masks};
 use super::lookahead::Lookahead;
-use crate::interest::{Fetch, Handle, Slot};
+use crate::interest::Handle;
 use crate::replication::list::{Cursor, GapList, locate, ones};
 use crate::replication::{Catalogue, Identity, Protocol, Timing};
-use crate::schema::{AnyId, Descriptor, FieldMask};
-use crate::state::{CoastingDelta, RowCodec, RowRef};
+use crate::schema::{Descriptor, FieldMask};
+use crate::state::{CoastingDelta, RowCodec};
 use crate::wire::{BitReader, Malformed};
-
-/// A game that a [`Receiver`](super::Receiver) can write to while it decodes.
-pub(crate) trait Destination: Catalogue {
-    /// Writes the `changed` fields of an update into an object while both are in the processor's cache.
-    /// An entity's may wait for the end of the packet. None of them has a notify. It says no if the game has ended the object, or must
-    /// see each of its states.
-    fn write_now(
-        &mut self,
-        part: (Slot, AnyId),
-        row: RowRef,
-        changed: FieldMask,
-        tick: u64,
-    ) -> Result<bool, Malformed>;
-
-    /// Follows [`Self::write_now`] if that has changed a field that a view shows.
-    fn note_rewritten(&mut self, _id: AnyId) {}
-
-    /// The type of the entities that have room for these components, unless that would pass a limit.
-    fn compose(&mut self, _components: &[crate::state::ComponentIndex]) -> Option<usize> {
-        None
-    }
-
-    /// May prefetch for [`Self::write_now`].
-    fn prefetch(&self, _part: Slot, _stage: Fetch) {}
-}
 
 /// A state of an object that has a view. It need not be the newest.
 pub(crate) struct Observation {
