@@ -18,7 +18,7 @@ pub const TESTS: &[Test] = &[
 ];
 
 /// Also returns its URL and its fingerprints.
-fn listen(config: QuicConfig) -> Result<(QuicListener, String, String)> {
+pub fn listen(config: QuicConfig) -> Result<(QuicListener, String, String)> {
     let listener = config.listen("127.0.0.1:0", &Identity::self_signed()?)?;
     let url = format!("https://{}", listener.local_address());
     let pins = listener.self_sign_for_browsers()?.to_string();

@@ -1,10 +1,11 @@
-//! Tests the browser's driver and the shooter's page in a real browser. `.ci/browser` builds what
-//! it needs and runs it. All servers are its own, on loopback.
+//! Tests the browser's driver, the Bevy plugin and the shooter's page in a real browser.
+//! `.ci/browser` builds what it needs and runs it. All servers are its own, on loopback.
 
 mod browser;
 mod devtools;
 mod driver;
 mod page;
+mod plugin;
 mod remote;
 
 use std::path::{Path, PathBuf};
@@ -17,13 +18,13 @@ use browser::Kind;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Tests the browser's driver and the shooter's page in a real browser.
+/// Tests the browser's driver, the Bevy plugin and the shooter's page in a real browser.
 #[derive(Parser)]
 struct Arguments {
     /// Runs only the tests whose names have this in them.
     #[arg(default_value = "")]
     filter: String,
-    /// Firefox runs only the driver's tests, because it has no WebGL without a display.
+    /// Firefox skips the shooter's tests, because it has no WebGL without a display.
     #[arg(long, value_enum, default_value = "chromium")]
     browser: Kind,
     /// How long the hidden tab stays hidden.
@@ -53,7 +54,7 @@ fn until<T>(what: &str, mut attempt: impl FnMut() -> Result<Option<T>>) -> Resul
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let of_the_page = if arguments.browser == Kind::Chromium { page::TESTS } else { &[] };
-    let tests = driver::TESTS.iter().chain(of_the_page);
+    let tests = driver::TESTS.iter().chain(plugin::TESTS).chain(of_the_page);
     let tests: Vec<_> = tests.filter(|(name, _)| name.contains(&arguments.filter)).collect();
     ensure!(!tests.is_empty(), "no test has {:?} in its name", arguments.filter);
     let mut failures = 0;

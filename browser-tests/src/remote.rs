@@ -118,6 +118,11 @@ impl Probe {
         Remote { probe: Arc::clone(self), id, unflushed: Vec::new() }
     }
 
+    /// Starts a Bevy client in the page, which dials as [`Self::dial`] does.
+    pub fn walk(&self, url: &str, fingerprints: Option<String>) {
+        self.send(&[(0, Command::Walk(url.to_owned(), fingerprints))]);
+    }
+
     pub fn transcript(&self, seed: u32) -> Result<Vec<Vec<u8>>> {
         self.send(&[(seed, Command::Play)]);
         until("the seeded game", || Ok(self.inbox(seed, |inbox| inbox.transcript.take())))

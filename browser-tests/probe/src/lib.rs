@@ -1,6 +1,7 @@
-//! What a test and the page that it steers say to each other, and a game that both can play.
+//! What a test and the page that it steers say to each other, and games that both can play.
 
 pub mod seeded;
+pub mod walkers;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,8 @@ pub enum Command {
     Drop,
     /// Plays [`seeded::transcript`] with the number for its seed.
     Play,
+    /// Dials as [`Command::Dial`] does, and gives the connection to [`walkers::join`].
+    Walk(String, Option<String>),
 }
 
 /// What became of it.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use browser_probe::{Command, Event, decode, encode, seeded};
+use browser_probe::{Command, Event, decode, encode, seeded, walkers};
 use js_sys::Uint8Array;
 use netrole::Disconnect;
 use netrole::transport::Connection;
@@ -25,17 +25,19 @@ struct Probe {
     events: Vec<(u32, Event)>,
 }
 
+fn dial(url: &str, fingerprints: Option<String>) -> WebConnection {
+    let connection = match fingerprints {
+        Some(pins) => pins.parse().and_then(|pins| connect_webtransport(url, Trust::Pinned(pins))),
+        None => connect_websocket(url),
+    };
+    connection.expect("the test gives good URLs")
+}
+
 impl Probe {
     fn obey(&mut self, id: u32, command: Command) {
         match (command, self.connections.get_mut(&id).map(|probed| &mut probed.connection)) {
             (Command::Dial(url, fingerprints), _) => {
-                let connection = match fingerprints {
-                    Some(pins) => pins
-                        .parse()
-                        .and_then(|pins| connect_webtransport(&url, Trust::Pinned(pins))),
-                    None => connect_websocket(&url),
-                };
-                let connection = connection.expect("the test gives good URLs");
+                let connection = dial(&url, fingerprints);
                 self.connections
                     .insert(id, Probed { connection, max_packet_size: 0, has_ended: false });
             }
@@ -49,6 +51,7 @@ impl Probe {
                 let packets = seeded::transcript(id).into_iter().map(ByteBuf::from);
                 self.events.push((id, Event::Transcript(packets.collect())));
             }
+            (Command::Walk(url, fingerprints), _) => walkers::join(dial(&url, fingerprints)),
             (command, None) => panic!("{command:?} for no connection"),
         }
     }
