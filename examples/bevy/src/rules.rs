@@ -7,10 +7,13 @@ use netrole_bevy::prelude::*;
 
 /// From the centre to each wall, in metres.
 pub const ARENA: Vec2 = Vec2::new(12.0, 7.0);
+/// The level part of the table. Around it is a bank, from which balls roll back.
+pub const FLAT: Vec2 = Vec2::new(10.0, 5.0);
 pub const HOLE_RADIUS: f32 = 1.0;
 pub const PLAYER_RADIUS: f32 = 0.7;
 pub const BALL_RADIUS: f32 = 0.45;
 const THRUST: f32 = 28.0;
+const BANK_PULL: f32 = 2.0;
 
 #[derive(Component, Replicate, Default)]
 #[require(
@@ -74,7 +77,7 @@ pub fn plugin(app: &mut App) {
         .add_systems(Startup, build_walls)
         .add_systems(OnEnter(ServerState::Running), spawn_balls)
         .add_systems(FixedUpdate, score.run_if(in_state(ServerState::Running)))
-        .add_systems(Simulate, steer.before(PhysicsSystems::First))
+        .add_systems(Simulate, (steer, roll_off_the_bank).before(PhysicsSystems::First))
         .add_observer(spawn_player);
 }
 
@@ -133,6 +136,18 @@ fn steer(time: Res<Time>, mut players: Query<(&Stick, &mut LinearVelocity), With
     for (stick, mut velocity) in &mut players {
         // The server cannot trust the length of what a client sends.
         velocity.0 += stick.0.clamp_length_max(1.0) * THRUST * time.delta_secs();
+    }
+}
+
+/// No player could get behind a ball that stayed at a wall.
+fn roll_off_the_bank(
+    time: Res<Time>,
+    mut balls: Query<(&Position, &mut LinearVelocity, &Ball), With<Simulated>>,
+) {
+    for (position, mut velocity, _) in &mut balls {
+        if let Some(downhill) = (position.clamp(-FLAT, FLAT) - position.0).try_normalize() {
+            velocity.0 += downhill * BANK_PULL * time.delta_secs();
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use netrole_bevy::sim::{Link, Sim};
 
 use crate::bot::{self, Resting};
 use crate::check::difference;
-use crate::rules::{self, Ball, Player};
+use crate::rules::{self, ARENA, BALL_RADIUS, Ball, Player};
 
 fn game(bots: usize, link: Link) -> (Sim, Vec<ClientId>) {
     let game = |app: &mut App| _ = app.add_plugins((MinimalPlugins, rules::plugin, bot::plugin));
@@ -65,5 +65,21 @@ fn clients_agree_wherever_play_stops() {
         for bot in &bots {
             assert_eq!(difference(sim.server(), sim.client(*bot)), None, "round {round}");
         }
+    }
+}
+
+#[test]
+fn play_goes_on_when_all_balls_are_in_corners() {
+    let (mut sim, _) = game(2, Link::new().rtt(Duration::from_millis(60)));
+    let world = sim.server_mut();
+    let corners = [Vec2::ONE, Vec2::NEG_ONE, Vec2::new(1.0, -1.0)];
+    let mut balls = world.query_filtered::<&mut Position, With<Ball>>();
+    for (mut ball, corner) in balls.iter_mut(world).zip(corners) {
+        ball.0 = corner * (ARENA - BALL_RADIUS);
+    }
+    for round in 0..4 {
+        let before = goals(&sim);
+        sim.run(900);
+        assert!(goals(&sim) > before, "no goal in round {round}");
     }
 }

@@ -8,7 +8,9 @@ use bevy::camera::ScalingMode;
 use bevy::prelude::*;
 use netrole_bevy::prelude::*;
 
-use crate::rules::{self, ARENA, BALL_RADIUS, Ball, HOLE_RADIUS, PLAYER_RADIUS, Player, Stick};
+use crate::rules::{
+    self, ARENA, BALL_RADIUS, Ball, FLAT, HOLE_RADIUS, PLAYER_RADIUS, Player, Stick,
+};
 
 /// Text is laid out in pixels, so the scene is drawn at this many to the metre.
 const SCALE: f32 = 50.0;
@@ -52,7 +54,11 @@ fn set_stage(
         }),
     ));
     commands.spawn((
-        Sprite::from_color(Color::srgb(0.13, 0.3, 0.25), size),
+        Sprite::from_color(Color::srgb(0.1, 0.24, 0.2), size),
+        Transform::from_xyz(0.0, 0.0, -3.0),
+    ));
+    commands.spawn((
+        Sprite::from_color(Color::srgb(0.13, 0.3, 0.25), 2.0 * FLAT * SCALE),
         Transform::from_xyz(0.0, 0.0, -2.0),
     ));
     let hole = (
