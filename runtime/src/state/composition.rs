@@ -320,7 +320,7 @@ impl Composition {
         }
     }
 
-    /// Returns those of `fields` that need no other copying.
+    /// Returns those of the members' `fields` that need no other copying.
     pub(super) fn clone_predicted(
         &self,
         from: Fields,
@@ -330,7 +330,7 @@ impl Composition {
         // A snapshot must say what was absent. The game's entity keeps what only the server adds and removes.
         let is_snapshot = matches!(to, FieldsMut::Struct(_));
         let ((source, from), (target, to)) = (from.into_entity(), to.into_entity());
-        let mut done = self.absences.iter().fold(0, |all, it| all | bit(it.position.field));
+        let mut done = 0;
         for member in self.members.iter().filter(|it| (it.fields | it.absence) & fields != 0) {
             let follows = is_snapshot || fields & member.absence != 0;
             let is_present = source.read(from, member.component, &mut |value| {

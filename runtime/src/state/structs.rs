@@ -268,7 +268,9 @@ impl StructCodec {
             }
             // An entity in a field goes by its id, since what that stands for may have changed.
             Shape::Entity(composition) => {
-                composition.clone_predicted(source, target, fields & !self.descriptor().entities)
+                let descriptor = self.descriptor();
+                composition.clone_predicted(source, target, fields & !descriptor.entities)
+                    | descriptor.absences
             }
         };
         let rest = fields & !cloned;
