@@ -4,7 +4,7 @@ use avian2d::prelude::Position;
 use bevy::prelude::*;
 use netrole_bevy::prelude::*;
 
-use crate::rules::{ARENA, BALL_RADIUS, Ball, FLAT, PLAYER_RADIUS, Stick};
+use crate::rules::{ARENA, BALL_RADIUS, Ball, PLAYER_RADIUS, Stick, downhill};
 
 /// While a bot's app has this, the bot lets go of its stick.
 #[derive(Resource)]
@@ -22,7 +22,7 @@ fn think(
     let (&Position(here), mut stick) = me.into_inner();
     let balls = balls.iter().map(|ball| ball.0).filter(|_| resting.is_none());
     // Chasing a ball on the bank would pin it to the wall.
-    let balls = balls.filter(|ball| ball.abs().cmple(FLAT).all());
+    let balls = balls.filter(|ball| downhill(*ball).is_none());
     let nearest = balls.min_by(|a, b| a.distance(here).total_cmp(&b.distance(here)));
     stick.0 = nearest.map_or(Vec2::ZERO, |ball| {
         let room = ARENA - PLAYER_RADIUS;

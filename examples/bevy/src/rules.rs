@@ -139,13 +139,18 @@ fn steer(time: Res<Time>, mut players: Query<(&Stick, &mut LinearVelocity), With
     }
 }
 
+/// Which way a ball rolls from `position`, if that is on the bank.
+pub fn downhill(position: Vec2) -> Option<Vec2> {
+    (position.clamp(-FLAT, FLAT) - position).try_normalize()
+}
+
 /// No player could get behind a ball that stayed at a wall.
 fn roll_off_the_bank(
     time: Res<Time>,
     mut balls: Query<(&Position, &mut LinearVelocity, &Ball), With<Simulated>>,
 ) {
     for (position, mut velocity, _) in &mut balls {
-        if let Some(downhill) = (position.clamp(-FLAT, FLAT) - position.0).try_normalize() {
+        if let Some(downhill) = downhill(position.0) {
             velocity.0 += downhill * BANK_PULL * time.delta_secs();
         }
     }
