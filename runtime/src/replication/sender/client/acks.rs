@@ -10,7 +10,7 @@ use super::HandleSet;
 use super::strays::Strays;
 use crate::interest::Handle;
 use crate::replication::list::{AckedMasks, handles_in, locate};
-use crate::tables::{MAX_PREFETCHED_BYTES, prefetch, prefetch_ends};
+use crate::tables::{MAX_PREFETCHED_BYTES, grow_by, prefetch, prefetch_ends};
 
 /// The most sends of one block that may await their delivery status. A client keeps each as a baseline.
 const MAX_SENDS_IN_FLIGHT: u8 = 128;
@@ -99,7 +99,8 @@ impl Acks {
     /// For a handle that is new, or that nothing in flight names any more.
     pub(crate) fn reset(&mut self, handle: Handle) {
         let (index, bit) = locate(handle);
-        if index >= self.blocks.len() {
+        if let Some(lacking) = (index + 1).checked_sub(self.blocks.len()) {
+            grow_by(&mut self.blocks, lacking);
             self.blocks.resize(index + 1, Block::default());
         }
         let block = &mut self.blocks[index];
