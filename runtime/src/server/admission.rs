@@ -33,6 +33,8 @@ pub enum ConnectionEvent {
     Resumed(ClientId),
     /// A connection ended without being admitted.
     NotAdmitted(ClientId, Disconnect),
+    /// A client has said that it has loaded the present level.
+    Loaded(ClientId),
     /// A client's clock has gained another second, or it sent extra moves. It gained no speed by
     /// that. Loss and stalls never cause this. It is given once a second at most.
     TooFast(ClientId),
@@ -89,6 +91,7 @@ impl Server {
                 tracing::info!("{client} may resume: {reason}")
             }
             ConnectionEvent::Resumed(client) => tracing::info!("{client} resumed"),
+            ConnectionEvent::Loaded(client) => tracing::info!("{client} has loaded the level"),
             ConnectionEvent::TooFast(client) => tracing::warn!("{client} runs too fast"),
             ConnectionEvent::Left(client, reason) => tracing::info!("{client} is gone: {reason}"),
             ConnectionEvent::NotAdmitted(client, reason) => {

@@ -190,6 +190,10 @@ impl Server {
         for (client, reason) in ended {
             self.lose_connection(client, reason);
         }
+        for client in self.inputs.take_loaded(&self.world) {
+            self.note(ConnectionEvent::Loaded(client));
+            self.ask_mode(|mode, server| mode.level_loaded(server, client));
+        }
         self.accept_connections();
         self.attend_to_pending(dt);
         self.expire_sessions(dt.min(MAX_STEP));

@@ -50,6 +50,9 @@ pub trait GameMode: Any + Send + Sync {
     /// Called once the client owns its player, so client RPCs reach it.
     fn post_login(&mut self, _server: &mut Server, _client: ClientId) {}
 
+    /// Called when a client says that it has loaded the present level, once for each level.
+    fn level_loaded(&mut self, _server: &mut Server, _client: ClientId) {}
+
     /// Called when a resumable client has lost its connection. [`Self::resumed`] or [`Self::logout`] follows.
     fn interrupted(&mut self, _server: &mut Server, _client: ClientId) {}
 

@@ -42,6 +42,9 @@ pub enum Error {
     /// A level actor was already placed under this key.
     #[error("the key {0} is already taken in this level")]
     KeyTaken(u32),
+    /// `unload` was given an actor that was spawned.
+    #[error("actor {0} was not placed, so it cannot be unloaded; use `destroy`")]
+    NotPlaced(AnyId),
     /// The settings were left as they were.
     #[error("{0}")]
     BadSettings(&'static str),

@@ -57,7 +57,8 @@ pub use rpc::{Arguments, Callee, Incoming, Reply, ReplyError, Routed, request, s
 pub use running::Timer;
 
 pub(crate) use api::{
-    audience_access, authority_access, links_access, read_access, sending_access, write_access,
+    audience_access, authority_access, levels_access, links_access, read_access, sending_access,
+    write_access,
 };
 pub(crate) use client_side::{Control, copies, owner_writes};
 pub(crate) use kinds::{ENTITY, EntityTypes};
@@ -250,6 +251,11 @@ impl World {
 
     pub(crate) fn level_mut(&mut self) -> &mut Level {
         &mut self.level
+    }
+
+    /// On a server: the epoch that the next level gets.
+    pub(crate) fn next_level_epoch(&self) -> u32 {
+        self.level.epoch() + 1
     }
 
     pub(crate) fn resources(&self) -> &Resources {

@@ -71,6 +71,7 @@ mod spawn_options;
 mod speed;
 mod state;
 mod states;
+mod streaming;
 mod subscribers;
 mod suspension;
 mod timers;

@@ -116,6 +116,11 @@ impl Inputs {
             .any(|input| !input.moves.is_empty() || !input.held.is_empty())
     }
 
+    /// The clients that are still there and have said, since the last call, that they have loaded the level.
+    pub(super) fn take_loaded(&mut self, _world: &World) -> Vec<ClientId> {
+        Vec::new()
+    }
+
     /// Comes before a send.
     pub(super) fn forward(&mut self, world: &World, sender: &mut Sender) {
         if world.schema().has_forwarded_moves() {

@@ -12,4 +12,6 @@ pub use authority::Authority;
 pub use context::{AnyActor, Cx};
 
 pub(crate) use access::{read_access, write_access};
-pub(crate) use authority::{audience_access, authority_access, links_access, sending_access};
+pub(crate) use authority::{
+    audience_access, authority_access, levels_access, links_access, sending_access,
+};

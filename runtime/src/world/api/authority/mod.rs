@@ -1,10 +1,12 @@
 //! What only the server may do.
 
 mod audience;
+mod levels;
 mod links;
 mod sending;
 
 pub(crate) use audience::audience_access;
+pub(crate) use levels::levels_access;
 pub(crate) use links::links_access;
 pub(crate) use sending::sending_access;
 
@@ -84,6 +86,7 @@ macro_rules! authority_access {
             self.world.server().members().clients()
         }
 
+        $crate::world::levels_access!();
         $crate::world::links_access!();
         $crate::world::sending_access!();
         $crate::world::audience_access!();
@@ -133,41 +136,6 @@ macro_rules! authority_access {
             message: impl Into<String>,
         ) -> Result<(), $crate::Error> {
             $crate::world::clients::kick(&mut self.world, client, message.into())
-        }
-
-        /// Destroys every level actor and tells each client to load the level `name`. Connections
-        /// and other actors stay.
-        pub fn change_level(&mut self, name: impl Into<String>) {
-            let epoch = self.world.level().epoch() + 1;
-            self.world.change_level(epoch, name.into());
-        }
-
-        /// Adds a level actor: one that each client loads for itself, with the same key. Fields are
-        /// sent only if they come to differ from these, or if a client has loaded other values.
-        ///
-        /// # Errors
-        ///
-        /// If the key has been used in this level, or the type is not in the schema.
-        pub fn place<B: $crate::Actor>(
-            &mut self,
-            key: u32,
-            actor: B,
-        ) -> Result<$crate::Id<B>, $crate::Error> {
-            self.world.place(key, actor)
-        }
-
-        /// `place`, with the actor set up before its `begin_play`.
-        ///
-        /// # Errors
-        ///
-        /// As for `place` and `spawn_with`.
-        pub fn place_with<B: $crate::Actor>(
-            &mut self,
-            key: u32,
-            actor: B,
-            options: $crate::SpawnOptions,
-        ) -> Result<$crate::Id<B>, $crate::Error> {
-            options.add_to(&mut self.world, |world| world.place(key, actor))
         }
     };
 }

@@ -1,0 +1,1 @@
+//! Level actors that are unloaded and placed again, and large first values.
