@@ -13,6 +13,7 @@ mod relay;
 mod relayed;
 mod rng;
 mod rollback;
+mod saves;
 mod scenes;
 mod soak;
 mod trace;
@@ -31,6 +32,8 @@ enum Command {
     Scenes(scenes::Arguments),
     /// Measures what a server's recording costs, and how long a seek in it takes.
     Recording(recording::Arguments),
+    /// Measures how long a save holds the tick, and what writing and restoring it cost.
+    Saves(saves::Arguments),
     /// Measures the bytes on the wire for 250 colliding rigid bodies, over QUIC on loopback.
     Asteroids(asteroids::Arguments),
     /// Has many QUIC clients on loopback join, send input and converge, and prints what that took.
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
     let report = match Command::parse() {
         Command::Scenes(arguments) => scenes::run(&arguments),
         Command::Recording(arguments) => recording::run(&arguments),
+        Command::Saves(arguments) => saves::run(&arguments),
         Command::Asteroids(arguments) => asteroids::run(&arguments),
         Command::Load(arguments) => load::run(&arguments),
         Command::Io(arguments) => io_cost::run(&arguments),

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use netrole::insight::{Action, Event, Value};
 use netrole::replay::Entry;
 
-use crate::input;
+use crate::input::{self, Dumpable};
 
 #[derive(serde::Serialize)]
 struct Line<'a> {
@@ -53,21 +53,25 @@ fn line(time: f64, event: &Event) -> Line<'_> {
     }
 }
 
-pub fn run(path: &Path, out: &mut impl Write) -> Result<()> {
-    for entry in input::replay(path)?.try_entries() {
-        let (time, entry) = entry.with_context(|| input::cannot_read(path))?;
-        let Entry::Event(event) = entry else { continue };
-        let json = serde_json::to_string(&line(time.as_micros() as f64 / 1e6, &event))?;
-        // JSON lets some controls through that a terminal would act on.
-        for piece in json.split_inclusive(char::is_control) {
-            match piece.chars().next_back().filter(|last| last.is_control()) {
-                Some(last) => {
-                    write!(out, "{}\\u{:04x}", piece.trim_end_matches(last), u32::from(last))
-                }
-                None => write!(out, "{piece}"),
-            }?;
-        }
-        writeln!(out)?;
+fn write_line(line: &impl serde::Serialize, out: &mut impl Write) -> Result<()> {
+    // JSON lets some controls through that a terminal would act on.
+    for piece in serde_json::to_string(line)?.split_inclusive(char::is_control) {
+        match piece.chars().next_back().filter(|last| last.is_control()) {
+            Some(last) => write!(out, "{}\\u{:04x}", piece.trim_end_matches(last), u32::from(last)),
+            None => write!(out, "{piece}"),
+        }?;
     }
-    Ok(())
+    Ok(writeln!(out)?)
+}
+
+pub fn run(path: &Path, out: &mut impl Write) -> Result<()> {
+    match input::replay_or_save(path)? {
+        Dumpable::Replay(replay) => replay.try_entries().try_for_each(|entry| {
+            let (time, entry) = entry.with_context(|| input::cannot_read(path))?;
+            let Entry::Event(event) = entry else { return Ok(()) };
+            write_line(&line(time.as_micros() as f64 / 1e6, &event), out)
+        }),
+        Dumpable::Save(mut items) => items
+            .try_for_each(|item| write_line(&item.with_context(|| input::cannot_read(path))?, out)),
+    }
 }

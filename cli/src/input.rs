@@ -1,12 +1,14 @@
 //! Opens the files that the command is given.
 
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Cursor};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use netrole::Bytes;
-use netrole::insight::ExportedSchema;
+use netrole::insight::{ExportedSchema, Value};
 use netrole::replay::{Replay, ReplayError};
+use netrole::save::{self, SaveError};
 
 pub fn cannot_read(path: &Path) -> String {
     format!("cannot read {path:?}")
@@ -23,11 +25,40 @@ fn open(path: &Path) -> Result<(Result<Replay, ReplayError>, Option<Bytes>)> {
 
 pub fn replay(path: &Path) -> Result<Replay> {
     let replay = open(path).and_then(|(replay, _)| Ok(replay?));
-    let replay = replay.with_context(|| cannot_read(path))?;
+    replay.with_context(|| cannot_read(path)).inspect(|replay| warn_if_cut(replay, path))
+}
+
+fn warn_if_cut(replay: &Replay, path: &Path) {
     if replay.is_cut() {
         eprintln!("netrole: {path:?} was cut short, and is read up to the cut");
     }
-    Ok(replay)
+}
+
+pub enum Dumpable {
+    Replay(Replay),
+    Save(Box<dyn Iterator<Item = Result<Value, SaveError>>>),
+}
+
+pub fn replay_or_save(path: &Path) -> Result<Dumpable> {
+    let opened = open(path).and_then(|(replay, content)| {
+        if !matches!(replay, Err(ReplayError::NotAReplay)) {
+            return Ok(Dumpable::Replay(replay.inspect(|replay| warn_if_cut(replay, path))?));
+        }
+        let mut file: Box<dyn BufRead> = match content {
+            Some(content) => Box::new(Cursor::new(content)),
+            None => Box::new(BufReader::new(File::open(path)?)),
+        };
+        // An empty file is as much a cut replay as a cut save.
+        let is_empty = file.fill_buf()?.is_empty();
+        match save::contents(file) {
+            Ok(items) => Ok(Dumpable::Save(Box::new(items))),
+            Err(error) if is_empty || matches!(error, SaveError::NotASave) => {
+                bail!("it is not a netrole replay or save")
+            }
+            Err(error) => Err(error.into()),
+        }
+    });
+    opened.with_context(|| cannot_read(path))
 }
 
 pub fn schema(path: &Path) -> Result<ExportedSchema> {

@@ -1,4 +1,4 @@
-//! Reads replays and schemas, without the game that wrote them.
+//! Reads replays, saves and schemas, without the game that wrote them.
 
 mod dump;
 mod input;
@@ -12,9 +12,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-/// Reads what a netrole game has recorded or exported.
+/// Reads what a netrole game has recorded, saved or exported.
 ///
-/// The exit status is 0 on success, 1 if two schemas differ, and 2 for any error.
+/// The exit status is 0 on success, 1 if a change of schema is not safe, and 2 for any error.
 #[derive(Parser)]
 #[command(name = "netrole", version)]
 enum Command {
@@ -26,10 +26,10 @@ enum Command {
         #[arg(long, value_name = "FILE")]
         html: Option<Option<PathBuf>>,
     },
-    /// Prints each spawn, update, call and close of a replay as a line of JSON.
+    /// Prints each spawn, update, call and close of a replay, or each item of a save, as a line of JSON.
     Dump {
-        /// A file from `Client::record` or `Server::record`.
-        replay: PathBuf,
+        /// A file from `record`, `save` or `save_actor`.
+        file: PathBuf,
     },
     /// Works with the text of `Schema::export`.
     #[command(subcommand)]
@@ -38,7 +38,7 @@ enum Command {
 
 #[derive(Subcommand)]
 enum SchemaCommand {
-    /// Names each difference between two schemas, and fails if the builds cannot talk.
+    /// Says whether a change is safe, and fails if old clients cannot join or old saves lose data.
     Diff {
         /// An exported schema, or a replay.
         old: PathBuf,
@@ -50,7 +50,7 @@ enum SchemaCommand {
 fn run(command: Command, out: &mut impl Write) -> Result<ExitCode> {
     let is_fine = match command {
         Command::Profile { replay, html } => profile::run(&replay, html, out).map(|()| true),
-        Command::Dump { replay } => dump::run(&replay, out).map(|()| true),
+        Command::Dump { file } => dump::run(&file, out).map(|()| true),
         Command::Schema(SchemaCommand::Diff { old, new }) => schema::diff(&old, &new, out),
     }?;
     out.flush()?;

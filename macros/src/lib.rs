@@ -6,6 +6,7 @@ mod actor;
 mod conversion;
 mod crate_path;
 mod encoding;
+mod evolution;
 mod methods;
 mod mistakes;
 mod tokens;
@@ -15,7 +16,8 @@ use proc_macro::TokenStream;
 
 /// Makes a struct a replicated type. It needs `Default + Send + Sync + 'static`.
 ///
-/// A field without `#[replicate]` never leaves the machine.
+/// A field without `#[replicate]` never leaves the machine, and is saved only if it has `#[persist]`, which
+/// takes `serde`, `with` and `was`.
 ///
 /// | `#[replicate(..)]` | Meaning |
 /// |---|---|
@@ -42,6 +44,9 @@ use proc_macro::TokenStream;
 /// | `with = Own` | Sent as the `Wire` type `Own`, by `Own: From<&Foreign>` and `Foreign: From<Own>` |
 /// | `flatten` | Embeds the fields of another struct that derives `Actor` |
 /// | `state` | The enum that `#[on(enter(..))]`, `exit(..)` and `tick(..)` match |
+/// | `since = 2` | Added in that version of the game; older clients never hear of it |
+/// | `was = "old_name"` | Loaded from a save that has it under that name |
+/// | `transient` | Not saved |
 ///
 /// `#[actor(..)]` on the struct takes each field of `Settings`, with `lifespan` in seconds and
 /// `remote_role` one of `autonomous`, `simulated`, `dumb` and `none`. `implements(Trait, ..)` lets
@@ -52,7 +57,9 @@ use proc_macro::TokenStream;
 /// | `predicted` | Every client runs it ahead of the server, and rolls it back; see `Physics` |
 /// | `predicted = on_touch` | A client does so for a while after its moves have touched it |
 /// | `lendable` | `Server::lend` can let one client at a time write its fields |
-#[proc_macro_derive(Actor, attributes(actor, replicate))]
+/// | `since = 2`, `was = "OldName"`, `transient` | As for a field |
+/// | `migrate = method` | Calls `method(&mut self, &mut Stored) -> Result<(), Mismatch>` on each that is loaded; see `save::Stored` |
+#[proc_macro_derive(Actor, attributes(actor, replicate, persist))]
 pub fn derive_actor(input: TokenStream) -> TokenStream {
     actor::expand(&syn::parse_macro_input!(input)).into()
 }
@@ -77,6 +84,12 @@ pub fn derive_replicate(input: TokenStream) -> TokenStream {
 /// Its fields take `#[wire(..)]` with `quantize`, `max_len`, `serde` or `with`, as in
 /// `#[replicate(..)]`. The type takes `#[wire(crate = path)]`, for a renamed or re-exported
 /// netrole.
+///
+/// | `#[wire(..)]` on a field or a variant | Meaning |
+/// |---|---|
+/// | `since = 2` | Added in that version of the game |
+/// | `fallback = value` | What a field is where a peer or a save lacks it, if not its `Default`; the older variant that a peer gets for one that it lacks |
+/// | `was = "old_name"` | Loaded from a save that has it under that name |
 #[proc_macro_derive(Wire, attributes(wire))]
 pub fn derive_wire(input: TokenStream) -> TokenStream {
     wire::expand(&syn::parse_macro_input!(input)).into()
@@ -108,6 +121,7 @@ pub fn methods(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `validate = method` | The server first asks `method(&self, cx, &argument, ..) -> bool` |
 /// | `skip_owner` | A multicast does not go to the owner |
 /// | `timeout = 10.0` | The seconds that a caller waits for a result |
+/// | `since = 2` | Added in that version of the game; it is not sent to older clients |
 ///
 /// Arguments take `#[wire(..)]`. If the body returns an `R`, callers get a `Reply<R>`.
 #[proc_macro_attribute]
@@ -124,7 +138,11 @@ pub fn simulated(_: TokenStream, item: TokenStream) -> TokenStream {
 /// Inside `#[methods]`: the runtime calls the method.
 ///
 /// The events are `begin_play`, `tick`, `end_play`, `torn_off` and `owner_changed`; and, with a
-/// pattern for the `state` field, `enter(..)`, `exit(..)` and `tick(..)`.
+/// pattern for the `state` field, `enter(..)`, `exit(..)` and `tick(..)`. An actor that is loaded from a
+/// save gets `restore` in place of `begin_play`.
+///
+/// `#[on(timer)]` on a method `name` adds `name_after(&self, cx, delay, arguments..) -> Timer`. Unlike a closure's,
+/// that timer is saved, with its `Wire` arguments. `#[on(timer, was = "old_name")]` loads a renamed one.
 ///
 /// A method that takes an `Authority` runs on the server only. One that takes a `Cx` runs on the
 /// owner too, and everywhere if it is `#[simulated]`.

@@ -29,7 +29,11 @@ pub fn literal(expr: &Expr) -> Option<f64> {
 }
 
 /// How each option that is more than a word is written.
-const EXAMPLES: [(&str, &str); 21] = [
+const EXAMPLES: [(&str, &str); 25] = [
+    ("since", "since = 2"),
+    ("was", "was = \"old_name\""),
+    ("migrate", "migrate = method_name"),
+    ("fallback", "fallback = Other"),
     ("if", "if = \"net.owner\""),
     ("notify", "notify = method_name"),
     ("validate", "validate = method_name"),
@@ -58,16 +62,16 @@ const OPTIONS: [(&str, &str); 3] = [
     (
         "actor",
         "priority, update_rate, cull_distance, audible_radius, lifespan, always_relevant, owner_only, \
-        temporary, optional, dormant, hidden, blocks_players, remote_role, implements, crate",
+        temporary, optional, dormant, hidden, blocks_players, remote_role, implements, since, transient, was, migrate, crate",
     ),
     (
         "replicate",
         "if, reset, quantize, max_len, serde, with, notify, location, velocity, predict, \
-        interpolate, rewind, tolerance, snap, from, validate, flatten, state",
+        interpolate, rewind, tolerance, snap, from, validate, flatten, state, since, transient, was",
     ),
     (
         "rpc",
-        "server, client, multicast, reliable, unreliable, predicted, skip_owner, validate, timeout",
+        "server, client, multicast, reliable, unreliable, predicted, skip_owner, validate, timeout, since",
     ),
 ];
 
@@ -78,7 +82,9 @@ fn reword(error: &darling::Error, name: &str) -> String {
         .rsplit_once(" at ")
         .filter(|(_, path)| !path.contains([' ', '`']))
         .unwrap_or((&message, ""));
-    let option = path.rsplit('/').next().unwrap_or_default();
+    // An option that may be repeated has its index after it.
+    let option =
+        path.rsplit('/').next().and_then(|last| last.split('[').next()).unwrap_or_default();
     if let Some(rest) = message.strip_prefix("Unknown field: ") {
         if name == "replicate" && rest.starts_with("`owner") {
             return "to send a field to its owner alone, write `if = \"net.owner\"`".to_owned();

@@ -45,6 +45,7 @@
 //! | hide the latency | [`rpc`] with `predicted`, [`Physics`], [`Client::view`], [`Authority::rewound`] |
 //! | run a game | [`Server`], [`Client`], [`GameMode`] |
 //! | connect them | the `netrole-quic` crate, [`memory`], [`transport`] |
+//! | keep a world, and patch the game | [`Server::save`], [`save`], [`Schema::version`] |
 //! | test on a bad network | [`sim`] |
 //! | see what happens, and why | [`insight`], [`replay`] |
 //!
@@ -57,6 +58,7 @@
 //! | `glam032` | The same for glam 0.32, that of Bevy 0.19, with `glam032::RigidBodyState` |
 //! | `glam033` | The same for glam 0.33, that of Bevy 0.20 and rapier 0.36, with `glam033::RigidBodyState` |
 //! | `bevy019` | Bevy 0.19's `Entity` as a field. `netrole-bevy` turns it on |
+//! | `metrics` | `Server::publish_metrics`, which gives a server's totals to the `metrics` crate |
 //! | `rayon` | `ServerConfig::parallel`, which shares a server's work for its clients among rayon's threads |
 
 // Lets the derives be used in here.
@@ -78,6 +80,7 @@ pub mod replay;
 mod replication;
 #[cfg(feature = "glam")]
 mod rigid_body;
+pub mod save;
 mod schema;
 mod server;
 mod session;
@@ -107,7 +110,7 @@ pub use replication::Candidate;
 #[cfg(feature = "glam")]
 pub use rigid_body::{BodyCorrection, ExactBodyState, RigidBodyState};
 pub use schema::{AnyId, ClientId, Id, Net, NetMode, Orientation, Role, Settings, Vector};
-pub use server::{Admission, ConnectionEvent, GameMode, Server, ServerConfig, Stats};
+pub use server::{Admission, ConnectionEvent, GameMode, Server, ServerConfig, Stats, Totals};
 pub use session::Options;
 pub use smoothing::Interpolate;
 pub use transport::disconnect::{Cause, Disconnect};
@@ -135,13 +138,14 @@ pub mod __private {
     };
     pub use crate::state::{Describer, Replicated, RowReader, RowWriter, typed, typed_mut};
     pub use crate::wire::{
-        Angle, BitReader, BitWriter, Capture, Exact, Malformed, Past, Range, Repr, Rotation, Rule,
-        Serde, Shape, Step, Unit, fitness, has_length, lanes_of_choice, pack_next, read_member,
-        show_parts, unpack_next, write_member,
+        Angle, BitReader, BitWriter, Capture, Exact, Filler, Loader, Malformed, Mismatch, NoFiller,
+        Past, Range, Record, Repr, Rotation, Rule, Saved, Saver, Serde, Shape, Step, Unit,
+        captured, fitness, has_length, lanes_of_choice, pack_next, read_member, show_parts,
+        unpack_next, write_member,
     };
     pub use crate::world::{
-        Arguments, Callee, Casts, Event, Fallback, Hook, HookInfo, Incoming, Methods,
-        NoFieldIsMarkedState, Predicted, Reach, Routed, Rpc, RpcInfo, StandIn, Target, predict,
-        request, send, skipped,
+        Arguments, Callee, Casts, Event, Evolution, Fallback, FieldLoader, Hook, HookInfo,
+        Incoming, Methods, NoFieldIsMarkedState, Predicted, Reach, Routed, Rpc, RpcInfo, StandIn,
+        Target, TimerMethod, predict, request, send, skipped, start_timer,
     };
 }

@@ -17,7 +17,7 @@ const LAYERS: &[&[&str]] = &[
     &["replication"],
     &["prediction", "smoothing", "rigid_body"],
     &["world"],
-    &["session", "recording"],
+    &["session", "recording", "save"],
     &["server", "client"],
     &["replay", "sim"],
     &["ecs"],

@@ -29,8 +29,13 @@ struct Options {
 pub fn expand(input: &DeriveInput) -> TokenStream {
     let mut mistakes = Mistakes::default();
     let options: Options = mistakes.options(&input.attrs, "replicate").unwrap_or_default();
-    let mut component =
-        Actor { input, options: Default::default(), fields: Vec::new(), is_component: true };
+    let mut component = Actor {
+        input,
+        options: Default::default(),
+        fields: Vec::new(),
+        persisted: Vec::new(),
+        is_component: true,
+    };
     if let Data::Struct(data) = &input.data {
         component.fields = parse::fields(data, &mut mistakes);
     }
@@ -71,9 +76,21 @@ fn check(component: &Actor, mistakes: &mut Mistakes) {
         Data::Union(_) => mistakes.add(&input.ident, "a component is a struct or an enum"),
         _ => {}
     }
-    for Field { options, .. } in &component.fields {
+    for Field { member, options, .. } in &component.fields {
+        if options.transient.is_present() || !options.was.is_empty() {
+            mistakes.add(
+                member,
+                "netrole does not save entities, so a component has no `transient` or `was`",
+            );
+        }
         if let Some(notify) = &options.notify {
             mistakes.add(notify, "a component has no `notify`; use its engine's change detection, such as `Changed<T>`");
+        }
+        if let Some(since) = &options.since {
+            mistakes.add_at(
+                since.span(),
+                "a game of entities has one version, so a component has no `since`",
+            );
         }
         if options.state.is_present() {
             mistakes.add_at(options.state.span(), "a component has no hooks for a `state` to choose; use `predict` to have it predicted");

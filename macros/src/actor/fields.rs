@@ -3,10 +3,8 @@
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::Member;
-use syn::ext::IdentExt;
 
-use super::parse::{Condition, Field};
+use super::parse::{Condition, Field, name_of};
 use crate::tokens::{as_float, at, private, replace, use_otherwise};
 
 /// `fields` has each field with the index of its first part among all of the actor's.
@@ -109,10 +107,7 @@ fn access(Field { ty, .. }: &Field) -> TokenStream {
 }
 
 fn description(field @ Field { member, ty, options, encoding, .. }: &Field) -> TokenStream {
-    let name = match member {
-        Member::Named(name) => name.unraw().to_string(),
-        Member::Unnamed(index) => index.index.to_string(),
-    };
+    let name = name_of(member);
     if let Some(inner) = flattened(field) {
         return quote!(fields.flatten(#name, &|fields| #inner::describe(&this.#member, fields)););
     }
@@ -150,6 +145,7 @@ fn data(Field { options, .. }: &Field) -> TokenStream {
     let values = [
         ("condition", condition.map(|Condition(_, text)| some(quote!(#text)))),
         ("tolerance", options.tolerance.as_ref().map(distance)),
+        ("since", options.since.as_ref().map(|since| (**since).into_token_stream())),
         ("snap", options.snap.as_ref().map(distance)),
     ];
     let flags = flags.map(|(name, is_set)| (name, is_set.then(|| quote!(true))));

@@ -9,6 +9,7 @@ use syn::ext::IdentExt;
 use super::fields::replicated;
 use super::parse::{Actor, ActorOptions, Field, FieldOptions};
 use super::projection::projection;
+use super::saved;
 use super::validate::REMOTE_ROLES;
 use crate::tokens::{as_float, at, private, replace};
 
@@ -19,7 +20,7 @@ pub fn actor(actor: &Actor) -> TokenStream {
         .map(|tokens| replace(tokens, &|name| (name == "Self").then(|| ident.to_token_stream())));
     let numbered = numbered(actor);
     let replicated = replicated(ident, &numbered, actor.options.lendable.is_present());
-    let authority = authority(actor);
+    let (authority, (saved, saved_checks)) = (authority(actor), saved::items(actor));
     let (notify, validate, casts) =
         (notify_fn(&numbered), validate_fn(&numbered), casts_fn(&actor.options));
     let state = actor.fields.iter().find(|field| field.options.state.is_present()).map(
@@ -55,6 +56,7 @@ pub fn actor(actor: &Actor) -> TokenStream {
             #notify
             #validate
             #casts
+            #saved
         }
     };
     let lendable = actor.options.lendable;
@@ -70,6 +72,7 @@ pub fn actor(actor: &Actor) -> TokenStream {
             const __NETROLE_REACH: #private::Reach = #reach;
 
             #lending_check
+            #saved_checks
             #view_definition
             #rewound_definition
             #replicated

@@ -5,6 +5,7 @@ mod fields;
 mod generate;
 mod parse;
 mod projection;
+mod saved;
 mod validate;
 
 use proc_macro2::TokenStream;
@@ -22,6 +23,7 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
         // An empty impl beside the errors keeps every use of the type from adding one more.
         actor.options = parse::ActorOptions::default();
         actor.fields.clear();
+        actor.persisted.clear();
     }
     let netrole =
         CratePath::find(&input.attrs, "actor").filter(|_| input.generics.params.is_empty());

@@ -4,11 +4,13 @@ use darling::FromMeta;
 use darling::util::{Flag, Override, PathList, SpannedValue};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
 use syn::{
     Data, DataStruct, DeriveInput, Expr, ExprLit, Ident, Lit, Member, Path, Type, Visibility,
 };
 
 use crate::encoding::{Encoding, EncodingOptions, QuantizeOptions};
+use crate::evolution::Since;
 use crate::mistakes::Mistakes;
 
 #[derive(Default, FromMeta)]
@@ -28,6 +30,11 @@ pub struct ActorOptions {
     pub remote_role: Option<Ident>,
     pub predicted: Option<Override<Ident>>,
     pub lendable: Flag,
+    pub since: Since,
+    pub transient: Flag,
+    #[darling(multiple)]
+    pub was: Vec<String>,
+    pub migrate: Option<Ident>,
     #[darling(default)]
     pub implements: PathList,
     /// `CratePath` reads it. This only has it checked.
@@ -74,6 +81,10 @@ pub struct FieldOptions {
     pub rewind: Flag,
     pub tolerance: Option<Expr>,
     pub snap: Option<Expr>,
+    pub since: Since,
+    pub transient: Flag,
+    #[darling(multiple)]
+    pub was: Vec<String>,
     quantize: Option<SpannedValue<QuantizeOptions>>,
     max_len: Option<Expr>,
     serde: Flag,
@@ -88,11 +99,35 @@ pub struct Field<'a> {
     pub encoding: Encoding,
 }
 
+#[derive(FromMeta)]
+struct PersistOptions {
+    serde: Flag,
+    with: Option<Path>,
+    #[darling(multiple)]
+    was: Vec<String>,
+}
+
+/// A field that is saved and not sent.
+pub struct Persisted<'a> {
+    pub member: Member,
+    pub ty: &'a Type,
+    pub encoding: Encoding,
+    pub was: Vec<String>,
+}
+
+pub fn name_of(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    }
+}
+
 pub struct Actor<'a> {
     pub input: &'a DeriveInput,
     pub options: ActorOptions,
     /// The replicated ones.
     pub fields: Vec<Field<'a>>,
+    pub persisted: Vec<Persisted<'a>>,
     /// It derives `Replicate`, and so has no options.
     pub is_component: bool,
 }
@@ -113,9 +148,41 @@ pub fn actor<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Actor<'a> {
     );
     let Data::Struct(data) = &input.data else {
         mistakes.add(&input.ident, "an actor is a struct; for a value inside one, derive `Wire`");
-        return Actor { input, options, fields: Vec::new(), is_component: false };
+        return Actor {
+            input,
+            options,
+            fields: Vec::new(),
+            persisted: Vec::new(),
+            is_component: false,
+        };
     };
-    Actor { input, options, fields: fields(data, mistakes), is_component: false }
+    mistakes.forbid(
+        &input.attrs,
+        "persist",
+        "`#[persist]` goes on a field; every actor is saved unless it is `transient`",
+    );
+    let (fields, persisted) = (fields(data, mistakes), persisted(data, mistakes));
+    Actor { input, options, fields, persisted, is_component: false }
+}
+
+fn persisted<'a>(data: &'a DataStruct, mistakes: &mut Mistakes) -> Vec<Persisted<'a>> {
+    let mut persisted = Vec::new();
+    for (field, member) in data.fields.iter().zip(data.fields.members()) {
+        if field.attrs.iter().any(|attribute| attribute.path().is_ident("replicate")) {
+            mistakes.forbid(
+                &field.attrs,
+                "persist",
+                "a replicated field is saved anyway; remove `#[persist]`",
+            );
+        } else if let Some(PersistOptions { serde, with, was }) =
+            mistakes.options(&field.attrs, "persist")
+        {
+            let options = EncodingOptions { serde, with, ..EncodingOptions::default() };
+            let encoding = Encoding::validate(options, &field.ty, mistakes);
+            persisted.push(Persisted { member, ty: &field.ty, encoding, was });
+        }
+    }
+    persisted
 }
 
 /// The replicated ones.

@@ -4,6 +4,7 @@ use darling::util::{Flag, Override};
 use syn::Expr;
 
 use super::parse::{Actor, ActorOptions, Condition, Field, FieldOptions};
+use crate::evolution::check_since;
 use crate::mistakes::Mistakes;
 
 const MAX_FIELDS: usize = 128;
@@ -25,6 +26,15 @@ pub fn actor(actor: &Actor, mistakes: &mut Mistakes) {
         );
     }
     settings(&actor.options, mistakes);
+    check_since(&actor.options.since, mistakes);
+    if actor.options.transient.is_present() {
+        for field in &actor.persisted {
+            mistakes.add(
+                &field.member,
+                "a `transient` actor is not saved; remove that or `#[persist]`",
+            );
+        }
+    }
     for one in &actor.fields {
         field(one, mistakes);
         writer(&one.options, actor.options.lendable.is_present(), mistakes);
@@ -87,6 +97,7 @@ fn settings(options: &ActorOptions, mistakes: &mut Mistakes) {
 
 fn field(field: &Field, mistakes: &mut Mistakes) {
     let options = &field.options;
+    check_since(&options.since, mistakes);
     let flags = [
         options.reset,
         options.location,
@@ -102,6 +113,9 @@ fn field(field: &Field, mistakes: &mut Mistakes) {
         || options.condition.is_some()
         || options.tolerance.is_some()
         || options.snap.is_some()
+        || options.since.is_some()
+        || options.transient.is_present()
+        || !options.was.is_empty()
         || !field.encoding.is_plain();
     if options.flatten.is_present() && has_others {
         return mistakes.add_at(

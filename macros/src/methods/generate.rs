@@ -6,8 +6,8 @@ use syn::ext::IdentExt;
 use syn::{ImplItem, ItemImpl, Stmt};
 
 use super::parse::{Context, Hook, Method};
-use super::router;
 use super::validate::EVENTS;
+use super::{router, timer};
 use crate::tokens::{at, private};
 
 pub fn block(block: &ItemImpl, methods: &[Method]) -> TokenStream {
@@ -19,15 +19,18 @@ pub fn block(block: &ItemImpl, methods: &[Method]) -> TokenStream {
     let rpcs = numbered().filter_map(|(ordinal, method)| {
         Some(router::row(method, &method.rpc.as_ref()?.0, ordinal))
     });
-    let hooks = methods
-        .iter()
-        .flat_map(|method| method.hooks.iter().map(move |hook| hook_row(method, hook)));
+    let hooks = methods.iter().flat_map(|method| {
+        method.hooks.iter().filter(|hook| !hook.is_timer()).map(move |hook| hook_row(method, hook))
+    });
+    let (starters, timers): (Vec<_>, Vec<_>) =
+        methods.iter().filter_map(timer::starter_and_row).unzip();
     let (private, actor, mut block) = (private(), &block.self_ty, block.clone());
     block.items.push(ImplItem::Verbatim(quote! {
         #(#functions)*
+        #(#starters)*
 
         #[doc(hidden)]
-        pub const __NETROLE_METHODS: #private::Methods = #private::Methods { rpcs: &[#(#rpcs),*], hooks: &[#(#hooks),*] };
+        pub const __NETROLE_METHODS: #private::Methods = #private::Methods { rpcs: &[#(#rpcs),*], hooks: &[#(#hooks),*], timers: &[#(#timers),*] };
     }));
     let cfgs = block.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     let is_actor = quote_spanned!(at(actor)=> const _: &str = <#actor as __netrole::Actor>::NAME;);

@@ -5,6 +5,7 @@ mod generate;
 mod parse;
 mod recover;
 mod router;
+mod timer;
 mod validate;
 
 use proc_macro2::{Span, TokenStream};

@@ -7,11 +7,13 @@ use quote::format_ident;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Expr, FnArg, Ident, ImplItemFn, Meta, Pat, PatType, ReceiverKind, ReturnType, Type,
+    Attribute, Expr, FnArg, Ident, ImplItemFn, LitStr, Meta, Pat, PatType, ReceiverKind,
+    ReturnType, Token, Type,
 };
 
 use crate::crate_path::CratePath;
 use crate::encoding::Encoding;
+use crate::evolution::Since;
 use crate::mistakes::Mistakes;
 use crate::tokens::ungrouped;
 
@@ -29,13 +31,24 @@ pub struct RpcOptions {
     pub forward: Flag,
     pub missing: Option<Ident>,
     pub wait: Option<Expr>,
+    pub since: Since,
 }
 
 /// The contents of one `#[on(..)]`.
 pub struct Hook {
     pub event: Ident,
     pub state: Option<Pat>,
+    /// A timer's former names.
+    pub was: Vec<String>,
 }
+
+impl Hook {
+    pub fn is_timer(&self) -> bool {
+        self.event == "timer"
+    }
+}
+
+syn::custom_keyword!(was);
 
 impl Parse for Hook {
     fn parse(input: ParseStream) -> syn::Result<Self> {
@@ -43,11 +56,24 @@ impl Parse for Hook {
             .parse()
             .map_err(|error| syn::Error::new(error.span(), "name an event, as in `#[on(tick)]`"))?;
         if !input.peek(syn::token::Paren) {
-            return Ok(Self { event, state: None });
+            let mut hook = Self { event, state: None, was: Vec::new() };
+            while hook.is_timer()
+                && input.parse::<Option<Token![,]>>()?.is_some()
+                && !input.is_empty()
+            {
+                input.parse::<was>()?;
+                input.parse::<Token![=]>()?;
+                hook.was.push(input.parse::<LitStr>()?.value());
+            }
+            return Ok(hook);
         }
         let pattern;
         syn::parenthesized!(pattern in input);
-        Ok(Self { event, state: Some(Pat::parse_multi_with_leading_vert(&pattern)?) })
+        Ok(Self {
+            event,
+            state: Some(Pat::parse_multi_with_leading_vert(&pattern)?),
+            was: Vec::new(),
+        })
     }
 }
 
@@ -86,6 +112,10 @@ impl Method {
         let ReturnType::Type(_, ty) = &self.function.sig.output else { return None };
         Some(&**ty)
             .filter(|ty| !matches!(ungrouped(ty), Type::Tuple(tuple) if tuple.elems.is_empty()))
+    }
+
+    pub fn timer(&self) -> Option<&Hook> {
+        self.hooks.iter().find(|hook| hook.is_timer())
     }
 
     pub fn is_mutable(&self) -> bool {

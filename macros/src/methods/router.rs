@@ -7,6 +7,7 @@ use syn::{ImplItemFn, Visibility};
 
 use super::parse::{Context, Method, Parameter, RpcOptions};
 use crate::encoding::Encoding;
+use crate::evolution::added_in;
 use crate::tokens::{as_float, at, private, use_otherwise};
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 10.0;
@@ -156,7 +157,7 @@ quote_spanned!(at(ty)=> #assertions shape.push(" -> "); <#ty as __netrole::Wire<
         (options.reliable.is_present(), options.skip_owner.is_present());
     let (is_predicted, is_forwarded) =
         (options.predicted.is_present(), options.forward.is_present());
-    let stand_in = stand_in(options, arguments);
+    let (stand_in, since) = (stand_in(options, arguments), added_in(&options.since));
     let otherwise = use_otherwise();
     let needs_authority = method.context() == Some(Context::Authority);
     quote! {
@@ -173,6 +174,7 @@ quote_spanned!(at(ty)=> #assertions shape.push(" -> "); <#ty as __netrole::Wire<
                 skips_owner: #skips_owner,
                 needs_authority: #needs_authority,
                 reply_timeout: #reply_timeout,
+                since: #since,
                 describe: |shape| { #otherwise shape.push("("); #(#descriptions)* shape.push(")"); #result_description },
             },
             run: |actor, cx, call| {

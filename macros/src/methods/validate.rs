@@ -5,13 +5,14 @@ use proc_macro2::Span;
 use syn::{ItemImpl, ReceiverKind, Safety, Type};
 
 use super::parse::{Context, Hook, Method, RpcOptions};
+use crate::evolution::check_since;
 use crate::mistakes::Mistakes;
 use crate::tokens::ungrouped;
 
 const MAX_HOOKS: usize = 128;
 
-/// Each event, its variant of `Event`, and whether it must or must not have a state.
-pub const EVENTS: [(&str, &str, Option<bool>); 7] = [
+/// Each event, its variant of `Event`, and whether it must or must not have a state. Timers have a table of their own.
+pub const EVENTS: [(&str, &str, Option<bool>); 9] = [
     ("begin_play", "BeginPlay", Some(false)),
     ("tick", "Tick", None),
     ("end_play", "EndPlay", Some(false)),
@@ -19,6 +20,8 @@ pub const EVENTS: [(&str, &str, Option<bool>); 7] = [
     ("owner_changed", "OwnerChanged", Some(false)),
     ("enter", "Enter", Some(true)),
     ("exit", "Exit", Some(true)),
+    ("restore", "Restore", Some(false)),
+    ("timer", "", Some(false)),
 ];
 
 pub fn block(block: &ItemImpl, methods: &[Method], mistakes: &mut Mistakes) {
@@ -132,6 +135,7 @@ fn rpc(method: &Method, options: &RpcOptions, span: Span, mistakes: &mut Mistake
         predicted(method, options, mistakes);
     }
     inputs(options, mistakes);
+    check_since(&options.since, mistakes);
     if options.server.is_present() {
         if let Some(span) = method.simulated.filter(|_| method.context() == Some(Context::Cx)) {
             mistakes
@@ -207,7 +211,7 @@ fn inputs(options: &RpcOptions, mistakes: &mut Mistakes) {
 }
 
 fn hooks(method: &Method, mistakes: &mut Mistakes) {
-    for Hook { event, state } in &method.hooks {
+    for Hook { event, state, .. } in &method.hooks {
         match (EVENTS.iter().find(|(name, ..)| event == name), state) {
             (None, _) => mistakes.require_one_of("event", event, &EVENTS.map(|(name, ..)| name)),
             (Some((.., Some(true))), None) => {
@@ -219,13 +223,19 @@ fn hooks(method: &Method, mistakes: &mut Mistakes) {
             _ => {}
         }
     }
-    if callable(method, "an `#[on]` method", mistakes)
-        && let Some(extra) = method.parameters.get(1)
-    {
-        mistakes.add(
-            &extra.ty,
-            "an `#[on]` method takes only `self` and a context; the length of a tick is `cx.dt()`",
-        );
+    if callable(method, "an `#[on]` method", mistakes) {
+        let takes_arguments = method.hooks.iter().all(Hook::is_timer);
+        if let Some(extra) = method.parameters.get(1).filter(|_| !takes_arguments) {
+            mistakes.add(
+                &extra.ty,
+                "an `#[on]` method takes only `self` and a context; the length of a tick is `cx.dt()`",
+            );
+        }
+        for argument in method.parameters[1..].iter().filter(|_| takes_arguments) {
+            if matches!(ungrouped(&argument.ty), Type::Reference(_) | Type::ImplTrait(_)) {
+                mistakes.add(&argument.ty, "a timer's argument is kept and saved, so it needs an owned, concrete type, such as `String` for `&str`");
+            }
+        }
     }
     if let Some(result) = method.result() {
         mistakes.add(result, "nobody reads the result of an `#[on]` method; remove it");

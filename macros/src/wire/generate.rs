@@ -4,109 +4,14 @@
 //! type contain itself and keeps the types of its private fields out of the public impl.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{DeriveInput, Generics, Member, parse_quote};
+use syn::{DeriveInput, Generics, parse_quote};
 
-use super::parse::{Part, Variant};
-use crate::tokens::{at, mentions, private, replace, use_otherwise};
-
-/// The tokens for one part, which are valid outside of the type's own impl too.
-struct Piece {
-    ty: TokenStream,
-    marker: TokenStream,
-    rule: TokenStream,
-    /// `<Type as Wire<Marker>>`.
-    wire: TokenStream,
-    assertions: TokenStream,
-    value: Ident,
-    repr: Ident,
-}
-
-/// The tokens for one variant.
-struct Arm<'a> {
-    variant: &'a Variant<'a>,
-    pieces: Vec<Piece>,
-    tag: Ident,
-    /// Binds each piece's `value`.
-    value_pattern: TokenStream,
-    /// Binds each piece's `repr`.
-    repr_pattern: TokenStream,
-}
-
-impl<'a> Arm<'a> {
-    fn new(
-        index: usize,
-        variant: &'a Variant<'a>,
-        own_type: &TokenStream,
-        is_generic: bool,
-    ) -> Self {
-        let outside = |tokens| replace(tokens, &|name| (name == "Self").then(|| own_type.clone()));
-        let pieces = variant.parts.iter().zip(0usize..).map(|(Part { ty, encoding, .. }, part)| {
-            let (span, rule, marker) = (at(ty), outside(encoding.rule(ty)), outside(encoding.marker()));
-            let assertions = outside(encoding.assertions(ty));
-let ty = outside(ty.to_token_stream());
-let fitness = quote!(__netrole::__private::fitness);
-// A constant cannot depend on a type's parameters, whose bounds do the checking instead.
-let marker = match is_generic {
-    true => marker,
-    false => quote!(<#marker as #fitness::Pick<{ #fitness::Probe::<#ty, #marker>::FITS }>>::Quantizer),
-};
-            let wire = quote_spanned!(span=> <#ty as __netrole::Wire<#marker>>);
-            Piece {
-                ty,
-                marker,
-                rule, wire, assertions, value: format_ident!("value{part}"),
-                repr: format_ident!("repr{part}"),
-            }
-        });
-        let pieces: Vec<_> = pieces.collect();
-        let (path, tag) = (&variant.path, format_ident!("V{index}"));
-        let members = variant.parts.iter().map(|part| &part.member);
-        let (values, reprs) =
-            (pieces.iter().map(|piece| &piece.value), pieces.iter().map(|piece| &piece.repr));
-        let (value_pattern, repr_pattern) =
-            (quote!(#path { #(#members: #values),* }), quote!(__NetroleParts::#tag(#(#reprs),*)));
-        Self { variant, pieces, tag, value_pattern, repr_pattern }
-    }
-
-    fn each(&self, code: impl Fn(&Piece) -> TokenStream) -> Vec<TokenStream> {
-        self.pieces.iter().map(code).collect()
-    }
-
-    /// The past of one piece, which there is only if the base is the same variant.
-    fn past(&self, Piece { repr, .. }: &Piece) -> TokenStream {
-        let pattern = &self.repr_pattern;
-        quote!(past.and_then(|past| past.variant(|whole| match &whole.0 {
-            #pattern => ::core::option::Option::Some(#repr),
-            _ => ::core::option::Option::None,
-        })))
-    }
-
-    fn describe(&self) -> TokenStream {
-        let parts = self.variant.parts.iter().zip(&self.pieces).enumerate().map(
-            |(index, (part, Piece { wire, rule, assertions, .. }))| {
-                let comma = if index == 0 { "" } else { ", " };
-                let label = match &part.member {
-                    Member::Named(name) => format!("{comma}{}: ", name.unraw()),
-                    Member::Unnamed(_) => comma.to_owned(),
-                };
-                quote!(#assertions shape.push(#label); #wire::describe(#rule, shape);)
-            },
-        );
-        let members = self.variant.parts.iter().map(member_name);
-        let name = &self.variant.name;
-        quote!(shape.variant(#name, &[#(#members),*]); #(#parts)* shape.push(")");)
-    }
-}
-
-/// Empty for a member of a tuple.
-fn member_name(part: &Part) -> String {
-    match &part.member {
-        Member::Named(name) => name.unraw().to_string(),
-        Member::Unnamed(_) => String::new(),
-    }
-}
+use super::arm::{Arm, Piece};
+use super::parse::Variant;
+use super::saved;
+use crate::tokens::{mentions, private, use_otherwise};
 
 /// Bounds each generic part's own type, so that `Id<A>` asks nothing of `A`. A part that contains
 /// the type itself would make that circular, so there the parameters are bounded instead.
@@ -143,7 +48,7 @@ pub fn wire(input: &DeriveInput, variants: &[Variant]) -> TokenStream {
     let (generics, otherwise) = (bounded(input, &arms), use_otherwise());
     let (repr, coding, wire) = (
         repr(input, &generics, &arms),
-        coding(&generics, &arms),
+        coding(&own_type, &generics, &arms),
         wire_impl(ident, &generics, &arms),
     );
     quote! {
@@ -252,25 +157,55 @@ fn lanes(arms: &[Arm]) -> TokenStream {
     }
 }
 
+/// How many of the variants a peer knows. `coder` is the writer or the reader.
+fn known_count(arms: &[Arm], coder: &TokenStream) -> TokenStream {
+    let later = arms.iter().map(|arm| arm.variant.since).filter(|since| *since > 1);
+    let first = arms.len() - later.clone().count();
+    quote!(#first #(+ #coder.version.knows(#later) as usize)*)
+}
+
+fn write_arm(own_type: &TokenStream, arms: &[Arm], index: usize) -> TokenStream {
+    let (private, arm @ Arm { repr_pattern, variant, .. }) = (private(), &arms[index]);
+    let [choice, count] = [&arms[..index], arms].map(|arms| known_count(arms, &quote!(writer)));
+    let members = arm.each(|piece @ Piece { part, ty, marker, rule, repr, .. }| {
+        let (past, since) = (arm.past(piece), part.since);
+        let write = quote!(#private::write_member::<#ty, #marker>(#rule, #repr, #past, writer););
+        if since > 1 { quote!(if writer.version.knows(#since) { #write }) } else { write }
+    });
+    let (since, fallback) = (variant.since, arm.fallback.iter());
+    quote! {
+        #(#repr_pattern if !writer.version.knows(#since) => {
+            #private::captured::<#own_type, _>(#private::Rule::new(#private::Exact), &#fallback).write(past, writer)
+        })*
+        #repr_pattern => { writer.write_choice(#choice, #count); #(#members)* }
+    }
+}
+
+fn read_arm(arms: &[Arm], index: usize) -> TokenStream {
+    let (private, arm @ Arm { tag, variant, .. }) = (private(), &arms[index]);
+    let (since, choice) = (variant.since, known_count(&arms[..index], &quote!(reader)));
+    let pattern = if index + 1 == arms.len() {
+        quote!(_)
+    } else if arms[..=index].iter().all(|arm| arm.variant.since == 1) {
+        choice
+    } else {
+        quote!(choice if reader.version.knows(#since) && choice == #choice)
+    };
+    let members = arm.each(|piece @ Piece { part, ty, marker, rule, fallback, .. }| {
+        let (past, since) = (arm.past(piece), part.since);
+        let read = quote!(#private::read_member::<#ty, #marker>(#rule, #past, reader)?);
+        let Some(fallback) = fallback else { return read };
+        let fallback = quote!(#private::captured::<#ty, #marker>(#rule, &#fallback));
+        quote!(if reader.version.knows(#since) { #read } else { #fallback })
+    });
+    quote!(#pattern => __NetroleParts::#tag(#(#members),*),)
+}
+
 /// One writer and one reader, which serve with and without a past.
-fn coding(generics: &Generics, arms: &[Arm]) -> TokenStream {
-    let (private, count) = (private(), arms.len());
-    let writes = arms.iter().enumerate().map(|(index, arm)| {
-        let pattern = &arm.repr_pattern;
-        let members = arm.each(|piece @ Piece { ty, marker, rule, repr, .. }| {
-            let past = arm.past(piece);
-            quote!(#private::write_member::<#ty, #marker>(#rule, #repr, #past, writer);)
-        });
-        quote!(#pattern => { writer.write_choice(#index, #count); #(#members)* })
-    });
-    let reads = arms.iter().enumerate().map(|(index, arm)| {
-        let (tag, choice) = (&arm.tag, if index + 1 == count { quote!(_) } else { quote!(#index) });
-        let members = arm.each(|piece @ Piece { ty, marker, rule, .. }| {
-            let past = arm.past(piece);
-            quote!(#private::read_member::<#ty, #marker>(#rule, #past, reader)?)
-        });
-        quote!(#choice => __NetroleParts::#tag(#(#members),*),)
-    });
+fn coding(own_type: &TokenStream, generics: &Generics, arms: &[Arm]) -> TokenStream {
+    let (private, count) = (private(), known_count(arms, &quote!(reader)));
+    let writes = (0..arms.len()).map(|index| write_arm(own_type, arms, index));
+    let reads = (0..arms.len()).map(|index| read_arm(arms, index));
     let (bounds, arguments, clause) = generics.split_for_impl();
     let past = quote!(::core::option::Option<#private::Past<'_, Self>>);
     quote! {
@@ -288,14 +223,26 @@ fn coding(generics: &Generics, arms: &[Arm]) -> TokenStream {
     }
 }
 
+fn capture_arm(arm @ Arm { value_pattern, tag, variant, .. }: &Arm) -> TokenStream {
+    let parts = arm.each(|Piece { part, wire, rule, value, fallback, .. }| {
+        let (since, own) = (part.since, quote!(#wire::capture(#rule, #value, capture)));
+        let Some(fallback) = fallback else { return own };
+        quote!(if capture.lacks_member(#since) { #wire::capture(#rule, &#fallback, capture) } else { #own })
+    });
+    let (private, since, fallback) = (private(), variant.since, arm.fallback.iter());
+    quote! {
+        #(#value_pattern if capture.lacks_variant(#since) => {
+            <Self as __netrole::Wire>::capture(#private::Rule::new(#private::Exact), &#fallback, capture).0
+        })*
+        #value_pattern => __NetroleParts::#tag(#(#parts),*),
+    }
+}
+
 fn wire_impl(ident: &Ident, generics: &Generics, arms: &[Arm]) -> TokenStream {
     let (private, name) = (private(), ident.unraw().to_string());
-    let descriptions = arms.iter().map(Arm::describe);
-    let captures = arms.iter().map(|arm @ Arm { value_pattern, tag, .. }| {
-        let parts = arm
-            .each(|Piece { wire, rule, value, .. }| quote!(#wire::capture(#rule, #value, capture)));
-        quote!(#value_pattern => __NetroleParts::#tag(#(#parts),*),)
-    });
+    let descriptions = arms.iter().map(|arm| arm.describe(&name));
+    let saved = saved::methods(&name, arms);
+    let captures = arms.iter().map(capture_arm);
     let comparisons = arms.iter().map(|arm @ Arm { value_pattern, repr_pattern, .. }| {
         let parts = arm.each(
             |Piece { wire, rule, value, repr, .. }| quote!(#wire::matches(#rule, #value, #repr)),
@@ -305,7 +252,7 @@ fn wire_impl(ident: &Ident, generics: &Generics, arms: &[Arm]) -> TokenStream {
     let shown = arms.iter().map(|Arm { variant, pieces, value_pattern, .. }| {
         let parts =
             variant.parts.iter().zip(pieces).map(|(part, Piece { wire, rule, value, .. })| {
-                let name = member_name(part);
+                let name = part.name();
                 quote!((#name, #wire::show(#rule, #value)))
             });
         let name = &variant.name;
@@ -380,6 +327,8 @@ fn wire_impl(ident: &Ident, generics: &Generics, arms: &[Arm]) -> TokenStream {
             fn references(repr: &#repr, found: &mut dyn ::core::ops::FnMut(u64)) {
                 match &repr.0 { #(#references)* }
             }
+
+            #saved
         }
     }
 }

@@ -1,7 +1,9 @@
 //! `#[derive(Wire)]`.
 
+mod arm;
 mod generate;
 mod parse;
+mod saved;
 
 use proc_macro2::TokenStream;
 use quote::quote;

@@ -24,7 +24,7 @@ pub use explanation::{Explanation, Irrelevance, Reason};
 pub use profile::{Cost, Profile, TypeProfile};
 pub use rollback::{Rollback, RollbackCause};
 
-pub use crate::schema::{ExportedSchema, ParseSchemaError, SchemaDifference};
+pub use crate::schema::{ExportedSchema, ParseSchemaError, SaveRisk, SchemaDifference};
 pub use crate::wire::Value;
 
 pub(crate) use diagnostics::Diagnostics;

@@ -3,7 +3,7 @@
 use std::hash::Hasher;
 
 use super::{FieldMask, FieldOptions, bit};
-use crate::wire::Node;
+use crate::wire::{Node, Version};
 
 /// A hash that is the same on every platform and in every build.
 pub(crate) fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
@@ -18,6 +18,7 @@ pub(crate) fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 
 /// Which fields a type has, and which of them have which options. It never changes once it is built.
 #[derive(Debug, Default)]
 pub(crate) struct Descriptor {
+    pub(crate) version: Version,
     /// With the path of a flattened struct before each of its own.
     pub(crate) names: Vec<String>,
     pub(crate) shapes: Vec<String>,
@@ -27,7 +28,12 @@ pub(crate) struct Descriptor {
     /// Of an entity: the names of the components that it has room for, and the fields that say which are absent.
     pub(crate) components: Vec<String>,
     pub(crate) absences: FieldMask,
+    /// Those that the descriptor's version of the game has. A later one has a place in the rows, and is in no mask.
     pub(crate) all: FieldMask,
+    /// Those whose values can have a variant or a member that this version lacks.
+    pub(crate) downgraded: FieldMask,
+    /// Each `since` in the fields, with the name of what has it.
+    pub(crate) additions: Vec<(u32, String)>,
     pub(crate) conditional: FieldMask,
     pub(crate) reset: FieldMask,
     pub(crate) notified: FieldMask,
@@ -52,6 +58,13 @@ pub(crate) struct Descriptor {
 }
 
 impl Descriptor {
+    /// Adds a field that the descriptor's version lacks.
+    pub(crate) fn push_unknown(&mut self, name: String) {
+        self.names.push(name);
+        self.shapes.push(String::new());
+        self.conditions.push(None);
+    }
+
     pub(crate) fn push(&mut self, name: String, mut shape: String, options: &FieldOptions) {
         let field = bit(self.names.len());
         // Each of an entity's components may have one of these, and the first counts.

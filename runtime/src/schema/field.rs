@@ -38,6 +38,8 @@ pub struct FieldOptions {
     pub tolerance: Option<f64>,
     /// Its `snap`.
     pub snap: Option<f64>,
+    /// Its `since`, or 1.
+    pub since: u32,
 }
 
 impl FieldOptions {
@@ -58,6 +60,7 @@ impl FieldOptions {
         rewind: false,
         tolerance: None,
         snap: None,
+        since: 1,
     };
 }
 

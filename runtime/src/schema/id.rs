@@ -5,8 +5,10 @@ use std::fmt::{self, Debug, Display};
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
+use super::renumbering::renumbered;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Rule, Shape, Value, Wire, short_type_name,
+    BitReader, BitWriter, Capture, Exact, Loader, Malformed, Mismatch, Rule, Saved, Saver, Shape,
+    Value, Wire, short_type_name, tag,
 };
 
 const ORIGIN_BITS: u32 = 2;
@@ -14,6 +16,10 @@ const ID_ORDER: u32 = 8;
 /// The parts of a predicted id. The client's number has the rest.
 const SPAWN_BITS: u32 = 6;
 const SERIAL_BITS: u32 = 31;
+/// From this number on, which restarts reach, a client's takes bits from the serial.
+const FIRST_LATE_CLIENT: u64 = 1 << 24;
+const LATE_SERIAL_BITS: u32 = 24;
+const LATE_FLAG: u64 = 1 << (u64::BITS - ORIGIN_BITS - SPAWN_BITS - 1);
 /// The most spawns of one move that are predicted.
 pub(crate) const MAX_PREDICTED_SPAWNS: u8 = 1 << SPAWN_BITS;
 
@@ -71,11 +77,14 @@ impl AnyId {
 
     /// The id of the `index`th actor that a client's move spawns, unless a number is too large.
     pub(crate) fn predicted(client: ClientId, serial: u64, index: u8) -> Option<Self> {
-        let client_bits = u64::BITS - ORIGIN_BITS - SERIAL_BITS - SPAWN_BITS;
-        let fits = client.0 >> client_bits == 0
-            && serial >> SERIAL_BITS == 0
+        let (flag, serial_bits) = match client.0 < FIRST_LATE_CLIENT {
+            true => (0, SERIAL_BITS),
+            false => (LATE_FLAG, LATE_SERIAL_BITS),
+        };
+        let fits = client.0 < LATE_FLAG >> serial_bits
+            && serial >> serial_bits == 0
             && index < MAX_PREDICTED_SPAWNS;
-        let number = (client.0 << SERIAL_BITS | serial) << SPAWN_BITS | u64::from(index);
+        let number = (flag | client.0 << serial_bits | serial) << SPAWN_BITS | u64::from(index);
         fits.then(|| Self::new(Origin::Move, number))
     }
 
@@ -88,7 +97,7 @@ impl AnyId {
         }
     }
 
-    fn number(self) -> u64 {
+    pub(crate) fn number(self) -> u64 {
         self.0 >> ORIGIN_BITS
     }
 
@@ -118,12 +127,10 @@ impl Display for AnyId {
             Origin::Move => {
                 let (of_move, index) =
                     (self.number() >> SPAWN_BITS, self.number() % (1 << SPAWN_BITS));
-                write!(
-                    f,
-                    "#move{}.{}.{index}",
-                    of_move >> SERIAL_BITS,
-                    of_move % (1 << SERIAL_BITS)
-                )
+                let serial_bits = if of_move < LATE_FLAG { SERIAL_BITS } else { LATE_SERIAL_BITS };
+                let (client, serial) =
+                    ((of_move % LATE_FLAG) >> serial_bits, of_move % (1 << serial_bits));
+                write!(f, "#move{client}.{serial}.{index}")
             }
         }
     }
@@ -142,7 +149,7 @@ impl serde::Serialize for AnyId {
 
 impl<'de> serde::Deserialize<'de> for AnyId {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Stored::deserialize(deserializer).map(|Stored(bits)| Self::from_bits(bits))
+        Stored::deserialize(deserializer).map(|Stored(bits)| Self::from_bits(renumbered(bits)))
     }
 }
 
@@ -156,7 +163,7 @@ impl Debug for AnyId {
 ///
 /// An id is never used twice, so a stale one finds nothing. It has no `Default`: a field that may
 /// name nobody is an `Option<Id<A>>`. One that a client has made from the number of another type's
-/// actor names nothing.
+/// actor names nothing. With serde it is a number, which names the same actor in a restored world.
 pub struct Id<A>(u64, PhantomData<fn() -> A>);
 
 impl<A> Id<A> {
@@ -185,6 +192,18 @@ impl<A> From<Id<A>> for AnyId {
 impl<A> Display for Id<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Display::fmt(&self.unchecked(), f)
+    }
+}
+
+impl<A> serde::Serialize for Id<A> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.unchecked().serialize(serializer)
+    }
+}
+
+impl<'de, A> serde::Deserialize<'de> for Id<A> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        AnyId::deserialize(deserializer).map(Self::new)
     }
 }
 
@@ -263,6 +282,20 @@ macro_rules! wire_as_number {
             fn show(_: Rule<Exact>, value: &Self) -> Value {
                 let number = $into(*value);
                 Value::Text(if $is_actor { AnyId::from_bits(number).to_string() } else { ClientId(number).to_string() })
+            }
+
+            #[inline]
+            fn write_saved(_: Rule<Exact>, id: &Self, saver: &mut Saver) {
+                let tag = if $is_actor { tag::ACTOR } else { tag::CLIENT };
+                saver.tagged(tag, |saver| saver.unsigned($into(*id)));
+            }
+
+            fn read_saved(_: Rule<Exact>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+                let number = match $is_actor {
+                    true => renumbered(loader.tagged_number::<Self>(saved, tag::ACTOR)?),
+                    false => loader.tagged_number::<Self>(saved, tag::CLIENT)?,
+                };
+                Ok($from(number))
             }
 
             fn describe(_: Rule<Exact>, shape: &mut Shape) {

@@ -57,6 +57,59 @@ impl Server {
         self.decide(client, Admission::Accept)
     }
 
+    /// [`Self::admit`], with what the wait has found out, such as a player's row from a database.
+    ///
+    /// ```
+    /// # use netrole::prelude::*;
+    /// struct Profile {
+    ///     account: String,
+    /// }
+    ///
+    /// fn on_answer(server: &mut Server, client: ClientId, profile: Profile) {
+    ///     // The client may have given up meanwhile.
+    ///     _ = server.admit_with(client, profile);
+    /// }
+    ///
+    /// fn login(server: &mut Server, client: ClientId) -> Option<AnyId> {
+    ///     let profile = server.take_login_data::<Profile>(client)?;
+    ///     server.set_account(client, &profile.account).ok()?.pop()
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the client is not waiting: it gave up, timed out or was decided about.
+    pub fn admit_with<T: Send + Sync + 'static>(
+        &mut self,
+        client: ClientId,
+        data: T,
+    ) -> Result<(), Error> {
+        self.admit(client).and_then(|()| self.set_login_data(client, data))
+    }
+
+    /// Keeps a value for the `login` of a client that has yet to join, in place of any other. `pre_login` can use
+    /// it to pass on what it has checked.
+    ///
+    /// # Errors
+    ///
+    /// If the client has joined, or its connection has ended.
+    pub fn set_login_data<T: Send + Sync + 'static>(
+        &mut self,
+        client: ClientId,
+        data: T,
+    ) -> Result<(), Error> {
+        let waiting = self.pending.iter_mut().find(|other| other.id == client);
+        waiting.ok_or(Error::NoSuchClient(client))?.data = Some(Box::new(data));
+        Ok(())
+    }
+
+    /// In `login` or `post_login`: what was given to [`Self::admit_with`] or [`Self::set_login_data`], if it is a `T`.
+    /// Afterwards it is dropped.
+    pub fn take_login_data<T: 'static>(&mut self, client: ClientId) -> Option<T> {
+        let (_, data) = self.login_data.take_if(|(own, data)| *own == client && data.is::<T>())?;
+        data.downcast().ok().map(|data| *data)
+    }
+
     /// Turns away a client about which `pre_login` deferred, with a message that it can read.
     ///
     /// # Errors
@@ -98,6 +151,7 @@ impl Server {
                 tracing::info!("{client} was not admitted: {reason}")
             }
         }
+        self.past_totals.count(&event);
         keep_newest(&mut self.events, event, MAX_KEPT_EVENTS);
     }
 
@@ -217,8 +271,16 @@ impl Server {
 
     fn log_in(&mut self, pending: PendingConnection) {
         let PendingConnection {
-            id: client, channel, options, bandwidth, can_resume, origin, ..
+            id: client,
+            channel,
+            options,
+            bandwidth,
+            can_resume,
+            origin,
+            data,
+            ..
         } = pending;
+        self.login_data = data.map(|data| (client, data));
         self.add_client(client, channel, self.inputs.allowances().rate_for(bandwidth));
         self.origins.extend(origin.map(|origin| (client, origin)));
         if can_resume {
@@ -233,6 +295,7 @@ impl Server {
             self.world.report(error);
         }
         self.ask_mode(|mode, server| mode.post_login(server, client));
+        self.login_data = None;
     }
 
     /// Admits a client with a budget, and tells it who and where it is.
@@ -266,6 +329,7 @@ impl Server {
         self.sessions.end(client, &reason);
         self.origins.remove(&client);
         self.ask_mode(|mode, server| mode.logout(server, client, &reason));
+        self.past_totals.add_client(&self.stats(client).unwrap_or_default());
         self.remove_client(client, index);
         self.note(ConnectionEvent::Left(client, reason));
     }

@@ -7,7 +7,7 @@ use crate::replication::{MAX_TICK_RATE, MIN_BYTES_PER_SECOND};
 use crate::session::within;
 use crate::wire::{DecodeLimits, MAX_DEPTH};
 
-const MAX_FIRST_TICK: u64 = 1 << 40;
+pub(super) const MAX_FIRST_TICK: u64 = 1 << 40;
 const MAX_CLIENTS: u64 = u16::MAX as u64;
 const MOST: u64 = u32::MAX as u64;
 
@@ -146,8 +146,8 @@ impl ServerConfig {
         Self { send_rate, ..self }
     }
 
-    /// The tick from which the server counts, and with it its time: to go on with a saved world,
-    /// or to test a long uptime. The default is 0.
+    /// The tick from which the server counts, and with it its time: to test a long uptime,
+    /// say. The default is 0.
     ///
     /// # Panics
     ///

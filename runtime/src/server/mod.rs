@@ -3,11 +3,15 @@
 mod admission;
 mod config;
 mod inputs;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod mode;
 mod observer;
 mod pending;
 mod resume;
+mod saves;
 mod standstill;
+mod totals;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt::{self, Debug};
@@ -19,6 +23,7 @@ pub use admission::ConnectionEvent;
 pub use config::ServerConfig;
 pub use inputs::Stats;
 pub use mode::{Admission, GameMode};
+pub use totals::Totals;
 
 use crate::channel::MAX_STEP;
 use crate::client::{Client, ClientConfig};
@@ -60,6 +65,7 @@ pub struct Server {
     listeners: Vec<Box<dyn Listener>>,
     has_local_player: bool,
     shutdown: Option<Disconnect>,
+    identity: saves::WorldIdentity,
     connections: u64,
     pending: Vec<pending::PendingConnection>,
     /// Where each admitted client came from.
@@ -69,6 +75,12 @@ pub struct Server {
     observers: VecDeque<observer::Observer>,
     mode: Option<Box<dyn GameMode>>,
     events: VecDeque<ConnectionEvent>,
+    /// The counts of events, and of the clients that have gone.
+    past_totals: Totals,
+    #[cfg(feature = "metrics")]
+    publisher: Option<metrics::Publisher>,
+    /// That of the client whose `login` and `post_login` are running.
+    login_data: Option<(ClientId, pending::LoginData)>,
     /// The tick of the last send.
     pub(crate) sent_in: u64,
 }
@@ -109,6 +121,7 @@ impl Server {
             listeners: Vec::new(),
             has_local_player: false,
             shutdown: None,
+            identity: saves::WorldIdentity::random(),
             connections: 0,
             pending: Vec::new(),
             origins: BTreeMap::new(),
@@ -116,6 +129,10 @@ impl Server {
             observers: VecDeque::new(),
             mode: None,
             events: VecDeque::new(),
+            past_totals: Totals::default(),
+            #[cfg(feature = "metrics")]
+            publisher: None,
+            login_data: None,
         }
     }
 
@@ -160,6 +177,9 @@ impl Server {
     /// otherwise complete, so a host that catches it can carry on. After a panic anywhere else,
     /// such as in a condition, clients are disconnected and calls give [`Error::Broken`].
     pub fn update(&mut self, dt: Duration) {
+        #[cfg(feature = "metrics")]
+        self.guard_update(|server| server.measure(dt, |server| server.advance(dt)));
+        #[cfg(not(feature = "metrics"))]
         self.guard_update(|server| server.advance(dt));
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Admission;
 use crate::channel::{Channel, Lane};
 use crate::replication::{Down, Up};
-use crate::schema::ClientId;
+use crate::schema::{ClientId, Erased};
 use crate::session::Options;
 use crate::transport::{Cause, Disconnect};
 use crate::wire::{BitReader, Malformed};
@@ -14,6 +14,8 @@ use crate::world::Schema;
 
 /// Room for the description of a very large schema, which is the most that a handshake needs.
 const MAX_HANDSHAKE_BYTES: u64 = 1 << 20;
+
+pub(super) type LoginData = Box<Erased>;
 
 pub(super) enum Stage {
     Silent,
@@ -32,6 +34,7 @@ pub(super) struct PendingConnection {
     pub(super) bandwidth: u32,
     pub(super) can_resume: bool,
     pub(super) origin: Option<IpAddr>,
+    pub(super) data: Option<LoginData>,
 }
 
 /// What counts as one address: a household has a whole /64.
@@ -53,6 +56,7 @@ impl PendingConnection {
             bandwidth: 0,
             can_resume: false,
             origin,
+            data: None,
         }
     }
 
@@ -83,7 +87,12 @@ impl PendingConnection {
                         (Stage::Introduced, Options(options), bandwidth);
                 }
                 (Up::Description(theirs), Stage::Describing) => {
-                    return Err(Disconnect::new(Cause::Incompatible, schema.difference(theirs)));
+                    let differences = crate::schema::ExportedSchema::from_pairs(theirs)
+                        .differences_from(&schema.introduction());
+                    return Err(Disconnect::new(
+                        Cause::Incompatible,
+                        differences.first().map(|it| it.as_refusal()).unwrap_or_default(),
+                    ));
                 }
                 (Up::Bandwidth(bandwidth), _) => self.bandwidth = bandwidth,
                 _ => return Err(Malformed("a message came before the client was admitted").into()),

@@ -59,13 +59,13 @@ impl Sessions {
 }
 
 #[cfg(any(feature = "web", not(all(target_family = "wasm", target_os = "unknown"))))]
-fn random_words() -> Option<[u64; 2]> {
+pub(super) fn random_words() -> Option<[u64; 2]> {
     Some([getrandom::u64().ok()?, getrandom::u64().ok()?])
 }
 
 /// Bare wasm has no random numbers, and a token that can be guessed is worse than no resuming.
 #[cfg(all(not(feature = "web"), target_family = "wasm", target_os = "unknown"))]
-fn random_words() -> Option<[u64; 2]> {
+pub(super) fn random_words() -> Option<[u64; 2]> {
     None
 }
 

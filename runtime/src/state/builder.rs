@@ -1,12 +1,12 @@
 //! Builds a type's descriptor and codec from the fields that generated code lists.
 
 use super::codec::FieldLanes;
-use super::coder::{Coder, TypedCoder};
+use super::coder::{Coder, OlderCoder, TypedCoder};
 use super::quantize::Position;
 use super::row::Stored;
 use super::{Row, RowCodec};
 use crate::schema::{Access, Descriptor, FieldMask, FieldOptions, bit, fingerprint};
-use crate::wire::{BitWriter, Capture, Exact, LaneKind, Repr, Rule, Shape, Wire, is_flat};
+use crate::wire::{BitWriter, Capture, Exact, LaneKind, Repr, Rule, Shape, Version, Wire, is_flat};
 
 /// Is told each replicated field of a type, in the order of declaration.
 #[derive(Default)]
@@ -26,6 +26,11 @@ pub struct Describer {
 }
 
 impl Describer {
+    /// Its rows are like those of every other version, so one row can be coded for each.
+    pub(super) fn at(version: Version) -> Self {
+        Self { descriptor: Descriptor { version, ..Descriptor::default() }, ..Self::default() }
+    }
+
     /// Adds a field, which has the value `default` in the type's `Default`.
     #[inline(never)]
     pub fn field<T: Wire<Q>, Q: Copy + Send + Sync + 'static>(
@@ -36,8 +41,9 @@ impl Describer {
         access: impl Access<T>,
         default: &T,
     ) {
-        let repr = T::capture(rule, default, &mut Capture::of_default());
-        let (mut shape, mut bits) = (Shape::default(), BitWriter::default());
+        let version = self.descriptor.version;
+        let repr = T::capture(rule, default, &mut Capture::of_default(version));
+        let (mut shape, mut bits) = (Shape::at(version), BitWriter::at(version));
         T::describe(rule, &mut shape);
         T::write(rule, &repr, &mut bits);
         let index = if const { is_flat::<T::Repr>() } {
@@ -74,17 +80,32 @@ impl Describer {
         self.lane_kinds.resize(count, LaneKind::Discrete);
         self.lane_fields.resize(self.lanes.len(), field);
         self.value_fields.resize(self.values.len(), field);
-        self.coders.push(coder);
+        let name = format!("{}{name}", self.prefix);
+        let version = self.descriptor.version;
+        let is_known = version.knows(options.since);
+        let is_downgraded = shape.additions.iter().any(|(since, _)| !version.knows(*since));
+        self.coders.push(match is_downgraded {
+            true => Box::new(OlderCoder::new(coder, version)),
+            false => coder,
+        });
+        self.descriptor.downgraded |= FieldMask::from(is_known && is_downgraded) << field;
+        self.descriptor.additions.append(&mut shape.additions);
+        if options.since > 1 {
+            self.descriptor.additions.push((options.since, name.clone()));
+        }
         let default = default.to_bytes();
         shape.push(format_args!(", default {:08x}", fingerprint([&*default]) as u32));
         self.descriptor.encodings.push((shape.nodes, default));
+        if !is_known {
+            return self.descriptor.push_unknown(name);
+        }
         // A holder writes as an owner does.
         let is_lent = self.is_lendable && !options.from_server && !options.reset;
         let options = FieldOptions { from_owner: options.from_owner || is_lent, ..*options };
         // As for a notify, a client keeps track of what such a field names.
         let options = FieldOptions { notify: options.notify || shape.has_entities, ..options };
         self.descriptor.entities |= FieldMask::from(shape.has_entities) << field;
-        self.descriptor.push(format!("{}{name}", self.prefix), shape.text, &options);
+        self.descriptor.push(name, shape.text, &options);
     }
 
     /// Says that the type is `lendable`. A struct that is flattened into another has no say.

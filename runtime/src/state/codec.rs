@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::coder::Coder;
 use super::steady::LaneTable;
-use super::{Boxed, Row, RowRef, Values};
+use super::{Boxed, Row, RowMut, RowRef, Values};
 use crate::schema::{Descriptor, FieldMask, Motion, bit, fields_of};
 use crate::wire::{LaneKind, Leeway, Malformed, Steps, Value};
 
@@ -176,6 +176,16 @@ impl RowCodec {
                 Arc::make_mut(to)[index] = from.values[index].clone();
             }
         }
+    }
+
+    /// A row as a peer of this codec's version has it, as far as `fields` go.
+    pub(crate) fn downgrade(&self, row: RowRef, fields: FieldMask) -> Row {
+        let mut lanes = Vec::new();
+        let mut row = RowMut::new(row, &mut lanes);
+        for field in fields_of(fields & self.descriptor.downgraded) {
+            self.coders[field].downgrade(&mut row, self.descriptor.version);
+        }
+        row.as_ref().to_row()
     }
 
     /// Reports the actor ids in `fields`.

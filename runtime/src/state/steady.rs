@@ -29,7 +29,9 @@ impl LaneTable {
         layout: &[FieldLanes],
         lane_fields: &[u8],
     ) -> Option<Self> {
-        u64::try_from(descriptor.all).ok()?;
+        if descriptor.names.len() > u64::BITS as usize {
+            return None;
+        }
         let bits: Box<[u64]> = lane_fields.iter().map(|field| 1 << field).collect();
         let vector = |field: FieldMask| {
             let FieldLanes { first, steps } = *layout.get(field.trailing_zeros() as usize)?;

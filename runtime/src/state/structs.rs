@@ -9,7 +9,7 @@ use super::{
     Refusals, Row, RowCodec, RowReader, RowRef, RowTarget, RowWriter,
 };
 use crate::schema::{Erased, FieldMask, Net, Point, Pose};
-use crate::wire::Malformed;
+use crate::wire::{Malformed, Version};
 
 enum Shape {
     Struct(Functions),
@@ -38,7 +38,11 @@ impl StructCodec {
     }
 
     pub(crate) fn new(functions: Functions) -> Self {
-        let mut fields = Describer::default();
+        Self::at(functions, Version::NEWEST)
+    }
+
+    pub(crate) fn at(functions: Functions, version: Version) -> Self {
+        let mut fields = Describer::at(version);
         (functions.describe)(&*(functions.new)(), &mut fields);
         Self { rows: fields.finish(), shape: Shape::Struct(functions) }
     }

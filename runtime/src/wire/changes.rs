@@ -1,6 +1,6 @@
 //! Deltas of values with members: only those that changed are written.
 
-use super::{BitReader, BitWriter, Malformed, Past, Rule, Wire};
+use super::{BitReader, BitWriter, Capture, Malformed, Past, Rule, Wire};
 
 /// Writes one member of a struct, tuple or variant: whole without a past, else a flag and a delta.
 #[inline]
@@ -32,4 +32,9 @@ pub fn read_member<T: Wire<Q>, Q: Copy>(
         Some(past) if reader.flag()? => T::read_delta(rule, past, reader),
         Some(past) => Ok(past.base.clone()),
     }
+}
+
+/// Captures the fallback of a member or a variant.
+pub fn captured<T: Wire<Q>, Q: Copy>(rule: Rule<Q>, value: &T) -> T::Repr {
+    T::capture(rule, value, &mut Capture::default())
 }

@@ -12,22 +12,26 @@ mod list_edits;
 mod quantize;
 mod reader;
 mod repr;
+mod saved;
 mod shape;
 mod shared;
 mod shown;
 mod tiny_codes;
 mod types;
 mod value;
+mod version;
 mod writer;
 
-pub use changes::{read_member, write_member};
+pub use changes::{captured, read_member, write_member};
 pub use quantize::{Angle, Exact, Quantizer, Range, Rotation, Step, Steps, Unit};
 pub use reader::{BitReader, Malformed};
 pub use repr::{Repr, lanes_of_choice, pack_next, unpack_next};
+pub use saved::{Filler, Loader, Mismatch, NoFiller, Record, Saved, Saver};
 pub use shape::Shape;
 pub use shown::{Value, show_parts};
 pub use types::{AnyFloat, Convert, Serde, With, has_length};
 pub use value::{Capture, Past, Rule, Wire};
+pub use version::Version;
 pub use writer::BitWriter;
 
 pub(crate) use codes::{bits_for, golomb_bits};
@@ -36,6 +40,7 @@ pub(crate) use list_delta::{Elements, read_edits, read_list, write_edits, write_
 pub(crate) use quantize::Coasting;
 pub(crate) use reader::DecodeLimits;
 pub(crate) use repr::{MAX_FIELD_LANES, is_flat};
+pub(crate) use saved::{MAX_SAVED_DEPTH, Names, Written, show_saved, tag};
 pub(crate) use shape::{Node, short_type_name};
 pub(crate) use shared::Shared;
 pub(crate) use types::show_cbor;

@@ -1,5 +1,6 @@
 //! Unpacks a peer's bits, within limits on nesting and memory.
 
+use super::Version;
 use super::value::{DEFAULT_MAX_LEN, MAX_DEPTH};
 
 /// The most that the collections of one packet or message may occupy once decoded. An element
@@ -54,6 +55,8 @@ pub struct BitReader<'a> {
     pub(super) is_from_client: bool,
     /// The bits are from a replay of protocol 1, which codes a spin differently.
     pub(super) is_protocol_1: bool,
+    /// That of the game for which the values were written.
+    pub version: Version,
     allowance_bytes: usize,
 }
 
@@ -77,6 +80,7 @@ impl<'a> BitReader<'a> {
             needs_finite: false,
             is_from_client: false,
             is_protocol_1: false,
+            version: Version::NEWEST,
             allowance_bytes: MAX_DECODED_BYTES,
         }
     }
@@ -91,6 +95,7 @@ impl<'a> BitReader<'a> {
             needs_finite: self.needs_finite,
             is_from_client: self.is_from_client,
             is_protocol_1: self.is_protocol_1,
+            version: self.version,
             allowance_bytes: self.allowance_bytes,
         }
     }
@@ -104,6 +109,11 @@ impl<'a> BitReader<'a> {
             is_from_client: true,
             ..self
         }
+    }
+
+    /// For values that were written for an older version of the game.
+    pub(crate) fn at(self, version: Version) -> Self {
+        Self { version, ..self }
     }
 
     pub(crate) fn position(&self) -> usize {

@@ -5,8 +5,8 @@ use std::fmt::{Display, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::LaneKind;
 use super::lane_kinds::lanes_of;
+use super::{LaneKind, Version};
 
 /// One type in a [`Shape`]. The nodes of its parts follow it, each with its own.
 // Replays store these, so the names must not change.
@@ -40,6 +40,12 @@ pub struct Shape {
     pub(crate) nodes: Vec<Node>,
     /// It holds an engine's entities.
     pub(crate) has_entities: bool,
+    /// What was added later than this is left out.
+    version: Version,
+    /// Each `since` that was met, with the name of what has it.
+    pub(crate) additions: Vec<(u32, String)>,
+    /// Each member and variant that has a `was`, such as `Item.count` or `Tool::Axe`, with that.
+    pub(crate) renames: Vec<(String, &'static str)>,
     /// The lanes of each scalar among the nodes.
     scalars: Vec<&'static [LaneKind]>,
     /// The named types that are being described, with the indices of their nodes.
@@ -47,6 +53,21 @@ pub struct Shape {
 }
 
 impl Shape {
+    pub(crate) fn at(version: Version) -> Self {
+        Self { version, ..Self::default() }
+    }
+
+    /// Whether a variant or a member that was added in `since` is to be described.
+    pub fn has(&mut self, name: &str, since: u32) -> bool {
+        self.additions.push((since, name.to_owned()));
+        self.version.knows(since)
+    }
+
+    /// Notes that a variant or a member was saved under another name.
+    pub fn rename(&mut self, name: &str, was: &'static str) {
+        self.renames.push((name.to_owned(), was));
+    }
+
     /// Appends to the text alone.
     pub fn push(&mut self, text: impl Display) {
         // Writing to a `String` cannot fail.
@@ -96,13 +117,26 @@ impl Shape {
         true
     }
 
-    /// Starts a variant of the named type, with the names of the members that are described next.
-    pub fn variant(&mut self, name: &str, members: &[&str]) {
+    /// Starts a variant of the named type. Its members and a closing bracket follow.
+    pub fn variant(&mut self, name: &str) {
         self.push(format_args!("{}{name}(", if name.is_empty() { "" } else { " | " }));
-        if let Some((_, index)) = self.enclosing.last()
-            && let Node::Choice(variants) = &mut self.nodes[*index]
-        {
-            variants.push((name.to_owned(), members.iter().map(|&name| name.into()).collect()));
+        if let Some(variants) = self.variants_mut() {
+            variants.push((name.to_owned(), Vec::new()));
+        }
+    }
+
+    /// Starts a member of that variant. One of a tuple has an empty name.
+    pub fn member(&mut self, name: &str) {
+        let Some((_, members)) = self.variants_mut().and_then(|all| all.last_mut()) else { return };
+        members.push(name.to_owned());
+        let comma = if members.len() == 1 { "" } else { ", " };
+        self.push(format_args!("{comma}{name}{}", if name.is_empty() { "" } else { ": " }));
+    }
+
+    fn variants_mut(&mut self) -> Option<&mut Vec<(String, Vec<String>)>> {
+        match &mut self.nodes[self.enclosing.last()?.1] {
+            Node::Choice(variants) => Some(variants),
+            _ => None,
         }
     }
 }

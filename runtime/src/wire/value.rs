@@ -1,7 +1,10 @@
 //! The trait of everything that can be sent, and what its methods are given.
 
 use super::reader::MAX_DECODED_BYTES;
-use super::{BitReader, BitWriter, Exact, Malformed, Repr, Shape, Steps, Value};
+use super::{
+    BitReader, BitWriter, Exact, Loader, Malformed, Mismatch, Repr, Saved, Saver, Shape, Steps,
+    Value, Version, short_type_name,
+};
 
 /// How many boxes and collections may lie inside one another.
 pub(crate) const MAX_DEPTH: u32 = 64;
@@ -81,6 +84,26 @@ pub trait Wire<Q: Copy = Exact>: Sized + 'static {
     /// Reports the bits of every actor id inside the value.
     #[doc(hidden)]
     fn references(_: &Self::Repr, _found: &mut dyn FnMut(u64)) {}
+
+    /// Appends the exact value, whatever the quantiser and the bound on its length.
+    #[doc(hidden)]
+    fn write_saved(_: Rule<Q>, _: &Self, saver: &mut Saver) {
+        saver.refuse(format!("a `{}` cannot be saved", short_type_name::<Self>()));
+    }
+
+    /// Appends the values as one list.
+    #[doc(hidden)]
+    #[inline]
+    fn write_saved_list(rule: Rule<Q>, values: &[Self], saver: &mut Saver) {
+        saver.array(values.len(), |saver| {
+            values.iter().for_each(|value| Self::write_saved(rule, value, saver));
+        });
+    }
+
+    #[doc(hidden)]
+    fn read_saved(_: Rule<Q>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+        Err(loader.is_no::<Self>(saved))
+    }
 }
 
 /// The options of one field or argument.
@@ -138,12 +161,45 @@ pub struct Capture {
     pub(crate) was_clamped: bool,
     pub(super) has_non_finite: bool,
     pub(super) is_default: bool,
+    /// That of the peer for which the value is captured.
+    pub version: Version,
+    /// A variant or a member that the peer lacks was given its fallback.
+    pub(crate) was_downgraded: bool,
+    lacked_variant: bool,
 }
 
 impl Capture {
     /// For the value that a field has in its type's `Default`.
-    pub(crate) fn of_default() -> Self {
-        Self { is_default: true, ..Self::default() }
+    pub(crate) fn of_default(version: Version) -> Self {
+        Self { is_default: true, ..Self::at(version) }
+    }
+
+    pub(crate) fn at(version: Version) -> Self {
+        Self { version, ..Self::default() }
+    }
+
+    /// Whether the peer lacks a member that was added in `since`. If so, its fallback must be captured.
+    #[inline(always)]
+    pub fn lacks_member(&mut self, since: u32) -> bool {
+        let lacks = !self.version.knows(since);
+        self.was_downgraded |= lacks;
+        lacks
+    }
+
+    /// The same for the variant that a value has.
+    #[inline(always)]
+    pub fn lacks_variant(&mut self, since: u32) -> bool {
+        self.lacked_variant |= !self.version.knows(since);
+        self.lacks_member(since)
+    }
+
+    /// Captures a key of a map or a set, unless it has a variant that the peer lacks. Its fallback could
+    /// take the place of another key.
+    #[inline]
+    pub(super) fn key<R>(&mut self, capture: impl FnOnce(&mut Self) -> R) -> Option<R> {
+        let outer = std::mem::take(&mut self.lacked_variant);
+        let key = capture(self);
+        (!std::mem::replace(&mut self.lacked_variant, outer)).then_some(key)
     }
 
     pub(super) fn refuse(&mut self, problem: Unsendable) {

@@ -1,5 +1,7 @@
 //! Packs bits, lowest first, a word at a time.
 
+use super::Version;
+
 /// A growing string of bits.
 #[derive(Debug, Default)]
 pub struct BitWriter {
@@ -7,6 +9,8 @@ pub struct BitWriter {
     tail: u64,
     /// Always below 64.
     tail_bits: u32,
+    /// That of the peer for which values are written.
+    pub version: Version,
 }
 
 /// Bits that start on a word boundary of a [`BitWriter`] used as an arena.
@@ -24,6 +28,10 @@ impl BitRange {
 }
 
 impl BitWriter {
+    pub(crate) fn at(version: Version) -> Self {
+        Self { version, ..Self::default() }
+    }
+
     /// Writes `value`, which must fit in `bits` bits, at most 64.
     #[inline]
     pub fn write(&mut self, value: u64, bits: u32) {

@@ -155,6 +155,17 @@ pub enum Error {
         /// The client that holds it.
         holder: ClientId,
     },
+    /// A save had data for which this build has no place. It is given once for each name.
+    #[error(
+        "`{}` was dropped from the save ({count} of them), since the game no longer has it; if it was renamed, add `was`", name.escape_debug()
+    )]
+    #[non_exhaustive]
+    Dropped {
+        /// The type, field, member or timer.
+        name: String,
+        /// How often it was stored.
+        count: u64,
+    },
     /// Some of an entity's components are not replicated.
     #[error(
         "entity {0} is not sent with all of its components: one may have 64 with 126 fields, and a server 16,384 sets of them"

@@ -19,6 +19,7 @@
 //! | `moves` | Runs the game's code for the `prediction` layer | Functions |
 //! | `entities` | An engine's entities, which take the place of actors | Functions |
 //! | `physics` | The game's engine: its step, and its past | Functions |
+//! | `saves` | Copies actors into a save's items, and makes actors of those | Functions |
 //! | `server_side`, `client_side` | What only one end has or does | Functions |
 
 mod actors;
@@ -35,6 +36,7 @@ pub(crate) mod physics;
 mod resources;
 pub(crate) mod rpc;
 mod running;
+pub(crate) mod saves;
 mod server_side;
 mod time;
 
@@ -46,29 +48,31 @@ pub use actors::{Change, Ecs};
 pub use api::{AnyActor, Authority, Cx, Scene};
 pub use error::Error;
 pub use kinds::{
-    Actor, CallType, Casts, ComponentType, Event, Fallback, Hook, HookInfo, Methods,
-    NoFieldIsMarkedState, Predicted, Reach, Replicate, Rpc, RpcInfo, Schema, StandIn, Target,
+    Actor, CallType, Casts, ComponentType, Event, Evolution, Fallback, FieldLoader, Hook, HookInfo,
+    Methods, NoFieldIsMarkedState, Predicted, Reach, Replicate, Rpc, RpcInfo, Schema, StandIn,
+    Stored, Target, TimerArguments, TimerMethod,
 };
 pub use lifecycle::SpawnOptions;
 pub use links::Owner;
 pub use moves::predict;
 pub use physics::{Physics, PhysicsStep};
 pub use rpc::{Arguments, Callee, Incoming, Reply, ReplyError, Routed, request, send, skipped};
-pub use running::Timer;
+pub use running::{Timer, start_timer};
+pub use saves::{Omission, SaveError};
 
 pub(crate) use api::{
-    audience_access, authority_access, levels_access, links_access, read_access, sending_access,
-    write_access,
+    accounts_access, audience_access, authority_access, levels_access, links_access, read_access,
+    sending_access, write_access,
 };
 pub(crate) use client_side::{Control, copies, owner_writes};
-pub(crate) use kinds::{ENTITY, EntityTypes};
+pub(crate) use kinds::{ENTITY, EntityTypes, Kind};
 pub(crate) use running::{Panic, catch};
 pub(crate) use server_side::{ServerRules, clients};
 
 use actors::{Actors, DirtySet, Entry, Feed, Membership};
 use client_side::ClientSide;
 use entities::Entities;
-use kinds::{Kind, Kinds};
+use kinds::Kinds;
 use level::Level;
 use moves::Moves;
 use physics::Engine;
@@ -255,7 +259,7 @@ impl World {
 
     /// On a server: the epoch that the next level gets.
     pub(crate) fn next_level_epoch(&self) -> u32 {
-        self.level.epoch() + 1
+        self.level.epoch().max(self.server.reserved_epochs()) + 1
     }
 
     pub(crate) fn resources(&self) -> &Resources {
@@ -373,6 +377,10 @@ impl World {
 
     pub(crate) fn index_of(&self, client: ClientId) -> Result<ClientIndex, Error> {
         self.server.members().index_of(client).ok_or(Error::NoSuchClient(client))
+    }
+
+    pub(crate) fn actor_count(&self) -> usize {
+        self.actors.live_count()
     }
 
     /// Every actor that has not been destroyed, type by type.

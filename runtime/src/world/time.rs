@@ -88,6 +88,20 @@ impl Time {
         keep_newest(&mut self.scales, scale, MAX_SCALES);
     }
 
+    /// On a server that has yet to tick: goes on from a save.
+    pub(super) fn resume(&mut self, scale: TimeScale, game_fraction: f64) {
+        let is_normal =
+            scale.speed() == 1.0 && scale.game_time == TimeScale::NORMAL.game_time_at(self.clock);
+        if !is_normal {
+            self.set_scale(scale);
+        }
+        (self.running, self.game_fraction) = (scale, game_fraction);
+    }
+
+    pub(super) fn game_fraction(&self) -> f64 {
+        self.game_fraction
+    }
+
     /// Whether the game stands still in this tick.
     #[inline]
     pub(crate) fn is_standing(&self) -> bool {

@@ -111,7 +111,7 @@ impl Mirror {
                 Down::Resumable { token, grace } => self.resumable = Some((token, grace)),
                 Down::TimeScale(scale) => world.time_mut().set_scale(scale),
                 Down::Describe if !std::mem::replace(&mut self.has_described, true) => {
-                    let description = Up::Description(world.schema().description());
+                    let description = Up::Description(world.schema().introduction().to_pairs());
                     channel.send_reliable(Lane::Main, &description.header().to_bytes());
                 }
                 _ => return Err(Malformed("a message came at the wrong time").into()),

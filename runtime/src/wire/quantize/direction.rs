@@ -2,6 +2,7 @@
 
 use super::predict::{Ring, code_on_ring};
 use super::{Float, is_unit, normalize, round};
+use crate::wire::types::saved_exactly;
 use crate::wire::{
     BitReader, BitWriter, Capture, LaneKind, Malformed, Past, Rule, Shape, Value, Wire,
 };
@@ -46,6 +47,8 @@ macro_rules! directions {
         impl Wire<Unit> for [$float; 3] {
             type Repr = [i64; 2];
 
+            saved_exactly!(Unit);
+
             fn show(_: Rule<Unit>, value: &Self) -> Value {
                 Value::List(value.map(Value::float).into())
             }
@@ -81,6 +84,8 @@ macro_rules! directions {
 
         impl Wire<Unit> for [$float; 2] {
             type Repr = i64;
+
+            saved_exactly!(Unit);
 
             fn show(_: Rule<Unit>, value: &Self) -> Value {
                 Value::List(value.map(Value::float).into())

@@ -5,6 +5,7 @@ use std::f64::consts::SQRT_2;
 use super::predict::{Guess, Ring, reach};
 use super::{Float, is_unit, normalize, round};
 use crate::wire::codes::{unzigzag, zigzag};
+use crate::wire::types::saved_exactly;
 use crate::wire::{
     BitReader, BitWriter, Capture, LaneKind, Malformed, Past, Rule, Shape, Value, Wire,
 };
@@ -130,6 +131,8 @@ macro_rules! rotations {
         /// The order is x, y, z, w.
         impl Wire<Rotation> for [$float; 4] {
             type Repr = SmallestThree;
+
+            saved_exactly!(Rotation);
 
             fn show(_: Rule<Rotation>, value: &Self) -> Value {
                 Value::List(value.map(Value::float).into())

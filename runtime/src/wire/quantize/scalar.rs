@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use super::predict::{Guess, Ring, code_on_ring};
 use super::{Float, MAX_STEPS, round};
 use crate::wire::codes::{unzigzag, zigzag};
+use crate::wire::types::saved_exactly;
 use crate::wire::{
     BitReader, BitWriter, Capture, Hint, LaneKind, Malformed, Past, Rule, Shape, Travel, Value,
     Wire,
@@ -171,6 +172,8 @@ macro_rules! quantized_floats {
             type Repr = i64;
             const AXIS: bool = true;
 
+            saved_exactly!(Step);
+
             fn show(_: Rule<Step>, value: &Self) -> Value {
                 Value::float(value)
             }
@@ -243,6 +246,8 @@ macro_rules! quantized_floats {
             type Repr = i64;
             const AXIS: bool = true;
 
+            saved_exactly!(Range);
+
             fn show(_: Rule<Range>, value: &Self) -> Value {
                 Value::float(value)
             }
@@ -280,6 +285,8 @@ macro_rules! quantized_floats {
         impl Wire<Angle> for $float {
             type Repr = i64;
             const AXIS: bool = true;
+
+            saved_exactly!(Angle);
 
             fn show(_: Rule<Angle>, value: &Self) -> Value {
                 Value::float(value)

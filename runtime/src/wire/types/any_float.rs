@@ -2,7 +2,8 @@
 
 use super::HasLength;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Malformed, Past, Quantizer, Rule, Serde, Shape, Value, Wire,
+    BitReader, BitWriter, Capture, Loader, Malformed, Mismatch, Past, Quantizer, Rule, Saved,
+    Saver, Serde, Shape, Value, Wire,
 };
 
 /// A value whose floats may be NaN or infinite even though a client sends it.
@@ -33,6 +34,14 @@ impl<T: Wire<Q>, Q: Encoding> Wire<Q> for AnyFloat<T> {
 
     fn show(rule: Rule<Q>, value: &Self) -> Value {
         T::show(rule, &value.0)
+    }
+
+    fn write_saved(rule: Rule<Q>, value: &Self, saver: &mut Saver) {
+        T::write_saved(rule, &value.0, saver);
+    }
+
+    fn read_saved(rule: Rule<Q>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+        T::read_saved(rule, saved, loader).map(Self)
     }
 
     fn describe(rule: Rule<Q>, shape: &mut Shape) {

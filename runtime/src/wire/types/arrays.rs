@@ -1,8 +1,8 @@
 //! Arrays. A short one of numbers is a vector and sends every axis; others send what changed.
 
 use crate::wire::{
-    BitReader, BitWriter, Capture, Malformed, Node, Past, Quantizer, Rule, Shape, Steps, Value,
-    Wire,
+    BitReader, BitWriter, Capture, Loader, Malformed, Mismatch, Node, Past, Quantizer, Rule, Saved,
+    Saver, Shape, Steps, Value, Wire,
 };
 
 const MAX_VECTOR_LEN: usize = 4;
@@ -28,6 +28,17 @@ impl<T: Wire<Q>, Q: Quantizer, const N: usize> Wire<Q> for [T; N] {
 
     fn show(rule: Rule<Q>, value: &Self) -> Value {
         Value::List(value.iter().map(|value| T::show(rule, value)).collect())
+    }
+
+    #[inline]
+    fn write_saved(rule: Rule<Q>, value: &Self, saver: &mut Saver) {
+        T::write_saved_list(rule, value, saver);
+    }
+
+    fn read_saved(rule: Rule<Q>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+        Vec::<T>::read_saved(rule, saved, loader)?
+            .try_into()
+            .map_err(|_| loader.is_no::<Self>(saved))
     }
 
     fn describe(rule: Rule<Q>, shape: &mut Shape) {

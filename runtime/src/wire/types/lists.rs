@@ -6,11 +6,12 @@ use super::HasLength;
 use crate::wire::list_delta::{Elements, Plain, read_edits, read_list, write_edits, write_list};
 use crate::wire::shared::Shared;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Malformed, Node, Past, Quantizer, Rule, Shape, Value, Wire,
+    BitReader, BitWriter, Capture, Loader, Malformed, Mismatch, Node, Past, Quantizer, Rule, Saved,
+    Saver, Shape, Value, Wire,
 };
 
 macro_rules! lists {
-    ($($list:ident),*) => {$(
+    ($($list:ident: $as_slice:expr;)*) => {$(
         impl<T> HasLength for $list<T> {}
 
         impl<T: Wire<Q>, Q: Quantizer> Wire<Q> for $list<T> {
@@ -18,6 +19,22 @@ macro_rules! lists {
 
             fn show(rule: Rule<Q>, value: &Self) -> Value {
                 Value::List(value.iter().map(|value| T::show(rule, value)).collect())
+            }
+
+            #[inline]
+            fn write_saved(rule: Rule<Q>, value: &Self, saver: &mut Saver) {
+                let as_slice: fn(&Self) -> Option<&[T]> = $as_slice;
+                match as_slice(value) {
+                    Some(slice) => T::write_saved_list(rule, slice, saver),
+                    None => saver.array(value.len(), |saver| {
+                        value.iter().for_each(|value| T::write_saved(rule, value, saver));
+                    }),
+                }
+            }
+
+            fn read_saved(rule: Rule<Q>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+                let elements = loader.elements::<Self>(saved)?;
+                elements.iter().map(|saved| T::read_saved(rule, saved, loader)).collect()
             }
 
             fn describe(rule: Rule<Q>, shape: &mut Shape) {
@@ -77,4 +94,7 @@ macro_rules! lists {
     )*};
 }
 
-lists!(Vec, VecDeque);
+lists! {
+    Vec: |list| Some(list);
+    VecDeque: |list| Some(list.as_slices().0).filter(|front| front.len() == list.len());
+}

@@ -6,8 +6,8 @@ use super::{HasLength, code_as};
 use crate::wire::list_delta::{Elements, Plain, read_edits, read_list, write_edits, write_list};
 use crate::wire::shared::Shared;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Node, Past, Quantizer, Rule, Shape, Value,
-    Wire, read_member, write_member,
+    BitReader, BitWriter, Capture, Exact, Loader, Malformed, Mismatch, Node, Past, Quantizer, Rule,
+    Saved, Saver, Shape, Value, Wire, read_member, short_type_name, write_member,
 };
 
 /// Keys are always exact; a map's quantiser is for its values.
@@ -49,10 +49,24 @@ impl<K: Wire, V: Wire<Q>, Q: Copy> Elements for Entries<K, V, Q> {
     }
 }
 
+/// With one allocation, which a filter's own estimate of its length would not give.
+fn collect_up_to<R>(count: usize, entries: impl Iterator<Item = R>) -> Vec<R> {
+    let mut collected = Vec::with_capacity(count);
+    collected.extend(entries);
+    collected
+}
+
 fn sorted<R: Ord>(mut entries: Vec<R>, max_len: usize, capture: &mut Capture) -> Shared<[R]> {
     capture.check_len(entries.len(), max_len);
     entries.sort_unstable();
     Shared::new(entries)
+}
+
+/// Keys that differed when they were saved may be equal now, as when two variants have become one.
+fn note_merged<T>(count: usize, loader: &mut Loader) {
+    for _ in 0..count {
+        loader.note_dropped(format!("a repeated key of a {}", short_type_name::<T>()));
+    }
 }
 
 macro_rules! maps {
@@ -70,6 +84,28 @@ macro_rules! maps {
                 Value::List(pairs.map(Value::List).collect())
             }
 
+            fn write_saved(rule: Rule<Q>, value: &Self, saver: &mut Saver) {
+                saver.array(value.len(), |saver| {
+                    for (key, value) in value {
+                        saver.array(2, |saver| {
+                            K::write_saved(KEY, key, saver);
+                            V::write_saved(rule, value, saver);
+                        });
+                    }
+                });
+            }
+
+            fn read_saved(rule: Rule<Q>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+                let entries = loader.elements::<Self>(saved)?;
+                let map = entries.iter().map(|entry| match entry.as_array().map(Vec::as_slice) {
+                    Some([key, value]) => Ok((K::read_saved(KEY, key, loader)?, V::read_saved(rule, value, loader)?)),
+                    _ => Err(loader.is_no::<Self>(saved)),
+                });
+                let map: Self = map.collect::<Result<_, _>>()?;
+                note_merged::<Self>(entries.len() - map.len(), loader);
+                Ok(map)
+            }
+
             fn describe(rule: Rule<Q>, shape: &mut Shape) {
                 shape.open("Map", Node::List { max_len: rule.max_len });
                 shape.open("<", Node::Tuple(2));
@@ -82,10 +118,11 @@ macro_rules! maps {
             fn capture(rule: Rule<Q>, value: &Self, capture: &mut Capture) -> Self::Repr {
                 capture.charge(value.len().saturating_mul(Entries::<K, V, Q>::FOOTPRINT));
                 let entries = capture.nested(|capture| {
-                    let entries = value.iter().map(|(key, value)| {
-                        (K::capture(KEY, key, capture), V::capture(rule.inner(), value, capture))
+                    let entries = value.iter().filter_map(|(key, value)| {
+                        let key = capture.key(|capture| K::capture(KEY, key, capture))?;
+                        Some((key, V::capture(rule.inner(), value, capture)))
                     });
-                    entries.collect()
+                    collect_up_to(value.len(), entries)
                 });
                 sorted(entries, rule.max_len, capture)
             }
@@ -150,6 +187,17 @@ macro_rules! sets {
                 Value::List(value.iter().map(|key| K::show(KEY, key)).collect())
             }
 
+            fn write_saved(_: Rule<Exact>, value: &Self, saver: &mut Saver) {
+                saver.array(value.len(), |saver| value.iter().for_each(|key| K::write_saved(KEY, key, saver)));
+            }
+
+            fn read_saved(_: Rule<Exact>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+                let keys = Vec::<K>::read_saved(KEY, saved, loader)?;
+                let (count, set) = (keys.len(), Self::from_iter(keys));
+                note_merged::<Self>(count - set.len(), loader);
+                Ok(set)
+            }
+
             fn describe(rule: Rule<Exact>, shape: &mut Shape) {
                 shape.open("Set<", Node::List { max_len: rule.max_len });
                 K::describe(KEY, shape);
@@ -159,7 +207,8 @@ macro_rules! sets {
             fn capture(rule: Rule<Exact>, value: &Self, capture: &mut Capture) -> Self::Repr {
                 capture.charge(value.len().saturating_mul(Plain::<K, Exact>::FOOTPRINT));
                 let keys = capture.nested(|capture| {
-                    value.iter().map(|key| K::capture(KEY, key, capture)).collect()
+                    let keys = value.iter().filter_map(|key| capture.key(|capture| K::capture(KEY, key, capture)));
+                    collect_up_to(value.len(), keys)
                 });
                 sorted(keys, rule.max_len, capture)
             }

@@ -69,6 +69,21 @@ macro_rules! wire_via {
                 <$via>::steps(rule)
             }
 
+            #[inline]
+            fn write_saved(rule: Rule<$quantizer>, value: &Self, saver: &mut $crate::wire::Saver) {
+                let into: fn(&Self) -> $via = $into;
+                <$via>::write_saved(rule, &into(value), saver);
+            }
+
+            fn read_saved(
+                rule: Rule<$quantizer>,
+                saved: &$crate::wire::Saved,
+                loader: &mut $crate::wire::Loader,
+            ) -> Result<Self, $crate::wire::Mismatch> {
+                let from: fn($via) -> Option<Self> = $from;
+                from(<$via>::read_saved(rule, saved, loader)?).ok_or_else(|| loader.is_no::<Self>(saved))
+            }
+
             $crate::wire::types::code_as!($via, $quantizer);
         }
     };
@@ -108,4 +123,23 @@ macro_rules! code_as {
     };
 }
 
+/// Implements `save` and `load` for a quantiser by those of the same type without one.
+macro_rules! saved_exactly {
+    ($quantizer:ty) => {
+        #[inline]
+        fn write_saved(_: Rule<$quantizer>, value: &Self, saver: &mut $crate::wire::Saver) {
+            <Self as Wire>::write_saved(Rule::new($crate::wire::Exact), value, saver);
+        }
+
+        fn read_saved(
+            _: Rule<$quantizer>,
+            saved: &$crate::wire::Saved,
+            loader: &mut $crate::wire::Loader,
+        ) -> Result<Self, $crate::wire::Mismatch> {
+            <Self as Wire>::read_saved(Rule::new($crate::wire::Exact), saved, loader)
+        }
+    };
+}
+
+pub(super) use saved_exactly;
 use {code_as, wire_via};

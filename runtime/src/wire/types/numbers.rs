@@ -7,7 +7,8 @@ use super::wire_via;
 use crate::wire::codes::{unzigzag, zigzag};
 use crate::wire::quantize::extrapolate;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, LaneKind, Malformed, Past, Rule, Shape, Value, Wire,
+    BitReader, BitWriter, Capture, Exact, LaneKind, Loader, Malformed, Mismatch, Past, Rule, Saved,
+    Saver, Shape, Value, Wire,
 };
 
 /// Counters and scores mostly change by a little.
@@ -42,6 +43,15 @@ impl Wire for bool {
     }
 
     #[inline]
+    fn write_saved(_: Rule<Exact>, value: &Self, saver: &mut Saver) {
+        saver.bool(*value);
+    }
+
+    fn read_saved(_: Rule<Exact>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+        saved.as_bool().ok_or_else(|| loader.is_no::<Self>(saved))
+    }
+
+    #[inline]
     fn write(_: Rule<Exact>, repr: &Self, writer: &mut BitWriter) {
         writer.flag(*repr);
     }
@@ -53,13 +63,27 @@ impl Wire for bool {
 }
 
 macro_rules! integers {
-    ($($type:ty: $signed:ty, $to_unsigned:expr, $from_unsigned:expr;)*) => {$(
+    ($($type:ty: $signed:ty, $to_unsigned:expr, $from_unsigned:expr, $save:ident $(, $all:ident)?;)*) => {$(
         impl Wire for $type {
             captured_as_is!($type);
             const AXIS: bool = true;
 
             fn show(_: Rule<Exact>, value: &Self) -> Value {
                 Value::integer((*value).into())
+            }
+
+            #[inline]
+            fn write_saved(_: Rule<Exact>, value: &Self, saver: &mut Saver) {
+                saver.$save((*value).into());
+            }
+
+            $(fn write_saved_list(_: Rule<Exact>, values: &[Self], saver: &mut Saver) {
+                saver.$all(values);
+            })?
+
+            fn read_saved(_: Rule<Exact>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+                let number = saved.as_integer().and_then(|number| number.try_into().ok());
+                number.ok_or_else(|| loader.is_no::<Self>(saved))
             }
 
             #[inline]
@@ -105,26 +129,42 @@ macro_rules! integers {
 }
 
 integers! {
-    u8: i8, identity::<u64>, identity;
-    u16: i16, identity::<u64>, identity;
-    u32: i32, identity::<u64>, identity;
-    u64: i64, identity::<u64>, identity;
-    i8: i8, zigzag, unzigzag;
-    i16: i16, zigzag, unzigzag;
-    i32: i32, zigzag, unzigzag;
-    i64: i64, zigzag, unzigzag;
+    u8: i8, identity::<u64>, identity, unsigned, bytes;
+    u16: i16, identity::<u64>, identity, unsigned;
+    u32: i32, identity::<u64>, identity, unsigned;
+    u64: i64, identity::<u64>, identity, unsigned;
+    i8: i8, zigzag, unzigzag, signed;
+    i16: i16, zigzag, unzigzag, signed;
+    i32: i32, zigzag, unzigzag, signed;
+    i64: i64, zigzag, unzigzag, signed;
 }
 
 /// A float is kept as its bits, so NaN equals itself and is sent once. The bits of nearby floats
 /// are nearby integers, which makes the usual prediction work on them.
 macro_rules! exact_floats {
-    ($($type:ty: $bits:ty, $signed:ty, $kind:ident;)*) => {$(
+    ($($type:ident: $bits:ty, $signed:ty, $kind:ident;)*) => {$(
         impl Wire for $type {
             type Repr = $bits;
             const AXIS: bool = true;
 
             fn show(_: Rule<Exact>, value: &Self) -> Value {
                 Value::float(value)
+            }
+
+            #[inline]
+            fn write_saved(_: Rule<Exact>, value: &Self, saver: &mut Saver) {
+                saver.$type(*value);
+            }
+
+            fn read_saved(_: Rule<Exact>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+                let number = match *saved {
+                    Saved::Float(wide) => Some(wide as Self).filter(|own| {
+                        own.is_finite() == wide.is_finite()
+                    }),
+                    Saved::Integer(whole) => Some(i128::from(whole) as Self),
+                    _ => None,
+                };
+                number.ok_or_else(|| loader.is_no::<Self>(saved))
             }
 
             fn describe(_: Rule<Exact>, shape: &mut Shape) {

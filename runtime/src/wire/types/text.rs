@@ -6,7 +6,8 @@ use super::{HasLength, code_as};
 use crate::wire::list_edits::shared_ends;
 use crate::wire::shared::Shared;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape, Value, Wire,
+    BitReader, BitWriter, Capture, Exact, Loader, Malformed, Mismatch, Past, Rule, Saved, Saver,
+    Shape, Value, Wire,
 };
 
 impl HasLength for Bytes {}
@@ -22,6 +23,14 @@ impl Wire for Bytes {
 
     fn show(_: Rule<Exact>, value: &Self) -> Value {
         Value::bytes(value)
+    }
+
+    fn write_saved(_: Rule<Exact>, value: &Self, saver: &mut Saver) {
+        saver.bytes(value);
+    }
+
+    fn read_saved(rule: Rule<Exact>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+        Vec::<u8>::read_saved(rule, saved, loader).map(Self::from)
     }
 
     fn describe(rule: Rule<Exact>, shape: &mut Shape) {
@@ -86,6 +95,15 @@ impl Wire for String {
 
     fn show(_: Rule<Exact>, value: &Self) -> Value {
         Value::Text(value.clone())
+    }
+
+    #[inline]
+    fn write_saved(_: Rule<Exact>, value: &Self, saver: &mut Saver) {
+        saver.text(value);
+    }
+
+    fn read_saved(_: Rule<Exact>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+        saved.as_text().map(Self::from).ok_or_else(|| loader.is_no::<Self>(saved))
     }
 
     fn describe(rule: Rule<Exact>, shape: &mut Shape) {

@@ -9,7 +9,8 @@ use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
 
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape, Value, Wire,
+    BitReader, BitWriter, Capture, Exact, Loader, Malformed, Mismatch, Past, Rule, Saved, Saver,
+    Shape, Value, Wire,
 };
 
 /// The encoding of a field marked `with`, which converts along the route `R`.
@@ -153,6 +154,18 @@ impl<T: Convert<R, Sent: Wire> + 'static, R> Wire<With<R>> for T {
 
     fn show(rule: Rule<With<R>>, value: &Self) -> Value {
         T::Sent::show(exact(rule), &value.to_sent())
+    }
+
+    fn write_saved(rule: Rule<With<R>>, value: &Self, saver: &mut Saver) {
+        T::Sent::write_saved(exact(rule), &value.to_sent(), saver);
+    }
+
+    fn read_saved(
+        rule: Rule<With<R>>,
+        saved: &Saved,
+        loader: &mut Loader,
+    ) -> Result<Self, Mismatch> {
+        T::Sent::read_saved(exact(rule), saved, loader).map(T::from_sent)
     }
 
     // The foreign type is not named, so that a peer may hold the value as another.

@@ -3,8 +3,8 @@
 use super::HasLength;
 use crate::wire::shared::Shared;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Node, Past, Quantizer, Rule, Shape, Value,
-    Wire, read_member, show_parts, write_member,
+    BitReader, BitWriter, Capture, Exact, Loader, Malformed, Mismatch, Node, Past, Quantizer, Rule,
+    Saved, Saver, Shape, Value, Wire, read_member, show_parts, tag, write_member,
 };
 
 impl<T: HasLength> HasLength for Option<T> {}
@@ -77,6 +77,23 @@ impl<T: Wire<Q>, Q: Quantizer> Wire<Q> for Option<T> {
         value.as_ref().map_or(Value::Nothing, |value| T::show(rule, value))
     }
 
+    #[inline]
+    fn write_saved(rule: Rule<Q>, value: &Self, saver: &mut Saver) {
+        match value {
+            Some(value) => saver.tagged(tag::SOME, |saver| T::write_saved(rule, value, saver)),
+            None => saver.null(),
+        }
+    }
+
+    fn read_saved(rule: Rule<Q>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+        match saved {
+            Saved::Null => Ok(None),
+            Saved::Tag(tag::SOME, inner) => T::read_saved(rule, inner, loader).map(Some),
+            // It was not optional when it was saved.
+            plain => T::read_saved(rule, plain, loader).map(Some),
+        }
+    }
+
     fn describe(rule: Rule<Q>, shape: &mut Shape) {
         shape.open("Option<", Node::Option);
         T::describe(rule, shape);
@@ -112,6 +129,21 @@ impl<T: Wire, E: Wire> Wire for Result<T, E> {
         match value {
             Ok(value) => show_parts("Ok", vec![("", T::show(rule, value))]),
             Err(error) => show_parts("Err", vec![("", E::show(rule, error))]),
+        }
+    }
+
+    fn write_saved(rule: Rule<Exact>, value: &Self, saver: &mut Saver) {
+        match value {
+            Ok(value) => saver.tagged(tag::OK, |saver| T::write_saved(rule, value, saver)),
+            Err(error) => saver.tagged(tag::ERR, |saver| E::write_saved(rule, error, saver)),
+        }
+    }
+
+    fn read_saved(rule: Rule<Exact>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+        match saved {
+            Saved::Tag(tag::OK, value) => T::read_saved(rule, value, loader).map(Ok),
+            Saved::Tag(tag::ERR, error) => E::read_saved(rule, error, loader).map(Err),
+            _ => Err(loader.is_no::<Self>(saved)),
         }
     }
 
@@ -183,6 +215,14 @@ impl<T: Wire<Q>, Q: Quantizer> Wire<Q> for Box<T> {
         T::show(rule, value)
     }
 
+    fn write_saved(rule: Rule<Q>, value: &Self, saver: &mut Saver) {
+        T::write_saved(rule, value, saver);
+    }
+
+    fn read_saved(rule: Rule<Q>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+        T::read_saved(rule, saved, loader).map(Self::new)
+    }
+
     fn describe(rule: Rule<Q>, shape: &mut Shape) {
         shape.open("Box<", Node::Box);
         T::describe(rule, shape);
@@ -216,6 +256,15 @@ impl Wire for () {
         Value::Nothing
     }
 
+    fn write_saved(_: Rule<Exact>, (): &(), saver: &mut Saver) {
+        saver.array(0, |_| ());
+    }
+
+    fn read_saved(_: Rule<Exact>, saved: &Saved, loader: &mut Loader) -> Result<(), Mismatch> {
+        let is_empty = saved.as_array().is_some_and(Vec::is_empty);
+        if is_empty { Ok(()) } else { Err(loader.is_no::<Self>(saved)) }
+    }
+
     fn describe(_: Rule<Exact>, shape: &mut Shape) {
         shape.scalar_in(&[], "()");
     }
@@ -240,6 +289,21 @@ macro_rules! tuples {
 
             fn show(rule: Rule<Q>, value: &Self) -> Value {
                 Value::List(vec![$($member::show(rule, &value.$index)),+])
+            }
+
+            #[inline]
+            fn write_saved(rule: Rule<Q>, value: &Self, saver: &mut Saver) {
+                saver.array([$($index),+].len(), |saver| {
+                    $($member::write_saved(rule, &value.$index, saver);)+
+                });
+            }
+
+            fn read_saved(rule: Rule<Q>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+                let members = loader.elements::<Self>(saved)?;
+                if members.len() != [$($index),+].len() {
+                    return Err(loader.is_no::<Self>(saved));
+                }
+                Ok(($($member::read_saved(rule, &members[$index], loader)?,)+))
             }
 
             fn describe(rule: Rule<Q>, shape: &mut Shape) {

@@ -61,6 +61,15 @@ impl Actors {
         AnyId::new(origin, self.ids_issued)
     }
 
+    pub(super) fn ids_issued(&self) -> u64 {
+        self.ids_issued
+    }
+
+    /// Has new ids follow the number `last`.
+    pub(super) fn skip_ids(&mut self, last: u64) {
+        self.ids_issued = self.ids_issued.max(last);
+    }
+
     /// An entry for [`Self::insert`].
     pub(super) fn new_entry(
         &mut self,

@@ -13,5 +13,5 @@ pub use context::{AnyActor, Cx};
 
 pub(crate) use access::{read_access, write_access};
 pub(crate) use authority::{
-    audience_access, authority_access, levels_access, links_access, sending_access,
+    accounts_access, audience_access, authority_access, levels_access, links_access, sending_access,
 };

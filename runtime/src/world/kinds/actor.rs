@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
+use super::{Evolution, FieldLoader, TimerMethod};
 use crate::schema::{Erased, MAX_FIELDS, Settings};
 use crate::smoothing::Projection;
 use crate::state::Replicated;
-use crate::wire::{Malformed, Shape, SmallBytes};
+use crate::wire::{Malformed, Saver, Shape, SmallBytes, Version};
 use crate::world::{Arguments, Cx, Incoming};
 
 /// A replicated type. Implement it with `#[derive(Actor)]`.
@@ -39,6 +40,8 @@ pub trait Actor: Replicated + Default + Send + Sync + 'static {
     const PREDICTED: Predicted = Predicted::IfNamed;
     #[doc(hidden)]
     const IS_LENDABLE: bool = false;
+    #[doc(hidden)]
+    const __NETROLE_EVOLUTION: Evolution = Evolution::NONE;
 
     #[doc(hidden)]
     fn notify(_actor: &mut Self, _cx: &mut Cx<Self>, _field: usize, _old: Box<dyn Any>) {}
@@ -50,6 +53,12 @@ pub trait Actor: Replicated + Default + Send + Sync + 'static {
 
     #[doc(hidden)]
     fn casts(_casts: &mut Casts<Self>) {}
+
+    #[doc(hidden)]
+    fn __netrole_save(_actor: &Self, _saver: &mut Saver) {}
+
+    #[doc(hidden)]
+    fn __netrole_load(_actor: &mut Self, _fields: &mut FieldLoader) {}
 }
 
 /// When a client runs one of the server's actors ahead of the server.
@@ -84,7 +93,9 @@ impl Reach {
     /// Adds a flattened struct. Evaluated at compile time, so a clash stops the build.
     pub const fn embed<B: Actor>(self) -> Self {
         assert!(
-            B::METHODS.rpcs.is_empty() && B::METHODS.hooks.is_empty(),
+            B::METHODS.rpcs.is_empty()
+                && B::METHODS.hooks.is_empty()
+                && B::METHODS.timers.is_empty(),
             "a flattened struct cannot have `#[rpc]` or `#[on]` methods; put them on the actor"
         );
         self.plus(B::REACH)
@@ -116,6 +127,8 @@ pub struct Methods {
     pub rpcs: &'static [Rpc],
     /// In the order of declaration.
     pub hooks: &'static [Hook],
+    /// In the order of declaration.
+    pub timers: &'static [TimerMethod],
 }
 
 impl Methods {
@@ -136,7 +149,7 @@ impl Methods {
 /// take precedence where they exist.
 pub trait Fallback: Sized + 'static {
     /// A type without a `#[methods]` block.
-    const __NETROLE_METHODS: Methods = Methods { rpcs: &[], hooks: &[] };
+    const __NETROLE_METHODS: Methods = Methods { rpcs: &[], hooks: &[], timers: &[] };
 
     /// A type without a state.
     fn __netrole_state(&self) -> &NoFieldIsMarkedState {
@@ -182,8 +195,19 @@ pub struct RpcInfo {
     pub needs_authority: bool,
     /// How long a caller waits, if it returns a value.
     pub reply_timeout: Option<Duration>,
+    /// Its `since`, or 1.
+    pub since: u32,
     /// Describes its arguments and result.
     pub describe: fn(&mut Shape),
+}
+
+impl RpcInfo {
+    /// Its arguments and its result, as `version` has them.
+    pub(crate) fn shape(&self, version: Version) -> Shape {
+        let mut shape = Shape::at(version);
+        (self.describe)(&mut shape);
+        shape
+    }
 }
 
 /// What the server runs in place of a move that has not come.
@@ -235,6 +259,8 @@ pub struct Rpc {
 pub enum Event {
     /// The actor has appeared.
     BeginPlay,
+    /// The actor has been loaded from a save.
+    Restore,
     /// A fixed tick.
     Tick,
     /// The actor is about to go.

@@ -133,6 +133,7 @@ impl CallType {
             skips_owner,
             needs_authority: false,
             reply_timeout: None,
+            since: 1,
             describe: describe::<T>,
         };
         Self {

@@ -7,6 +7,7 @@ use super::kind::{ENTITY, describe_fields, describe_rpcs};
 use super::{CallType, ComponentType, RpcInfo};
 use crate::smoothing::Viewed;
 use crate::state::{Component, ComponentIndex, StructCodec, fit_one_row};
+use crate::wire::Version;
 
 /// Both lists are in an order that does not depend on the order of registration.
 #[derive(Default)]
@@ -31,7 +32,7 @@ impl EntityTypes {
     pub(super) fn new(mut components: Vec<ComponentType>, mut calls: Vec<CallType>) -> Self {
         components.sort_by_cached_key(|component| (describe(component), component.path));
         calls.sort_by_cached_key(|call| {
-            (describe_rpcs(ENTITY, &[call.info]).collect::<Vec<_>>(), call.path)
+            (describe_rpcs(ENTITY, [&call.info], Version::NEWEST).collect::<Vec<_>>(), call.path)
         });
         let viewed = (0..).zip(&components).filter_map(|(component, of)| {
             let descriptor = of.codec.descriptor();
@@ -79,7 +80,11 @@ impl EntityTypes {
     }
 
     pub(super) fn description(&self) -> impl Iterator<Item = (String, String)> {
-        self.components.iter().flat_map(describe).chain(describe_rpcs(ENTITY, &self.rpcs))
+        self.components.iter().flat_map(describe).chain(describe_rpcs(
+            ENTITY,
+            &*self.rpcs,
+            Version::NEWEST,
+        ))
     }
 
     /// Whether one row can hold these components.

@@ -6,15 +6,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::EntityTypes;
 use super::actor::Cast;
+use super::saved::SavedField;
+use super::{EntityTypes, Evolution, FieldLoader, Stored, TimerMethod};
 use crate::interest::Slot;
 use crate::prediction::SendTime;
 use crate::replication::PartType;
-use crate::schema::{AnyId, Erased, FieldMask, Pose, Settings};
+use crate::schema::{AN_ACTOR, AnyId, Descriptor, Erased, FieldMask, Pose, Settings, fields_of};
 use crate::smoothing::{AnyTrack, EntityTrack, Projection, Track, Viewed};
 use crate::state::{Bundle, ComponentIndex, Functions, StructCodec, typed, typed_mut};
-use crate::wire::Shape;
+use crate::wire::{Saver, Version};
 use crate::world::moves::{record_rewind, seen_pose};
 use crate::world::{
     Actor, Casts, Cx, Entry, Event, HookInfo, Methods, Predicted, Rpc, RpcInfo, World,
@@ -34,6 +35,8 @@ pub(crate) struct Dispatch {
     pub(in crate::world) record_rewind: fn(&mut Entry, &StructCodec, &SendTime),
     pub(in crate::world) seen_pose: SeenPose,
     track: fn(Option<f64>) -> Box<dyn AnyTrack>,
+    pub(in crate::world) save: fn(&Erased, &mut Saver),
+    load: fn(&mut Erased, &mut FieldLoader),
 }
 
 impl Dispatch {
@@ -53,7 +56,16 @@ impl Dispatch {
         fn track<A: Actor>(snap: Option<f64>) -> Box<dyn AnyTrack> {
             Box::new(Track::new(|actor| Some(A::View::of(actor.downcast_ref()?)), snap))
         }
+        fn save<A: Actor>(actor: &Erased, saver: &mut Saver) {
+            A::__netrole_save(typed(actor), saver);
+        }
+        fn load<A: Actor>(actor: &mut Erased, fields: &mut FieldLoader) {
+            A::__netrole_load(typed_mut(actor), fields);
+        }
+        let is_transient = A::__NETROLE_EVOLUTION.is_transient;
         Self {
+            save: if is_transient { IDLE.save } else { save::<A> },
+            load: if is_transient { IDLE.load } else { load::<A> },
             methods: A::METHODS,
             notify: if A::REACH.notifies > 0 { notify::<A> } else { IDLE.notify },
             validate: if A::REACH.validators > 0 { validate::<A> } else { IDLE.validate },
@@ -75,14 +87,20 @@ impl Dispatch {
         self.methods.hooks[hook].state.is_none_or(|matches| matches(actor))
     }
 
+    pub(in crate::world) fn timers(&self) -> &'static [TimerMethod] {
+        self.methods.timers
+    }
+
     pub(in crate::world) fn rpc(&self, index: usize) -> &'static Rpc {
         &self.methods.rpcs[index]
     }
 }
 
-/// Of a type without notifies, validators, views or rewinding.
+/// Of a type without notifies, validators, views, rewinding or saved fields.
 static IDLE: Dispatch = Dispatch {
-    methods: Methods { rpcs: &[], hooks: &[] },
+    methods: Methods { rpcs: &[], hooks: &[], timers: &[] },
+    save: |_, _| (),
+    load: |_, _| (),
     notify: |_, _, _, _| (),
     validate: |_, _, _, _| true,
     record_rewind: |_, _, _| (),
@@ -99,6 +117,7 @@ pub(super) struct Blueprint {
     settings: Settings,
     predicted: Predicted,
     is_lendable: bool,
+    evolution: Evolution,
     functions: Functions,
     dispatch: Dispatch,
     casts: fn() -> HashMap<TypeId, Box<Erased>>,
@@ -118,6 +137,7 @@ impl Blueprint {
             settings: A::SETTINGS,
             predicted: A::PREDICTED,
             is_lendable: A::IS_LENDABLE,
+            evolution: A::__NETROLE_EVOLUTION,
             functions: Functions::of::<A>(),
             dispatch: Dispatch::of::<A>(),
             casts: if A::HAS_CASTS { casts::<A> } else { HashMap::default },
@@ -125,7 +145,10 @@ impl Blueprint {
     }
 }
 
+/// A type as one version of the game has it.
 pub(crate) struct Kind {
+    /// `None` for an entity.
+    blueprint: Option<&'static Blueprint>,
     pub(crate) name: &'static str,
     /// Orders two types that share a name and a description.
     pub(in crate::world) path: &'static str,
@@ -133,7 +156,11 @@ pub(crate) struct Kind {
     pub(crate) settings: Settings,
     pub(crate) predicted: Predicted,
     pub(crate) is_lendable: bool,
+    pub(crate) evolution: Evolution,
+    /// Each `since` in the type, with the name of what has it.
+    pub(super) additions: Vec<(u32, String)>,
     pub(crate) codec: StructCodec,
+    /// With those of later versions, which have no number on the wire.
     pub(crate) rpcs: Arc<[RpcInfo]>,
     pub(in crate::world) hooks: Vec<HookInfo>,
     pub(in crate::world) has_states: bool,
@@ -149,33 +176,115 @@ pub(crate) struct Kind {
 }
 
 impl Kind {
-    pub(super) fn new(blueprint: &Blueprint) -> Self {
-        let Methods { rpcs, hooks } = blueprint.dispatch.methods;
+    pub(super) fn new(blueprint: &'static Blueprint, version: Version) -> Self {
+        let Methods { rpcs, hooks, .. } = blueprint.dispatch.methods;
+        let known = || rpcs.iter().filter(|rpc| version.knows(rpc.info.since));
         let mut kind = Self {
+            blueprint: Some(blueprint),
+            evolution: blueprint.evolution,
+            additions: Vec::new(),
             name: blueprint.name,
             path: (blueprint.path)(),
             type_id: blueprint.type_id,
             settings: blueprint.settings,
             predicted: blueprint.predicted,
             is_lendable: blueprint.is_lendable,
-            codec: StructCodec::new(blueprint.functions),
+            codec: StructCodec::at(blueprint.functions, version),
             rpcs: rpcs.iter().map(|rpc| rpc.info).collect(),
             hooks: hooks.iter().map(|hook| hook.info).collect(),
             has_states: hooks.iter().any(|hook| hook.state.is_some()),
-            has_moves: rpcs.iter().any(|rpc| rpc.info.is_predicted),
-            has_forwarded_moves: rpcs.iter().any(|rpc| rpc.info.is_forwarded),
+            has_moves: known().any(|rpc| rpc.info.is_predicted),
+            has_forwarded_moves: known().any(|rpc| rpc.info.is_forwarded),
             dispatch: blueprint.dispatch,
             casts: (blueprint.casts)(),
             viewed: None,
             description: Vec::new(),
         };
-        kind.description = kind.describe();
+        (kind.description, kind.additions) = (kind.describe(), kind.find_additions());
         kind
+    }
+
+    /// The same type as `version` has it.
+    pub(super) fn at(this: &Arc<Self>, version: Version) -> Arc<Self> {
+        let differs = |(since, _): &(u32, _)| version.knows(*since) != this.version().knows(*since);
+        match this.blueprint.filter(|_| this.additions.iter().any(differs)) {
+            Some(blueprint) => Arc::new(Self::new(blueprint, version)),
+            None => Arc::clone(this),
+        }
+    }
+
+    fn find_additions(&self) -> Vec<(u32, String)> {
+        let mut all = vec![(self.evolution.since, self.name.to_owned())];
+        let in_fields = self.codec.descriptor().additions.iter();
+        all.extend(in_fields.map(|(since, name)| (*since, format!("{name} in {}", self.name))));
+        for (index, rpc) in self.rpcs.iter().enumerate() {
+            all.push((rpc.since, self.rpc_name(index)));
+            all.extend(rpc.shape(Version::NEWEST).additions);
+        }
+        all.retain(|(since, _)| *since > 1);
+        all
+    }
+
+    /// It may be later than the version that was asked for, if the type is the same in both.
+    #[inline]
+    pub(crate) fn version(&self) -> Version {
+        self.codec.descriptor().version
+    }
+
+    /// In the order of their numbers on the wire.
+    pub(crate) fn known_rpcs(&self) -> impl Iterator<Item = &RpcInfo> {
+        self.rpcs.iter().filter(|rpc| self.version().knows(rpc.since))
+    }
+
+    /// An RPC's number on the wire, if this version has it.
+    #[inline]
+    pub(crate) fn rpc_number(&self, index: usize) -> Option<usize> {
+        if self.version() == Version::NEWEST {
+            return Some(index);
+        }
+        let is_known = |rpc: &&RpcInfo| self.version().knows(rpc.since);
+        self.rpcs.get(index).filter(is_known)?;
+        Some(self.rpcs[..index].iter().filter(is_known).count())
+    }
+
+    /// Undoes [`Self::rpc_number`]. A number that is out of range stays so.
+    #[inline]
+    pub(crate) fn rpc_index(&self, number: usize) -> usize {
+        if self.version() == Version::NEWEST {
+            return number;
+        }
+        let mut known =
+            (0..self.rpcs.len()).filter(|index| self.version().knows(self.rpcs[*index].since));
+        known.nth(number).unwrap_or(number.max(self.rpcs.len()))
+    }
+
+    /// In the order in which they are saved.
+    pub(in crate::world) fn saved_fields(&self) -> Vec<SavedField> {
+        let mut fields = Vec::new();
+        (self.dispatch.load)(
+            &mut *self.codec.default_actor(),
+            &mut FieldLoader::describing(&mut fields),
+        );
+        fields
+    }
+
+    /// A new actor with the stored values. `places` has the place among them of each of [`Self::saved_fields`].
+    pub(in crate::world) fn load(
+        &self,
+        places: &[Option<usize>],
+        stored: &mut Stored,
+    ) -> Box<Erased> {
+        let mut actor = self.codec.default_actor();
+        (self.dispatch.load)(&mut *actor, &mut FieldLoader::loading(places, stored));
+        actor
     }
 
     /// That of the entities that have room for these components.
     pub(super) fn of_entity(types: &EntityTypes, components: &[ComponentIndex]) -> Self {
         Self {
+            blueprint: None,
+            evolution: Evolution { is_transient: true, ..Evolution::NONE },
+            additions: Vec::new(),
             name: ENTITY,
             path: ENTITY,
             type_id: TypeId::of::<Bundle>(),
@@ -244,14 +353,20 @@ impl Kind {
         self.hooks.iter().any(|hook| hook.event == event)
     }
 
+    /// For each hook, its method and its place among that method's hooks.
+    pub(in crate::world) fn hook_names(&self) -> impl Iterator<Item = (&'static str, u8)> {
+        let methods = self.hooks.chunk_by(|a, b| a.name == b.name);
+        methods.flat_map(|hooks| hooks.iter().map(|hook| hook.name).zip(0..=u8::MAX))
+    }
+
     pub(in crate::world) fn cast<T: ?Sized + 'static>(&self) -> Option<&dyn Cast<T>> {
         self.casts.get(&TypeId::of::<T>())?.downcast_ref::<Box<dyn Cast<T>>>().map(|cast| &**cast)
     }
 
     fn describe(&self) -> Vec<(String, String)> {
-        std::iter::once((self.name.to_owned(), "an actor".to_owned()))
+        std::iter::once((self.name.to_owned(), AN_ACTOR.to_owned()))
             .chain(describe_fields(self.name, &self.codec))
-            .chain(describe_rpcs(self.name, &self.rpcs))
+            .chain(describe_rpcs(self.name, self.known_rpcs(), self.version()))
             .collect()
     }
 }
@@ -260,23 +375,26 @@ pub(super) fn describe_fields(
     type_name: &str,
     codec: &StructCodec,
 ) -> impl Iterator<Item = (String, String)> {
-    let fields = codec.descriptor().names.iter().zip(&codec.descriptor().shapes);
-    fields.map(move |(name, shape)| (format!("{type_name}.{name}"), shape.clone()))
+    let Descriptor { all, names, shapes, .. } = codec.descriptor();
+    fields_of(*all)
+        .map(move |field| (format!("{type_name}.{}", names[field]), shapes[field].clone()))
 }
 
-pub(super) fn describe_rpcs(
+pub(super) fn describe_rpcs<'a>(
     type_name: &str,
-    rpcs: &[RpcInfo],
+    rpcs: impl IntoIterator<Item = &'a RpcInfo>,
+    version: Version,
 ) -> impl Iterator<Item = (String, String)> {
-    rpcs.iter().map(move |rpc| {
-        let mut shape = Shape::default();
+    rpcs.into_iter().map(move |rpc| {
         let reliability = match (rpc.is_predicted, rpc.is_reliable) {
             (true, _) => "predicted",
             (_, true) => "reliable",
             _ => "unreliable",
         };
-        shape.push(format!("{:?} {reliability} ", rpc.target).to_lowercase());
-        (rpc.describe)(&mut shape);
-        (format!("{type_name}::{}", rpc.name), shape.text)
+        let target = format!("{:?}", rpc.target).to_lowercase();
+        (
+            format!("{type_name}::{}", rpc.name),
+            format!("{target} {reliability} {}", rpc.shape(version).text),
+        )
     })
 }

@@ -3,8 +3,11 @@
 mod actor;
 mod component;
 mod entity_types;
+mod export;
 mod kind;
+mod saved;
 mod schema;
+mod timer;
 
 use std::any::TypeId;
 use std::ops::Index;
@@ -17,15 +20,18 @@ pub use actor::{
     Rpc, RpcInfo, StandIn, Target,
 };
 pub use component::{CallType, ComponentType, Replicate};
+pub use saved::{Evolution, FieldLoader, Stored};
 pub use schema::Schema;
+pub use timer::{TimerArguments, TimerMethod};
 
 pub(crate) use entity_types::EntityTypes;
 pub(crate) use kind::ENTITY;
 
-pub(super) use kind::Kind;
+pub(crate) use kind::Kind;
 
 use crate::replication::MAX_COMPOSITIONS;
 use crate::state::ComponentIndex;
+use crate::wire::Version;
 
 /// The types of the schema, and after them those of entities and any that the game has spawned without
 /// registering, as they come.
@@ -104,7 +110,7 @@ impl Kinds {
     /// Adds a type that is not in the schema, and returns its index.
     pub(super) fn adopt<A: Actor>(&mut self) -> usize {
         self.indices.insert(TypeId::of::<A>(), self.all.len());
-        self.all.push(Arc::new(Kind::new(&const { kind::Blueprint::of::<A>() })));
+        self.all.push(Arc::new(Kind::new(&const { kind::Blueprint::of::<A>() }, Version::NEWEST)));
         self.all.len() - 1
     }
 

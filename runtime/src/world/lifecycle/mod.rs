@@ -8,6 +8,7 @@ pub use spawn_options::SpawnOptions;
 use crate::interest::Slot;
 use crate::schema::{AnyId, Erased, Id, Origin, Role, Settings};
 use crate::world::actors::Value;
+use crate::world::running::Due;
 use crate::world::{Actor, Error, Event, World, entities, moves};
 
 impl World {
@@ -92,6 +93,7 @@ impl World {
         self.sever_relations(slot);
         self.actors.remove(slot);
         let id = self.actors[slot].id;
+        self.server.accounts_mut().release(id);
         self.feed.note_end(id);
         if !self.is_server() {
             moves::forget(self, slot);
@@ -133,7 +135,7 @@ impl World {
     }
 
     pub(crate) fn set_expiry(&mut self, slot: Slot, ticks: Option<u64>) {
-        let new = ticks.map(|ticks| self.start_timer(slot, ticks, Self::doom));
+        let new = ticks.map(|ticks| self.start_timer(slot, ticks, Due::Expiry));
         if let Some(old) = std::mem::replace(&mut self.actors[slot].expiry, new) {
             self.timers.remove(old);
         }

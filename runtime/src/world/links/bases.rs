@@ -110,7 +110,7 @@ impl World {
         self.put_at(slot, Pose { location, rotation });
     }
 
-    fn put_at(&mut self, slot: Slot, pose: Pose) {
+    pub(in crate::world) fn put_at(&mut self, slot: Slot, pose: Pose) {
         self.kinds[self.actors[slot].kind].codec.set_pose(&mut self.actors.fields_mut(slot), pose);
         self.refresh_offset(slot);
         self.mark(slot);

@@ -77,6 +77,7 @@ impl World {
     fn link_owner(&mut self, slot: Slot, owner: Option<Owner>) -> Option<ClientId> {
         let old = std::mem::replace(&mut self.actors[slot].owner, owner);
         self.relations.replace(slot, old.map(Relation::from), owner.map(Relation::from));
+        self.server.accounts_mut().release(self.actors[slot].id);
         self.feed.note_change(&mut self.actors[slot]);
         match owner? {
             Owner::Client(client) => Some(client),

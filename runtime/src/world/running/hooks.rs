@@ -1,5 +1,6 @@
 //! Calls `#[on]` methods where they belong: ticks and events.
 
+use super::Due;
 use super::states::check_states;
 use crate::interest::Slot;
 use crate::schema::{AnyId, Role, bit};
@@ -10,8 +11,8 @@ impl World {
     /// Runs one fixed tick: timers, then each actor's tick methods, type by type.
     pub(crate) fn run_tick(&mut self) {
         self.batch(|_| ());
-        while let Some(task) = self.timers.pop_due(self.time.game_ticks()) {
-            self.batch(task);
+        while let Some((slot, due)) = self.timers.pop_due(self.time.game_ticks()) {
+            self.batch(|world| world.run_timer(slot, due));
         }
         // The list is made first, so an actor that a tick method spawns waits for the next tick.
         let ticking = self.kinds.iter().filter(|(_, kind)| kind.has_hooks(Event::Tick));
@@ -27,6 +28,18 @@ impl World {
                     Membership::Whole => moves::run_tick_methods(self, slot),
                     _ => self.run_hooks(slot, Event::Tick),
                 }
+            }
+        }
+    }
+
+    fn run_timer(&mut self, slot: Slot, due: Due) {
+        match due {
+            Due::Closure(task) => task(self),
+            Due::Expiry => self.doom(slot),
+            Due::Method(index, arguments) => {
+                let run = self.kind(slot).dispatch.timers()[index].run;
+                self.run(slot, |actor, cx| run(actor, cx, arguments))
+                    .unwrap_or_else(|error| self.report(error));
             }
         }
     }

@@ -15,8 +15,8 @@ pub(crate) use panics::{Panic, catch};
 
 pub(super) use panics::Panics;
 pub(super) use stack::CallStack;
-pub(super) use states::{assume_states, follow_states};
-pub(super) use timers::{TimerKey, Timers};
+pub(super) use states::{assume_states, follow_states, matching_states};
+pub(super) use timers::{Due, TimerKey, Timers};
 
 use stack::task_for;
 
@@ -24,7 +24,7 @@ use crate::interest::{Rules, Slot};
 use crate::schema::{AnyId, Erased, FieldMask, Id, Role};
 use crate::wire::short_type_name;
 use crate::world::actors::Value;
-use crate::world::{Actor, Cx, Error, World, moves};
+use crate::world::{Actor, Cx, Error, TimerArguments, World, moves};
 
 /// One level of [`World::batch`], which notices if a panic unwinds through it.
 struct Frame<'a> {
@@ -175,15 +175,15 @@ impl World {
         self.batch(|world| world.stack.defer(task));
     }
 
-    /// Runs `task` after the game time of `ticks`, at least one, unless the actor has gone by then.
-    pub(super) fn start_timer(
-        &mut self,
-        slot: Slot,
-        ticks: u64,
-        task: impl FnOnce(&mut Self, Slot) + Send + Sync + 'static,
-    ) -> TimerKey {
-        let due = self.time.game_ticks_after(ticks.clamp(1, 1 << 60));
-        self.timers.start(slot, due, task_for(self.actors[slot].id, task))
+    /// Has something happen after the game time of `ticks`, at least one, unless the actor has gone by then.
+    pub(super) fn start_timer(&mut self, slot: Slot, ticks: u64, due: Due) -> TimerKey {
+        self.timers.start(slot, self.time.game_ticks_after(ticks.clamp(1, 1 << 60)), due)
+    }
+
+    fn start_after(&mut self, slot: Slot, delay: Duration, due: Due) -> Timer {
+        let ticks =
+            if self.is_server() { self.time.ticks_until(delay) } else { self.ticks_in(delay) };
+        Timer(self.start_timer(slot, ticks, due))
     }
 
     /// Whether the server or the client is in its `update`.
@@ -250,11 +250,7 @@ impl World {
         };
         match delay {
             Some(delay) => {
-                let ticks = match self.is_server() {
-                    true => self.time.ticks_until(delay),
-                    false => self.ticks_in(delay),
-                };
-                Timer(self.start_timer(slot, ticks, task))
+                self.start_after(slot, delay, Due::Closure(task_for(id.unchecked(), task)))
             }
             None => {
                 self.soon_for(slot, task);
@@ -265,5 +261,31 @@ impl World {
 
     pub(crate) fn cancel(&mut self, timer: Timer) -> bool {
         !self.moves.is_replaying() && self.timers.remove(timer.0).is_some()
+    }
+}
+
+/// Starts the `#[on(timer)]` called `name` of the context's actor, which `actor` must be.
+pub fn start_timer(
+    actor: &Erased,
+    cx: Cx,
+    name: &'static str,
+    delay: Duration,
+    arguments: Box<dyn TimerArguments>,
+) -> Timer {
+    let methods = cx.world.kind(cx.slot).dispatch.timers();
+    let index =
+        methods.iter().position(|method| method.names[0] == name).filter(|_| cx.is_for(actor));
+    match index {
+        _ if cx.world.moves.is_replaying() => Timer::NONE,
+        Some(index) => cx.world.start_after(cx.slot, delay, Due::Method(index, arguments)),
+        None => {
+            let reason = "it was started on another value than the context's actor";
+            cx.world.report(Error::Undeliverable {
+                actor: cx.any_id(),
+                rpc: name.to_owned(),
+                reason,
+            });
+            Timer::NONE
+        }
     }
 }

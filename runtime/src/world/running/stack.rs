@@ -54,7 +54,7 @@ impl CallStack {
         self.depth == 0 && !self.is_updating
     }
 
-    pub(super) fn defer(&mut self, task: Task) {
+    pub(in crate::world) fn defer(&mut self, task: Task) {
         self.deferred.push_back(task);
     }
 

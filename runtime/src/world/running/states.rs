@@ -18,7 +18,7 @@ pub(super) fn check_states(world: &mut World, slot: Slot) {
     world.actors[slot].awaits_state_check = false;
 }
 
-fn matching_states(world: &World, slot: Slot, actor: &Erased) -> u128 {
+pub(in crate::world) fn matching_states(world: &World, slot: Slot, actor: &Erased) -> u128 {
     let kind = world.kind(slot);
     let matching = (0..kind.hooks.len()).filter(|index| kind.dispatch.is_in_state(actor, *index));
     matching.fold(0, |states, index| states | 1 << index)

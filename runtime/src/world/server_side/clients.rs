@@ -1,10 +1,11 @@
 //! What a server's world does with its clients and their moves.
 
 use super::SightTest;
+use super::accounts::Kept;
 use crate::interest::{ClientIndex, Member, Relation, Rules, Slot};
 use crate::replication::{Move, Outgoing};
-use crate::schema::ClientId;
-use crate::world::{Error, World};
+use crate::schema::{AnyId, ClientId};
+use crate::world::{Error, Owner, World};
 
 /// Changes a client's groups or viewers.
 pub(crate) fn edit_member(
@@ -54,10 +55,54 @@ pub(crate) fn answer_predicted_spawns(world: &mut World, by: ClientId, made: &Mo
     }
 }
 
-/// Takes back what a departing client holds, destroys what it still owns, and forgets it.
+/// Gives a client an account, with what waits for that, and returns those actors.
+pub(crate) fn set_account(
+    world: &mut World,
+    client: ClientId,
+    key: &str,
+) -> Result<Vec<AnyId>, Error> {
+    world.panics.check()?;
+    let index = world.index_of(client)?;
+    world.batch(|world| {
+        if let Some(other) = world.server.accounts.client_of(key).filter(|other| *other != client) {
+            leave_account(world, other);
+            kick(world, other, "the account has logged in elsewhere".to_owned())?;
+        }
+        let Kept { actors, mut groups, viewers } = world.server.accounts.log_in(client, key.into());
+        let mut actors = Vec::from_iter(actors);
+        actors.retain(|id| world.set_owner(*id, Some(Owner::Client(client))).is_ok());
+        world.server.members.edit(index, |member| {
+            groups.retain(|group| !member.groups.contains(group));
+            member.groups.extend(groups);
+            if member.viewers.is_empty() {
+                member.viewers = viewers;
+            }
+        });
+        Ok(actors)
+    })
+}
+
+/// Takes back what a client holds. If it has an account, what it owns is left to wait for that.
+fn leave_account(world: &mut World, client: ClientId) {
+    world.take_back_all(client);
+    let (Ok(index), Some(key)) = (world.index_of(client), world.server.accounts.log_out(client))
+    else {
+        return;
+    };
+    let owned: Vec<_> = world.relations.of(Relation::OwnedByClient(client)).collect();
+    for slot in &owned {
+        world.assign_owner(*slot, None);
+    }
+    let Member { groups, viewers, .. } = &world.server.members[index];
+    let actors = owned.iter().map(|slot| world.actors[*slot].id).collect();
+    let kept = Kept { actors, groups: groups.clone(), viewers: viewers.clone() };
+    world.server.accounts.keep(key, kept);
+}
+
+/// Destroys what a departing client still owns, unless it has an account, and forgets the client.
 pub(crate) fn dismiss(world: &mut World, client: ClientId) {
     world.batch(|world| {
-        world.take_back_all(client);
+        leave_account(world, client);
         // An engine despawns its own entities, once the game has had its say.
         for slot in world
             .owned_by(client)

@@ -1,5 +1,6 @@
 //! What only a server's world has: its clients, and the game's say in what they are sent.
 
+pub(super) mod accounts;
 pub(crate) mod clients;
 mod host;
 
@@ -10,6 +11,7 @@ use crate::interest::{Members, Sighting, Slot, Watchers};
 use crate::replication::Candidate;
 use crate::schema::{AnyId, ClientId};
 use crate::wire::DecodeLimits;
+use accounts::Accounts;
 
 type SightTest = Box<dyn Fn(&Scene, &Sighting) -> bool + Send + Sync>;
 type PriorityFunction = Box<dyn Fn(&Scene, &Candidate) -> f32 + Send + Sync>;
@@ -33,7 +35,10 @@ pub(crate) struct ServerSide {
     max_rewind: Duration,
     decode_limits: DecodeLimits,
     members: Members,
+    accounts: Accounts,
     watchers: Watchers,
+    /// The epochs of levels up to this one may have been used before a restore.
+    reserved_epochs: u32,
     /// Clients that the game has kicked since the last send, with the message for each.
     kicked: Vec<(ClientId, String)>,
     /// Actors whose base was torn off since the last send.
@@ -75,6 +80,23 @@ impl ServerSide {
     #[inline]
     pub(crate) fn members(&self) -> &Members {
         &self.members
+    }
+
+    pub(crate) fn accounts(&self) -> &Accounts {
+        &self.accounts
+    }
+
+    #[inline]
+    pub(super) fn accounts_mut(&mut self) -> &mut Accounts {
+        &mut self.accounts
+    }
+
+    pub(super) fn skip_epochs(&mut self, last: u32) {
+        self.reserved_epochs = last;
+    }
+
+    pub(super) fn reserved_epochs(&self) -> u32 {
+        self.reserved_epochs
     }
 
     pub(crate) fn watchers(&self) -> &Watchers {

@@ -7,6 +7,7 @@ mod decode;
 mod deserializer;
 mod meter;
 mod nulls;
+mod saved;
 mod serializer;
 mod show;
 mod type_names;
@@ -23,8 +24,8 @@ use self::serializer::Serialized;
 use super::text::capture_bytes;
 use crate::wire::shared::Shared;
 use crate::wire::{
-    BitReader, BitWriter, Capture, Exact, Malformed, Past, Rule, Shape, Unsendable, Value, Wire,
-    short_type_name,
+    BitReader, BitWriter, Capture, Exact, Loader, Malformed, Mismatch, Past, Rule, Saved, Saver,
+    Shape, Unsendable, Value, Wire, short_type_name,
 };
 
 /// The encoding of a field marked `serde`.
@@ -92,6 +93,14 @@ impl<T: Serialize + DeserializeOwned + 'static> Wire<Serde> for T {
 
     fn show(_: Rule<Serde>, value: &Self) -> Value {
         show::show(value)
+    }
+
+    fn write_saved(_: Rule<Serde>, value: &Self, saver: &mut Saver) {
+        saved::save(value, saver);
+    }
+
+    fn read_saved(_: Rule<Serde>, saved: &Saved, loader: &mut Loader) -> Result<Self, Mismatch> {
+        saved::load(saved, loader)
     }
 
     fn describe(rule: Rule<Serde>, shape: &mut Shape) {

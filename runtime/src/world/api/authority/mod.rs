@@ -1,10 +1,12 @@
 //! What only the server may do.
 
+mod accounts;
 mod audience;
 mod levels;
 mod links;
 mod sending;
 
+pub(crate) use accounts::accounts_access;
 pub(crate) use audience::audience_access;
 pub(crate) use levels::levels_access;
 pub(crate) use links::links_access;
@@ -86,6 +88,7 @@ macro_rules! authority_access {
             self.world.server().members().clients()
         }
 
+        $crate::world::accounts_access!();
         $crate::world::levels_access!();
         $crate::world::links_access!();
         $crate::world::sending_access!();

@@ -1,0 +1,240 @@
+//! Saves of an older build, and what the schemas foretell of them.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use netrole::Error;
+use netrole::insight::ExportedSchema;
+use netrole::prelude::*;
+use netrole::save::{Mismatch, SaveError, Stored};
+
+use super::saved;
+
+mod old {
+    use super::*;
+
+    #[derive(Wire, Default, PartialEq, Eq, PartialOrd, Ord)]
+    pub enum Tool {
+        #[default]
+        Hand,
+        Axe {
+            edge: u8,
+            rust: u8,
+        },
+        Pick(u8),
+    }
+
+    #[derive(Default, serde::Serialize, serde::Deserialize)]
+    pub struct Notes {
+        pub text: String,
+        pub ink: u8,
+    }
+
+    #[derive(Actor, Default)]
+    pub struct Man {
+        #[replicate]
+        pub hp: u8,
+        #[replicate(quantize(step = 1.0))]
+        pub speed: f32,
+        #[replicate]
+        pub tools: BTreeMap<Tool, [u8; 2]>,
+        #[replicate]
+        pub luck: u8,
+        #[persist(serde)]
+        pub notes: Notes,
+    }
+
+    #[methods]
+    impl Man {
+        #[on(begin_play)]
+        fn start(&mut self, cx: &mut Cx<Self>) {
+            self.rest_after(cx, Duration::from_secs(1), 5);
+            self.yawn_after(cx, Duration::from_secs(1));
+        }
+
+        #[on(timer)]
+        fn rest(&mut self, _: &mut Cx<Self>, _amount: u8) {}
+
+        #[on(timer)]
+        fn yawn(&mut self, _: &mut Cx<Self>) {}
+    }
+
+    #[derive(Actor, Default)]
+    pub struct Ghost;
+
+    #[derive(Actor, Default)]
+    pub struct Wall {
+        #[replicate]
+        pub strength: i32,
+    }
+
+    pub fn schema() -> Schema {
+        Schema::new("game").with::<Man>().with::<Ghost>().with::<Wall>()
+    }
+
+    pub fn save(strength: i32) -> Vec<u8> {
+        let mut server = Server::new(&schema(), ServerConfig::default());
+        let tools = [(Tool::Axe { edge: 4, rust: 1 }, [1, 2]), (Tool::Pick(6), [3, 4])].into();
+        let notes = Notes { text: "hello".to_owned(), ink: 1 };
+        server.spawn(Man { hp: 200, speed: 1.25, tools, luck: 9, notes });
+        server.spawn(Wall { strength });
+        server.spawn(Ghost);
+        server.spawn(Ghost);
+        saved(&server)
+    }
+}
+
+#[derive(Wire, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Implement {
+    Spade,
+    #[wire(was = "Pick")]
+    Pickaxe(u16, bool),
+    Axe {
+        #[wire(fallback = 100)]
+        durability: u8,
+        #[wire(was = "edge")]
+        sharpness: Option<u8>,
+    },
+    Hand,
+}
+
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+struct Notes {
+    text: String,
+}
+
+#[derive(Actor)]
+#[actor(was = "Fellow", was = "Man")]
+struct Pawn {
+    #[replicate]
+    tools: BTreeMap<Implement, Vec<u16>>,
+    #[replicate]
+    hunger: u8,
+    #[persist]
+    speed: f64,
+    #[replicate(was = "hp")]
+    health: i16,
+    #[persist(serde)]
+    notes: Notes,
+}
+
+impl Default for Pawn {
+    fn default() -> Self {
+        Self { tools: BTreeMap::new(), hunger: 50, speed: 0.0, health: 0, notes: Notes::default() }
+    }
+}
+
+#[methods]
+impl Pawn {
+    #[on(timer, was = "rest")]
+    fn heal(&mut self, _: &mut Cx<Self>, amount: i16) {
+        self.health += amount;
+    }
+}
+
+#[derive(Actor, Default)]
+struct Wall {
+    #[replicate]
+    strength: u8,
+}
+
+#[derive(Actor, Default)]
+#[actor(was = "Wall", migrate = upgrade)]
+struct Fence {
+    #[replicate]
+    strength: u8,
+    #[replicate]
+    version: u32,
+}
+
+impl Fence {
+    fn upgrade(&mut self, stored: &mut Stored) -> Result<(), Mismatch> {
+        self.version = stored.version();
+        match stored.take::<i32>("strength")? {
+            Some(..0) => return Err(Mismatch::new("it has fallen")),
+            Some(strength) => self.strength = (strength / 10).min(255) as u8,
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+fn patched<W: Actor>() -> Schema {
+    Schema::new("game").version(2).with::<Pawn>().with::<W>()
+}
+
+fn restore(schema: &Schema, file: &[u8]) -> Result<Server, SaveError> {
+    Server::restore(schema, ServerConfig::default(), file)
+}
+
+#[test]
+fn what_was_added_renamed_reordered_or_widened_loads_and_what_was_removed_is_reported() {
+    let mut server = restore(&patched::<Wall>(), &old::save(7)).unwrap();
+    let dropped = server.drain_errors().map(|error| match error {
+        Error::Dropped { name, count, .. } => format!("{count} {name}"),
+        other => panic!("{other}"),
+    });
+    let expected =
+        ["2 Ghost", "1 Implement::Axe.rust", "1 Notes.ink", "1 Pawn.luck", "1 Pawn::yawn"];
+    assert_eq!(dropped.collect::<Vec<_>>(), expected);
+    server.update(Duration::from_secs(1));
+    let (_, pawn) = server.iter::<Pawn>().next().unwrap();
+    assert_eq!((pawn.health, pawn.hunger, pawn.speed, &*pawn.notes.text), (205, 50, 1.25, "hello"));
+    let axe = Implement::Axe { durability: 100, sharpness: Some(4) };
+    assert_eq!(pawn.tools, [(axe, vec![1, 2]), (Implement::Pickaxe(6, false), vec![3, 4])].into());
+}
+
+#[test]
+fn a_value_that_no_longer_fits_is_refused_by_name_unless_a_hook_takes_it() {
+    let message =
+        |schema, strength| restore(&schema, &old::save(strength)).unwrap_err().to_string();
+    assert_eq!(
+        message(patched::<Wall>(), 900),
+        "`Wall.strength` of actor #2 cannot be loaded: 900 was stored, which is no `u8`"
+    );
+    assert_eq!(
+        message(patched::<Fence>(), -1),
+        "`Fence` of actor #2 cannot be loaded: it has fallen"
+    );
+    let server = restore(&patched::<Fence>(), &old::save(900)).unwrap();
+    let (_, fence) = server.iter::<Fence>().next().unwrap();
+    assert_eq!((fence.strength, fence.version), (90, 1));
+}
+
+#[test]
+fn an_actor_that_does_not_fit_adds_nothing_of_what_it_owns() {
+    let (mut server, mut row) = (Server::new(&old::schema(), ServerConfig::default()), Vec::new());
+    let (man, wall) =
+        (server.spawn(old::Man::default()), server.spawn(old::Wall { strength: 900 }));
+    server.set_owner(wall, man).unwrap();
+    server.save_actor(man, &mut row).unwrap();
+    let mut server = Server::new(&patched::<Wall>(), ServerConfig::default());
+    assert!(matches!(server.load_actor(&row[..]), Err(SaveError::Unfit { .. })));
+    assert_eq!((server.totals().actors, server.drain_errors().count()), (0, 0));
+}
+
+#[test]
+fn the_exported_schemas_foretell_the_same() {
+    let exported = |schema: Schema| schema.export().to_string().parse::<ExportedSchema>().unwrap();
+    let risks = |old, new| format!("{:?}", exported(old).save_risks(&exported(new)));
+    let dropped = r#"Dropped("Ghost"), Dropped("Implement::Axe.rust"), Dropped("Pawn.luck"), Dropped("Pawn::yawn")"#;
+    assert_eq!(
+        risks(old::schema(), patched::<Wall>()),
+        format!(r#"[{dropped}, Unfit("Wall.strength")]"#)
+    );
+    assert_eq!(
+        risks(old::schema(), patched::<Fence>()),
+        format!(r#"[{dropped}, LeftToMigrate("Fence.strength")]"#)
+    );
+    assert_eq!(risks(patched::<Wall>(), old::schema()), "[Refused]");
+    assert_eq!(risks(super::game::schema(), super::game::schema()), "[]");
+}
+
+#[test]
+fn types_of_one_name_are_told_apart_by_their_modules() {
+    let schema = Schema::new("game").with::<Wall>().with::<old::Wall>();
+    let mut server = Server::new(&schema, ServerConfig::default());
+    let (new, old) = (server.spawn(Wall { strength: 1 }), server.spawn(old::Wall { strength: 2 }));
+    let server = restore(&schema, &saved(&server)).unwrap();
+    assert_eq!((server.get(new).unwrap().strength, server.get(old).unwrap().strength), (1, 2));
+}
