@@ -18,6 +18,9 @@ pub struct Arguments {
     /// The sizes of the worlds.
     #[arg(long, num_args = 1.., default_values_t = [10_000, 100_000, 1_000_000])]
     actors: Vec<u32>,
+    /// Gives every wall an owner too.
+    #[arg(long)]
+    owned: bool,
 }
 
 #[derive(Wire, Clone, Copy, Default)]
@@ -85,7 +88,7 @@ fn schema() -> Schema {
 }
 
 /// Of every ten actors, one is a creature with a timer, one its bag of eight stacks, and the rest are walls.
-fn world(actors: u32) -> Result<Server> {
+fn world(actors: u32, are_owned: bool) -> Result<Server> {
     let (mut server, mut rng) = (Server::new(&schema(), ServerConfig::default()), Rng::new(1));
     let mut place = || Vec3::from_array([(); 3].map(|()| rng.below(400_000) as f32 / 97.0));
     for number in 0..actors / 10 {
@@ -98,13 +101,16 @@ fn world(actors: u32) -> Result<Server> {
         server.spawn_with(bag, SpawnOptions::new().owner(creature))?;
         for _ in 0..8 {
             let (place, builder) = (place(), Some(creature.any()));
-            server.spawn(Wall {
+            let wall = server.spawn(Wall {
                 place,
                 angle: place.y,
                 material: Item::Stone,
                 health: 1000,
                 builder,
             });
+            if are_owned {
+                server.set_owner(wall, creature)?;
+            }
         }
     }
     server.update(Duration::from_millis(100));
@@ -121,7 +127,7 @@ fn timed<T>(times: &mut Vec<f64>, work: impl FnOnce() -> T) -> T {
 pub fn run(arguments: &Arguments) -> Result<String> {
     let mut report = "actors | checkpoint ms, median and worst | its heap MB | write ms | file MB | restore ms\n".to_owned();
     for &actors in &arguments.actors {
-        let (server, mut times) = (world(actors)?, [const { Vec::new() }; 3]);
+        let (server, mut times) = (world(actors, arguments.owned)?, [const { Vec::new() }; 3]);
         let (mut file, mut heap) = (Vec::new(), 0);
         for _ in 0..RUNS {
             // The last restore has left nothing of the world in the processor's cache.

@@ -296,3 +296,67 @@ fn a_schema_diff_names_each_difference_and_fails() {
         "{out}"
     );
 }
+
+#[test]
+fn a_schema_diff_judges_a_patch_for_peers_and_for_saves() {
+    mod first {
+        #[derive(netrole::Actor, Default)]
+        pub struct Boat {
+            #[persist]
+            pub fuel: u16,
+        }
+    }
+    mod safe {
+        #[derive(netrole::Actor, Default)]
+        pub struct Boat {
+            #[replicate(since = 2)]
+            pub flag: bool,
+            #[persist(was = "fuel")]
+            pub diesel: u32,
+        }
+    }
+    mod lossy {
+        #[derive(netrole::Actor, Default)]
+        pub struct Boat;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let verdict = |new: Schema| {
+        for (name, schema) in [("old", Schema::new(GAME).with::<first::Boat>()), ("new", new)] {
+            fs::write(folder.path().join(name), schema.export().to_string()).unwrap();
+        }
+        let (status, out, _) = netrole(&folder, "schema diff old new");
+        format!("{status} {out}")
+    };
+    let patched = Schema::new(GAME).version(2).with::<safe::Boat>();
+    assert_eq!(
+        verdict(patched.clone().accept_since(1)),
+        "0 a client of version 1 can join a server of version 2, and old saves are safe\n"
+    );
+    assert_eq!(
+        verdict(patched),
+        "1 version 1 is not among those that are accepted, 2 to 2\n\
+        a client of version 1 cannot join a server of version 2, and old saves are safe\n"
+    );
+    assert_eq!(
+        verdict(Schema::new(GAME).with::<lossy::Boat>()),
+        "1 `Boat.fuel` is dropped from old saves; if it was renamed, add `was`\n\
+        these builds can talk to each other, and old saves are not safe\n"
+    );
+}
+
+#[test]
+fn a_save_is_dumped_without_its_game() {
+    let (folder, kept) =
+        (tempfile::tempdir().unwrap(), include_bytes!("../../runtime/tests/kept/island-1.save"));
+    fs::write(folder.path().join("save"), kept).unwrap();
+    fs::write(folder.path().join("cut"), &kept[..100]).unwrap();
+    let (status, out, _) = netrole(&folder, "dump save");
+    let items: Vec<serde_json::Value> =
+        out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!((status, items.len(), &items[0]["level"]), (0, 9, &"beach".into()), "{out}");
+    let ann = items.iter().find(|item| item["fields"]["name"] == "Änn\n").unwrap();
+    assert_eq!((&ann["fields"]["stamina"], &ann["ties"][0]["Base"]), (&1.7.into(), &"#1".into()));
+    assert_eq!(items[8]["actors"][0], ann["actor"]);
+    let (status, out, errors) = netrole(&folder, "dump cut");
+    assert!(status == 2 && out.is_empty() && errors.contains("the save was cut short"), "{errors}");
+}

@@ -96,6 +96,9 @@ pub(crate) struct Entry {
     pub(crate) is_torn_off: bool,
     /// On the server: an entity's `offset` has been brought up to date for the next send.
     pub(in crate::world) is_located: bool,
+    /// It has had an owner, a base, an instigator, a group, a facing or settings of its own. Otherwise a save need
+    /// not fetch its details, which would double the time that the tick waits.
+    pub(in crate::world) has_had_ties: bool,
     pub(in crate::world) touched: Touched,
     details: Box<Details>,
 }
@@ -167,6 +170,7 @@ impl Entry {
             has_states: false,
             is_replicated: false,
             membership: Membership::None,
+            has_had_ties: false,
             offset: None,
             client: None,
             is_torn_off: false,
@@ -225,6 +229,17 @@ impl Entry {
     #[inline]
     pub(crate) fn is_gone(&self) -> bool {
         self.life == Life::Gone
+    }
+
+    /// All that a save reads besides the entry itself.
+    #[inline(always)]
+    pub(in crate::world) fn prefetch_saved(&self) {
+        self.prefetch(Fetch::Fields);
+        if self.has_had_ties {
+            self.prefetch(Fetch::Rules);
+            prefetch(&self.facing);
+            prefetch(&self.owner);
+        }
     }
 
     #[inline(always)]

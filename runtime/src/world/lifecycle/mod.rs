@@ -154,6 +154,7 @@ impl World {
             return Err(Error::BadSettings(fault));
         }
         self.actors[slot].settings = new;
+        self.actors[slot].has_had_ties |= new != old;
         self.feed.note_change(&mut self.actors[slot]);
         if new.lifespan != old.lifespan {
             self.restart_lifespan(slot);

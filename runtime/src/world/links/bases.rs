@@ -42,7 +42,7 @@ impl World {
         if old == base {
             return;
         }
-        entry.is_leaving_base = false;
+        (entry.is_leaving_base, entry.has_had_ties) = (false, true);
         self.feed.note_change(entry);
         self.relations.replace(slot, old.map(Relation::AttachedTo), base.map(Relation::AttachedTo));
         if let Some(old) = old {

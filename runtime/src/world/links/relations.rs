@@ -76,6 +76,7 @@ impl World {
     /// Sets the first link of the owner chain, and returns the client at its top.
     fn link_owner(&mut self, slot: Slot, owner: Option<Owner>) -> Option<ClientId> {
         let old = std::mem::replace(&mut self.actors[slot].owner, owner);
+        self.actors[slot].has_had_ties = true;
         self.relations.replace(slot, old.map(Relation::from), owner.map(Relation::from));
         self.server.accounts_mut().release(self.actors[slot].id);
         self.feed.note_change(&mut self.actors[slot]);
@@ -132,6 +133,7 @@ impl World {
 
     pub(crate) fn link_instigator(&mut self, slot: Slot, instigator: Option<AnyId>) {
         let old = std::mem::replace(&mut self.actors[slot].links.instigator, instigator);
+        self.actors[slot].has_had_ties |= instigator.is_some();
         self.relations.replace(
             slot,
             old.map(Relation::InstigatedBy),
@@ -143,9 +145,11 @@ impl World {
 
     pub(crate) fn set_facing(&mut self, slot: Slot, direction: Point) {
         self.actors[slot].facing = Some(direction);
+        self.actors[slot].has_had_ties = true;
     }
 
     pub(crate) fn set_in_group(&mut self, slot: Slot, group: u64, is_in: bool) {
+        self.actors[slot].has_had_ties = true;
         let groups = &mut self.actors[slot].groups;
         groups.retain(|other| *other != group);
         if is_in {

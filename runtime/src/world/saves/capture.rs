@@ -36,9 +36,7 @@ pub(crate) fn capture_world(
     clients: u64,
 ) -> Result<Image, SaveError> {
     let mut capture = Capture::new(world, None)?;
-    for (key, slot, due) in world.timers.iter() {
-        capture.timer(key, slot, due)?;
-    }
+    capture.timers(&Vec::from_iter(world.timers.iter()))?;
     for (kind, _) in world.kinds.iter() {
         capture.actors(kind, world.actors.of_kind(kind))?;
     }
@@ -70,9 +68,7 @@ pub(crate) fn capture_actor(world: &World, identity: u64, id: AnyId) -> Result<I
     }
     let mut timers: Vec<_> = slots.iter().flat_map(|slot| world.timers.of(*slot)).collect();
     timers.sort_unstable_by_key(|(key, ..)| *key);
-    for (key, slot, due) in timers {
-        capture.timer(key, slot, due)?;
-    }
+    capture.timers(&timers)?;
     for slot in &slots {
         capture.actors(world.actors[*slot].kind, &[*slot])?;
     }
@@ -128,6 +124,16 @@ impl<'a> Capture<'a> {
         Err(SaveError::Unsavable(format!("in actor {id}, a `{name}`, {problem}")))
     }
 
+    fn timers(&mut self, timers: &[(TimerKey, Slot, &Due)]) -> Result<(), SaveError> {
+        for (place, &(key, slot, due)) in timers.iter().enumerate() {
+            for (_, slot, _) in ahead(timers, place, 2 * LEAD) {
+                self.world.actors[*slot].prefetch(Fetch::Record);
+            }
+            self.timer(key, slot, due)?;
+        }
+        Ok(())
+    }
+
     fn timer(
         &mut self,
         (due_in, serial): TimerKey,
@@ -170,8 +176,8 @@ impl<'a> Capture<'a> {
             self.kinds.len() - 1
         });
         for (place, &slot) in slots.iter().enumerate() {
-            actors.prefetch_ahead(slots, place);
-            ahead(slots, place, 2 * LEAD).for_each(|slot| actors[*slot].prefetch(Fetch::Rules));
+            ahead(slots, place, 4 * LEAD).for_each(|slot| actors[*slot].prefetch(Fetch::Record));
+            ahead(slots, place, 2 * LEAD).for_each(|slot| actors[*slot].prefetch_saved());
             let (entry, start) = (&actors[slot], self.saver.len());
             let actor = entry.value.actor().ok_or(Error::Running(entry.id))?;
             let ties =
@@ -262,6 +268,23 @@ fn write_ties(
     saver: &mut Saver,
 ) {
     let mut put = |tie: Tie| Tie::write_saved(Rule::new(Exact), &tie, saver);
+    if entry.is_torn_off {
+        put(Tie::TornOff);
+    }
+    if entry.has_states && entry.awaits_state_check {
+        let entered =
+            kind.hook_names().enumerate().filter(|(index, _)| entry.states >> index & 1 == 1);
+        put(Tie::Entered(entered.map(|(_, (name, place))| (name.to_owned(), place)).collect()));
+    }
+    if !entry.has_had_ties {
+        debug_assert!(
+            entry.owner.is_none() && entry.links.base.or(entry.links.instigator).is_none()
+        );
+        debug_assert!(
+            entry.groups.is_empty() && entry.facing.is_none() && entry.settings == kind.settings
+        );
+        return;
+    }
     if let Some(owner) = selection.owner(entry.owner) {
         put(Tie::Owner(owner));
     }
@@ -281,14 +304,6 @@ fn write_ties(
     }
     if let Some(direction) = entry.facing {
         put(Tie::Facing(direction));
-    }
-    if entry.is_torn_off {
-        put(Tie::TornOff);
-    }
-    if entry.has_states && entry.awaits_state_check {
-        let entered =
-            kind.hook_names().enumerate().filter(|(index, _)| entry.states >> index & 1 == 1);
-        put(Tie::Entered(entered.map(|(_, (name, place))| (name.to_owned(), place)).collect()));
     }
     Setting::each_differing(&entry.settings, &kind.settings, |setting| put(Tie::Setting(setting)));
 }

@@ -148,6 +148,7 @@ fn add(world: &mut World, mut loaded: Loaded) -> Result<(), SaveError> {
 fn insert(world: &mut World, loaded: LoadedActor) -> (Slot, Vec<Tie>) {
     let slot = world.insert(loaded.id, loaded.kind, loaded.actor);
     world.actors[slot].settings = loaded.settings;
+    world.actors[slot].has_had_ties = !loaded.ties.is_empty();
     (slot, loaded.ties)
 }
 

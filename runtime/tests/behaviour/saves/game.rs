@@ -205,5 +205,6 @@ pub fn island() -> Island {
     server.join_group(client, 7u8).unwrap();
     server.set_viewer(client, ann).unwrap();
     sim.run(30);
+    sim.client_mut(client).place(0, Chest::default()).unwrap();
     Island { sim, ann, bag, raft, gate, plant }
 }
