@@ -264,7 +264,7 @@ impl Client {
     fn send(&mut self, has_ticked: bool) -> Result<(), Disconnect> {
         copies::unmark_all(&mut self.world);
         if let Source::Replay { .. } = self.source {
-            self.mirror.discard_outgoing(&mut self.world);
+            self.world.take_outgoing();
             return Ok(());
         }
         self.mirror.send(&mut self.world, &mut self.channel, has_ticked)?;
@@ -372,6 +372,65 @@ impl Client {
     /// If the key is taken in this level, or the type is not in the schema.
     pub fn place<A: Actor>(&mut self, key: u32, actor: A) -> Result<Id<A>, Error> {
         self.world.place(key, actor)
+    }
+
+    /// Runs a level actor's `end_play` and removes it from this client alone. The server stops
+    /// sending it. After [`Self::place`] with the same key, it gets the server's values again.
+    ///
+    /// Until the server has heard of that, its calls on the actor are dropped and its requests fail.
+    ///
+    /// ```
+    /// # use netrole::prelude::*;
+    /// #[derive(Actor, Default)]
+    /// struct Chunk {
+    ///     column: i32,
+    ///     #[replicate]
+    ///     cells: Vec<u8>,
+    /// }
+    ///
+    /// fn unload_far_chunks(client: &mut Client, here: i32) -> Result<(), netrole::Error> {
+    ///     let far = client.iter::<Chunk>().filter(|(_, chunk)| chunk.column.abs_diff(here) > 4);
+    ///     let far: Vec<_> = far.map(|(id, _)| id).collect();
+    ///     far.into_iter().try_for_each(|id| client.unload(id))
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the actor is not here, or was spawned.
+    pub fn unload(&mut self, id: impl Into<AnyId>) -> Result<(), Error> {
+        let id = self.world.entry(self.world.placed_slot(id.into())?).id;
+        self.adopt_placed();
+        self.mirror.unload(&mut self.world, id);
+        self.world.unload(id)
+    }
+
+    /// Says that this client has loaded the present level. Once the server has all that was placed
+    /// before this, it gives [`ConnectionEvent::Loaded`](crate::ConnectionEvent::Loaded) and calls
+    /// [`GameMode::level_loaded`](crate::GameMode::level_loaded). Only the first call in a level counts.
+    ///
+    /// ```
+    /// # use netrole::prelude::*;
+    /// # #[derive(Actor, Default)]
+    /// # struct Gate;
+    /// fn each_frame(client: &mut Client) -> Result<(), netrole::Error> {
+    ///     if client.take_level_change().is_some() {
+    ///         client.place(0, Gate)?;
+    ///         client.finish_loading();
+    ///     }
+    ///     Ok(())
+    /// }
+    /// ```
+    pub fn finish_loading(&mut self) {
+        self.adopt_placed();
+        self.mirror.finish_loading(&self.world);
+    }
+
+    /// Has what the game has placed reported ahead of whatever follows.
+    fn adopt_placed(&mut self) {
+        if let Err(malformed) = self.mirror.adopt_placed(&mut self.world) {
+            self.while_open(|_| Err(malformed.into()));
+        }
     }
 
     /// The name of the level to load, once after each change. The old level's actors are gone.

@@ -69,7 +69,7 @@ impl Client {
         client.source = Source::Replay { packets: Vec::new() };
         client.world.client_mut().set_control(Control::Spectator);
         *client.world.moves_mut().timeline_mut() = Timeline::default();
-        client.mirror = Mirror::new(protocol);
+        client.mirror = Mirror::for_playback(protocol);
         client
     }
 

@@ -48,7 +48,7 @@ pub enum Reason {
     AboutToBeSent,
     /// It has been sent.
     AwaitingAck,
-    /// It is a level actor, and the client has not said that it has placed it.
+    /// It is a level actor, and the client has not said that it has placed it, or has unloaded it.
     NotPlaced,
     /// The field is too large for a packet, and waits for so many bytes of large fields to be sent.
     InTransfer(u64),

@@ -15,6 +15,8 @@ pub(crate) struct Member {
     pub(crate) viewers: Vec<AnyId>,
     /// The last of its moves that was run or dropped.
     pub(crate) last_move: u64,
+    /// The last level that it has said it has loaded.
+    pub(crate) loaded_epoch: Option<u32>,
 }
 
 impl Member {
@@ -27,7 +29,7 @@ impl Member {
 pub(crate) struct Members {
     by_index: Vec<Option<Member>>,
     indices: BTreeMap<ClientId, ClientIndex>,
-    /// Those whose groups or viewers have changed since the rules were last applied.
+    /// Those whose groups, viewers or unloaded actors have changed since the rules were last applied.
     changed: Vec<ClientIndex>,
 }
 
@@ -63,8 +65,13 @@ impl Members {
             self.by_index.push(None);
             self.by_index.len() - 1
         });
-        self.by_index[index] =
-            Some(Member { id, groups: Vec::new(), viewers: Vec::new(), last_move: 0 });
+        self.by_index[index] = Some(Member {
+            id,
+            groups: Vec::new(),
+            viewers: Vec::new(),
+            last_move: 0,
+            loaded_epoch: None,
+        });
         let index = index as ClientIndex;
         self.indices.insert(id, index);
         self.changed.push(index);
@@ -93,13 +100,19 @@ impl Members {
         }
     }
 
-    /// Changes a client's groups or viewers.
+    /// Changes a client's groups, viewers or level.
     pub(crate) fn edit(&mut self, index: ClientIndex, edit: impl FnOnce(&mut Member)) {
         let Some(member) = &mut self.by_index[usize::from(index)] else { return };
         let (groups, viewers) = (member.groups.clone(), member.viewers.clone());
         edit(member);
-        if (groups != member.groups || viewers != member.viewers) && !self.changed.contains(&index)
-        {
+        if groups != member.groups || viewers != member.viewers {
+            self.note_changed(index);
+        }
+    }
+
+    /// Has all that a client has or may get judged again.
+    pub(crate) fn note_changed(&mut self, index: ClientIndex) {
+        if !self.changed.contains(&index) {
             self.changed.push(index);
         }
     }

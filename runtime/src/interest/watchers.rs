@@ -21,7 +21,8 @@ pub(crate) struct Watcher {
 pub(crate) struct Watchers {
     /// By slot, in the order of the clients' indices.
     lists: Vec<Vec<Watcher>>,
-    /// Clients that were sent a temporary object, or for which an optional one was dropped.
+    /// Clients that were sent a temporary object, for which an optional one was dropped, or that have
+    /// unloaded a level actor.
     finished: HashMap<Slot, Vec<ClientId>>,
 }
 
@@ -67,7 +68,7 @@ impl Watchers {
         }
     }
 
-    /// The clients that are never to be sent the object again.
+    /// The clients that are not to be sent the object again, unless they place it anew.
     #[inline]
     pub(crate) fn finished(&self, slot: Slot) -> &[ClientId] {
         self.finished.get(&slot).map_or(&[], |clients| clients)
@@ -77,7 +78,18 @@ impl Watchers {
         self.finished.entry(slot).or_default().push(client);
     }
 
-    /// For an id that another connection will have.
+    /// Says whether the client is to be left out, for an object that it may be told of again.
+    pub(crate) fn set_finished(&mut self, slot: Slot, client: ClientId, is_finished: bool) {
+        let clients = self.finished.entry(slot).or_default();
+        clients.retain(|other| *other != client);
+        if is_finished {
+            clients.push(client);
+        } else if clients.is_empty() {
+            self.finished.remove(&slot);
+        }
+    }
+
+    /// For a client that has left, or an id that another connection will have.
     pub(crate) fn forget_client(&mut self, client: ClientId) {
         for clients in self.finished.values_mut() {
             clients.retain(|other| *other != client);

@@ -54,6 +54,11 @@ pub(crate) trait Host: Population + Catalogue + Sized {
     /// How often the level has changed.
     fn level_epoch(&self) -> u32;
 
+    /// Whether a level actor was destroyed, or belongs to an earlier level.
+    fn has_lost(&self, _id: AnyId) -> bool {
+        false
+    }
+
     fn members_mut(&mut self) -> &mut Members;
     fn watchers_mut(&mut self) -> &mut Watchers;
 

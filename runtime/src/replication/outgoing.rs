@@ -39,6 +39,8 @@ pub(crate) enum Outgoing {
         name: String,
     },
     LevelActorDestroyed(AnyId),
+    /// Later calls with this id are on another actor.
+    LevelActorUnloaded(AnyId),
     TimeScale(TimeScale),
     /// A client predicted that a move spawns so many actors, and must get each or hear that it will not.
     Predicted {
@@ -59,7 +61,5 @@ pub(crate) enum Outgoing {
 pub(crate) struct Placed {
     pub(crate) id: AnyId,
     pub(crate) slot: Slot,
-    /// How many were placed before it in its level.
-    pub(crate) index: u32,
     pub(crate) row: Row,
 }

@@ -17,7 +17,7 @@ fn digested(descriptor: &Descriptor) -> impl Iterator<Item = FieldMask> {
 }
 
 /// One level actor as one machine loaded it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Placement {
     kind: usize,
     /// `None` for a part that has its defaults.

@@ -38,11 +38,14 @@ pub(super) fn compare(
     let world = &client.world;
     for slot in world.live_slots().filter(|slot| world.entry(*slot).is_replicated) {
         let actor = world.entry(slot).id;
-        // A client may place a level actor that the server has yet to.
-        let may_be_alone = actor.origin() == Origin::Level && !server.level().has_lost(actor);
-        if server.find(actor).is_none() && !may_be_alone {
+        if server.find(actor).is_some() {
+            continue;
+        }
+        // A client may have a level actor that the server has yet to place, or has unloaded.
+        if actor.origin() != Origin::Level || server.level().has_lost(actor) {
             return Err(format!("{} should be gone", name(world, slot)));
         }
+        comparison.out_of_range(slot)?;
     }
     Ok(())
 }
@@ -52,8 +55,10 @@ impl Comparison<'_> {
         let (entry, world) = (self.server.entry(original), &self.client.world);
         let (is_placed, name) =
             (entry.id.origin() == Origin::Level, || name(self.server, original));
-        let is_required = presence == Presence::Required
-            && !self.server.server().watchers().finished(original).contains(&self.id);
+        // The server also counts a level actor as finished while it takes the client to have unloaded it.
+        let is_finished = self.server.server().watchers().finished(original).contains(&self.id)
+            && (!is_placed || entry.settings.temporary || entry.settings.optional);
+        let is_required = presence == Presence::Required && !is_finished;
         let Some(copy) = world.find(entry.id) else {
             // Placing a level actor is up to the game.
             return if is_required && !is_placed {

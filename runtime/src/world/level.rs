@@ -14,9 +14,10 @@ pub(crate) struct Level {
     name: String,
     /// The level actors that the server has destroyed.
     destroyed: BTreeSet<AnyId>,
+    /// Those that are doomed by `unload`, and so will not count as destroyed.
+    unloading: BTreeSet<AnyId>,
     /// The level actors that replication has yet to hear of.
     newly_placed: Vec<Placed>,
-    placed_count: u32,
 }
 
 impl Level {
@@ -33,13 +34,21 @@ impl Level {
         self.epoch = epoch;
         self.name = name;
         self.destroyed.clear();
-        self.placed_count = 0;
+        self.unloading.clear();
     }
 
     /// `row` has the values with which the actor was loaded.
     pub(super) fn note_placed(&mut self, id: AnyId, slot: Slot, row: Row) {
-        self.newly_placed.push(Placed { id, slot, index: self.placed_count, row });
-        self.placed_count = self.placed_count.wrapping_add(1);
+        self.newly_placed.push(Placed { id, slot, row });
+    }
+
+    pub(super) fn note_unloading(&mut self, id: AnyId) {
+        self.unloading.insert(id);
+    }
+
+    /// For an actor that has just been removed. Says whether `unload` did that.
+    pub(super) fn take_unloading(&mut self, id: AnyId) -> bool {
+        self.unloading.remove(&id)
     }
 
     pub(crate) fn has_newly_placed(&self) -> bool {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Parts, live_copy, predicted};
+use super::{Parts, levels, live_copy, predicted};
 use crate::interest::Slot;
 use crate::replication::{
-    CopyKey, Header, Identity, Observation, Received, Receiver, Spawn, StateChange, StateEvent,
-    Timing, Visibility,
+    CopyKey, Header, Identity, Observation, Received, Spawn, StateChange, StateEvent, Timing,
+    Visibility,
 };
 use crate::schema::{AnyId, FieldMask, Links, Origin, Pose, bit};
 use crate::state::{Boxed, Row};
@@ -43,9 +43,7 @@ pub(super) fn apply_states(parts: &mut Parts, world: &mut World) -> Result<(), D
             Some(StateEvent::Spawn(spawn)) if world.kind_at(spawn.identity.kind).is_entity() => {
                 (spawn.key, super::entities::materialise(parts, world, &spawn)?)
             }
-            Some(StateEvent::Spawn(spawn)) => {
-                (spawn.key, materialise(&mut parts.receiver, world, &spawn)?)
-            }
+            Some(StateEvent::Spawn(spawn)) => (spawn.key, materialise(parts, world, &spawn)?),
             Some(StateEvent::Withheld(key)) => {
                 if let Some((slot, _)) = live_copy(&parts.receiver, world, key) {
                     moves::note_withheld(world, slot);
@@ -84,12 +82,8 @@ pub(super) fn apply_states(parts: &mut Parts, world: &mut World) -> Result<(), D
 }
 
 /// Finds or makes the actor of a new copy if there can be one, and says whether it was made.
-fn materialise(
-    receiver: &mut Receiver,
-    world: &mut World,
-    spawn: &Spawn,
-) -> Result<bool, Disconnect> {
-    let Identity { kind, id } = spawn.identity;
+fn materialise(parts: &mut Parts, world: &mut World, spawn: &Spawn) -> Result<bool, Disconnect> {
+    let (Identity { kind, id }, receiver) = (spawn.identity, &mut parts.receiver);
     let Some(newest) = receiver.newest(spawn.key) else { return Ok(false) };
     let registered = Arc::clone(&world.schema().kinds()[kind]);
     let (codec, is_placed) = (&registered.codec, id.origin() == Origin::Level);
@@ -119,6 +113,7 @@ fn materialise(
         (None, true) if world.level().has_lost(id) => None,
         (None, true) => {
             receiver.postpone(spawn.key);
+            levels::note_missing(parts, world, id);
             return Ok(false);
         }
         (Some(slot), true) if world.entry(slot).kind != kind => {
@@ -146,8 +141,9 @@ fn materialise(
         receiver.observed_mut().extend(observations);
     }
     // A field that is left out is as it was placed on the server too, whatever has been predicted since.
+    // If the server has placed the actor anew, those that earlier stays have altered are yet to be told.
     if let Some(placed) = receiver.placed(spawn.identity) {
-        let (descriptor, told) = (codec.descriptor(), visibility.fields);
+        let (descriptor, told) = (codec.descriptor(), visibility.fields | parts.levels.altered(id));
         let own = if visibility.is_owned { descriptor.from_owner } else { 0 };
         codec.copy(placed, &mut row, descriptor.all & !descriptor.conditional & !told & !own);
     }

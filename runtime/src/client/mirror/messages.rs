@@ -1,9 +1,9 @@
 //! Acts on the server's messages: runs calls, and ends copies and levels.
 
-use super::{Parts, live_copy, predicted};
+use super::{Parts, levels, live_copy, predicted};
 use crate::insight::DropReason;
 use crate::interest::Slot;
-use crate::replication::{Applied, Body, CopyKey, Despawn, Ending, Message, Subject};
+use crate::replication::{Applied, Body, CopyKey, Despawn, Ending, Identity, Message, Subject};
 use crate::schema::{AnyId, FieldMask, Origin, bit, read_subset};
 use crate::state::Delta;
 use crate::wire::{BitReader, Malformed};
@@ -15,11 +15,15 @@ const MAX_DESTROYED_LEVEL_ACTORS: usize = 1 << 22;
 /// Runs the calls that are ready, and returns the endings, which come after all of them.
 pub(super) fn run_calls(parts: &mut Parts, world: &mut World) -> Result<Vec<Message>, Malformed> {
     let mut endings = Vec::new();
-    while let Some(message) = parts.receiver.next_message(world) {
+    while let Some((message, is_skipped)) = next_message(parts, world) {
         match message {
             Message::Call { key, rpc, request, body } => {
                 let actor = parts.receiver.identity(key).map(|identity| identity.id);
-                call(world, actor, rpc, request, &body)?;
+                if is_skipped || parts.receiver.is_abandoned(key) {
+                    drop_call(world, actor, rpc, request);
+                } else {
+                    call(world, actor, rpc, request, &body)?;
+                }
             }
             Message::Correct { key, tick, body } => {
                 correct(parts, world, key, tick, body.reader())?
@@ -47,6 +51,23 @@ pub(super) fn run_calls(parts: &mut Parts, world: &mut World) -> Result<Vec<Mess
     Ok(endings)
 }
 
+/// The next reliable message, and whether it has not waited for its actor because that was unloaded.
+fn next_message(parts: &mut Parts, world: &World) -> Option<(Message, bool)> {
+    if let Some(message) = parts.receiver.next_message(world) {
+        return Some((message, false));
+    }
+    let id = parts.receiver.awaited().filter(|id| id.origin() == Origin::Level)?;
+    let is_unloaded = parts.receiver.is_unloading(id) || parts.levels.is_unloaded(world, id);
+    Some((is_unloaded.then(|| parts.receiver.skip_message())??, true))
+}
+
+fn drop_call(world: &mut World, actor: Option<AnyId>, rpc: usize, request: Option<u64>) {
+    if let Some(actor) = actor {
+        rpc::note_dropped(world, actor, rpc, None, DropReason::NoSuchActor);
+    }
+    rpc::answer(world, None, request, None);
+}
+
 fn call(
     world: &mut World,
     actor: Option<AnyId>,
@@ -55,10 +76,7 @@ fn call(
     body: &Body,
 ) -> Result<(), Malformed> {
     let Some(slot) = actor.and_then(|actor| world.find(actor)) else {
-        if let Some(actor) = actor {
-            rpc::note_dropped(world, actor, rpc, None, DropReason::NoSuchActor);
-        }
-        rpc::answer(world, None, request, None);
+        drop_call(world, actor, rpc, request);
         return Ok(());
     };
     if world.kind(slot).rpcs.get(rpc).is_none_or(|rpc| rpc.target == Target::Server) {
@@ -120,6 +138,7 @@ pub(super) fn end(parts: &mut Parts, world: &mut World, message: Message) -> Res
             return Err(Malformed("a level's epoch does not rise, or is out of range"));
         }
         Message::Level { epoch, name } => change_level(parts, world, epoch, name),
+        Message::Unloaded(id) => levels::restore(parts, world, id)?,
         Message::LevelActorDestroyed(id)
             if id.origin() == Origin::Level
                 && world.level().destroyed().len() < MAX_DESTROYED_LEVEL_ACTORS =>
@@ -213,7 +232,9 @@ fn let_rest(
     applied: &Applied,
 ) -> Result<(), Malformed> {
     let (id, was_owned) = (world.entry(slot).id, world.entry(slot).client.is_some());
-    parts.levels.note_rested(id);
+    let placed = parts.receiver.placed(Identity { id, kind: world.entry(slot).kind });
+    let (codec, all) = (world.codec(slot), world.codec(slot).descriptor().all);
+    parts.levels.note_rested(id, placed.map_or(0, |placed| codec.diff(placed, &applied.row, all)));
     // The server may not have accepted the owner's last moves and writes, so they are undone.
     let steered =
         world.kind(slot).steered() & if was_owned { FieldMask::MAX } else { applied.untold };

@@ -12,6 +12,7 @@ mod moves;
 mod predicted;
 mod recording;
 mod references;
+mod reports;
 mod writes;
 mod written;
 
@@ -39,9 +40,18 @@ struct Parts {
     receiver: Receiver,
     references: references::References,
     levels: levels::Levels,
+    reports: reports::Reports,
     writes: writes::OwnerWrites,
     /// Actors whose `interpolate` fields the server has written or corrected.
     rewritten: Vec<AnyId>,
+    is_playback: bool,
+}
+
+impl Parts {
+    /// Whether what is reported can reach anybody.
+    fn has_server(&self, world: &World) -> bool {
+        !self.is_playback && !world.client().is_cut_off()
+    }
 }
 
 #[derive(Default)]
@@ -72,9 +82,13 @@ fn holder(receiver: &Receiver, world: &World, id: AnyId) -> Option<CopyKey> {
 }
 
 impl Mirror {
-    pub(crate) fn new(protocol: Protocol) -> Self {
+    pub(crate) fn for_playback(protocol: Protocol) -> Self {
         Self {
-            parts: Parts { receiver: Receiver::new(protocol), ..Parts::default() },
+            parts: Parts {
+                receiver: Receiver::new(protocol),
+                is_playback: true,
+                ..Parts::default()
+            },
             ..Self::default()
         }
     }
@@ -171,7 +185,7 @@ impl Mirror {
         has_ticked: bool,
     ) -> Result<(), Disconnect> {
         levels::adopt_placed(&mut self.parts, world)?;
-        self.parts.levels.send_placements(world, channel);
+        self.parts.reports.send(world, channel);
         for message in world.take_outgoing() {
             match message {
                 Outgoing::Call(call) => self.send_call(world, channel, &call),
@@ -187,6 +201,7 @@ impl Mirror {
                 }
                 Outgoing::Level { .. }
                 | Outgoing::LevelActorDestroyed(_)
+                | Outgoing::LevelActorUnloaded(_)
                 | Outgoing::TimeScale(_)
                 | Outgoing::Predicted { .. } => {}
             }
@@ -198,10 +213,18 @@ impl Mirror {
         self.moves.transmit(world, channel, is_due)
     }
 
-    /// In place of [`Self::send`], where there is no server.
-    pub(crate) fn discard_outgoing(&mut self, world: &mut World) {
-        self.parts.levels.discard_unreported();
-        world.take_outgoing();
+    /// Takes note of the level actors that the game has placed. It comes before the next two.
+    pub(crate) fn adopt_placed(&mut self, world: &mut World) -> Result<(), Malformed> {
+        levels::adopt_placed(&mut self.parts, world)
+    }
+
+    /// For a level actor that the game is about to unload.
+    pub(crate) fn unload(&mut self, world: &mut World, id: AnyId) {
+        levels::unload(&mut self.parts, world, id);
+    }
+
+    pub(crate) fn finish_loading(&mut self, world: &World) {
+        levels::finish_loading(&mut self.parts, world);
     }
 
     fn send_call(&mut self, world: &mut World, channel: &mut Channel, call: &Call) {
@@ -275,13 +298,13 @@ impl Mirror {
 
     /// What has still to happen on this client before a simulation is at rest.
     pub(crate) fn outstanding(&self, world: &World) -> Option<&'static str> {
-        let Parts { receiver, levels, writes, .. } = &self.parts;
+        let Parts { receiver, levels, reports, writes, .. } = &self.parts;
         if receiver.is_waiting() || levels.has_unnotified() {
             Some("a client is waiting for an actor; has it placed its level actors?")
         } else if writes.is_writing()
             || world.has_outgoing()
             || world.level().has_newly_placed()
-            || levels.has_unreported()
+            || !reports.is_empty()
         {
             Some("a client has calls or writes to send")
         } else {

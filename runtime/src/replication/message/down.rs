@@ -123,6 +123,9 @@ pub(crate) enum Down {
         name: String,
     },
     LevelActorDestroyed(AnyId),
+    /// Answers a client's word that it has unloaded a level actor. Each stay of the actor that began
+    /// before the server heard that has been closed.
+    Unloaded(AnyId),
     /// The client will not be sent these actors, which one of its moves spawned: `first`, and for each
     /// bit `n` of `later` the one `n + 1` places after it.
     Refused {
@@ -323,6 +326,10 @@ impl Down {
                 }
                 writer.flag(false);
             }
+            Self::Unloaded(actor) => {
+                writer = long_tagged(19);
+                actor.write_to(&mut writer);
+            }
             Self::TogetherInBulk { handle, tick } => {
                 writer = long_tagged(18);
                 writer.write_golomb(handle.into(), HANDLE_ORDER);
@@ -392,6 +399,7 @@ impl Down {
                 handle: read_handle(reader)?,
                 tick: reader.read_sized(u64::BITS)?,
             },
+            19 => Self::Unloaded(AnyId::read_from(reader)?),
             _ => return Err(UNKNOWN),
         })
     }

@@ -56,6 +56,12 @@ pub(crate) enum Up {
     Placed {
         epoch: u32,
     },
+    /// The client no longer has the level actor, and ignores all about it until this is answered.
+    Unloaded(AnyId),
+    /// The game has finished loading this level.
+    Loaded {
+        epoch: u32,
+    },
 }
 
 fn write_pairs(pairs: &[(String, String)], writer: &mut BitWriter) {
@@ -120,6 +126,14 @@ impl Up {
                 writer = tagged(8);
                 writer.write_sized(epoch.into(), u32::BITS);
             }
+            Self::Unloaded(actor) => {
+                writer = tagged(9);
+                actor.write_to(&mut writer);
+            }
+            Self::Loaded { epoch } => {
+                writer = tagged(10);
+                writer.write_sized(epoch.into(), u32::BITS);
+            }
         }
         writer
     }
@@ -158,6 +172,8 @@ impl Up {
                 )
             }
             8 => Self::Placed { epoch: reader.read_sized(u32::BITS)? as u32 },
+            9 => Self::Unloaded(AnyId::read_from(reader)?),
+            10 => Self::Loaded { epoch: reader.read_sized(u32::BITS)? as u32 },
             _ => return Err(UNKNOWN),
         })
     }

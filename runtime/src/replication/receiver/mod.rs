@@ -16,6 +16,7 @@ mod placed;
 mod queue;
 mod ring;
 mod together;
+mod unloading;
 mod updates;
 
 use std::cmp::Ordering;
@@ -278,6 +279,10 @@ impl Receiver {
             }
             (Down::Level { epoch, name }, _) => Message::Level { epoch, name },
             (Down::LevelActorDestroyed(actor), _) => Message::LevelActorDestroyed(actor),
+            (Down::Unloaded(actor), _) => {
+                self.read_answer(actor);
+                return reader.finish().map(|()| None);
+            }
             (Down::Refused { first, later }, _) => Message::Refused { first, later },
             _ => return Err(OUT_OF_PLACE),
         };
@@ -327,6 +332,10 @@ impl Receiver {
             return copy.applied().map(|_| StateEvent::State(key));
         }
         let (identity, tick) = (copy.identity()?, copy.newest()?.tick);
+        if self.placed.is_unloading(identity.id) {
+            self.postpone(key);
+            return None;
+        }
         // Its `begin_play` must see all of its first state. A level actor has begun already, but its
         // owner is sent the fields that it writes only once.
         let can_begin_in_part = || {
@@ -346,9 +355,12 @@ impl Receiver {
         // A level actor's later stay may lack fields that a call needs, and that this one's close brings.
         let is_placed = identity.id.origin() == Origin::Level;
         let awaits_close = is_placed && self.copies[key].ending().is_none();
-        // An entity's stay can begin in the tick of the last one's last state. The one that closes first is the earlier.
+        // The stay of an entity, or of an actor that was placed anew, can begin in the tick of the last one's
+        // last state. The one that closes first is the earlier.
         let is_later = match tick.cmp(&self.copies[holder].newest_tick()) {
-            Ordering::Equal => !(self.is_replaced(key) && self.queue.closes_first(key, holder)),
+            Ordering::Equal => {
+                !((is_placed || self.is_replaced(key)) && self.queue.closes_first(key, holder))
+            }
             order => order.is_gt(),
         };
         if is_later || awaits_close {

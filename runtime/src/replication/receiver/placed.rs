@@ -1,6 +1,6 @@
 //! Level actors as the game placed them, and the oversized fields that wait to build on those.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use foldhash::HashMap;
 
@@ -12,8 +12,10 @@ use crate::wire::Malformed;
 
 #[derive(Default)]
 pub(super) struct PlacedRows {
-    /// By id and type.
-    rows: HashMap<(AnyId, usize), Row>,
+    /// By id, each with its type. They are those on which the server builds, as far as its answers have come.
+    rows: HashMap<AnyId, (usize, Row)>,
+    /// For each unloading that the server has yet to answer, what the game placed after it.
+    unanswered: HashMap<AnyId, VecDeque<Option<(usize, Row)>>>,
     /// Copies whose oversized fields wait for a row, with the bytes that wait.
     waiting: BTreeMap<CopyKey, usize>,
     /// The sum of those bytes, which each packet checks.
@@ -22,7 +24,36 @@ pub(super) struct PlacedRows {
 
 impl PlacedRows {
     pub(super) fn get(&self, Identity { id, kind }: Identity) -> Option<&Row> {
-        self.rows.get(&(id, kind))
+        self.rows.get(&id).filter(|(own, _)| *own == kind).map(|(_, row)| row)
+    }
+
+    /// Whether the server has yet to answer an unloading of the actor.
+    #[inline]
+    pub(super) fn is_unloading(&self, id: AnyId) -> bool {
+        !self.unanswered.is_empty() && self.unanswered.contains_key(&id)
+    }
+
+    /// The row stays until [`Self::answer`], since fields that build on it may be on their way.
+    pub(super) fn await_answer(&mut self, id: AnyId) {
+        self.unanswered.entry(id).or_default().push_back(None);
+    }
+
+    /// Moves on to what the game placed after its oldest unloading, and says whether there was one.
+    pub(super) fn answer(&mut self, id: AnyId) -> bool {
+        let Some(later) = self.unanswered.get_mut(&id) else { return false };
+        match later.pop_front().flatten() {
+            Some(placed) => self.rows.insert(id, placed),
+            None => self.rows.remove(&id),
+        };
+        if later.is_empty() {
+            self.unanswered.remove(&id);
+        }
+        true
+    }
+
+    pub(super) fn remove(&mut self, id: AnyId) {
+        self.rows.remove(&id);
+        self.unanswered.remove(&id);
     }
 
     pub(super) fn waiting_bytes(&self) -> usize {
@@ -40,7 +71,11 @@ impl PlacedRows {
         copies: &mut Copies,
         (identity, row): (Identity, Row),
     ) -> Result<(), Malformed> {
-        self.rows.insert((identity.id, identity.kind), row);
+        if let Some(next) = self.unanswered.get_mut(&identity.id).and_then(VecDeque::back_mut) {
+            *next = Some((identity.kind, row));
+            return Ok(());
+        }
+        self.rows.insert(identity.id, (identity.kind, row));
         if game.part_type(identity.kind).codec.shared_fields() == 0 {
             return Ok(());
         }
@@ -65,7 +100,7 @@ impl PlacedRows {
             client: None,
         };
         let fields = copies[key].oversized_mut(kind)?;
-        let left_out = fields.decode(subject, |id| self.rows.get(&(id, kind)))?;
+        let left_out = fields.decode(subject, |id| self.get(Identity { id, kind }))?;
         let bytes = fields.undecoded_bytes();
         let before = match bytes {
             0 => self.waiting.remove(&key),
@@ -81,7 +116,8 @@ impl PlacedRows {
 
     /// Forgets the rows that are not of the level `epoch`.
     pub(super) fn follow_level(&mut self, epoch: u32) {
-        self.rows.retain(|(id, _), _| id.level_epoch() == epoch);
+        self.rows.retain(|id, _| id.level_epoch() == epoch);
+        self.unanswered.retain(|id, _| id.level_epoch() == epoch);
     }
 
     pub(super) fn forget_copy(&mut self, key: CopyKey) {

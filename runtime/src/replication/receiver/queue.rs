@@ -60,6 +60,8 @@ pub(crate) enum Message {
         name: String,
     },
     LevelActorDestroyed(AnyId),
+    /// In a replay: the recorded client has unloaded the level actor.
+    Unloaded(AnyId),
     /// Predicted spawns that will not come: `first`, and for each bit `n` of `later` the one `n + 1`
     /// places after it.
     Refused {
@@ -145,13 +147,26 @@ impl ReliableQueue {
         first == Some(copy)
     }
 
+    /// The copies whose closes are waiting.
+    pub(super) fn closing(&self) -> impl Iterator<Item = CopyKey> {
+        self.messages.iter().filter_map(|(message, _)| match *message {
+            Message::Close { key, .. } => Some(key),
+            _ => None,
+        })
+    }
+
     pub(super) fn front(&self) -> Option<&Message> {
         self.messages.front().map(|(message, _)| message)
     }
 
     #[inline]
     pub(super) fn pop(&mut self, copies: &Copies) -> Option<Message> {
-        let (message, _) = self.messages.pop_front_if(|first| blocker(first, copies).is_none())?;
+        blocker(self.messages.front()?, copies).is_none().then(|| self.pop_unready())?
+    }
+
+    /// The first message, whether or not its object is ready for it.
+    pub(super) fn pop_unready(&mut self) -> Option<Message> {
+        let (message, _) = self.messages.pop_front()?;
         self.bytes -= message.size_bytes();
         if self.examined > 0 {
             self.examined -= 1;

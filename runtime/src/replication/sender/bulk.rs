@@ -84,10 +84,15 @@ impl<'a, H: Host> BulkSend<'a, H> {
     /// spare sending the fields whole.
     fn awaits_placement(&self, client: &ClientState, handle: Handle) -> bool {
         let (slot, placements) = (client.handles.slot(handle), &client.placements);
-        let id = self.host.object(slot).id;
-        self.sources.loaded(slot).is_some_and(|loaded| !placements.is_verified(id, loaded))
-            && placements.distrusted(id) != FieldMask::MAX
-            && !placements.has_overflowed()
+        let (Some(loaded), id) = (self.sources.loaded(slot), self.host.object(slot).id) else {
+            return false;
+        };
+        if placements.is_verified(id, loaded) {
+            // Until the answer to an unloading arrives, the client builds on the values that it had before.
+            let end = placements.unloaded().answer_end(id);
+            return end.is_some_and(|end| !client.outbox.channel().has_delivered(Lane::Main, end));
+        }
+        placements.distrusted(id) != FieldMask::MAX && !placements.has_overflowed()
     }
 
     /// Returns its size.

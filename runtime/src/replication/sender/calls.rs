@@ -6,6 +6,7 @@ use super::assess::visible_fields;
 use super::capture::Capturer;
 use super::client::ClientState;
 use super::clients::Clients;
+use super::levels::Levels;
 use super::review::judge_attached;
 use super::sources::Sources;
 use crate::channel::Lane;
@@ -109,10 +110,11 @@ pub(super) fn announce_together(
     }
 }
 
-pub(super) fn send(capturer: &mut Capturer<impl Host>, outgoing: Vec<Outgoing>) {
+/// Captures what the calls need, and sends the corrections.
+pub(super) fn prepare(capturer: &mut Capturer<impl Host>, outgoing: &[Outgoing]) {
     let host = capturer.host;
     // All capturing comes first, because it can find corrections, which calls must not pass.
-    for call in reliable_calls(&outgoing) {
+    for call in reliable_calls(outgoing) {
         for index in recipients(host, call) {
             capturer.capture_for(index, handle_for(host, call, index));
         }
@@ -134,15 +136,30 @@ pub(super) fn send(capturer: &mut Capturer<impl Host>, outgoing: Vec<Outgoing>) 
             correct(host, capturer.sources, &mut clients[index], handle, fields);
         }
     }
+}
+
+/// Comes after [`prepare`].
+pub(super) fn send(
+    host: &mut impl Host,
+    (sources, clients): (&Sources, &mut Clients),
+    levels: &Levels,
+    outgoing: Vec<Outgoing>,
+) {
+    let mut called = BTreeSet::new();
     for message in outgoing {
         match message {
-            Outgoing::Call(call) => send_call(host, clients, &call),
+            Outgoing::Call(call) => {
+                if call.is_reliable {
+                    levels.make_way(host, (sources, clients), (call.actor, call.slot), &mut called);
+                }
+                send_call(host, clients, &call);
+            }
             Outgoing::Predicted { by, serial, spawns, has_run } => {
                 if let Some(index) = host.members().index_of(by) {
                     settle_spawns(host, &mut clients[index], serial, spawns, has_run);
                 }
             }
-            Outgoing::Write { .. } => {}
+            Outgoing::Write { .. } | Outgoing::LevelActorUnloaded(_) => {}
             Outgoing::Answer { to, request, result } => {
                 if let Some(index) = to.and_then(|client| host.members().index_of(client)) {
                     let answer = Down::Answer { request, is_refused: result.is_none() };

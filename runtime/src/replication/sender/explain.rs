@@ -29,7 +29,8 @@ pub(super) fn explain(
     let (object, codec, field) = (host.object(slot), host.type_of(slot).codec, bit(now.field));
     let descriptor = codec.descriptor();
     if host.watchers().finished(slot).contains(&client.id) {
-        return Reason::Finished;
+        let is_unloaded = client.placements.unloaded().contains(object.id);
+        return if is_unloaded { Reason::NotPlaced } else { Reason::Finished };
     }
     if !host.is_recipient(slot, client.index) {
         return Reason::NotRelevant(irrelevance(host, slot, client.index));

@@ -78,9 +78,13 @@ impl Sender {
         if hidden.placed.keys().next().is_some_and(|id| id.level_epoch() != host.level_epoch()) {
             hidden.placed.clear();
         }
+        // What was placed anew starts afresh, and what was not must take no room.
+        if self.levels.has_unloaded_any() {
+            hidden.placed.retain(|id, _| !self.levels.has_unloaded(*id));
+        }
         for LastState { identity, row, fields, base } in client.placements.take_last_states() {
             let Identity { kind, id } = identity;
-            if id.level_epoch() == host.level_epoch() {
+            if id.level_epoch() == host.level_epoch() && !self.levels.has_unloaded(id) {
                 let codec = host.part_type(kind).codec;
                 hidden.of_placed(id, codec).keep(codec, &row, fields);
                 hidden.riders.note_sent(id, base);

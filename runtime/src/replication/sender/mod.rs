@@ -18,6 +18,7 @@ mod encode;
 mod explain;
 mod key_frames;
 mod keys;
+mod levels;
 mod marks;
 mod numbering;
 mod owner_values;
@@ -78,6 +79,7 @@ pub(crate) struct Sender {
     sources: Sources,
     clients: Clients,
     reviewer: review::Reviewer,
+    levels: levels::Levels,
     throttle: Throttle,
     dormancy: dormancy::Dormancy,
     /// The types for which a call from `begin_play` has been reported.
@@ -100,6 +102,7 @@ impl Sender {
             sources: Sources::default(),
             clients: Clients::default(),
             reviewer: review::Reviewer::default(),
+            levels: levels::Levels::default(),
             throttle: Throttle::new(tick),
             dormancy: dormancy::Dormancy::default(),
             called_early: BTreeSet::new(),
@@ -130,6 +133,7 @@ impl Sender {
     pub(crate) fn remove_client(&mut self, host: &mut impl Host, index: ClientIndex) {
         let Some(client) = self.clients.remove(index) else { return };
         self.draining.take_if(|draining| *draining == index);
+        self.levels.forget_client(host, &client);
         for handle in client.handles.opened().iter() {
             host.watchers_mut().remove(client.handles.slot(handle), index);
         }
@@ -205,7 +209,8 @@ impl Sender {
         let Journal { mut reviewed, placed, outgoing, together, outgrown } = host.take_journal();
         self.sources.make_room(host.slot_count());
         self.marks.make_room(host.slot_count());
-        upstream::adopt_placed(host, &mut self.sources, &mut self.clients, placed);
+        let tables = (&mut self.sources, &mut self.clients);
+        self.levels.begin_send(host, tables, (placed, &reviewed, &outgoing));
         let successors = replace::replace(host, (&mut self.sources, &mut self.clients), &outgrown);
         self.take_changes(host, &mut reviewed);
         calls::report_early(host, &outgoing, &mut self.called_early);
@@ -218,7 +223,8 @@ impl Sender {
         let mut capturer =
             Capturer { host, sources: &mut self.sources, clients: &mut self.clients };
         replace::require(&mut capturer, &successors);
-        calls::send(&mut capturer, outgoing);
+        calls::prepare(&mut capturer, &outgoing);
+        calls::send(host, (&self.sources, &mut self.clients), &self.levels, outgoing);
         // A close must know whether the client has yet to hear that its object has stopped.
         for index in self.reviewer.closing_last() {
             self.clients[index].queue_stopped(&self.throttle, host.clock());
@@ -232,6 +238,7 @@ impl Sender {
         self.throttle.end_send(host.clock().tick);
         for slot in reviewed {
             if host.object(slot).is_gone {
+                self.levels.retire(host, (&self.sources, &mut self.clients), slot);
                 self.sources.forget(slot);
                 host.watchers_mut().forget_slot(slot);
                 host.release(slot);
@@ -432,12 +439,21 @@ impl Sender {
     /// Reads a client's list of the level actors that it has placed in the level `epoch`.
     pub(crate) fn read_placements(
         &mut self,
-        host: &impl Host,
+        host: &mut impl Host,
         index: ClientIndex,
         list: (u32, BitReader),
-        is_gone: impl Fn(AnyId) -> bool,
     ) -> Result<(), Malformed> {
-        upstream::read_placements(host, &self.sources, &mut self.clients[index], list, is_gone)
+        levels::read_placements(host, &self.sources, &mut self.clients[index], list)
+    }
+
+    /// Takes a client's word that it has unloaded a level actor. The next send answers it.
+    pub(crate) fn note_unloaded(
+        &mut self,
+        host: &mut impl Host,
+        index: ClientIndex,
+        id: AnyId,
+    ) -> Result<(), Malformed> {
+        self.levels.note_unloaded(host, &self.sources, &mut self.clients[index], id)
     }
 
     pub(crate) fn explain(

@@ -218,7 +218,7 @@ impl Reviewer {
 }
 
 /// Returns the handle's slot, unless it was closed already.
-fn close(
+pub(super) fn close(
     host: &mut impl Host,
     sources: &Sources,
     client: &mut ClientState,

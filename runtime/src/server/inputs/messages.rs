@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Allowances, Input};
 use crate::channel::Lane;
 use crate::interest::{ClientIndex, Rules, Slot};
-use crate::replication::{Proposal, Sender, Up, WriteStamp, read_last_move, read_viewpoint};
+use crate::replication::{Host, Proposal, Sender, Up, WriteStamp, read_last_move, read_viewpoint};
 use crate::schema::{AnyId, ClientId, FieldMask, bit};
 use crate::state::Row;
 use crate::transport::{Cause, Disconnect};
@@ -21,6 +21,7 @@ pub(super) struct Inbox<'a> {
     pub(super) sender: &'a mut Sender,
     pub(super) input: &'a mut Input,
     pub(super) allowances: &'a Allowances,
+    pub(super) loaded: &'a mut Vec<ClientId>,
     pub(super) index: ClientIndex,
     pub(super) client: ClientId,
     /// The server is given no time, so a call cannot wait for a later tick.
@@ -50,10 +51,10 @@ impl Inbox<'_> {
             let mut reader =
                 BitReader::new(&message).limited_by(self.world.server().decode_limits());
             let message = Up::read(&mut reader)?;
-            // Placements are exempt from the quota: a large level needs many, and the work for each
-            // is proportional to its size.
-            let (is_free, rate) =
-                (matches!(message, Up::Placed { .. }), self.allowances.calls_per_second);
+            // Placing and unloading are exempt from the quota: a large level needs many messages, and
+            // the work for each is proportional to its size.
+            let is_free = matches!(message, Up::Placed { .. } | Up::Unloaded(_));
+            let rate = self.allowances.calls_per_second;
             if !is_free && !self.input.calls.take(rate, age) {
                 let message = format!("more calls than `max_calls_per_second`, {rate}");
                 return Err(Disconnect::new(Cause::OverLimit, message));
@@ -140,10 +141,19 @@ impl Inbox<'_> {
                 }
             }
             Up::Placed { epoch } => {
-                let world = &*self.world;
-                self.sender.read_placements(world, self.index, (epoch, reader), |id| {
-                    world.level().has_lost(id)
-                })
+                self.sender.read_placements(self.world, self.index, (epoch, reader))
+            }
+            Up::Unloaded(actor) => {
+                self.sender.note_unloaded(self.world, self.index, actor)?;
+                reader.finish()
+            }
+            Up::Loaded { epoch } => {
+                if epoch == self.world.level().epoch() && !self.world.has_loaded(self.client) {
+                    let members = self.world.members_mut();
+                    members.edit(self.index, |member| member.loaded_epoch = Some(epoch));
+                    self.loaded.push(self.client);
+                }
+                reader.finish()
             }
         }
     }

@@ -76,11 +76,13 @@ struct Input {
 pub(super) struct Inputs {
     allowances: Allowances,
     by_index: Vec<Option<Input>>,
+    /// The clients that have loaded a level, and of which the game has yet to hear.
+    loaded: Vec<ClientId>,
 }
 
 impl Inputs {
     pub(super) fn new(allowances: Allowances) -> Self {
-        Self { allowances, by_index: Vec::new() }
+        Self { allowances, by_index: Vec::new(), loaded: Vec::new() }
     }
 
     pub(super) fn allowances(&self) -> &Allowances {
@@ -117,8 +119,8 @@ impl Inputs {
     }
 
     /// The clients that are still there and have said, since the last call, that they have loaded the level.
-    pub(super) fn take_loaded(&mut self, _world: &World) -> Vec<ClientId> {
-        Vec::new()
+    pub(super) fn take_loaded(&mut self, world: &World) -> Vec<ClientId> {
+        self.loaded.drain(..).filter(|client| world.has_loaded(*client)).collect()
     }
 
     /// Comes before a send.
@@ -163,6 +165,7 @@ impl Inputs {
                 sender,
                 input,
                 allowances: &self.allowances,
+                loaded: &mut self.loaded,
                 index,
                 client,
                 is_standstill,

@@ -39,7 +39,7 @@ impl ClientSide {
         self.id
     }
 
-    pub(in crate::world) fn is_cut_off(&self) -> bool {
+    pub(crate) fn is_cut_off(&self) -> bool {
         self.is_cut_off
     }
 

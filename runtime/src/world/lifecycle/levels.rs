@@ -2,7 +2,7 @@
 
 use crate::interest::Slot;
 use crate::replication::Outgoing;
-use crate::schema::{AnyId, Id, Origin, Role};
+use crate::schema::{AnyId, ClientId, Id, Origin, Role};
 use crate::world::{Actor, Error, World};
 
 impl World {
@@ -35,12 +35,36 @@ impl World {
         Ok(Id::new(id))
     }
 
+    /// The slot of a level actor, with the error that `unload` should give.
+    pub(crate) fn placed_slot(&self, id: AnyId) -> Result<Slot, Error> {
+        let slot = self.slot(id)?;
+        if id.origin() == Origin::Level { Ok(slot) } else { Err(Error::NotPlaced(id)) }
+    }
+
+    /// Ends a level actor when the outermost call returns, and leaves its key free.
+    pub(crate) fn unload(&mut self, id: AnyId) -> Result<(), Error> {
+        let slot = self.placed_slot(id)?;
+        // Clients have made a torn-off actor their own, so the server cannot have it back.
+        if self.is_server() && !self.actors[slot].is_doomed() && !self.actors[slot].is_torn_off {
+            self.level.note_unloading(id);
+        }
+        self.doom(slot);
+        Ok(())
+    }
+
     /// The role of a client's level actor while the server is not telling it about that actor.
     pub(crate) fn resting_role(&self, slot: Slot) -> Role {
         match self.kind(slot).settings.role_for(false) {
             Role::None => Role::DumbProxy,
             role => role,
         }
+    }
+
+    /// Whether a client has said that it has loaded the present level.
+    pub(crate) fn has_loaded(&self, client: ClientId) -> bool {
+        let members = self.server.members();
+        let epoch = members.index_of(client).and_then(|index| members[index].loaded_epoch);
+        epoch == Some(self.level.epoch())
     }
 
     /// Destroys the level actors and starts a level without any.
@@ -60,10 +84,15 @@ impl World {
     }
 
     pub(super) fn note_level_loss(&mut self, id: AnyId) {
-        if self.is_server()
-            && id.origin() == Origin::Level
-            && id.level_epoch() == self.level.epoch()
+        if !self.is_server()
+            || id.origin() != Origin::Level
+            || id.level_epoch() != self.level.epoch()
         {
+            return;
+        }
+        if self.level.take_unloading(id) {
+            self.outgoing.push(Outgoing::LevelActorUnloaded(id));
+        } else {
             self.level.note_destroyed(id);
             self.outgoing.push(Outgoing::LevelActorDestroyed(id));
         }

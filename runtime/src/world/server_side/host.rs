@@ -117,6 +117,10 @@ impl Host for World {
         self.level.epoch()
     }
 
+    fn has_lost(&self, id: AnyId) -> bool {
+        self.level.has_lost(id)
+    }
+
     fn members_mut(&mut self) -> &mut Members {
         &mut self.server.members
     }

@@ -41,6 +41,8 @@ enum Life {
     /// The game will never have it: the object left and came back and its second stay arrived first,
     /// or the game has already ended it.
     Superseded,
+    /// The same for a stay of a level actor that the game has since unloaded. Its calls are dropped.
+    Abandoned,
 }
 
 /// What bringing a copy up to its newest state has changed.
@@ -137,7 +139,7 @@ impl ObjectCopy {
         let is_absent = self.is_unborn() && !is_placed;
         let is_whole = !has_oversized || is_absent || oversized.is_some_and(|it| it.tick >= tick);
         self.ending.is_some()
-            || matches!(self.life, Life::Superseded)
+            || matches!(self.life, Life::Superseded | Life::Abandoned)
             || self.newest_tick() >= tick && is_whole
     }
 
@@ -312,12 +314,33 @@ impl ObjectCopy {
         self.life = Life::Superseded;
     }
 
+    pub(super) fn abandon(&mut self) {
+        self.life = Life::Abandoned;
+    }
+
+    pub(super) fn is_abandoned(&self) -> bool {
+        matches!(self.life, Life::Abandoned)
+    }
+
+    /// Makes it as if the game had yet to get all that has come in this stay.
+    pub(super) fn take_back(&mut self) {
+        let Life::Live(applied) = std::mem::replace(&mut self.life, Life::Unborn) else { return };
+        let Applied { row, tick, timing, last_move, header, .. } = applied;
+        let newest = self.newest.get_or_insert_with(|| {
+            Box::new(Received { row: row.clone(), header, last_move, tick, timing })
+        });
+        let carried = newest.header.visibility.carried();
+        let later = self.leftovers.iter().fold(carried, |all, it| all | it.fields);
+        self.add_leftover(Arrived { row, fields: self.own_fields & !later, tick });
+        self.owner_fields = OwnerFields::default();
+    }
+
     /// Whether a message that has this need may be acted on.
     pub(super) fn satisfies(&self, need: Need) -> bool {
         let applied = match &self.life {
             Life::Live(applied) => applied,
             Life::Unborn => return false,
-            Life::Superseded => return true,
+            Life::Superseded | Life::Abandoned => return true,
         };
         // A closing update brings the oversized fields with the others.
         let oversized_tick = match applied.header.visibility.oversized {

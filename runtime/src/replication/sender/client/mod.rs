@@ -19,6 +19,7 @@ mod scheduler;
 mod sets;
 mod strays;
 mod together;
+mod unloaded;
 mod visibilities;
 
 pub use priority::Candidate;
@@ -210,6 +211,9 @@ impl ClientState {
             let close = Down::Close { handle, tick, ending, ticks_to_live, has_state };
             self.outbox.send(Lane::Main, &close, body.as_ref());
             host.subject(slot, Some(self.id)).note_close(tick, ending);
+            if let Some(loaded) = sources.loaded(slot).filter(|_| self.id != ClientId::OBSERVER) {
+                self.placements.note_differing(id, loaded.differed());
+            }
         }
         if has_state && id.origin() == Origin::Level && self.id == ClientId::OBSERVER {
             let snapshot = self.snapshot(sources, handle);
@@ -514,9 +518,8 @@ impl ClientState {
         self.scheduler.forget_before(limit);
     }
 
-    /// Has fields of a level actor sent whether or not they have changed.
-    pub(super) fn distrust(&mut self, host: &impl Host, slot: Slot, fields: FieldMask) {
-        self.placements.distrust(host.object(slot).id, fields);
+    /// For fields of a level actor that have been found to be unshared since its handle was opened.
+    pub(super) fn resend(&mut self, host: &impl Host, slot: Slot, fields: FieldMask) {
         let Some(handle) = host.watchers().handle_of(slot, self.index) else { return };
         self.facts.reassess(handle);
         if self.pending.unsent().contains(handle) {
@@ -531,7 +534,8 @@ impl ClientState {
     pub(super) fn distrust_unverified(&mut self, host: &impl Host, sources: &Sources, slot: Slot) {
         let id = host.object(slot).id;
         if sources.loaded(slot).is_some_and(|loaded| !self.placements.is_verified(id, loaded)) {
-            self.distrust(host, slot, FieldMask::MAX);
+            self.placements.distrust(id, FieldMask::MAX);
+            self.resend(host, slot, FieldMask::MAX);
         }
     }
 }

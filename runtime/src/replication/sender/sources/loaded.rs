@@ -13,7 +13,7 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
-    pub(crate) fn new(host: &impl Host, Placed { slot, index, row, .. }: Placed) -> Self {
+    pub(crate) fn new(host: &impl Host, Placed { slot, row, .. }: Placed, index: u32) -> Self {
         let codec = host.type_of(slot).codec;
         let placement = Placement::new(host.object(slot).kind, codec, &row);
         // A client resets only what it was sent.
@@ -29,7 +29,7 @@ impl Loaded {
         &self.placement
     }
 
-    /// How many were placed before it in its level.
+    /// A small number that no other level actor has at present.
     pub(crate) fn index(&self) -> u32 {
         self.index
     }

@@ -1,0 +1,307 @@
+//! Follows which level actors each end has placed and unloaded.
+//!
+//! A level actor's updates leave out what both ends have loaded alike. So when a client unloads one, its
+//! stay is closed, and the answer marks where the stays end that build on the old values. When the
+//! server unloads one, it keeps what each client has of it, to compare with the next under that key.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::assess::showable_fields;
+use super::client::ClientState;
+use super::clients::Clients;
+use super::review::close;
+use super::sources::{Loaded, Sources};
+use crate::channel::Lane;
+use crate::interest::{ClientIndex, Slot};
+use crate::replication::{Down, Ending, Host, Outgoing, Placed, Placement};
+use crate::schema::{AnyId, Origin};
+use crate::wire::{BitReader, Malformed};
+
+#[derive(Default)]
+pub(super) struct Levels {
+    /// How many values of [`Loaded::index`] there have been, and those that are free again.
+    index_count: u32,
+    free_indices: Vec<u32>,
+    /// What clients have unloaded since the last send. Only a send can close a handle.
+    unanswered: BTreeMap<ClientIndex, Vec<AnyId>>,
+    /// The slots of the actors that the server unloaded before the present or last send.
+    unloaded: BTreeMap<AnyId, Vec<Slot>>,
+}
+
+/// Compares a client's placement with the server's, and says whether the server has one.
+fn verify(
+    host: &impl Host,
+    sources: &Sources,
+    client: &mut ClientState,
+    slot: Slot,
+    theirs: &Placement,
+) -> bool {
+    let Some(loaded) = sources.loaded(slot) else { return false };
+    client.placements.note_verified(loaded);
+    let descriptor = host.type_of(slot).codec.descriptor();
+    let mismatch = match client.placements.has_lost_track() {
+        true => descriptor.all,
+        false => loaded.placement().mismatch(theirs, descriptor),
+    };
+    if mismatch != 0 {
+        client.placements.distrust(host.object(slot).id, mismatch);
+        // A hidden field must not change when the others are sent, or a client could test a guess at it.
+        if let shown @ 1.. = mismatch & showable_fields(host, client, slot) {
+            client.resend(host, slot, shown);
+        }
+    }
+    true
+}
+
+/// Stops or resumes telling a client of an actor that it has unloaded.
+fn set_left_out(host: &mut impl Host, client: &ClientState, slot: Slot, is_left_out: bool) {
+    host.watchers_mut().set_finished(slot, client.id, is_left_out);
+    host.members_mut().note_changed(client.index);
+}
+
+/// Reads a client's list of the level actors that it has placed in the level `epoch`.
+pub(super) fn read_placements(
+    host: &mut impl Host,
+    sources: &Sources,
+    client: &mut ClientState,
+    (epoch, mut reader): (u32, BitReader),
+) -> Result<(), Malformed> {
+    if epoch != client.placements.epoch() || epoch != host.level_epoch() {
+        return Ok(());
+    }
+    let mut previous = 0;
+    while let Some((key, theirs)) = Placement::read(
+        previous,
+        host.type_count(),
+        |kind| host.part_type(kind).codec.descriptor(),
+        &mut reader,
+    )? {
+        previous = key;
+        let id = AnyId::placed(epoch, key);
+        let slot = host.find(id);
+        if client.placements.unloaded_mut().remove(id)
+            && let Some(slot) = slot
+        {
+            set_left_out(host, client, slot, false);
+        }
+        if !slot.is_some_and(|slot| verify(host, sources, client, slot, &theirs))
+            && !host.has_lost(id)
+        {
+            client.placements.keep_early(id, theirs);
+        }
+    }
+    Ok(())
+}
+
+/// Closes a client's handle for an actor, if it has one.
+fn withdraw(host: &mut impl Host, sources: &Sources, client: &mut ClientState, slot: Slot) {
+    if let Some(handle) = host.watchers().handle_of(slot, client.index) {
+        close(host, sources, client, handle, Ending::Gone);
+    }
+}
+
+impl Levels {
+    /// Takes a client's word that it has unloaded an actor.
+    pub(super) fn note_unloaded(
+        &mut self,
+        host: &mut impl Host,
+        sources: &Sources,
+        client: &mut ClientState,
+        id: AnyId,
+    ) -> Result<(), Malformed> {
+        if id.origin() != Origin::Level {
+            return Err(Malformed("only a level actor can be unloaded"));
+        }
+        if id.level_epoch() != client.placements.epoch() {
+            return Ok(());
+        }
+        client.placements.forget(id);
+        if let Some(slot) = host.find(id) {
+            if let Some(loaded) = sources.loaded(slot) {
+                client.placements.unverify(loaded);
+            }
+            client.placements.unloaded_mut().insert(id);
+            set_left_out(host, client, slot, true);
+        }
+        self.unanswered.entry(client.index).or_default().push(id);
+        Ok(())
+    }
+
+    pub(super) fn forget_client(&mut self, host: &mut impl Host, client: &ClientState) {
+        self.unanswered.remove(&client.index);
+        if !client.placements.unloaded().is_empty() {
+            host.watchers_mut().forget_client(client.id);
+        }
+    }
+
+    /// Comes first in a send. `reviewed` has the actors that have gone since the last.
+    pub(super) fn begin_send(
+        &mut self,
+        host: &mut impl Host,
+        (sources, clients): (&mut Sources, &mut Clients),
+        (placed, reviewed, outgoing): (Vec<Placed>, &[Slot], &[Outgoing]),
+    ) {
+        self.unloaded.clear();
+        for message in outgoing {
+            if let Outgoing::LevelActorUnloaded(id) = message {
+                self.unloaded.entry(*id).or_default();
+            }
+        }
+        let mut gone = BTreeMap::<AnyId, Vec<Slot>>::new();
+        if !self.unloaded.is_empty() || !self.unanswered.is_empty() {
+            for &slot in reviewed.iter().filter(|slot| host.object(**slot).is_gone) {
+                gone.entry(host.object(slot).id).or_default().push(slot);
+            }
+        }
+        self.answer(host, sources, clients, &gone);
+        self.adopt(host, sources, clients, placed);
+        for (id, slots) in &mut self.unloaded {
+            *slots = gone.remove(id).unwrap_or_default();
+            if let Some(successor) = host.find(*id) {
+                hand_over(host, sources, clients, slots, successor);
+            }
+        }
+    }
+
+    /// Ends the stays of what clients have unloaded, and tells them so.
+    fn answer(
+        &mut self,
+        host: &mut impl Host,
+        sources: &Sources,
+        clients: &mut Clients,
+        gone: &BTreeMap<AnyId, Vec<Slot>>,
+    ) {
+        for (index, ids) in std::mem::take(&mut self.unanswered) {
+            let client = &mut clients[index];
+            let channel = client.outbox.channel();
+            let has_arrived = |end| channel.has_delivered(Lane::Main, end);
+            client.placements.unloaded_mut().forget_answers(has_arrived);
+            for id in ids {
+                for &slot in gone.get(&id).into_iter().flatten() {
+                    withdraw(host, sources, client, slot);
+                    if let Some(loaded) = sources.loaded(slot) {
+                        client.placements.unverify(loaded);
+                    }
+                }
+                if let Some(slot) = host.find(id) {
+                    withdraw(host, sources, client, slot);
+                }
+                client.placements.forget_stays(id);
+                let end = client.outbox.send(Lane::Main, &Down::Unloaded(id), None);
+                client.placements.unloaded_mut().note_answer(id, end);
+            }
+        }
+    }
+
+    /// Notes how the actors were loaded that the server has placed since the last send.
+    fn adopt(
+        &mut self,
+        host: &mut impl Host,
+        sources: &mut Sources,
+        clients: &mut Clients,
+        all: Vec<Placed>,
+    ) {
+        if all.is_empty() {
+            return;
+        }
+        let mut ahead: Vec<_> =
+            clients.iter_mut().filter(|client| client.placements.has_early()).collect();
+        for placed in all {
+            let (id, slot) = (placed.id, placed.slot);
+            let index = self.free_indices.pop().unwrap_or(self.index_count);
+            self.index_count = self.index_count.max(index + 1);
+            sources[slot].adopt(Loaded::new(host, placed, index));
+            for client in &mut ahead {
+                if let Some(theirs) = client.placements.take_early(id) {
+                    verify(host, sources, client, slot, &theirs);
+                }
+            }
+        }
+    }
+
+    pub(super) fn has_unloaded_any(&self) -> bool {
+        !self.unloaded.is_empty()
+    }
+
+    /// Whether the server unloaded an actor with this id before the last send.
+    pub(super) fn has_unloaded(&self, id: AnyId) -> bool {
+        self.unloaded.contains_key(&id)
+    }
+
+    /// Comes before each reliable call. Closes what is left of the actors that had its actor's id before,
+    /// since a client holds the call until their stays have ended. `called` has the slots of this send's
+    /// calls so far.
+    pub(super) fn make_way(
+        &self,
+        host: &mut impl Host,
+        (sources, clients): (&Sources, &mut Clients),
+        (id, slot): (AnyId, Slot),
+        called: &mut BTreeSet<Slot>,
+    ) {
+        let Some(slots) = self.unloaded.get(&id) else { return };
+        for &earlier in slots.iter().filter(|other| **other != slot && called.contains(other)) {
+            for watcher in host.watchers().of(earlier).to_vec() {
+                withdraw(host, sources, &mut clients[watcher.index], earlier);
+            }
+        }
+        called.insert(slot);
+    }
+
+    /// Comes last in a send, for each object that has gone.
+    pub(super) fn retire(
+        &mut self,
+        host: &impl Host,
+        (sources, clients): (&Sources, &mut Clients),
+        slot: Slot,
+    ) {
+        let Some(loaded) = sources.loaded(slot) else { return };
+        self.free_indices.push(loaded.index());
+        let id = host.object(slot).id;
+        // A change of level has cleared the clients' tables.
+        if id.level_epoch() != host.level_epoch() {
+            return;
+        }
+        let (successor, is_lost) = (host.find(id), host.has_lost(id));
+        for client in clients.iter_mut() {
+            let was_verified = client.placements.unverify(loaded);
+            if let Some(successor) = successor {
+                // The last close may have come after the successor's first update was decided.
+                let differed = client.placements.differed(id);
+                if differed != 0
+                    && let shown @ 1.. = differed & showable_fields(host, client, successor)
+                {
+                    client.resend(host, successor, shown);
+                }
+                continue;
+            }
+            client.placements.unloaded_mut().remove(id);
+            if is_lost || client.placements.is_absent() {
+                client.placements.forget(id);
+            } else {
+                client.placements.shelve(id, was_verified.then(|| loaded.placement().clone()));
+            }
+        }
+    }
+}
+
+/// Carries what clients have said of the actors in `slots` over to one that was placed in their stead
+/// before any send had seen them go.
+fn hand_over(
+    host: &mut impl Host,
+    sources: &Sources,
+    clients: &mut Clients,
+    slots: &[Slot],
+    successor: Slot,
+) {
+    let id = host.object(successor).id;
+    for client in clients.iter_mut() {
+        if client.placements.unloaded().contains(id) {
+            host.watchers_mut().set_finished(successor, client.id, true);
+        }
+        for loaded in slots.iter().filter_map(|slot| sources.loaded(*slot)) {
+            if client.placements.is_verified(id, loaded) {
+                verify(host, sources, client, successor, loaded.placement());
+            }
+        }
+    }
+}
