@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use tracing::Level;
 
-use super::{Correction, DroppedCall, Event, Profile, Rollback};
+use super::{Action, Correction, DroppedCall, Event, Profile, Rollback};
 use crate::bounded::keep_newest;
 use crate::schema::ClientId;
 use crate::sync::lock;
@@ -47,6 +47,32 @@ impl Diagnostics {
     pub(crate) fn note(&self, event: Event, is_received: bool) {
         if event.client != Some(ClientId::OBSERVER) {
             lock(&self.events).push((event, is_received));
+        }
+    }
+
+    /// Runs `work`, whose events are of a message that was compressed to `ratio` of its size.
+    pub(crate) fn compressed<R>(&self, ratio: f64, work: impl FnOnce() -> R) -> R {
+        let first = self.count_events();
+        let result = work();
+        self.shrink_events(first, ratio);
+        result
+    }
+
+    pub(crate) fn count_events(&self) -> usize {
+        if self.is_on { lock(&self.events).len() } else { 0 }
+    }
+
+    /// [`Self::compressed`] for the events from the `first` on. Each field gets its share of the saving.
+    pub(crate) fn shrink_events(&self, first: usize, ratio: f64) {
+        if !self.is_on || ratio >= 1.0 {
+            return;
+        }
+        let shrink = |bits: &mut u64| *bits = (*bits as f64 * ratio) as u64;
+        for (event, _) in &mut lock(&self.events)[first..] {
+            shrink(&mut event.bits);
+            if let Action::Spawn(fields) | Action::Update(fields) = &mut event.action {
+                fields.iter_mut().for_each(|field| shrink(&mut field.bits));
+            }
         }
     }
 

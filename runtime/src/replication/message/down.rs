@@ -15,6 +15,8 @@ use crate::wire::{BitReader, BitWriter, Malformed};
 const HANDLE_ORDER: u32 = 3;
 /// The kinds from this one on have it as their tag, and then the rest of their number.
 const LONG_TAG: u64 = 15;
+/// The kind that comes before the header of a message whose body is compressed.
+const COMPRESSED: u64 = 20;
 pub(crate) const MAX_TICK: u64 = 1 << 62;
 pub(crate) const MAX_TICK_RATE: u32 = 1000;
 
@@ -339,8 +341,34 @@ impl Down {
         writer
     }
 
+    /// The whole message, for a body that has been [deflated](super::deflate).
+    pub(crate) fn with_compressed(&self, clock: &mut u64, packed: &[u8]) -> BitWriter {
+        let mut writer = long_tagged(COMPRESSED);
+        writer.append(&self.header(clock));
+        writer.write_blob(packed);
+        writer
+    }
+
+    /// Whether a message's body must be [inflated](super::inflate) after its header has been read.
+    pub(crate) fn is_compressed(message: &[u8]) -> bool {
+        read_tag(&mut BitReader::new(message)).is_ok_and(|tag| tag == COMPRESSED)
+    }
+
     pub(crate) fn read(clock: &mut u64, reader: &mut BitReader) -> Result<Self, Malformed> {
-        Ok(match read_tag(reader)? {
+        let tag = read_tag(reader)?;
+        if tag != COMPRESSED {
+            return Self::read_after(tag, clock, reader);
+        }
+        match Self::read_after(read_tag(reader)?, clock, reader)? {
+            state @ (Self::OversizedUpdate { .. }
+            | Self::OversizedFields { .. }
+            | Self::Close { has_state: true, .. }) => Ok(state),
+            _ => Err(Malformed("a message without state is compressed")),
+        }
+    }
+
+    fn read_after(tag: u64, clock: &mut u64, reader: &mut BitReader) -> Result<Self, Malformed> {
+        Ok(match tag {
             0 => Self::Welcome {
                 client: ClientId(reader.read_golomb(8)?),
                 tick_rate: reader.read_up_to(MAX_TICK_RATE as usize - 1, 5)? as u32 + 1,

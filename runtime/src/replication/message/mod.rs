@@ -3,9 +3,11 @@
 //! These are the headers. Where a variant says so, a body follows that only the actor's type can
 //! decode.
 
+mod compression;
 mod down;
 mod up;
 
+pub(crate) use compression::{deflate, inflate};
 pub(crate) use down::{Down, Ending, MAX_TICK, MAX_TICK_RATE, Need, check_tick};
 pub(crate) use up::{Up, WriteStamp};
 

@@ -103,6 +103,8 @@ impl Receiver {
         self.read_updates(game, packet)?;
         for message in messages.bulk {
             self.read_bulk(game, message, packet.horizon)?;
+            // One packet may release many, each of which unpacks to a thousand times its size.
+            self.check_waiting()?;
         }
         let mut of_the_session = Vec::new();
         for message in messages.main {
@@ -118,12 +120,16 @@ impl Receiver {
             let position = reader.position();
             list.push((actor, rpc, Body::new(bytes, position)));
         }
+        self.check_waiting().map(|()| of_the_session)
+    }
+
+    fn check_waiting(&self) -> Result<(), Disconnect> {
         if self.queue.bytes() + self.placed.waiting_bytes() > MAX_WAITING_BYTES {
             let message =
                 format!("over {} MiB of calls wait for their actors", MAX_WAITING_BYTES >> 20);
             return Err(Disconnect::new(Cause::Overloaded, message));
         }
-        Ok(of_the_session)
+        Ok(())
     }
 
     fn arrival(
@@ -169,8 +175,9 @@ impl Receiver {
         bytes: Vec<u8>,
         horizon: u64,
     ) -> Result<(), Malformed> {
-        let mut reader = BitReader::new(&bytes);
-        match Down::read(&mut self.clocks[Lane::Bulk as usize], &mut reader)? {
+        let (message, body) = Body::split(bytes, &mut self.clocks[Lane::Bulk as usize])?;
+        let mut reader = body.reader();
+        match message {
             // The close has brought whatever the client still needed of these.
             Down::OversizedUpdate { handle, tick }
                 if tick < self.updates.slot_mut(handle).closed_in =>
@@ -191,6 +198,7 @@ impl Receiver {
             }
             Down::OversizedUpdate { handle, tick } => {
                 let arrival = self.arrival(None, [u64::MAX, horizon, tick])?;
+                let first_event = game.diagnostics().count_events();
                 self.updates.read_one(
                     (game, &mut self.copies),
                     handle,
@@ -198,12 +206,13 @@ impl Receiver {
                     &mut Cursor::default(),
                     &mut reader,
                 )?;
+                game.diagnostics().shrink_events(first_event, body.ratio());
                 reader.finish()
             }
             Down::OversizedFields { handle, tick, kind, placed } if kind < kinds::count(game) => {
                 let kind = kinds::read_components(game, kind, &mut reader)?;
                 let (key, position) = (self.copy_of(handle), reader.position());
-                let message = Undecoded { tick, placed, body: Body::new(bytes, position) };
+                let message = Undecoded { tick, placed, body: body.rest_from(position) };
                 self.copies[key].oversized_mut(kind)?.push(message);
                 self.placed.decode(game, &mut self.copies, key)
             }
@@ -217,9 +226,8 @@ impl Receiver {
         game: &mut impl Destination,
         bytes: Vec<u8>,
     ) -> Result<Option<Down>, Malformed> {
-        let mut reader = BitReader::new(&bytes);
-        let message = Down::read(&mut self.clocks[Lane::Main as usize], &mut reader)?;
-        let (position, mut need) = (reader.position(), Need::default());
+        let (message, body) = Body::split(bytes, &mut self.clocks[Lane::Main as usize])?;
+        let (mut reader, mut need) = (body.reader(), Need::default());
         let message = match (message, self.tick_rate) {
             (message @ Down::Welcome { tick_rate, .. }, None) => {
                 self.tick_rate = Some(tick_rate);
@@ -235,7 +243,9 @@ impl Receiver {
                 self.catch_up(game, key);
                 if has_state {
                     let arrival = self.arrival(None, [0, 0, tick])?;
+                    let first_event = game.diagnostics().count_events();
                     let (identity, state) = self.updates.read_last(game, &arrival, &mut reader)?;
+                    game.diagnostics().shrink_events(first_event, body.ratio());
                     self.copies[key].offer(identity, state)?;
                 }
                 reader.finish()?;
@@ -250,12 +260,7 @@ impl Receiver {
             }
             (Down::Call { handle, need: own, rpc, request }, _) => {
                 need = own;
-                Message::Call {
-                    key: self.copy_of(handle),
-                    rpc,
-                    request,
-                    body: Body::new(bytes, position),
-                }
+                Message::Call { key: self.copy_of(handle), rpc, request, body }
             }
             (Down::Correct { handle, need: own }, _) => {
                 need = own;
@@ -263,10 +268,10 @@ impl Receiver {
                 let tick =
                     has_tick.then(|| check_tick(reader.read_sized(u64::BITS)?)).transpose()?;
                 let (key, position) = (self.copy_of(handle), reader.position());
-                Message::Correct { key, tick, body: Body::new(bytes, position) }
+                Message::Correct { key, tick, body: body.rest_from(position) }
             }
             (Down::Answer { request, is_refused }, _) => {
-                Message::Answer { request, body: (!is_refused).then(|| Body::new(bytes, position)) }
+                Message::Answer { request, body: (!is_refused).then_some(body) }
             }
             (Down::Together { tick, sets }, _) => {
                 reader.finish()?;

@@ -102,12 +102,10 @@ impl OversizedFields {
             let row = Delta::new(codec, &from).read_whole(fields, &mut reader)?;
             if subject.diagnostics.is_on {
                 let subject = Subject { actor: id.unwrap_or(subject.actor), ..subject };
-                subject.note_state(
-                    ((&row).into(), fields),
-                    &from,
-                    false,
-                    reader.position() - start,
-                );
+                let bits = reader.position() - start;
+                subject.diagnostics.compressed(body.ratio(), || {
+                    subject.note_state(((&row).into(), fields), &from, false, bits);
+                });
             }
             reader.finish()?;
             if let Some(old) = self.newest.replace(Arrived { row, fields, tick }) {

@@ -6,19 +6,42 @@ use foldhash::{HashMap, HashSet};
 
 use super::copies::{Copies, CopyKey};
 use super::copy::ObjectCopy;
-use crate::replication::message::{Ending, Need};
+use crate::replication::message::{Down, Ending, Need, inflate};
 use crate::schema::AnyId;
-use crate::wire::BitReader;
+use crate::wire::{BitReader, Malformed};
 
 /// The part of a message that is decoded when it is acted on.
 pub(crate) struct Body {
     bytes: Vec<u8>,
     position: usize,
+    /// The part of its size that it took on the wire.
+    ratio: f64,
 }
 
 impl Body {
     pub(super) fn new(bytes: Vec<u8>, position: usize) -> Self {
-        Self { bytes, position }
+        Self { bytes, position, ratio: 1.0 }
+    }
+
+    /// Reads a reliable message's header with its stream's `clock`, and unpacks the rest if need be.
+    pub(super) fn split(bytes: Vec<u8>, clock: &mut u64) -> Result<(Down, Self), Malformed> {
+        let mut reader = BitReader::new(&bytes);
+        let (header, position) = (Down::read(clock, &mut reader)?, reader.position());
+        if !Down::is_compressed(&bytes) {
+            return Ok((header, Self::new(bytes, position)));
+        }
+        let (packed_bits, bytes) = (reader.remaining_bits(), inflate(&mut reader)?);
+        let ratio = packed_bits as f64 / (bytes.len() * 8) as f64;
+        Ok((header, Self { bytes, position: 0, ratio }))
+    }
+
+    pub(super) fn ratio(&self) -> f64 {
+        self.ratio
+    }
+
+    /// What is left of it from a [reader](Self::reader)'s position.
+    pub(super) fn rest_from(self, position: usize) -> Self {
+        Self { position, ..self }
     }
 
     pub(crate) fn reader(&self) -> BitReader<'_> {

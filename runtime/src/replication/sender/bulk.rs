@@ -106,10 +106,13 @@ impl<'a, H: Host> BulkSend<'a, H> {
         let code = Encoder::new(self.host, self.sources, client, self.cache).encode(handle);
         self.cache.write(code, &mut body);
         if self.host.diagnostics().is_on {
-            note_update(self.host, self.sources, client, handle, self.cache.len_bits(code));
+            self.host.diagnostics().compressed(self.sources.compressor().ratio(&body), || {
+                note_update(self.host, self.sources, client, handle, self.cache.len_bits(code));
+            });
         }
-        let end =
-            client.outbox.send(Lane::Bulk, &Down::OversizedUpdate { handle, tick }, Some(&body));
+        let message = Down::OversizedUpdate { handle, tick };
+        let (end, bits) =
+            client.outbox.send_state(Lane::Bulk, (&message, &body), self.sources.compressor());
         client.oversized.note_update_sent(handle, tick, end);
         // It may take longer to arrive than the history lasts.
         if client.private.ahead(handle).is_none() {
@@ -121,7 +124,7 @@ impl<'a, H: Host> BulkSend<'a, H> {
         }
         let (block, bit) = locate(handle);
         client.note_sent(block, bit, tick);
-        body.len_bits()
+        bits
     }
 
     /// Returns their size.
@@ -162,12 +165,10 @@ impl<'a, H: Host> BulkSend<'a, H> {
         kinds::write_components(self.host, object.kind, &mut body);
         self.cache.write(code, &mut body);
         if self.host.diagnostics().is_on {
-            self.host.subject(slot, Some(client.id)).note_state(
-                (row, fields),
-                &from,
-                false,
-                body.len_bits(),
-            );
+            let subject = self.host.subject(slot, Some(client.id));
+            subject.diagnostics.compressed(self.sources.compressor().ratio(&body), || {
+                subject.note_state((row, fields), &from, false, body.len_bits());
+            });
         }
         let message = Down::OversizedFields {
             handle,
@@ -187,8 +188,9 @@ impl<'a, H: Host> BulkSend<'a, H> {
         if is_together {
             client.outbox.send(Lane::Bulk, &Down::TogetherInBulk { handle, tick: together }, None);
         }
-        let end = client.outbox.send(Lane::Bulk, &message, Some(&body));
+        let (end, bits) =
+            client.outbox.send_state(Lane::Bulk, (&message, &body), self.sources.compressor());
         client.oversized.note_fields_sent(handle, sent, end);
-        body.len_bits()
+        bits
     }
 }

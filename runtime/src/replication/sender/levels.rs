@@ -22,8 +22,9 @@ pub(super) struct Levels {
     /// How many values of [`Loaded::index`] there have been, and those that are free again.
     index_count: u32,
     free_indices: Vec<u32>,
-    /// What clients have unloaded since the last send. Only a send can close a handle.
-    unanswered: BTreeMap<ClientIndex, Vec<AnyId>>,
+    /// What clients have unloaded since the last send, with the slot that each had then. Only a send can
+    /// close a handle.
+    unanswered: BTreeMap<ClientIndex, Vec<(AnyId, Option<Slot>)>>,
     /// The slots of the actors that the server unloaded before the present or last send.
     unloaded: BTreeMap<AnyId, Vec<Slot>>,
 }
@@ -123,7 +124,7 @@ impl Levels {
             client.placements.unloaded_mut().insert(id);
             set_left_out(host, client, slot, true);
         }
-        self.unanswered.entry(client.index).or_default().push(id);
+        self.unanswered.entry(client.index).or_default().push((id, host.find(id)));
         Ok(())
     }
 
@@ -176,10 +177,11 @@ impl Levels {
             let channel = client.outbox.channel();
             let has_arrived = |end| channel.has_delivered(Lane::Main, end);
             client.placements.unloaded_mut().forget_answers(has_arrived);
-            for id in ids {
+            for (id, known) in ids {
                 for &slot in gone.get(&id).into_iter().flatten() {
                     withdraw(host, sources, client, slot);
-                    if let Some(loaded) = sources.loaded(slot) {
+                    // The one that was there has been seen to, and the client may have placed it since.
+                    if let Some(loaded) = sources.loaded(slot).filter(|_| known != Some(slot)) {
                         client.placements.unverify(loaded);
                     }
                 }

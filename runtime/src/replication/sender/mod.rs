@@ -11,6 +11,7 @@ mod calls;
 mod capture;
 mod client;
 mod clients;
+mod compressor;
 mod conditions;
 mod dormancy;
 mod due;
@@ -372,6 +373,7 @@ impl Sender {
             }
         }
         self.sources.trim(horizon);
+        self.sources.compressor_mut().end_send();
         failures
     }
 

@@ -209,7 +209,12 @@ impl ClientState {
             let expiry = host.expiry(slot).filter(|_| ending.is_kept());
             let ticks_to_live = expiry.map(|expiry| expiry.saturating_sub(tick));
             let close = Down::Close { handle, tick, ending, ticks_to_live, has_state };
-            self.outbox.send(Lane::Main, &close, body.as_ref());
+            match &body {
+                Some(body) => {
+                    self.outbox.send_state(Lane::Main, (&close, body), sources.compressor()).0
+                }
+                None => self.outbox.send(Lane::Main, &close, None),
+            };
             host.subject(slot, Some(self.id)).note_close(tick, ending);
             if let Some(loaded) = sources.loaded(slot).filter(|_| self.id != ClientId::OBSERVER) {
                 self.placements.note_differing(id, loaded.differed());
@@ -255,7 +260,10 @@ impl ClientState {
         write_update(host.type_of(slot), &state, Timing::RESTING, &nothing, &mut writer);
         if host.diagnostics().is_on {
             let (row, bits) = ((state.snapshot.row, visibility.fields), writer.len_bits() - start);
-            host.subject(slot, Some(self.id)).note_state(row, &nothing.baselines(tick), true, bits);
+            let subject = host.subject(slot, Some(self.id));
+            subject.diagnostics.compressed(sources.compressor().ratio(&writer), || {
+                subject.note_state(row, &nothing.baselines(tick), true, bits);
+            });
         }
         writer
     }

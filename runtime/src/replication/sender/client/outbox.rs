@@ -3,6 +3,7 @@
 use crate::channel::{Channel, Lane, MAX_SERVER_MESSAGE_BYTES};
 use crate::files;
 use crate::replication::Down;
+use crate::replication::sender::compressor::Compressor;
 use crate::transport::{Cause, Disconnect};
 use crate::wire::BitWriter;
 
@@ -36,7 +37,27 @@ impl Outbox {
         if let Some(body) = body {
             writer.append(body);
         }
-        let bytes = writer.to_bytes();
+        self.write(lane, &writer)
+    }
+
+    /// [`Self::send`] for a state, which is compressed if that pays. Also returns the bits that its body took.
+    pub(crate) fn send_state(
+        &mut self,
+        lane: Lane,
+        (message, body): (&Down, &BitWriter),
+        compressor: &Compressor,
+    ) -> (u64, usize) {
+        // The limit is on what the client unpacks.
+        let is_within_limit = body.len_bits() <= MAX_SERVER_MESSAGE_BYTES * 8;
+        let Some(packed) = is_within_limit.then(|| compressor.pack(body)).flatten() else {
+            return (self.send(lane, message, Some(body)), body.len_bits());
+        };
+        let writer = message.with_compressed(&mut self.clocks[lane as usize], &packed);
+        (self.write(lane, &writer), packed.len() * 8)
+    }
+
+    fn write(&mut self, lane: Lane, message: &BitWriter) -> u64 {
+        let bytes = message.to_bytes();
         if bytes.len() > MAX_SERVER_MESSAGE_BYTES {
             let limit = MAX_SERVER_MESSAGE_BYTES >> 20;
             let message = format!("one actor's state takes over {limit} MiB");

@@ -10,6 +10,7 @@ pub(super) use loaded::Loaded;
 pub(super) use page::{Page, page_of};
 pub(super) use source::{Changes, Freshness};
 
+use super::compressor::Compressor;
 use super::owner_values::OwnerValues;
 use crate::interest::Slot;
 use crate::replication::Notice;
@@ -21,9 +22,18 @@ use source::Source;
 #[derive(Default)]
 pub(crate) struct Sources {
     pages: Vec<Page>,
+    compressor: Compressor,
 }
 
 impl Sources {
+    pub(crate) fn compressor(&self) -> &Compressor {
+        &self.compressor
+    }
+
+    pub(crate) fn compressor_mut(&mut self) -> &mut Compressor {
+        &mut self.compressor
+    }
+
     pub(crate) fn make_room(&mut self, slots: usize) {
         self.pages.resize_with(slots.div_ceil(PAGE_SLOTS), Page::default);
         for (index, page) in self.pages.iter_mut().enumerate() {
