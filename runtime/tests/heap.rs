@@ -134,3 +134,39 @@ fn twenty_conditions_that_flip_take_no_more_memory_with_time() {
         }
     });
 }
+
+/// Each key is used a few times and never again, as by a player who walks on and on.
+#[test]
+fn endless_streaming_takes_no_more_memory_with_time() {
+    alone::<Book>(2, |sim, clients| {
+        let (book, mut ids) = (|| Book { text: "a".repeat(100) }, Vec::new());
+        let mut walk = |rounds: std::ops::Range<u32>| {
+            for round in rounds {
+                // The sides unload in either order, and in the same tick or not.
+                for id in ids.iter().filter(|_| round % 2 == 0) {
+                    sim.server_mut().unload(*id).unwrap();
+                }
+                sim.run(round % 3 / 2);
+                for id in ids.drain(..) {
+                    clients.iter().for_each(|it| sim.client_mut(*it).unload(id).unwrap());
+                    _ = sim.server_mut().unload(id);
+                }
+                for key in (0..50).map(|index| round / 2 * 50 + index) {
+                    let id = sim.server_mut().place(key, book()).unwrap();
+                    sim.server_mut().get_mut(id).unwrap().text.push('b');
+                    clients
+                        .iter()
+                        .for_each(|it| _ = sim.client_mut(*it).place(key, book()).unwrap());
+                    ids.push(id);
+                }
+                sim.run(3);
+            }
+            sim.settle().unwrap();
+        };
+        // By then a client has stopped listing the keys that it has unloaded.
+        walk(0..700);
+        let before = HEAP.current_usage();
+        walk(700..2100);
+        assert_grown_by_under(before, MEGABYTE / 20);
+    });
+}

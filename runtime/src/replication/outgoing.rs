@@ -40,7 +40,7 @@ pub(crate) enum Outgoing {
     },
     LevelActorDestroyed(AnyId),
     /// Later calls with this id are on another actor.
-    LevelActorUnloaded(AnyId),
+    LevelActorUnloaded(AnyId, Slot),
     TimeScale(TimeScale),
     /// A client predicted that a move spawns so many actors, and must get each or hear that it will not.
     Predicted {

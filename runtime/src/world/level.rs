@@ -1,6 +1,6 @@
 //! The present level, and what has become of the actors that each machine loads for it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::interest::Slot;
 use crate::replication::Placed;
@@ -15,7 +15,7 @@ pub(crate) struct Level {
     /// The level actors that the server has destroyed.
     destroyed: BTreeSet<AnyId>,
     /// Those that are doomed by `unload`, and so will not count as destroyed.
-    unloading: BTreeSet<AnyId>,
+    unloading: BTreeMap<AnyId, Slot>,
     /// The level actors that replication has yet to hear of.
     newly_placed: Vec<Placed>,
 }
@@ -42,12 +42,12 @@ impl Level {
         self.newly_placed.push(Placed { id, slot, row });
     }
 
-    pub(super) fn note_unloading(&mut self, id: AnyId) {
-        self.unloading.insert(id);
+    pub(super) fn note_unloading(&mut self, id: AnyId, slot: Slot) {
+        self.unloading.insert(id, slot);
     }
 
-    /// For an actor that has just been removed. Says whether `unload` did that.
-    pub(super) fn take_unloading(&mut self, id: AnyId) -> bool {
+    /// For an actor that has just been removed. Returns its slot if `unload` did that.
+    pub(super) fn take_unloading(&mut self, id: AnyId) -> Option<Slot> {
         self.unloading.remove(&id)
     }
 

@@ -201,7 +201,7 @@ impl Mirror {
                 }
                 Outgoing::Level { .. }
                 | Outgoing::LevelActorDestroyed(_)
-                | Outgoing::LevelActorUnloaded(_)
+                | Outgoing::LevelActorUnloaded(..)
                 | Outgoing::TimeScale(_)
                 | Outgoing::Predicted { .. } => {}
             }

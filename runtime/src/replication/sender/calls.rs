@@ -6,7 +6,7 @@ use super::assess::visible_fields;
 use super::capture::Capturer;
 use super::client::ClientState;
 use super::clients::Clients;
-use super::levels::Levels;
+use super::levels::end_stays;
 use super::review::judge_attached;
 use super::sources::Sources;
 use crate::channel::Lane;
@@ -142,24 +142,18 @@ pub(super) fn prepare(capturer: &mut Capturer<impl Host>, outgoing: &[Outgoing])
 pub(super) fn send(
     host: &mut impl Host,
     (sources, clients): (&Sources, &mut Clients),
-    levels: &Levels,
     outgoing: Vec<Outgoing>,
 ) {
-    let mut called = BTreeSet::new();
     for message in outgoing {
         match message {
-            Outgoing::Call(call) => {
-                if call.is_reliable {
-                    levels.make_way(host, (sources, clients), (call.actor, call.slot), &mut called);
-                }
-                send_call(host, clients, &call);
-            }
+            Outgoing::Call(call) => send_call(host, clients, &call),
             Outgoing::Predicted { by, serial, spawns, has_run } => {
                 if let Some(index) = host.members().index_of(by) {
                     settle_spawns(host, &mut clients[index], serial, spawns, has_run);
                 }
             }
-            Outgoing::Write { .. } | Outgoing::LevelActorUnloaded(_) => {}
+            Outgoing::LevelActorUnloaded(_, slot) => end_stays(host, (sources, clients), slot),
+            Outgoing::Write { .. } => {}
             Outgoing::Answer { to, request, result } => {
                 if let Some(index) = to.and_then(|client| host.members().index_of(client)) {
                     let answer = Down::Answer { request, is_refused: result.is_none() };

@@ -4,7 +4,7 @@
 //! stay is closed, and the answer marks where the stays end that build on the old values. When the
 //! server unloads one, it keeps what each client has of it, to compare with the next under that key.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::assess::showable_fields;
 use super::client::ClientState;
@@ -101,6 +101,18 @@ fn withdraw(host: &mut impl Host, sources: &Sources, client: &mut ClientState, s
     }
 }
 
+/// Closes what is left of an actor that the server has unloaded. It comes after the calls on it, and before
+/// those on the next under its key, which a client holds until this one's stay has ended.
+pub(super) fn end_stays(
+    host: &mut impl Host,
+    (sources, clients): (&Sources, &mut Clients),
+    slot: Slot,
+) {
+    for watcher in host.watchers().of(slot).to_vec() {
+        withdraw(host, sources, &mut clients[watcher.index], slot);
+    }
+}
+
 impl Levels {
     /// Takes a client's word that it has unloaded an actor.
     pub(super) fn note_unloaded(
@@ -144,20 +156,14 @@ impl Levels {
     ) {
         self.unloaded.clear();
         for message in outgoing {
-            if let Outgoing::LevelActorUnloaded(id) = message {
-                self.unloaded.entry(*id).or_default();
+            if let Outgoing::LevelActorUnloaded(id, slot) = *message {
+                self.unloaded.entry(id).or_default().push(slot);
             }
         }
-        let mut gone = BTreeMap::<AnyId, Vec<Slot>>::new();
-        if !self.unloaded.is_empty() || !self.unanswered.is_empty() {
-            for &slot in reviewed.iter().filter(|slot| host.object(**slot).is_gone) {
-                gone.entry(host.object(slot).id).or_default().push(slot);
-            }
-        }
-        self.answer(host, sources, clients, &gone);
+        self.unloaded.values().flatten().for_each(|slot| sources[*slot].note_unloaded());
+        self.answer(host, sources, clients, reviewed);
         self.adopt(host, sources, clients, placed);
-        for (id, slots) in &mut self.unloaded {
-            *slots = gone.remove(id).unwrap_or_default();
+        for (id, slots) in &self.unloaded {
             if let Some(successor) = host.find(*id) {
                 hand_over(host, sources, clients, slots, successor);
             }
@@ -170,8 +176,15 @@ impl Levels {
         host: &mut impl Host,
         sources: &Sources,
         clients: &mut Clients,
-        gone: &BTreeMap<AnyId, Vec<Slot>>,
+        reviewed: &[Slot],
     ) {
+        if self.unanswered.is_empty() {
+            return;
+        }
+        let mut gone = BTreeMap::<AnyId, Vec<Slot>>::new();
+        for &slot in reviewed.iter().filter(|slot| host.object(**slot).is_gone) {
+            gone.entry(host.object(slot).id).or_default().push(slot);
+        }
         for (index, ids) in std::mem::take(&mut self.unanswered) {
             let client = &mut clients[index];
             let channel = client.outbox.channel();
@@ -213,6 +226,9 @@ impl Levels {
             let index = self.free_indices.pop().unwrap_or(self.index_count);
             self.index_count = self.index_count.max(index + 1);
             sources[slot].adopt(Loaded::new(host, placed, index));
+            if self.unloaded.get(&id).is_some_and(|slots| slots.contains(&slot)) {
+                sources[slot].note_unloaded();
+            }
             for client in &mut ahead {
                 if let Some(theirs) = client.placements.take_early(id) {
                     verify(host, sources, client, slot, &theirs);
@@ -228,25 +244,6 @@ impl Levels {
     /// Whether the server unloaded an actor with this id before the last send.
     pub(super) fn has_unloaded(&self, id: AnyId) -> bool {
         self.unloaded.contains_key(&id)
-    }
-
-    /// Comes before each reliable call. Closes what is left of the actors that had its actor's id before,
-    /// since a client holds the call until their stays have ended. `called` has the slots of this send's
-    /// calls so far.
-    pub(super) fn make_way(
-        &self,
-        host: &mut impl Host,
-        (sources, clients): (&Sources, &mut Clients),
-        (id, slot): (AnyId, Slot),
-        called: &mut BTreeSet<Slot>,
-    ) {
-        let Some(slots) = self.unloaded.get(&id) else { return };
-        for &earlier in slots.iter().filter(|other| **other != slot && called.contains(other)) {
-            for watcher in host.watchers().of(earlier).to_vec() {
-                withdraw(host, sources, &mut clients[watcher.index], earlier);
-            }
-        }
-        called.insert(slot);
     }
 
     /// Comes last in a send, for each object that has gone.

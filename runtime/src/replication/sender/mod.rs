@@ -225,7 +225,7 @@ impl Sender {
             Capturer { host, sources: &mut self.sources, clients: &mut self.clients };
         replace::require(&mut capturer, &successors);
         calls::prepare(&mut capturer, &outgoing);
-        calls::send(host, (&self.sources, &mut self.clients), &self.levels, outgoing);
+        calls::send(host, (&self.sources, &mut self.clients), outgoing);
         // A close must know whether the client has yet to hear that its object has stopped.
         for index in self.reviewer.closing_last() {
             self.clients[index].queue_stopped(&self.throttle, host.clock());

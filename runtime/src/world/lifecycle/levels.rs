@@ -44,9 +44,8 @@ impl World {
     /// Ends a level actor when the outermost call returns, and leaves its key free.
     pub(crate) fn unload(&mut self, id: AnyId) -> Result<(), Error> {
         let slot = self.placed_slot(id)?;
-        // Clients have made a torn-off actor their own, so the server cannot have it back.
-        if self.is_server() && !self.actors[slot].is_doomed() && !self.actors[slot].is_torn_off {
-            self.level.note_unloading(id);
+        if self.is_server() && !self.actors[slot].is_doomed() {
+            self.level.note_unloading(id, slot);
         }
         self.doom(slot);
         Ok(())
@@ -90,8 +89,10 @@ impl World {
         {
             return;
         }
-        if self.level.take_unloading(id) {
-            self.outgoing.push(Outgoing::LevelActorUnloaded(id));
+        // Clients make a torn-off actor their own, so the server cannot have it back.
+        let unloaded = self.level.take_unloading(id).filter(|slot| !self.actors[*slot].is_torn_off);
+        if let Some(slot) = unloaded {
+            self.outgoing.push(Outgoing::LevelActorUnloaded(id, slot));
         } else {
             self.level.note_destroyed(id);
             self.outgoing.push(Outgoing::LevelActorDestroyed(id));

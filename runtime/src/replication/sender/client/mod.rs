@@ -196,7 +196,8 @@ impl ClientState {
         let has_state = holds_up_a_call || ((ending.is_kept() || is_in_set) && !is_current());
         let Object { id, kind, is_gone, .. } = host.object(slot);
         // The close completes its set, and would by itself leave a level actor standing.
-        if is_gone && id.origin() == Origin::Level && self.together.awaits(handle) {
+        let is_destroyed = is_gone && sources.loaded(slot).is_some_and(|it| !it.is_unloaded());
+        if is_destroyed && self.together.awaits(handle) {
             self.outbox.send(Lane::Main, &Down::LevelActorDestroyed(id), None);
         }
         // A client that was never sent anything about the object has nothing to be told.

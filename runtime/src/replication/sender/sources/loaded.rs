@@ -10,6 +10,7 @@ pub(crate) struct Loaded {
     placement: Placement,
     index: u32,
     differed: FieldMask,
+    is_unloaded: bool,
 }
 
 impl Loaded {
@@ -18,7 +19,7 @@ impl Loaded {
         let placement = Placement::new(host.object(slot).kind, codec, &row);
         // A client resets only what it was sent.
         let differed = codec.resettable(&row);
-        Self { row, placement, index, differed }
+        Self { row, placement, index, differed, is_unloaded: false }
     }
 
     pub(crate) fn row(&self) -> &Row {
@@ -32,6 +33,15 @@ impl Loaded {
     /// A small number that no other level actor has at present.
     pub(crate) fn index(&self) -> u32 {
         self.index
+    }
+
+    /// Whether it has gone without being destroyed.
+    pub(crate) fn is_unloaded(&self) -> bool {
+        self.is_unloaded
+    }
+
+    pub(super) fn note_unloaded(&mut self) {
+        self.is_unloaded = true;
     }
 
     /// The fields that have differed from [`Self::row`] in a capture for all.

@@ -143,6 +143,13 @@ impl Source {
         self.cold.get_or_insert_default().loaded = Some(Box::new(loaded));
     }
 
+    /// Does nothing before [`Self::adopt`].
+    pub(crate) fn note_unloaded(&mut self) {
+        if let Some(Cold { loaded: Some(loaded), .. }) = self.cold.as_deref_mut() {
+            loaded.note_unloaded();
+        }
+    }
+
     #[inline(always)]
     pub(super) fn prefetch_cold(&self) {
         prefetch_if_any(self.cold.as_deref());
