@@ -15,6 +15,7 @@ pub fn check(model: &Model, server: &Server, client: &Client) -> bool {
 
     model.clock.check_at_rest(server, client);
     model.props.check_at_rest(client);
+    model.terrain.check_at_rest(server, client);
 
     for (id, _) in client.iter::<Unit>() {
         let is_own = model.left_to_clients.contains(&id) && client.role_of(id) != Role::None;

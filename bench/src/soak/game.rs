@@ -10,7 +10,8 @@ use super::actors::{Backpack, Hourglass, Pawn, Planted, Purse, Unit};
 use super::edits::{Cast, Editor, agree};
 use super::recording::{Ending, Missed, Tape};
 use super::script::{
-    Call, ClientIndex, FIRST_KEY, Input, Local, Name, Prop, Setup, Sort, Step, ms,
+    Call, ClientIndex, FIRST_KEY, Input, Landscaping, Local, Name, Prop, Setup, Sort, Step,
+    Streaming, ms,
 };
 use super::stage::{Settling, Stage};
 use super::tally::Tally;
@@ -213,6 +214,23 @@ impl Game {
                 model.clock.set_paused(sim.server_mut(), is_paused && self.setup.has_pauses)
             }
             Step::TimeScale(scale) => model.clock.set_scale(sim.server_mut(), scale),
+            Step::Landscape(chunk, work) => {
+                let clients: Vec<_> = roster.admitted().collect();
+                let people = (&self.cast, &clients[..]);
+                model.terrain.landscape(sim.server_mut(), people, (chunk, work), self.serial)?;
+                tally.count("unloads by the server", matches!(work, Landscaping::Unload).into());
+            }
+            Step::Stream(index, chunk, work) => {
+                let client = self.cast.client(index)?;
+                let is_recorded = roster.guest(client)?.tape().is_some();
+                let client = (sim.client_mut(client), is_recorded);
+                model.terrain.stream(client, (chunk, work), self.serial)?;
+                tally.count("unloads by clients", matches!(work, Streaming::Unload).into());
+            }
+            Step::Reload(index, sort) => {
+                model.props.reload(sim.client_mut(self.cast.client(index)?), sort)?;
+                tally.count("unloads by clients", 1);
+            }
         }
         Some(())
     }

@@ -96,6 +96,9 @@ const KINDS: &[Kind] = &[
     (10, |g| Step::Refill(g.pick([3, 40, 100]))),
     (8, |g| Step::Pause(g.rng.one_in(3))),
     (4, |g| Step::TimeScale(g.pick([0.25, 1.0, 1.0, 2.5]))),
+    (50, |g| Step::Landscape(g.chunk(), g.landscaping())),
+    (30, |g| Step::Stream(g.client(), g.chunk(), g.streaming())),
+    (6, |g| Step::Reload(g.client(), g.pick([Sort::Purse, Sort::Puck, Sort::Crate]))),
 ];
 
 pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
@@ -114,6 +117,7 @@ pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
         let indices = (0..PROPS_OF_A_SORT).filter(|_| !generator.rng.one_in(4));
         steps.extend(indices.map(|index| Step::Create(Prop(sort, index))));
     }
+    steps.extend((0..CHUNKS).map(|index| Step::Landscape(index, Landscaping::Place(Some(0)))));
     steps.extend([generator.place(), Step::Viewers(0, generator.name(), None), Step::RunMs(700)]);
     let (steps_a_frame, steps_a_rest) = (generator.pick([2, 4, 9]), generator.pick([25, 80]));
     for _ in 0..STEPS {
@@ -127,6 +131,9 @@ pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
         }
         if generator.rng.one_in(60) {
             steps.extend(generator.flurry());
+        }
+        if generator.rng.one_in(50) {
+            steps.extend(generator.landslide());
         }
         if generator.rng.one_in(steps_a_rest) {
             steps.push(Step::Settle);
@@ -297,6 +304,47 @@ impl Generator {
             ]));
         }
         steps
+    }
+
+    /// One chunk, unloaded and placed again on either side amid other changes, all within a few ticks.
+    fn landslide(&mut self) -> Vec<Step> {
+        let (chunk, client) = (self.chunk(), self.client());
+        let mut steps = vec![Step::Landscape(chunk, Landscaping::Place(None))];
+        for _ in 0..6 {
+            let seed = self.pick([None, Some(0), Some(1)]);
+            let on_the_server = [Landscaping::Unload, Landscaping::Place(seed)];
+            let on_the_client = [Streaming::Unload, Streaming::Place(seed.unwrap_or(0))];
+            match self.rng.below(6) {
+                0 => steps.extend(on_the_server.map(|work| Step::Landscape(chunk, work))),
+                1 => steps.extend(on_the_client.map(|work| Step::Stream(client, chunk, work))),
+                2 => steps.push(Step::RunMs(self.pick([1, 40, 150]))),
+                3 => steps.push(Step::Landscape(chunk, Landscaping::Rumble)),
+                _ => steps.push(Step::Landscape(chunk, self.landscaping())),
+            }
+        }
+        steps
+    }
+
+    fn chunk(&mut self) -> ChunkIndex {
+        self.rng.below(CHUNKS.into()) as ChunkIndex
+    }
+
+    fn landscaping(&mut self) -> Landscaping {
+        match self.rng.below(60) {
+            0 => Landscaping::Destroy,
+            1..8 => Landscaping::Unload,
+            8..20 => Landscaping::Place(self.pick([None, Some(0), Some(1)])),
+            20..27 => Landscaping::Rumble,
+            27..33 => Landscaping::SendTogether,
+            33..37 => Landscaping::GiveTo(self.client()),
+            37..42 => Landscaping::Hide(self.client(), self.flag()),
+            _ => Landscaping::Dig(self.pick([0, 1, 1, 30, 1000])),
+        }
+    }
+
+    fn streaming(&mut self) -> Streaming {
+        use Streaming::*;
+        self.pick([Unload, Unload, Place(0), Place(0), Place(1), Sign])
     }
 
     fn place(&mut self) -> Step {

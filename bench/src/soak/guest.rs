@@ -7,9 +7,9 @@ use netrole::sim::{Link, Sim};
 use netrole::{Cause, Disconnect, Options};
 
 use super::actors::{self, CONGESTED_PACKET, SmallestPacket, Unit};
-use super::props;
 use super::recording::{Missed, Tape};
 use super::script::{FIRST_KEY, Length, Manner, NAMES, Quality, Setup, TIMEOUT, Trouble, ms};
+use super::{props, terrain};
 
 /// After a trouble, so that two in a row do not add up to more than the grace.
 const RESPITE: Duration = Duration::from_secs(3);
@@ -41,6 +41,8 @@ pub fn load_level(client: &mut Client) {
         client.place(key.into(), Unit::loaded(key)).unwrap();
     }
     props::load(client);
+    terrain::load(client);
+    client.finish_loading();
 }
 
 impl Guest {

@@ -29,6 +29,7 @@ mod shrink;
 mod skater;
 mod stage;
 mod tally;
+mod terrain;
 mod trade;
 mod witness;
 

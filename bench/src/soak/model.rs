@@ -12,6 +12,7 @@ use super::clock::GameClock;
 use super::pose::Pose;
 use super::props::Props;
 use super::script::Setup;
+use super::terrain::Terrain;
 
 #[derive(Default)]
 pub struct Facts {
@@ -47,6 +48,7 @@ pub struct Member {
 pub struct Model {
     pub clock: GameClock,
     pub props: Props,
+    pub terrain: Terrain,
     pub units: BTreeMap<Id<Unit>, Facts>,
     pub clients: BTreeMap<ClientId, Member>,
     pub has_sight_test: bool,
@@ -93,6 +95,7 @@ impl Model {
         Self {
             clock: GameClock::new(setup.tick_rate, setup.first_tick),
             props: Props::default(),
+            terrain: Terrain::default(),
             units: BTreeMap::new(),
             clients: BTreeMap::new(),
             has_sight_test: setup.has_sight_test,
@@ -257,6 +260,7 @@ impl Model {
 
     pub fn change_level(&mut self) {
         self.props.change_level();
+        self.terrain.change_level();
         for id in self.matching(|_, unit| unit.is_placed) {
             self.destroy(id);
         }
@@ -269,6 +273,7 @@ impl Model {
         for unit in self.units.values_mut() {
             unit.subscribers.retain(|it| *it != client);
         }
+        self.terrain.dismiss(client);
         self.clients.remove(&client);
     }
 }

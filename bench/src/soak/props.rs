@@ -13,7 +13,7 @@ use super::script::{Handling, NAMES, PLACED_PROP, PROPS_OF_A_SORT, Prop, Sort};
 pub struct Props {
     living: BTreeMap<Prop, AnyId>,
     hidden: BTreeSet<(AnyId, ClientId)>,
-    /// Those that have been hidden from a client at any time since the last rest.
+    /// Those that have been hidden from a client, or unloaded by it, at any time since the last rest.
     unsteady: BTreeSet<(AnyId, ClientId)>,
 }
 
@@ -21,13 +21,24 @@ fn key(sort: Sort) -> u32 {
     u32::from(NAMES) + sort as u32
 }
 
+fn place(client: &mut Client, sort: Sort) {
+    let parcel = Parcel { is_placed: true, ..Parcel::default() };
+    let outcome = match sort {
+        Sort::Purse => client.place(key(sort), Purse::loaded()).map(drop),
+        Sort::Parcel => client.place(key(sort), parcel).map(drop),
+        Sort::Puck => client.place(key(sort), Puck::default()).map(drop),
+        Sort::Crate => client.place(key(sort), Crate::default()).map(drop),
+    };
+    outcome.unwrap();
+}
+
 /// Places the level's own on a client.
 pub fn load(client: &mut Client) {
-    client.place(key(Sort::Purse), Purse::loaded()).unwrap();
-    client.place(key(Sort::Parcel), Parcel { is_placed: true, ..Parcel::default() }).unwrap();
+    place(client, Sort::Purse);
+    place(client, Sort::Parcel);
     if client.resource::<HasRink>().is_some() {
-        client.place(key(Sort::Puck), Puck::default()).unwrap();
-        client.place(key(Sort::Crate), Crate::default()).unwrap();
+        place(client, Sort::Puck);
+        place(client, Sort::Crate);
     }
 }
 
@@ -122,6 +133,15 @@ impl Props {
                 }
             }
         }
+        Some(())
+    }
+
+    /// Has a client unload the level's own, and place it again.
+    pub fn reload(&mut self, client: &mut Client, sort: Sort) -> Option<()> {
+        let (id, me) = (self.id(Prop(sort, PLACED_PROP))?, client.id()?);
+        let is_here = client.contains(id);
+        agree(client.unload(id), is_here).then(|| place(client, sort))?;
+        self.unsteady.insert((id, me));
         Some(())
     }
 

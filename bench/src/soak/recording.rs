@@ -10,7 +10,7 @@ use std::time::Duration;
 use netrole::prelude::*;
 use netrole::replay::{Playback, Replay};
 
-use super::actors::{self, HasRink, Parcel, Purse, Slider, Unit};
+use super::actors::{self, Chunk, Ground, HasRink, Parcel, Purse, Slider, Unit};
 use super::guest::load_level;
 use super::model::Model;
 use super::pose::snap;
@@ -38,8 +38,12 @@ impl Write for Tape {
 /// the newest stamp that it may have dropped.
 pub type Missed = BTreeMap<Id<Unit>, u32>;
 
-/// The stamp, position and list of each unit that a replay must end with.
-pub struct Ending(BTreeMap<Id<Unit>, (u32, [f32; 2], Vec<u8>)>);
+/// What a replay must end with.
+pub struct Ending {
+    /// The stamp, position and list of each.
+    units: BTreeMap<Id<Unit>, (u32, [f32; 2], Vec<u8>)>,
+    chunks: BTreeMap<Id<Chunk>, Ground>,
+}
 
 impl Ending {
     /// Of the units that the server shares, as `scene` has them.
@@ -50,18 +54,22 @@ impl Ending {
                 && facts.settings.remote_role != Role::None
         });
         let held = shared.filter_map(|(id, _)| Some((*id, scene.get(*id)?)));
-        Self(
-            held.map(|(id, unit)| (id, (unit.stamp, unit.position.map(snap), unit.list.clone())))
-                .collect(),
-        )
+        let units =
+            held.map(|(id, unit)| (id, (unit.stamp, unit.position.map(snap), unit.list.clone())));
+        Self { units: units.collect(), chunks: model.terrain.current(None) }
+    }
+
+    pub fn keep_chunks_of(&mut self, model: &Model, client: &Client) {
+        self.chunks = model.terrain.current(Some(client));
     }
 
     pub fn retain_same(&mut self, other: &Self) {
-        self.0.retain(|id, values| other.0.get(id) == Some(values));
+        self.units.retain(|id, values| other.units.get(id) == Some(values));
+        self.chunks.retain(|id, _| other.chunks.contains_key(id));
     }
 
     pub fn retain(&mut self, is_kept: impl Fn(Id<Unit>) -> bool) {
-        self.0.retain(|id, _| is_kept(*id));
+        self.units.retain(|id, _| is_kept(*id));
     }
 }
 
@@ -146,6 +154,9 @@ fn check_seek(
     assert_eq!(sought.client().disconnect_reason(), None, "a key frame does not play");
     let [found, expected] = [&sought, played].map(|it| pace_and_props(it.client()));
     assert_eq!(found, expected, "a seek to {time:?} has another pace or other props");
+    for (id, chunk) in sought.client().iter::<Chunk>() {
+        assert!(chunk.is_sound(), "a seek to {time:?} has cells of {id:?} that never were");
+    }
     // One that comes to rest without its base takes its offset for its place.
     let rests_at = |id: Id<Unit>, offset| {
         sought.client().base_of(id).is_none()
@@ -175,7 +186,7 @@ impl Tape {
 
     pub fn check(
         &self,
-        Ending(units): &Ending,
+        Ending { units, chunks }: &Ending,
         missed: &Missed,
         has_rink: bool,
         tally: &mut Tally,
@@ -204,6 +215,10 @@ impl Tape {
             let copy = playback.client().get(*id);
             let shown = copy.map(|copy| (copy.stamp, copy.position.map(snap), copy.list == *list));
             assert_eq!(shown, Some((*stamp, *position, true)), "a replay ends without {id:?}");
+        }
+        for (id, ground) in chunks {
+            let shown = playback.client().get(*id).map(Chunk::ground);
+            assert!(shown.as_ref() == Some(ground), "a replay ends with other ground in {id:?}");
         }
         tally.count("replays", 1);
     }

@@ -149,6 +149,10 @@ impl Roster {
             ConnectionEvent::NotAdmitted(id, reason) => {
                 assert!(!self.guests.contains_key(&id), "{id} was not admitted: {reason}")
             }
+            ConnectionEvent::Loaded(id) => {
+                model.terrain.note_loaded(sim, id);
+                tally.count("loaded levels", 1);
+            }
             ConnectionEvent::Resumed(_) => tally.count("resumes", 1),
             ConnectionEvent::TooFast(id) => {
                 assert!(self.guests[&id].is_abusive(), "{id} was taken for a cheat")
@@ -166,6 +170,7 @@ impl Roster {
                     witness.check_feed(sim.client(*id), was_one_update);
                 }
                 witness.check_frame(model, sim.client(*id));
+                model.terrain.check_frame(sim.server(), *id, sim.client(*id));
                 guest.note_lapsed(sim, witness.lapsed(model));
             }
             guest.attend(sim);
@@ -238,6 +243,7 @@ impl Roster {
             if let Some(tape) = self.guests[id].tape() {
                 let mut ending = Ending::of(model, sim.client(*id).scene());
                 ending.retain(|unit| model.standing(unit, *id).is_relevant());
+                ending.keep_chunks_of(model, sim.client(*id));
                 tape.check(&ending, self.guests[id].missed(), self.setup.has_rink, tally);
             }
         }

@@ -29,6 +29,10 @@ pub struct Prop(pub Sort, pub u8);
 pub const PLACED_PROP: u8 = 0;
 pub const PROPS_OF_A_SORT: u8 = 4;
 
+/// Which of the level's chunks a step is about.
+pub type ChunkIndex = u8;
+pub const CHUNKS: ChunkIndex = 2;
+
 pub const TIMEOUT: Duration = Duration::from_secs(6);
 pub const MAX_CALLS_PER_SECOND: u32 = 200;
 
@@ -290,6 +294,32 @@ pub enum Skate {
     Kick(Option<Prop>, i8),
 }
 
+/// What the server does with a chunk.
+#[derive(Clone, Copy, Debug)]
+pub enum Landscaping {
+    /// From a seed, or else as it was when it was unloaded.
+    Place(Option<u8>),
+    Unload,
+    Destroy,
+    /// So many cells.
+    Dig(u16),
+    /// With all the others.
+    SendTogether,
+    Rumble,
+    GiveTo(ClientIndex),
+    Hide(ClientIndex, bool),
+}
+
+/// What a client does with a chunk.
+#[derive(Clone, Copy, Debug)]
+pub enum Streaming {
+    /// From a seed.
+    Place(u8),
+    Unload,
+    /// Writes to it, if it is the owner.
+    Sign,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
     /// The steps between two of these fall in one tick.
@@ -340,4 +370,8 @@ pub enum Step {
     Refill(u8),
     Pause(bool),
     TimeScale(f32),
+    Landscape(ChunkIndex, Landscaping),
+    Stream(ClientIndex, ChunkIndex, Streaming),
+    /// A client unloads the level's own prop of this sort, and at once places it again.
+    Reload(ClientIndex, Sort),
 }

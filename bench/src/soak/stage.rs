@@ -235,6 +235,7 @@ impl Stage {
         self.audit.check_rest(self.sim.server(), &self.model);
         self.loans.check_rest(&self.sim, &self.model);
         self.model.note_rest();
+        self.model.terrain.note_rest(self.sim.server());
         self.trade.bind(&self.sim, &self.model, true);
         self.tally.count("rests", 1);
     }

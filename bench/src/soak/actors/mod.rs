@@ -1,6 +1,7 @@
 //! The game's types. Their methods assert what must hold whenever they run.
 
 mod carousel;
+mod chunk;
 mod engine;
 mod hourglass;
 mod metronome;
@@ -13,6 +14,7 @@ mod unit;
 use netrole::prelude::*;
 
 pub use carousel::{Carousel, Horse};
+pub use chunk::{Chunk, Ground, Rumbles};
 pub use engine::Engine;
 pub use hourglass::Hourglass;
 pub use metronome::{Beats, Metronome};
@@ -29,7 +31,7 @@ pub fn schema(has_rink: bool) -> Schema {
     let schema = Schema::new("soak").with::<Unit>().with::<Backpack>().with::<Referee>();
     let schema = schema.with::<Pawn>().with::<Spark>().with::<Keg>().with::<Runner>();
     let schema = schema.with::<Drifter>().with::<Carousel>().with::<Horse>();
-    let schema = schema.with::<Metronome>().with::<Purse>().with::<Parcel>();
+    let schema = schema.with::<Metronome>().with::<Purse>().with::<Parcel>().with::<Chunk>();
     match has_rink {
         true => schema
             .with::<Slider>()
@@ -43,6 +45,7 @@ pub fn schema(has_rink: bool) -> Schema {
 
 pub fn prepare_client(client: &mut Client, has_rink: bool) {
     client.insert_resource(Heard::default());
+    client.insert_resource(Rumbles::default());
     client.insert_resource(TimerTokens::default());
     client.insert_resource(KegTags::default());
     if has_rink {
