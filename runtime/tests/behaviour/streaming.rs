@@ -211,6 +211,22 @@ fn unloading_an_actor_that_is_being_sent_together_does_not_destroy_it() {
 }
 
 #[test]
+fn a_waiting_call_runs_though_the_next_actor_under_its_key_is_destroyed_in_a_set() {
+    let (mut sim, [ann], other) = mine(Link::new(), 0);
+    let id = sim.server_mut().place(1, Chunk::default()).unwrap();
+    rumble(&mut sim, id);
+    sim.server_mut().unload(id).unwrap();
+    sim.server_mut().place(1, Chunk::default()).unwrap();
+    sim.run(5);
+    sim.server_mut().send_together([id, other]).unwrap();
+    sim.server_mut().destroy(id).unwrap();
+    sim.run(5);
+    sim.client_mut(ann).place(1, Chunk::default()).unwrap();
+    sim.settle().unwrap();
+    assert_eq!(log(&mut sim, ann), ["rumble 0 at 0", "end"]);
+}
+
+#[test]
 fn an_untouched_actor_that_the_server_places_again_is_not_sent() {
     let (mut sim, [ann], id) = mine(Link::new(), 0);
     for ticks in [0, 3] {

@@ -236,13 +236,20 @@ impl ReliableQueue {
         if keys.is_empty() {
             return Vec::new();
         }
+        let mut called = HashSet::default();
         for key in self.messages.iter().filter_map(|(message, _)| message.target()) {
             keys.remove(&key);
+            called.extend(copies[key].identity().map(|identity| identity.id));
         }
         let mut endings = Vec::new();
         for entry in std::mem::take(self).messages {
+            // A call on an earlier stay of a level actor must also run before its destruction.
+            let ends_a_callee = matches!(self.messages.back(),
+                Some((Message::LevelActorDestroyed(id), _)) if called.contains(id));
             match entry {
-                (close @ Message::Close { key, .. }, _) if keys.contains(&key) => {
+                (close @ Message::Close { key, .. }, _)
+                    if keys.contains(&key) && !ends_a_callee =>
+                {
                     // A level actor that has never been sent has a copy without an identity.
                     let is_its = |(message, _): &mut (Message, Need)| {
                         matches!(*message, Message::LevelActorDestroyed(id)
