@@ -19,6 +19,7 @@ pages! {
     debugging: "docs/debugging.md",
     deployment: "docs/deployment.md",
     drivers: "docs/drivers.md",
+    levels: "docs/levels.md",
     lifecycle: "docs/lifecycle.md",
     methods: "docs/methods.md",
     ownership: "docs/ownership.md",
