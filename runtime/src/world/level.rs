@@ -1,6 +1,6 @@
 //! The present level, and what has become of the actors that each machine loads for it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::interest::Slot;
 use crate::replication::Placed;
@@ -14,9 +14,10 @@ pub(crate) struct Level {
     name: String,
     /// The level actors that the server has destroyed.
     destroyed: BTreeSet<AnyId>,
+    /// Those that are doomed by `unload`, and so will not count as destroyed.
+    unloading: BTreeMap<AnyId, Slot>,
     /// The level actors that replication has yet to hear of.
     newly_placed: Vec<Placed>,
-    placed_count: u32,
 }
 
 impl Level {
@@ -33,13 +34,21 @@ impl Level {
         self.epoch = epoch;
         self.name = name;
         self.destroyed.clear();
-        self.placed_count = 0;
+        self.unloading.clear();
     }
 
     /// `row` has the values with which the actor was loaded.
     pub(super) fn note_placed(&mut self, id: AnyId, slot: Slot, row: Row) {
-        self.newly_placed.push(Placed { id, slot, index: self.placed_count, row });
-        self.placed_count = self.placed_count.wrapping_add(1);
+        self.newly_placed.push(Placed { id, slot, row });
+    }
+
+    pub(super) fn note_unloading(&mut self, id: AnyId, slot: Slot) {
+        self.unloading.insert(id, slot);
+    }
+
+    /// For an actor that has just been removed. Returns its slot if `unload` did that.
+    pub(super) fn take_unloading(&mut self, id: AnyId) -> Option<Slot> {
+        self.unloading.remove(&id)
     }
 
     pub(crate) fn has_newly_placed(&self) -> bool {

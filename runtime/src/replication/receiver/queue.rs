@@ -6,19 +6,42 @@ use foldhash::{HashMap, HashSet};
 
 use super::copies::{Copies, CopyKey};
 use super::copy::ObjectCopy;
-use crate::replication::message::{Ending, Need};
+use crate::replication::message::{Down, Ending, Need, inflate};
 use crate::schema::AnyId;
-use crate::wire::BitReader;
+use crate::wire::{BitReader, Malformed};
 
 /// The part of a message that is decoded when it is acted on.
 pub(crate) struct Body {
     bytes: Vec<u8>,
     position: usize,
+    /// The part of its size that it took on the wire.
+    ratio: f64,
 }
 
 impl Body {
     pub(super) fn new(bytes: Vec<u8>, position: usize) -> Self {
-        Self { bytes, position }
+        Self { bytes, position, ratio: 1.0 }
+    }
+
+    /// Reads a reliable message's header with its stream's `clock`, and unpacks the rest if need be.
+    pub(super) fn split(bytes: Vec<u8>, clock: &mut u64) -> Result<(Down, Self), Malformed> {
+        let mut reader = BitReader::new(&bytes);
+        let (header, position) = (Down::read(clock, &mut reader)?, reader.position());
+        if !Down::is_compressed(&bytes) {
+            return Ok((header, Self::new(bytes, position)));
+        }
+        let (packed_bits, bytes) = (reader.remaining_bits(), inflate(&mut reader)?);
+        let ratio = packed_bits as f64 / (bytes.len() * 8) as f64;
+        Ok((header, Self { bytes, position: 0, ratio }))
+    }
+
+    pub(super) fn ratio(&self) -> f64 {
+        self.ratio
+    }
+
+    /// What is left of it from a [reader](Self::reader)'s position.
+    pub(super) fn rest_from(self, position: usize) -> Self {
+        Self { position, ..self }
     }
 
     pub(crate) fn reader(&self) -> BitReader<'_> {
@@ -60,6 +83,8 @@ pub(crate) enum Message {
         name: String,
     },
     LevelActorDestroyed(AnyId),
+    /// In a replay: the recorded client has unloaded the level actor.
+    Unloaded(AnyId),
     /// Predicted spawns that will not come: `first`, and for each bit `n` of `later` the one `n + 1`
     /// places after it.
     Refused {
@@ -145,13 +170,26 @@ impl ReliableQueue {
         first == Some(copy)
     }
 
+    /// The copies whose closes are waiting.
+    pub(super) fn closing(&self) -> impl Iterator<Item = CopyKey> {
+        self.messages.iter().filter_map(|(message, _)| match *message {
+            Message::Close { key, .. } => Some(key),
+            _ => None,
+        })
+    }
+
     pub(super) fn front(&self) -> Option<&Message> {
         self.messages.front().map(|(message, _)| message)
     }
 
     #[inline]
     pub(super) fn pop(&mut self, copies: &Copies) -> Option<Message> {
-        let (message, _) = self.messages.pop_front_if(|first| blocker(first, copies).is_none())?;
+        blocker(self.messages.front()?, copies).is_none().then(|| self.pop_unready())?
+    }
+
+    /// The first message, whether or not its object is ready for it.
+    pub(super) fn pop_unready(&mut self) -> Option<Message> {
+        let (message, _) = self.messages.pop_front()?;
         self.bytes -= message.size_bytes();
         if self.examined > 0 {
             self.examined -= 1;
@@ -198,13 +236,20 @@ impl ReliableQueue {
         if keys.is_empty() {
             return Vec::new();
         }
+        let mut called = HashSet::default();
         for key in self.messages.iter().filter_map(|(message, _)| message.target()) {
             keys.remove(&key);
+            called.extend(copies[key].identity().map(|identity| identity.id));
         }
         let mut endings = Vec::new();
         for entry in std::mem::take(self).messages {
+            // A call on an earlier stay of a level actor must also run before its destruction.
+            let ends_a_callee = matches!(self.messages.back(),
+                Some((Message::LevelActorDestroyed(id), _)) if called.contains(id));
             match entry {
-                (close @ Message::Close { key, .. }, _) if keys.contains(&key) => {
+                (close @ Message::Close { key, .. }, _)
+                    if keys.contains(&key) && !ends_a_callee =>
+                {
                     // A level actor that has never been sent has a copy without an identity.
                     let is_its = |(message, _): &mut (Message, Need)| {
                         matches!(*message, Message::LevelActorDestroyed(id)

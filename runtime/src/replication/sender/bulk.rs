@@ -84,10 +84,15 @@ impl<'a, H: Host> BulkSend<'a, H> {
     /// spare sending the fields whole.
     fn awaits_placement(&self, client: &ClientState, handle: Handle) -> bool {
         let (slot, placements) = (client.handles.slot(handle), &client.placements);
-        let id = self.host.object(slot).id;
-        self.sources.loaded(slot).is_some_and(|loaded| !placements.is_verified(id, loaded))
-            && placements.distrusted(id) != FieldMask::MAX
-            && !placements.has_overflowed()
+        let (Some(loaded), id) = (self.sources.loaded(slot), self.host.object(slot).id) else {
+            return false;
+        };
+        if placements.is_verified(id, loaded) {
+            // Until the answer to an unloading arrives, the client builds on the values that it had before.
+            let end = placements.unloaded().answer_end(id);
+            return end.is_some_and(|end| !client.outbox.channel().has_delivered(Lane::Main, end));
+        }
+        placements.distrusted(id) != FieldMask::MAX && !placements.has_overflowed()
     }
 
     /// Returns its size.
@@ -101,10 +106,13 @@ impl<'a, H: Host> BulkSend<'a, H> {
         let code = Encoder::new(self.host, self.sources, client, self.cache).encode(handle);
         self.cache.write(code, &mut body);
         if self.host.diagnostics().is_on {
-            note_update(self.host, self.sources, client, handle, self.cache.len_bits(code));
+            self.host.diagnostics().compressed(self.sources.compressor().ratio(&body), || {
+                note_update(self.host, self.sources, client, handle, self.cache.len_bits(code));
+            });
         }
-        let end =
-            client.outbox.send(Lane::Bulk, &Down::OversizedUpdate { handle, tick }, Some(&body));
+        let message = Down::OversizedUpdate { handle, tick };
+        let (end, bits) =
+            client.outbox.send_state(Lane::Bulk, (&message, &body), self.sources.compressor());
         client.oversized.note_update_sent(handle, tick, end);
         // It may take longer to arrive than the history lasts.
         if client.private.ahead(handle).is_none() {
@@ -116,7 +124,7 @@ impl<'a, H: Host> BulkSend<'a, H> {
         }
         let (block, bit) = locate(handle);
         client.note_sent(block, bit, tick);
-        body.len_bits()
+        bits
     }
 
     /// Returns their size.
@@ -157,12 +165,10 @@ impl<'a, H: Host> BulkSend<'a, H> {
         kinds::write_components(self.host, object.kind, &mut body);
         self.cache.write(code, &mut body);
         if self.host.diagnostics().is_on {
-            self.host.subject(slot, Some(client.id)).note_state(
-                (row, fields),
-                &from,
-                false,
-                body.len_bits(),
-            );
+            let subject = self.host.subject(slot, Some(client.id));
+            subject.diagnostics.compressed(self.sources.compressor().ratio(&body), || {
+                subject.note_state((row, fields), &from, false, body.len_bits());
+            });
         }
         let message = Down::OversizedFields {
             handle,
@@ -182,8 +188,9 @@ impl<'a, H: Host> BulkSend<'a, H> {
         if is_together {
             client.outbox.send(Lane::Bulk, &Down::TogetherInBulk { handle, tick: together }, None);
         }
-        let end = client.outbox.send(Lane::Bulk, &message, Some(&body));
+        let (end, bits) =
+            client.outbox.send_state(Lane::Bulk, (&message, &body), self.sources.compressor());
         client.oversized.note_fields_sent(handle, sent, end);
-        body.len_bits()
+        bits
     }
 }

@@ -19,6 +19,7 @@ mod scheduler;
 mod sets;
 mod strays;
 mod together;
+mod unloaded;
 mod visibilities;
 
 pub use priority::Candidate;
@@ -195,7 +196,8 @@ impl ClientState {
         let has_state = holds_up_a_call || ((ending.is_kept() || is_in_set) && !is_current());
         let Object { id, kind, is_gone, .. } = host.object(slot);
         // The close completes its set, and would by itself leave a level actor standing.
-        if is_gone && id.origin() == Origin::Level && self.together.awaits(handle) {
+        let is_destroyed = is_gone && sources.loaded(slot).is_some_and(|it| !it.is_unloaded());
+        if is_destroyed && self.together.awaits(handle) {
             self.outbox.send(Lane::Main, &Down::LevelActorDestroyed(id), None);
         }
         // A client that was never sent anything about the object has nothing to be told.
@@ -208,8 +210,16 @@ impl ClientState {
             let expiry = host.expiry(slot).filter(|_| ending.is_kept());
             let ticks_to_live = expiry.map(|expiry| expiry.saturating_sub(tick));
             let close = Down::Close { handle, tick, ending, ticks_to_live, has_state };
-            self.outbox.send(Lane::Main, &close, body.as_ref());
+            match &body {
+                Some(body) => {
+                    self.outbox.send_state(Lane::Main, (&close, body), sources.compressor()).0
+                }
+                None => self.outbox.send(Lane::Main, &close, None),
+            };
             host.subject(slot, Some(self.id)).note_close(tick, ending);
+            if let Some(loaded) = sources.loaded(slot).filter(|_| self.id != ClientId::OBSERVER) {
+                self.placements.note_differing(id, loaded.differed());
+            }
         }
         if has_state && id.origin() == Origin::Level && self.id == ClientId::OBSERVER {
             let snapshot = self.snapshot(sources, handle);
@@ -251,7 +261,10 @@ impl ClientState {
         write_update(host.type_of(slot), &state, Timing::RESTING, &nothing, &mut writer);
         if host.diagnostics().is_on {
             let (row, bits) = ((state.snapshot.row, visibility.fields), writer.len_bits() - start);
-            host.subject(slot, Some(self.id)).note_state(row, &nothing.baselines(tick), true, bits);
+            let subject = host.subject(slot, Some(self.id));
+            subject.diagnostics.compressed(sources.compressor().ratio(&writer), || {
+                subject.note_state(row, &nothing.baselines(tick), true, bits);
+            });
         }
         writer
     }
@@ -514,9 +527,8 @@ impl ClientState {
         self.scheduler.forget_before(limit);
     }
 
-    /// Has fields of a level actor sent whether or not they have changed.
-    pub(super) fn distrust(&mut self, host: &impl Host, slot: Slot, fields: FieldMask) {
-        self.placements.distrust(host.object(slot).id, fields);
+    /// For fields of a level actor that have been found to be unshared since its handle was opened.
+    pub(super) fn resend(&mut self, host: &impl Host, slot: Slot, fields: FieldMask) {
         let Some(handle) = host.watchers().handle_of(slot, self.index) else { return };
         self.facts.reassess(handle);
         if self.pending.unsent().contains(handle) {
@@ -531,7 +543,8 @@ impl ClientState {
     pub(super) fn distrust_unverified(&mut self, host: &impl Host, sources: &Sources, slot: Slot) {
         let id = host.object(slot).id;
         if sources.loaded(slot).is_some_and(|loaded| !self.placements.is_verified(id, loaded)) {
-            self.distrust(host, slot, FieldMask::MAX);
+            self.placements.distrust(id, FieldMask::MAX);
+            self.resend(host, slot, FieldMask::MAX);
         }
     }
 }

@@ -10,15 +10,16 @@ pub(crate) struct Loaded {
     placement: Placement,
     index: u32,
     differed: FieldMask,
+    is_unloaded: bool,
 }
 
 impl Loaded {
-    pub(crate) fn new(host: &impl Host, Placed { slot, index, row, .. }: Placed) -> Self {
+    pub(crate) fn new(host: &impl Host, Placed { slot, row, .. }: Placed, index: u32) -> Self {
         let codec = host.type_of(slot).codec;
         let placement = Placement::new(host.object(slot).kind, codec, &row);
         // A client resets only what it was sent.
         let differed = codec.resettable(&row);
-        Self { row, placement, index, differed }
+        Self { row, placement, index, differed, is_unloaded: false }
     }
 
     pub(crate) fn row(&self) -> &Row {
@@ -29,9 +30,18 @@ impl Loaded {
         &self.placement
     }
 
-    /// How many were placed before it in its level.
+    /// A small number that no other level actor has at present.
     pub(crate) fn index(&self) -> u32 {
         self.index
+    }
+
+    /// Whether it has gone without being destroyed.
+    pub(crate) fn is_unloaded(&self) -> bool {
+        self.is_unloaded
+    }
+
+    pub(super) fn note_unloaded(&mut self) {
+        self.is_unloaded = true;
     }
 
     /// The fields that have differed from [`Self::row`] in a capture for all.
