@@ -51,9 +51,10 @@ pub struct Client {
 impl Client {
     /// Starts to join the server at the other end of `connection`. Updates do the rest.
     pub fn new(schema: &Schema, config: ClientConfig, connection: impl Connection) -> Self {
-        Self::start(schema, config, Box::new(connection), None)
+        Self::start(&schema.at(schema.own_version()), config, Box::new(connection), None)
     }
 
+    /// `schema` has nothing that is later than its version.
     fn start(
         schema: &Schema,
         config: ClientConfig,
@@ -64,7 +65,8 @@ impl Client {
         let mut world = World::for_client(schema);
         *world.moves_mut().timeline_mut() = config.timeline(schema);
         let hello = Up::Hello {
-            fingerprint: schema.export().fingerprint(),
+            fingerprint: schema.introduction().fingerprint(),
+            version: schema.own_version(),
             bandwidth: config.bandwidth,
             can_resume: redial.is_some(),
             options: config.options.0,

@@ -65,7 +65,7 @@ impl Client {
     }
 
     pub(crate) fn for_playback(schema: &Schema, config: ClientConfig, protocol: Protocol) -> Self {
-        let mut client = Self::new(schema, config, Severed(MIN_PACKET_SIZE));
+        let mut client = Self::start(schema, config, Box::new(Severed(MIN_PACKET_SIZE)), None);
         client.source = Source::Replay { packets: Vec::new() };
         client.world.client_mut().set_control(Control::Spectator);
         *client.world.moves_mut().timeline_mut() = Timeline::default();

@@ -45,7 +45,8 @@ impl Client {
     ) -> Result<Self, E> {
         let first = Box::new(dial()?);
         let dial: Dial = Box::new(move || Ok(Box::new(dial().map_err(|error| error.to_string())?)));
-        Ok(Self::start(schema, config, first, Some(Redial { dial, attempts: 0, outage: None })))
+        let redial = Redial { dial, attempts: 0, outage: None };
+        Ok(Self::start(&schema.at(schema.own_version()), config, first, Some(redial)))
     }
 
     /// Whether it has lost its connection and is trying for another. It still counts as connected,

@@ -52,6 +52,8 @@ pub enum Reason {
     NotPlaced,
     /// The field is too large for a packet, and waits for so many bytes of large fields to be sent.
     InTransfer(u64),
+    /// The field was added after this version of the game, which the client has.
+    UnknownToVersion(u32),
 }
 
 /// The rule by which an actor is not relevant to a client.
@@ -86,6 +88,8 @@ pub enum Irrelevance {
     },
     /// The game's sight test says no.
     OutOfSight,
+    /// The client's build lacks its type.
+    UnknownType,
 }
 
 impl Display for Irrelevance {
@@ -110,6 +114,7 @@ impl Display for Irrelevance {
                 write!(f, "it is {distance:.1} away and its cull distance is {limit}")
             }
             Self::OutOfSight => f.write_str("the sight test says no"),
+            Self::UnknownType => f.write_str("the client's build lacks its type"),
         }
     }
 }
@@ -148,6 +153,9 @@ impl Display for Explanation {
             }
             Reason::InTransfer(bytes) => {
                 write!(f, "is large, and waits for {bytes} more bytes to be sent to {client}")
+            }
+            Reason::UnknownToVersion(version) => {
+                write!(f, "is not sent to {client}, which has version {version} of the game")
             }
             Reason::AboutToBeSent => write!(f, "is about to be sent to {client}"),
             Reason::AwaitingAck => {

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::ops::Index;
 
-use crate::schema::{AnyId, ClientId};
+use crate::schema::{AnyId, ClientId, Dialect};
+use crate::wire::Version;
 
 /// A client's place in the server's tables. Indices are reused; ids are not.
 pub(crate) type ClientIndex = u16;
 
 pub(crate) struct Member {
     pub(crate) id: ClientId,
+    pub(crate) dialect: Dialect,
     pub(crate) groups: Vec<u64>,
     /// The objects that it looks through.
     pub(crate) viewers: Vec<AnyId>,
@@ -31,6 +33,7 @@ pub(crate) struct Members {
     indices: BTreeMap<ClientId, ClientIndex>,
     /// Those whose groups, viewers or unloaded actors have changed since the rules were last applied.
     changed: Vec<ClientIndex>,
+    older_count: usize,
 }
 
 impl Members {
@@ -59,14 +62,22 @@ impl Members {
         self.indices.len() - usize::from(self.indices.contains_key(&ClientId::OBSERVER))
     }
 
+    /// Whether any has the types of an older version of the game.
+    #[inline]
+    pub(crate) fn has_older(&self) -> bool {
+        self.older_count > 0
+    }
+
     /// Gives a client the lowest free index.
-    pub(crate) fn admit(&mut self, id: ClientId) -> ClientIndex {
+    pub(crate) fn admit(&mut self, id: ClientId, dialect: Dialect) -> ClientIndex {
+        self.older_count += usize::from(dialect.revision() != Version::NEWEST);
         let index = self.by_index.iter().position(Option::is_none).unwrap_or_else(|| {
             self.by_index.push(None);
             self.by_index.len() - 1
         });
         self.by_index[index] = Some(Member {
             id,
+            dialect,
             groups: Vec::new(),
             viewers: Vec::new(),
             last_move: 0,
@@ -80,6 +91,7 @@ impl Members {
 
     pub(crate) fn remove(&mut self, client: ClientId) {
         if let Some(index) = self.indices.remove(&client) {
+            self.older_count -= usize::from(self[index].dialect.revision() != Version::NEWEST);
             self.by_index[usize::from(index)] = None;
             self.changed.retain(|other| *other != index);
         }

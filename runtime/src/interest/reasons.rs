@@ -34,6 +34,7 @@ fn denial(game: &impl Rules, slot: Slot, index: ClientIndex) -> Option<Irrelevan
         return Some(Irrelevance::TornOff);
     }
     match verdict_by_right(game, slot, index)? {
+        Verdict::Denied(Denial::UnknownType) => Some(Irrelevance::UnknownType),
         Verdict::Denied(Denial::Overridden) => Some(Irrelevance::Overridden),
         Verdict::Denied(Denial::NotInGroup) => {
             Some(Irrelevance::NotInGroup(object.groups.to_vec()))

@@ -39,6 +39,8 @@ impl Sighting {
 pub(crate) enum Denial {
     /// It is destroyed, torn off, unregistered or has no remote role, or stands on one that is.
     Unshared,
+    /// The client's build lacks its type.
+    UnknownType,
     Overridden,
     NotInGroup,
     OwnerOnly,
@@ -302,6 +304,9 @@ pub(super) fn verdict_by_right(
     let (object, member) = (game.object(slot), &game.members()[index]);
     if member.is_observer() {
         return Some(Verdict::Granted);
+    }
+    if !member.dialect.has_type(object.kind) {
+        return Some(Verdict::Denied(Denial::UnknownType));
     }
     match object.overrides.iter().find(|(client, _)| *client == member.id) {
         Some((_, true)) => return Some(Verdict::Granted),

@@ -7,8 +7,8 @@ use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
 use serde::{Deserialize, Serialize};
 
-use crate::schema::{Descriptor, FieldOptions, bit};
-use crate::wire::{Node, Shape};
+use crate::schema::{Descriptor, FieldOptions, bit, fields_of};
+use crate::wire::{Node, Version};
 use crate::world::{EntityTypes, RpcInfo, Schema};
 
 /// Once unpacked. A schema's text has to fit the 1 MiB of a handshake to be of any use.
@@ -80,8 +80,9 @@ impl FieldLayout {
 }
 
 impl TypeLayout {
-    fn of(name: &str, descriptor: &Descriptor, has_moves: bool, rpcs: &[RpcInfo]) -> Self {
-        let fields = descriptor.encodings.iter().enumerate().map(|(field, (nodes, default))| {
+    fn of(name: &str, descriptor: &Descriptor, has_moves: bool, rpcs: Vec<RpcLayout>) -> Self {
+        let fields = fields_of(descriptor.all).map(|field| {
+            let (nodes, default) = &descriptor.encodings[field];
             let is = |mask: u128| mask & bit(field) != 0;
             FieldLayout {
                 name: descriptor.names[field].clone(),
@@ -94,22 +95,15 @@ impl TypeLayout {
                 interpolate: is(descriptor.interpolated),
             }
         });
-        Self {
-            name: name.to_owned(),
-            has_moves,
-            fields: fields.collect(),
-            rpcs: rpcs.iter().map(RpcLayout::of).collect(),
-        }
+        Self { name: name.to_owned(), has_moves, fields: fields.collect(), rpcs }
     }
 }
 
 impl RpcLayout {
-    fn of(rpc: &RpcInfo) -> Self {
-        let mut shape = Shape::default();
-        (rpc.describe)(&mut shape);
+    fn of(rpc: &RpcInfo, version: Version) -> Self {
         Self {
             name: rpc.name.to_owned(),
-            nodes: shape.nodes,
+            nodes: rpc.shape(version).nodes,
             has_result: rpc.reply_timeout.is_some(),
         }
     }
@@ -122,13 +116,13 @@ impl EntityLayout {
                 &component.name,
                 component.codec.descriptor(),
                 component.has_moves,
-                &[],
+                Vec::new(),
             );
             (layout, component.is_predicted)
         });
         Self {
             components: components.collect(),
-            rpcs: types.rpcs().iter().map(RpcLayout::of).collect(),
+            rpcs: types.rpcs().iter().map(|rpc| RpcLayout::of(rpc, Version::NEWEST)).collect(),
         }
     }
 }
@@ -137,7 +131,8 @@ impl Header {
     pub(super) fn of(schema: &Schema) -> Self {
         let types = schema.kinds().iter();
         let types = types.map(|kind| {
-            TypeLayout::of(kind.name, kind.codec.descriptor(), kind.has_moves, &kind.rpcs)
+            let rpcs = kind.known_rpcs().map(|rpc| RpcLayout::of(rpc, kind.version()));
+            TypeLayout::of(kind.name, kind.codec.descriptor(), kind.has_moves, rpcs.collect())
         });
         let entities = Some(schema.entities()).filter(|types| !types.components().is_empty());
         Self {

@@ -7,6 +7,8 @@ use super::feed::Feed;
 use super::{Replay, ReplayError};
 use crate::client::{Client, ClientConfig};
 use crate::recording::{Bookmark, Kept};
+use crate::schema::SchemaDifference;
+use crate::wire::Version;
 use crate::world::{Schema, entities};
 
 /// The most time in one update of the client, so that its ticks and the packets stay in step.
@@ -49,17 +51,23 @@ impl Replay {
     ///
     /// # Errors
     ///
-    /// If the replay was recorded with another schema.
+    /// If the replay was recorded with another schema. One of an earlier [version](Schema::version) plays, whatever
+    /// [`Schema::accept_since`] says.
     pub fn play(
         &self,
         schema: &Schema,
         config: ClientConfig,
         mut prepare: impl FnMut(&mut Client) + Send + Sync + 'static,
     ) -> Result<Playback, ReplayError> {
-        if let Some(difference) = self.schema.differences(&schema.export()).into_iter().next() {
+        let (old, current) = (self.schema.version(), schema.own_version().0);
+        let schema = schema.at(Version(old.min(current)));
+        let is_newer = old > current && self.schema.game() == Some(schema.game());
+        let too_new = is_newer.then_some(SchemaDifference::Version { old, accepted: 1..=current });
+        let differences = self.schema.differences_from(&schema.introduction());
+        if let Some(difference) = too_new.into_iter().chain(differences).next() {
             return Err(ReplayError::OtherSchema(difference));
         }
-        let (schema, protocol) = (schema.clone(), self.source.protocol());
+        let (schema, protocol) = (schema.numbered_as(&self.schema), self.source.protocol());
         let mut new_client: Box<dyn FnMut() -> Client + Send + Sync> = Box::new(move || {
             let mut client = Client::for_playback(&schema, config.clone(), protocol);
             prepare(&mut client);

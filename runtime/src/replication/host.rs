@@ -5,6 +5,7 @@ use super::{Call, Candidate, Catalogue, Clock, Outgoing, PartType, Placed, Subje
 use crate::interest::{Members, Population, Slot, Watchers};
 use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Pose, Role};
 use crate::state::{Captured, Refusals, Row, RowRef, RowTarget};
+use crate::wire::Version;
 
 /// What has happened in a game since the last send, besides changes to fields.
 #[derive(Default)]
@@ -32,7 +33,7 @@ pub(crate) enum Notice {
         rpc: usize,
         client: ClientId,
     },
-    /// An unreliable call found no room in the budget.
+    /// An unreliable call found no room in the budget. `rpc` is its number on the wire.
     CallDropped {
         actor: AnyId,
         rpc: usize,
@@ -49,6 +50,12 @@ pub(crate) trait Host: Population + Catalogue + Sized {
     /// The seconds of game time, in which velocities are, in a second of the clock.
     fn game_speed(&self) -> f64 {
         1.0
+    }
+
+    /// A type as the clients of a [revision](crate::schema::Dialect::revision) have it. Its rows are the same.
+    #[inline]
+    fn part_type_at(&self, kind: usize, _revision: Version) -> PartType<'_> {
+        self.part_type(kind)
     }
 
     /// How often the level has changed.
@@ -126,8 +133,17 @@ pub(crate) trait Host: Population + Catalogue + Sized {
         self.part_type(self.object(slot).kind)
     }
 
+    /// That of an admitted client. Anybody else has the host's own types.
+    #[inline]
+    fn revision_of(&self, client: Option<ClientId>) -> Version {
+        let members = self.members();
+        let index = client.filter(|_| members.has_older()).and_then(|it| members.index_of(it));
+        index.map_or(Version::NEWEST, |index| members[index].dialect.revision())
+    }
+
     fn subject(&self, slot: Slot, client: Option<ClientId>) -> Subject<'_> {
-        let (diagnostics, actor) = (self.diagnostics(), self.object(slot).id);
-        Subject { diagnostics, part: self.type_of(slot), actor, client }
+        let (diagnostics, object) = (self.diagnostics(), self.object(slot));
+        let part = self.part_type_at(object.kind, self.revision_of(client));
+        Subject { diagnostics, part, actor: object.id, client }
     }
 }

@@ -155,7 +155,7 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
         let snapshot = SnapshotRef { row: row.into(), links: &Links::NONE, last_move: 0 };
         let (part, state) =
             (self.game.part_type(identity.kind), State { snapshot, visibility, tick: 0 });
-        self.previous.cursor.write_identity(identity, self.game, &mut self.bits);
+        self.previous.cursor.write_identity(identity, (self.game, None), &mut self.bits);
         write_update(part, &state, Timing::RESTING, &Acked::default(), &mut self.bits);
     }
 
@@ -174,7 +174,7 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
             self.bits.write_after(sequence, &mut self.previous.sequence);
             self.bits.write_after(state.tick, &mut self.previous.tick);
             if acked.base.is_none() {
-                self.previous.cursor.write_identity(identity, self.game, &mut self.bits);
+                self.previous.cursor.write_identity(identity, (self.game, None), &mut self.bits);
             }
             let window = self.clock.prediction_window();
             acked.older.take_if(|older| state.tick.saturating_sub(older.tick) > window);
@@ -197,7 +197,7 @@ impl<'a, G: Catalogue> KeyFrameWriter<'a, G> {
         (row, fields, tick): (&Row, FieldMask, u64),
     ) {
         let codec = self.game.part_type(kind).codec;
-        let number = kinds::number(self.game, kind);
+        let number = kinds::number((self.game, None), kind);
         let mut message =
             Down::OversizedFields { handle, tick, kind: number, placed: None }.header(&mut 0);
         kinds::write_components(self.game, kind, &mut message);

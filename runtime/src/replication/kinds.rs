@@ -1,10 +1,11 @@
 //! An object's type on the wire.
 //!
-//! An actor's is its index in the schema. The number after the last of those stands for an entity, and is
+//! An actor's is its index in the client's schema. The number after the last of those stands for an entity, and is
 //! followed by the list of its components. Each end numbers those lists for itself, so they need no table
 //! that a late joiner or a key frame would have to be sent, and say nothing of other entities.
 
 use super::{Catalogue, Destination};
+use crate::schema::Dialect;
 use crate::state::{ComponentIndex, MAX_COMPONENTS_PER_ENTITY};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
@@ -14,12 +15,17 @@ pub(crate) const MAX_COMPONENTS: usize = 1024;
 pub(crate) const MAX_COMPOSITIONS: usize = 1 << 14;
 
 /// How many numbers a type may have.
-pub(super) fn count(game: &impl Catalogue) -> usize {
-    game.type_count() + usize::from(game.component_count() > 0)
+pub(super) fn count(numbering @ (game, _): (&impl Catalogue, Option<&Dialect>)) -> usize {
+    number(numbering, game.type_count()) + usize::from(game.component_count() > 0)
 }
 
-pub(super) fn number(game: &impl Catalogue, kind: usize) -> usize {
-    kind.min(game.type_count())
+/// With a dialect, it is that client's number.
+pub(super) fn number((game, dialect): (&impl Catalogue, Option<&Dialect>), kind: usize) -> usize {
+    match dialect {
+        Some(dialect) if kind < game.type_count() => dialect.number_of(kind),
+        Some(dialect) => dialect.type_count(game.type_count()),
+        None => kind.min(game.type_count()),
+    }
 }
 
 /// The most that [`write_components`] takes, with a flag before it. Gaps of 15 cost the most.

@@ -5,7 +5,7 @@
 
 use super::{Catalogue, Destination, kinds};
 use crate::interest::Handle;
-use crate::schema::{AnyId, Origin};
+use crate::schema::{AnyId, Dialect, Origin};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 /// The most objects that one client can hold.
@@ -169,11 +169,11 @@ impl Cursor {
     pub(super) fn write_identity(
         &mut self,
         identity: Identity,
-        game: &impl Catalogue,
+        numbering @ (game, _): (&impl Catalogue, Option<&Dialect>),
         writer: &mut BitWriter,
     ) {
         let Identity { kind, .. } = identity;
-        writer.write_choice(kinds::number(game, kind), kinds::count(game));
+        writer.write_choice(kinds::number(numbering, kind), kinds::count(numbering));
         if kind >= game.type_count() && !writer.flag(self.last_entity.replace(kind) == Some(kind)) {
             kinds::write_components(game, kind, writer);
         }
@@ -186,7 +186,7 @@ impl Cursor {
         game: &mut impl Destination,
         reader: &mut BitReader,
     ) -> Result<Identity, Malformed> {
-        let mut kind = reader.read_choice(kinds::count(game))?;
+        let mut kind = reader.read_choice(kinds::count((game, None)))?;
         if kind == game.type_count() {
             kind = match reader.flag()? {
                 true => {

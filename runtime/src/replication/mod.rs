@@ -34,7 +34,7 @@ pub(crate) use moves::{
     MAX_MOVE_BYTES, MAX_PENDING_MOVES, Move, PARTS_PER_TICK, Viewpoint, read_last_move, read_moves,
     read_viewpoint, write_last_move, write_move, write_viewpoint,
 };
-pub(crate) use outgoing::{Call, Outgoing, Placed};
+pub(crate) use outgoing::{Call, CallForm, Outgoing, Placed};
 pub(crate) use part::{Catalogue, PartType, Subject};
 pub(crate) use placement::Placement;
 pub(crate) use receiver::{

@@ -22,6 +22,7 @@ pub(crate) struct Move {
     /// The client's own.
     pub(crate) tick: u64,
     pub(crate) actor: AnyId,
+    /// Its number on the wire, once the move is to be sent.
     pub(crate) rpc: usize,
     pub(crate) arguments: SmallBytes,
     /// How many actors the client predicted that it spawns.

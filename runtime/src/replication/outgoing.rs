@@ -1,10 +1,12 @@
 //! What game code has caused, and that must reach the other end in order.
 
+use smallvec::SmallVec;
+
 use super::{TimeScale, Viewpoint};
 use crate::interest::Slot;
 use crate::schema::{AnyId, ClientId};
 use crate::state::Row;
-use crate::wire::{BitWriter, Value};
+use crate::wire::{BitWriter, Value, Version};
 
 /// A call that is to be sent.
 pub(crate) struct Call {
@@ -16,7 +18,8 @@ pub(crate) struct Call {
     pub(crate) is_early: bool,
     /// The number that its answer will bear, if it has one.
     pub(crate) request: Option<u64>,
-    pub(crate) arguments: BitWriter,
+    /// One for each revision among its recipients.
+    pub(crate) forms: SmallVec<[CallForm; 1]>,
     /// Empty unless they are being logged.
     pub(crate) shown: Vec<Value>,
     /// Empty on a client.
@@ -24,6 +27,20 @@ pub(crate) struct Call {
     pub(crate) viewpoint: Option<Viewpoint>,
     /// The last move that its client had made.
     pub(crate) last_move: u64,
+}
+
+/// A call as the peers of one [revision](crate::schema::Dialect::revision) read it.
+pub(crate) struct CallForm {
+    pub(crate) revision: Version,
+    pub(crate) number: usize,
+    pub(crate) arguments: BitWriter,
+}
+
+impl Call {
+    /// For a recipient's revision. The server, and a recipient that has left, take any.
+    pub(crate) fn form(&self, revision: Version) -> &CallForm {
+        self.forms.iter().find(|form| form.revision == revision).unwrap_or(&self.forms[0])
+    }
 }
 
 pub(crate) enum Outgoing {

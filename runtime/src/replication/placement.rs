@@ -26,10 +26,12 @@ pub(crate) struct Placement {
 
 impl Placement {
     pub(crate) fn new(kind: usize, codec: &RowCodec, row: &Row) -> Self {
+        let known = codec.as_known(row.into(), FieldMask::MAX);
+        let row = known.row();
         let digest = |fields| {
             (codec.diff(row, codec.default_row(), fields) != 0).then(|| {
                 let mut writer = BitWriter::default();
-                Delta::from_default(codec).write_whole(row.into(), fields, &mut writer);
+                Delta::from_default(codec).write_whole(row, fields, &mut writer);
                 let hash = fingerprint([&*writer.to_bytes()]);
                 (hash ^ hash >> u32::BITS) as u32
             })
@@ -65,11 +67,12 @@ impl Placement {
         }
     }
 
-    /// The next key and placement, or `None` at the end of the list.
-    pub(crate) fn read<'a>(
+    /// The next key and placement, or `None` at the end of the list. For the number of a type, `type_of` gives the
+    /// server's, if it has that, and how many fields have a condition.
+    pub(crate) fn read(
         previous: u32,
         kinds: usize,
-        descriptor_of: impl Fn(usize) -> &'a Descriptor,
+        type_of: impl Fn(usize) -> (Option<usize>, usize),
         reader: &mut BitReader,
     ) -> Result<Option<(u32, Self)>, Malformed> {
         if reader.finish().is_ok() {
@@ -79,9 +82,9 @@ impl Placement {
             return Err(Malformed("there is data after the end"));
         }
         let key = previous.wrapping_add(reader.read_signed(1)? as u32);
-        let kind = reader.read_choice(kinds)?;
-        let mut digests = Vec::new();
-        for _ in digested(descriptor_of(kind)) {
+        let (kind, conditional_count) = type_of(reader.read_choice(kinds)?);
+        let (kind, mut digests) = (kind.unwrap_or(usize::MAX), Vec::new());
+        for _ in 0..=conditional_count {
             digests.push(if reader.flag()? { Some(reader.read(u32::BITS)? as u32) } else { None });
         }
         Ok(Some((key, Self { kind, digests: digests.into() })))

@@ -2,7 +2,9 @@
 
 use super::{PartType, Protocol};
 use crate::schema::{AnyId, Descriptor, FieldMask, Links, Role, read_subset, write_subset};
-use crate::state::{Baseline, Baselines, CoastingDelta, Delta, RowMut, SnapshotRef, SteadyDelta};
+use crate::state::{
+    Baseline, Baselines, CoastingDelta, Delta, RowCodec, RowMut, SnapshotRef, SteadyDelta,
+};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 const PROXY_ROLES: [Role; 3] = [Role::SimulatedProxy, Role::AutonomousProxy, Role::DumbProxy];
@@ -102,10 +104,53 @@ impl<'a> Acked<'a> {
     }
 }
 
+/// Does `work` with the states as a client has them whose version is that of `codec`.
+#[cold]
+pub(super) fn as_known<R>(
+    codec: &RowCodec,
+    (state, acked): (&State, &Acked),
+    work: impl FnOnce(&State, &Acked) -> R,
+) -> R {
+    let states = [Some(*state), acked.base, acked.older];
+    let rows = states
+        .map(|state| state.map(|it| codec.as_known(it.snapshot.row, it.visibility.carried())));
+    let [now, base, older] = std::array::from_fn(|index| {
+        let (state, known) = states[index].zip(rows[index].as_ref())?;
+        Some(State { snapshot: SnapshotRef { row: known.row(), ..state.snapshot }, ..state })
+    });
+    work(&now.unwrap_or(*state), &Acked { base, older, ..*acked })
+}
+
+#[inline(always)]
+pub(super) fn write_update(
+    part: PartType,
+    state: &State,
+    timing: Timing,
+    acked: &Acked,
+    writer: &mut BitWriter,
+) {
+    if part.codec.descriptor().downgraded != 0 {
+        return write_downgraded_update(part, (state, acked), timing, writer);
+    }
+    write_known_update(part, state, timing, acked, writer);
+}
+
+#[inline(never)]
+fn write_downgraded_update(
+    part: PartType,
+    states: (&State, &Acked),
+    timing: Timing,
+    writer: &mut BitWriter,
+) {
+    as_known(part.codec, states, |state, acked| {
+        write_known_update(part, state, timing, acked, writer);
+    });
+}
+
 /// A *routine* update has the header of its base, and changes the fields that changed last time. It
 /// says so in one bit.
 #[inline(always)]
-pub(super) fn write_update(
+fn write_known_update(
     part: PartType,
     state: &State,
     timing: Timing,
@@ -171,7 +216,8 @@ fn read_changes(
 #[inline(always)]
 pub(super) fn steady_fields(part: PartType, visibility: &Visibility) -> Option<u64> {
     let has_last_move = part.has_moves && visibility.is_owned;
-    u64::try_from(visibility.carried()).ok().filter(|fields| *fields != 0 && !has_last_move)
+    let is_plain = !has_last_move && visibility.carried() & part.codec.descriptor().downgraded == 0;
+    u64::try_from(visibility.carried()).ok().filter(|fields| *fields != 0 && is_plain)
 }
 
 /// [`write_update`] for one that has the header of its baselines, and a steady delta.

@@ -1,6 +1,7 @@
 //! What an actor type is made of, as data: its fields, their conditions and its settings.
 
 mod descriptor;
+mod dialect;
 #[cfg(feature = "bevy019")]
 mod entity;
 mod export;
@@ -26,6 +27,7 @@ pub use settings::Settings;
 pub use vector::Vector;
 
 pub(crate) use descriptor::{Descriptor, fingerprint};
+pub(crate) use dialect::Dialect;
 pub(crate) use export::{AN_ACTOR, Note};
 pub(crate) use id::{MAX_PREDICTED_SPAWNS, Origin};
 pub(crate) use links::Links;

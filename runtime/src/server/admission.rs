@@ -9,7 +9,7 @@ use crate::bounded::keep_newest;
 use crate::channel::{Channel, NoPayload};
 use crate::interest::ClientIndex;
 use crate::replication::Down;
-use crate::schema::ClientId;
+use crate::schema::{ClientId, Dialect};
 use crate::transport::{Cause, Connection, Disconnect};
 use crate::world::{Error, World, clients};
 
@@ -230,7 +230,7 @@ impl Server {
     fn attend_to(&mut self, index: usize, dt: Duration) -> Result<Progress, Disconnect> {
         let pending = &mut self.pending[index];
         self.shutdown.clone().map_or(Ok(()), Err)?;
-        pending.receive(self.world.schema(), self.fingerprint, dt)?;
+        pending.receive(&self.versions, dt)?;
         if let Some(claim) = pending.channel.claim() {
             return self.check_claim(claim).map(Progress::Resume);
         }
@@ -278,10 +278,11 @@ impl Server {
             can_resume,
             origin,
             data,
+            dialect,
             ..
         } = pending;
         self.login_data = data.map(|data| (client, data));
-        self.add_client(client, channel, self.inputs.allowances().rate_for(bandwidth));
+        self.add_client((client, dialect), channel, self.inputs.allowances().rate_for(bandwidth));
         self.origins.extend(origin.map(|origin| (client, origin)));
         if can_resume {
             self.offer_resuming(client);
@@ -301,7 +302,7 @@ impl Server {
     /// Admits a client with a budget, and tells it who and where it is.
     pub(super) fn add_client(
         &mut self,
-        client: ClientId,
+        (client, dialect): (ClientId, Dialect),
         mut channel: Channel,
         bytes_per_second: u32,
     ) {
@@ -309,7 +310,7 @@ impl Server {
         channel.set_rate(bytes_per_second);
         let (first, rest) = welcome(&self.world, client);
         let rest: Vec<_> = rest.collect();
-        let index = self.sender.add_client(&mut self.world, client, channel, &first);
+        let index = self.sender.add_client(&mut self.world, (client, dialect), channel, &first);
         self.inputs.add(&self.world, index, wall);
         for message in &rest {
             self.sender.send_message(index, message);

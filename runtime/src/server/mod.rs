@@ -12,6 +12,7 @@ mod resume;
 mod saves;
 mod standstill;
 mod totals;
+mod versions;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt::{self, Debug};
@@ -57,7 +58,7 @@ pub struct Server {
     pub(crate) sender: Sender,
     inputs: inputs::Inputs,
     pub(crate) config: ServerConfig,
-    fingerprint: u64,
+    versions: versions::Versions,
     ticker: Ticker,
     standstill: standstill::Standstill,
     hooks: TickHooks<Self>,
@@ -87,6 +88,11 @@ pub struct Server {
 
 impl Server {
     /// A server with an empty world, which nobody can reach yet.
+    ///
+    /// # Panics
+    ///
+    /// If anything in the schema has a `since` above the schema's [version](Schema::version).
+    #[track_caller]
     pub fn new(schema: &Schema, config: ServerConfig) -> Self {
         let rules = ServerRules {
             first_tick: config.first_tick,
@@ -113,7 +119,7 @@ impl Server {
             sent_in: world.tick(),
             world,
             config,
-            fingerprint: schema.export().fingerprint(),
+            versions: versions::Versions::new(schema),
             ticker: Ticker::default(),
             standstill: standstill::Standstill::default(),
             hooks: TickHooks::default(),
@@ -210,9 +216,12 @@ impl Server {
         for (client, reason) in ended {
             self.lose_connection(client, reason);
         }
-        for client in self.inputs.take_loaded(&self.world) {
-            self.note(ConnectionEvent::Loaded(client));
-            self.ask_mode(|mode, server| mode.level_loaded(server, client));
+        for client in self.inputs.take_loaded() {
+            // The game may have changed the level on hearing of an earlier one.
+            if self.world.has_loaded(client) {
+                self.note(ConnectionEvent::Loaded(client));
+                self.ask_mode(|mode, server| mode.level_loaded(server, client));
+            }
         }
         self.accept_connections();
         self.attend_to_pending(dt);

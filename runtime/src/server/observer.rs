@@ -10,7 +10,7 @@ use crate::interest::ClientIndex;
 use crate::memory::MemoryConnection;
 use crate::recording::Recorder;
 use crate::replication::{HiddenValues, Sender};
-use crate::schema::ClientId;
+use crate::schema::{ClientId, Dialect};
 use crate::transport::{Cause, Disconnect};
 use crate::world::{Error, World};
 
@@ -120,7 +120,8 @@ impl Server {
         if let Some(channel) =
             self.observers.front_mut().and_then(|observer| observer.waiting.take())
         {
-            self.add_client(ClientId::OBSERVER, channel, u32::MAX);
+            let dialect = Dialect::native(self.world.schema().own_version());
+            self.add_client((ClientId::OBSERVER, dialect), channel, u32::MAX);
         }
     }
 

@@ -4,13 +4,13 @@ use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
 
 use super::Admission;
+use super::versions::Versions;
 use crate::channel::{Channel, Lane};
 use crate::replication::{Down, Up};
-use crate::schema::{ClientId, Erased};
+use crate::schema::{ClientId, Dialect, Erased, ExportedSchema};
 use crate::session::Options;
-use crate::transport::{Cause, Disconnect};
-use crate::wire::{BitReader, Malformed};
-use crate::world::Schema;
+use crate::transport::Disconnect;
+use crate::wire::{BitReader, Malformed, Version};
 
 /// Room for the description of a very large schema, which is the most that a handshake needs.
 const MAX_HANDSHAKE_BYTES: u64 = 1 << 20;
@@ -20,7 +20,10 @@ pub(super) type LoginData = Box<Erased>;
 pub(super) enum Stage {
     Silent,
     /// Its schema differs, and it has been asked how.
-    Describing,
+    Describing {
+        version: Version,
+        fingerprint: u64,
+    },
     /// The game has yet to be asked.
     Introduced,
     Judged(Admission),
@@ -35,6 +38,8 @@ pub(super) struct PendingConnection {
     pub(super) can_resume: bool,
     pub(super) origin: Option<IpAddr>,
     pub(super) data: Option<LoginData>,
+    /// It is known once the connection is introduced.
+    pub(super) dialect: Dialect,
 }
 
 /// What counts as one address: a household has a whole /64.
@@ -57,15 +62,11 @@ impl PendingConnection {
             can_resume: false,
             origin,
             data: None,
+            dialect: Dialect::native(Version::FIRST),
         }
     }
 
-    pub(super) fn receive(
-        &mut self,
-        schema: &Schema,
-        fingerprint: u64,
-        dt: Duration,
-    ) -> Result<(), Disconnect> {
+    pub(super) fn receive(&mut self, versions: &Versions, dt: Duration) -> Result<(), Disconnect> {
         self.channel.advance(dt);
         self.channel.receive(|channel, packet| {
             if channel.stats().bytes_received > MAX_HANDSHAKE_BYTES {
@@ -76,23 +77,24 @@ impl PendingConnection {
         while let Some(message) = self.channel.next_reliable(Lane::Main)? {
             let mut reader = BitReader::new(&message);
             match (Up::read(&mut reader)?, &self.stage) {
-                (Up::Hello { fingerprint: theirs, .. }, Stage::Silent) if theirs != fingerprint => {
-                    self.channel
-                        .send_reliable(Lane::Main, &Down::Describe.header(&mut 0).to_bytes());
-                    self.stage = Stage::Describing;
-                }
-                (Up::Hello { bandwidth, options, can_resume, .. }, Stage::Silent) => {
+                (
+                    Up::Hello { fingerprint, bandwidth, can_resume, options, version },
+                    Stage::Silent,
+                ) => {
+                    (self.options, self.bandwidth) = (Options(options), bandwidth);
                     self.can_resume = can_resume;
-                    (self.stage, self.options, self.bandwidth) =
-                        (Stage::Introduced, Options(options), bandwidth);
+                    if let Some(dialect) = versions.recognise(version, fingerprint) {
+                        (self.stage, self.dialect) = (Stage::Introduced, dialect);
+                    } else {
+                        let message = Down::Describe.header(&mut 0).to_bytes();
+                        self.channel.send_reliable(Lane::Main, &message);
+                        self.stage = Stage::Describing { version, fingerprint };
+                    }
                 }
-                (Up::Description(theirs), Stage::Describing) => {
-                    let differences = crate::schema::ExportedSchema::from_pairs(theirs)
-                        .differences_from(&schema.introduction());
-                    return Err(Disconnect::new(
-                        Cause::Incompatible,
-                        differences.first().map(|it| it.as_refusal()).unwrap_or_default(),
-                    ));
+                (Up::Description(theirs), &Stage::Describing { version, fingerprint }) => {
+                    let theirs = ExportedSchema::from_pairs(theirs);
+                    self.dialect = versions.examine((version, fingerprint), &theirs)?;
+                    self.stage = Stage::Introduced;
                 }
                 (Up::Bandwidth(bandwidth), _) => self.bandwidth = bandwidth,
                 _ => return Err(Malformed("a message came before the client was admitted").into()),

@@ -6,9 +6,10 @@ use std::cell::Cell;
 use super::oracle::{Oracle, Presence};
 use crate::client::Client;
 use crate::interest::Slot;
-use crate::schema::{ClientId, FieldMask, Net, Origin, Role, bit, fields_of};
-use crate::state::Row;
-use crate::world::World;
+use crate::schema::{ClientId, Dialect, FieldMask, Net, Origin, Role, bit, fields_of};
+use crate::state::{Delta, Row, RowCodec};
+use crate::wire::{BitReader, BitWriter, Malformed, Version};
+use crate::world::{World, rpc};
 
 struct Comparison<'a> {
     server: &'a World,
@@ -16,10 +17,37 @@ struct Comparison<'a> {
     client: &'a Client,
     id: ClientId,
     groups: &'a [u64],
+    dialect: &'a Dialect,
 }
 
 fn name(world: &World, slot: Slot) -> String {
     format!("{}{}", world.kind(slot).name, world.entry(slot).id)
+}
+
+/// The places that `fields` have in another build's type, which has the same ones in the same order.
+fn translate((from, to): (&RowCodec, &RowCodec), fields: FieldMask) -> FieldMask {
+    let pairs = fields_of(from.descriptor().all).zip(fields_of(to.descriptor().all));
+    pairs.filter(|(old, _)| fields & bit(*old) != 0).fold(0, |all, (_, new)| all | bit(new))
+}
+
+/// The row that another build has for the `fields` of this one.
+fn translate_row(
+    codecs @ (from, to): (&RowCodec, &RowCodec),
+    row: Row,
+    fields: FieldMask,
+) -> Result<Row, Malformed> {
+    let is_newest = |codec: &RowCodec| codec.descriptor().version == Version::NEWEST;
+    if std::ptr::eq(from, to) && is_newest(from) || !from.descriptor().components.is_empty() {
+        return Ok(row);
+    }
+    let (known, mut writer) = (fields & from.descriptor().all, BitWriter::default());
+    Delta::from_default(from).write_whole(
+        from.as_known((&row).into(), known).row(),
+        known,
+        &mut writer,
+    );
+    let bytes = writer.to_bytes();
+    Delta::from_default(to).read_whole(translate(codecs, known), &mut BitReader::new(&bytes))
 }
 
 /// Describes the first way in which an admitted client's actors are wrong.
@@ -31,8 +59,9 @@ pub(super) fn compare(
 ) -> Result<(), String> {
     let Ok(index) = server.index_of(id) else { return Ok(()) };
     let member = &server.server().members()[index];
-    let comparison = Comparison { server, oracle, client, id, groups: &member.groups };
-    let presences = oracle.presences(id, &member.groups, &member.viewers);
+    let comparison =
+        Comparison { server, oracle, client, id, groups: &member.groups, dialect: &member.dialect };
+    let presences = oracle.presences(member);
     server.live_slots().try_for_each(|slot| comparison.actor(slot, presences[&slot]))?;
 
     let world = &client.world;
@@ -69,8 +98,15 @@ impl Comparison<'_> {
         };
         // Each machine numbers the types of entities for itself.
         let (ours, theirs) = (self.server.kind(original), world.kind(copy));
+        if !self.dialect.has_type(entry.kind) {
+            return match world.entry(copy).is_replicated && !is_placed {
+                true => Err(format!("{} is of a type that the client lacks", name())),
+                false => Ok(()),
+            };
+        }
+        let number = || self.dialect.number_of(entry.kind);
         if ours.components() != theirs.components()
-            || !ours.is_entity() && world.entry(copy).kind != entry.kind
+            || !ours.is_entity() && world.entry(copy).kind != number()
         {
             return Err(format!("{} is a `{}` here", name(), world.kind(copy).name));
         }
@@ -89,8 +125,7 @@ impl Comparison<'_> {
     fn relevant(&self, original: Slot, copy: Slot) -> Result<(), String> {
         let (ours, theirs) = (self.server.entry(original), self.client.world.entry(copy));
         let (codec, name) = (self.server.codec(original), || name(self.server, original));
-        let (descriptor, owner) =
-            (codec.descriptor(), self.oracle.owner(original) == Some(self.id));
+        let owner = self.oracle.owner(original) == Some(self.id);
         let remote_role = match ours.settings.remote_role {
             Role::AutonomousProxy if !owner => Role::SimulatedProxy,
             role => role,
@@ -120,7 +155,14 @@ impl Comparison<'_> {
         let mut truth = codec.default_row().clone();
         let unsendable = codec.capture(&self.server.fields(original), &mut truth, visible);
         let checked = unsendable.iter().fold(visible, |fields, (field, _)| fields & !bit(*field));
-        let mut wrong = self.differing(copy, &truth) & checked;
+
+        let (older, codec) = (
+            &rpc::kind_for(self.server, original, Some(self.id)).codec,
+            self.client.world.codec(copy),
+        );
+        let truth = translate_row((older, codec), truth, checked).map_err(|it| it.to_string())?;
+        let [visible, checked] = [visible, checked].map(|fields| translate((older, codec), fields));
+        let (descriptor, mut wrong) = (codec.descriptor(), self.differing(copy, &truth) & checked);
 
         // A field that the client has written keeps that value, so what it was sent is checked.
         // What the owner writes reaches the server or is corrected, unless it cannot be sent.

@@ -82,7 +82,21 @@ impl Sim {
     ///
     /// If the client is refused or times out.
     pub fn connect_with(&mut self, link: Link, config: ClientConfig) -> Result<ClientId, SimError> {
-        let id = self.dial(link, config);
+        self.connect_as(&self.server.world.schema().clone(), link, config)
+    }
+
+    /// [`Self::connect_with`] for a client of another build, such as an earlier [version](Schema::version).
+    ///
+    /// # Errors
+    ///
+    /// If the client is refused or times out.
+    pub fn connect_as(
+        &mut self,
+        schema: &Schema,
+        link: Link,
+        config: ClientConfig,
+    ) -> Result<ClientId, SimError> {
+        let id = self.dial_as(schema, link, config);
         while !self.client(id).is_connected() {
             if let Some(reason) = self.client(id).disconnect_reason() {
                 return Err(SimError::NotAdmitted(reason.clone()));
@@ -98,9 +112,24 @@ impl Sim {
         self.add(link, |schema, dialler| Client::new(schema, config, dialler.dial()))
     }
 
+    /// [`Self::dial`] for a client of another build.
+    pub fn dial_as(&mut self, schema: &Schema, link: Link, config: ClientConfig) -> ClientId {
+        self.add(link, |_, dialler| Client::new(schema, config, dialler.dial()))
+    }
+
     /// [`Self::dial`], with a [`Client::resumable`].
     pub fn dial_resumable(&mut self, link: Link, config: ClientConfig) -> ClientId {
-        self.add(link, |schema, dialler| {
+        self.dial_resumable_as(&self.server.world.schema().clone(), link, config)
+    }
+
+    /// [`Self::dial_resumable`] for a client of another build.
+    pub fn dial_resumable_as(
+        &mut self,
+        schema: &Schema,
+        link: Link,
+        config: ClientConfig,
+    ) -> ClientId {
+        self.add(link, |_, dialler| {
             let Ok(client) =
                 Client::resumable(schema, config, move || Ok::<_, Infallible>(dialler.dial()));
             client

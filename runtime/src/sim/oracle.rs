@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use crate::interest::{Population, Sighting, Slot};
+use crate::interest::{Member, Population, Sighting, Slot};
 use crate::schema::{AnyId, ClientId, Pose, Role, distance_squared};
 use crate::server::Server;
 use crate::world::{Owner, World};
@@ -85,13 +85,8 @@ impl<'a> Oracle<'a> {
     }
 
     /// What one client should have of each of the server's actors.
-    pub(super) fn presences(
-        &self,
-        client: ClientId,
-        groups: &[u64],
-        viewers: &[AnyId],
-    ) -> HashMap<Slot, Presence> {
-        let world = self.world;
+    pub(super) fn presences(&self, member: &Member) -> HashMap<Slot, Presence> {
+        let (world, &Member { id: client, ref groups, ref viewers, .. }) = (self.world, member);
         let is_theirs = |id: AnyId| {
             viewers.contains(&id)
                 || world.find(id).is_some_and(|slot| self.owner(slot) == Some(client))
@@ -99,7 +94,8 @@ impl<'a> Oracle<'a> {
         let presence = |slot: Slot, of_base: Option<Presence>| {
             let entry = world.entry(slot);
             let (settings, is_owner) = (&entry.settings, self.owner(slot) == Some(client));
-            let is_registered = world.is_registered(entry.kind);
+            let is_registered =
+                world.is_registered(entry.kind) && member.dialect.has_type(entry.kind);
             let is_outsider = !entry.groups.is_empty()
                 && !entry.groups.iter().any(|group| groups.contains(group));
             let overridden = entry.overrides.iter().find(|(other, _)| *other == client);

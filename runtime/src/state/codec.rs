@@ -16,6 +16,21 @@ pub(super) struct FieldLanes {
     pub(super) steps: Option<Steps>,
 }
 
+/// From [`RowCodec::as_known`].
+pub(crate) enum KnownRow<'a> {
+    Same(RowRef<'a>),
+    Downgraded(Row),
+}
+
+impl KnownRow<'_> {
+    pub(crate) fn row(&self) -> RowRef<'_> {
+        match self {
+            Self::Same(row) => *row,
+            Self::Downgraded(row) => row.into(),
+        }
+    }
+}
+
 /// Every row that it is given must be of its own type.
 pub(crate) struct RowCodec {
     descriptor: Descriptor,
@@ -179,13 +194,16 @@ impl RowCodec {
     }
 
     /// A row as a peer of this codec's version has it, as far as `fields` go.
-    pub(crate) fn downgrade(&self, row: RowRef, fields: FieldMask) -> Row {
+    pub(crate) fn as_known<'a>(&self, row: RowRef<'a>, fields: FieldMask) -> KnownRow<'a> {
+        if fields & self.descriptor.downgraded == 0 {
+            return KnownRow::Same(row);
+        }
         let mut lanes = Vec::new();
         let mut row = RowMut::new(row, &mut lanes);
         for field in fields_of(fields & self.descriptor.downgraded) {
             self.coders[field].downgrade(&mut row, self.descriptor.version);
         }
-        row.as_ref().to_row()
+        KnownRow::Downgraded(row.as_ref().to_row())
     }
 
     /// Reports the actor ids in `fields`.

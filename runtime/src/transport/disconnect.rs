@@ -38,6 +38,8 @@ pub enum Cause {
     Untrusted = 12,
     /// The client tried to resume a session that is over.
     Expired = 13,
+    /// The client has an older [version](crate::Schema::version) of the game than the server accepts.
+    Outdated = 14,
 }
 
 impl Cause {
@@ -47,7 +49,7 @@ impl Cause {
     }
 }
 
-const CAUSES: [(Cause, &str); 14] = [
+const CAUSES: [(Cause, &str); 15] = [
     (Cause::Transport, "the transport failed"),
     (Cause::Left, "the client left"),
     (Cause::Shutdown, "the server shut down"),
@@ -62,6 +64,7 @@ const CAUSES: [(Cause, &str); 14] = [
     (Cause::Unreachable, "the server cannot be reached"),
     (Cause::Untrusted, "the server is not trusted"),
     (Cause::Expired, "the session has expired"),
+    (Cause::Outdated, "the game is out of date"),
 ];
 
 /// The reason for which a connection ended.

@@ -61,8 +61,9 @@ fn next_message(parts: &mut Parts, world: &World) -> Option<(Message, bool)> {
     Some((is_unloaded.then(|| parts.receiver.skip_message())??, true))
 }
 
-fn drop_call(world: &mut World, actor: Option<AnyId>, rpc: usize, request: Option<u64>) {
+fn drop_call(world: &mut World, actor: Option<AnyId>, number: usize, request: Option<u64>) {
     if let Some(actor) = actor {
+        let rpc = rpc::index_of(world, actor, number, None);
         rpc::note_dropped(world, actor, rpc, None, DropReason::NoSuchActor);
     }
     rpc::answer(world, None, request, None);
@@ -71,14 +72,15 @@ fn drop_call(world: &mut World, actor: Option<AnyId>, rpc: usize, request: Optio
 fn call(
     world: &mut World,
     actor: Option<AnyId>,
-    rpc: usize,
+    number: usize,
     request: Option<u64>,
     body: &Body,
 ) -> Result<(), Malformed> {
     let Some(slot) = actor.and_then(|actor| world.find(actor)) else {
-        drop_call(world, actor, rpc, request);
+        drop_call(world, actor, number, request);
         return Ok(());
     };
+    let rpc = world.kind(slot).rpc_index(number);
     if world.kind(slot).rpcs.get(rpc).is_none_or(|rpc| rpc.target == Target::Server) {
         return Err(Malformed("a call names no client or multicast RPC"));
     }

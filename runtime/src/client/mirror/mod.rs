@@ -21,13 +21,13 @@ use std::time::Duration;
 use crate::channel::{Channel, Lane, Messages, Packet, Token};
 use crate::interest::Slot;
 use crate::replication::{
-    Applied, Call, CopyKey, Down, Identity, Observation, Outgoing, Protocol, Received, Receiver,
-    Up, write_last_move, write_viewpoint,
+    Applied, Call, CallForm, CopyKey, Down, Identity, Observation, Outgoing, Protocol, Received,
+    Receiver, Up, write_last_move, write_viewpoint,
 };
 use crate::schema::{AnyId, Origin};
 use crate::state::Row;
 use crate::transport::{Cause, Disconnect};
-use crate::wire::Malformed;
+use crate::wire::{Malformed, Version};
 use crate::world::{World, copies, rpc};
 use destination::WorldDestination;
 
@@ -228,21 +228,15 @@ impl Mirror {
     }
 
     fn send_call(&mut self, world: &mut World, channel: &mut Channel, call: &Call) {
+        let CallForm { number, arguments, .. } = call.form(Version::NEWEST);
         if let Some(slot) = world.find(call.actor) {
-            rpc::note_call(
-                world,
-                slot,
-                None,
-                call.rpc,
-                (&call.shown, call.arguments.len_bits()),
-                false,
-            );
+            rpc::note_call(world, slot, None, call.rpc, (&call.shown, arguments.len_bits()), false);
         }
         let mut message =
-            Up::Call { actor: call.actor, rpc: call.rpc, request: call.request }.header();
+            Up::Call { actor: call.actor, rpc: *number, request: call.request }.header();
         write_last_move(call.last_move, &mut message);
         write_viewpoint(call.viewpoint, &mut message);
-        message.append(&call.arguments);
+        message.append(arguments);
         self.parts.writes.send_with_call(&self.parts.receiver, world, channel, call, message);
     }
 

@@ -107,6 +107,7 @@ impl MoveSender {
         }
         for start in channel.take_dropped() {
             if let Ok(Up::Call { actor, rpc, .. }) = Up::read(&mut BitReader::new(&start)) {
+                let rpc = rpc::index_of(world, actor, rpc, None);
                 rpc::note_dropped(world, actor, rpc, None, DropReason::NoBandwidth);
             }
         }

@@ -6,7 +6,7 @@ use super::{
 use crate::channel::MAX_PACKET_BYTES;
 use crate::files::Report;
 use crate::schema::AnyId;
-use crate::wire::{BitReader, BitWriter, Malformed};
+use crate::wire::{BitReader, BitWriter, Malformed, Version};
 
 const MAX_PAIRS: usize = 1 << 16;
 /// More than a client fits in the 64 KiB that it allows them.
@@ -30,6 +30,7 @@ pub(crate) enum Up {
         bandwidth: u32,
         can_resume: bool,
         options: Vec<(String, String)>,
+        version: Version,
     },
     Files(Report),
     Description(Vec<(String, String)>),
@@ -82,12 +83,15 @@ impl Up {
     pub(crate) fn header(&self) -> BitWriter {
         let mut writer;
         match *self {
-            Self::Hello { fingerprint, bandwidth, can_resume, ref options } => {
+            Self::Hello { fingerprint, bandwidth, can_resume, ref options, version } => {
                 writer = tagged(0);
                 writer.write(fingerprint, u64::BITS);
                 writer.write(bandwidth.into(), u32::BITS);
                 writer.flag(can_resume);
                 write_pairs(options, &mut writer);
+                if version != Version::FIRST {
+                    writer.write(version.0.into(), u32::BITS);
+                }
             }
             Self::Files(report) => {
                 writer = tagged(6);
@@ -145,6 +149,10 @@ impl Up {
                 bandwidth: reader.read(u32::BITS)? as u32,
                 can_resume: reader.flag()?,
                 options: read_pairs(reader)?,
+                version: match reader.finish() {
+                    Ok(()) => Version::FIRST,
+                    Err(_) => Version(reader.read(u32::BITS)? as u32),
+                },
             },
             1 => Self::Description(read_pairs(reader)?),
             2 => Self::Bandwidth(reader.read(u32::BITS)? as u32),

@@ -209,7 +209,9 @@ impl Receiver {
                 game.diagnostics().shrink_events(first_event, body.ratio());
                 reader.finish()
             }
-            Down::OversizedFields { handle, tick, kind, placed } if kind < kinds::count(game) => {
+            Down::OversizedFields { handle, tick, kind, placed }
+                if kind < kinds::count((game, None)) =>
+            {
                 let kind = kinds::read_components(game, kind, &mut reader)?;
                 let (key, position) = (self.copy_of(handle), reader.position());
                 let message = Undecoded { tick, placed, body: body.rest_from(position) };

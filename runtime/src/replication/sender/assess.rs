@@ -38,16 +38,17 @@ pub(super) fn visible_fields(
     mut note: impl FnMut(Facts, &[u64], (FieldMask, AskedGroups)),
 ) -> FieldMask {
     let slot = client.handles.slot(handle);
-    let descriptor = host.type_of(slot).codec.descriptor();
-    if descriptor.conditional == 0 {
-        return descriptor.all;
+    let known = client.type_of(host, slot).codec.descriptor().all;
+    // The judgements are noted even for a client that lacks all conditional fields, since they stand for all watchers.
+    if host.type_of(slot).codec.descriptor().conditional == 0 {
+        return known;
     }
     let (facts, groups) = standing(host, client, slot);
     let mut judge = |initial| {
         let facts = Facts { initial, dirty: is_dirty, ..facts };
         let result = judge(host, slot, facts, groups);
         note(facts, groups, result);
-        result.0
+        result.0 & known
     };
     let visible = judge(!client.acks.has_base(handle) || client.oversized.is_initial(handle));
     match client.facts.late_initial(handle) {
@@ -63,7 +64,7 @@ pub(super) fn showable_fields(host: &impl Host, client: &ClientState, slot: Slot
     for (initial, dirty) in [(false, false), (false, true), (true, false), (true, true)] {
         fields |= judge(host, slot, Facts { initial, dirty, ..facts }, groups).0;
     }
-    fields
+    fields & client.type_of(host, slot).codec.descriptor().all
 }
 
 /// One object and one of its watchers.

@@ -8,6 +8,7 @@ use super::transmit::{asks_the_game, note_update};
 use crate::channel::Lane;
 use crate::interest::Handle;
 use crate::replication::list::{Cursor, locate, max_prefix_bits};
+use crate::replication::update::as_known;
 use crate::replication::{Down, Host, Identity, kinds};
 use crate::schema::{FieldMask, bit, write_subset};
 use crate::state::{Baseline, Baselines, Delta};
@@ -29,9 +30,11 @@ pub(super) fn large_fields(
     handle: Handle,
 ) -> FieldMask {
     let (state, acked) = client.next_update(sources, handle, host.clock());
-    let codec = host.type_of(client.handles.slot(handle)).codec;
-    let delta = Delta::new(codec, &acked.baselines(state.tick));
-    let sizes = delta.measure(state.snapshot.row, state.visibility.carried());
+    let codec = client.type_of(host, client.handles.slot(handle)).codec;
+    let sizes = as_known(codec, (&state, &acked), |state, acked| {
+        let delta = Delta::new(codec, &acked.baselines(state.tick));
+        delta.measure(state.snapshot.row, state.visibility.carried())
+    });
     let large = sizes.iter().filter(|(_, bits)| *bits > max_update_bits(host, client));
     large.fold(0, |all, (field, _)| all | bit(*field))
 }
@@ -101,7 +104,11 @@ impl<'a, H: Host> BulkSend<'a, H> {
         if !client.acks.has_base(handle) {
             let object = self.host.object(client.handles.slot(handle));
             let identity = Identity { kind: object.kind, id: object.id };
-            Cursor::default().write_identity(identity, self.host, &mut body);
+            Cursor::default().write_identity(
+                identity,
+                (self.host, Some(&client.dialect)),
+                &mut body,
+            );
         }
         let code = Encoder::new(self.host, self.sources, client, self.cache).encode(handle);
         self.cache.write(code, &mut body);
@@ -130,7 +137,7 @@ impl<'a, H: Host> BulkSend<'a, H> {
     /// Returns their size.
     fn send_fields(&mut self, client: &mut ClientState, handle: Handle) -> usize {
         let (slot, tick) = (client.handles.slot(handle), self.host.clock().tick);
-        let (object, codec) = (self.host.object(slot), self.host.type_of(slot).codec);
+        let (object, codec) = (self.host.object(slot), client.type_of(self.host, slot).codec);
         let (visibility, row) =
             (client.visibilities.get(handle), client.snapshot(self.sources, handle).row);
         let (fields, sent) =
@@ -149,17 +156,21 @@ impl<'a, H: Host> BulkSend<'a, H> {
         let base = sent
             .map(|sent| Baseline { row: (&sent.row).into(), fields: sent.fields, tick: sent.tick })
             .or(placed);
-        let from = Baselines { base, tick, ..Baselines::default() };
+        let known_base = base.map(|base| codec.as_known(base.row, base.fields));
+        let base =
+            base.zip(known_base.as_ref()).map(|(base, it)| Baseline { row: it.row(), ..base });
+        let (from, known) =
+            (Baselines { base, tick, ..Baselines::default() }, codec.as_known(row, fields));
         let is_shared = client.private.ahead(handle).is_none();
-        let key =
-            FieldsKey { slot, fields, base: base.map_or((0, 0), |base| (base.tick, base.fields)) };
+        let base = base.map_or((0, 0), |base| (base.tick, base.fields));
+        let key = FieldsKey { slot, fields, base, revision: client.dialect.revision() };
         let key = (is_shared && sent.is_none_or(|sent| sent.is_shared)).then_some(key);
         let code = self.cache.store_fields(key, |writer| {
             write_subset(fields, codec.descriptor().all, writer);
             if let Some(placed) = placed {
                 write_subset(placed.fields, fields, writer);
             }
-            Delta::new(codec, &from).write_whole(row, fields, writer);
+            Delta::new(codec, &from).write_whole(known.row(), fields, writer);
         });
         let mut body = BitWriter::default();
         kinds::write_components(self.host, object.kind, &mut body);
@@ -167,13 +178,13 @@ impl<'a, H: Host> BulkSend<'a, H> {
         if self.host.diagnostics().is_on {
             let subject = self.host.subject(slot, Some(client.id));
             subject.diagnostics.compressed(self.sources.compressor().ratio(&body), || {
-                subject.note_state((row, fields), &from, false, body.len_bits());
+                subject.note_state((known.row(), fields), &from, false, body.len_bits());
             });
         }
         let message = Down::OversizedFields {
             handle,
             tick,
-            kind: kinds::number(self.host, object.kind),
+            kind: kinds::number((self.host, Some(&client.dialect)), object.kind),
             placed: placed.map(|_| object.id),
         };
         let together = client.snapshot(self.sources, handle).links.together;

@@ -9,7 +9,7 @@ use crate::interest::Slot;
 use crate::replication::Visibility;
 use crate::replication::list::ones;
 use crate::schema::FieldMask;
-use crate::wire::{BitRange, BitWriter};
+use crate::wire::{BitRange, BitWriter, Version};
 
 const LENGTH_BITS: u32 = 6;
 /// Stands in place of the length of an update that is kept in the arena.
@@ -90,6 +90,7 @@ pub(super) struct FieldsKey {
     pub(super) fields: FieldMask,
     /// The tick of the baseline, and its fields.
     pub(super) base: (u64, FieldMask),
+    pub(super) revision: Version,
 }
 
 #[derive(Clone, Copy, Default)]

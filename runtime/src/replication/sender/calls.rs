@@ -11,7 +11,7 @@ use super::review::judge_attached;
 use super::sources::Sources;
 use crate::channel::Lane;
 use crate::interest::{ClientIndex, Handle, Rules, Slot, VerdictCache, Watcher};
-use crate::replication::{Call, Down, Host, Notice, Outgoing};
+use crate::replication::{Call, CallForm, Down, Host, Notice, Outgoing};
 use crate::schema::{AnyId, ClientId, FieldMask, Origin, write_subset};
 use crate::state::Delta;
 use crate::wire::BitWriter;
@@ -192,15 +192,21 @@ fn send_call(host: &impl Host, clients: &mut Clients, call: &Call) {
         for index in recipients(host, call) {
             let (client, handle) = (&mut clients[index], handle_for(host, call, index));
             let need = client.require_current(handle, host.clock().tick);
-            let message = Down::Call { handle, need, rpc: call.rpc, request: call.request };
-            client.outbox.send(Lane::Main, &message, Some(&call.arguments));
+            let CallForm { number, arguments, .. } = call.form(client.dialect.revision());
+            let message = Down::Call { handle, need, rpc: *number, request: call.request };
+            client.outbox.send(Lane::Main, &message, Some(arguments));
         }
     } else {
-        let mut message = Down::UnreliableCall { actor: call.actor, rpc: call.rpc }.header(&mut 0);
-        message.append(&call.arguments);
-        let bytes = message.to_bytes();
-        for index in recipients(host, call) {
-            clients[index].outbox.channel_mut().send_unreliable(&bytes);
+        for CallForm { revision, number, arguments } in &call.forms {
+            let mut message =
+                Down::UnreliableCall { actor: call.actor, rpc: *number }.header(&mut 0);
+            message.append(arguments);
+            let bytes = message.to_bytes();
+            for index in recipients(host, call) {
+                if clients[index].dialect.revision() == *revision {
+                    clients[index].outbox.channel_mut().send_unreliable(&bytes);
+                }
+            }
         }
     }
 }
@@ -243,10 +249,12 @@ fn correct(
         return;
     }
     client.corrections.note_sent(handle, fields);
-    let (codec, mut body) = (host.type_of(client.handles.slot(handle)).codec, BitWriter::default());
+    let codec = client.type_of(host, client.handles.slot(handle)).codec;
+    let mut body = BitWriter::default();
     body.write_sized(host.clock().tick, u64::BITS);
     write_subset(fields, codec.descriptor().from_owner, &mut body);
-    Delta::from_default(codec).write_whole(client.snapshot(sources, handle).row, fields, &mut body);
+    let known = codec.as_known(client.snapshot(sources, handle).row, fields);
+    Delta::from_default(codec).write_whole(known.row(), fields, &mut body);
     let need = client.require_current(handle, host.clock().tick);
     client.outbox.send(Lane::Main, &Down::Correct { handle, need }, Some(&body));
 }

@@ -9,6 +9,7 @@ use crate::interest::{Fetch, Slot, Watcher};
 use crate::replication::Host;
 use crate::schema::{Descriptor, FieldMask};
 use crate::tables::{LEAD, ahead, prefetch};
+use crate::wire::Version;
 
 /// An object for which a mark is not enough.
 pub(super) struct Exception {
@@ -26,6 +27,7 @@ struct Plainness {
     is_plain: bool,
     smoothed: FieldMask,
     location: FieldMask,
+    known_to_all: FieldMask,
 }
 
 impl Plainness {
@@ -36,7 +38,16 @@ impl Plainness {
         } = *part.codec.descriptor();
         let is_plain =
             conditional | from_owner == 0 && !reads_dirty && tolerance.is_none() && !part.has_moves;
-        Self { kind, is_plain, smoothed, location }
+        Self { kind, is_plain, smoothed, location, known_to_all: known_to_all(host, kind) }
+    }
+}
+
+/// The fields that every client's version has. A mark for a change to none of them would give some an empty update.
+#[inline]
+fn known_to_all(host: &impl Host, kind: usize) -> FieldMask {
+    match host.members().has_older() {
+        true => host.part_type_at(kind, Version::FIRST).codec.descriptor().all,
+        false => FieldMask::MAX,
     }
 }
 
@@ -88,19 +99,22 @@ impl PageWork {
             }
             let slot = self.slots[index];
             let (kind, watcher_count) = (page[slot].kind(), host.watchers().of(slot).len() as u32);
-            let Plainness { is_plain, smoothed, location, .. } = match last {
+            let Plainness { is_plain, smoothed, location, known_to_all, .. } = match last {
                 Some(last @ Plainness { kind: other, .. }) if other == kind => last,
                 _ => *last.insert(Plainness::of(host, kind)),
             };
             if is_plain && watcher_count > 0 && page[slot].is_ordinary() {
                 let changed = page.capture_fields(host, slot, location);
-                if changed != 0 {
+                if changed & known_to_all != 0 {
                     self.marks.push(Mark {
                         slot,
                         watcher_count,
                         has_moved: changed & smoothed != 0,
                         exempt: None,
                     });
+                } else if changed != 0 {
+                    let changes = Changes { fields: changed, ..Changes::default() };
+                    self.exceptions.push(Exception { slot, changes, only: None });
                 }
             } else if let Some(changes) = page.capture(host, slot, true) {
                 self.sort_out(host, page, slot, changes);
@@ -114,7 +128,10 @@ impl PageWork {
     fn sort_out(&mut self, host: &impl Host, page: &Page, slot: Slot, changes: Changes) {
         let part = host.type_of(slot);
         let descriptor = part.codec.descriptor();
-        let Some(seen) = page[slot].seen_alike((host, slot), descriptor, changes) else {
+        let is_seen_by_all =
+            |seen: &FieldMask| *seen == 0 || seen & known_to_all(host, page[slot].kind()) != 0;
+        let seen = page[slot].seen_alike((host, slot), descriptor, changes);
+        let Some(seen) = seen.filter(is_seen_by_all) else {
             return self.exceptions.push(Exception { slot, changes, only: None });
         };
         let is_owner_apart = descriptor.conditional | descriptor.from_owner != 0 || part.has_moves;

@@ -83,7 +83,10 @@ impl<'a, H: Host> Encoder<'a, H> {
         let (keys, recent) = (self.cache.keys_mut(), &mut self.recent[own.index() % RECENT]);
         let visibility = match *recent {
             Some((id, shared)) if id == own => shared,
-            _ => recent.insert((own, keys.share(self.client.visibilities.by_id(own)))).1,
+            _ => {
+                let ClientState { visibilities, dialect, .. } = self.client;
+                recent.insert((own, keys.share(visibilities.by_id(own), dialect.revision()))).1
+            }
         };
         keys.id_of(Key { ticks, visibility, timing })
     }
@@ -218,7 +221,7 @@ impl<'a, H: Host> Encoder<'a, H> {
             return encode_cached((self.host, self.sources), self.cache, key, slot);
         }
         let (state, acked) = client.next_update(self.sources, handle, clock);
-        let (part, timing) = (self.host.type_of(slot), client.motion.timing(handle, clock));
+        let (part, timing) = (client.type_of(self.host, slot), client.motion.timing(handle, clock));
         self.cache.store(|writer| write_update(part, &state, timing, &acked, writer))
     }
 }
@@ -242,7 +245,8 @@ pub(super) fn encode_shared(
     key: KeyId,
     slot: Slot,
 ) -> Code {
-    let (part, clock) = (host.part_type(sources[slot].kind()), host.clock());
+    let revision = cache.keys().revision(key);
+    let (part, clock) = (host.part_type_at(sources[slot].kind(), revision), host.clock());
     let (&Key { ticks: Ticks { base, older }, timing, .. }, visibility) = cache.keys().get(key);
     let steady = steady_fields(part, visibility).filter(|_| base != 0);
     let steady = steady.and_then(|fields| {

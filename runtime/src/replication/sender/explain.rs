@@ -35,6 +35,9 @@ pub(super) fn explain(
     if !host.is_recipient(slot, client.index) {
         return Reason::NotRelevant(irrelevance(host, slot, client.index));
     }
+    if client.type_of(host, slot).codec.descriptor().all & field == 0 {
+        return Reason::UnknownToVersion(client.dialect.version().0);
+    }
     let Some(handle) = host.watchers().handle_of(slot, client.index) else {
         return Reason::AboutToBeSent;
     };

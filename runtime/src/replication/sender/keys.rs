@@ -3,6 +3,7 @@
 use super::client::Ticks;
 use super::numbering::Numbering;
 use crate::replication::{Timing, Visibility};
+use crate::wire::Version;
 
 /// All that an update depends on in one send, besides its object.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -16,14 +17,14 @@ pub(super) struct Key {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct KeyId(pub(super) u32);
 
-/// Stands for a [`Visibility`] in one send, whichever client has it.
+/// Stands for a [`Visibility`] and a revision in one send, whichever client has it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct SharedVisibility(u32);
 
 #[derive(Default)]
 pub(super) struct Keys {
     keys: Numbering<Key>,
-    visibilities: Numbering<Visibility>,
+    visibilities: Numbering<(Visibility, Version)>,
 }
 
 impl Keys {
@@ -44,8 +45,9 @@ impl Keys {
     }
 
     #[inline(never)]
-    pub(super) fn share(&mut self, visibility: &Visibility) -> SharedVisibility {
-        SharedVisibility(self.visibilities.number(*visibility, visibility.fields as usize % 509))
+    pub(super) fn share(&mut self, visibility: &Visibility, revision: Version) -> SharedVisibility {
+        let hint = (visibility.fields as usize ^ revision.0 as usize) % 509;
+        SharedVisibility(self.visibilities.number((*visibility, revision), hint))
     }
 
     #[inline(always)]
@@ -57,7 +59,13 @@ impl Keys {
     #[inline]
     pub(super) fn get(&self, id: KeyId) -> (&Key, &Visibility) {
         let key = self.keys.get(id.0);
-        (key, self.visibilities.get(key.visibility.0))
+        (key, &self.visibilities.get(key.visibility.0).0)
+    }
+
+    /// That of the clients that have a key.
+    #[inline]
+    pub(super) fn revision(&self, id: KeyId) -> Version {
+        self.visibilities.get(self.keys.get(id.0).visibility.0).1
     }
 }
 
@@ -67,7 +75,7 @@ pub(super) mod tests {
     use crate::schema::Role;
 
     pub(in super::super) fn id_of(keys: &mut Keys, base: u64) -> KeyId {
-        let visibility = keys.share(&Visibility::blank(Role::None));
+        let visibility = keys.share(&Visibility::blank(Role::None), Version::NEWEST);
         keys.id_of(Key { ticks: Ticks { base, older: 0 }, visibility, timing: Timing::RESTING })
     }
 }

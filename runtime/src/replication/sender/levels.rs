@@ -4,6 +4,7 @@
 //! stay is closed, and the answer marks where the stays end that build on the old values. When the
 //! server unloads one, it keeps what each client has of it, to compare with the next under that key.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::assess::showable_fields;
@@ -29,6 +30,18 @@ pub(super) struct Levels {
     unloaded: BTreeMap<AnyId, Vec<Slot>>,
 }
 
+/// The server's placement of an actor, as a client of this one's version would have made it.
+fn placement_for<'a>(
+    host: &impl Host,
+    client: &ClientState,
+    (slot, loaded): (Slot, &'a Loaded),
+) -> Cow<'a, Placement> {
+    match client.type_of(host, slot).codec {
+        codec if std::ptr::eq(codec, host.type_of(slot).codec) => Cow::Borrowed(loaded.placement()),
+        older => Cow::Owned(Placement::new(host.object(slot).kind, older, loaded.row())),
+    }
+}
+
 /// Compares a client's placement with the server's, and says whether the server has one.
 fn verify(
     host: &impl Host,
@@ -39,10 +52,10 @@ fn verify(
 ) -> bool {
     let Some(loaded) = sources.loaded(slot) else { return false };
     client.placements.note_verified(loaded);
-    let descriptor = host.type_of(slot).codec.descriptor();
+    let descriptor = client.type_of(host, slot).codec.descriptor();
     let mismatch = match client.placements.has_lost_track() {
         true => descriptor.all,
-        false => loaded.placement().mismatch(theirs, descriptor),
+        false => placement_for(host, client, (slot, loaded)).mismatch(theirs, descriptor),
     };
     if mismatch != 0 {
         client.placements.distrust(host.object(slot).id, mismatch);
@@ -73,8 +86,12 @@ pub(super) fn read_placements(
     let mut previous = 0;
     while let Some((key, theirs)) = Placement::read(
         previous,
-        host.type_count(),
-        |kind| host.part_type(kind).codec.descriptor(),
+        client.dialect.type_count(host.type_count()),
+        |number| {
+            let conditional = || host.part_type(number).codec.descriptor().conditional;
+            let own = || (Some(number), conditional().count_ones() as usize);
+            client.dialect.foreign_type(number).unwrap_or_else(own)
+        },
         &mut reader,
     )? {
         previous = key;
@@ -277,7 +294,9 @@ impl Levels {
             if is_lost || client.placements.is_absent() {
                 client.placements.forget(id);
             } else {
-                client.placements.shelve(id, was_verified.then(|| loaded.placement().clone()));
+                let placement = || placement_for(host, client, (slot, loaded)).into_owned();
+                let placement = was_verified.then(placement);
+                client.placements.shelve(id, placement);
             }
         }
     }
@@ -297,9 +316,10 @@ fn hand_over(
         if client.placements.unloaded().contains(id) {
             host.watchers_mut().set_finished(successor, client.id, true);
         }
-        for loaded in slots.iter().filter_map(|slot| sources.loaded(*slot)) {
-            if client.placements.is_verified(id, loaded) {
-                verify(host, sources, client, successor, loaded.placement());
+        for old in slots.iter().filter_map(|slot| Some((*slot, sources.loaded(*slot)?))) {
+            if client.placements.is_verified(id, old.1) {
+                let placement = placement_for(host, client, old);
+                verify(host, sources, client, successor, &placement);
             }
         }
     }

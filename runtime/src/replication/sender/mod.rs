@@ -50,7 +50,7 @@ use crate::channel::{Channel, Lane};
 use crate::files;
 use crate::insight::Reason;
 use crate::interest::{ClientIndex, Fetch, Slot};
-use crate::schema::{AnyId, ClientId, FieldMask};
+use crate::schema::{AnyId, ClientId, Dialect, FieldMask};
 use crate::state::Row;
 use crate::tables::{LEAD, ahead, prefetch};
 use crate::transport::Disconnect;
@@ -121,11 +121,11 @@ impl Sender {
     pub(crate) fn add_client(
         &mut self,
         host: &mut impl Host,
-        id: ClientId,
+        (id, dialect): (ClientId, Dialect),
         channel: Channel,
         welcome: &Down,
     ) -> ClientIndex {
-        let index = host.members_mut().admit(id);
+        let index = host.members_mut().admit(id, dialect);
         self.clients.insert(ClientState::new(host, &self.pacing, index, channel, welcome));
         index
     }

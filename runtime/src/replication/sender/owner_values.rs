@@ -34,16 +34,9 @@ impl OwnerValues {
         overruled
     }
 
-    /// Those of a write's `fields` that the owner has changed, since it repeats the rest.
-    pub(crate) fn note_proposal(
-        &mut self,
-        codec: &RowCodec,
-        proposed: &Row,
-        fields: FieldMask,
-    ) -> FieldMask {
-        let changed = codec.diff(proposed, &self.believed, fields);
-        codec.copy(proposed, &mut self.believed, changed);
-        changed
+    /// For the `fields` of a write that the owner has changed. It repeats the rest.
+    pub(crate) fn note_proposal(&mut self, codec: &RowCodec, proposed: &Row, fields: FieldMask) {
+        codec.copy(proposed, &mut self.believed, fields);
     }
 
     pub(crate) fn believed(&self) -> RowRef<'_> {

@@ -7,6 +7,7 @@ use crate::channel::Payload;
 use crate::interest::Handle;
 use crate::replication::list::{AckedMasks, Cursor, handles_in, locate, max_prefix_bits, ones};
 use crate::replication::{Host, Identity};
+use crate::schema::Dialect;
 use crate::wire::BitWriter;
 
 /// Estimates. The budget is charged the real size, and the next send makes up the difference.
@@ -154,6 +155,7 @@ impl Batch {
             host,
             cache,
             handles: &client.handles,
+            dialect: &client.dialect,
             runs: &mut self.runs,
             codes: &self.codes,
             remaining_bits: self.bits,
@@ -181,6 +183,7 @@ struct Packer<'a, H> {
     host: &'a H,
     cache: &'a Cache,
     handles: &'a Handles,
+    dialect: &'a Dialect,
     /// Those that are still to be written.
     runs: &'a mut [Run],
     codes: &'a [Code],
@@ -191,7 +194,8 @@ struct Packer<'a, H> {
 impl<H: Host> Packer<'_, H> {
     fn write_identity(&self, handle: Handle, cursor: &mut Cursor, packet: &mut BitWriter) {
         let object = self.host.object(self.handles.slot(handle));
-        cursor.write_identity(Identity { kind: object.kind, id: object.id }, self.host, packet);
+        let identity = Identity { kind: object.kind, id: object.id };
+        cursor.write_identity(identity, (self.host, Some(self.dialect)), packet);
     }
 
     /// Writes the updates of `mask`, which are the lowest of the run's, and returns how many they are.

@@ -19,6 +19,7 @@ use super::sources::Sources;
 use crate::interest::{ClientIndex, Handle, LocationCache, Slot};
 use crate::replication::list::handles_in;
 use crate::replication::message::Ending;
+use crate::replication::update::as_known;
 use crate::replication::{Host, Visibility};
 use crate::schema::{FieldMask, Point};
 
@@ -356,6 +357,8 @@ pub(super) fn note_update(
 ) {
     let (state, acked) = client.next_update(sources, handle, host.clock());
     let subject = host.subject(client.handles.slot(handle), Some(client.id));
-    let row = (state.snapshot.row, state.visibility.carried());
-    subject.note_state(row, &acked.baselines(state.tick), !client.acks.has_base(handle), bits);
+    as_known(subject.part.codec, (&state, &acked), |state, acked| {
+        let row = (state.snapshot.row, state.visibility.carried());
+        subject.note_state(row, &acked.baselines(state.tick), !client.acks.has_base(handle), bits);
+    });
 }

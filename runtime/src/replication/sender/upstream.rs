@@ -32,11 +32,13 @@ pub(super) fn read_write(
     let Some(values) = sources.owner_values_mut(slot).filter(|_| fresh != 0) else {
         return Ok(None);
     };
-    let codec = host.type_of(slot).codec;
+    let codec = client.type_of(host, slot).codec;
     let fields = read_subset(codec.descriptor().from_owner, &mut reader)?;
     let row = Delta::from_default(codec).read_whole(fields, &mut reader)?;
     reader.finish()?;
-    let changed = values.note_proposal(codec, &row, fields & fresh);
+    // An older owner repeats the fallback that it was sent, and that must not replace the value.
+    let changed = codec.diff(&row, codec.as_known(values.believed(), fields).row(), fields & fresh);
+    values.note_proposal(codec, &row, changed);
     let overwritten = host.changed(slot, values.accepted()) & !refused;
     Ok(Some(Proposal { row, fields: changed & !overwritten }))
 }

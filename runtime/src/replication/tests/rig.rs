@@ -67,7 +67,12 @@ impl Rig {
             level: String::new(),
             max_message_bytes: MIN_MESSAGE_BYTES,
         };
-        self.sender.add_client(&mut self.store, client, accepted, &welcome);
+        self.sender.add_client(
+            &mut self.store,
+            (client, crate::schema::Dialect::native(crate::wire::Version::FIRST)),
+            accepted,
+            &welcome,
+        );
         let receiver = Receiver::new(Protocol::V2);
         self.peers.push(Peer { channel, receiver, replica: Replica::default() });
         client

@@ -169,7 +169,7 @@ impl Inbox<'_> {
     fn call(
         &mut self,
         actor: AnyId,
-        rpc: usize,
+        number: usize,
         request: Option<u64>,
         mut reader: BitReader,
     ) -> Result<(), Malformed> {
@@ -177,6 +177,7 @@ impl Inbox<'_> {
             read_last_move(self.world.server().members()[self.index].last_move, &mut reader)?;
         self.input.moves.flush(self.world, &mut self.input.counts, last_move)?;
         let viewpoint = read_viewpoint(self.world.tick(), &mut reader)?;
+        let rpc = rpc::index_of(self.world, actor, number, Some(self.client));
         let Some(slot) = self.authorise(actor) else {
             rpc::note_unauthorised(self.world, actor, rpc, self.client);
             rpc::answer(self.world, Some(self.client), request, None);

@@ -119,8 +119,8 @@ impl Inputs {
     }
 
     /// The clients that are still there and have said, since the last call, that they have loaded the level.
-    pub(super) fn take_loaded(&mut self, world: &World) -> Vec<ClientId> {
-        self.loaded.drain(..).filter(|client| world.has_loaded(*client)).collect()
+    pub(super) fn take_loaded(&mut self) -> Vec<ClientId> {
+        std::mem::take(&mut self.loaded)
     }
 
     /// Comes before a send.

@@ -46,10 +46,12 @@ impl Waiting {
     }
 }
 
-fn info(world: &World, actor: AnyId, rpc: usize) -> Option<&RpcInfo> {
-    world.kind(world.find(actor)?).rpcs.get(rpc)
+fn info(world: &World, client: ClientId, made: &Move) -> Option<RpcInfo> {
+    let kind = rpc::kind_for(world, world.find(made.actor)?, Some(client));
+    kind.rpcs.get(kind.rpc_index(made.rpc)).copied()
 }
 
+/// Its moves, stand-ins and forwarded arguments go by the client's own numbers for RPCs.
 pub(super) struct MoveQueue {
     client: ClientId,
     index: ClientIndex,
@@ -187,7 +189,7 @@ impl MoveQueue {
         };
         let tick = due.max(world.tick() + 1);
         self.forwarding.note_heard(tick);
-        if info(world, made.actor, made.rpc).is_some_and(|rpc| rpc.is_forwarded) {
+        if info(world, self.client, made).is_some_and(|rpc| rpc.is_forwarded) {
             self.forwarding.note((made.actor, made.rpc), tick, &made.arguments);
         }
     }
@@ -195,17 +197,24 @@ impl MoveQueue {
     /// Queues the arguments of forwarded moves for the other clients that have their actors.
     pub(super) fn send_forwarded(&mut self, world: &World, sender: &mut Sender) {
         let is_owned = |actor| world.takes_input_from(self.client, actor);
-        self.forwarding.send(world.clock(), is_owned, |actor, rpc, forwarded| {
+        self.forwarding.send(world.clock(), is_owned, |actor, number, forwarded| {
             let Some(slot) = world.find(actor) else { return };
-            let mut message = Down::Forwarded { actor, rpc }.header(&mut 0);
-            forwarded.write(&mut message);
-            let (bytes, entry) = (message.to_bytes(), world.entry(slot));
-            let others = world
-                .audience(slot, entry.is_unreviewed())
-                .into_iter()
-                .filter(|client| entry.client != Some(*client));
-            for index in others.filter_map(|client| world.index_of(client).ok()) {
-                sender.channel_mut(index).send_unreliable(&bytes);
+            let (own, entry) = (rpc::kind_for(world, slot, Some(self.client)), world.entry(slot));
+            let (rpc, mut messages) = (own.rpc_index(number), BTreeMap::new());
+            for client in world.audience(slot, entry.is_unreviewed()) {
+                let theirs = rpc::kind_for(world, slot, Some(client));
+                // The arguments are passed on unread, so a version that codes them otherwise goes without.
+                if entry.client != Some(client)
+                    && theirs.rpc_changed_in(rpc) == own.rpc_changed_in(rpc)
+                    && let (Ok(index), Some(rpc)) = (world.index_of(client), theirs.rpc_number(rpc))
+                {
+                    let bytes = messages.entry(rpc).or_insert_with(|| {
+                        let mut message = Down::Forwarded { actor, rpc }.header(&mut 0);
+                        forwarded.write(&mut message);
+                        message.to_bytes()
+                    });
+                    sender.channel_mut(index).send_unreliable(bytes);
+                }
             }
         });
     }
@@ -294,11 +303,13 @@ impl MoveQueue {
         if let Some(slot) = slot {
             self.pawn = Some(slot);
             counts.moves += 1;
-            let stand_in = world.kind(slot).rpcs[waiting.made.rpc].stand_in;
-            let was_accepted = moves::run_move(world, slot, self.client, &waiting.made)?;
+            let kind = rpc::kind_for(world, slot, Some(self.client));
+            let rpc = kind.rpc_index(waiting.made.rpc);
+            let (stand_in, version) = (kind.rpcs[rpc].stand_in, kind.version());
+            let was_accepted = moves::run_move(world, slot, self.client, (&waiting.made, rpc))?;
             counts.rejected += u64::from(!was_accepted);
             if let Some(stand_in) = stand_in {
-                self.stand_ins.expect_more(&waiting.made, stand_in);
+                self.stand_ins.expect_more(&waiting.made, stand_in, version);
             }
         }
         Ok(())
@@ -316,10 +327,12 @@ impl MoveQueue {
             world.find(made.actor).filter(|_| world.takes_input_from(self.client, made.actor))
         else {
             counts.unauthorised += 1;
-            rpc::note_unauthorised(world, made.actor, made.rpc, self.client);
+            let rpc = rpc::index_of(world, made.actor, made.rpc, Some(self.client));
+            rpc::note_unauthorised(world, made.actor, rpc, self.client);
             return self.charge_refusal().map(|()| None);
         };
-        if world.kind(slot).rpcs.get(made.rpc).is_none_or(|rpc| !rpc.is_predicted) {
+        let rpc = rpc::kind_for(world, slot, Some(self.client)).rpc_index(made.rpc);
+        if world.kind(slot).rpcs.get(rpc).is_none_or(|rpc| !rpc.is_predicted) {
             return Err(Malformed("a move names no predicted RPC"));
         }
         clients::acknowledge_move(world, slot, made);
@@ -336,7 +349,7 @@ impl MoveQueue {
         }
         if let Some(reason) = refusal.or(is_dropped.then_some(DropReason::TooLate)) {
             counts.moves_refused += 1;
-            rpc::note_dropped(world, made.actor, made.rpc, Some(self.client), reason);
+            rpc::note_dropped(world, made.actor, rpc, Some(self.client), reason);
             return Ok(None);
         }
         Ok(Some(slot).filter(|_| !world.server().is_kicked(self.client)))
@@ -380,10 +393,11 @@ impl MoveQueue {
             .end_tick(world.clock(), |actor| world.takes_input_from(self.client, actor));
         // Or a client could save up for a burst while the server moved for it.
         self.spent = (self.spent + u64::from(!missing.is_empty())).min(world.tick_rate().into());
-        for Missing { actor, rpc, arguments, is_recent } in missing {
+        for Missing { actor, rpc: number, arguments, is_recent } in missing {
             let Some(slot) = world.find(actor) else { continue };
+            let rpc = rpc::kind_for(world, slot, Some(self.client)).rpc_index(number);
             if world.kind(slot).rpcs[rpc].is_forwarded && is_recent {
-                self.forwarding.note_stand_in((actor, rpc), world.tick(), &arguments);
+                self.forwarding.note_stand_in((actor, number), world.tick(), &arguments);
             }
             counts.stand_ins += 1;
             moves::run_stand_in(world, slot, rpc, &arguments);

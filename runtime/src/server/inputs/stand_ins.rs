@@ -2,7 +2,7 @@
 
 use crate::replication::{Clock, Move};
 use crate::schema::AnyId;
-use crate::wire::SmallBytes;
+use crate::wire::{SmallBytes, Version};
 use crate::world::StandIn;
 
 /// A move that should come in every tick.
@@ -10,6 +10,8 @@ struct Expected {
     actor: AnyId,
     rpc: usize,
     stand_in: StandIn,
+    /// That of its arguments.
+    version: Version,
     /// Those of the last real one.
     arguments: SmallBytes,
     /// The ticks that have ended since that. Its own is the first.
@@ -47,12 +49,13 @@ impl StandIns {
     }
 
     /// For a real move that has run.
-    pub(super) fn expect_more(&mut self, made: &Move, stand_in: StandIn) {
+    pub(super) fn expect_more(&mut self, made: &Move, stand_in: StandIn, version: Version) {
         let Move { actor, rpc, .. } = *made;
         let new = Expected {
             actor,
             rpc,
             stand_in,
+            version,
             arguments: made.arguments.clone(),
             ticks: 0,
             seen_in: made.due,
@@ -98,8 +101,10 @@ impl StandIns {
             it.ticks += 1;
             if it.ticks > 1 + clock.ticks_in(it.stand_in.wait()) {
                 it.replaced += 1;
-                let arguments =
-                    it.stand_in.default_arguments().unwrap_or_else(|| it.arguments.clone());
+                let arguments = it
+                    .stand_in
+                    .default_arguments(it.version)
+                    .unwrap_or_else(|| it.arguments.clone());
                 missing.push(Missing {
                     actor: it.actor,
                     rpc: it.rpc,

@@ -236,8 +236,8 @@ impl StandIn {
         self.defaults.is_none()
     }
 
-    pub(crate) fn default_arguments(self) -> Option<SmallBytes> {
-        let mut arguments = Arguments::default();
+    pub(crate) fn default_arguments(self, version: Version) -> Option<SmallBytes> {
+        let mut arguments = Arguments::at(version);
         self.defaults?(&mut arguments);
         Some(arguments.to_bytes())
     }

@@ -162,6 +162,7 @@ pub(crate) struct Kind {
     pub(crate) codec: StructCodec,
     /// With those of later versions, which have no number on the wire.
     pub(crate) rpcs: Arc<[RpcInfo]>,
+    rpcs_changed_in: Vec<u32>,
     pub(in crate::world) hooks: Vec<HookInfo>,
     pub(in crate::world) has_states: bool,
     /// It has a predicted RPC.
@@ -179,6 +180,10 @@ impl Kind {
     pub(super) fn new(blueprint: &'static Blueprint, version: Version) -> Self {
         let Methods { rpcs, hooks, .. } = blueprint.dispatch.methods;
         let known = || rpcs.iter().filter(|rpc| version.knows(rpc.info.since));
+        let changed_in = |rpc: &RpcInfo| {
+            let additions = rpc.shape(version).additions.into_iter().map(|(since, _)| since);
+            additions.filter(|since| version.knows(*since)).fold(rpc.since, u32::max)
+        };
         let mut kind = Self {
             blueprint: Some(blueprint),
             evolution: blueprint.evolution,
@@ -191,6 +196,7 @@ impl Kind {
             is_lendable: blueprint.is_lendable,
             codec: StructCodec::at(blueprint.functions, version),
             rpcs: rpcs.iter().map(|rpc| rpc.info).collect(),
+            rpcs_changed_in: rpcs.iter().map(|rpc| changed_in(&rpc.info)).collect(),
             hooks: hooks.iter().map(|hook| hook.info).collect(),
             has_states: hooks.iter().any(|hook| hook.state.is_some()),
             has_moves: known().any(|rpc| rpc.info.is_predicted),
@@ -247,6 +253,12 @@ impl Kind {
         Some(self.rpcs[..index].iter().filter(is_known).count())
     }
 
+    /// The last version that has changed an RPC's signature, if this version has the RPC. Where two versions agree in
+    /// that, they code its arguments alike.
+    pub(crate) fn rpc_changed_in(&self, index: usize) -> Option<u32> {
+        self.rpc_number(index).map(|_| self.rpcs_changed_in.get(index).copied().unwrap_or(1))
+    }
+
     /// Undoes [`Self::rpc_number`]. A number that is out of range stays so.
     #[inline]
     pub(crate) fn rpc_index(&self, number: usize) -> usize {
@@ -293,6 +305,7 @@ impl Kind {
             is_lendable: false,
             codec: types.codec_of(components),
             rpcs: Arc::clone(types.rpcs()),
+            rpcs_changed_in: Vec::new(),
             hooks: Vec::new(),
             has_states: false,
             has_moves: components.iter().any(|index| types.component(*index).has_moves),

@@ -38,6 +38,8 @@ use crate::wire::Version;
 pub(super) struct Kinds {
     schema: Schema,
     all: Vec<Arc<Kind>>,
+    /// The schema's types as each older revision has them, in ascending order.
+    older: Vec<(Version, Vec<Arc<Kind>>)>,
     indices: HashMap<TypeId, usize>,
     compositions: HashMap<Box<[ComponentIndex]>, usize>,
     has_rewind: bool,
@@ -49,8 +51,11 @@ impl Kinds {
         let all = schema.kinds().to_vec();
         let components = schema.entities().components().iter().map(|component| &component.codec);
         let mut codecs = schema.kinds().iter().map(|kind| &kind.codec).chain(components);
+        let revisions = schema.revisions().into_iter().filter(|it| *it < schema.own_version());
+        let at = |revision| (revision, all.iter().map(|kind| Kind::at(kind, revision)).collect());
         Self {
             schema: schema.clone(),
+            older: revisions.map(at).collect(),
             indices: all.iter().map(|kind| kind.type_id).zip(0..).collect(),
             compositions: HashMap::default(),
             has_rewind: codecs.any(|codec| codec.descriptor().rewound != 0),
@@ -112,6 +117,13 @@ impl Kinds {
         self.indices.insert(TypeId::of::<A>(), self.all.len());
         self.all.push(Arc::new(Kind::new(&const { kind::Blueprint::of::<A>() }, Version::NEWEST)));
         self.all.len() - 1
+    }
+
+    /// A type as the clients of a revision have it. Any other than those of the schema is the same for all.
+    #[inline]
+    pub(super) fn at(&self, index: usize, revision: Version) -> &Kind {
+        let older = self.older.iter().find(|(last, _)| revision <= *last);
+        older.and_then(|(_, kinds)| kinds.get(index)).unwrap_or(&self.all[index])
     }
 
     pub(super) fn shared(&self, index: usize) -> Arc<Kind> {

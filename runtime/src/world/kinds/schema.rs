@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::kind::Blueprint;
 use super::{Actor, CallType, ComponentType, EntityTypes, Kind, Predicted, RpcInfo, export};
-use crate::schema::{ExportedSchema, Note};
+use crate::schema::{Dialect, ExportedSchema, Note};
 use crate::wire::Version;
 
 /// The actor types of one game. A server and its clients must have the same, but for what a later
@@ -153,8 +153,18 @@ impl Schema {
     }
 
     /// For each type of `other` by its number, the number of the same type here.
-    pub(crate) fn counterparts(&self, other: &ExportedSchema) -> Vec<Option<usize>> {
+    fn counterparts(&self, other: &ExportedSchema) -> Vec<Option<usize>> {
         other.counterparts(&ExportedSchema::new(self.description()))
+    }
+
+    /// For a client of a `revision` that has the `description`.
+    pub(crate) fn dialect(&self, revision: Version, description: &ExportedSchema) -> Dialect {
+        let older = self.at(revision);
+        let own = |older: &Kind| self.kinds.iter().position(|kind| kind.type_id == older.type_id);
+        let counterparts = older.counterparts(description).into_iter();
+        let counterparts = counterparts.map(|kind| own(&older.kinds[kind?])).collect();
+        let revision = if revision == self.version { Version::NEWEST } else { revision };
+        Dialect::new(revision, description, (counterparts, self.kinds.len()))
     }
 
     /// The schema with the numbers that `other` gives to its types.

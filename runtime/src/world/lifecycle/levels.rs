@@ -1,5 +1,7 @@
 //! Actors that each machine loads for itself, under a key.
 
+use std::any::TypeId;
+
 use crate::interest::Slot;
 use crate::replication::Outgoing;
 use crate::schema::{AnyId, ClientId, Id, Origin, Role};
@@ -12,6 +14,9 @@ impl World {
         let was_destroyed = self.level.has_destroyed(id);
         if self.find(id).is_some() || (was_destroyed && self.is_server()) {
             return Err(Error::KeyTaken(key));
+        }
+        if self.schema().is_unnumbered(TypeId::of::<A>()) {
+            return Ok(self.place_locally(id, actor));
         }
         let kind = self.kinds.registered::<A>().ok_or(Error::Unregistered(A::NAME))?;
         if was_destroyed {
@@ -33,6 +38,15 @@ impl World {
         }
         self.soon_for(slot, Self::begin_play);
         Ok(Id::new(id))
+    }
+
+    /// For a client that plays as an older version, and places an actor of a type that came later.
+    fn place_locally<A: Actor>(&mut self, id: AnyId, actor: A) -> Id<A> {
+        let kind = self.kinds.index_of::<A>().unwrap_or_else(|| self.kinds.adopt::<A>());
+        let slot = self.insert(id, kind, Box::new(actor));
+        self.actors[slot].role = self.resting_role(slot);
+        self.soon_for(slot, Self::begin_play);
+        Id::new(id)
     }
 
     /// The slot of a level actor, with the error that `unload` should give.

@@ -227,13 +227,14 @@ pub(crate) fn note_withheld(world: &mut World, slot: Slot) {
 pub(crate) fn hear_input(
     world: &mut World,
     actor: AnyId,
-    rpc: usize,
+    number: usize,
     forwarded: Forwarded,
 ) -> Result<(), Malformed> {
     let Some(slot) = world.find(actor).filter(|slot| world.actors[*slot].client.is_none()) else {
         return Ok(());
     };
     let kind = world.shared_kind(slot);
+    let rpc = kind.rpc_index(number);
     if kind.rpcs.get(rpc).is_none_or(|rpc| !rpc.is_predicted) {
         return Err(Malformed("a forwarded move names no predicted RPC"));
     }

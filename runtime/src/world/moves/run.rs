@@ -20,7 +20,7 @@ pub fn predict(actor: &mut Erased, mut cx: Cx, callee: &Callee, write: &dyn Fn(&
     if !cx.check_callee(actor, callee) {
         return;
     }
-    let mut arguments = Arguments::default();
+    let mut arguments = Arguments::at(cx.world.kind(cx.slot).version());
     write(&mut arguments);
     if let Some(arguments) = rpc::seal(cx.world, cx.slot, callee.rpc, false, arguments) {
         call_predicted(&mut cx, actor, callee.rpc, arguments.to_bytes().into());
@@ -48,7 +48,10 @@ fn call_predicted(cx: &mut Cx, actor: &mut Erased, rpc: usize, arguments: SmallB
         _ if !world.client.control().steers() || world.moves.is_replaying => return,
         None => "this client does not own the actor",
         Some(_) if world.client.is_cut_off() => "the connection has ended",
-        Some(client) => return make_move(cx, actor, client, rpc, arguments),
+        Some(client) => match world.kind(slot).rpc_number(rpc) {
+            Some(number) => return make_move(cx, actor, client, (rpc, number), arguments),
+            None => rpc::UNKNOWN_HERE,
+        },
     };
     rpc::report_undeliverable(world, slot, world.kind(slot).rpc_name(rpc), reason);
 }
@@ -70,7 +73,13 @@ pub(super) fn number_move(world: &mut World, id: AnyId, rpc: usize) -> Option<u6
 }
 
 /// Runs a new move on its owner, unless an input delay puts that off, and keeps it to be sent and replayed.
-fn make_move(cx: &mut Cx, actor: &mut Erased, client: ClientId, rpc: usize, arguments: SmallBytes) {
+fn make_move(
+    cx: &mut Cx,
+    actor: &mut Erased,
+    client: ClientId,
+    (rpc, number): (usize, usize),
+    arguments: SmallBytes,
+) {
     let (world, slot) = (&mut *cx.world, cx.slot);
     let (id, tick, viewpoint) = (world.actors[slot].id, world.tick(), world.moves.viewpoint);
     let Some(serial) = number_move(world, id, rpc) else { return };
@@ -95,7 +104,7 @@ fn make_move(cx: &mut Cx, actor: &mut Erased, client: ClientId, rpc: usize, argu
         let result = save_result(world, slot, actor, serial);
         world.moves.saved.save(&made, result);
     }
-    world.moves.saved.send(made);
+    world.moves.saved.send(Move { rpc: number, ..made });
     if let Some(panic) = panic {
         std::panic::resume_unwind(panic);
     }
@@ -277,7 +286,9 @@ pub(super) fn run_body(
     }
     let outermost = running.filter(|_| !is_nested);
     let is_from_client = cx.world.is_server() && outermost.is_some();
-    let mut reader = BitReader::new(arguments);
+    // On the server, a move and its stand-ins have the arguments of the owner's version.
+    let owner = cx.world.actors[slot].client.filter(|_| is_from_client);
+    let mut reader = BitReader::new(arguments).at(rpc::kind_for(cx.world, slot, owner).version());
     if is_from_client {
         reader = reader.limited_by(cx.world.server.decode_limits());
     } else if outermost.is_some_and(|running| running.client().is_none()) {
@@ -319,10 +330,10 @@ pub(crate) fn run_move(
     world: &mut World,
     slot: Slot,
     client: ClientId,
-    made: &Move,
+    (made, rpc): (&Move, usize),
 ) -> Result<bool, Malformed> {
     let running = RunningMove::new(slot, client, made.serial);
-    seen_from(world, made.viewpoint, |world| run_alone(world, running, made.rpc, &made.arguments))
+    seen_from(world, made.viewpoint, |world| run_alone(world, running, rpc, &made.arguments))
 }
 
 /// On the server: does `work` for a client that had `viewpoint`, to which `rewound` goes back.

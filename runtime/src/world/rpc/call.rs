@@ -1,11 +1,14 @@
 //! Encodes an RPC's arguments and result, and runs a call that has arrived.
 
+use super::kind_for;
 use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MAX_UNRELIABLE_BYTES};
 use crate::insight::{Action, DropReason, DroppedCall};
 use crate::interest::Slot;
 use crate::replication::{Host, Identity, MAX_MOVE_BYTES, Outgoing};
 use crate::schema::{AnyId, ClientId};
-use crate::wire::{BitReader, BitWriter, Capture, Malformed, Rule, SmallBytes, Value, Wire};
+use crate::wire::{
+    BitReader, BitWriter, Capture, Malformed, Rule, SmallBytes, Value, Version, Wire,
+};
 use crate::world::{Entry, Error, World, entities};
 
 /// Left free in a message for what precedes the arguments.
@@ -21,8 +24,14 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub(in crate::world) fn new(world: &World) -> Self {
-        Self { shown: world.diagnostics.wants_values.then(Vec::new), ..Self::default() }
+    /// For a peer that has this version of the game.
+    pub(in crate::world) fn at(version: Version) -> Self {
+        Self { bits: BitWriter::at(version), capture: Capture::at(version), shown: None }
+    }
+
+    /// [`Self::at`], with the values for the log if there is one.
+    pub(in crate::world) fn logged(world: &World, version: Version) -> Self {
+        Self { shown: world.diagnostics.wants_values.then(Vec::new), ..Self::at(version) }
     }
 
     pub(in crate::world) fn take_shown(&mut self) -> Vec<Value> {
@@ -88,7 +97,7 @@ impl<'a> Incoming<'a> {
 
     /// Notes the result.
     pub fn answer<R: Wire<Q>, Q: Copy>(&mut self, rule: Rule<Q>, result: &R) {
-        self.result.insert(Arguments::default()).put(rule, result);
+        self.result.insert(Arguments::at(self.reader.version)).put(rule, result);
     }
 }
 
@@ -147,7 +156,7 @@ pub(crate) fn deliver(
         return entities::receive_call(world, slot, rpc, (caller, request), reader).map(|()| true);
     }
     world.batch(|world| {
-        let mut call = Incoming::new(world, reader);
+        let mut call = Incoming::new(world, reader.at(kind_for(world, slot, caller).version()));
         let run = world.kind(slot).dispatch.rpc(rpc).run;
         match world.run(slot, |actor, cx| run(actor, cx, &mut call)) {
             Ok(outcome) => outcome?,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::schema::ClientId;
 use crate::sync::lock;
-use crate::wire::{BitReader, Malformed, Rule, Wire};
+use crate::wire::{BitReader, Malformed, Rule, Version, Wire};
 
 /// Why an RPC gave no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -69,7 +69,7 @@ impl PendingReplies {
     /// Returns the reply and the request id that its answer will bear.
     pub(crate) fn expect<R: Wire<Q> + Send, Q: Copy + Send + Sync + 'static>(
         &mut self,
-        rule: Rule<Q>,
+        (rule, version): (Rule<Q>, Version),
         from: Option<ClientId>,
         tick: u64,
         timeout: u64,
@@ -81,6 +81,7 @@ impl PendingReplies {
         let reply = Reply(Arc::clone(&outcome));
         let completion: Completion = Box::new(move |answer| {
             let decoded = answer.map(|reader| {
+                reader.version = version;
                 let repr = R::read(rule, reader)?;
                 reader.finish()?;
                 R::restore(rule, &repr)
@@ -168,8 +169,9 @@ mod tests {
     fn an_interruption_stops_the_timeouts_of_one_peer_and_resuming_restarts_them() {
         let (ann, bob, mut pending) =
             (Some(ClientId(1)), Some(ClientId(2)), PendingReplies::default());
-        let mut replies =
-            [ann, bob].map(|from| pending.expect::<u8, _>(Rule::new(Exact), from, 0, 10).0);
+        let mut replies = [ann, bob].map(|from| {
+            pending.expect::<u8, _>((Rule::new(Exact), Version::NEWEST), from, 0, 10).0
+        });
         let mut poll = || replies.each_mut().map(Reply::poll);
         pending.interrupt(ann);
         pending.expire(10);

@@ -1,10 +1,12 @@
 //! Decides, when game code calls an RPC, whether it runs here and to whom it is sent.
 
-use super::seal;
+use smallvec::SmallVec;
+
+use super::{kind_for, seal};
 use crate::interest::{Rules, Slot};
-use crate::replication::{Call, Outgoing};
+use crate::replication::{Call, CallForm, Host, Outgoing};
 use crate::schema::{ClientId, Erased, Role};
-use crate::wire::{Rule, Wire};
+use crate::wire::{Rule, Value, Version, Wire};
 use crate::world::{
     Actor, Arguments, Cx, Error, Reply, ReplyError, RpcInfo, Target, World, owner_writes,
 };
@@ -23,6 +25,9 @@ struct Route {
     /// `Some` and empty on a client, whose only peer is the server.
     recipients: Option<Vec<ClientId>>,
 }
+
+pub(in crate::world) const UNKNOWN_HERE: &str =
+    "it was added after the version of this client's schema";
 
 const HERE: Route = Route { runs_here: true, recipients: None };
 
@@ -103,8 +108,9 @@ pub(in crate::world) fn expect_reply<R: Wire<Q> + Send, Q: Copy + Send + Sync + 
 ) -> Reply<R> {
     let timeout = world.kind(call.slot).rpcs[call.rpc].reply_timeout.unwrap_or_default();
     let (tick, timeout) = (world.tick(), world.ticks_in(timeout));
-    let (reply, request) =
-        world.replies.expect(rule, call.recipients.first().copied(), tick, timeout);
+    let peer = call.recipients.first().copied();
+    let version = kind_for(world, call.slot, peer).version();
+    let (reply, request) = world.replies.expect((rule, version), peer, tick, timeout);
     world.outgoing.push(Outgoing::Call(Call { request: Some(request), ..call }));
     reply
 }
@@ -248,19 +254,62 @@ fn route_on_client(world: &World, slot: Slot, info: RpcInfo) -> Result<Route, &'
     }
 }
 
+/// Leaves out the recipients whose version lacks the RPC, and returns the revisions of the others.
+fn revisions(
+    world: &mut World,
+    (slot, rpc): (Slot, usize),
+    recipients: &mut Vec<ClientId>,
+) -> SmallVec<[Version; 2]> {
+    let mut revisions = SmallVec::new();
+    if world.server.members().has_older() {
+        recipients.retain(|client| kind_for(world, slot, Some(*client)).rpc_number(rpc).is_some());
+        revisions.extend(recipients.iter().map(|client| world.revision_of(Some(*client))));
+        revisions.sort_unstable();
+        revisions.dedup();
+    } else if world.kind(slot).rpc_number(rpc).is_some() {
+        revisions.push(Version::NEWEST);
+    }
+    let reason = match world.kind(slot).rpcs[rpc].target {
+        _ if !revisions.is_empty() => return revisions,
+        Target::Multicast => return revisions,
+        Target::Client => "it was added after the version of the game that the owner has",
+        Target::Server => UNKNOWN_HERE,
+    };
+    report_undeliverable(world, slot, world.kind(slot).rpc_name(rpc), reason);
+    revisions
+}
+
+/// Encodes a call for one revision. The values for the log come with it.
+fn encode(
+    world: &mut World,
+    (slot, rpc): (Slot, usize),
+    revision: Version,
+    write: &dyn Fn(&mut Arguments),
+) -> Option<(CallForm, Vec<Value>)> {
+    let kind = world.kinds.at(world.actors[slot].kind, revision);
+    let (number, is_reliable) = (kind.rpc_number(rpc)?, kind.rpcs[rpc].is_reliable);
+    let mut arguments = Arguments::logged(world, kind.version());
+    write(&mut arguments);
+    let shown = arguments.take_shown();
+    let arguments = seal(world, slot, rpc, is_reliable, arguments)?;
+    Some((CallForm { revision, number, arguments }, shown))
+}
+
 fn compose(
     world: &mut World,
     slot: Slot,
     actor: Option<&Erased>,
     rpc: usize,
-    recipients: Vec<ClientId>,
+    mut recipients: Vec<ClientId>,
     write: &dyn Fn(&mut Arguments),
 ) -> Option<Call> {
-    let mut arguments = Arguments::new(world);
-    write(&mut arguments);
-    let shown = arguments.take_shown();
-    let is_reliable = world.kind(slot).rpcs[rpc].is_reliable;
-    let arguments = seal(world, slot, rpc, is_reliable, arguments)?;
+    let (mut forms, mut shown) = (SmallVec::new(), None);
+    for revision in revisions(world, (slot, rpc), &mut recipients) {
+        let (form, values) = encode(world, (slot, rpc), revision, write)?;
+        forms.push(form);
+        shown = Some(values);
+    }
+    let (shown, is_reliable) = (shown?, world.kind(slot).rpcs[rpc].is_reliable);
     if !world.is_server() {
         owner_writes::queue_writes(world, slot, actor);
     }
@@ -273,7 +322,7 @@ fn compose(
             && !world.actors[slot].has_begun
             && !world.actors[slot].is_doomed(),
         request: None,
-        arguments,
+        forms,
         shown,
         recipients,
         viewpoint: world.moves.viewpoint(),

@@ -5,6 +5,7 @@ use crate::interest::{Fetch, Members, Object, Population, Relations, Sighting, S
 use crate::replication::{Call, Candidate, Catalogue, Clock, Host, Journal, Notice, PartType};
 use crate::schema::{AnyId, ClientId, FieldMask, Net, Point, Pose, Role};
 use crate::state::{Captured, ComponentIndex, Row, RowRef, RowTarget};
+use crate::wire::Version;
 use crate::world::{DirtySet, Error, Scene, World, entities, moves, rpc};
 
 impl Population for World {
@@ -110,6 +111,11 @@ impl Host for World {
 
     fn game_speed(&self) -> f64 {
         self.time.scale_in(self.tick()).speed()
+    }
+
+    #[inline]
+    fn part_type_at(&self, kind: usize, revision: Version) -> PartType<'_> {
+        self.kinds.at(kind, revision).part_type()
     }
 
     #[inline]
@@ -219,6 +225,7 @@ impl Host for World {
                 self.report(Error::CalledBeforeSetUp { actor, rpc, client });
             }
             Notice::CallDropped { actor, rpc, client } => {
+                let rpc = rpc::index_of(self, actor, rpc, Some(client));
                 rpc::note_dropped(self, actor, rpc, Some(client), DropReason::NoBandwidth);
             }
         }
@@ -229,12 +236,13 @@ impl Host for World {
     }
 
     fn note_call_sent(&self, call: &Call, client: ClientId) {
+        let revision = self.revision_of(Some(client));
         rpc::note_call(
             self,
             call.slot,
             Some(client),
             call.rpc,
-            (&call.shown, call.arguments.len_bits()),
+            (&call.shown, call.form(revision).arguments.len_bits()),
             false,
         );
     }

@@ -42,8 +42,8 @@ use crate::interest::{ClientIndex, Handle, Object, Slot, Watcher};
 use crate::replication::list::{Cursor, MAX_HANDLES, handles_in, locate};
 use crate::replication::message::{Ending, Need};
 use crate::replication::update::{Acked, State, write_update};
-use crate::replication::{Clock, Down, Host, Identity, Timing, Visibility};
-use crate::schema::{ClientId, FieldMask, Origin};
+use crate::replication::{Clock, Down, Host, Identity, PartType, Timing, Visibility};
+use crate::schema::{ClientId, Dialect, FieldMask, Origin};
 use crate::state::SnapshotRef;
 use crate::transport::{Cause, Disconnect};
 use crate::wire::BitWriter;
@@ -54,6 +54,7 @@ use oversized::Arrival;
 pub(super) struct ClientState {
     pub(super) id: ClientId,
     pub(super) index: ClientIndex,
+    pub(super) dialect: Dialect,
     pub(super) outbox: outbox::Outbox,
     pub(super) handles: Handles,
     pub(super) relevance: relevance::Relevance,
@@ -99,6 +100,7 @@ impl ClientState {
         Self {
             id: member.id,
             index,
+            dialect: member.dialect.clone(),
             welcome_end: outbox.send(Lane::Main, welcome, None),
             outbox,
             handles: Handles::default(),
@@ -123,6 +125,12 @@ impl ClientState {
             outdated: HandleSet::default(),
             swept: (swept_in, HandleSet::default()),
         }
+    }
+
+    /// An object's type as the client has it.
+    #[inline]
+    pub(super) fn type_of<'a>(&self, host: &'a impl Host, slot: Slot) -> PartType<'a> {
+        host.part_type_at(host.object(slot).kind, self.dialect.revision())
     }
 
     #[inline]
@@ -254,14 +262,15 @@ impl ClientState {
         let (slot, tick) = (self.handles.slot(handle), host.clock().tick);
         let (object, mut writer) = (host.object(slot), BitWriter::default());
         let identity = Identity { kind: object.kind, id: object.id };
-        Cursor::default().write_identity(identity, host, &mut writer);
+        Cursor::default().write_identity(identity, (host, Some(&self.dialect)), &mut writer);
         let visibility = &Visibility { oversized: 0, ..*self.visibilities.get(handle) };
         let state = State { snapshot: self.snapshot(sources, handle), visibility, tick };
         let (start, nothing) = (writer.len_bits(), Acked::default());
-        write_update(host.type_of(slot), &state, Timing::RESTING, &nothing, &mut writer);
+        write_update(self.type_of(host, slot), &state, Timing::RESTING, &nothing, &mut writer);
         if host.diagnostics().is_on {
-            let (row, bits) = ((state.snapshot.row, visibility.fields), writer.len_bits() - start);
-            let subject = host.subject(slot, Some(self.id));
+            let (subject, bits) = (host.subject(slot, Some(self.id)), writer.len_bits() - start);
+            let known = subject.part.codec.as_known(state.snapshot.row, visibility.fields);
+            let row = (known.row(), visibility.fields);
             subject.diagnostics.compressed(sources.compressor().ratio(&writer), || {
                 subject.note_state(row, &nothing.baselines(tick), true, bits);
             });

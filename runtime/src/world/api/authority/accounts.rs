@@ -35,6 +35,12 @@ macro_rules! accounts_access {
             self.world.server().accounts().key_of(client)
         }
 
+        /// The [version](crate::Schema::version) of the game that an admitted client has.
+        pub fn version_of(&self, client: $crate::ClientId) -> Option<u32> {
+            let index = self.world.index_of(client).ok()?;
+            Some(self.world.server().members()[index].dialect.version().0)
+        }
+
         /// The actors that wait for an account whose player is away. One that is destroyed, or is given an owner,
         /// waits no longer.
         pub fn kept_for(&self, key: &str) -> impl Iterator<Item = $crate::AnyId> {
