@@ -11,7 +11,7 @@ use crate::wire::BitWriter;
 /// A smaller body would save a packet at most, and each compression takes time to set up.
 const MIN_BYTES: usize = 2048;
 /// Clients' streams have room at different times, so a result is kept until it has gone unused for so many sends.
-const KEPT_SENDS: u64 = 32;
+const KEPT_SENDS: u64 = 8;
 /// The most bytes of bodies that are kept from one send to the next.
 const MAX_KEPT_BYTES: usize = 8 << 20;
 
