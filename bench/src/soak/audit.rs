@@ -7,7 +7,7 @@ use std::time::Duration;
 use netrole::prelude::*;
 use netrole::{Error, Reply, ReplyError, Timer};
 
-use super::actors::{Orders, TimerTokens, Unit};
+use super::actors::{Orders, Rung, TimerTokens, Unit};
 use super::model::{Facts, Model};
 use super::pose::{Pose, snap};
 
@@ -17,10 +17,6 @@ struct Alarm {
     /// The game times at which it may ring.
     due: RangeInclusive<f64>,
 }
-
-/// The serial numbers of the alarms that have rung, with their ticks.
-#[derive(Default)]
-struct Rung(Vec<(u32, u64)>);
 
 #[derive(Default)]
 pub struct Audit {
@@ -68,15 +64,21 @@ impl Audit {
         delay: Duration,
         serial: u32,
     ) {
-        let ring = move |_: &mut Unit, cx: &mut Authority<Unit>| {
-            let (tick, mut rung) =
-                (cx.tick(), cx.insert_resource(Rung::default()).unwrap_or_default());
-            rung.0.push((serial, tick));
-            cx.insert_resource(rung);
+        let set = |unit: &mut Unit, cx: &mut Authority<Unit>| {
+            let timer = unit.ring_after(cx, delay, serial);
+            *unit.alarms.entry(serial).or_insert(timer)
         };
-        let timer = server.with(unit, |_, cx| cx.after(delay, ring)).unwrap();
+        let timer = server.with(unit, set).unwrap();
         let due = model.clock.due(server.tick(), delay);
         self.alarms.insert(serial, Alarm { unit, timer, due });
+    }
+
+    /// A timer's handle holds over a restore only in an actor's field.
+    pub fn note_restart(&mut self, server: &Server) {
+        self.alarms.retain(|_, alarm| server.contains(alarm.unit));
+        for (serial, alarm) in &mut self.alarms {
+            alarm.timer = server.get(alarm.unit).unwrap().alarms[serial];
+        }
     }
 
     pub fn cancel_alarm(&mut self, server: &mut Server) {

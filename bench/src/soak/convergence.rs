@@ -6,6 +6,7 @@ use netrole::prelude::*;
 use super::actors::{TEAM, Unit};
 use super::model::{Facts, Model};
 use super::pose::Pose;
+use super::versions;
 
 /// Returns whether the client lacks a change that was made to a dormant unit.
 pub fn check(model: &Model, server: &Server, client: &Client) -> bool {
@@ -60,6 +61,7 @@ fn check_unit(model: &Model, id: Id<Unit>, facts: &Facts, server: &Server, clien
     );
     assert!(copy.list == truth.list, "the list of {id:?} differs on {me}");
     assert!(copy.route == facts.route, "the route of {id:?} differs on {me}");
+    versions::check_unit(copy, truth, model.clients[&me].version, is_owner, facts.settings.dormant);
     let is_in_team = model.clients[&me].groups.contains(&TEAM);
     // An owner's write does not flush a dormant actor.
     if !facts.settings.dormant {

@@ -100,6 +100,7 @@ impl Editor<'_> {
             options = options.group(group);
         }
         let id = self.server.spawn_with(unit, options).unwrap();
+        assert!(!self.has(id) && !self.model.destroyed.contains(&id), "an id was used again");
         let mut settings = Settings::default();
         settings.cull_distance = Some(CULL_DISTANCE);
         choose_life(&mut settings);
@@ -281,7 +282,7 @@ impl Editor<'_> {
 
     fn give(&mut self, id: Id<Unit>, client: Option<ClientId>, parent: Option<Id<Unit>>) {
         let facts = self.facts(id);
-        (facts.client, facts.parent) = (client, parent);
+        (facts.client, facts.parent, facts.account) = (client, parent, None);
         self.model.hand_over(id);
     }
 
@@ -339,6 +340,7 @@ impl Editor<'_> {
                 unit.route.extend((0..hops.into()).map(hop).map(Ipv4Addr::from_bits));
                 self.facts(id).route = unit.route.clone();
             }
+            Field::Decoration(count) => unit.decorate(serial, count),
             Field::Sketch => unit.redraw(serial),
             Field::Aim => unit.overrule_aim(),
             Field::AimInTick => {

@@ -15,7 +15,7 @@ use super::script::{
 };
 use super::stage::{Settling, Stage};
 use super::tally::Tally;
-use super::{abuse, bounds, host};
+use super::{abuse, bounds, host, saves};
 
 /// What a twin must repeat, and what it must reproduce.
 pub struct Trace {
@@ -33,6 +33,7 @@ struct Game {
     serial: u32,
     recording: Option<Tape>,
     is_twin: bool,
+    digests: BTreeMap<ClientId, u64>,
 }
 
 /// Plays a script to its end. With the `original`'s trace, it has other secrets.
@@ -43,8 +44,16 @@ pub fn play(setup: Setup, steps: &[Step], original: Option<&Trace>) -> (Trace, T
         None => Settling::Noted(Vec::new()),
     };
     let (stage, is_twin) = (Stage::new(setup, sim, insider, settling), original.is_some());
-    let mut game =
-        Game { setup, stage, cast: Cast::default(), backpack, serial: 0, recording: None, is_twin };
+    let mut game = Game {
+        setup,
+        stage,
+        cast: Cast::default(),
+        backpack,
+        serial: 0,
+        recording: None,
+        is_twin,
+        digests: BTreeMap::new(),
+    };
     for step in steps {
         game.serial += 1;
         game.take(*step);
@@ -70,14 +79,15 @@ impl Game {
 
     /// `None` if the step names what is not there.
     fn take(&mut self, step: Step) -> Option<()> {
-        let Stage { sim, roster, audit, model, trade, loans, tally, .. } = &mut self.stage;
+        let Stage { sim, roster, audit, model, trade, loans, celebrations, tally, .. } =
+            &mut self.stage;
         match step {
             Step::RunMs(time) => self.stage.run(ms(time)),
             Step::Settle => self.stage.rest(),
             Step::Sleep => self.stage.sleep(),
             Step::Join(index, manner) => {
                 if self.cast.client(index).and_then(|id| roster.guest(id)).is_none() {
-                    self.cast.clients[usize::from(index)] = Some(roster.dial(sim, manner));
+                    self.cast.clients[usize::from(index)] = Some(roster.dial(sim, index, manner));
                 }
             }
             Step::Trouble(index, trouble, length) => roster
@@ -119,12 +129,7 @@ impl Game {
                 let vault = self.secret().unwrap_or_default();
                 let id = self.editor().place(name, saved, vault)?;
                 self.cast.units[usize::from(name)] = Some(id);
-                // That a level actor once differed is no secret, and is noticed only when watched. So
-                // both twins watch it, wherever their insiders look.
-                if self.setup.has_twin {
-                    let insider = self.stage.insider();
-                    self.server().override_relevancy(insider, id, Some(true)).unwrap();
-                }
+                self.watch_in_twins(id);
             }
             Step::ChangeLevel => {
                 sim.server_mut().change_level(format!("level {}", self.serial));
@@ -231,8 +236,44 @@ impl Game {
                 model.props.reload(sim.client_mut(self.cast.client(index)?), sort)?;
                 tally.count("unloads by clients", 1);
             }
+            Step::Celebrate => celebrations.celebrate(sim.server_mut(), model, self.serial),
+            Step::Save => {
+                saves::copy_of(sim.server(), model, &self.setup);
+                tally.count("saves beside the game", 1);
+            }
+            Step::Restart => self.restart(),
         }
         Some(())
+    }
+
+    /// That a level actor once differed is no secret, and is noticed only when watched. So both twins
+    /// watch it, wherever their insiders look.
+    fn watch_in_twins(&mut self, id: Id<Unit>) {
+        if self.setup.has_twin {
+            let insider = self.stage.insider();
+            self.server().override_relevancy(insider, id, Some(true)).unwrap();
+        }
+    }
+
+    fn note_digests(&mut self) {
+        let Stage { sim, roster, .. } = &self.stage;
+        self.digests.extend(roster.all().map(|id| (id, sim.traffic(id).down_digest)));
+    }
+
+    fn restart(&mut self) {
+        self.note_digests();
+        (self.recording, self.cast.clients) = (None, Default::default());
+        self.stage.restart();
+        let owner = self.stage.sim.server().owner_of(self.backpack);
+        assert_eq!(
+            owner,
+            Some(self.stage.insider()),
+            "the insider's account has lost its backpack"
+        );
+        let placed = self.stage.model.units.iter().filter(|(_, facts)| facts.is_placed);
+        Vec::from_iter(placed.map(|(id, _)| *id))
+            .into_iter()
+            .for_each(|id| self.watch_in_twins(id));
     }
 
     fn predict(
@@ -362,8 +403,8 @@ impl Game {
         let tape = self.recording.take().unwrap_or_else(|| Tape::start(self.server()));
         self.stage.rest();
         let settling_ticks = self.stage.settling_ticks();
+        self.note_digests();
         let Stage { mut sim, model, roster, mut tally, .. } = self.stage;
-        let digests = roster.all().map(|id| (id, sim.traffic(id).down_digest)).collect();
         roster.finish(&sim, &model, &mut tally);
 
         let ending = Ending::of(&model, sim.server().scene());
@@ -373,7 +414,7 @@ impl Game {
         );
         tally.note_peak("bytes in a server", bounds::check_heap(server) as u64);
         tape.check(&ending, &Missed::new(), self.setup.has_rink, &mut tally);
-        (Trace { settling_ticks, digests }, tally)
+        (Trace { settling_ticks, digests: self.digests }, tally)
     }
 }
 

@@ -99,6 +99,9 @@ const KINDS: &[Kind] = &[
     (50, |g| Step::Landscape(g.chunk(), g.landscaping())),
     (30, |g| Step::Stream(g.client(), g.chunk(), g.streaming())),
     (6, |g| Step::Reload(g.client(), g.pick([Sort::Purse, Sort::Puck, Sort::Crate]))),
+    (20, |g| Step::Edit(g.name(), Edit::Write(Field::Decoration(g.pick([0, 2, 2, 1500]))))),
+    (6, |_| Step::Celebrate),
+    (4, |_| Step::Save),
 ];
 
 pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
@@ -108,10 +111,7 @@ pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
     let setup = generator.setup(seed);
     let weights: Vec<_> =
         KINDS.iter().map(|(usual, _)| usual * generator.pick([0, 1, 1, 4])).collect();
-    let mut steps: Vec<_> = [0, 1, MAX_CLIENTS - 1]
-        .map(|client| Step::Join(client, generator.manner()))
-        .into_iter()
-        .collect();
+    let mut steps = Vec::from(generator.joins());
     steps.extend((0..4).map(|_| generator.spawn()));
     for sort in [Sort::Purse, Sort::Parcel, Sort::Puck, Sort::Crate] {
         let indices = (0..PROPS_OF_A_SORT).filter(|_| !generator.rng.one_in(4));
@@ -120,6 +120,7 @@ pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
     steps.extend((0..CHUNKS).map(|index| Step::Landscape(index, Landscaping::Place(Some(0)))));
     steps.extend([generator.place(), Step::Viewers(0, generator.name(), None), Step::RunMs(700)]);
     let (steps_a_frame, steps_a_rest) = (generator.pick([2, 4, 9]), generator.pick([25, 80]));
+    let has_restarts = generator.flag();
     for _ in 0..STEPS {
         let mut lot = generator.rng.below(weights.iter().sum());
         for (weight, (_, make)) in weights.iter().zip(KINDS) {
@@ -134,6 +135,11 @@ pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
         }
         if generator.rng.one_in(50) {
             steps.extend(generator.landslide());
+        }
+        if has_restarts && generator.rng.one_in(130) {
+            steps.push(Step::Restart);
+            steps.extend(generator.joins());
+            steps.push(Step::RunMs(700));
         }
         if generator.rng.one_in(steps_a_rest) {
             steps.push(Step::Settle);
@@ -208,7 +214,12 @@ impl Generator {
             has_twin: self.rng.one_in(3),
             has_rink: self.flag(),
             has_pauses: self.flag(),
+            has_old_clients: !self.rng.one_in(3),
         }
+    }
+
+    fn joins(&mut self) -> [Step; 3] {
+        [0, 1, MAX_CLIENTS - 1].map(|client| Step::Join(client, self.manner()))
     }
 
     fn manner(&mut self) -> Manner {
@@ -223,6 +234,8 @@ impl Generator {
             loading_ms: self.pick([0, 0, 300, 1500]),
             input_delay_ms: self.pick([0, 0, 0, 0, 0, 0, 60, 400]),
             max_rollback_ms: self.pick([750, 750, 200]),
+            version: self.pick([1, 2, 3]),
+            has_account: self.flag(),
         }
     }
 
@@ -367,12 +380,13 @@ impl Generator {
     }
 
     fn handling(&mut self) -> Handling {
-        match self.rng.below(8) {
+        match self.rng.below(9) {
             0 => Handling::Destroy,
             1 => Handling::UpdateRate(self.pick([None, Some(2.0)])),
             2 => Handling::Dormant(self.flag()),
             3 => Handling::Attach(self.name()),
             4 => Handling::Bolt(self.flag()),
+            5 => Handling::Stash,
             _ => Handling::Hide(self.client(), self.rng.one_in(3)),
         }
     }

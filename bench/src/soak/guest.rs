@@ -6,9 +6,11 @@ use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
 use netrole::{Cause, Disconnect, Options};
 
-use super::actors::{self, CONGESTED_PACKET, SmallestPacket, Unit};
+use super::actors::{self, CONGESTED_PACKET, SmallestPacket, Unit, VERSION};
 use super::recording::{Missed, Tape};
-use super::script::{FIRST_KEY, Length, Manner, NAMES, Quality, Setup, TIMEOUT, Trouble, ms};
+use super::script::{
+    ClientIndex, FIRST_KEY, Length, Manner, NAMES, Quality, Setup, TIMEOUT, Trouble, ms,
+};
 use super::{props, terrain};
 
 /// After a trouble, so that two in a row do not add up to more than the grace.
@@ -18,6 +20,7 @@ const HIDDEN_FRAME: Duration = Duration::from_millis(100);
 pub struct Guest {
     id: ClientId,
     manner: Manner,
+    account: Option<ClientIndex>,
     link: Link,
     tape: Option<Tape>,
     /// It is sure to have its token for resuming.
@@ -46,7 +49,9 @@ pub fn load_level(client: &mut Client) {
 }
 
 impl Guest {
-    pub fn dial(sim: &mut Sim, manner: Manner, has_rink: bool) -> Self {
+    pub fn dial(sim: &mut Sim, (index, manner): (ClientIndex, Manner), setup: &Setup) -> Self {
+        let version = if setup.has_old_clients { manner.version } else { VERSION };
+        let (manner, account) = (Manner { version, ..manner }, manner.has_account.then_some(index));
         let link = Link::new().rtt(ms(manner.rtt_ms));
         let link = match manner.quality {
             Quality::Clean => link,
@@ -63,26 +68,27 @@ impl Guest {
             .max_rollback(ms(manner.max_rollback_ms));
         let config = if manner.has_small_budget { config.bandwidth(2500) } else { config };
         let config = if manner.rtt_ms == 120 { config.adaptive_view_delay() } else { config };
-        let config = if manner.is_deferred {
-            config.options(Options::new().with("wait", ""))
-        } else {
-            config
-        };
+        let options =
+            if manner.is_deferred { Options::new().with("wait", "") } else { Options::new() };
+        let options = account.iter().fold(options, |all, it| all.with("account", it.to_string()));
+        let (schema, config) =
+            (actors::schema(setup.has_rink).version(version), config.options(options));
         let id = match manner.is_resumable {
-            true => sim.dial_resumable(link.clone(), config),
-            false => sim.dial(link.clone(), config),
+            true => sim.dial_resumable_as(&schema, link.clone(), config),
+            false => sim.dial_as(&schema, link.clone(), config),
         };
         let (now, client) = (sim.elapsed(), sim.client_mut(id));
         let tape = manner.is_recorded.then(Tape::default);
         if let Some(tape) = &tape {
             client.record(tape.clone()).unwrap();
         }
-        actors::prepare_client(client, has_rink);
+        actors::prepare_client(client, setup.has_rink);
         client.insert_resource(SmallestPacket(packet_bytes));
         let is_clean = matches!(manner.quality, Quality::Clean) && !manner.has_small_budget;
         let mut guest = Self {
             id,
             manner,
+            account,
             link,
             tape,
             has_settled: false,
@@ -101,6 +107,14 @@ impl Guest {
 
     pub fn id(&self) -> ClientId {
         self.id
+    }
+
+    pub fn version(&self) -> u32 {
+        self.manner.version
+    }
+
+    pub fn account(&self) -> Option<ClientIndex> {
+        self.account
     }
 
     pub fn max_rollback(&self) -> Duration {

@@ -9,7 +9,8 @@ use netrole::sim::{Link, Sim};
 use netrole::{Admission, Disconnect, GameMode, Options, SpawnOptions};
 
 use super::actors::{
-    self, Backpack, Carousel, Drifter, Hourglass, INSIDERS, Metronome, Referee, Runner, Unit,
+    self, Backpack, Balloon, Beats, Carousel, Drifter, Hourglass, INSIDERS, Metronome, Referee,
+    Runner, Unit,
 };
 use super::guest::load_level;
 use super::model::is_in_sight;
@@ -54,14 +55,19 @@ impl GameMode for Doorman {
         if options.get("wait").is_some() { Admission::Defer } else { Admission::Accept }
     }
 
+    fn login(&mut self, server: &mut Server, client: ClientId, options: &Options) -> Option<AnyId> {
+        server.set_account(client, options.get("account")?).unwrap();
+        None
+    }
+
     fn logout(&mut self, server: &mut Server, client: ClientId, _: &Disconnect) {
         let now = Moment::now(server);
         server.resource_mut::<Departures>().unwrap().0.insert(client, now);
     }
 }
 
-fn server(setup: &Setup) -> Server {
-    let config = ServerConfig::default()
+pub fn config(setup: &Setup) -> ServerConfig {
+    ServerConfig::default()
         .tick_rate(setup.tick_rate)
         .send_rate(setup.send_rate)
         .first_tick(setup.first_tick)
@@ -71,9 +77,13 @@ fn server(setup: &Setup) -> Server {
         .timeout(TIMEOUT)
         .resume_grace(setup.resume_grace)
         .max_rewind(ms(2000))
-        .max_calls_per_second(MAX_CALLS_PER_SECOND);
-    let mut server = Server::new(&actors::schema(setup.has_rink), config);
-    actors::prepare_server(&mut server);
+        .max_calls_per_second(MAX_CALLS_PER_SECOND)
+}
+
+/// Gives a server all that is not part of its world.
+pub fn equip(server: &mut Server, setup: &Setup, beats: Beats) {
+    actors::prepare_server(server);
+    Metronome::count(server, beats);
     server.insert_resource(Departures::default());
     server.set_game_mode(Doorman, &Options::new());
     if setup.has_sight_test {
@@ -83,27 +93,40 @@ fn server(setup: &Setup) -> Server {
     if setup.has_priority_function {
         server.set_priority_function(|_, it| it.priority + it.displacement.unwrap_or(1.0));
     }
+}
+
+fn server(setup: &Setup) -> Server {
+    let mut server = Server::new(&actors::schema(setup.has_rink), config(setup));
+    equip(&mut server, setup, Beats::default());
     for _ in 0..if setup.has_two_pages { NEARLY_A_PAGE } else { 1 } {
         server.spawn(Referee);
     }
     server.spawn(Runner::default());
     server.spawn(Drifter::default());
     Carousel::build(&mut server);
-    Metronome::start(&mut server);
+    server.spawn(Metronome);
+    server.spawn(Balloon::default());
     if setup.has_rink {
         server.spawn(Hourglass::default());
     }
     server
 }
 
+/// Its account keeps its group, its viewer and its backpack over a restart.
+pub fn dial_insider(sim: &mut Sim, setup: &Setup) -> ClientId {
+    let config = ClientConfig::default().options(Options::new().with("account", "insider"));
+    let insider = sim.dial(Link::new(), config);
+    let client = sim.client_mut(insider);
+    actors::prepare_client(client, setup.has_rink);
+    load_level(client);
+    insider
+}
+
 /// Returns the insider and its backpack too. The insider gives no input, so what it is sent cannot
 /// rightly change what the guests are.
 pub fn start(setup: &Setup) -> (Sim, ClientId, Id<Backpack>) {
     let mut sim = Sim::new(server(setup), setup.seed);
-    let insider = sim.dial(Link::new(), ClientConfig::default());
-    let client = sim.client_mut(insider);
-    actors::prepare_client(client, setup.has_rink);
-    load_level(client);
+    let insider = dial_insider(&mut sim, setup);
     sim.run_until(|sim| sim.client(insider).is_connected()).unwrap();
     let server = sim.server_mut();
     server.drain_connection_events().for_each(drop);

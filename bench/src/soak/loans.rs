@@ -54,6 +54,11 @@ impl Loans {
         has_changed && to.is_some()
     }
 
+    /// No loan outlasts its server.
+    pub fn end_all(&mut self) {
+        self.0.values_mut().for_each(|loan| *loan = Loan { mark: loan.mark, ..Loan::default() });
+    }
+
     /// Every client writes to what it takes itself to hold, which may be out of date.
     pub fn scribble(&mut self, sim: &mut Sim, model: &Model, scribble: Scribble, serial: u32) {
         for (&me, id) in model.clients.keys().flat_map(|me| lendable(model).map(move |id| (me, id)))

@@ -24,6 +24,7 @@ mod pose;
 mod props;
 mod recording;
 mod roster;
+mod saves;
 mod script;
 mod shrink;
 mod skater;
@@ -31,6 +32,7 @@ mod stage;
 mod tally;
 mod terrain;
 mod trade;
+mod versions;
 mod witness;
 
 use std::collections::BTreeMap;

@@ -11,7 +11,7 @@ use super::actors::Unit;
 use super::clock::GameClock;
 use super::pose::Pose;
 use super::props::Props;
-use super::script::Setup;
+use super::script::{ClientIndex, Setup};
 use super::terrain::Terrain;
 
 #[derive(Default)]
@@ -23,6 +23,8 @@ pub struct Facts {
     /// Relative to its base.
     pub pose: Pose,
     pub client: Option<ClientId>,
+    /// That for which it waits.
+    pub account: Option<ClientIndex>,
     pub parent: Option<Id<Unit>>,
     pub base: Option<Id<Unit>>,
     pub instigator: Option<Id<Unit>>,
@@ -43,6 +45,8 @@ pub struct Facts {
 pub struct Member {
     pub groups: BTreeSet<u8>,
     pub viewers: Vec<Id<Unit>>,
+    pub version: u32,
+    pub account: Option<ClientIndex>,
 }
 
 pub struct Model {
@@ -51,6 +55,8 @@ pub struct Model {
     pub terrain: Terrain,
     pub units: BTreeMap<Id<Unit>, Facts>,
     pub clients: BTreeMap<ClientId, Member>,
+    /// What the accounts had whose players are away.
+    absent: BTreeMap<ClientIndex, Member>,
     pub has_sight_test: bool,
     /// Temporary and torn-off actors, whose copies outlive the server's.
     pub left_to_clients: BTreeSet<Id<Unit>>,
@@ -98,6 +104,7 @@ impl Model {
             terrain: Terrain::default(),
             units: BTreeMap::new(),
             clients: BTreeMap::new(),
+            absent: BTreeMap::new(),
             has_sight_test: setup.has_sight_test,
             left_to_clients: BTreeSet::new(),
             destroyed: BTreeSet::new(),
@@ -266,7 +273,43 @@ impl Model {
         }
     }
 
+    pub fn admit(&mut self, client: ClientId, version: u32, account: Option<ClientIndex>) {
+        let kept = account.and_then(|account| self.absent.remove(&account)).unwrap_or_default();
+        self.clients.insert(client, Member { version, account, ..kept });
+        let Some(account) = account else { return };
+        self.terrain.give_back(client, account);
+        for id in self.matching(|_, unit| unit.account == Some(account)) {
+            let unit = self.units.get_mut(&id).unwrap();
+            (unit.client, unit.account) = (Some(client), None);
+            self.hand_over(id);
+        }
+    }
+
+    /// Has what a client owns wait for its account, or else stay without an owner.
+    fn disown(&mut self, client: ClientId) {
+        let account = self.clients[&client].account;
+        self.terrain.disown(client, account);
+        for id in self.matching(|_, unit| unit.client == Some(client)) {
+            let unit = self.units.get_mut(&id).unwrap();
+            (unit.client, unit.account) = (None, account);
+            self.hand_over(id);
+        }
+    }
+
+    /// A save has no clients, and its values are the ones that the next server sends.
+    pub fn restart(&mut self) {
+        for client in Vec::from_iter(self.clients.keys().copied()) {
+            self.disown(client);
+            self.dismiss(client);
+        }
+        self.units.values_mut().for_each(|unit| unit.is_unflushed = false);
+        self.just_destroyed.clear();
+    }
+
     pub fn dismiss(&mut self, client: ClientId) {
+        if self.clients[&client].account.is_some() {
+            self.disown(client);
+        }
         for id in self.matching(|id, _| self.owner(id) == Some(client)) {
             self.destroy(id);
         }
@@ -274,6 +317,7 @@ impl Model {
             unit.subscribers.retain(|it| *it != client);
         }
         self.terrain.dismiss(client);
-        self.clients.remove(&client);
+        let member = self.clients.remove(&client).unwrap();
+        self.absent.extend(member.account.map(|account| (account, member)));
     }
 }

@@ -7,6 +7,7 @@ use netrole::prelude::*;
 
 use super::actors::{Crate, Deals, HasRink, Parcel, Puck, Purse};
 use super::edits::{Cast, agree};
+use super::saves;
 use super::script::{Handling, NAMES, PLACED_PROP, PROPS_OF_A_SORT, Prop, Sort};
 
 #[derive(Default)]
@@ -125,6 +126,15 @@ impl Props {
                 server.configure(id, |settings| settings.dormant = is_dormant).unwrap()
             }
             Handling::Attach(name) => _ = server.attach(id, cast.unit(name)?),
+            Handling::Stash if prop.0 == Sort::Purse && prop.1 != PLACED_PROP => {
+                let deals = |server: &Server, id| {
+                    server.get::<Purse>(server.downcast(id)?).map(Purse::deals)
+                };
+                let (before, loaded) = (deals(server, id), saves::stash(server, id));
+                assert_eq!(deals(server, loaded), before, "the deals of a purse that was loaded");
+                self.living.insert(prop, loaded);
+            }
+            Handling::Stash => {}
             Handling::Bolt(is_bolted) => {
                 if let Some(puck) = server.downcast::<Puck>(id) {
                     server.get_mut(puck)?.is_bolted = is_bolted;

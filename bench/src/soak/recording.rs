@@ -119,7 +119,8 @@ fn copies(
             .then_some((unit.position.map(snap), snap(unit.angle / FRAC_PI_2).rem_euclid(4.0)));
         let small = (unit.stamp, position, unit.secret, unit.plan, unit.loot, unit.birth, unit.aim);
         let large = (&unit.vault, &unit.list, &unit.tags, &unit.route, &unit.sketch, &unit.draft);
-        (id, (small, large, unit.target, client.base_of(id), client.owner_of(id)))
+        let patched = (unit.rank, unit.pension, unit.emblem, unit.badge, &unit.banners);
+        (id, (small, large, patched, unit.target, client.base_of(id), client.owner_of(id)))
     });
     copies.collect()
 }

@@ -7,18 +7,18 @@ use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
 use netrole::{ConnectionEvent, Error};
 
-use super::actors::{Hourglass, Unit};
+use super::actors::{Hourglass, Unit, VERSION};
 
-use super::convergence;
 use super::guest::Guest;
 use super::host;
 use super::model::Model;
 use super::player::Player;
 use super::recording::Ending;
-use super::script::{Call, Manner, Setup, Trouble, ms};
+use super::script::{Call, ClientIndex, Manner, Setup, Trouble, ms};
 use super::skater::Skater;
 use super::tally::Tally;
 use super::witness::Witness;
+use super::{convergence, versions};
 
 pub struct Roster {
     setup: Setup,
@@ -42,8 +42,8 @@ impl Roster {
         }
     }
 
-    pub fn dial(&mut self, sim: &mut Sim, manner: Manner) -> ClientId {
-        let guest = Guest::dial(sim, manner, self.setup.has_rink);
+    pub fn dial(&mut self, sim: &mut Sim, index: ClientIndex, manner: Manner) -> ClientId {
+        let guest = Guest::dial(sim, (index, manner), &self.setup);
         self.guests.entry(guest.id()).or_insert(guest).id()
     }
 
@@ -120,7 +120,9 @@ impl Roster {
     ) {
         match event {
             ConnectionEvent::Joined(id) => {
-                model.clients.entry(id).or_default();
+                let guest = &self.guests[&id];
+                model.admit(id, guest.version(), guest.account());
+                tally.count("joins by older versions", (guest.version() < VERSION).into());
                 let mut witness = Witness::new(id, host::delays(&self.setup));
                 witness.note_rights(model, sim.server());
                 self.admitted.insert(id, (witness, Player::new(sim, id, &self.setup)));
@@ -136,6 +138,8 @@ impl Roster {
                 tally.count("moves", player.moves(sim).into());
                 if let Some(skater) = self.skaters.remove(&id) {
                     skater.count(sim, tally);
+                    // An account would keep it.
+                    _ = sim.server_mut().destroy(skater.slider());
                 }
                 // An abusive client's pawn may have been taken from it.
                 _ = sim.server_mut().destroy(player.pawn());
@@ -170,6 +174,7 @@ impl Roster {
                     witness.check_feed(sim.client(*id), was_one_update);
                 }
                 witness.check_frame(model, sim.client(*id));
+                versions::check_frame(sim.client(*id), guest.version());
                 model.terrain.check_frame(sim.server(), *id, sim.client(*id));
                 guest.note_lapsed(sim, witness.lapsed(model));
             }
@@ -235,11 +240,18 @@ impl Roster {
         self.guests.values_mut().for_each(Guest::upset_views);
     }
 
+    /// For those who are still here when their server ends.
+    pub fn count(&self, sim: &Sim, tally: &mut Tally) {
+        self.skaters.values().for_each(|skater| skater.count(sim, tally));
+        self.admitted
+            .values()
+            .for_each(|(_, player)| tally.count("moves", player.moves(sim).into()));
+    }
+
     /// At the last rest: each client's own recording must end as the client did.
     pub fn finish(&self, sim: &Sim, model: &Model, tally: &mut Tally) {
-        self.skaters.values().for_each(|skater| skater.count(sim, tally));
-        for (id, (_, player)) in &self.admitted {
-            tally.count("moves", player.moves(sim).into());
+        self.count(sim, tally);
+        for id in self.admitted.keys() {
             if let Some(tape) = self.guests[id].tape() {
                 let mut ending = Ending::of(model, sim.client(*id).scene());
                 ending.retain(|unit| model.standing(unit, *id).is_relevant());

@@ -60,6 +60,8 @@ pub struct Setup {
     /// The schema has predicted types, so every client is on the server's timeline.
     pub has_rink: bool,
     pub has_pauses: bool,
+    /// Otherwise all have the current version, whatever their manners say.
+    pub has_old_clients: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +86,9 @@ pub struct Manner {
     /// Any puts the client on the server's timeline.
     pub input_delay_ms: u16,
     pub max_rollback_ms: u16,
+    pub version: u32,
+    /// It logs in to the account of its index.
+    pub has_account: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -173,6 +178,8 @@ pub enum Field {
     Route(u16),
     /// The server writes the owner's large fields.
     Sketch,
+    /// What versions differ in, with so many more banners.
+    Decoration(u16),
     /// The server overrules the owner, between updates or in a tick.
     Aim,
     AimInTick,
@@ -259,6 +266,8 @@ pub enum Handling {
     Attach(Name),
     /// The server refuses kicks, which clients cannot know.
     Bolt(bool),
+    /// A spawned purse is saved alone, destroyed and loaded.
+    Stash,
 }
 
 /// A change to two or three purses, which are sent together.
@@ -374,4 +383,10 @@ pub enum Step {
     Stream(ClientIndex, ChunkIndex, Streaming),
     /// A client unloads the level's own prop of this sort, and at once places it again.
     Reload(ClientIndex, Sort),
+    /// Multicasts that only some versions have.
+    Celebrate,
+    /// The world is saved and restored beside the game, which goes on.
+    Save,
+    /// The server is killed just after a save, and another goes on from that without the clients.
+    Restart,
 }

@@ -80,6 +80,10 @@ impl Skater {
         }
     }
 
+    pub fn slider(&self) -> Id<Slider> {
+        self.slider
+    }
+
     pub fn stop(&mut self) {
         self.slides_until = Duration::ZERO;
     }

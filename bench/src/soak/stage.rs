@@ -8,7 +8,7 @@ use netrole::sim::Sim;
 use netrole::{ClientId, ConnectionEvent};
 
 use super::abuse::FLOOD_CALLS;
-use super::actors::{Chatter, Planted, Runner};
+use super::actors::{Beats, Chatter, Planted, Runner};
 use super::audit::Audit;
 use super::bounds::Meter;
 use super::guest::load_level;
@@ -16,9 +16,11 @@ use super::host::{self, Moment};
 use super::loans::Loans;
 use super::model::Model;
 use super::roster::Roster;
+use super::saves;
 use super::script::{Setup, ms};
 use super::tally::Tally;
 use super::trade::Trade;
+use super::versions::Celebrations;
 
 /// Longer than any trouble and the timeouts after it.
 const MAX_UNREST: Duration = Duration::from_secs(300);
@@ -39,6 +41,7 @@ pub struct Stage {
     pub audit: Audit,
     pub trade: Trade,
     pub loans: Loans,
+    pub celebrations: Celebrations,
     pub tally: Tally,
     /// Someone reads statistics of every field, which the manual says is slow.
     pub is_profiling: bool,
@@ -68,6 +71,7 @@ impl Stage {
             audit: Audit::default(),
             trade: Trade::default(),
             loans: Loans::default(),
+            celebrations: Celebrations::default(),
             tally: Tally::default(),
             is_profiling: false,
             insider,
@@ -114,6 +118,27 @@ impl Stage {
         self.roster.upset_views();
         self.run(ms(3000));
         self.rest();
+    }
+
+    /// Goes on with a server that is restored from a save of this moment. All clients are gone but for a new insider.
+    pub fn restart(&mut self) {
+        let mut server = saves::copy_of(self.sim.server(), &self.model, &self.setup);
+        let beats = self.sim.server_mut().insert_resource(Beats::default()).unwrap();
+        host::equip(&mut server, &self.setup, beats);
+        self.roster.count(&self.sim, &mut self.tally);
+        let last_client = self.roster.all().fold(self.insider, Ord::max);
+
+        (self.sim, self.roster) = (Sim::new(server, self.setup.seed), Roster::new(self.setup));
+        (self.is_profiling, self.received) = (false, VecDeque::new());
+        self.model.restart();
+        self.loans.end_all();
+        self.audit.note_restart(self.sim.server());
+        self.insider = host::dial_insider(&mut self.sim, &self.setup);
+        assert!(self.insider > last_client, "a client's id was used again");
+        while !self.sim.client(self.insider).is_connected() {
+            self.frame(self.setup.frame);
+        }
+        self.tally.count("restarts", 1);
     }
 
     /// The calls of floods in the last update: those that ran, and those whose pawn had been taken away.
@@ -174,6 +199,9 @@ impl Stage {
     fn check_since(&mut self, tick: u64, was_one_update: bool) {
         let mut followed = tick;
         for event in self.sim.server_mut().drain_connection_events() {
+            if event == ConnectionEvent::Joined(self.insider) {
+                continue;
+            }
             // What a client owns when it leaves, and who has seen that, depends on what came first.
             if let ConnectionEvent::Left(client, _) = event {
                 let departure = Moment::of_departure(self.sim.server_mut(), client);
@@ -234,6 +262,13 @@ impl Stage {
         assert!(was_warned || !lacks_a_change, "a dormant actor differs in silence");
         self.audit.check_rest(self.sim.server(), &self.model);
         self.loans.check_rest(&self.sim, &self.model);
+        for (id, member) in &self.model.clients {
+            self.celebrations.check_at_rest(
+                self.sim.server(),
+                self.sim.client(*id),
+                member.version,
+            );
+        }
         self.model.note_rest();
         self.model.terrain.note_rest(self.sim.server());
         self.trade.bind(&self.sim, &self.model, true);

@@ -7,7 +7,7 @@ use netrole::sim::Sim;
 
 use super::actors::{Chunk, Ground, Rumbles};
 use super::edits::{Cast, agree};
-use super::script::{CHUNKS, ChunkIndex, Landscaping, Streaming};
+use super::script::{CHUNKS, ChunkIndex, ClientIndex, Landscaping, Streaming};
 
 /// Above those of units and props.
 const FIRST_KEY: u32 = 100;
@@ -17,6 +17,8 @@ struct Truth {
     id: Id<Chunk>,
     ground: Ground,
     owner: Option<ClientId>,
+    /// That for which it waits.
+    account: Option<ClientIndex>,
     deed: u32,
     hidden_from: BTreeSet<ClientId>,
 }
@@ -82,7 +84,8 @@ impl Terrain {
         let is_free = !self.living.contains_key(&index) && !self.destroyed.contains(&index);
         assert_eq!(outcome.is_ok(), is_free, "placing a chunk gave {outcome:?}");
         let (id, hidden_from) = (outcome.ok()?, BTreeSet::new());
-        self.living.insert(index, Truth { id, ground, owner: None, deed: 0, hidden_from });
+        self.living
+            .insert(index, Truth { id, ground, owner: None, account: None, deed: 0, hidden_from });
         Some(())
     }
 
@@ -115,7 +118,7 @@ impl Terrain {
                 truth.deed = serial;
                 let chunk = server.get_mut(id).unwrap();
                 chunk.set_ground(truth.ground.clone());
-                chunk.deed = serial;
+                (chunk.deed, chunk.moss) = (serial, serial);
             }
             Landscaping::SendTogether => {
                 server.send_together(self.living.values().map(|truth| truth.id)).unwrap();
@@ -128,7 +131,7 @@ impl Terrain {
             Landscaping::GiveTo(client) => {
                 let client = cast.client(client)?;
                 if agree(server.set_owner(id, client), clients.contains(&client)) {
-                    truth.owner = Some(client);
+                    (truth.owner, truth.account) = (Some(client), None);
                 }
             }
             Landscaping::Hide(client, is_hidden) => {
@@ -181,6 +184,19 @@ impl Terrain {
         self.saved.clear();
         self.destroyed.clear();
         self.absent.clear();
+    }
+
+    /// Has what a client owns wait for its `account`, or else stay without an owner.
+    pub fn disown(&mut self, client: ClientId, account: Option<ClientIndex>) {
+        for truth in self.living.values_mut().filter(|truth| truth.owner == Some(client)) {
+            (truth.owner, truth.account) = (None, account);
+        }
+    }
+
+    pub fn give_back(&mut self, client: ClientId, account: ClientIndex) {
+        for truth in self.living.values_mut().filter(|truth| truth.account == Some(account)) {
+            (truth.owner, truth.account) = (Some(client), None);
+        }
     }
 
     /// What a client owns is destroyed when it leaves.

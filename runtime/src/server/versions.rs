@@ -78,10 +78,8 @@ impl Versions {
                 return Err(Disconnect::new(Cause::Outdated, message));
             }
         };
-        let differences = theirs.differences_from(&revision.introduction);
-        if !differences.is_empty() {
-            let shown = differences.iter().take(1).map(|it| it.as_refusal());
-            return incompatible(shown.collect());
+        if let Some(difference) = theirs.refusal_by(&revision.introduction) {
+            return incompatible(difference);
         }
         if theirs.fingerprint() != fingerprint {
             return incompatible(

@@ -48,7 +48,10 @@ impl Ground {
 #[derive(Actor, Default)]
 #[actor(always_relevant)]
 pub struct Chunk {
+    #[persist]
     pub key: u8,
+    #[replicate(since = 2)]
+    pub moss: u32,
     #[replicate]
     seed: u8,
     #[replicate]

@@ -25,9 +25,8 @@ pub struct Metronome;
 
 #[methods]
 impl Metronome {
-    pub fn start(server: &mut Server) {
-        server.insert_resource(Beats::default());
-        server.spawn(Self);
+    pub fn count(server: &mut Server, beats: Beats) {
+        server.insert_resource(beats);
         server.before_tick(|server| {
             let dt = f64::from(server.dt());
             server.resource_mut::<Beats>().unwrap().seconds[0] += dt;

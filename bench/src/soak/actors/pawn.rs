@@ -16,7 +16,7 @@ pub enum Gait {
 }
 
 #[derive(Actor, Default)]
-#[actor(always_relevant)]
+#[actor(always_relevant, transient)]
 pub struct Pawn {
     #[replicate(location, predict, interpolate, rewind, quantize(step = 0.01))]
     pub position: [f32; 2],
@@ -76,6 +76,7 @@ pub struct Runner {
     #[replicate]
     pub pushes: u32,
     /// The tick in which it stops, so that a game can come to rest.
+    #[persist]
     pub runs_until: u64,
 }
 
@@ -120,6 +121,12 @@ pub struct Cheat;
 
 #[methods]
 impl Pawn {
+    /// Nobody calls it. It gives the others different numbers in different versions.
+    #[rpc(server, predicted, since = 3)]
+    fn leap(&mut self, _cx: &mut Cx<Self>) {
+        panic!("a move was taken for another");
+    }
+
     #[rpc(server, predicted)]
     pub fn walk(&mut self, cx: &mut Cx<Self>, serial: u32, way: [i8; 2], deck: Option<Id<Unit>>) {
         // Either end may lack the unit, and is then corrected.

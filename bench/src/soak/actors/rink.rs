@@ -12,7 +12,7 @@ pub struct Kicked(pub u32);
 
 /// Each client has one, and predicts everybody's.
 #[derive(Actor, Default)]
-#[actor(always_relevant, predicted)]
+#[actor(always_relevant, predicted, transient)]
 pub struct Slider {
     #[replicate(location, predict, interpolate, quantize(step = 0.01))]
     pub position: [f32; 2],
@@ -25,6 +25,12 @@ pub struct Slider {
 
 #[methods]
 impl Slider {
+    /// Nobody calls it. It gives the others different numbers in different versions.
+    #[rpc(server, predicted, forward, since = 2)]
+    fn spin(&mut self, _cx: &mut Cx<Self>) {
+        panic!("a move was taken for another");
+    }
+
     #[rpc(server, predicted, forward, missing = repeat, wait = 0)]
     pub fn slide(&mut self, cx: &mut Cx<Self>, stick: i8) {
         Beats::check_move(cx);
@@ -78,6 +84,7 @@ pub struct Puck {
     #[replicate(predict, quantize(step = 0.01))]
     pub speed: f32,
     /// Only the server knows, so clients mispredict.
+    #[persist]
     pub is_bolted: bool,
 }
 
@@ -102,6 +109,7 @@ pub struct Crate {
     /// No rollback restores it.
     #[replicate]
     pub last_kick: u32,
+    #[persist]
     pub is_bolted: bool,
 }
 

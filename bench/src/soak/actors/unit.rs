@@ -1,11 +1,14 @@
 //! The type that the script spawns, places and rearranges, and whose relevancy the model follows.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use netrole::Timer;
 use netrole::prelude::*;
+
+use super::Emblem;
 
 /// The group that sees a unit's `plan`.
 pub const TEAM: u8 = 1;
@@ -38,6 +41,10 @@ pub struct Order {
 
 #[derive(Default)]
 pub struct Orders(pub Vec<Order>);
+
+/// The serial numbers of the alarms that have rung, with their ticks.
+#[derive(Default)]
+pub struct Rung(pub Vec<(u32, u64)>);
 
 /// Each pending timer holds a token, so that one which outlives its actor can be counted.
 #[derive(Default)]
@@ -99,6 +106,8 @@ pub struct Unit {
     /// The serial number of the last change. `check` follows from it, to show half an update.
     #[replicate]
     pub stamp: u32,
+    #[replicate(since = 2)]
+    pub rank: u32,
     #[replicate(location, interpolate, quantize(step = 1))]
     pub position: [f32; 2],
     #[replicate(rotation, interpolate)]
@@ -107,6 +116,8 @@ pub struct Unit {
     pub loot: u32,
     #[replicate(if = "net.owner", reset)]
     pub secret: u32,
+    #[replicate(since = 3, if = "net.owner", reset)]
+    pub pension: u32,
     #[replicate(if = "net.in_group(TEAM)", reset)]
     pub plan: u32,
     #[replicate(if = "net.in_group(INSIDERS) || net.replay")]
@@ -142,11 +153,24 @@ pub struct Unit {
     #[replicate(with = Address)]
     pub route: Vec<Ipv4Addr>,
     #[replicate]
+    pub emblem: Emblem,
+    /// Sometimes larger than a packet as well.
+    #[replicate]
+    pub banners: Vec<Emblem>,
+    /// Only the server writes it, so an owner's repeating a fallback must leave it alone.
+    #[replicate(from = owner)]
+    pub badge: Emblem,
+    #[replicate]
     pub check: u32,
     /// The rest is not replicated. This is a call for `begin_play` to make.
     pub announcement: Option<u32>,
+    #[persist]
     pub is_placed: bool,
+    #[persist]
     pub server_aims: u32,
+    /// By their serial numbers.
+    #[persist]
+    pub alarms: BTreeMap<u32, Timer>,
     /// Tells this copy from earlier ones with the same id.
     pub copy: u64,
     /// The target as last notified, and which copy of it was here then.
@@ -163,6 +187,24 @@ impl Unit {
     pub fn loaded(key: u8) -> Self {
         let position = [f32::from(key) * 10.0 - 120.0, 5.0];
         Self { position, list: vec![key; 3], list_len: 3, is_placed: true, ..Self::default() }
+    }
+
+    /// All that a save must bring back, but for the alarms.
+    pub fn saved(&self) -> impl PartialEq {
+        let numbers = [self.stamp, self.rank, self.loot, self.secret, self.pension, self.plan];
+        let more = [self.birth, self.mood, self.check, self.server_aims, self.aim.0, self.aim.1];
+        let small = (self.position, self.angle, self.list_len, self.longest_list, self.target);
+        let flags = (self.is_temporary, self.is_placed, self.emblem, self.badge);
+        let large = (&self.vault, &self.list, &self.tags, &self.route, &self.banners);
+        (numbers, more, small, flags, large, [&self.sketch, &self.draft])
+    }
+
+    /// Writes what versions differ in. `count` more banners are raised.
+    pub fn decorate(&mut self, serial: u32, count: u16) {
+        (self.rank, self.pension) = (serial, serial);
+        (self.emblem, self.badge) = (Emblem::new(serial), Emblem::new(serial + 1));
+        self.banners.drain(..self.banners.len() / 2);
+        self.banners.extend((0..count.into()).map(|index| Emblem::new(serial << 16 | index)));
     }
 
     pub fn set_stamp(&mut self, stamp: u32) {
@@ -221,7 +263,6 @@ impl Unit {
     #[simulated]
     #[on(begin_play)]
     fn begin(&mut self, cx: &mut Cx<Self>) {
-        assert_eq!(self.copy, 0, "`begin_play` ran twice");
         // A replay may be of any client.
         let packet = cx.resource().map_or(CONGESTED_PACKET, |SmallestPacket(bytes)| *bytes);
         let has_list = match self.may_send_list_apart(packet) {
@@ -230,13 +271,33 @@ impl Unit {
         };
         assert!(has_list, "`begin_play` lacks a field");
         assert!(self.birth != 0 || self.is_placed, "`begin_play` lacks an initial field");
+        self.start(cx);
+        if let Some(serial) = self.announcement.take() {
+            self.shout(cx, serial, self.stamp);
+        }
+    }
+
+    #[simulated]
+    #[on(restore)]
+    fn start(&mut self, cx: &mut Cx<Self>) {
+        assert_eq!(self.copy, 0, "a unit started twice");
         let tokens = cx.resource_mut::<TimerTokens>().unwrap();
         tokens.copies += 1;
         self.copy = tokens.copies;
         self.repeat(cx);
-        if let Some(serial) = self.announcement.take() {
-            self.shout(cx, serial, self.stamp);
-        }
+    }
+
+    #[on(timer)]
+    pub fn ring(&mut self, cx: &mut Authority<Self>, serial: u32) {
+        self.alarms.remove(&serial);
+        let tick = cx.tick();
+        cx.resource_mut::<Rung>().unwrap().0.push((serial, tick));
+    }
+
+    /// Nobody calls it. It gives the others different numbers in different versions.
+    #[rpc(server, reliable, since = 2)]
+    fn salute(&mut self, _cx: &mut Authority<Self>) {
+        panic!("a call was taken for another");
     }
 
     #[simulated]

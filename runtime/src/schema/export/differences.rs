@@ -70,14 +70,14 @@ pub(super) fn between(old: &[Line], new: &[Line]) -> Vec<SchemaDifference> {
 }
 
 impl SchemaDifference {
-    /// In the words of a refusal, where the old is the client and the new the server.
-    pub(crate) fn as_refusal(&self) -> String {
+    /// In the words of a refusal, where the old is the server and the new the client.
+    pub(super) fn as_refusal(&self) -> String {
         match self {
             Self::Changed { name, old, new } => {
-                format!("`{name}` is `{new}` on the server and `{old}` on the client")
+                format!("`{name}` is `{old}` on the server and `{new}` on the client")
             }
-            Self::Added(name) => format!("`{name}` is only on the server"),
-            Self::Removed(name) => format!("`{name}` is only on the client"),
+            Self::Removed(name) => format!("`{name}` is only on the server"),
+            Self::Added(name) => format!("`{name}` is only on the client"),
             Self::Moved(name) => {
                 format!("`{name}` is declared in a different order on the server and the client")
             }

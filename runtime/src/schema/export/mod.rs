@@ -179,6 +179,18 @@ impl ExportedSchema {
 
     /// [`Self::differences`] for a `new` whose lines are already those of this one's version.
     pub(crate) fn differences_from(&self, new: &Self) -> Vec<SchemaDifference> {
+        let [old, new] = self.lines_that_count(new);
+        differences::between(&old, &new)
+    }
+
+    /// The first of [`Self::differences_from`], for a client with this schema.
+    pub(crate) fn refusal_by(&self, server: &Self) -> Option<String> {
+        let [client, server] = self.lines_that_count(server);
+        differences::between(&server, &client).first().map(SchemaDifference::as_refusal)
+    }
+
+    /// Those of this schema and of the `new`, without the types that are never sent.
+    fn lines_that_count(&self, new: &Self) -> [Vec<Line>; 2] {
         let [ours, theirs] = [self, new].map(|schema| {
             schema.notes(Note::Unsent).map(|(name, _)| name).collect::<BTreeSet<_>>()
         });
@@ -188,9 +200,7 @@ impl ExportedSchema {
             let is_unsent = theirs.contains(name) || ours.contains(name) && !in_new.contains(name);
             name == "game" || !is_unsent
         };
-        let [old, new] =
-            [self, new].map(|schema| Vec::from_iter(schema.lines.iter().filter(counts).cloned()));
-        differences::between(&old, &new)
+        [self, new].map(|schema| Vec::from_iter(schema.lines.iter().filter(counts).cloned()))
     }
 
     /// What would go wrong if a server of the `new` build loaded this one's saves.
