@@ -56,7 +56,10 @@ fn save(arm @ Arm { variant, value_pattern, .. }: &Arm) -> TokenStream {
 fn load(names: &[String], arm @ Arm { variant, .. }: &Arm) -> TokenStream {
     let (private, path) = (private(), &variant.path);
     let parts = arm.each(|Piece { part, ty, marker, rule, .. }| {
-        let (member, names) = (&part.member, saved_names(&part.name(), &part.was));
+        // A stored member goes to the one that has its name now, if there is one.
+        let mut was = part.was.clone();
+        was.retain(|name| variant.parts.iter().all(|other| other.name() != *name));
+        let (member, names) = (&part.member, saved_names(&part.name(), &was));
         let fill = match &part.fallback {
             Some(fallback) => quote!(::core::option::Option::Some(#fallback)),
             None => quote!(#private::Filler::<#ty>(::core::marker::PhantomData).fill()),

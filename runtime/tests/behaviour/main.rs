@@ -61,6 +61,7 @@ mod rigid_bodies;
 mod rollback;
 mod rpcs;
 mod runner;
+mod saves;
 mod secrecy;
 mod serde_values;
 mod size;

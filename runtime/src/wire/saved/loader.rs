@@ -124,15 +124,13 @@ impl<'a> Members<'a> {
         format!("{}{variant}{}.{member}", self.type_name, self.variant())
     }
 
-    /// The next member, by the first of its `names` that is stored, or by its position if it has none.
+    /// The next member, by the first of its `names` that is stored. An empty name stands for its position.
     fn next(&mut self, names: &[&str]) -> Option<&'a Saved> {
         let stored = &self.names.members;
-        let place = match names {
-            [""] => {
-                Some(self.position).filter(|place| stored.get(*place).is_some_and(String::is_empty))
-            }
-            _ => names.iter().find_map(|name| stored.iter().position(|other| other == name)),
-        };
+        let place = names.iter().find_map(|name| match *name {
+            "" => stored.get(self.position).is_some_and(String::is_empty).then_some(self.position),
+            name => stored.iter().position(|other| other == name),
+        });
         self.position += 1;
         self.is_taken[place?] = true;
         Some(&self.values[place?])

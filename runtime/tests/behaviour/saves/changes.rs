@@ -238,3 +238,36 @@ fn types_of_one_name_are_told_apart_by_their_modules() {
     let server = restore(&schema, &saved(&server)).unwrap();
     assert_eq!((server.get(new).unwrap().strength, server.get(old).unwrap().strength), (1, 2));
 }
+
+#[test]
+fn a_former_name_never_takes_the_value_of_another_member() {
+    #[derive(Wire, Debug, Default, PartialEq)]
+    struct Pair(u8, #[wire(was = "second")] u8);
+    #[derive(Wire, Default)]
+    struct Named {
+        second: u8,
+    }
+    #[derive(Wire, Debug, Default, PartialEq)]
+    struct Reused {
+        #[wire(was = "second")]
+        first: u8,
+        second: u8,
+    }
+    #[derive(Actor, Default)]
+    struct Old {
+        #[persist]
+        values: (Pair, Named, Named),
+    }
+    #[derive(Actor, Default)]
+    #[actor(was = "Old")]
+    struct New {
+        #[persist]
+        values: (Pair, Pair, Reused),
+    }
+
+    let mut server = Server::new(&Schema::new("game").with::<Old>(), ServerConfig::default());
+    server.spawn(Old { values: (Pair(1, 2), Named { second: 3 }, Named { second: 4 }) });
+    let server = restore(&Schema::new("game").with::<New>(), &saved(&server)).unwrap();
+    let (_, new) = server.iter::<New>().next().unwrap();
+    assert_eq!(new.values, (Pair(1, 2), Pair(0, 3), Reused { first: 0, second: 4 }));
+}
