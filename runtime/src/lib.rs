@@ -121,6 +121,9 @@ pub use world::{
 };
 
 /// The names that nearly every game needs.
+///
+/// The macros' pages list their options: [`Actor`](macro@Actor) has those of `#[actor]`, `#[replicate]` and `#[persist]`, and
+/// [`Wire`](macro@Wire) those of `#[wire]`. [`rpc`] and [`on`] have those of methods.
 pub mod prelude {
     pub use crate::{
         Actor, AnyId, Authority, Client, ClientConfig, ClientId, Cx, Id, Role, Schema, Server,

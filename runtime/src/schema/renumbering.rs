@@ -14,6 +14,8 @@ pub(crate) struct Renumbering {
     pub(crate) ids: HashMap<AnyId, AnyId>,
     /// The save is of this world, so its ids of other actors mean what they did.
     pub(crate) keeps_others: bool,
+    /// If this world is in the level that the save was made in: that level's epoch then, and now.
+    pub(crate) epochs: Option<(u32, u32)>,
 }
 
 thread_local! {
@@ -36,9 +38,17 @@ impl Renumbering {
     }
 
     fn of(&self, id: AnyId) -> AnyId {
-        // A level actor's key means the same in any world that has its level.
-        let is_kept = self.keeps_others || id.origin() == Origin::Level;
-        self.ids.get(&id).copied().unwrap_or(if is_kept { id } else { AnyId::NOBODY })
+        match (self.ids.get(&id), self.epochs) {
+            (Some(new), _) => *new,
+            // A level actor's key means the same in any world that is in its level.
+            (None, Some((then, now)))
+                if id.origin() == Origin::Level && id.level_epoch() == then =>
+            {
+                AnyId::placed(now, id.level_key())
+            }
+            _ if self.keeps_others => id,
+            _ => AnyId::NOBODY,
+        }
     }
 }
 

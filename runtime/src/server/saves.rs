@@ -92,8 +92,12 @@ impl Server {
     /// A server with the world that [`Self::save`] wrote, under the same ids. Its time goes on from the save's,
     /// whatever `first_tick` says.
     ///
-    /// Actors get `restore` in place of `begin_play`, before any other of the game's methods next runs, so insert
-    /// resources first. Stored data for which this build has no place is reported by [`Self::drain_errors`].
+    /// Actors get `restore` in place of `begin_play`. That waits for the first tick, or for the end of an earlier call
+    /// that can run the game's methods, such as `spawn` or `with`. So insert resources first. Stored data for which
+    /// this build has no place is reported by [`Self::drain_errors`].
+    ///
+    /// New ids skip those that the old server may have issued after the save. Restoring one save twice issues the
+    /// same ones again, so save once before admitting players.
     ///
     /// # Errors
     ///
@@ -156,15 +160,16 @@ impl Server {
     /// Adds what [`Self::save_actor`] wrote, without an owner, and runs the `restore` methods.
     ///
     /// The actors get new ids, and their references to each other follow. A level actor keeps its key. References
-    /// to other actors hold if this is the world that saved them, and otherwise name nothing.
+    /// to other actors hold if this is the world that saved them, and otherwise name nothing. One to a level
+    /// actor holds in any world that is in a level of the same name.
     ///
     /// # Errors
     ///
     /// As for [`Self::restore`], and if a level actor's key is taken. Nothing is added then.
     pub fn load_actor(&mut self, reader: impl Read) -> Result<AnyId, SaveError> {
         let (header, mut items) = open(self.world.schema(), reader)?;
-        let Scope::Actor(ids) = &header.scope else { return Err(SaveError::IsAWorld) };
+        let Scope::Actor(own) = &header.scope else { return Err(SaveError::IsAWorld) };
         let is_own = header.world == self.world_identity();
-        saves::restore_actor(&mut self.world, (&header, ids), &mut items, is_own)
+        saves::restore_actor(&mut self.world, (&header, own), &mut items, is_own)
     }
 }

@@ -6,7 +6,8 @@ use super::format::{AccountItem, SavedType};
 use super::selection::Selection;
 use super::ties::{Setting, Tie};
 use super::{
-    ActorItem, Header, MAX_ITEM_BYTES, Omission, SaveError, Scope, TimerItem, WorldHeader,
+    ActorHeader, ActorItem, Header, MAX_ITEM_BYTES, Omission, SaveError, Scope, TimerItem,
+    WorldHeader,
 };
 use crate::interest::{Fetch, Relation, Rules, Slot};
 use crate::schema::{AnyId, Pose};
@@ -74,7 +75,8 @@ pub(crate) fn capture_actor(world: &World, identity: u64, id: AnyId) -> Result<I
     }
     let saved = slots.iter().filter(|slot| capture.selection.has(**slot));
     let ids = saved.map(|slot| world.actors[*slot].id).collect();
-    Ok(capture.finish(identity, Scope::Actor(ids)))
+    let (level, level_epoch) = (world.level.name().to_owned(), world.level.epoch());
+    Ok(capture.finish(identity, Scope::Actor(ActorHeader { ids, level, level_epoch })))
 }
 
 /// How often each kind of [`Omission`] was met, by the name of the type.

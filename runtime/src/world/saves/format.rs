@@ -32,8 +32,16 @@ pub(crate) struct Header {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Scope {
     World(WorldHeader),
-    /// The ids of one actor and of what it owns, in the order of their items.
-    Actor(Vec<AnyId>),
+    Actor(ActorHeader),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ActorHeader {
+    /// Those of one actor and of what it owns, in the order of their items.
+    pub(crate) ids: Vec<AnyId>,
+    /// The level in which it was saved, to which its references to level actors belong.
+    pub(crate) level: String,
+    pub(crate) level_epoch: u32,
 }
 
 #[derive(Serialize, Deserialize)]

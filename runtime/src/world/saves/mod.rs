@@ -14,5 +14,7 @@ mod ties;
 pub use error::{Omission, SaveError};
 
 pub(crate) use capture::{Image, capture_actor, capture_world};
-pub(crate) use format::{ActorItem, Header, Items, MAX_ITEM_BYTES, Scope, TimerItem, WorldHeader};
+pub(crate) use format::{
+    ActorHeader, ActorItem, Header, Items, MAX_ITEM_BYTES, Scope, TimerItem, WorldHeader,
+};
 pub(crate) use restore::{restore_actor, restore_world};

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::load::{Loaded, LoadedActor, load};
 use super::ties::Tie;
-use super::{Header, Items, SaveError, WorldHeader};
+use super::{ActorHeader, Header, Items, SaveError, WorldHeader};
 use crate::interest::Slot;
 use crate::replication::TimeScale;
 use crate::schema::{AnyId, Origin, Pose, Renumbering};
@@ -51,10 +51,10 @@ pub(crate) fn restore_world(
     add(world, loaded)
 }
 
-/// `ids` are those of the save's actors, and `is_own` says that it is of this world. Returns the first one's new id.
+/// `is_own` says that the save is of this world. Returns the new id of its first actor.
 pub(crate) fn restore_actor(
     world: &mut World,
-    (header, ids): (&Header, &[AnyId]),
+    (header, ActorHeader { ids, level, level_epoch }): (&Header, &ActorHeader),
     items: &mut dyn Items,
     is_own: bool,
 ) -> Result<AnyId, SaveError> {
@@ -71,7 +71,8 @@ pub(crate) fn restore_actor(
         }
         new_ids.insert(id, new);
     }
-    let renumbering = Renumbering { ids: new_ids.clone(), keeps_others: is_own };
+    let epochs = (level == world.level.name()).then_some((*level_epoch, world.level.epoch()));
+    let renumbering = Renumbering { ids: new_ids.clone(), keeps_others: is_own, epochs };
     let loaded =
         renumbering.during(|| load(world, header, items, &|id| new_ids.get(&id).copied()))?;
     let (first, of_type) =
@@ -92,10 +93,14 @@ fn run_hooks(world: &mut World, ids: &[AnyId]) {
     }
 }
 
+fn has_several(loaded: &Loaded, next: fn(&Tie) -> Option<AnyId>) -> bool {
+    loaded.actors.iter().any(|actor| actor.ties.iter().filter_map(next).count() > 1)
+}
+
 /// Whether following `next` from some actor leads back to it.
 fn has_loop(loaded: &Loaded, next: fn(&Tie) -> Option<AnyId>) -> bool {
     let step = |place: usize| {
-        let id = loaded.actors[place].ties.iter().rev().find_map(next)?;
+        let id = loaded.actors[place].ties.iter().find_map(next)?;
         loaded.places.get(&id).copied()
     };
     let mut reached_from = vec![None; loaded.actors.len()];
@@ -110,6 +115,9 @@ fn has_loop(loaded: &Loaded, next: fn(&Tie) -> Option<AnyId>) -> bool {
 fn add(world: &mut World, mut loaded: Loaded) -> Result<(), SaveError> {
     let owner = |tie: &Tie| if let Tie::Owner(id) = tie { Some(*id) } else { None };
     let base = |tie: &Tie| if let Tie::Base(id) = tie { Some(*id) } else { None };
+    if has_several(&loaded, owner) || has_several(&loaded, base) {
+        return Err(SaveError::Damaged("an actor has several owners or bases"));
+    }
     if has_loop(&loaded, owner) || has_loop(&loaded, base) {
         return Err(SaveError::Damaged("an actor is its own owner or base"));
     }

@@ -118,6 +118,25 @@ fn changed_items_under_right_checksums_give_an_error_or_a_world_that_works() {
 }
 
 #[test]
+fn a_loop_of_owners_is_refused_also_when_a_second_owner_hides_it() {
+    let mut server = game::server();
+    let [owner, chest] = [(); 2].map(|()| server.spawn(Chest::default()));
+    server.set_owner(chest, owner).unwrap();
+    let items = items_of(&saved(&server));
+    let bits = |id| serde_json::to_string(&id).unwrap().parse::<u8>().unwrap();
+    // The save's first record, which is `Owner`, with one member: an id.
+    let tie = |id| [0xd0, 0x81, 0xc9, bits(id)];
+    let place = items.windows(4).position(|bytes| bytes == tie(owner)).unwrap();
+    for (ties, reason) in [
+        (vec![tie(chest)], "an actor is its own owner or base"),
+        (vec![tie(chest), tie(owner)], "an actor has several owners or bases"),
+    ] {
+        let file = sealed(1, &[&items[..place], &ties.concat(), &items[place + 4..]].concat());
+        assert!(matches!(restore(&file[..]), Err(SaveError::Damaged(found)) if found == reason));
+    }
+}
+
+#[test]
 fn a_failed_write_leaves_the_old_file_and_says_why() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("island.save");

@@ -97,3 +97,20 @@ fn a_world_and_an_actor_are_not_taken_for_each_other() {
     let restored = Server::restore(&game::schema(), ServerConfig::default(), &row[..]);
     assert!(matches!(restored, Err(SaveError::IsAnActor)));
 }
+
+#[test]
+fn a_reference_to_a_level_actor_holds_only_in_a_level_of_the_same_name() {
+    let Island { mut sim, raft, gate, .. } = island();
+    sim.server_mut().get_mut(raft).unwrap().bag = Some(gate);
+    let row = row_of(sim.server(), raft);
+    for (levels, holds) in [(&["cave"][..], false), (&["beach"], true), (&["cave", "beach"], true)]
+    {
+        let mut server = game::server();
+        for level in levels {
+            server.change_level(*level);
+        }
+        server.place(0, Chest::default()).unwrap();
+        let guest = load::<Pawn>(&mut server, &row);
+        assert_eq!(server.contains(server.get(guest).unwrap().bag.unwrap()), holds, "{levels:?}");
+    }
+}
