@@ -16,8 +16,7 @@ use proc_macro::TokenStream;
 
 /// Makes a struct a replicated type. It needs `Default + Send + Sync + 'static`.
 ///
-/// A field without `#[replicate]` never leaves the machine, and is saved only if it has `#[persist]`, which
-/// takes `serde`, `with` and `was`.
+/// A field without `#[replicate]` never leaves the machine, and is saved only if it has `#[persist]`.
 ///
 /// | `#[replicate(..)]` | Meaning |
 /// |---|---|
@@ -47,6 +46,12 @@ use proc_macro::TokenStream;
 /// | `since = 2` | Added in that version of the game; older clients never hear of it |
 /// | `was = "old_name"` | Loaded from a save that has it under that name |
 /// | `transient` | Not saved |
+///
+/// | `#[persist(..)]` | Meaning |
+/// |---|---|
+/// | nothing | Saved and not sent. Its type is `Wire` |
+/// | `serde`, `with = Own` | Saved through serde, or as the `Wire` type `Own` |
+/// | `was = "old_name"` | Loaded from a save that has it under that name |
 ///
 /// `#[actor(..)]` on the struct takes each field of `Settings`, with `lifespan` in seconds and
 /// `remote_role` one of `autonomous`, `simulated`, `dumb` and `none`. `implements(Trait, ..)` lets

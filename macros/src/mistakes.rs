@@ -89,6 +89,9 @@ fn reword(error: &darling::Error, name: &str) -> String {
         if name == "replicate" && rest.starts_with("`owner") {
             return "to send a field to its owner alone, write `if = \"net.owner\"`".to_owned();
         }
+        if name == "replicate" && rest.starts_with("`persist`") {
+            return "a replicated field is saved anyway; remove `persist`".to_owned();
+        }
         let advice =
             rest.replace(". Did you", "; did you").replace(". Available values:", "; write one of");
         let all = OPTIONS.iter().find(|(attribute, _)| *attribute == name && !advice.contains(';'));

@@ -34,6 +34,9 @@ pub fn actor(actor: &Actor, mistakes: &mut Mistakes) {
                 "a `transient` actor is not saved; remove that or `#[persist]`",
             );
         }
+        if let Some(migrate) = &actor.options.migrate {
+            mistakes.add(migrate, "a `transient` actor is not loaded; remove that or `migrate`");
+        }
     }
     for one in &actor.fields {
         field(one, mistakes);
@@ -121,6 +124,12 @@ fn field(field: &Field, mistakes: &mut Mistakes) {
         return mistakes.add_at(
             options.flatten.span(),
             "`flatten` stands alone; put options on the embedded struct's fields",
+        );
+    }
+    if options.transient.is_present() && !options.was.is_empty() {
+        mistakes.add_at(
+            options.transient.span(),
+            "a `transient` field is not loaded, under any name; remove that or `was`",
         );
     }
     if options.reset.is_present() && options.condition.is_none() {

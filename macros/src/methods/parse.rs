@@ -50,6 +50,12 @@ impl Hook {
 
 syn::custom_keyword!(was);
 
+fn former_name(input: ParseStream) -> syn::Result<String> {
+    input.parse::<was>()?;
+    input.parse::<Token![=]>()?;
+    input.parse::<LitStr>().map(|name| name.value())
+}
+
 impl Parse for Hook {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let event = input
@@ -61,9 +67,10 @@ impl Parse for Hook {
                 && input.parse::<Option<Token![,]>>()?.is_some()
                 && !input.is_empty()
             {
-                input.parse::<was>()?;
-                input.parse::<Token![=]>()?;
-                hook.was.push(input.parse::<LitStr>()?.value());
+                let advice = "a timer takes only its former names, as in `was = \"old_name\"`";
+                let name =
+                    former_name(input).map_err(|error| syn::Error::new(error.span(), advice));
+                hook.was.push(name?);
             }
             return Ok(hook);
         }

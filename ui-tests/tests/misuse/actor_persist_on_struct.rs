@@ -1,0 +1,7 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+#[persist]
+struct Pawn;
+
+fn main() {}

@@ -1,0 +1,7 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+#[actor(since = 0)]
+struct Pawn;
+
+fn main() {}

@@ -1,0 +1,7 @@
+#[derive(netrole::Replicate, Default)]
+struct Purse {
+    #[replicate(since = 2)]
+    gold: u32,
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+#[derive(netrole::Replicate, Default)]
+struct Purse {
+    #[replicate(transient)]
+    gold: u32,
+}
+
+fn main() {}

@@ -1,0 +1,10 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+struct Pawn {
+    #[replicate]
+    #[persist]
+    gold: u32,
+}
+
+fn main() {}

@@ -1,0 +1,10 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+#[actor(transient)]
+struct Pawn {
+    #[persist]
+    gold: u32,
+}
+
+fn main() {}

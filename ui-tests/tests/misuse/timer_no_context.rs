@@ -1,0 +1,12 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+struct Pawn;
+
+#[methods]
+impl Pawn {
+    #[on(timer)]
+    fn ring(&mut self) {}
+}
+
+fn main() {}

@@ -1,0 +1,10 @@
+use netrole::prelude::*;
+
+#[derive(Wire)]
+enum Tool {
+    Hand,
+    #[wire(since = 2, fallback = Axe)]
+    Axe,
+}
+
+fn main() {}

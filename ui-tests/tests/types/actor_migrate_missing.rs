@@ -1,0 +1,7 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+#[actor(migrate = upgrade)]
+struct Pawn;
+
+fn main() {}
