@@ -24,6 +24,7 @@ pages! {
     logins: "docs/logins.md",
     methods: "docs/methods.md",
     ownership: "docs/ownership.md",
+    patches: "docs/patches.md",
     prediction: "docs/prediction.md",
     replays: "docs/replays.md",
     rollback: "docs/rollback.md",

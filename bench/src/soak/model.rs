@@ -274,7 +274,12 @@ impl Model {
     }
 
     pub fn admit(&mut self, client: ClientId, version: u32, account: Option<ClientIndex>) {
-        let kept = account.and_then(|account| self.absent.remove(&account)).unwrap_or_default();
+        let has_actors = |_: &Member| {
+            self.units.values().any(|unit| unit.account == account)
+                || self.terrain.waits_for(account)
+        };
+        let kept = account.and_then(|account| self.absent.remove(&account));
+        let kept = kept.filter(has_actors).unwrap_or_default();
         self.clients.insert(client, Member { version, account, ..kept });
         let Some(account) = account else { return };
         self.terrain.give_back(client, account);

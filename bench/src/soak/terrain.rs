@@ -193,6 +193,10 @@ impl Terrain {
         }
     }
 
+    pub fn waits_for(&self, account: Option<ClientIndex>) -> bool {
+        self.living.values().any(|truth| truth.account == account)
+    }
+
     pub fn give_back(&mut self, client: ClientId, account: ClientIndex) {
         for truth in self.living.values_mut().filter(|truth| truth.account == Some(account)) {
             (truth.owner, truth.account) = (Some(client), None);

@@ -92,7 +92,7 @@ impl Server {
     /// A server with the world that [`Self::save`] wrote, under the same ids. Its time goes on from the save's,
     /// whatever `first_tick` says.
     ///
-    /// Actors get `restore` in place of `begin_play`. That waits for the first tick, or for the end of an earlier call
+    /// Actors get `restore` in place of `begin_play`. That runs just before the first update, or before an earlier call
     /// that can run the game's methods, such as `spawn` or `with`. So insert resources first. Stored data for which
     /// this build has no place is reported by [`Self::drain_errors`].
     ///

@@ -41,6 +41,7 @@ mod old_baselines;
 mod owner_writes;
 mod ownership;
 mod panics;
+mod patches;
 mod pause;
 mod predicted_spawns;
 mod prediction;

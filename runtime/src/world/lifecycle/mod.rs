@@ -129,7 +129,7 @@ impl World {
         }
     }
 
-    fn restart_lifespan(&mut self, slot: Slot) {
+    pub(super) fn restart_lifespan(&mut self, slot: Slot) {
         let lifespan = self.actors[slot].settings.lifespan;
         self.set_expiry(slot, lifespan.map(|lifespan| self.ticks_in(lifespan)));
     }

@@ -14,7 +14,7 @@ pub use timers::Timer;
 pub(crate) use panics::{Panic, catch};
 
 pub(super) use panics::Panics;
-pub(super) use stack::CallStack;
+pub(super) use stack::{CallStack, Task};
 pub(super) use states::{assume_states, follow_states, matching_states};
 pub(super) use timers::{Due, TimerKey, Timers};
 
@@ -148,6 +148,9 @@ impl World {
     pub(crate) fn batch<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
         self.stack.enter();
         let mut frame = Frame { world: self, is_finished: false };
+        if let Some(task) = frame.world.stack.take_preamble() {
+            task(frame.world);
+        }
         let result = work(frame.world);
         while let Some(task) = frame.world.stack.next_task() {
             task(frame.world);

@@ -25,6 +25,8 @@ pub(crate) fn task_for(
 pub(crate) struct CallStack {
     depth: u32,
     deferred: VecDeque<Task>,
+    /// It comes before the next call.
+    preamble: Option<Task>,
     /// The server or the client is in its `update`.
     is_updating: bool,
 }
@@ -56,6 +58,15 @@ impl CallStack {
 
     pub(in crate::world) fn defer(&mut self, task: Task) {
         self.deferred.push_back(task);
+    }
+
+    pub(in crate::world) fn set_preamble(&mut self, task: Task) {
+        self.preamble = Some(task);
+    }
+
+    #[inline]
+    pub(super) fn take_preamble(&mut self) -> Option<Task> {
+        self.preamble.take()
     }
 
     /// Queues one check of a changed actor's state. It cannot run now, because the caller may be

@@ -9,7 +9,7 @@ use crate::interest::Slot;
 use crate::replication::TimeScale;
 use crate::schema::{AnyId, Origin, Pose, Renumbering};
 use crate::wire::Mismatch;
-use crate::world::running::{Due, matching_states};
+use crate::world::running::{Due, Task, matching_states};
 use crate::world::server_side::accounts::Kept;
 use crate::world::{Error, Event, Owner, World};
 
@@ -48,7 +48,10 @@ pub(crate) fn restore_world(
         Origin::Client => false,
     };
     let loaded = load(world, header, items, &|id| Some(id).filter(is_possible))?;
-    add(world, loaded)
+    // The server has yet to be given its resources.
+    let hooks = add(world, loaded)?;
+    world.stack.set_preamble(hooks);
+    Ok(())
 }
 
 /// `is_own` says that the save is of this world. Returns the new id of its first actor.
@@ -81,7 +84,7 @@ pub(crate) fn restore_actor(
         let reason = Mismatch::new("the schema saves no type of that name");
         return Err(SaveError::Unfit { actor: *first, name: of_type.name.clone(), reason });
     }
-    world.batch(|world| add(world, loaded))?;
+    world.batch(|world| add(world, loaded).map(|hooks| hooks(world)))?;
     Ok(new_ids[first])
 }
 
@@ -110,9 +113,8 @@ fn has_loop(loaded: &Loaded, next: fn(&Tie) -> Option<AnyId>) -> bool {
     })
 }
 
-/// Adds the actors without running any of their code. Their `restore` methods run when the outermost call
-/// next returns, so that a restored server can be given its resources first.
-fn add(world: &mut World, mut loaded: Loaded) -> Result<(), SaveError> {
+/// Adds the actors without running any of their code, and returns what runs their `restore` methods.
+fn add(world: &mut World, mut loaded: Loaded) -> Result<Task, SaveError> {
     let owner = |tie: &Tie| if let Tie::Owner(id) = tie { Some(*id) } else { None };
     let base = |tie: &Tie| if let Tie::Base(id) = tie { Some(*id) } else { None };
     if has_several(&loaded, owner) || has_several(&loaded, base) {
@@ -126,9 +128,14 @@ fn add(world: &mut World, mut loaded: Loaded) -> Result<(), SaveError> {
     for (slot, ties) in slots.iter().zip(&ties) {
         tie(world, *slot, ties, &loaded);
     }
+    // The old server may not have made the send that takes them off.
+    for &slot in &slots {
+        if world.actors[slot].is_torn_off {
+            world.strand_riders(slot);
+        }
+    }
     let hooked = slots.iter().filter(|slot| world.kind(**slot).has_hooks(Event::Restore));
     let hooked: Vec<_> = hooked.map(|slot| world.actors[*slot].id).collect();
-    world.stack.defer(Box::new(move |world| run_hooks(world, &hooked)));
     for (slot, ties) in slots.iter().zip(&ties) {
         resume_states(world, *slot, ties);
     }
@@ -140,6 +147,13 @@ fn add(world: &mut World, mut loaded: Loaded) -> Result<(), SaveError> {
         }
         world.timers.insert(slots[place], key, due);
     }
+    // A patch may have given a type its first lifespan.
+    for &slot in &slots {
+        let entry = &world.actors[slot];
+        if entry.expiry.is_none() && entry.settings.lifespan.is_some() {
+            world.restart_lifespan(slot);
+        }
+    }
     for account in std::mem::take(&mut loaded.accounts) {
         let is_waiting =
             |id: &AnyId| world.find(*id).is_some_and(|slot| world.actors[slot].owner.is_none());
@@ -150,7 +164,7 @@ fn add(world: &mut World, mut loaded: Loaded) -> Result<(), SaveError> {
     for (name, count) in loaded.dropped {
         world.report(Error::Dropped { name, count });
     }
-    Ok(())
+    Ok(Box::new(move |world| run_hooks(world, &hooked)))
 }
 
 fn insert(world: &mut World, loaded: LoadedActor) -> (Slot, Vec<Tie>) {

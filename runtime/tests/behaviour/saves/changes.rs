@@ -271,3 +271,35 @@ fn a_former_name_never_takes_the_value_of_another_member() {
     let (_, new) = server.iter::<New>().next().unwrap();
     assert_eq!(new.values, (Pair(1, 2), Pair(0, 3), Reused { first: 0, second: 4 }));
 }
+
+#[test]
+fn a_patch_can_give_a_type_a_lifespan_and_its_restore_runs_before_any_call() {
+    mod patched {
+        use super::*;
+
+        #[derive(Actor, Default)]
+        #[actor(lifespan = 1)]
+        pub struct Crumb(pub bool);
+
+        #[methods]
+        impl Crumb {
+            #[on(restore)]
+            fn wake(&mut self, _: &mut Cx<Self>) {
+                self.0 = true;
+            }
+        }
+    }
+    #[derive(Actor, Default)]
+    struct Crumb;
+
+    let mut old = Server::new(&Schema::new("crumbs").with::<Crumb>(), ServerConfig::default());
+    old.spawn(Crumb);
+    let schema = Schema::new("crumbs").with::<patched::Crumb>();
+    let mut new = Server::restore(&schema, ServerConfig::default(), &saved(&old)[..]).unwrap();
+    let (id, _) = new.iter::<patched::Crumb>().next().unwrap();
+    assert!(new.with(id, |crumb, _| crumb.0).unwrap());
+    new.update(Duration::from_millis(900));
+    assert!(new.contains(id));
+    new.update(Duration::from_millis(200));
+    assert!(!new.contains(id));
+}

@@ -325,3 +325,18 @@ fn a_value_that_could_not_be_loaded_fails_the_save() {
             .contains("read back")
     );
 }
+
+#[test]
+fn what_stood_on_a_base_that_was_just_torn_off_is_still_left_behind() {
+    #[derive(Actor, Default)]
+    struct Plank(#[replicate(location)] [f32; 2]);
+
+    let schema = Schema::new("planks").with::<Plank>();
+    let mut old = Server::new(&schema, ServerConfig::default());
+    let base = old.spawn(Plank([10.0, 0.0]));
+    let rider = old.spawn_with(Plank([1.0, 0.0]), SpawnOptions::new().base(base)).unwrap();
+    old.tear_off(base).unwrap();
+    let mut new = Server::restore(&schema, ServerConfig::default(), &saved(&old)[..]).unwrap();
+    new.update(Duration::from_millis(100));
+    assert_eq!((new.base_of(rider), new.get(rider).unwrap().0), (None, [11.0, 0.0]));
+}
