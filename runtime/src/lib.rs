@@ -102,7 +102,7 @@ pub use glam;
 pub use netrole_macros::{Actor, Replicate, Wire, methods, on, rpc, simulated};
 
 pub use channel::LinkStats;
-pub use client::{Client, ClientConfig};
+pub use client::{Client, ClientConfig, ShutdownWarning};
 pub use files::{Download, Transfer, TransferError};
 pub use interest::Sighting;
 pub use prediction::PredictionStats;

@@ -6,6 +6,7 @@ mod mirror;
 mod pace;
 mod record;
 mod resume;
+mod shutdown;
 mod timeline;
 mod views;
 
@@ -13,6 +14,7 @@ use std::fmt::{self, Debug};
 use std::time::Duration;
 
 pub use config::ClientConfig;
+pub use shutdown::ShutdownWarning;
 
 use mirror::Mirror;
 use record::Source;

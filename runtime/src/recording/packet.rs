@@ -97,7 +97,10 @@ impl Kept {
             out.write_bytes(rest);
         }
         let is_public = |message: &&Vec<u8>| {
-            !matches!(Down::read(&mut 0, &mut BitReader::new(message)), Ok(Down::Resumable { .. }))
+            !matches!(
+                Down::read(&mut 0, &mut BitReader::new(message)),
+                Ok(Down::Resumable { .. } | Down::Draining { .. })
+            )
         };
         for messages in [&messages.bulk, &messages.main, &messages.unreliable] {
             write_messages(messages.iter().filter(is_public), out);

@@ -235,6 +235,7 @@ impl Server {
             return self.check_claim(claim).map(Progress::Resume);
         }
         if matches!(pending.stage, Stage::Introduced | Stage::Judged(Admission::Accept)) {
+            self.check_not_draining()?;
             if self.world.server().members().count() >= self.config.max_clients {
                 return Err(Disconnect::new(Cause::Full, ""));
             }
@@ -251,6 +252,11 @@ impl Server {
                 None => Admission::Accept,
             });
             self.pending[index].stage = Stage::Judged(admission);
+        }
+        // Also for those who were deferred, and since `pre_login` itself may have begun to drain.
+        if matches!(self.pending[index].stage, Stage::Judged(Admission::Accept | Admission::Defer))
+        {
+            self.check_not_draining()?;
         }
         let pending = &mut self.pending[index];
         match &pending.stage {

@@ -2,6 +2,7 @@
 
 mod admission;
 mod config;
+mod drain;
 mod inputs;
 #[cfg(feature = "metrics")]
 mod metrics;
@@ -65,6 +66,7 @@ pub struct Server {
     listeners: Vec<Box<dyn Listener>>,
     has_local_player: bool,
     shutdown: Option<Disconnect>,
+    drain: Option<drain::Drain>,
     identity: saves::WorldIdentity,
     connections: u64,
     pending: Vec<pending::PendingConnection>,
@@ -121,6 +123,7 @@ impl Server {
             listeners: Vec::new(),
             has_local_player: false,
             shutdown: None,
+            drain: None,
             identity: saves::WorldIdentity::random(),
             connections: 0,
             pending: Vec::new(),
@@ -217,6 +220,7 @@ impl Server {
         self.accept_connections();
         self.attend_to_pending(dt);
         self.expire_sessions(dt.min(MAX_STEP));
+        self.log_out_if_notice_is_over();
         Frame { ticks: self.ticker.advance(dt, self.config.tick_rate), dt, is_standstill }
     }
 

@@ -2,9 +2,6 @@
 
 use std::fmt::{self, Display, Write};
 
-/// Short enough to fit one packet of any real network.
-const MAX_MESSAGE_BYTES: usize = 1000;
-
 /// The kind of reason for which a connection ended.
 // The numbers are on the wire, and are read by peers of other protocol versions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -75,10 +72,13 @@ pub struct Disconnect {
 }
 
 impl Disconnect {
+    /// Short enough to fit one packet of any real network.
+    pub(crate) const MAX_MESSAGE_BYTES: usize = 1000;
+
     /// A reason with a message for people, which is cut to 1,000 bytes.
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
         let mut message = message.into();
-        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        message.truncate(message.floor_char_boundary(Self::MAX_MESSAGE_BYTES));
         Self { cause, message }
     }
 

@@ -38,6 +38,7 @@ mod macros;
 mod net_modes;
 mod observer;
 mod old_baselines;
+mod operations;
 mod owner_writes;
 mod ownership;
 mod panics;

@@ -62,6 +62,8 @@ pub(crate) struct Mirror {
     unplaced_for: Duration,
     has_described: bool,
     resumable: Option<(Token, Duration)>,
+    /// The tick at which a draining server logs everybody out, and its message.
+    draining: Option<(u64, String)>,
     send_interval: u64,
 }
 
@@ -91,6 +93,10 @@ impl Mirror {
             },
             ..Self::default()
         }
+    }
+
+    pub(crate) fn draining(&self) -> Option<(u64, &str)> {
+        self.draining.as_ref().map(|(deadline, message)| (*deadline, message.as_str()))
     }
 
     pub(crate) fn read_packet(
@@ -123,6 +129,7 @@ impl Mirror {
                     copies::note_admitted(world, client, tick_rate, max_message_bytes);
                 }
                 Down::Resumable { token, grace } => self.resumable = Some((token, grace)),
+                Down::Draining { deadline, message } => self.draining = Some((deadline, message)),
                 Down::TimeScale(scale) => world.time_mut().set_scale(scale),
                 Down::Describe if !std::mem::replace(&mut self.has_described, true) => {
                     let description = Up::Description(world.schema().introduction().to_pairs());

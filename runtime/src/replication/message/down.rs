@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use super::{
-    TAG_BITS, UNKNOWN, answer, read_index, read_optional, read_text, tagged, write_optional,
+    TAG_BITS, UNKNOWN, answer, read_index, read_optional, read_text, read_text_up_to, tagged,
+    write_optional,
 };
 use crate::channel::{MAX_SERVER_MESSAGE_BYTES, MIN_MESSAGE_BYTES, Token};
 use crate::interest::Handle;
 use crate::replication::TimeScale;
 use crate::replication::list::MAX_HANDLES;
 use crate::schema::{AnyId, ClientId};
+use crate::transport::Disconnect;
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 const HANDLE_ORDER: u32 = 3;
@@ -87,6 +89,11 @@ pub(crate) enum Down {
     Resumable {
         token: Token,
         grace: Duration,
+    },
+    /// The server logs everybody out at this tick.
+    Draining {
+        deadline: u64,
+        message: String,
     },
     /// The fingerprints differ, and the server wants to say where.
     Describe,
@@ -258,6 +265,11 @@ impl Down {
                 token.0.into_iter().for_each(|word| writer.write(word, u64::BITS));
                 writer.write(grace.as_millis().min(u32::MAX.into()) as u64, u32::BITS);
             }
+            Self::Draining { deadline, ref message } => {
+                writer = long_tagged(21);
+                writer.write_sized(deadline, u64::BITS);
+                writer.write_blob(message.as_bytes());
+            }
             Self::Describe => writer = tagged(1),
             Self::Call { handle, need, rpc, request } => {
                 writer = about(2, handle, &[need.tick, need.oversized_tick], clock);
@@ -428,6 +440,10 @@ impl Down {
                 tick: reader.read_sized(u64::BITS)?,
             },
             19 => Self::Unloaded(AnyId::read_from(reader)?),
+            21 => Self::Draining {
+                deadline: check_tick(reader.read_sized(u64::BITS)?)?,
+                message: read_text_up_to(Disconnect::MAX_MESSAGE_BYTES, reader)?,
+            },
             _ => return Err(UNKNOWN),
         })
     }

@@ -26,8 +26,11 @@ fn read_optional(reader: &mut BitReader) -> Result<Option<u64>, Malformed> {
 }
 
 fn read_text(reader: &mut BitReader) -> Result<String, Malformed> {
-    String::from_utf8(reader.read_blob(MAX_TEXT_BYTES)?)
-        .map_err(|_| Malformed("a text is not UTF-8"))
+    read_text_up_to(MAX_TEXT_BYTES, reader)
+}
+
+fn read_text_up_to(max_bytes: usize, reader: &mut BitReader) -> Result<String, Malformed> {
+    String::from_utf8(reader.read_blob(max_bytes)?).map_err(|_| Malformed("a text is not UTF-8"))
 }
 
 fn read_index(reader: &mut BitReader) -> Result<usize, Malformed> {

@@ -234,7 +234,10 @@ impl Receiver {
                 return reader.finish().map(|()| Some(message));
             }
             (message @ Down::Describe, None)
-            | (message @ (Down::Resumable { .. } | Down::TimeScale(_)), Some(_)) => {
+            | (
+                message @ (Down::Resumable { .. } | Down::Draining { .. } | Down::TimeScale(_)),
+                Some(_),
+            ) => {
                 return reader.finish().map(|()| Some(message));
             }
             (_, None) => return Err(OUT_OF_PLACE),
