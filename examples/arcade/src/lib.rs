@@ -1,4 +1,4 @@
-//! What the shooter and the soccer game share, so that each is only its rules, bots and drawing.
+//! What the example games share, so that each is only its rules, bots and drawing.
 
 #[cfg(target_family = "wasm")]
 mod browser;
@@ -29,6 +29,8 @@ pub trait Game: 'static {
     const NAME: &'static str;
     /// How many bots play when the command line does not say.
     const BOTS: u32;
+    /// Gives a restored server what a save does not hold, such as its game mode. A game that has this is saved.
+    const RESUME: Option<fn(&mut Server)> = None;
 
     /// What a player's window keeps between frames.
     type Screen: Default;

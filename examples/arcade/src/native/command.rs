@@ -16,8 +16,9 @@ use netrole_quic::{Fingerprint, Identity, QuicListener, Trust};
 use netrole_websocket::WebSocketListener;
 
 use super::dial::{Destination, dial, reachable_at};
+use super::saves::SaveFile;
 use super::window::{self, Source};
-use super::{Host, Ports, Site, replay};
+use super::{Host, Ports, Site, metrics, replay, signals};
 use crate::Game;
 
 const HEADLESS_TIME: Duration = Duration::from_secs(10);
@@ -52,6 +53,51 @@ struct Arguments {
     /// Writes a replay to a new file: what this player is sent, or without a player, everything.
     #[arg(long, global = true, value_name = "FILE")]
     record: Option<PathBuf>,
+    #[command(flatten)]
+    hosting: Hosting,
+}
+
+// What only a process with a server uses.
+#[derive(Clone, clap::Args)]
+struct Hosting {
+    /// Keeps the world in this file. The default is the game's name with `.save`, and headless, none.
+    #[arg(long, global = true, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// The seconds between saves.
+    #[arg(long, global = true, value_name = "N", value_parser = seconds, default_value = "30")]
+    save_every: Duration,
+    /// The seconds that `serve` gives players after Ctrl-C or SIGTERM. A second signal cuts them short.
+    #[arg(long, global = true, value_name = "N", value_parser = seconds, default_value = "5")]
+    notice: Duration,
+    /// Serves the server's metrics to Prometheus, on an address such as 127.0.0.1:9100.
+    #[arg(long, global = true, value_name = "ADDRESS")]
+    metrics: Option<SocketAddr>,
+}
+
+impl Hosting {
+    /// A host of the saved world, if there is one.
+    fn start<G: Game>(
+        &self,
+        settings: &Settings,
+        listener: QuicListener,
+        link: Link,
+        bots: u32,
+        headless: bool,
+    ) -> Result<Host<G>> {
+        signals::catch()?;
+        let default =
+            (G::RESUME.is_some() && !headless).then(|| format!("{}.save", G::NAME).into());
+        let config = settings.server.clone();
+        let (file, mut server) = match self.save.clone().or(default) {
+            Some(path) => SaveFile::open::<G>(path, self.save_every, config)
+                .map(|(file, server)| (Some(file), server))?,
+            None => (None, G::server(config)),
+        };
+        if self.metrics.is_some() {
+            server.publish_metrics(G::NAME);
+        }
+        Host::of_server(server, file, settings, listener, link, bots)
+    }
 }
 
 #[derive(Clone, clap::Subcommand)]
@@ -97,15 +143,20 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 /// A game's `main`.
 pub fn run<G: Game>() -> ExitCode {
-    let matches = Arguments::command().name(G::NAME).get_matches();
+    let mut command = Arguments::command().name(G::NAME);
+    for option in ["save", "save_every"] {
+        command = command.mut_arg(option, |option| option.hide(G::RESUME.is_none()));
+    }
+    let matches = command.get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let report = play::<G>(arguments.clone()).or_else(|error| {
-        let reason = error.downcast::<window::NoDisplay>()?;
-        eprintln!("{}: {reason}, so this runs headless", G::NAME);
-        // The first attempt made this file, and put nothing in it.
-        arguments.record.iter().try_for_each(fs::remove_file)?;
-        play::<G>(Arguments { headless: true, ..arguments })
-    });
+    let report =
+        set_up::<G>(&arguments).and_then(|()| play::<G>(arguments.clone())).or_else(|error| {
+            let reason = error.downcast::<window::NoDisplay>()?;
+            eprintln!("{}: {reason}, so this runs headless", G::NAME);
+            // The first attempt made this file, and put nothing in it.
+            arguments.record.iter().try_for_each(fs::remove_file)?;
+            play::<G>(Arguments { headless: true, ..arguments })
+        });
     match report.and_then(|report| Ok(io::stdout().write_all(report.as_bytes())?)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -113,6 +164,20 @@ pub fn run<G: Game>() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// What is done once in a process, also if the game starts again without a window.
+fn set_up<G: Game>(Arguments { command, hosting, .. }: &Arguments) -> Result<()> {
+    let has_server = matches!(command, None | Some(Command::Serve { .. }));
+    ensure!(hosting.save.is_none() || G::RESUME.is_some(), "this game has no saves");
+    ensure!(
+        has_server || hosting.save.is_none() && hosting.metrics.is_none(),
+        "`--save` and `--metrics` need a server"
+    );
+    if let Some(address) = hosting.metrics {
+        eprintln!("metrics are at http://{}/metrics", reachable_at(metrics::serve(address)?));
+    }
+    Ok(())
 }
 
 /// Serves the page for a game on `quic`, and returns the listener for its WebSockets.
@@ -136,7 +201,7 @@ fn create(path: &Path) -> Result<File> {
 }
 
 fn play<G: Game>(
-    Arguments { command, rtt, loss, headless, seconds, bots, name, config, record }: Arguments,
+    Arguments { command, rtt, loss, headless, seconds, bots, name, config, record, hosting }: Arguments,
 ) -> Result<String> {
     let settings = Settings::load(G::config(), config.as_deref())?;
     let link = Link::new().rtt(Duration::from_millis(rtt)).loss(loss);
@@ -175,7 +240,7 @@ fn play<G: Game>(
                 web.then(|| open_to_browsers::<G>(&settings, &listener, address.ends_with(":0")));
             let (site, websockets) = browsers.transpose()?.unzip();
             let bots = bots.unwrap_or(if headless { G::BOTS } else { 0 });
-            let mut host = Host::<G>::new(&settings, listener, link.clone(), bots)?;
+            let mut host = hosting.start::<G>(&settings, listener, link.clone(), bots, headless)?;
             if let Some((site, websockets)) = site.as_ref().zip(websockets) {
                 let fallback = reachable_at(websockets.local_address());
                 invitation += &format!(" --websocket ws://{fallback}\nor open: {}", site.url());
@@ -183,26 +248,32 @@ fn play<G: Game>(
             }
             host.record(recording)?;
             writeln!(io::stdout(), "{invitation}")?;
-            match headless {
+            let report = match headless {
                 true => host.play_and_check(headless_time),
                 false => host
                     .run_while(|played| seconds.is_none_or(|limit| played < limit))
                     .map(|()| String::new()),
-            }
+            };
+            host.stop(hosting.notice).and(report)
         }
         None => {
             let listener = settings.quic.listen("127.0.0.1:0", &Identity::self_signed()?)?;
             let destination = Destination::of(&listener);
-            let mut host = Host::<G>::new(&settings, listener, link, bots.unwrap_or(G::BOTS))?;
+            let mut host =
+                hosting.start::<G>(&settings, listener, link, bots.unwrap_or(G::BOTS), headless)?;
             if headless {
                 host.record(recording)?;
-                return host.play_and_check(headless_time);
+                let report = host.play_and_check(headless_time);
+                return host.stop(Duration::ZERO).and(report);
             }
             let mut client = dial::<G>(&settings, &destination, &name, Link::new())?;
             recording.map(|file| client.record(file)).transpose()?;
             let is_over = AtomicBool::new(false);
             std::thread::scope(|scope| {
-                let hosting = scope.spawn(|| host.run_while(|_| !is_over.load(Ordering::Relaxed)));
+                let hosting = scope.spawn(|| {
+                    let played = host.run_while(|_| !is_over.load(Ordering::Relaxed));
+                    host.stop(Duration::ZERO).and(played)
+                });
                 let report = window::play::<G>(Source::Live(client.into()), seconds);
                 is_over.store(true, Ordering::Relaxed);
                 hosting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(report)

@@ -7,17 +7,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use example_settings::Settings;
+use netrole::Cause;
 use netrole::prelude::*;
 use netrole::sim::{Impaired, Link};
 use netrole::transport::{Connection, Listener};
 use netrole_quic::QuicListener;
 
 use super::dial::{Destination, dial, explain};
-use crate::{Game, Rng, difference};
+use super::saves::SaveFile;
+use super::signals;
+use crate::{Game, Rng, difference, view};
 
 const FRAME: Duration = Duration::from_millis(2);
 /// How long clients get to agree with the server once the bots rest.
 const GRACE: Duration = Duration::from_secs(30);
+const FAREWELL: &str = "its host is closing it";
 
 /// Puts a bad link on every connection.
 struct ImpairedListener<L> {
@@ -42,6 +46,9 @@ pub struct Host<G> {
     bots: Vec<(Client, Rng)>,
     /// `None` if it is somebody else's.
     server: Option<Server>,
+    save_file: Option<SaveFile>,
+    /// Whether the warning of somebody else's server has been printed.
+    is_warned: bool,
     last_frame: Instant,
     game: PhantomData<fn() -> G>,
 }
@@ -53,8 +60,18 @@ impl<G: Game> Host<G> {
     ///
     /// If the bots cannot dial it.
     pub fn new(settings: &Settings, listener: QuicListener, link: Link, bots: u32) -> Result<Self> {
+        Self::of_server(G::server(settings.server.clone()), None, settings, listener, link, bots)
+    }
+
+    pub(super) fn of_server(
+        mut server: Server,
+        save_file: Option<SaveFile>,
+        settings: &Settings,
+        listener: QuicListener,
+        link: Link,
+        bots: u32,
+    ) -> Result<Self> {
         let destination = Destination::of(&listener);
-        let mut server = G::server(settings.server.clone());
         server.listen(ImpairedListener { listener, link, accepted: 0 });
         let bots = (1..=bots).map(|number| {
             let client = dial::<G>(settings, &destination, &format!("Bot {number}"), Link::new())?;
@@ -63,6 +80,8 @@ impl<G: Game> Host<G> {
         Ok(Self {
             bots: bots.collect::<Result<_>>()?,
             server: Some(server),
+            save_file,
+            is_warned: false,
             last_frame: Instant::now(),
             game: PhantomData,
         })
@@ -84,6 +103,8 @@ impl<G: Game> Host<G> {
         Self {
             bots: vec![(client, Rng::new(0))],
             server: None,
+            save_file: None,
+            is_warned: false,
             last_frame: Instant::now(),
             game: PhantomData,
         }
@@ -108,24 +129,57 @@ impl<G: Game> Host<G> {
             server
                 .drain_errors()
                 .for_each(|error| eprintln!("{}: on the server, {error}", G::NAME));
+            // The last save is intact, and the next may succeed, so the players play on.
+            if let Some(Err(error)) = self.save_file.as_mut().map(|file| file.save_if_due(server)) {
+                eprintln!("{}: {error:#}", G::NAME);
+            }
         }
         for (client, rng) in &mut self.bots {
             client.update(dt);
             G::think(client, rng, is_resting);
-            if let Some(reason) = client.disconnect_reason() {
-                bail!("{}", explain(reason));
+            if let Some(warning) = client.shutdown_warning()
+                && !std::mem::replace(&mut self.is_warned, true)
+            {
+                eprintln!("{}", view::describe(warning));
             }
+        }
+        if self.server.is_some() {
+            // A player who takes a bot's name takes its account, and the game goes on without the bot.
+            self.bots.retain(|(client, _)| {
+                client.disconnect_reason().is_none_or(|reason| reason.cause() != Cause::Kicked)
+            });
+        }
+        match self.bots.iter().find_map(|(client, _)| client.disconnect_reason()) {
+            Some(reason) => bail!("{}", explain(reason)),
+            None => Ok(()),
+        }
+    }
+
+    /// `goes_on` is given the time played so far. A signal ends it too.
+    pub(super) fn run_while(&mut self, goes_on: impl Fn(Duration) -> bool) -> Result<()> {
+        let start = Instant::now();
+        while goes_on(start.elapsed()) && signals::count() == 0 {
+            self.frame(false)?;
         }
         Ok(())
     }
 
-    /// `goes_on` is given the time played so far.
-    pub(super) fn run_while(&mut self, goes_on: impl Fn(Duration) -> bool) -> Result<()> {
-        let start = Instant::now();
-        while goes_on(start.elapsed()) {
-            self.frame(false)?;
+    /// Drains the server and saves it. Players get `notice` if a signal asked for this, until a second one comes.
+    pub(super) fn stop(mut self, notice: Duration) -> Result<()> {
+        // Otherwise a server would wait out the notice for its own bots.
+        self.bots.clear();
+        let mut given = None;
+        while let Some(server) = self.server.as_mut().filter(|server| !server.is_drained()) {
+            let notice = if signals::count() == 1 { notice } else { Duration::ZERO };
+            if given.replace(notice) != Some(notice) {
+                server.drain(notice, FAREWELL);
+            }
+            self.frame(true)?;
         }
-        Ok(())
+        match self.server.as_ref().zip(self.save_file.as_mut()) {
+            Some((server, file)) => file.save_now(server),
+            None => Ok(()),
+        }
     }
 
     fn divergence(&self) -> Option<String> {
@@ -136,7 +190,7 @@ impl<G: Game> Host<G> {
     }
 
     /// Plays, lets the game come to rest, and fails unless every bot then agrees with the server.
-    pub(super) fn play_and_check(mut self, time: Duration) -> Result<String> {
+    pub(super) fn play_and_check(&mut self, time: Duration) -> Result<String> {
         while !self.bots.iter().all(|(client, _)| client.is_connected()) {
             self.frame(true)?;
         }
@@ -158,6 +212,11 @@ impl<G: Game> Host<G> {
         }
         let start = Instant::now();
         while let Some(divergence) = self.divergence() {
+            if signals::count() > 0 {
+                return Ok(
+                    report + "it was stopped before the bots were compared with the server\n"
+                );
+            }
             if start.elapsed() > GRACE {
                 bail!("diverged: {divergence}");
             }

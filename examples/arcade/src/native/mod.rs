@@ -3,7 +3,10 @@
 mod command;
 mod dial;
 mod host;
+mod metrics;
 mod replay;
+mod saves;
+mod signals;
 mod site;
 mod window;
 

@@ -14,7 +14,7 @@ use netrole::replay::Playback;
 use netrole::{Client, Disconnect};
 
 use super::dial::explain;
-use super::replay;
+use super::{replay, signals};
 use crate::net_graph::NetGraph;
 use crate::{Game, view};
 
@@ -57,6 +57,7 @@ async fn frames<G: Game>(mut source: Source, limit: Option<Duration>) -> Option<
     prevent_quit();
     while !is_quit_requested()
         && !is_key_pressed(KeyCode::Escape)
+        && signals::count() == 0
         && limit.is_none_or(|limit| last - start < limit)
     {
         let now = Instant::now();
