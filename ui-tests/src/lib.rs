@@ -22,6 +22,7 @@ pages! {
     levels: "docs/levels.md",
     lifecycle: "docs/lifecycle.md",
     methods: "docs/methods.md",
+    operations: "docs/operations.md",
     ownership: "docs/ownership.md",
     prediction: "docs/prediction.md",
     replays: "docs/replays.md",

@@ -53,7 +53,7 @@ pub fn think(client: &mut Client, rng: &mut Rng, is_resting: bool) {
     let (now, mut plan) =
         (client.server_time(), client.resource::<Plan>().copied().unwrap_or_default());
     if now >= plan.ends_at || plan.goal.distance(place) < 0.5 {
-        plan.goal = if rng.unit() > 0.7 { JETTY } else { CAMP + rng.point(Vec2::splat(40.0)) };
+        plan.goal = if rng.unit() > 0.7 { JETTY } else { CAMP + rng.point(Vec2::splat(16.0)) };
         plan.ends_at = now + Duration::from_secs(4);
     }
     if now >= plan.acts_at {

@@ -8,7 +8,7 @@ use crate::rules::{Chunk, Tile};
 const SIZE: i32 = 12;
 pub const CAMP: Vec2 = Vec2::splat((SIZE * Chunk::SIZE) as f32 / 2.0);
 /// On the shore of the lake that lies east of the camp.
-pub const JETTY: Vec2 = Vec2::new(CAMP.x + 8.5, CAMP.y + 0.5);
+pub const JETTY: Vec2 = Vec2::new(CAMP.x + 9.0, CAMP.y + 0.5);
 const LAKE: Vec2 = Vec2::new(CAMP.x + 20.0, CAMP.y);
 
 /// The same number on every machine, from 0 to 99.
@@ -20,12 +20,13 @@ fn chance(cell: IVec2) -> u32 {
 fn tile(cell: IVec2) -> Tile {
     let place = cell.as_vec2() + 0.5;
     let inland = (CAMP.x - 8.0 - place.distance(CAMP)).min(place.distance(LAKE) - 12.0);
+    // Squares of six cells are woods, quarries or meadows.
     match (inland, chance(cell), chance(cell / 6)) {
         (..0.0, ..) => Tile::Water,
         (..2.0, ..) => Tile::Sand,
         _ if place.distance(CAMP) < 4.0 => Tile::Grass,
-        (_, ..30, ..35) | (_, ..2, _) => Tile::Tree,
-        (_, ..25, 85..) => Tile::Rock,
+        (_, ..30, ..35) | (_, ..7, _) => Tile::Tree,
+        (_, ..25, 85..) | (_, 96.., _) => Tile::Rock,
         _ => Tile::Grass,
     }
 }

@@ -22,7 +22,7 @@ impl Game for Survival {
     const BOTS: u32 = 4;
     const RESUME: Option<fn(&mut Server)> = Some(session::resume);
 
-    type Screen = screen::Screen;
+    type Screen = ();
 
     fn schema() -> Schema {
         rules::schema()
@@ -44,8 +44,8 @@ impl Game for Survival {
         bot::think(client, rng, is_resting);
     }
 
-    fn frame(screen: &mut Self::Screen, client: &mut Client) {
-        screen.frame(client);
+    fn frame((): &mut Self::Screen, client: &mut Client) {
+        screen::frame(client);
     }
 
     /// Boars never rest, so they are left out.

@@ -60,10 +60,11 @@ fn is_built_on(scene: Scene, cell: Vec2) -> bool {
     near::<Wall>(scene, cell, 0.5).is_some() || near::<Chest>(scene, cell, 0.5).is_some()
 }
 
-/// Where a step ends that slides along whatever is in its way. Whoever is stuck in something may walk out.
-fn slide(from: Vec2, step: Vec2, is_open: impl Fn(Vec2) -> bool) -> Vec2 {
+/// Where a body's step ends, which slides along whatever is in its way. Whoever is stuck in something may walk out.
+fn slide(from: Vec2, step: Vec2, radius: f32, is_open: impl Fn(Vec2) -> bool) -> Vec2 {
     [Vec2::X, Vec2::Y].into_iter().fold(from, |place, axis| {
         let next = place + step * axis;
-        if next.floor() == place.floor() || is_open(next) { next } else { place }
+        let front = next + step.signum() * axis * radius;
+        if front.floor() == place.floor() || is_open(front) { next } else { place }
     })
 }

@@ -12,28 +12,22 @@ use crate::session::{Stick, eye, own_survivor};
 const HALF_VIEW: Vec2 = vec2(17.0, 10.0);
 const HALF_CELL: Vec2 = Vec2::splat(0.5);
 
-/// A player's window keeps nothing between frames.
-#[derive(Default)]
-pub struct Screen;
-
-impl Screen {
-    pub fn frame(&mut self, client: &mut Client) {
-        let (canvas, eye) = (Canvas::new(HALF_VIEW), eye(client));
-        let reach = canvas.pointer().clamp_length_max(REACH - 0.5);
-        read_input(client, eye + reach);
-        draw_ground(client, &canvas, eye);
-        draw_actors(client, &canvas, eye);
-        canvas.rectangle(middle_of_cell(eye + reach) - eye, HALF_CELL, WHITE.with_alpha(0.25));
-        canvas.trim(Color::from_hex(0x10131a));
-        canvas.captions(&[
-            "WASD: walk or paddle",
-            "left button: chop, mine, dig or hunt",
-            "right button: wall (2 wood)",
-            "C: chest (3 stone)   E: use a chest",
-            "R: board or land   F: eat",
-            "Esc: leave",
-        ]);
-    }
+pub fn frame(client: &mut Client) {
+    let (canvas, eye) = (Canvas::new(HALF_VIEW), eye(client));
+    let reach = canvas.pointer().clamp_length_max(REACH - 0.5);
+    read_input(client, eye + reach);
+    draw_ground(client, &canvas, eye);
+    draw_actors(client, &canvas, eye);
+    canvas.rectangle(middle_of_cell(eye + reach) - eye, HALF_CELL, WHITE.with_alpha(0.25));
+    canvas.trim(Color::from_hex(0x10131a));
+    canvas.captions(&[
+        "WASD: walk or paddle",
+        "left button: chop, mine, dig or hunt",
+        "right button: wall (2 wood)",
+        "C: chest (3 stone)   E: use a chest",
+        "R: board or land   F: eat",
+        "Esc: leave",
+    ]);
 }
 
 fn read_input(client: &mut Client, target: Vec2) {
@@ -69,7 +63,9 @@ fn draw_ground(client: &Client, canvas: &Canvas, eye: Vec2) {
                 Tile::Sand => 0xc9b77d,
                 Tile::Grass | Tile::Tree | Tile::Rock => 0x4f7d3a,
             };
-            canvas.rectangle(centre, HALF_CELL, Color::from_hex(floor));
+            // A faint chequer shows the cells, and that the player moves.
+            let shade = if (cell.x + cell.y) % 2 == 0 { 0x030303 } else { 0 };
+            canvas.rectangle(centre, HALF_CELL, Color::from_hex(floor - shade));
             match tile {
                 Tile::Tree => canvas.disc(centre, 0.48, Color::from_hex(0x1f4a22)),
                 Tile::Rock => canvas.disc(centre, 0.42, GRAY),
@@ -84,10 +80,14 @@ fn draw_actors(client: &Client, canvas: &Canvas, eye: Vec2) {
         client.view_location::<Vec2>(id).or(client.location_of(id)).unwrap_or_default() - eye
     };
     for (id, _) in client.iter::<Raft>() {
-        canvas.rectangle(drawn(id.any()), Vec2::splat(0.9), BROWN);
+        for log in [-0.75, -0.25, 0.25, 0.75] {
+            let centre = drawn(id.any()) + Vec2::Y * log * Raft::RADIUS;
+            canvas.rectangle(centre, vec2(1.0, 0.22) * Raft::RADIUS, BROWN);
+        }
     }
     for (_, wall) in client.iter::<Wall>() {
         canvas.rectangle(wall.position - eye, HALF_CELL, DARKBROWN);
+        canvas.rectangle(wall.position - eye, HALF_CELL * 0.7, BROWN);
     }
     for (_, chest) in client.iter::<Chest>() {
         canvas.rectangle(chest.position - eye, vec2(0.4, 0.3), GOLD);
@@ -101,16 +101,16 @@ fn draw_actors(client: &Client, canvas: &Canvas, eye: Vec2) {
         }
     }
     for (id, boar) in client.iter::<Boar>() {
-        canvas.disc(
-            drawn(id.any()),
-            0.4,
-            if boar.mood == Mood::Asleep { DARKGRAY } else { MAROON },
-        );
+        let centre = drawn(id.any());
+        canvas.disc(centre, Boar::RADIUS, MAROON);
+        if boar.mood == Mood::Asleep {
+            canvas.label("zzz", centre - Vec2::Y * 0.6, 16, WHITE);
+        }
     }
     for (id, survivor) in client.iter::<Survivor>() {
         let (centre, colour) =
             (drawn(id.any()), if survivor.is_awake { WHITE } else { LIGHTGRAY.with_alpha(0.5) });
-        canvas.disc(centre, 0.35, colour);
+        canvas.disc(centre, Survivor::RADIUS, colour);
         canvas.label(&survivor.name, centre - Vec2::Y * 0.6, 16, colour);
     }
 }

@@ -46,8 +46,9 @@ pub fn new_world(config: ServerConfig) -> Server {
         server.place(key, island::chunk(corner)).expect("the keys differ");
     }
     server.spawn(Raft { position: JETTY, ..Raft::default() });
+    // A spiral by the golden angle spreads them evenly around the camp.
     for number in 0..60u8 {
-        let home = CAMP + Vec2::from_angle(f32::from(number) * 2.4) * (14.0 + f32::from(number));
+        let home = CAMP + Vec2::from_angle(f32::from(number) * 2.4) * (8.0 + f32::from(number));
         if is_free(server.scene(), home) {
             server.spawn(Boar::new(home));
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use arcade::{Game, Rng, difference};
 use glam::{Vec2, vec2};
 use netrole::Options;
+use netrole::insight::ExportedSchema;
 use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
 
@@ -269,4 +270,40 @@ fn a_boar_bites_and_its_meat_stills_hunger_and_another_takes_its_place() {
     assert!(ann.survivor(&sim).hunger >= 20);
     ann.act(&mut sim, Survivor::eat);
     assert!(ann.survivor(&sim).hunger <= 1 && ann.bag(&sim) == "empty");
+}
+
+fn join_with_version_1(sim: &mut Sim, name: &str) -> Player {
+    let client = sim.connect_as(&schema().version(1), bad(), named(name)).unwrap();
+    Player::prepare(sim, client)
+}
+
+#[test]
+fn an_old_client_plays_beside_a_current_one_and_never_goes_hungry() {
+    let mut sim = Sim::new(Survival::server(Survival::config()), 0);
+    let players = [join_with_version_1(&mut sim, "Old"), Player::join(&mut sim, "New")];
+    let hunger = |sim: &Sim| players.map(|player| sim.server().get(player.id).unwrap().hunger);
+    sim.run(10 * SECOND);
+    assert!(matches!(hunger(&sim), [0, 3..=5]));
+    play(&mut sim, &players, 60, 0);
+    assert_eq!(hunger(&sim)[0], 0);
+}
+
+#[test]
+fn an_old_client_sees_no_meat_and_has_it_after_an_update() {
+    let mut sim = quiet_island();
+    let ann = join_with_version_1(&mut sim, "Ann");
+    ann.give(&mut sim, Item::Stone, 2);
+    ann.give(&mut sim, Item::Meat, 5);
+    sim.run(2 * SECOND);
+    assert_eq!(ann.bag(&sim), "2 Stone");
+    assert_eq!(Player::join(&mut sim, "Ann").bag(&sim), "2 Stone, 5 Meat");
+}
+
+/// The file is what `survival schema` printed in a build without any of the parts that have `since = 2`.
+#[test]
+fn the_patch_keeps_the_clients_and_saves_of_version_1() {
+    let old: ExportedSchema = include_str!("../version-1.schema").parse().unwrap();
+    assert_eq!(old.version(), 1);
+    assert_eq!(old.differences(&schema().export()), []);
+    assert_eq!(old.save_risks(&schema().export()), []);
 }

@@ -186,6 +186,20 @@ fn headless_bots_agree_with_the_server_and_save_nothing() {
 }
 
 #[test]
+fn a_client_can_join_as_an_earlier_version_but_not_as_a_later() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = Process::serve(folder.path(), &[]);
+    let [old, future] = ["1", "3"].map(|version| {
+        let join = ["join", &server.address, "--fingerprint", &server.fingerprint, "--headless"];
+        let options = ["--seconds", "4", "--game-version", version];
+        survival(folder.path(), &join).args(options).output().unwrap()
+    });
+    // A current client's first pang comes after 3 s.
+    assert!(String::from_utf8(old.stdout).unwrap().contains("hunger 0"));
+    assert!(String::from_utf8(future.stderr).unwrap().contains("from 1 to 2"));
+}
+
+#[test]
 fn prometheus_can_read_how_many_play() {
     let folder = tempfile::tempdir().unwrap();
     let mut server = Process::serve(folder.path(), &["--metrics", "127.0.0.1:0"]);

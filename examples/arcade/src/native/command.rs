@@ -121,6 +121,9 @@ enum Command {
         /// A ws:// or wss:// URL to fall back to if UDP is blocked.
         #[arg(long, value_name = "URL")]
         websocket: Option<String>,
+        /// Plays as a client of this earlier version of the game would.
+        #[arg(long, value_name = "N")]
+        game_version: Option<u32>,
     },
     /// Plays what `--record` wrote.
     Replay {
@@ -218,10 +221,19 @@ fn play<G: Game>(
                 false => window::play::<G>(Source::Replay(playback.into()), seconds),
             }
         }
-        Some(Command::Join { address, fingerprint, websocket }) => {
+        Some(Command::Join { address, fingerprint, websocket, game_version }) => {
+            let own = G::schema().export().version();
+            let version = game_version.unwrap_or(own);
+            ensure!((1..=own).contains(&version), "`--game-version` must be from 1 to {own}");
+            let schema = G::schema().version(version);
             let trust = fingerprint.map_or(Trust::SystemRoots, Trust::Pinned);
-            let mut client =
-                dial::<G>(&settings, &Destination { address, trust, websocket }, &name, link)?;
+            let mut client = dial::<G>(
+                &schema,
+                &settings,
+                &Destination { address, trust, websocket },
+                &name,
+                link,
+            )?;
             recording.map(|file| client.record(file)).transpose()?;
             match headless {
                 true => Host::<G>::of_one_bot(client).play_and_check(headless_time),
@@ -266,7 +278,7 @@ fn play<G: Game>(
                 let report = host.play_and_check(headless_time);
                 return host.stop(Duration::ZERO).and(report);
             }
-            let mut client = dial::<G>(&settings, &destination, &name, Link::new())?;
+            let mut client = dial::<G>(&G::schema(), &settings, &destination, &name, Link::new())?;
             recording.map(|file| client.record(file)).transpose()?;
             let is_over = AtomicBool::new(false);
             std::thread::scope(|scope| {

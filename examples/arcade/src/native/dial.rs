@@ -43,6 +43,7 @@ impl Destination {
 
 /// A client that is ready to play, on a link that is as much worse as `link` says.
 pub fn dial<G: Game>(
+    schema: &Schema,
     settings: &Settings,
     destination: &Destination,
     name: &str,
@@ -52,7 +53,7 @@ pub fn dial<G: Game>(
     let name = options.get("name").unwrap_or(name).to_owned();
     let config = settings.client.clone().options(options.with("name", name));
     let (settings, destination, start) = (settings.clone(), destination.clone(), Instant::now());
-    let mut client = Client::resumable(&G::schema(), config, move || {
+    let mut client = Client::resumable(schema, config, move || {
         let connection = destination.connect(&settings)?;
         anyhow::Ok(Impaired::new(connection, link.clone(), 0, move || start.elapsed()))
     })?;

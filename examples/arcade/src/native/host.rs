@@ -74,7 +74,13 @@ impl<G: Game> Host<G> {
         let destination = Destination::of(&listener);
         server.listen(ImpairedListener { listener, link, accepted: 0 });
         let bots = (1..=bots).map(|number| {
-            let client = dial::<G>(settings, &destination, &format!("Bot {number}"), Link::new())?;
+            let client = dial::<G>(
+                &G::schema(),
+                settings,
+                &destination,
+                &format!("Bot {number}"),
+                Link::new(),
+            )?;
             Ok((client, Rng::new(number.into())))
         });
         Ok(Self {

@@ -33,6 +33,8 @@ pub struct Boar {
 
 #[methods]
 impl Boar {
+    pub const RADIUS: f32 = 0.4;
+
     pub fn new(home: Vec2) -> Self {
         Self { position: home, home, heading: home.x + home.y, mood: Mood::Roaming }
     }
@@ -59,7 +61,8 @@ impl Boar {
             self.heading = (self.home - self.position).to_angle();
         }
         let step = Vec2::from_angle(self.heading) * SPEED * cx.dt();
-        self.position = slide(self.position, step, |place| is_free(cx.scene(), place));
+        self.position =
+            slide(self.position, step, Self::RADIUS, |place| is_free(cx.scene(), place));
         if cx.tick().is_multiple_of(20)
             && let Some(victim) = near::<Survivor>(cx.scene(), self.position, 1.0)
         {

@@ -18,10 +18,12 @@ pub struct Raft {
 
 #[methods]
 impl Raft {
+    pub const RADIUS: f32 = 0.8;
+
     #[on(tick)]
     fn glide(&mut self, cx: &mut Authority<Self>) {
         let step = std::mem::take(&mut self.strokes).clamp_length_max(1.5) * SPEED * cx.dt();
-        self.position = slide(self.position, step, |place| {
+        self.position = slide(self.position, step, Self::RADIUS, |place| {
             Chunk::tile_at(cx.scene(), place) == Some(Tile::Water)
         });
     }

@@ -1,5 +1,6 @@
 //! A player's body, and all that a player can do.
 
+use std::f32::consts::FRAC_PI_4;
 use std::time::Duration;
 
 use glam::Vec2;
@@ -40,6 +41,8 @@ pub struct Survivor {
 
 #[methods]
 impl Survivor {
+    pub const RADIUS: f32 = 0.35;
+
     pub fn new(name: &str) -> Self {
         Self { name: name.to_owned(), position: CAMP, health: FULL_HEALTH, ..Self::default() }
     }
@@ -60,12 +63,12 @@ impl Survivor {
     fn heartbeat(&mut self, cx: &mut Authority<Self>) {
         self.heartbeat_after(cx, HEARTBEAT);
         // A player of version 1 has no way to eat.
-        if cx.owner().is_some() {
-            self.hunger = MOST_HUNGER.min(self.hunger + 1);
-        }
-        match self.hunger {
-            MOST_HUNGER => self.hurt(cx, 2),
-            _ => self.health = FULL_HEALTH.min(self.health + 2),
+        let can_eat = cx.owner().and_then(|client| cx.version_of(client)) >= Some(2);
+        if can_eat && self.hunger == MOST_HUNGER {
+            self.hurt(cx, 2);
+        } else {
+            self.hunger += u8::from(can_eat);
+            self.health = FULL_HEALTH.min(self.health + 2);
         }
     }
 
@@ -105,8 +108,9 @@ impl Survivor {
     ) {
         let stick = stick.clamp_length_max(1.0);
         let Some(raft) = Self::raft(cx) else {
-            self.position =
-                slide(self.position, stick * SPEED * cx.dt(), |place| is_free(cx.scene(), place));
+            self.position = slide(self.position, stick * SPEED * cx.dt(), Self::RADIUS, |place| {
+                is_free(cx.scene(), place)
+            });
             return;
         };
         if let Some(raft) = cx.authority().as_mut().and_then(|cx| cx.get_mut(raft)) {
@@ -192,8 +196,8 @@ impl Survivor {
     pub fn board_or_land(&mut self, cx: &mut Authority<Self>) {
         let place = self.place(cx);
         if Self::raft(cx).is_some() {
-            let mut around =
-                (0..8u8).map(|eighth| place + Vec2::from_angle(f32::from(eighth) * 0.785) * 1.5);
+            let mut around = (0..8u8)
+                .map(|eighth| place + Vec2::from_angle(f32::from(eighth) * FRAC_PI_4) * 1.8);
             if let Some(shore) = around.find(|place| is_free(cx.scene(), *place)) {
                 self.stand(cx, None, shore);
             }
