@@ -20,6 +20,6 @@ pub fn draw<G: Game>(screen: &mut G::Screen, client: &mut Client) {
     }
     if let Some(warning) = client.shutdown_warning() {
         draw_rectangle(0.0, 0.0, screen_width(), 36.0, MAROON);
-        draw_text(&describe(warning), 16.0, 25.0, 24.0, WHITE);
+        draw_text(describe(warning), 16.0, 25.0, 24.0, WHITE);
     }
 }

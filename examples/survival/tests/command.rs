@@ -174,6 +174,24 @@ fn a_save_that_is_in_use_or_damaged_is_an_error_and_is_left_alone() {
 }
 
 #[test]
+fn a_save_with_more_than_the_game_knows_is_reported_and_copied_first() {
+    #[derive(Actor, Default)]
+    struct Relic;
+
+    let folder = tempfile::tempdir().unwrap();
+    let mut other_build = Server::new(&Survival::schema().with::<Relic>(), Survival::config());
+    other_build.spawn(Relic);
+    let mut file = Vec::new();
+    other_build.save(&mut file).unwrap();
+    fs::write(folder.path().join("survival.save"), &file).unwrap();
+
+    let output =
+        survival(folder.path(), &["serve", "127.0.0.1:0", "--seconds", "0.1"]).output().unwrap();
+    assert!(output.status.success() && String::from_utf8(output.stderr).unwrap().contains("Relic"));
+    assert_eq!(fs::read(folder.path().join("survival.save.old")).unwrap(), file);
+}
+
+#[test]
 fn headless_bots_agree_with_the_server_and_save_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let arguments = ["--headless", "--seconds", "2", "--rtt", "100", "--loss", "0.05"];
