@@ -170,8 +170,19 @@ impl<G: Game> Host<G> {
         Ok(())
     }
 
-    /// Drains the server and saves it. Players get `notice` if a signal asked for this, until a second one comes.
+    /// Saves the server, and first drains it if a signal has asked it to stop.
     pub(super) fn stop(mut self, notice: Duration) -> Result<()> {
+        if signals::count() > 0 {
+            self.drain(notice)?;
+        }
+        match self.server.as_ref().zip(self.save_file.as_mut()) {
+            Some((server, file)) => file.save_now(server),
+            None => Ok(()),
+        }
+    }
+
+    /// A second signal cuts the notice short.
+    fn drain(&mut self, notice: Duration) -> Result<()> {
         // Otherwise a server would wait out the notice for its own bots.
         self.bots.clear();
         let mut given = None;
@@ -182,10 +193,7 @@ impl<G: Game> Host<G> {
             }
             self.frame(true)?;
         }
-        match self.server.as_ref().zip(self.save_file.as_mut()) {
-            Some((server, file)) => file.save_now(server),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     fn divergence(&self) -> Option<String> {
