@@ -23,6 +23,7 @@ pages! {
     lifecycle: "docs/lifecycle.md",
     logins: "docs/logins.md",
     methods: "docs/methods.md",
+    operations: "docs/operations.md",
     ownership: "docs/ownership.md",
     patches: "docs/patches.md",
     prediction: "docs/prediction.md",
