@@ -242,6 +242,10 @@ impl Game {
                 tally.count("saves beside the game", 1);
             }
             Step::Restart => self.restart(),
+            Step::DrainMs(notice) => {
+                self.stage.drain(ms(notice));
+                self.restart();
+            }
         }
         Some(())
     }

@@ -137,7 +137,8 @@ pub fn generate(seed: u64) -> (Setup, Vec<Step>) {
             steps.extend(generator.landslide());
         }
         if has_restarts && generator.rng.one_in(130) {
-            steps.push(Step::Restart);
+            let drain = Step::DrainMs(generator.pick([0, 300, 3000]));
+            steps.push(generator.pick([Step::Restart, Step::Restart, drain]));
             steps.extend(generator.joins());
             steps.push(Step::RunMs(700));
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use netrole::prelude::*;
 use netrole::sim::{Link, Sim};
-use netrole::{ConnectionEvent, Error};
+use netrole::{Cause, ConnectionEvent, Error};
 
 use super::actors::{Hourglass, Unit, VERSION};
 
@@ -29,6 +29,7 @@ pub struct Roster {
     /// One for each of those, in a game with a rink.
     skaters: BTreeMap<ClientId, Skater>,
     departed: Vec<ClientId>,
+    is_draining: bool,
 }
 
 impl Roster {
@@ -39,6 +40,7 @@ impl Roster {
             guests: BTreeMap::new(),
             admitted: BTreeMap::new(),
             departed: Vec::new(),
+            is_draining: false,
         }
     }
 
@@ -120,6 +122,7 @@ impl Roster {
     ) {
         match event {
             ConnectionEvent::Joined(id) => {
+                assert!(!self.is_draining, "{id} has joined a server that drains");
                 let guest = &self.guests[&id];
                 model.admit(id, guest.version(), guest.account());
                 tally.count("joins by older versions", (guest.version() < VERSION).into());
@@ -133,7 +136,10 @@ impl Roster {
                 tally.count("joins", 1);
             }
             ConnectionEvent::Left(id, reason) => {
-                self.guests.remove(&id).expect("the insider never leaves").check_departure(&reason);
+                let guest = self.guests.remove(&id).unwrap();
+                if !(self.is_draining && reason.cause() == Cause::Shutdown) {
+                    guest.check_departure(&reason);
+                }
                 let (_, player) = self.admitted.remove(&id).unwrap();
                 tally.count("moves", player.moves(sim).into());
                 if let Some(skater) = self.skaters.remove(&id) {
@@ -151,7 +157,11 @@ impl Roster {
             }
             // A dial for resuming that came too late has an id of its own.
             ConnectionEvent::NotAdmitted(id, reason) => {
-                assert!(!self.guests.contains_key(&id), "{id} was not admitted: {reason}")
+                let is_expected = self.is_draining && reason.cause() == Cause::Shutdown;
+                assert!(
+                    is_expected || !self.guests.contains_key(&id),
+                    "{id} was not admitted: {reason}"
+                )
             }
             ConnectionEvent::Loaded(id) => {
                 model.terrain.note_loaded(sim, id);
@@ -234,6 +244,10 @@ impl Roster {
         self.skaters.values().for_each(|skater| skater.check_at_rest(sim, model));
         self.guests.values_mut().for_each(Guest::note_rest);
         lacks_a_change
+    }
+
+    pub fn expect_shutdown(&mut self) {
+        self.is_draining = true;
     }
 
     pub fn upset_views(&mut self) {

@@ -389,4 +389,6 @@ pub enum Step {
     Save,
     /// The server is killed just after a save, and another goes on from that without the clients.
     Restart,
+    /// The server drains with so much notice, and restarts when it is drained.
+    DrainMs(u16),
 }

@@ -120,6 +120,24 @@ impl Stage {
         self.rest();
     }
 
+    /// Runs until everybody has been logged out.
+    pub fn drain(&mut self, notice: Duration) {
+        let (start, tick) = (self.sim.elapsed(), Duration::from_secs(1) / self.setup.tick_rate);
+        self.sim.server_mut().drain(notice, "restart");
+        self.roster.expect_shutdown();
+        let mut was_warned = false;
+        while !self.sim.server().is_drained() {
+            was_warned |= self.sim.client(self.insider).shutdown_warning().is_some();
+            let is_overdue = self.sim.elapsed() > start + notice + tick + self.setup.frame;
+            assert!(!is_overdue, "the server is not drained when its notice has run out");
+            self.frame(self.setup.frame);
+        }
+        assert!(self.sim.elapsed() + tick >= start + notice, "the insider's notice was cut short");
+        assert!(self.model.clients.is_empty(), "a drained server has clients");
+        assert!(was_warned || notice.is_zero(), "the insider was not warned");
+        self.tally.count("drains", 1);
+    }
+
     /// Goes on with a server that is restored from a save of this moment. All clients are gone but for a new insider.
     pub fn restart(&mut self) {
         let mut server = saves::copy_of(self.sim.server(), &self.model, &self.setup);
@@ -199,7 +217,9 @@ impl Stage {
     fn check_since(&mut self, tick: u64, was_one_update: bool) {
         let mut followed = tick;
         for event in self.sim.server_mut().drain_connection_events() {
-            if event == ConnectionEvent::Joined(self.insider) {
+            if let ConnectionEvent::Joined(id) | ConnectionEvent::Left(id, _) = event
+                && id == self.insider
+            {
                 continue;
             }
             // What a client owns when it leaves, and who has seen that, depends on what came first.

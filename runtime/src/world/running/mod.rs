@@ -74,6 +74,14 @@ impl World {
         }))
     }
 
+    /// A batch would run it too, but by then an actor may be lent out.
+    #[inline]
+    fn run_preamble(&mut self) {
+        if let Some(task) = self.stack.take_preamble() {
+            self.soon(task);
+        }
+    }
+
     /// For the simulator's record of a client's own writes. Pass `actor` if it is lent out.
     #[inline]
     pub(super) fn watch_writes(&mut self, slot: Slot, actor: Option<&Erased>) {
@@ -211,6 +219,7 @@ impl World {
         is_in_move: bool,
         call: impl FnOnce(&mut A, &mut Cx<A>) -> R,
     ) -> Result<R, Error> {
+        self.run_preamble();
         let slot = self.slot(id.unchecked())?;
         let result = self.run_nested(slot, is_in_move, |actor, cx| {
             Some(call(actor.downcast_mut()?, &mut cx.retype()))
@@ -224,6 +233,7 @@ impl World {
         is_in_move: bool,
         call: impl FnOnce(&mut T, &mut Cx) -> R,
     ) -> Result<R, Error> {
+        self.run_preamble();
         let slot = self.slot(id)?;
         let result = self.run_nested(slot, is_in_move, |actor, cx| {
             let actor = cx.world.kind(slot).cast::<T>()?.exclusive(actor)?;
