@@ -49,6 +49,15 @@ pub(super) fn write_components(game: &impl Catalogue, kind: usize, writer: &mut 
     }
 }
 
+/// Without the type's fields, all that follows in the packet would be misread.
+#[inline]
+pub(super) fn check_actor_type(game: &impl Destination, kind: usize) -> Result<(), Malformed> {
+    match game.lacks_type(kind) {
+        true => Err(Malformed("the replay has an actor of a type that has changed or is gone")),
+        false => Ok(()),
+    }
+}
+
 /// Reads what follows the `number` of a type, and returns the type.
 pub(super) fn read_components(
     game: &mut impl Destination,
@@ -56,7 +65,7 @@ pub(super) fn read_components(
     reader: &mut BitReader,
 ) -> Result<usize, Malformed> {
     if number < game.type_count() {
-        return Ok(number);
+        return check_actor_type(game, number).map(|()| number);
     }
     let (mut components, mut next) = (Vec::new(), 0);
     for _ in 0..reader.read_up_to(MAX_COMPONENTS_PER_ENTITY, 2)? {

@@ -194,6 +194,8 @@ impl Cursor {
                 }
                 false => *self.last_entity.insert(kinds::read_components(game, kind, reader)?),
             };
+        } else {
+            kinds::check_actor_type(game, kind)?;
         }
         self.last_id = self.last_id.wrapping_add_signed(reader.read_signed(ID_GAP_ORDER)?);
         match AnyId::from_bits(self.last_id) {

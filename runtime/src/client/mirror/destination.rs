@@ -42,6 +42,11 @@ impl Catalogue for WorldDestination<'_> {
 }
 
 impl Destination for WorldDestination<'_> {
+    #[inline]
+    fn lacks_type(&self, kind: usize) -> bool {
+        self.world.schema().is_absent(kind)
+    }
+
     fn compose(&mut self, components: &[ComponentIndex]) -> Option<usize> {
         entities::compose(self.world, components)
     }

@@ -22,6 +22,11 @@ pub(crate) trait Destination: Catalogue {
     /// Follows [`Self::write_now`] if that has changed a field that a view shows.
     fn note_rewritten(&mut self, _id: AnyId) {}
 
+    /// Whether it cannot decode the actors of a type, though that has a number.
+    fn lacks_type(&self, _kind: usize) -> bool {
+        false
+    }
+
     /// The type of the entities that have room for these components, unless that would pass a limit.
     fn compose(&mut self, _components: &[ComponentIndex]) -> Option<usize> {
         None

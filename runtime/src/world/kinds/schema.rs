@@ -178,6 +178,12 @@ impl Schema {
         numbered
     }
 
+    /// Whether a number only keeps the place of a type that a replay's game had.
+    #[inline]
+    pub(crate) fn is_absent(&self, kind: usize) -> bool {
+        self.kinds[kind].type_id == TypeId::of::<Absent>()
+    }
+
     /// Whether the game has registered a type that its peer lacks.
     pub(crate) fn is_unnumbered(&self, type_id: TypeId) -> bool {
         self.unnumbered.contains(&type_id)

@@ -65,3 +65,20 @@ fn what_each_version_records_beside_the_others_can_be_played_and_dumped() {
     let error = played(&tapes[2].1, &v1::schema()).unwrap_err().to_string();
     assert!(error.contains("version 3"), "{error}");
 }
+
+#[test]
+fn a_replay_ends_and_says_why_at_an_actor_whose_type_is_usually_unsent_and_is_gone() {
+    let (mut sim, tape) =
+        (Sim::new(Server::new(&v1::schema(), ServerConfig::default()), 0), Tape::default());
+    sim.server_mut().record(tape.clone()).unwrap();
+    let warden = sim.server_mut().spawn(v1::Warden(200));
+    sim.server_mut().configure(warden, |it| it.remote_role = Role::DumbProxy).unwrap();
+    sim.run(10);
+    sim.server_mut().stop_recording();
+
+    let replay = Replay::from_bytes(tape.bytes()).unwrap();
+    let mut playback = replay.play(&v3::schema(), ClientConfig::default(), |_| ()).unwrap();
+    playback.update(playback.length());
+    let reason = playback.client().disconnect_reason().unwrap().to_string();
+    assert!(reason.contains("a type that has changed or is gone"), "{reason}");
+}
