@@ -56,9 +56,18 @@ fn collect_up_to<R>(count: usize, entries: impl Iterator<Item = R>) -> Vec<R> {
     collected
 }
 
-fn sorted<R: Ord>(mut entries: Vec<R>, max_len: usize, capture: &mut Capture) -> Shared<[R]> {
+fn sorted<R: Ord, K: Eq>(
+    mut entries: Vec<R>,
+    key_of: impl Fn(&R) -> &K,
+    max_len: usize,
+    capture: &mut Capture,
+) -> Shared<[R]> {
     capture.check_len(entries.len(), max_len);
     entries.sort_unstable();
+    // Keys may differ only in a member that the peer lacks. It can hold one of them, and must capture what it was sent.
+    if capture.was_downgraded {
+        entries.dedup_by(|a, b| key_of(a) == key_of(b));
+    }
     Shared::new(entries)
 }
 
@@ -124,7 +133,7 @@ macro_rules! maps {
                     });
                     collect_up_to(value.len(), entries)
                 });
-                sorted(entries, rule.max_len, capture)
+                sorted(entries, |(key, _)| key, rule.max_len, capture)
             }
 
             fn restore(rule: Rule<Q>, repr: &Self::Repr) -> Result<Self, Malformed> {
@@ -210,7 +219,7 @@ macro_rules! sets {
                     let keys = value.iter().filter_map(|key| capture.key(|capture| K::capture(KEY, key, capture)));
                     collect_up_to(value.len(), keys)
                 });
-                sorted(keys, rule.max_len, capture)
+                sorted(keys, |key| key, rule.max_len, capture)
             }
 
             fn restore(_: Rule<Exact>, repr: &Self::Repr) -> Result<Self, Malformed> {

@@ -5,7 +5,7 @@ use std::any::TypeId;
 use crate::interest::Slot;
 use crate::replication::Outgoing;
 use crate::schema::{AnyId, ClientId, Id, Origin, Role};
-use crate::world::{Actor, Error, World};
+use crate::world::{Actor, Error, World, copies};
 
 impl World {
     pub(crate) fn place<A: Actor>(&mut self, key: u32, actor: A) -> Result<Id<A>, Error> {
@@ -23,6 +23,7 @@ impl World {
             return Ok(Id::new(id));
         }
         let slot = self.insert(id, kind, Box::new(actor));
+        self.give_fallbacks(slot);
         let codec = self.codec(slot);
         // A field that cannot be captured is reported later, by the send.
         let row = codec.row_of(&self.fields(slot), codec.descriptor().all);
@@ -38,6 +39,18 @@ impl World {
         }
         self.soon_for(slot, Self::begin_play);
         Ok(Id::new(id))
+    }
+
+    /// For a client that plays as an older version. The server builds on the values that such a build would have loaded.
+    fn give_fallbacks(&mut self, slot: Slot) {
+        let (codec, ref mut actor) = copies::codec_and_copy(self, slot);
+        let fields = codec.descriptor().downgraded;
+        if fields != 0 {
+            let row = codec.row_of(actor, fields);
+            let known = codec.as_known((&row).into(), fields);
+            // The values are the game's own, so they can be restored.
+            _ = codec.apply(known.row(), actor, codec.diff(&row, known.row(), fields));
+        }
     }
 
     /// For a client that plays as an older version, and places an actor of a type that came later.

@@ -27,8 +27,11 @@ pub(in crate::world) fn spawn_from<A: Actor>(
     }
     let Some((kind, id)) = kind.zip(id) else {
         let local = world.spawn(actor, instigator);
-        // The server's actor will come under another id, so the client would have two.
-        if kind.is_some()
+        // The server's actor will come under another id, so the client would have two. One of a type that is later
+        // than the client's version will not come at all.
+        let is_later = A::SETTINGS.remote_role != Role::None
+            && world.schema().is_unnumbered(std::any::TypeId::of::<A>());
+        if (kind.is_some() || is_later)
             && !world.is_server()
             && let Some(slot) = world.find(local.any())
         {

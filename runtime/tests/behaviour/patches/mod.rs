@@ -3,6 +3,7 @@
 mod admission;
 mod calls;
 mod game;
+mod later_values;
 mod replays;
 mod state;
 
