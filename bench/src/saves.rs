@@ -1,6 +1,7 @@
 //! What saving and restoring a large world costs.
 
 use std::fmt::Write;
+use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -12,6 +13,8 @@ use stats_alloc::{INSTRUMENTED_SYSTEM, Region};
 use crate::rng::Rng;
 
 const RUNS: usize = 9;
+/// More than a processor's caches hold.
+const BALLAST_BYTES: usize = 1 << 30;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -126,16 +129,21 @@ fn timed<T>(times: &mut Vec<f64>, work: impl FnOnce() -> T) -> T {
 
 pub fn run(arguments: &Arguments) -> Result<String> {
     let mut report = "actors | checkpoint ms, median and worst | its heap MB | write ms | file MB | restore ms\n".to_owned();
+    let mut ballast = vec![0_u64; BALLAST_BYTES / 8];
     for &actors in &arguments.actors {
         let (server, mut times) = (world(actors, arguments.owned)?, [const { Vec::new() }; 3]);
         let (mut file, mut heap) = (Vec::new(), 0);
         for _ in 0..RUNS {
-            // The last restore has left nothing of the world in the processor's cache.
+            // Nothing of the world is left in the processor's cache.
+            black_box(&mut ballast).iter_mut().for_each(|word| *word += 1);
             let region = Region::new(&INSTRUMENTED_SYSTEM);
             let checkpoint = timed(&mut times[0], || server.checkpoint())?;
             heap = region.change().bytes_allocated - region.change().bytes_deallocated;
             file.clear();
             timed(&mut times[1], || checkpoint.write(&mut file))?;
+        }
+        // Apart, or the allocator's tidying up after a dropped world would count towards the next checkpoint.
+        for _ in 0..RUNS {
             let restored = timed(&mut times[2], || {
                 Server::restore(&schema(), ServerConfig::default(), &file[..])
             })?;

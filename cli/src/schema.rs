@@ -27,6 +27,15 @@ pub fn diff(old: &Path, new: &Path, out: &mut impl Write) -> Result<bool> {
         (differences.is_empty(), !risks.iter().any(SaveRisk::is_harmful));
     for difference in &differences {
         write!(out, "{difference}")?;
+        match difference {
+            SchemaDifference::Added(_) if new.version() > old.version() => {
+                write!(out, " without `since`")?
+            }
+            SchemaDifference::Version { .. } if new.version() > old.version() => {
+                write!(out, "; see `accept_since`")?
+            }
+            _ => {}
+        }
         risks
             .extract_if(.., |risk| is_about(risk, difference))
             .try_for_each(|risk| write!(out, "; {risk}"))?;

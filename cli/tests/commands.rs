@@ -334,7 +334,7 @@ fn a_schema_diff_judges_a_patch_for_peers_and_for_saves() {
     );
     assert_eq!(
         verdict(patched),
-        "1 version 1 is not among those that are accepted, 2 to 2\n\
+        "1 version 1 is not among those that are accepted, 2 to 2; see `accept_since`\n\
         a client of version 1 cannot join a server of version 2, and old saves are safe\n"
     );
     assert_eq!(

@@ -53,7 +53,7 @@ pub struct Login {
 #[non_exhaustive]
 pub enum TokenError {
     /// It is no JSON Web Token, or lacks a claim.
-    #[error("the login token is malformed")]
+    #[error("the login token is missing or malformed")]
     Malformed,
     /// It is over [`MAX_TOKEN_BYTES`].
     #[error("the login token is over {MAX_TOKEN_BYTES} bytes")]
@@ -64,7 +64,10 @@ pub enum TokenError {
     /// It is for another server.
     #[error("the login token is for another server")]
     OtherServer,
-    /// Its time is up, or it was issued before the server started.
+    /// It was issued before the verifier was made, so an earlier server may have seen it.
+    #[error("the login token is from before the server started; log in again")]
+    BeforeStart,
+    /// Its time is up.
     #[error("the login token has expired; log in again")]
     Expired,
     /// It was issued more than half a minute in the future.

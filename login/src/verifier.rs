@@ -67,8 +67,10 @@ impl Verifier {
         }
         if server != self.server {
             Err(TokenError::OtherServer)
-        } else if exp <= now.max(self.forgotten) || iat < self.started {
+        } else if exp <= now.max(self.forgotten) {
             Err(TokenError::Expired)
+        } else if iat < self.started {
+            Err(TokenError::BeforeStart)
         } else if iat.max(nbf.unwrap_or(0)) > now + MAX_CLOCK_LEAD {
             Err(TokenError::NotYetValid)
         } else if exp.saturating_sub(iat) > MAX_LIFETIME.as_secs() {

@@ -40,7 +40,7 @@ fn neither_a_restart_nor_a_clock_that_is_put_back_lets_a_token_pass_again() {
     let token = issuer.issue("ann", "eu-1", at(1000), MINUTE).unwrap();
     verifier.verify(&token, at(1001)).unwrap();
     let mut restarted = Verifier::new(&issuer.public_key(), "eu-1", at(1002)).unwrap();
-    assert_eq!(restarted.verify(&token, at(1003)), Err(TokenError::Expired));
+    assert_eq!(restarted.verify(&token, at(1003)), Err(TokenError::BeforeStart));
     for now in [5000, 1003] {
         assert_eq!(verifier.verify(&token, at(now)), Err(TokenError::Expired));
     }

@@ -25,7 +25,8 @@ pub fn replace_file<T, E: From<io::Error>>(
     write: impl FnOnce(&mut File) -> Result<T, E>,
 ) -> Result<T, E> {
     let path = fs::canonicalize(&path).or_else(|_| std::path::absolute(&path))?;
-    let lock = File::create(path.with_added_extension("lock"))?;
+    let lock = File::create(path.with_added_extension("lock"))
+        .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))?;
     lock.lock()?;
     let new = path.with_added_extension("new");
     let written =

@@ -71,10 +71,8 @@ impl Versions {
                 ));
             }
             None => {
-                let message = format!(
-                    "update the game: this is version {}, and the server needs version {oldest} or later",
-                    version.0
-                );
+                let message =
+                    format!("update it from version {} to version {oldest} or later", version.0);
                 return Err(Disconnect::new(Cause::Outdated, message));
             }
         };

@@ -157,7 +157,7 @@ pub enum Error {
     },
     /// A save had data for which this build has no place. It is given once for each name.
     #[error(
-        "`{}` was dropped from the save ({count} of them), since the game no longer has it; if it was renamed, add `was`", name.escape_debug()
+        "`{}` was dropped from the save ({count} of them), since the schema lacks it; register it if it is a type, or add `was` if it was renamed", name.escape_debug()
     )]
     #[non_exhaustive]
     Dropped {

@@ -34,6 +34,8 @@ pub enum SchemaDifference {
         /// Those that the new admits.
         accepted: RangeInclusive<u32>,
     },
+    /// This has a `since` above the new build's version, so no server of that build can start.
+    Premature(String),
 }
 
 /// Types of different modules may share a name, so each has its count too.
@@ -81,7 +83,7 @@ impl SchemaDifference {
             Self::Moved(name) => {
                 format!("`{name}` is declared in a different order on the server and the client")
             }
-            Self::Version { .. } => self.to_string(),
+            Self::Version { .. } | Self::Premature(_) => self.to_string(),
         }
     }
 }
@@ -122,6 +124,11 @@ impl Display for SchemaDifference {
                     "version {old} is not among those that are accepted, {oldest} to {newest}"
                 )
             }
+            Self::Premature(name) => write!(
+                f,
+                "`{}` has a `since` above the schema's version; raise that with `Schema::version`",
+                name.escape_debug()
+            ),
             Self::Moved(name) => {
                 write!(f, "`{}` is declared in another order", name.escape_debug())
             }

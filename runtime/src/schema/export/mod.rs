@@ -32,6 +32,8 @@ pub(crate) enum Note {
     Version,
     /// Named by a version, a line's count among those of its name, and that name: the line up to that version.
     Until,
+    /// Something whose `since` is above the version, which the lines therefore lack.
+    Premature,
     /// A type with `remote_role = none`.
     Unsent,
     Transient,
@@ -46,6 +48,7 @@ impl Note {
         match self {
             Self::Version => "@version ",
             Self::Until => "@until ",
+            Self::Premature => "@premature ",
             Self::Unsent => "@unsent ",
             Self::Transient => "@transient ",
             Self::Persist => "@persist ",
@@ -170,6 +173,9 @@ impl ExportedSchema {
     /// Every difference from this, the old, to `new` that keeps a client of the old from a server of the new. What was
     /// added with `since` is none, and nor is a type that is never sent.
     pub fn differences(&self, new: &Self) -> Vec<SchemaDifference> {
+        if let Some((name, _)) = new.notes(Note::Premature).next() {
+            return vec![SchemaDifference::Premature(name.to_owned())];
+        }
         let (old, accepted) = (self.version(), new.version_called("oldest")..=new.version());
         if !accepted.contains(&old) && self.game() == new.game() {
             return vec![SchemaDifference::Version { old, accepted }];
@@ -229,11 +235,16 @@ impl ExportedSchema {
     }
 }
 
-/// The first release did not note which types are never sent, and its texts still equal their schemas.
+/// The first release did not note which types are never sent, and its texts still equal their schemas. So does
+/// that of an old build equal the schema of a later one that is given its version.
 impl PartialEq for ExportedSchema {
     fn eq(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(|schema| {
-            schema.notes.iter().filter(|(name, _)| !name.starts_with(Note::Unsent.prefix()))
+            let ignored = [Note::Unsent, Note::Premature].map(Note::prefix);
+            schema
+                .notes
+                .iter()
+                .filter(move |(name, _)| !ignored.iter().any(|it| name.starts_with(it)))
         });
         self.lines == other.lines && ours.eq(theirs)
     }

@@ -140,7 +140,7 @@ impl<'a> Stored<'a> {
         if value.is_ok() {
             self.outcomes[place] = Outcome::Taken;
         }
-        value.map(Some)
+        value.map(Some).map_err(|reason| Mismatch::new(format!("in `{name}`, {reason}")))
     }
 
     pub(crate) fn loader_mut(&mut self) -> &mut Loader<'a> {

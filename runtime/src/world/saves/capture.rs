@@ -116,14 +116,19 @@ impl<'a> Capture<'a> {
     }
 
     /// Ends an item about an actor, which began at `start`.
-    #[inline]
+    #[inline(always)]
     fn check(&mut self, slot: Slot, start: usize) -> Result<(), SaveError> {
         if self.saver.len() - start > MAX_ITEM_BYTES {
             self.saver.refuse(format!("it takes over {} MiB", MAX_ITEM_BYTES >> 20));
         }
         let Some(problem) = self.saver.take_problem() else { return Ok(()) };
+        Err(self.unsavable(slot, &problem))
+    }
+
+    #[cold]
+    fn unsavable(&self, slot: Slot, problem: &str) -> SaveError {
         let (name, id) = (self.world.kind(slot).name, self.world.actors[slot].id);
-        Err(SaveError::Unsavable(format!("in actor {id}, a `{name}`, {problem}")))
+        SaveError::Unsavable(format!("in actor {id}, a `{name}`, {problem}"))
     }
 
     fn timers(&mut self, timers: &[(TimerKey, Slot, &Due)]) -> Result<(), SaveError> {
@@ -181,7 +186,9 @@ impl<'a> Capture<'a> {
             ahead(slots, place, 4 * LEAD).for_each(|slot| actors[*slot].prefetch(Fetch::Record));
             ahead(slots, place, 2 * LEAD).for_each(|slot| actors[*slot].prefetch_saved());
             let (entry, start) = (&actors[slot], self.saver.len());
-            let actor = entry.value.actor().ok_or(Error::Running(entry.id))?;
+            let Some(actor) = entry.value.actor() else {
+                return Err(Error::Running(entry.id).into());
+            };
             let ties =
                 |saver: &mut Saver| write_ties(self.world, &self.selection, (entry, kind), saver);
             let values = |saver: &mut Saver| (kind.dispatch.save)(actor, saver);

@@ -28,7 +28,7 @@ fn a_version_that_adds_nothing_is_still_told_apart() {
 
 #[test]
 fn a_client_that_is_too_old_is_told_to_update() {
-    let message = "update the game: this is version 1, and the server needs version 2 or later";
+    let message = "update it from version 1 to version 2 or later";
     let refused = refusal(&v3::schema().accept_since(2), &v1::schema());
     assert_eq!(refused, (Cause::Outdated, message.to_owned()));
     assert_eq!(refusal(&v1::schema().version(2), &v1::schema()).0, Cause::Outdated);
@@ -95,4 +95,8 @@ fn the_exports_foretell_what_the_server_does() {
     assert_eq!(v3::schema().version(2).export().differences(&new), []);
     assert_eq!(old.differences(&v3::schema().accept_since(2).export()).len(), 1);
     assert_ne!(v1::schema().version(2).export().differences(&new), []);
+    let unraised = v3::schema().version(2).export().to_string().parse().unwrap();
+    assert!(
+        old.differences(&unraised)[0].to_string().contains("raise that with `Schema::version`")
+    );
 }
