@@ -237,13 +237,14 @@ impl Sender {
         self.report_unflushed(host, false);
         let failures = self.transmit(host, phase);
         self.throttle.end_send(host.clock().tick);
+        // A hidden change can reorder the reviews, and the order in which slots are reused shows in handles.
+        reviewed.retain(|slot| host.object(*slot).is_gone);
+        reviewed.sort_unstable();
         for slot in reviewed {
-            if host.object(slot).is_gone {
-                self.levels.retire(host, (&self.sources, &mut self.clients), slot);
-                self.sources.forget(slot);
-                host.watchers_mut().forget_slot(slot);
-                host.release(slot);
-            }
+            self.levels.retire(host, (&self.sources, &mut self.clients), slot);
+            self.sources.forget(slot);
+            host.watchers_mut().forget_slot(slot);
+            host.release(slot);
         }
         failures
     }

@@ -124,6 +124,9 @@ pub(in crate::world) fn touch(world: &mut World, slot: Slot) {
     // No rollback is asked for: an actor at rest needs none, and one that moves is soon corrected.
     if !world.actors[slot].is_member() && join(world, slot) {
         world.actors[slot].membership = Membership::Whole;
+        if world.moves.is_replaying {
+            world.moves.latecomers.push(slot);
+        }
     }
 }
 

@@ -60,6 +60,8 @@ pub(crate) struct Moves {
     inputs: inputs::Inputs,
     // The rest is used only on a client.
     is_replaying: bool,
+    /// Those that have joined the set since the rollback began, which therefore has no earlier values for them.
+    latecomers: Vec<Slot>,
     saved: SavedMoves,
     spawns: PredictedSpawns,
     unpredicted: UnpredictedFields,

@@ -92,6 +92,7 @@ impl Reconciliation {
             // The game may have made moves since the last tick.
             run_logged_moves(world, self.review.present + 1);
             world.moves.is_replaying = false;
+            world.moves.latecomers.clear();
             outcome?;
             corrected = world.batch(|world| find_changes(world, &befores))?;
         }

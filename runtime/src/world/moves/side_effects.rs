@@ -46,7 +46,7 @@ fn restore_guarded(world: &mut World) {
 pub(super) fn watch(world: &mut World, slot: Slot, actor: Option<&Erased>) {
     let entry = &world.actors[slot];
     // A rollback undoes all that it does to a member's other fields.
-    if entry.is_member() && world.moves.is_replaying {
+    if entry.is_member() && world.moves.is_replaying && !world.moves.latecomers.contains(&slot) {
         return;
     }
     if let Some(actor) = actor.or(entry.value.actor()) {

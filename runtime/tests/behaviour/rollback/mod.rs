@@ -430,3 +430,16 @@ fn a_client_keeps_its_pace_long_after_its_connection_has_ended() {
     sim.run(600);
     assert_eq!(ticks(&sim), before.map(|tick| tick + 600));
 }
+
+#[test]
+fn a_push_that_first_reaches_a_crate_in_a_rollback_is_taken_back_too() {
+    let mut sim = rink(0);
+    let (ann, slider) = join(&mut sim, far(), ClientConfig::default());
+    let bolted = sim.server_mut().spawn(Crate { is_bolted: true, ..Crate::default() });
+    sim.client_mut(ann).with(slider, |slider, cx| slider.push(cx, bolted, 5)).unwrap();
+    // Its arrival causes the rollback.
+    sim.server_mut().spawn(Puck { speed: 1.0, ..Puck::default() });
+    ticks_until(&mut sim, |sim| sim.client(ann).get(bolted).is_some_and(|it| it.pushes == 1));
+    sim.settle().unwrap();
+    assert_eq!(copy(&sim, ann, bolted).pushes, 0);
+}
