@@ -128,20 +128,24 @@ fn timed<T>(times: &mut Vec<f64>, work: impl FnOnce() -> T) -> T {
 }
 
 pub fn run(arguments: &Arguments) -> Result<String> {
-    let mut report = "actors | checkpoint ms, median and worst | its heap MB | write ms | file MB | restore ms\n".to_owned();
+    let mut report = "actors | first checkpoint ms | later ones, median and worst | heap MB kept | write ms | file MB | restore ms\n".to_owned();
     let mut ballast = vec![0_u64; BALLAST_BYTES / 8];
     for &actors in &arguments.actors {
         let (server, mut times) = (world(actors, arguments.owned)?, [const { Vec::new() }; 3]);
-        let (mut file, mut heap) = (Vec::new(), 0);
-        for _ in 0..RUNS {
+        let mut file = Vec::new();
+        for _ in 0..=RUNS {
             // Nothing of the world is left in the processor's cache.
             black_box(&mut ballast).iter_mut().for_each(|word| *word += 1);
-            let region = Region::new(&INSTRUMENTED_SYSTEM);
             let checkpoint = timed(&mut times[0], || server.checkpoint())?;
-            heap = region.change().bytes_allocated - region.change().bytes_deallocated;
             file.clear();
             timed(&mut times[1], || checkpoint.write(&mut file))?;
         }
+        let first = times[0].remove(0);
+        // While a checkpoint is out, the next has to get memory of its own.
+        let (out, region) = (server.checkpoint()?, Region::new(&INSTRUMENTED_SYSTEM));
+        drop(server.checkpoint()?);
+        let heap = region.change().bytes_allocated - region.change().bytes_deallocated;
+        drop(out);
         // Apart, or the allocator's tidying up after a dropped world would count towards the next checkpoint.
         for _ in 0..RUNS {
             let restored = timed(&mut times[2], || {
@@ -155,7 +159,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
             (times[0][RUNS - 1], [heap, file.len()].map(|bytes| bytes as f64 / 1e6));
         writeln!(
             report,
-            "{actors} | {held:.2}, {worst:.2} | {heap:.1} | {write:.0} | {size:.2} | {restore:.0}"
+            "{actors} | {first:.2} | {held:.2}, {worst:.2} | {heap:.1} | {write:.0} | {size:.2} | {restore:.0}"
         )?;
     }
     Ok(report)

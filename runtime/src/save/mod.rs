@@ -25,4 +25,5 @@ pub use contents::contents;
 pub use crate::wire::Mismatch;
 pub use crate::world::{Omission, SaveError, Stored};
 
+pub(crate) use checkpoint::Spare;
 pub(crate) use file::Reader;

@@ -34,6 +34,7 @@ use crate::insight::Explanation;
 use crate::interest::Sighting;
 use crate::memory;
 use crate::replication::{Candidate, FieldNow, Pacing, Sender};
+use crate::save::Spare;
 use crate::schema::{AnyId, ClientId, Id, NetMode, bit};
 use crate::session::{TickHooks, Ticker, insight_access, tick_hooks};
 use crate::transport::{Cause, ClosingThreads, Disconnect, Listener};
@@ -69,6 +70,7 @@ pub struct Server {
     shutdown: Option<Disconnect>,
     drain: Option<drain::Drain>,
     identity: saves::WorldIdentity,
+    spare: Spare,
     connections: u64,
     pending: Vec<pending::PendingConnection>,
     /// Where each admitted client came from.
@@ -131,6 +133,7 @@ impl Server {
             shutdown: None,
             drain: None,
             identity: saves::WorldIdentity::random(),
+            spare: Spare::default(),
             connections: 0,
             pending: Vec::new(),
             origins: BTreeMap::new(),

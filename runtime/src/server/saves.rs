@@ -81,12 +81,16 @@ impl Server {
 
     /// Copies the whole world, for another thread to write. See [`save`](crate::save) for an example.
     ///
+    /// The server keeps the copy's memory for the next one. The first has to get it from the system, and is
+    /// slower, so take one before players join.
+    ///
     /// # Errors
     ///
     /// If an actor takes over 64 MiB or nests too deeply, serde refuses a value, or a panic has broken the world.
     pub fn checkpoint(&self) -> Result<Checkpoint, SaveError> {
-        saves::capture_world(&self.world, self.world_identity(), self.connections)
-            .map(Checkpoint::new)
+        let (identity, spare) = (self.world_identity(), self.spare.take());
+        let image = saves::capture_world(&self.world, identity, self.connections, spare)?;
+        Ok(Checkpoint::new(image, Some(&self.spare)))
     }
 
     /// A server with the world that [`Self::save`] wrote, under the same ids. Its time goes on from the save's,
@@ -154,7 +158,7 @@ impl Server {
         writer: impl Write,
     ) -> Result<Vec<Omission>, SaveError> {
         let image = saves::capture_actor(&self.world, self.world_identity(), id.into())?;
-        write(&Checkpoint::new(image), writer)
+        write(&Checkpoint::new(image, None), writer)
     }
 
     /// Adds what [`Self::save_actor`] wrote, without an owner, and runs the `restore` methods.

@@ -27,11 +27,26 @@ const BREAK: u8 = 0xff;
 pub(crate) type Check = fn(&[u8]) -> Result<(), String>;
 
 /// All that a [`Saver`] was given.
+#[derive(Default)]
 pub(crate) struct Written {
     pub(crate) bytes: Vec<u8>,
     pub(crate) names: Vec<Names>,
     /// Too slow for the tick, so they are left to whoever writes the file.
     pub(crate) checks: Vec<(Check, Range<usize>)>,
+}
+
+impl Written {
+    /// An empty saver in the same memory, with room for a quarter more than this held.
+    pub(crate) fn recycle(self) -> Saver {
+        let Self { mut bytes, mut checks, .. } = self;
+        // The system supplies a page when it is first written, which had better be now.
+        bytes.resize(bytes.len() + bytes.len() / 4, 0);
+        bytes.shrink_to_fit();
+        bytes.clear();
+        checks.shrink_to(checks.len() + checks.len() / 4);
+        checks.clear();
+        Saver { bytes, checks, ..Saver::default() }
+    }
 }
 
 /// Is given values in turn. It notes the first problem, so that saving itself cannot fail.

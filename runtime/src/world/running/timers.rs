@@ -126,7 +126,7 @@ impl<T> Timers<T> {
     }
 
     /// In the order in which they will run.
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (TimerKey, Slot, &T)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (TimerKey, Slot, &T)> + Clone {
         self.tasks.iter().map(|(key, (actor, task))| (*key, *actor, task))
     }
 

@@ -30,14 +30,15 @@ pub(crate) struct Image {
     pub(crate) omissions: Vec<Omission>,
 }
 
-/// `clients` is how many client ids the server has issued.
+/// `clients` is how many client ids the server has issued. `spare` is an empty saver to use again.
 pub(crate) fn capture_world(
     world: &World,
     identity: u64,
     clients: u64,
+    spare: Option<Saver>,
 ) -> Result<Image, SaveError> {
-    let mut capture = Capture::new(world, None)?;
-    capture.timers(&Vec::from_iter(world.timers.iter()))?;
+    let mut capture = Capture::new(world, None, spare)?;
+    capture.timers(world.timers.iter())?;
     for (kind, _) in world.kinds.iter() {
         capture.actors(kind, world.actors.of_kind(kind))?;
     }
@@ -61,7 +62,7 @@ pub(crate) fn capture_world(
 
 pub(crate) fn capture_actor(world: &World, identity: u64, id: AnyId) -> Result<Image, SaveError> {
     let slots = world.with_owned(vec![world.slot(id)?]);
-    let (mut capture, kind) = (Capture::new(world, Some(&slots))?, world.kind(slots[0]));
+    let (mut capture, kind) = (Capture::new(world, Some(&slots), None)?, world.kind(slots[0]));
     if kind.evolution.is_transient {
         return Err(SaveError::Unsavable(format!("a `{}` is `transient`", kind.name)));
     } else if !capture.selection.has(slots[0]) {
@@ -69,7 +70,7 @@ pub(crate) fn capture_actor(world: &World, identity: u64, id: AnyId) -> Result<I
     }
     let mut timers: Vec<_> = slots.iter().flat_map(|slot| world.timers.of(*slot)).collect();
     timers.sort_unstable_by_key(|(key, ..)| *key);
-    capture.timers(&timers)?;
+    capture.timers(timers.into_iter())?;
     for slot in &slots {
         capture.actors(world.actors[*slot].kind, &[*slot])?;
     }
@@ -99,7 +100,11 @@ struct Capture<'a> {
 }
 
 impl<'a> Capture<'a> {
-    fn new(world: &'a World, only: Option<&[Slot]>) -> Result<Self, SaveError> {
+    fn new(
+        world: &'a World,
+        only: Option<&[Slot]>,
+        spare: Option<Saver>,
+    ) -> Result<Self, SaveError> {
         world.panics.check()?;
         if world.actors.ecs().is_some() {
             return Err(SaveError::Unsavable("its values are in an engine's entities".to_owned()));
@@ -108,7 +113,7 @@ impl<'a> Capture<'a> {
         Ok(Self {
             world,
             selection: Selection::new(world, only),
-            saver: Saver::with_capacity(count * LIKELY_BYTES),
+            saver: spare.unwrap_or_else(|| Saver::with_capacity(count * LIKELY_BYTES)),
             kinds: Vec::new(),
             counts: [0; 3],
             omissions: Omissions::default(),
@@ -131,10 +136,14 @@ impl<'a> Capture<'a> {
         SaveError::Unsavable(format!("in actor {id}, a `{name}`, {problem}"))
     }
 
-    fn timers(&mut self, timers: &[(TimerKey, Slot, &Due)]) -> Result<(), SaveError> {
-        for (place, &(key, slot, due)) in timers.iter().enumerate() {
-            for (_, slot, _) in ahead(timers, place, 2 * LEAD) {
-                self.world.actors[*slot].prefetch(Fetch::Record);
+    fn timers(
+        &mut self,
+        timers: impl Iterator<Item = (TimerKey, Slot, &'a Due)> + Clone,
+    ) -> Result<(), SaveError> {
+        let mut coming = timers.clone().skip(2 * LEAD);
+        for (key, slot, due) in timers {
+            if let Some((_, slot, _)) = coming.next() {
+                self.world.actors[slot].prefetch(Fetch::Record);
             }
             self.timer(key, slot, due)?;
         }

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use flate2::Compression;
 use flate2::read::{DeflateDecoder, DeflateEncoder};
 use netrole::prelude::*;
-use netrole::save::{SaveError, contents, replace_file};
+use netrole::save::{Checkpoint, SaveError, contents, replace_file};
 use netrole::sim::{Link, Sim};
 
 use super::game::{self, Chest, Log, island};
@@ -134,6 +134,29 @@ fn a_loop_of_owners_is_refused_also_when_a_second_owner_hides_it() {
         let file = sealed(1, &[&items[..place], &ties.concat(), &items[place + 4..]].concat());
         assert!(matches!(restore(&file[..]), Err(SaveError::Damaged(found)) if found == reason));
     }
+}
+
+#[test]
+fn each_checkpoint_has_its_own_moment_whenever_it_is_written_or_dropped() {
+    let mut server = Server::new(&game::schema(), ServerConfig::default());
+    let chests = |checkpoint: Checkpoint| {
+        let mut file = Vec::new();
+        checkpoint.write(&mut file).unwrap();
+        restore(&file[..]).unwrap().iter::<Chest>().count()
+    };
+    let mut checkpoint_of = |count| {
+        for id in Vec::from_iter(server.iter::<Chest>().map(|(id, _)| id)) {
+            server.destroy(id).unwrap();
+        }
+        (0..count).for_each(|_| _ = server.spawn(Chest::default()));
+        server.checkpoint().unwrap()
+    };
+    assert_eq!(chests(checkpoint_of(50)), 50);
+    let [fewer, more] = [3, 200].map(&mut checkpoint_of);
+    assert_eq!(chests(fewer), 3);
+    let last = checkpoint_of(90);
+    drop(server);
+    assert_eq!([more, last].map(chests), [200, 90]);
 }
 
 #[test]
