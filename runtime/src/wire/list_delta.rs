@@ -69,6 +69,8 @@ impl<T: Wire<Q>, Q: Copy> Elements for Plain<T, Q> {
 
 pub(crate) fn write_list<E: Elements>(elements: E, list: &[E::Repr], writer: &mut BitWriter) {
     writer.write_length(list.len());
+    // A guess: most long lists are of bytes or more.
+    writer.reserve(8 * list.len());
     for element in list {
         // Every element takes a bit at least, so that a short packet cannot hold a long loop.
         let before = writer.len_bits();

@@ -265,6 +265,8 @@ impl Pass {
     fn sort_windows(&self, hashes: &[u64], sampling_bits: u32, windows: &mut Vec<(u64, usize)>) {
         let oldest_factor = HASH_FACTOR.wrapping_pow(self.width as u32);
         windows.clear();
+        // Twice what sampling picks on average.
+        windows.reserve(hashes.len().min((2 * hashes.len()) >> sampling_bits));
         let mut rolling = 0u64;
         for (index, hash) in hashes.iter().enumerate() {
             rolling = rolling.wrapping_add(*hash).wrapping_mul(HASH_FACTOR);

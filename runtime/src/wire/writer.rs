@@ -52,7 +52,14 @@ impl BitWriter {
         bit
     }
 
+    /// Makes room at once for a long run, which would otherwise grow the buffer many times.
+    #[inline]
+    pub(crate) fn reserve(&mut self, bits: usize) {
+        self.words.reserve((self.tail_bits as usize + bits) / 64);
+    }
+
     pub(crate) fn write_bytes(&mut self, bytes: &[u8]) {
+        self.reserve(8 * bytes.len());
         let (words, rest) = bytes.as_chunks::<8>();
         for word in words {
             self.write(u64::from_le_bytes(*word), 64);
@@ -130,6 +137,7 @@ impl BitWriter {
     #[inline]
     pub(crate) fn append_range(&mut self, arena: &Self, range: BitRange) {
         let mut left = range.bits;
+        self.reserve(left);
         for word in &arena.words[range.first_word..][..left.div_ceil(64)] {
             self.write(*word, left.min(64) as u32);
             left = left.saturating_sub(64);
@@ -137,6 +145,7 @@ impl BitWriter {
     }
 
     pub(crate) fn append(&mut self, other: &Self) {
+        self.reserve(other.len_bits());
         for word in &other.words {
             self.write(*word, 64);
         }
