@@ -53,7 +53,16 @@ pub struct Client {
 impl Client {
     /// Starts to join the server at the other end of `connection`. Updates do the rest.
     pub fn new(schema: &Schema, config: ClientConfig, connection: impl Connection) -> Self {
-        Self::start(&schema.at(schema.own_version()), config, Box::new(connection), None)
+        Self::join(schema, config, Box::new(connection), None)
+    }
+
+    fn join(
+        schema: &Schema,
+        config: ClientConfig,
+        connection: Box<dyn Connection>,
+        redial: Option<resume::Redial>,
+    ) -> Self {
+        Self::start(&schema.at(schema.own_version()), config, connection, redial)
     }
 
     /// `schema` has nothing that is later than its version.

@@ -7,7 +7,8 @@ use crate::world::Schema;
 
 /// A run of versions that have the same types.
 struct Revision {
-    last: Version,
+    /// As the last of them has it.
+    schema: Schema,
     introduction: ExportedSchema,
     fingerprint: u64,
     dialect: Dialect,
@@ -30,19 +31,26 @@ impl Versions {
             );
         }
         let revision = |last| {
-            let introduction = schema.at(last).introduction();
+            let older = schema.at(last);
+            let introduction = older.introduction();
             let dialect = match last == current {
                 true => Dialect::native(current),
-                false => schema.dialect(last, &introduction),
+                false => schema.dialect(&older, &introduction),
             };
-            Revision { last, fingerprint: introduction.fingerprint(), introduction, dialect }
+            Revision {
+                schema: older,
+                fingerprint: introduction.fingerprint(),
+                introduction,
+                dialect,
+            }
         };
         let revisions = schema.revisions().into_iter().map(revision).collect();
         Self { schema: schema.clone(), revisions }
     }
 
     fn revision_of(&self, version: Version) -> Option<&Revision> {
-        let revision = self.revisions.iter().find(|revision| version <= revision.last);
+        let revision =
+            self.revisions.iter().find(|revision| version <= revision.schema.own_version());
         revision.filter(|_| version >= self.schema.oldest_version())
     }
 
@@ -84,6 +92,6 @@ impl Versions {
                 "the client's fingerprint does not match its own description".to_owned(),
             );
         }
-        Ok(self.schema.dialect(revision.last, theirs).of_version(version))
+        Ok(self.schema.dialect(&revision.schema, theirs).of_version(version))
     }
 }

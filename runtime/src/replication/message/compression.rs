@@ -2,7 +2,10 @@
 //!
 //! The header stays as it is, because it differs between clients that get the same body.
 
-use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
+use std::io::Read;
+
+use flate2::bufread::DeflateDecoder;
+use flate2::{Compress, Compression, FlushCompress, Status};
 
 use crate::channel::MAX_SERVER_MESSAGE_BYTES;
 use crate::wire::{BitReader, Malformed};
@@ -28,24 +31,13 @@ pub(crate) fn inflate(reader: &mut BitReader) -> Result<Vec<u8>, Malformed> {
     const DAMAGED: Malformed = Malformed("a compressed message is damaged");
     let packed = reader.read_blob(MAX_SERVER_MESSAGE_BYTES)?;
     reader.finish()?;
-    let (mut inflater, mut body) = (Decompress::new(false), Vec::new());
-    loop {
-        // It grows with what has come out, and to one byte past the limit at most.
-        let room = body.len().max(4 * packed.len()).max(64);
-        if body.len() == body.capacity() {
-            body.reserve_exact(room.min(MAX_SERVER_MESSAGE_BYTES + 1 - body.len()));
-        }
-        let (rest, before) = (&packed[inflater.total_in() as usize..], body.len());
-        let status = inflater.decompress_vec(rest, &mut body, FlushDecompress::None);
-        match status.map_err(|_| DAMAGED)? {
-            _ if body.len() > MAX_SERVER_MESSAGE_BYTES => {
-                return Err(Malformed("a compressed message holds over 16 MiB"));
-            }
-            Status::StreamEnd if inflater.total_in() == packed.len() as u64 => return Ok(body),
-            Status::Ok | Status::BufError if body.len() > before => {}
-            _ => return Err(DAMAGED),
-        }
+    let (mut inflater, mut body) = (DeflateDecoder::new(&packed[..]), Vec::new());
+    let mut limited = (&mut inflater).take(MAX_SERVER_MESSAGE_BYTES as u64 + 1);
+    limited.read_to_end(&mut body).map_err(|_| DAMAGED)?;
+    if body.len() > MAX_SERVER_MESSAGE_BYTES {
+        return Err(Malformed("a compressed message holds over 16 MiB"));
     }
+    inflater.into_inner().is_empty().then_some(body).ok_or(DAMAGED)
 }
 
 #[cfg(test)]

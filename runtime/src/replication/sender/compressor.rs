@@ -15,6 +15,7 @@ const KEPT_SENDS: u64 = 8;
 /// The most bytes of bodies that are kept from one send to the next.
 const MAX_KEPT_BYTES: usize = 8 << 20;
 
+#[derive(Default)]
 struct Entry {
     /// A thread that wants it while another is at work waits for that one alone.
     packed: Arc<OnceLock<Option<Arc<[u8]>>>>,
@@ -24,7 +25,7 @@ struct Entry {
 /// What it holds has no effect on any bit that is sent.
 #[derive(Default)]
 pub(crate) struct Compressor {
-    by_body: Mutex<HashMap<Vec<u8>, Entry>>,
+    by_body: Mutex<HashMap<Arc<Vec<u8>>, Entry>>,
     sends: u64,
 }
 
@@ -34,14 +35,14 @@ impl Compressor {
         if body.len_bits() < MIN_BYTES * 8 {
             return None;
         }
+        let bytes = Arc::new(body.to_bytes());
         let packed = {
-            let (bytes, mut by_body) = (body.to_bytes(), lock(&self.by_body));
-            let entry =
-                by_body.entry(bytes).or_insert(Entry { packed: Arc::default(), used_in: 0 });
+            let mut by_body = lock(&self.by_body);
+            let entry = by_body.entry(Arc::clone(&bytes)).or_default();
             entry.used_in = self.sends;
             Arc::clone(&entry.packed)
         };
-        packed.get_or_init(|| deflate(&body.to_bytes()).map(Arc::from)).clone()
+        packed.get_or_init(|| deflate(&bytes).map(Arc::from)).clone()
     }
 
     /// The part of its size that a body takes on the wire.

@@ -8,13 +8,14 @@ use crate::wire::{Shape, Version};
 
 pub(super) fn export(schema: &Schema) -> ExportedSchema {
     let (oldest, version) = (schema.oldest_version(), schema.own_version());
-    let (premature, schema) = (schema.premature(), &schema.at(version));
+    let (premature, revisions, schema) =
+        (schema.premature(), schema.revisions(), &schema.at(version));
     let mut exported = ExportedSchema::new(schema.description());
     exported.note_versions(oldest.0, version.0);
     if let Some((since, name)) = premature {
         exported.note(Note::Premature, name, &since.to_string());
     }
-    for revision in schema.revisions().into_iter().filter(|revision| *revision < version) {
+    for revision in revisions.into_iter().filter(|revision| *revision < version) {
         exported.note_older(revision.0, &schema.at(revision).description());
     }
     for name in unsent_types(schema) {

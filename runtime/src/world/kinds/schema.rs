@@ -139,9 +139,9 @@ impl Schema {
         before.chain([self.version]).filter(|version| accepted.contains(version)).collect()
     }
 
-    /// The schema as a build of `version` had it.
+    /// The schema as a client of `version` has it.
     pub(crate) fn at(&self, version: Version) -> Self {
-        let mut older = Self { version, kinds: Vec::new(), ..self.clone() };
+        let mut older = Self { version, accept_since: None, kinds: Vec::new(), ..self.clone() };
         for kind in &self.kinds {
             match version.knows(kind.evolution.since) {
                 true => older.kinds.push(Kind::at(kind, version)),
@@ -157,13 +157,12 @@ impl Schema {
         other.counterparts(&ExportedSchema::new(self.description()))
     }
 
-    /// For a client of a `revision` that has the `description`.
-    pub(crate) fn dialect(&self, revision: Version, description: &ExportedSchema) -> Dialect {
-        let older = self.at(revision);
+    /// For a client that has the `description`, and a revision for which [`Self::at`] gives `older`.
+    pub(crate) fn dialect(&self, older: &Self, description: &ExportedSchema) -> Dialect {
         let own = |older: &Kind| self.kinds.iter().position(|kind| kind.type_id == older.type_id);
         let counterparts = older.counterparts(description).into_iter();
         let counterparts = counterparts.map(|kind| own(&older.kinds[kind?])).collect();
-        let revision = if revision == self.version { Version::NEWEST } else { revision };
+        let revision = if older.version == self.version { Version::NEWEST } else { older.version };
         Dialect::new(revision, description, (counterparts, self.kinds.len()))
     }
 

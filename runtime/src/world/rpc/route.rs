@@ -260,12 +260,17 @@ fn revisions(
     (slot, rpc): (Slot, usize),
     recipients: &mut Vec<ClientId>,
 ) -> SmallVec<[Version; 2]> {
-    let mut revisions = SmallVec::new();
+    let mut revisions = SmallVec::<[Version; 2]>::new();
     if world.server.members().has_older() {
-        recipients.retain(|client| kind_for(world, slot, Some(*client)).rpc_number(rpc).is_some());
-        revisions.extend(recipients.iter().map(|client| world.revision_of(Some(*client))));
-        revisions.sort_unstable();
-        revisions.dedup();
+        recipients.retain(|client| {
+            let revision = world.revision_of(Some(*client));
+            let is_known =
+                world.kinds.at(world.actors[slot].kind, revision).rpc_number(rpc).is_some();
+            if is_known && let Err(place) = revisions.binary_search(&revision) {
+                revisions.insert(place, revision);
+            }
+            is_known
+        });
     } else if world.kind(slot).rpc_number(rpc).is_some() {
         revisions.push(Version::NEWEST);
     }
