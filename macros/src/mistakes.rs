@@ -92,6 +92,9 @@ fn reword(error: &darling::Error, name: &str) -> String {
         if name == "replicate" && rest.starts_with("`persist`") {
             return "a replicated field is saved anyway; remove `persist`".to_owned();
         }
+        if name == "persist" && rest.starts_with("`since`") {
+            return "clients never get this field, and an older save gives it its default; remove `since`".to_owned();
+        }
         let advice =
             rest.replace(". Did you", "; did you").replace(". Available values:", "; write one of");
         let all = OPTIONS.iter().find(|(attribute, _)| *attribute == name && !advice.contains(';'));

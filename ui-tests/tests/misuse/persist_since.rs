@@ -1,0 +1,9 @@
+use netrole::prelude::*;
+
+#[derive(Actor, Default)]
+struct Pawn {
+    #[persist(since = 2)]
+    name: String,
+}
+
+fn main() {}
