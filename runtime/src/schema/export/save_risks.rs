@@ -66,12 +66,16 @@ pub(super) fn find(old: &ExportedSchema, new: &ExportedSchema) -> Vec<SaveRisk> 
             types_in(&schema.lines).filter(|lines| !schema.has(Note::Transient, &lines[0].0));
         types.map(<[_]>::to_vec).collect()
     };
-    let (mut comparison, mut unmatched) = (Comparison { new, risks: Vec::new() }, saved_types(new));
+    let (mut comparison, mut types) = (Comparison { new, risks: Vec::new() }, saved_types(new));
     for lines in saved_types(old) {
         let name = &lines[0].0;
-        let names = unmatched.iter().map(|lines| (lines[0].0.clone(), lines[0].0.as_str()));
+        let names = types.iter().map(|lines| (lines[0].0.clone(), lines[0].0.as_str()));
         match comparison.successor(name, names) {
-            Some(place) => comparison.actor(saved_parts(old, &lines), &unmatched.remove(place)),
+            Some(place) => {
+                comparison.actor(saved_parts(old, &lines), &types[place]);
+                // Its namesakes get their turn first, but several types may have become this one.
+                types[place..].rotate_left(1);
+            }
             None => comparison.risks.push(SaveRisk::Dropped(name.clone())),
         }
     }

@@ -303,3 +303,21 @@ fn a_patch_can_give_a_type_a_lifespan_and_its_restore_runs_before_any_call() {
     new.update(Duration::from_millis(200));
     assert!(!new.contains(id));
 }
+
+#[test]
+fn two_types_that_become_one_both_load_as_foretold() {
+    #[derive(Actor, Default)]
+    #[actor(was = "Ghost", was = "Wall")]
+    struct Ruin {
+        #[replicate]
+        strength: i32,
+    }
+    let old = Schema::new("game").with::<old::Ghost>().with::<old::Wall>();
+    let new = Schema::new("game").with::<Ruin>();
+    let mut server = Server::new(&old, ServerConfig::default());
+    server.spawn(old::Ghost);
+    server.spawn(old::Wall { strength: 2 });
+    let mut server = restore(&new, &saved(&server)).unwrap();
+    assert_eq!((server.iter::<Ruin>().count(), server.drain_errors().count()), (2, 0));
+    assert_eq!(old.export().save_risks(&new.export()), []);
+}
