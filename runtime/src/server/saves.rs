@@ -47,6 +47,13 @@ impl Server {
         }
     }
 
+    /// The level's epoch and how many actors it has, if no tick has passed since they were restored.
+    pub(super) fn restored_level(&self) -> Option<(u32, usize)> {
+        let is_restored = matches!(self.identity, WorldIdentity::Restored(_));
+        (is_restored && self.world.tick() == self.config.first_tick)
+            .then(|| (self.world.level().epoch(), self.world.level_actors().count()))
+    }
+
     /// Writes the whole world, and returns what a save cannot hold. The tick waits for all of it, so a
     /// server that is being played on should take a [`Self::checkpoint`] instead.
     ///

@@ -93,12 +93,14 @@ impl World {
         epoch == Some(self.level.epoch())
     }
 
+    pub(crate) fn level_actors(&self) -> impl Iterator<Item = Slot> {
+        self.live_slots().filter(|slot| self.actors[*slot].id.origin() == Origin::Level)
+    }
+
     /// Destroys the level actors and starts a level without any.
     pub(crate) fn change_level(&mut self, epoch: u32, name: String) {
         self.batch(|world| {
-            let placed =
-                world.live_slots().filter(|slot| world.actors[*slot].id.origin() == Origin::Level);
-            for slot in placed.collect::<Vec<_>>() {
+            for slot in world.level_actors().collect::<Vec<_>>() {
                 world.doom(slot);
             }
             world.level.change(epoch, name.clone());

@@ -340,3 +340,22 @@ fn what_stood_on_a_base_that_was_just_torn_off_is_still_left_behind() {
     new.update(Duration::from_millis(100));
     assert_eq!((new.base_of(rider), new.get(rider).unwrap().0), (None, [11.0, 0.0]));
 }
+
+#[test]
+fn a_game_mode_that_builds_the_level_again_over_a_restored_one_is_reported() {
+    struct Builder;
+    impl netrole::GameMode for Builder {
+        fn init_game(&mut self, server: &mut Server, _: &netrole::Options) {
+            server.change_level("beach");
+        }
+    }
+    let errors_of = |sim: &mut Sim| {
+        sim.server_mut().set_game_mode(Builder, &Default::default());
+        Vec::from_iter(sim.server_mut().drain_errors())
+    };
+    let mut original = island().sim;
+    let [mut at_once, mut later] = [(); 2].map(|()| restarted(original.server()));
+    later.run(1);
+    assert_eq!(errors_of(&mut at_once), [Error::RestoredLevelLost(1)]);
+    assert_eq!([&mut original, &mut later].map(errors_of), [[], []]);
+}
