@@ -7,7 +7,7 @@ use super::Server;
 use crate::schema::{AnyId, ClientId};
 use crate::session::Options;
 use crate::transport::Disconnect;
-use crate::world::{Error, catch};
+use crate::world::catch;
 
 /// The answer of [`GameMode::pre_login`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,13 +66,7 @@ pub trait GameMode: Any + Send + Sync {
 impl Server {
     /// Installs the rules of the session, and calls their `init_game`.
     pub fn set_game_mode(&mut self, mut mode: impl GameMode, options: &Options) {
-        let restored = self.restored_level();
         mode.init_game(self, options);
-        if let Some((epoch, actors @ 1..)) = restored
-            && epoch != self.world.level().epoch()
-        {
-            self.world.report(Error::RestoredLevelLost(actors));
-        }
         self.mode = Some(Box::new(mode));
     }
 

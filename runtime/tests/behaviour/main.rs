@@ -5,6 +5,7 @@ mod checker;
 mod clock;
 mod collections;
 mod common;
+mod compression;
 mod conditions;
 mod congestion;
 mod contexts;
