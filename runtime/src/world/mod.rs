@@ -154,13 +154,15 @@ impl World {
     }
 
     pub(crate) fn for_server(schema: &Schema, rules: &ServerRules) -> Self {
-        Self {
+        let mut world = Self {
             net_mode: NetMode::DedicatedServer,
             time: Time::new(rules.first_tick, rules.tick_rate),
             max_client_message_bytes: rules.max_client_message_bytes,
             server: ServerSide::new(rules),
             ..Self::for_client(schema)
-        }
+        };
+        world.kinds.add_older_revisions();
+        world
     }
 
     pub(crate) fn net_mode(&self) -> NetMode {

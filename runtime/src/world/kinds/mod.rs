@@ -51,17 +51,23 @@ impl Kinds {
         let all = schema.kinds().to_vec();
         let components = schema.entities().components().iter().map(|component| &component.codec);
         let mut codecs = schema.kinds().iter().map(|kind| &kind.codec).chain(components);
-        let revisions = schema.revisions().into_iter().filter(|it| *it < schema.own_version());
-        let at = |revision| (revision, all.iter().map(|kind| Kind::at(kind, revision)).collect());
         Self {
             schema: schema.clone(),
-            older: revisions.map(at).collect(),
+            older: Vec::new(),
             indices: all.iter().map(|kind| kind.type_id).zip(0..).collect(),
             compositions: HashMap::default(),
             has_rewind: codecs.any(|codec| codec.descriptor().rewound != 0),
             needs_timeline: schema.needs_timeline(),
             all,
         }
+    }
+
+    /// Only a server speaks to other versions than its own.
+    pub(super) fn add_older_revisions(&mut self) {
+        let (schema, all) = (&self.schema, self.schema.kinds());
+        let revisions = schema.revisions().into_iter().filter(|it| *it < schema.own_version());
+        let at = |revision| (revision, all.iter().map(|kind| Kind::at(kind, revision)).collect());
+        self.older = revisions.map(at).collect();
     }
 
     #[inline]

@@ -139,9 +139,9 @@ impl Schema {
         before.chain([self.version]).filter(|version| accepted.contains(version)).collect()
     }
 
-    /// The schema as a client of `version` has it.
+    /// The schema as a build of `version` had it.
     pub(crate) fn at(&self, version: Version) -> Self {
-        let mut older = Self { version, accept_since: None, kinds: Vec::new(), ..self.clone() };
+        let mut older = Self { version, kinds: Vec::new(), ..self.clone() };
         for kind in &self.kinds {
             match version.knows(kind.evolution.since) {
                 true => older.kinds.push(Kind::at(kind, version)),

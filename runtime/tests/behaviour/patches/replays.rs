@@ -62,6 +62,8 @@ fn what_each_version_records_beside_the_others_can_be_played_and_dumped() {
         let dump = format!("{:?}", replay.try_entries().collect::<Result<Vec<_>, _>>().unwrap());
         assert!(dump.contains("flash") && dump.contains("Sir") == (expected == tool), "{dump}");
     }
+    let newest = Replay::from_bytes(tapes[2].1.bytes()).unwrap();
+    assert_eq!(newest.schema().to_string(), v3::schema().export().to_string());
     let error = played(&tapes[2].1, &v1::schema()).unwrap_err().to_string();
     assert!(error.contains("version 3"), "{error}");
 }
