@@ -66,15 +66,19 @@ pub(super) fn find(old: &ExportedSchema, new: &ExportedSchema) -> Vec<SaveRisk> 
             types_in(&schema.lines).filter(|lines| !schema.has(Note::Transient, &lines[0].0));
         types.map(<[_]>::to_vec).collect()
     };
-    let (mut comparison, mut types) = (Comparison { new, risks: Vec::new() }, saved_types(new));
+    let (mut comparison, types) = (Comparison { new, risks: Vec::new() }, saved_types(new));
+    // Several types may have become one, but not two of one name.
+    let mut matched = BTreeSet::new();
     for lines in saved_types(old) {
         let name = &lines[0].0;
-        let names = types.iter().map(|lines| (lines[0].0.clone(), lines[0].0.as_str()));
-        match comparison.successor(name, names) {
-            Some(place) => {
-                comparison.actor(saved_parts(old, &lines), &types[place]);
-                // Its namesakes get their turn first, but several types may have become this one.
-                types[place..].rotate_left(1);
+        let free: Vec<_> =
+            (0..types.len()).filter(|index| !matched.contains(&(name.clone(), *index))).collect();
+        let names =
+            free.iter().map(|index| &types[*index][0].0).map(|name| (name.clone(), name.as_str()));
+        match comparison.successor(name, names).map(|place| free[place]) {
+            Some(index) => {
+                comparison.actor(saved_parts(old, &lines), &types[index]);
+                matched.insert((name.clone(), index));
             }
             None => comparison.risks.push(SaveRisk::Dropped(name.clone())),
         }

@@ -81,6 +81,7 @@ enum Outcome {
 pub struct Stored<'a> {
     version: u32,
     loader: Loader<'a>,
+    type_name: &'a str,
     names: &'a [String],
     values: Vec<Saved>,
     outcomes: Vec<Outcome>,
@@ -89,12 +90,24 @@ pub struct Stored<'a> {
 impl<'a> Stored<'a> {
     /// It serves for all actors of one save in turn.
     pub(crate) fn new(version: u32, loader: Loader<'a>) -> Self {
-        Self { version, loader, names: &[], values: Vec::new(), outcomes: Vec::new() }
+        Self {
+            version,
+            loader,
+            type_name: "",
+            names: &[],
+            values: Vec::new(),
+            outcomes: Vec::new(),
+        }
     }
 
     /// The [version](crate::Schema::version) of the game that wrote the save.
     pub fn version(&self) -> u32 {
         self.version
+    }
+
+    /// The name that the actor's type had in the save, which tells apart types that have become one.
+    pub fn type_name(&self) -> &str {
+        self.type_name
     }
 
     /// The field that was stored as `name`, if there is one. `T` may be a type that is kept only for old saves.
@@ -148,7 +161,8 @@ impl<'a> Stored<'a> {
     }
 
     /// Starts on an actor that has a value for each name.
-    pub(crate) fn begin(&mut self, names: &'a [String], values: Vec<Saved>) {
+    pub(crate) fn begin(&mut self, type_name: &'a str, names: &'a [String], values: Vec<Saved>) {
+        self.type_name = type_name;
         self.outcomes.clear();
         self.outcomes.resize_with(values.len(), || Outcome::Unread);
         (self.names, self.values) = (names, values);

@@ -168,7 +168,7 @@ impl<'a> Reading<'a> {
         if let Some(fault) = settings.fault() {
             return Err(SaveError::Damaged(fault));
         }
-        self.stored.begin(&of_type.fields, values);
+        self.stored.begin(&of_type.name, &of_type.fields, values);
         let mut actor = kind.load(places, &mut self.stored);
         if let Some(migrate) = kind.evolution.migrate {
             migrate(&mut *actor, &mut self.stored)

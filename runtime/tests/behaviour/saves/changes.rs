@@ -237,6 +237,9 @@ fn types_of_one_name_are_told_apart_by_their_modules() {
     let (new, old) = (server.spawn(Wall { strength: 1 }), server.spawn(old::Wall { strength: 2 }));
     let server = restore(&schema, &saved(&server)).unwrap();
     assert_eq!((server.get(new).unwrap().strength, server.get(old).unwrap().strength), (1, 2));
+    let fewer = Schema::new("game").with::<old::Wall>();
+    assert!(restore(&fewer, &saved(&server)).is_err());
+    assert!(schema.export().save_risks(&fewer.export()).iter().any(|risk| risk.is_harmful()));
 }
 
 #[test]
@@ -307,10 +310,17 @@ fn a_patch_can_give_a_type_a_lifespan_and_its_restore_runs_before_any_call() {
 #[test]
 fn two_types_that_become_one_both_load_as_foretold() {
     #[derive(Actor, Default)]
-    #[actor(was = "Ghost", was = "Wall")]
+    #[actor(was = "Ghost", was = "Wall", migrate = upgrade)]
     struct Ruin {
         #[replicate]
         strength: i32,
+        is_haunted: bool,
+    }
+    impl Ruin {
+        fn upgrade(&mut self, stored: &mut Stored) -> Result<(), Mismatch> {
+            self.is_haunted = stored.type_name() == "Ghost";
+            Ok(())
+        }
     }
     let old = Schema::new("game").with::<old::Ghost>().with::<old::Wall>();
     let new = Schema::new("game").with::<Ruin>();
@@ -318,6 +328,8 @@ fn two_types_that_become_one_both_load_as_foretold() {
     server.spawn(old::Ghost);
     server.spawn(old::Wall { strength: 2 });
     let mut server = restore(&new, &saved(&server)).unwrap();
-    assert_eq!((server.iter::<Ruin>().count(), server.drain_errors().count()), (2, 0));
+    let ruins = server.iter::<Ruin>().map(|(_, ruin)| (ruin.strength, ruin.is_haunted));
+    assert_eq!(BTreeMap::from_iter(ruins), [(0, true), (2, false)].into());
+    assert_eq!(server.drain_errors().count(), 0);
     assert_eq!(old.export().save_risks(&new.export()), []);
 }
