@@ -5,7 +5,7 @@ use std::time::Duration;
 use netrole::prelude::*;
 // It installs the counting allocator.
 use netrole_arena as _;
-use stats_alloc::{INSTRUMENTED_SYSTEM, Region};
+use stats_alloc::{INSTRUMENTED_SYSTEM, Region, Stats};
 
 #[derive(Actor, Default)]
 struct Plant {
@@ -29,11 +29,12 @@ impl Plant {
 #[test]
 fn a_later_checkpoint_needs_no_memory_for_its_actors_though_the_world_has_grown() {
     let mut server = Server::new(&Schema::new("farm").with::<Plant>(), ServerConfig::default());
-    let [first, second, third] = [10_000, 1500, 1500].map(|more| {
+    let [_, first, second, third] = [0, 10_000, 1500, 1500].map(|more| {
         (0..more).for_each(|_| _ = server.spawn(Plant { height: 0.3 }));
         let region = Region::new(&INSTRUMENTED_SYSTEM);
         let checkpoint = server.checkpoint().unwrap();
-        let bytes = region.change().bytes_allocated;
+        let Stats { bytes_allocated: bytes, reallocations, .. } = region.change();
+        assert!(reallocations < 5, "its buffers grew {reallocations} times");
         std::thread::spawn(move || drop(checkpoint)).join().unwrap();
         bytes
     });

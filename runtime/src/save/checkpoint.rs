@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::{Omission, SaveError, file, replace_file};
+use crate::sync::lock;
 use crate::wire::Saver;
 use crate::world::saves::Image;
 
@@ -16,7 +17,7 @@ pub(crate) struct Spare(Arc<Mutex<Option<Saver>>>);
 
 impl Spare {
     pub(crate) fn take(&self) -> Option<Saver> {
-        self.0.lock().ok()?.take()
+        lock(&self.0).take()
     }
 }
 
@@ -71,9 +72,9 @@ impl Drop for Checkpoint {
     fn drop(&mut self) {
         let Some(spare) = self.spare.upgrade() else { return };
         let saver = std::mem::take(&mut self.image.items).recycle();
-        if let Ok(mut spare) = spare.lock() {
-            *spare = Some(saver);
-        }
+        // An earlier one is freed after the lock, which the tick may want.
+        let earlier = lock(&spare).replace(saver);
+        drop(earlier);
     }
 }
 

@@ -38,15 +38,23 @@ pub(crate) struct Written {
 impl Written {
     /// An empty saver in the same memory, with room for a quarter more than this held.
     pub(crate) fn recycle(self) -> Saver {
-        let Self { mut bytes, mut checks, .. } = self;
-        // The system supplies a page when it is first written, which had better be now.
-        bytes.resize(bytes.len() + bytes.len() / 4, 0);
-        bytes.shrink_to_fit();
-        bytes.clear();
-        checks.shrink_to(checks.len() + checks.len() / 4);
-        checks.clear();
-        Saver { bytes, checks, ..Saver::default() }
+        let Self { bytes, checks, .. } = self;
+        Saver {
+            bytes: emptied(bytes, 0),
+            checks: emptied(checks, (|_| Ok(()), 0..0)),
+            ..Saver::default()
+        }
     }
+}
+
+fn emptied<T: Clone>(mut items: Vec<T>, filler: T) -> Vec<T> {
+    let room = items.len() / 4;
+    items.reserve_exact(room);
+    // The system supplies a page when it is first written, which had better be now.
+    items.resize(items.len() + room, filler);
+    items.shrink_to_fit();
+    items.clear();
+    items
 }
 
 /// Is given values in turn. It notes the first problem, so that saving itself cannot fail.
@@ -64,6 +72,10 @@ pub struct Saver {
 impl Saver {
     pub(crate) fn with_capacity(bytes: usize) -> Self {
         Self { bytes: Vec::with_capacity(bytes), ..Self::default() }
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.bytes.capacity()
     }
 
     /// Appends a value.

@@ -22,6 +22,8 @@ const SPARE_CLIENTS: u64 = 1 << 16;
 const SPARE_EPOCHS: u32 = 1 << 8;
 /// More than most actors take. Room that goes unused is never touched.
 const LIKELY_BYTES: usize = 128;
+/// Less than any actor takes.
+const TOO_FEW_BYTES: usize = 8;
 
 /// A save's items, apart from the world.
 pub(crate) struct Image {
@@ -110,6 +112,8 @@ impl<'a> Capture<'a> {
             return Err(SaveError::Unsavable("its values are in an engine's entities".to_owned()));
         }
         let count = only.map_or(world.actors.live_count(), <[_]>::len);
+        // That of a much smaller world would have to grow many times.
+        let spare = spare.filter(|spare| spare.capacity() > count * TOO_FEW_BYTES);
         Ok(Self {
             world,
             selection: Selection::new(world, only),
