@@ -47,15 +47,8 @@ impl Server {
         }
     }
 
-    /// The level's epoch and how many actors it has, if no tick has passed since they were restored.
-    pub(super) fn restored_level(&self) -> Option<(u32, usize)> {
-        let is_restored = matches!(self.identity, WorldIdentity::Restored(_));
-        (is_restored && self.world.tick() == self.config.first_tick)
-            .then(|| (self.world.level().epoch(), self.world.level_actors().count()))
-    }
-
     /// Writes the whole world, and returns what a save cannot hold. The tick waits for all of it, so a
-    /// server that is being played on should take a [`Self::checkpoint`] instead.
+    /// server that is being played on should take a [`Self::checkpoint`] instead. Either keeps its memory for the next.
     ///
     /// ```
     /// # use netrole::prelude::*;
@@ -89,7 +82,7 @@ impl Server {
     /// Copies the whole world, for another thread to write. See [`save`](crate::save) for an example.
     ///
     /// The server keeps the copy's memory for the next one. The first has to get it from the system, and is
-    /// slower, so take one before players join.
+    /// slower, so take one once the world is built, before players join.
     ///
     /// # Errors
     ///

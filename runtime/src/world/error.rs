@@ -166,11 +166,11 @@ pub enum Error {
         /// How often it was stored.
         count: u64,
     },
-    /// The `init_game` of a restored server changed the level, as it would for a new world.
+    /// `change_level` named the level that the server had just restored, and did nothing.
     #[error(
-        "`init_game` changed the level of a restored world, which destroyed its {0} saved level actors; build the world only if there was no save"
+        "the level {0:?} has just been restored, so it was not started again; build it only if `level()` is another, or reset it after the first tick"
     )]
-    RestoredLevelLost(usize),
+    LevelRestored(String),
     /// Some of an entity's components are not replicated.
     #[error(
         "entity {0} is not sent with all of its components: one may have 64 with 126 fields, and a server 16,384 sets of them"

@@ -18,6 +18,8 @@ pub(crate) struct Level {
     unloading: BTreeMap<AnyId, Slot>,
     /// The level actors that replication has yet to hear of.
     newly_placed: Vec<Placed>,
+    /// The tick in which it came from a save.
+    restored_in: Option<u64>,
 }
 
 impl Level {
@@ -35,6 +37,16 @@ impl Level {
         self.name = name;
         self.destroyed.clear();
         self.unloading.clear();
+        self.restored_in = None;
+    }
+
+    pub(super) fn restore(&mut self, epoch: u32, name: String, tick: u64) {
+        self.change(epoch, name);
+        self.restored_in = Some(tick);
+    }
+
+    pub(super) fn was_restored_in(&self, tick: u64) -> bool {
+        self.restored_in == Some(tick)
     }
 
     /// `row` has the values with which the actor was loaded.

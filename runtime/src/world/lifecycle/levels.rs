@@ -93,8 +93,19 @@ impl World {
         epoch == Some(self.level.epoch())
     }
 
-    pub(crate) fn level_actors(&self) -> impl Iterator<Item = Slot> {
+    fn level_actors(&self) -> impl Iterator<Item = Slot> {
         self.live_slots().filter(|slot| self.actors[*slot].id.origin() == Origin::Level)
+    }
+
+    /// The server's own change of level. A game that builds its level at each start must not lose the saved one.
+    pub(crate) fn start_level(&mut self, name: String) {
+        if self.level.was_restored_in(self.tick())
+            && self.level.name() == name
+            && (self.level_actors().next().is_some() || self.level.destroyed().len() > 0)
+        {
+            return self.report(Error::LevelRestored(name));
+        }
+        self.change_level(self.next_level_epoch(), name);
     }
 
     /// Destroys the level actors and starts a level without any.

@@ -37,7 +37,7 @@ pub(crate) fn restore_world(
         .resume(TimeScale { after: world.tick(), game_time, factor, is_paused }, game_fraction);
     world.actors.skip_ids(own.reserved_ids);
     world.server.skip_epochs(own.reserved_epochs);
-    world.level.change(level_epoch, own.level.clone());
+    world.level.restore(level_epoch, own.level.clone(), world.tick());
     for key in &own.destroyed {
         world.level.note_destroyed(AnyId::placed(level_epoch, *key));
     }

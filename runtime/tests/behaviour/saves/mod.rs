@@ -342,20 +342,25 @@ fn what_stood_on_a_base_that_was_just_torn_off_is_still_left_behind() {
 }
 
 #[test]
-fn a_game_mode_that_builds_the_level_again_over_a_restored_one_is_reported() {
-    struct Builder;
-    impl netrole::GameMode for Builder {
-        fn init_game(&mut self, server: &mut Server, _: &netrole::Options) {
-            server.change_level("beach");
-        }
-    }
-    let errors_of = |sim: &mut Sim| {
-        sim.server_mut().set_game_mode(Builder, &Default::default());
-        Vec::from_iter(sim.server_mut().drain_errors())
-    };
-    let mut original = island().sim;
-    let [mut at_once, mut later] = [(); 2].map(|()| restarted(original.server()));
+fn building_the_level_again_right_after_a_restore_is_refused_and_loses_nothing() {
+    let mut original = Sim::new(game::server(), 0);
+    original.server_mut().change_level("beach");
+    let chest = original.server_mut().place(0, Chest::default()).unwrap();
+    let [mut at_once, mut elsewhere, mut later] = [(); 3].map(|()| restarted(original.server()));
     later.run(1);
-    assert_eq!(errors_of(&mut at_once), [Error::RestoredLevelLost(1)]);
-    assert_eq!([&mut original, &mut later].map(errors_of), [[], []]);
+    original.server_mut().destroy(chest).unwrap();
+    let mut looted = restarted(original.server());
+    let build = |sim: &mut Sim, level: &str| {
+        sim.server_mut().change_level(level);
+        let is_new = sim.server_mut().place(0, Chest::default()).is_ok();
+        (is_new, Vec::from_iter(sim.server_mut().drain_errors()))
+    };
+    for sim in [&mut at_once, &mut looted] {
+        assert_eq!(build(sim, "beach"), (false, vec![Error::LevelRestored("beach".into())]));
+    }
+    assert!(at_once.server().get(chest).is_some());
+    for (sim, level) in [(&mut original, "beach"), (&mut later, "beach"), (&mut elsewhere, "cave")]
+    {
+        assert_eq!(build(sim, level), (true, vec![]));
+    }
 }

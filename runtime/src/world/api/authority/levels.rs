@@ -4,9 +4,11 @@ macro_rules! levels_access {
     () => {
         /// Destroys every level actor and tells each client to load the level `name`. Connections
         /// and other actors stay.
+        ///
+        /// Before a restored server's first tick, naming the saved level only reports
+        /// [`Error::LevelRestored`](crate::Error::LevelRestored).
         pub fn change_level(&mut self, name: impl Into<String>) {
-            let epoch = self.world.next_level_epoch();
-            self.world.change_level(epoch, name.into());
+            self.world.start_level(name.into());
         }
 
         /// Adds a level actor: one that each client loads for itself, with the same key. Fields are
