@@ -53,7 +53,7 @@ pub(crate) struct Object<'a> {
     pub(crate) offset: &'a Option<Point>,
     /// The same for its rotation.
     pub(crate) rotation: &'a Option<Quaternion>,
-    pub(crate) facing: &'a Option<Point>,
+    pub(crate) facing: &'a Option<Box<Point>>,
     /// It was destroyed or removed, and is kept until its last state has been sent.
     pub(crate) is_gone: bool,
     pub(crate) is_torn_off: bool,

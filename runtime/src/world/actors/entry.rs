@@ -128,7 +128,8 @@ pub(crate) struct Details {
     pub(crate) subscribers: Vec<ClientId>,
     /// The `rotation` field, as of the entry's `offset`.
     pub(in crate::world) rotation: Option<Quaternion>,
-    pub(in crate::world) facing: Option<Point>,
+    /// Few actors have one.
+    pub(in crate::world) facing: Option<Box<Point>>,
     /// On the server: the history of its `rewind` fields.
     pub(in crate::world) history: RewindHistory,
     pub(in crate::world) remainder: Option<Box<Remainder>>,

@@ -144,7 +144,7 @@ impl World {
     }
 
     pub(crate) fn set_facing(&mut self, slot: Slot, direction: Point) {
-        self.actors[slot].facing = Some(direction);
+        **self.actors[slot].facing.get_or_insert_default() = direction;
         self.actors[slot].has_had_ties = true;
     }
 

@@ -324,7 +324,7 @@ fn write_ties(
     for group in &entry.groups {
         put(Tie::Group(*group));
     }
-    if let Some(direction) = entry.facing {
+    if let Some(&direction) = entry.facing.as_deref() {
         put(Tie::Facing(direction));
     }
     Setting::each_differing(&entry.settings, &kind.settings, |setting| put(Tie::Setting(setting)));

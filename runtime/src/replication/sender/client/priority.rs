@@ -64,7 +64,10 @@ pub(crate) struct Prioritiser<'a, H> {
 
 impl<'a, H: Host> Prioritiser<'a, H> {
     pub(crate) fn new(host: &'a H, index: ClientIndex, last_sent: Option<&'a LastSent>) -> Self {
-        let eyes = host.eyes(index).map(|(slot, eye)| (eye, *host.object(slot).facing)).collect();
+        let eyes = host
+            .eyes(index)
+            .map(|(slot, eye)| (eye, host.object(slot).facing.as_deref().copied()))
+            .collect();
         let (client, locations) = (host.members()[index].id, LocationCache::default());
         Self { host, client, eyes, last_sent, locations }
     }
