@@ -123,6 +123,33 @@ fn a_pickup_goes_in_the_update_that_fills_the_bag() {
 }
 
 #[test]
+fn a_placed_pickup_does_not_go_with_another_set_whose_member_closes_just_after() {
+    on_terrible_links(&schema(), |sim, [ann]| {
+        let bag = spawn_for(sim, ann, Purse { receipts: vec![0; 400], ..Purse::default() });
+        sim.server_mut().set_viewer(ann, bag).unwrap();
+        for round in 0..10 {
+            let [pickup, one, other] = [0, 1, 2].map(|key| {
+                sim.client_mut(ann).place(3 * round + key, Purse::default()).unwrap();
+                sim.server_mut().place(3 * round + key, Purse::default()).unwrap()
+            });
+            sim.settle().unwrap();
+            let receipts = (1..2000).map(|it| u64::MAX / (it + u64::from(round))).collect();
+            *edit(sim, bag) = Purse { coins: round + 1, receipts, ..Purse::default() };
+            sim.server_mut().send_together([bag, pickup]).unwrap();
+            sim.server_mut().send_together([one, other]).unwrap();
+            sim.server_mut().destroy(pickup).unwrap();
+            sim.run(1);
+            sim.server_mut().unload(one).unwrap();
+            for _ in 0..60 {
+                sim.run(1);
+                let is_paid = copy(sim, ann, bag).coins > round;
+                assert_eq!(sim.client(ann).contains(pickup), !is_paid);
+            }
+        }
+    });
+}
+
+#[test]
 fn a_client_waits_for_no_actor_that_it_lacks_or_loses_and_a_late_joiner_for_none() {
     on_terrible_links(&schema(), |sim, [ann]| {
         let purses = [0.0, 10.0, 500.0]

@@ -141,7 +141,7 @@ pub(super) fn end(parts: &mut Parts, world: &mut World, message: Message) -> Res
         }
         Message::Level { epoch, name } => change_level(parts, world, epoch, name),
         Message::Unloaded(id) => levels::restore(parts, world, id)?,
-        Message::LevelActorDestroyed(id)
+        Message::LevelActorDestroyed(id) | Message::MemberDestroyed(id)
             if id.origin() == Origin::Level
                 && world.level().destroyed().len() < MAX_DESTROYED_LEVEL_ACTORS =>
         {

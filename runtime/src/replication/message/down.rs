@@ -132,6 +132,8 @@ pub(crate) enum Down {
         name: String,
     },
     LevelActorDestroyed(AnyId),
+    /// The same for a member of a set, whose close is the next message.
+    MemberDestroyed(AnyId),
     /// Answers a client's word that it has unloaded a level actor. Each stay of the actor that began
     /// before the server heard that has been closed.
     Unloaded(AnyId),
@@ -344,6 +346,10 @@ impl Down {
                 writer = long_tagged(19);
                 actor.write_to(&mut writer);
             }
+            Self::MemberDestroyed(actor) => {
+                writer = long_tagged(22);
+                actor.write_to(&mut writer);
+            }
             Self::TogetherInBulk { handle, tick } => {
                 writer = long_tagged(18);
                 writer.write_golomb(handle.into(), HANDLE_ORDER);
@@ -444,6 +450,7 @@ impl Down {
                 deadline: check_tick(reader.read_sized(u64::BITS)?)?,
                 message: read_text_up_to(Disconnect::MAX_MESSAGE_BYTES, reader)?,
             },
+            22 => Self::MemberDestroyed(AnyId::read_from(reader)?),
             _ => return Err(UNKNOWN),
         })
     }

@@ -289,6 +289,7 @@ impl Receiver {
             }
             (Down::Level { epoch, name }, _) => Message::Level { epoch, name },
             (Down::LevelActorDestroyed(actor), _) => Message::LevelActorDestroyed(actor),
+            (Down::MemberDestroyed(actor), _) => Message::MemberDestroyed(actor),
             (Down::Unloaded(actor), _) => {
                 self.read_answer(actor);
                 return reader.finish().map(|()| None);

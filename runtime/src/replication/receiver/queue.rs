@@ -83,6 +83,8 @@ pub(crate) enum Message {
         name: String,
     },
     LevelActorDestroyed(AnyId),
+    /// The same for a member of a set, whose close is the next message.
+    MemberDestroyed(AnyId),
     /// In a replay: the recorded client has unloaded the level actor.
     Unloaded(AnyId),
     /// Predicted spawns that will not come: `first`, and for each bit `n` of `later` the one `n + 1`
@@ -245,15 +247,13 @@ impl ReliableQueue {
         for entry in std::mem::take(self).messages {
             // A call on an earlier stay of a level actor must also run before its destruction.
             let ends_a_callee = matches!(self.messages.back(),
-                Some((Message::LevelActorDestroyed(id), _)) if called.contains(id));
+                Some((Message::MemberDestroyed(id), _)) if called.contains(id));
             match entry {
                 (close @ Message::Close { key, .. }, _)
                     if keys.contains(&key) && !ends_a_callee =>
                 {
-                    // A level actor that has never been sent has a copy without an identity.
                     let is_its = |(message, _): &mut (Message, Need)| {
-                        matches!(*message, Message::LevelActorDestroyed(id)
-                            if copies[key].identity().is_none_or(|it| it.id == id))
+                        matches!(message, Message::MemberDestroyed(_))
                     };
                     if let Some((destruction, _)) = self.messages.pop_back_if(is_its) {
                         self.bytes -= destruction.size_bytes();

@@ -206,7 +206,7 @@ impl ClientState {
         // The close completes its set, and would by itself leave a level actor standing.
         let is_destroyed = is_gone && sources.loaded(slot).is_some_and(|it| !it.is_unloaded());
         if is_destroyed && self.together.awaits(handle) {
-            self.outbox.send(Lane::Main, &Down::LevelActorDestroyed(id), None);
+            self.outbox.send(Lane::Main, &Down::MemberDestroyed(id), None);
         }
         // A client that was never sent anything about the object has nothing to be told.
         if has_state
