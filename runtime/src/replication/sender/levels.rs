@@ -15,7 +15,7 @@ use super::sources::{Loaded, Sources};
 use crate::channel::Lane;
 use crate::interest::{ClientIndex, Slot};
 use crate::replication::{Down, Ending, Host, Outgoing, Placed, Placement};
-use crate::schema::{AnyId, Origin};
+use crate::schema::{AnyId, FieldMask, Origin};
 use crate::wire::{BitReader, Malformed};
 
 #[derive(Default)]
@@ -59,12 +59,18 @@ fn verify(
     };
     if mismatch != 0 {
         client.placements.distrust(host.object(slot).id, mismatch);
-        // A hidden field must not change when the others are sent, or a client could test a guess at it.
-        if let shown @ 1.. = mismatch & showable_fields(host, client, slot) {
-            client.resend(host, slot, shown);
-        }
+        resend_shown(host, client, slot, mismatch);
     }
     true
+}
+
+/// A hidden field must not change when the others are sent, or a client could test a guess at it.
+fn resend_shown(host: &impl Host, client: &mut ClientState, slot: Slot, fields: FieldMask) {
+    if fields != 0
+        && let shown @ 1.. = fields & showable_fields(host, client, slot)
+    {
+        client.resend(host, slot, shown);
+    }
 }
 
 /// Stops or resumes telling a client of an actor that it has unloaded.
@@ -282,12 +288,7 @@ impl Levels {
             let was_verified = client.placements.unverify(loaded);
             if let Some(successor) = successor {
                 // The last close may have come after the successor's first update was decided.
-                let differed = client.placements.differed(id);
-                if differed != 0
-                    && let shown @ 1.. = differed & showable_fields(host, client, successor)
-                {
-                    client.resend(host, successor, shown);
-                }
+                resend_shown(host, client, successor, client.placements.differed(id));
                 continue;
             }
             client.placements.unloaded_mut().remove(id);
