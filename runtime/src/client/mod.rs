@@ -53,16 +53,7 @@ pub struct Client {
 impl Client {
     /// Starts to join the server at the other end of `connection`. Updates do the rest.
     pub fn new(schema: &Schema, config: ClientConfig, connection: impl Connection) -> Self {
-        Self::join(schema, config, Box::new(connection), None)
-    }
-
-    fn join(
-        schema: &Schema,
-        config: ClientConfig,
-        connection: Box<dyn Connection>,
-        redial: Option<resume::Redial>,
-    ) -> Self {
-        Self::start(&schema.at(schema.own_version()), config, connection, redial)
+        Self::start(&schema.current(), config, Box::new(connection), None)
     }
 
     /// `schema` has nothing that is later than its version.

@@ -46,7 +46,7 @@ impl Client {
         let first = Box::new(dial()?);
         let dial: Dial = Box::new(move || Ok(Box::new(dial().map_err(|error| error.to_string())?)));
         let redial = Redial { dial, attempts: 0, outage: None };
-        Ok(Self::join(schema, config, first, Some(redial)))
+        Ok(Self::start(&schema.current(), config, first, Some(redial)))
     }
 
     /// Whether it has lost its connection and is trying for another. It still counts as connected,

@@ -9,7 +9,7 @@ use crate::wire::{Shape, Version};
 pub(super) fn export(schema: &Schema) -> ExportedSchema {
     let (oldest, version) = (schema.oldest_version(), schema.own_version());
     let (premature, revisions, schema) =
-        (schema.premature(), schema.revisions(), &schema.at(version));
+        (schema.premature(), schema.revisions(), &schema.current());
     let mut exported = ExportedSchema::new(schema.description());
     exported.note_versions(oldest.0, version.0);
     if let Some((since, name)) = premature {

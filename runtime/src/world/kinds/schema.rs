@@ -152,6 +152,11 @@ impl Schema {
         older
     }
 
+    /// The schema without what is later than its own version.
+    pub(crate) fn current(&self) -> Self {
+        self.at(self.version)
+    }
+
     /// For each type of `other` by its number, the number of the same type here.
     fn counterparts(&self, other: &ExportedSchema) -> Vec<Option<usize>> {
         other.counterparts(&ExportedSchema::new(self.description()))
